@@ -1,0 +1,3 @@
+target_sources(weave_objects PRIVATE error.c kernel/dtype.c kernel/kernel.c)
+add_subdirectory(cpu)
+add_subdirectory(rocm)

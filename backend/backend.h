@@ -1,0 +1,61 @@
+/* The seam between the core and a backend. A backend sees kernels and memory, never arrays or scopes.
+ *
+ * Each device has one in-order queue, so memory may be reused as soon as its last use is queued. Any thread
+ * may call any function here at any time. A failure sets the thread's message. */
+#ifndef WEAVE_BACKEND_BACKEND_H
+#define WEAVE_BACKEND_BACKEND_H
+
+#include <stdatomic.h>
+#include <weave/device.h>
+
+#include "backend/error.h"
+#include "backend/kernel/kernel.h"
+
+typedef struct wvi_device wvi_device;
+
+typedef struct {
+  /* Fresh memory, aligned to 64 bytes at least; WV_ERR_MEMORY if there is none. Only the allocator calls
+   * these two, with a multiple of 64 bytes. */
+  wv_status (*allocate)(wvi_device *device, size_t bytes, void **out_memory);
+  void (*free)(wvi_device *device, void *memory, size_t bytes);
+
+  /* Copies in queue order. When they return, the host's side may be used again. */
+  wv_status (*upload)(wvi_device *device, void *to, const void *from, size_t bytes);
+  wv_status (*download)(wvi_device *device, void *to, const void *from, size_t bytes);
+
+  /* Optional. Announces the launches of an evaluation that has several, so that they can be compiled side
+   * by side. Each `data` is only an offset from a well-aligned address. Failures are left for run. */
+  void (*prepare)(wvi_device *device, const wvi_launch *const *launches, size_t count);
+
+  /* Queues a launch, and keeps none of its pointers. If it fails, nothing has been written. */
+  wv_status (*run)(wvi_device *device, const wvi_launch *launch);
+
+  /* Optional. Waits for the queue. */
+  wv_status (*synchronize)(wvi_device *device);
+} wvi_backend;
+
+#define WVI_STAT_COUNT (WV_STAT_NODES_LIVE + 1)
+
+/* A backend embeds this at the start of its own struct, fills the first part and zeroes the rest. Devices
+ * are never freed. */
+struct wvi_device {
+  const wvi_backend *backend;
+  char name[16];       /* "cpu", "rocm:0" */
+  bool host_memory;    /* whether the host may touch its memory */
+  size_t memory_bytes; /* all that it has */
+
+  _Atomic int64_t stats[WVI_STAT_COUNT]; /* a backend counts only WV_STAT_KERNELS_COMPILED */
+  struct wvi_allocator *allocator;
+};
+
+static inline void wvi_count(wvi_device *device, wv_stat_id which, int64_t amount) {
+  atomic_fetch_add_explicit(&device->stats[which], amount, memory_order_relaxed);
+}
+
+/* What the registry calls, once each. A GPU platform gives up to `capacity` devices and returns their
+ * number; with none, the thread's message says why. */
+wvi_device *wvi_cpu_open(void);
+int wvi_rocm_open(wvi_device **devices, int capacity);
+int wvi_cuda_open(wvi_device **devices, int capacity);
+
+#endif

@@ -1,0 +1,38 @@
+/* Counted pieces of device memory, from a capped cache over the backend's own allocation. */
+#ifndef WEAVE_BACKEND_BUFFER_H
+#define WEAVE_BACKEND_BUFFER_H
+
+#include "backend/backend.h"
+
+typedef struct wvi_buffer {
+  _Atomic int references;
+  wvi_device *device;
+  char *memory;    /* NULL if there are no bytes */
+  size_t bytes;    /* as asked for */
+  size_t capacity; /* as allocated */
+  /* While cached: its neighbours by age among all buffers, and among those of its capacity. */
+  struct wvi_buffer *newer[2], *older[2];
+} wvi_buffer;
+
+/* Gives a device its cache. The registry calls it. */
+WVI_CHECKED wv_status wvi_allocator_create(wvi_device *device);
+
+/* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */
+WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer);
+
+static inline wvi_buffer *wvi_buffer_retain(wvi_buffer *buffer) {
+  atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+  return buffer;
+}
+
+/* Accepts NULL. */
+void wvi_buffer_release(wvi_buffer *buffer);
+
+/* Copies between the host and a buffer, from a byte offset on. */
+WVI_CHECKED wv_status wvi_buffer_write(wvi_buffer *to, size_t offset, const void *from, size_t bytes);
+WVI_CHECKED wv_status wvi_buffer_read(const wvi_buffer *from, size_t offset, void *to, size_t bytes);
+
+/* Fills a buffer from one on another device. */
+WVI_CHECKED wv_status wvi_buffer_copy(wvi_buffer *to, const wvi_buffer *from, size_t offset);
+
+#endif

@@ -1,0 +1,45 @@
+#include "backend/kernel/kernel.h"
+
+#define LOOSE false
+#define ROUNDED true
+#define BOOL(form) [WVI_BOOL] = #form,
+#define SIGNED(form) [WVI_SIGNED] = #form,
+#define UNSIGNED(form) [WVI_UNSIGNED] = #form,
+#define INT(form) SIGNED(form) UNSIGNED(form)
+#define FLOAT(form) [WVI_FLOAT] = #form,
+#define COMPLEX(form) [WVI_COMPLEX] = #form,
+#define OP(NAME, name, arity, operands, result, effort, inputs, forms)                                       \
+  [WVI_OP_##NAME] = {#name, arity, WVI_##operands, WVI_RESULT_##result, effort, inputs, {forms}},
+
+const wvi_op_info wvi_ops[WVI_OP_COUNT] = {
+#include "backend/kernel/elementwise.def"
+    [WVI_OP_WHERE] = {.name = "where", .arity = 3, .effort = 1},
+    [WVI_OP_FMA] = {.name = "fma", .arity = 3, .effort = 1},
+    [WVI_OP_NAN_TO_NUM] = {.name = "nan_to_num", .arity = 2, .effort = 4, .rounded = true},
+    [WVI_OP_CAST] = {.name = "cast", .arity = 1, .effort = 1, .rounded = true},
+    [WVI_OP_CAST_ODD] = {.name = "cast_odd", .arity = 1, .effort = 8, .rounded = true},
+    [WVI_OP_NARROW] = {.name = "narrow", .arity = 1, .effort = 2},
+    [WVI_OP_CONSTANT] = {.name = "constant"},
+    [WVI_OP_INDEX] = {.name = "index", .effort = 1},
+    [WVI_OP_LOAD] = {.name = "load", .effort = 1},
+    [WVI_OP_STORE] = {.name = "store", .arity = 1, .effort = 1},
+    [WVI_OP_SUM] = {.name = "sum", .arity = 1, .effort = 1},
+    [WVI_OP_PROD] = {.name = "prod", .arity = 1, .effort = 1},
+    [WVI_OP_MAX] = {.name = "max", .arity = 1, .effort = 2, .rounded = true},
+    [WVI_OP_MIN] = {.name = "min", .arity = 1, .effort = 2, .rounded = true},
+    [WVI_OP_ARGMAX] = {.name = "argmax", .arity = 1, .effort = 4, .rounded = true},
+    [WVI_OP_ARGMIN] = {.name = "argmin", .arity = 1, .effort = 4, .rounded = true},
+    [WVI_OP_SUM_EXP] = {.name = "sum_exp", .arity = 1, .effort = 16, .rounded = true},
+};
+
+void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]) {
+  for (int i = 0; i < kernel->step_count; i++) needed[i] = false;
+  for (int i = kernel->step_count - 1; i >= 0; i--) {
+    const wvi_step *step = &kernel->steps[i];
+    const bool folded_here = wvi_op_is_fold(step->op) && step->stage == pass + 1;
+    if (step->op == WVI_OP_STORE) needed[i] = (step->varies & WVI_BY_ELEMENT) && step->stage == pass;
+    if (!needed[i] && !folded_here) continue;
+    for (int a = 0; a < wvi_ops[step->op].arity; a++)
+      if (kernel->steps[step->arg[a]].varies & WVI_BY_ELEMENT) needed[step->arg[a]] = true;
+  }
+}

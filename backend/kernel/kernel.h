@@ -1,0 +1,136 @@
+/* The kernel description: all that a backend is told about the work.
+ *
+ * A kernel is a list of scalar steps, run at every point of a space. The space has outer dimensions, which
+ * pick a row, followed by reduced dimensions, which pick an element of that row. A map has no reduced
+ * dimensions and no folds.
+ *
+ * Folds divide the steps into stages. Stage s is one pass over a row: it computes the elements that its
+ * folds and stores need, and the results of its folds can be used from stage s + 1 on. A backend may keep an
+ * element's value from an earlier pass or compute it again. */
+#ifndef WEAVE_KERNEL_KERNEL_H
+#define WEAVE_KERNEL_KERNEL_H
+
+#include "backend/kernel/dtype.h"
+
+#define WVI_MAX_STEPS 255
+
+/* The planner keeps operands * (1 + rank) + 3 * rank + the constants' 8-byte words within this, so that a
+ * GPU's arguments fit in 1 KB. */
+#define WVI_MAX_ARGUMENT_WORDS 116
+#define WVI_MAX_OPERANDS (WVI_MAX_ARGUMENT_WORDS / 2)
+
+/* The planner uses a fold's result at the elements of its row only if the row is at most this long, so a
+ * kernel of several passes never needs to share a row between blocks or threads. */
+#define WVI_MAX_FUSED_ROW 65536
+
+typedef enum {
+/* The rows of elementwise.def. Their arguments have one type, which selects the form. */
+#define OP(NAME, ...) WVI_OP_##NAME,
+#include "backend/kernel/elementwise.def"
+#undef OP
+
+  WVI_OP_WHERE, /* a ? b : c, where a is bool */
+  WVI_OP_FMA,   /* a * b + c, float32 or float64. It rounds once or twice, but on one device always alike. */
+  WVI_OP_NAN_TO_NUM, /* a with NaN as 0 and clamped to [-b, b]. For complex a, each part, with b real. */
+  WVI_OP_CAST,       /* to the step's type, as wv_astype does */
+  WVI_OP_CAST_ODD,   /* float64, int64 or uint64 to float32, rounding to odd: see scalar_convert.inc */
+  WVI_OP_NARROW,     /* float32, rounded to the nearest value of `stored`: float16 or bfloat16 */
+
+  WVI_OP_CONSTANT, /* constants[slot] */
+  WVI_OP_INDEX,    /* the int64 that operands[slot] gives as a location: first + strides . point */
+  WVI_OP_LOAD,     /* an element of operands[slot], widened from `stored` if that is a 16-bit float */
+  WVI_OP_STORE,    /* writes a to operands[slot], rounded to `stored` if that is a 16-bit float */
+
+  /* Folds of a over a row; a need not vary along it. The order of a sum or product is the backend's choice,
+   * but must depend on nothing except the launch and the device, and must keep a long sum accurate. */
+  WVI_OP_SUM,  /* in the step's type; where that is int64 or uint64, a may be any integer type or bool */
+  WVI_OP_PROD, /* a has the step's type, which is 64 bits wide if an integer */
+  WVI_OP_MAX,  /* of any type, as by WVI_OP_MAXIMUM */
+  WVI_OP_MIN,
+  WVI_OP_ARGMAX, /* int64: the row-major place in the row of the first NaN, or else of the first extreme */
+  WVI_OP_ARGMIN,
+  /* The sum of exp(a - max a) in one pass, float32 or float64. Where max a is not finite, any value. */
+  WVI_OP_SUM_EXP,
+
+  WVI_OP_COUNT
+} wvi_op;
+
+/* What a step's value depends on. With neither bit it is the same everywhere. A fold has just the first. */
+enum { WVI_BY_ROW = 1, WVI_BY_ELEMENT = 2 };
+
+/* Every field is a byte, and the unused ones are zero, so that a kernel's bytes can be its cache key. */
+typedef struct {
+  uint8_t op;     /* wvi_op */
+  uint8_t type;   /* the wv_dtype of the result, or of what a store is given; never a 16-bit float */
+  uint8_t arg[3]; /* earlier steps */
+  uint8_t slot;   /* which operand or constant; no two steps share one */
+  /* For a load or a store, the dtype in memory. For other steps, the dtype of the array that they compute:
+   * if that is a 16-bit float, a transcendental or a division needs only a relative error of 2^-16. */
+  uint8_t stored;
+  uint8_t varies; /* WVI_BY_*. A store with WVI_BY_ELEMENT writes every element, one without it every row. */
+  uint8_t stage;  /* the first stage that can use the value; a fold is accumulated in the one before */
+} wvi_step;
+
+/* Stores come last. Every other step is used by a later one. */
+typedef struct {
+  uint8_t outer_rank; /* at least 1 */
+  uint8_t
+      reduced_rank; /* at least 1 if and only if there are folds; the two add up to WVI_MAX_RANK at most */
+  uint8_t operand_count;
+  uint8_t constant_count;
+  uint8_t pass_count; /* the stages that go over a row's elements; 0 for a map */
+  uint8_t step_count;
+  wvi_step steps[];
+} wvi_kernel;
+
+/* A reduction over every axis of the highest rank has an outer dimension of size 1 besides. */
+#define WVI_MAX_RANK (WV_MAX_DIMS + 1)
+
+typedef struct {
+  void *data;             /* the element at point 0, aligned to its size; NULL for an index */
+  int64_t first;          /* an index's value at point 0 */
+  const int64_t *strides; /* in elements, one for each dimension; any sign, or zero */
+} wvi_operand;
+
+/* A kernel with its arguments. Dimensions are already merged where every operand allows it, and no size is
+ * below 2 except that of a lone outer dimension, which may be 1. In a map, dimensions are in the order of
+ * the first store's strides; with folds, each of the two sets is in the order of the largest load's. */
+typedef struct {
+  const wvi_kernel *kernel;
+  const int64_t *sizes; /* outer, then reduced */
+  wvi_operand *operands;
+  const wvi_scalar *constants;
+  /* Some store overwrites a load that has the same strides and element size. If there are folds, that store
+   * is by element and in the last pass. So a point's loads must all be used before its first store. */
+  bool in_place;
+} wvi_launch;
+
+typedef enum { WVI_PROMOTED, WVI_FLOATING, WVI_NUMERIC, WVI_TRUTH } wvi_operand_rule;
+typedef enum { WVI_RESULT_SAME, WVI_RESULT_REAL, WVI_RESULT_BOOLEAN } wvi_result_rule;
+
+/* An op's row of elementwise.def. The other ops have a name, an arity, an effort and `rounded`. */
+typedef struct {
+  const char *name;
+  uint8_t arity;
+  uint8_t operands; /* wvi_operand_rule */
+  uint8_t result;   /* wvi_result_rule */
+  uint8_t effort;
+  bool rounded;
+  const char *forms[WVI_KIND_COUNT]; /* as text; NULL for a kind that the op does not take */
+} wvi_op_info;
+
+extern const wvi_op_info wvi_ops[WVI_OP_COUNT];
+
+static inline bool wvi_op_in_table(int op) { return op < WVI_OP_WHERE; }
+static inline bool wvi_op_is_fold(int op) { return op >= WVI_OP_SUM; }
+static inline bool wvi_op_has_operand(int op) { return op >= WVI_OP_INDEX && op <= WVI_OP_STORE; }
+static inline int wvi_kernel_rank(const wvi_kernel *k) { return k->outer_rank + k->reduced_rank; }
+
+static inline size_t wvi_kernel_bytes(const wvi_kernel *k) {
+  return sizeof *k + k->step_count * sizeof *k->steps;
+}
+
+/* Marks the steps by element that a pass must compute: those behind its folds and its stores. */
+void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]);
+
+#endif

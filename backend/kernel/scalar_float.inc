@@ -1,0 +1,32 @@
+/* Helpers for one real floating-point type T. See scalar_types.inc. */
+
+INLINE int FN(isinf)(T a) { return MATH(fabs)(a) > FN(highest); }
+
+INLINE int FN(isfinite)(T a) { return MATH(fabs)(a) <= FN(highest); }
+
+INLINE T FN(sigmoid)(T a) {
+  T small = MATH(exp)(-MATH(fabs)(a));
+  return (a < 0 ? small : 1) / (1 + small);
+}
+
+INLINE T FN(logaddexp)(T a, T b) {
+  T gap = a == b ? 0 : MATH(fabs)(a - b); /* equal infinities have no difference */
+  return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));
+}
+
+INLINE T FN(remainder)(T a, T b) {
+  T rest = MATH(fmod)(a, b);
+  if (rest == 0) return MATH(copysign)((T)0, b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* Consistent with the remainder, which floor(a / b) is not: 1 // 0.1 is 9. */
+INLINE T FN(floor_divide)(T a, T b) {
+  if (b == 0) return a / b;
+  T rest = MATH(fmod)(a, b);
+  T quotient = (a - rest) / b;
+  if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;
+  if (quotient == 0) return MATH(copysign)((T)0, a / b);
+  T whole = MATH(floor)(quotient);
+  return quotient - whole > (T)0.5 ? whole + 1 : whole;
+}

@@ -1,0 +1,21 @@
+/* What kernels are written and launched for. */
+#ifndef WEAVE_ROCM_CARD_H
+#define WEAVE_ROCM_CARD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  char model[256];  /* the product's name */
+  char target[256]; /* "gfx90a:sramecc+:xnack-", "sm_90" */
+  bool nvidia;
+  int wave_size;       /* 32 or 64 */
+  int compute_units;   /* multiprocessors */
+  int max_threads;     /* in a block; 256 at least */
+  int shared_bytes;    /* LDS of a block; 32 KB at least */
+  uint32_t max_blocks; /* in a one-dimensional grid */
+  size_t memory_bytes;
+} wvi_card;
+
+#endif

@@ -1,0 +1,56 @@
+/* What device code needs of an AMD card, on compiler builtins alone. WAVE is the wave size. */
+
+#define INLINE static inline __attribute__((device, always_inline))
+#define OUTLINE static __attribute__((device, noinline))
+#define KERNEL(threads) extern "C" __attribute__((global, amdgpu_flat_work_group_size(threads, threads))) void
+#define SHARED static __attribute__((shared))
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("nounroll")
+
+/* The device library's functions. A kernel declares those that it calls with IMPORT. */
+#define IMPORT extern "C" __attribute__((device, const))
+#define math_f32(name) __ocml_##name##_f32
+#define math_f64(name) __ocml_##name##_f64
+
+INLINE unsigned thread_id(void) { return __builtin_amdgcn_workitem_id_x(); }
+
+INLINE unsigned block_id(void) { return __builtin_amdgcn_workgroup_id_x(); }
+
+/* The word of the lane whose number differs from this one's by the bits of mask. Blocks are one-dimensional
+ * and made of whole waves, so the low bits of the thread's id are its lane. */
+INLINE unsigned shuffle_xor(unsigned word, unsigned mask) {
+  return (unsigned)__builtin_amdgcn_ds_bpermute((int)(((thread_id() ^ mask) & (WAVE - 1)) << 2), (int)word);
+}
+
+INLINE void barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+/* Orders this thread's accesses to global memory for the whole card. */
+INLINE void device_fence(void) { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
+
+/* Adds one and returns the old count. */
+INLINE unsigned count_up(unsigned *counter) { return __atomic_fetch_add(counter, 1U, __ATOMIC_RELAXED); }
+
+INLINE unsigned multiply_high(unsigned a, unsigned b) { return (unsigned)((unsigned long long)a * b >> 32); }
+
+INLINE float f32_of_f16(unsigned short bits) {
+  _Float16 half;
+  __builtin_memcpy(&half, &bits, 2);
+  return (float)half;
+}
+
+INLINE unsigned short f16_of_f32(float a) {
+  _Float16 half = (_Float16)a;
+  unsigned short bits;
+  __builtin_memcpy(&bits, &half, 2);
+  return bits;
+}
+
+/* One instruction each, good to about one unit in the last place away from the subnormals. */
+INLINE float quick_reciprocal(float a) { return __builtin_amdgcn_rcpf(a); }
+
+IMPORT float __ocml_native_exp2_f32(float);
+INLINE float quick_exp2(float a) { return __ocml_native_exp2_f32(a); }

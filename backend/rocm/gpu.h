@@ -1,0 +1,36 @@
+/* A GPU as a device, and how source text becomes a running kernel on it. */
+#ifndef WEAVE_ROCM_GPU_H
+#define WEAVE_ROCM_GPU_H
+
+#include "backend/backend.h"
+#include "backend/rocm/card.h"
+
+typedef struct {
+  wvi_device device;
+  wvi_card card;
+  const struct wvi_platform *platform;
+  void *context; /* the platform's own state for this card */
+  /* The kernels loaded so far and the scratch memory; NULL until the first launch. See launch.c. */
+  _Atomic(struct wvi_launcher *) launcher;
+} wvi_gpu;
+
+/* Source text with one extern "C" kernel, which takes one struct by value. */
+typedef struct {
+  const char *name;
+  const char *source;
+  void *function; /* set by wvi_gpu_build; NULL if it failed */
+} wvi_program;
+
+/* Loads each program, from the disk cache or else from the compiler, several at once. Floating-point
+ * arithmetic is IEEE's, subnormals included, and is not contracted. Returns the first failure. */
+WVI_CHECKED wv_status wvi_gpu_build(wvi_gpu *gpu, wvi_program *programs, size_t count);
+
+/* Queues a one-dimensional launch. */
+WVI_CHECKED wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t threads,
+                                     const void *arguments, size_t argument_bytes);
+
+/* The prepare and run of wvi_backend. See launch.c. */
+void wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count);
+WVI_CHECKED wv_status wvi_gpu_run(wvi_device *device, const wvi_launch *launch);
+
+#endif

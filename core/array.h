@@ -1,0 +1,86 @@
+/* The nodes of the graph. */
+#ifndef WEAVE_CORE_ARRAY_H
+#define WEAVE_CORE_ARRAY_H
+
+#include <weave/weave.h>
+
+#include "backend/buffer.h"
+
+/* Every node is computed on its own device. Inputs may live elsewhere. */
+typedef enum {
+  WVI_NODE_ERROR,    /* `error` */
+  WVI_NODE_DATA,     /* stored from the start */
+  WVI_NODE_CONSTANT, /* `constant` everywhere */
+  WVI_NODE_RANGE,    /* int64: each element is its own row-major position */
+  /* `op` of the inputs, which are broadcast to the shape and cast to `operand_dtype` (the first input of
+   * WHERE to bool, the second of NAN_TO_NUM to the real type). For CAST, operand_dtype is the node's dtype.
+   */
+  WVI_NODE_MAP,
+  /* The fold `op` over `axes` of the input, with or without those axes in the shape. The input is cast to
+   * `operand_dtype`, which must be one that the fold takes, or a 16-bit float. The axes hold at least one
+   * element, unless op is SUM, PROD or SUM_EXP, or dtype is bool. */
+  WVI_NODE_FOLD,
+  /* The element at a point is the input's at row-major position `first + wvi_view_strides(a) . point`. */
+  WVI_NODE_VIEW,
+  WVI_NODE_CONTIGUOUS,  /* the input, and dense when stored */
+  WVI_NODE_REINTERPRET, /* the input's bytes; the shapes differ in the last axis at most; never to bool */
+  WVI_NODE_MOVE         /* the input, as a lasting copy on this device */
+} wvi_node_kind;
+
+#define WVI_MAX_INPUTS 3
+
+struct wv_array {
+  /* The low half counts all references. The high half counts those from nodes that are not stored. */
+  _Atomic uint64_t references;
+  _Atomic uint32_t scopes;   /* the open scopes that own it */
+  _Atomic uint32_t assigned; /* the slots that hold it */
+
+  uint8_t kind;          /* wvi_node_kind */
+  uint8_t op;            /* wvi_op */
+  uint8_t dtype;         /* wv_dtype */
+  uint8_t operand_dtype; /* wv_dtype */
+  uint8_t rank;
+  bool weak; /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
+
+  /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
+  bool busy; /* an evaluation that may store it is under way */
+  uint8_t input_count;
+  wv_array *inputs[WVI_MAX_INPUTS];
+  _Atomic(wvi_buffer *) buffer; /* NULL until stored */
+  int64_t offset;               /* of the first element in the buffer, in elements */
+  int32_t entry;                /* the planner's note */
+
+  wvi_device *device; /* NULL for an error */
+  int64_t size;
+  union {
+    wvi_scalar constant; /* of the node's dtype, unless weak */
+    uint32_t axes;       /* a bit for each axis of the input */
+    int64_t first;
+    struct {
+      wv_status status;
+      const char *message;
+    } error;
+    wv_array *next_dead; /* while being freed */
+  };
+  int64_t dims[]; /* the shape, the strides of the storage, and for a view its own strides */
+};
+
+static inline const int64_t *wvi_shape(const wv_array *a) { return a->dims; }
+static inline int64_t *wvi_stored_strides(wv_array *a) { return a->dims + a->rank; }
+static inline int64_t *wvi_view_strides(wv_array *a) { return a->dims + (ptrdiff_t)2 * a->rank; }
+static inline bool wvi_is_error(const wv_array *a) { return a->kind == WVI_NODE_ERROR; }
+
+/* The dtype in which a constant node keeps its value. */
+static inline wv_dtype wvi_constant_dtype(const wv_array *a) {
+  if (!a->weak) return (wv_dtype)a->dtype;
+  return a->dtype == WV_FLOAT32 ? WV_FLOAT64 : a->dtype == WV_COMPLEX64 ? WV_COMPLEX128 : WV_INT64;
+}
+
+/* Gives a node its storage, and a reference to the buffer. NULL strides mean dense and row-major. The
+ * caller holds the planning lock, unless no other thread can know the node yet. */
+void wvi_array_store(wv_array *a, wvi_buffer *buffer, int64_t offset, const int64_t *strides);
+
+/* WV_OK for a sound array. Else it sets the thread's message, naming `caller` if a is NULL. */
+WVI_CHECKED wv_status wvi_array_check(const char *caller, const wv_array *a);
+
+#endif

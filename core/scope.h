@@ -1,0 +1,25 @@
+/* What ops need of a scope: checking arguments, and making nodes and errors that it owns. */
+#ifndef WEAVE_CORE_SCOPE_H
+#define WEAVE_CORE_SCOPE_H
+
+#include "core/array.h"
+
+/* The first thing an op does. NULL if it can go on; else the error array that it must return: an input that
+ * is one, or a new one for a NULL scope, a NULL input or a missing device. */
+wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, size_t count);
+
+/* A new error array. The format starts with the op's name: "add: shapes %s and %s do not broadcast". */
+wv_array *wvi_op_error(wv_scope *s, wv_status status, const char *format, ...) WVI_PRINTF(3, 4);
+
+/* A new node on the scope's device, with references to its inputs, for the caller to fill in. The shape has
+ * been checked: its size in bytes fits int64. It is an error array if the host is out of memory. */
+wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+                   wv_array *const *inputs, int input_count);
+
+/* A scope on a known device. Like wv_scope_open, it never returns NULL. */
+wv_scope *wvi_scope_open_on(wvi_device *device);
+
+/* NULL if the device is missing. */
+wvi_device *wvi_scope_device(const wv_scope *s);
+
+#endif

@@ -1,0 +1,42 @@
+/* Devices and their counters.
+ *
+ * A device is named "cpu", "rocm[:N]", "cuda[:N]" or "gpu" (the first of either kind). NULL means
+ * $WEAVE_DEVICE, else the first GPU, else the CPU. Naming "cpu" loads no GPU runtime. */
+#ifndef WEAVE_DEVICE_H
+#define WEAVE_DEVICE_H
+
+#include <weave/types.h>
+
+WV_BEGIN_DECLS
+
+/* How many devices there are. The CPU is always there, at index 0. */
+int wv_device_count(void);
+
+/* The full name of a device, such as "rocm:0", valid for good; NULL if the index is out of range. */
+const char *wv_device_name(int index);
+
+/* Whether the device is present. If not, wv_last_error says what was looked for. */
+bool wv_device_available(const char *device);
+
+/* Waits for all the work queued on a device. */
+wv_status wv_synchronize(const char *device);
+
+typedef enum {
+  WV_STAT_KERNELS_RUN,      /* fused kernels started */
+  WV_STAT_KERNELS_COMPILED, /* kernels that this process compiled; one found in a cache does not count */
+  WV_STAT_BYTES_ACTIVE,     /* memory that arrays and running evaluations hold */
+  WV_STAT_BYTES_PEAK,       /* the most that was active, since the start or wv_reset_peak */
+  WV_STAT_BYTES_CACHED,     /* memory kept for reuse */
+  WV_STAT_BYTES_COPIED,     /* bytes copied into or out of the device's memory */
+  WV_STAT_NODES_LIVE        /* arrays alive on the device, computed or not */
+} wv_stat_id;
+
+/* One of a device's counters; -1 if the device or the counter does not exist. */
+int64_t wv_stat(const char *device, wv_stat_id which);
+
+/* Lowers WV_STAT_BYTES_PEAK to what is active now. */
+wv_status wv_reset_peak(const char *device);
+
+WV_END_DECLS
+
+#endif

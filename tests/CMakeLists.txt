@@ -1,0 +1,7 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET GLOBAL cmocka)
+
+add_subdirectory(core)
+add_subdirectory(cpu)
+add_subdirectory(rocm)
+add_subdirectory(amd)
