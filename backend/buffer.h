@@ -17,6 +17,9 @@ typedef struct wvi_buffer {
 /* Gives a device its cache. The registry calls it. */
 WVI_CHECKED wv_status wvi_allocator_create(wvi_device *device);
 
+/* Lowers WV_STAT_BYTES_PEAK to WV_STAT_BYTES_ACTIVE. Both count capacities. */
+void wvi_allocator_reset_peak(wvi_device *device);
+
 /* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */
 WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer);
 

@@ -1,0 +1,244 @@
+/* The caching allocator. A freed buffer waits in two lists, newest first: that of its size class, from which
+ * it is reused while its memory is still warm, and that of its device, from which the oldest are evicted. */
+#include "backend/buffer.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Capacities are multiples of 64 bytes with at most 8 significant bits, so a buffer above 8 KiB wastes less
+ * than 1/128 of its size. */
+#define GRAIN_BITS 6
+#define CLASS_BITS 7
+#define CLASS_COUNT ((64 - GRAIN_BITS - CLASS_BITS + 1) << CLASS_BITS)
+
+/* The most that a copy between two GPUs keeps on the host. */
+#define STAGING_BYTES ((size_t)32 << 20)
+
+enum { BY_AGE, BY_CLASS };
+
+struct wvi_allocator {
+  size_t cache_limit;
+  wvi_buffer *newest, *oldest;
+  wvi_buffer *newest_of_class[CLASS_COUNT];
+};
+
+/* Guards every device's lists and memory counters. It is held for a few stores, never across a call. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_lock(void) { (void)pthread_mutex_lock(&lock); }
+static void drop_lock(void) { (void)pthread_mutex_unlock(&lock); }
+
+/* fork takes locks in reverse order of registration, and this one is the innermost, so it registers first. */
+__attribute__((constructor(101))) static void guard_fork(void) {
+  (void)pthread_atfork(take_lock, drop_lock, drop_lock);
+}
+
+static int64_t counter(const wvi_device *device, wv_stat_id which) {
+  return atomic_load_explicit(&device->stats[which], memory_order_relaxed);
+}
+
+/* The caller holds the lock, so the update need not be one atomic step. */
+static void set_counter(wvi_device *device, wv_stat_id which, int64_t value) {
+  atomic_store_explicit(&device->stats[which], value, memory_order_relaxed);
+}
+
+static void count_active(wvi_device *device, int64_t change) {
+  const int64_t active = counter(device, WV_STAT_BYTES_ACTIVE) + change;
+  set_counter(device, WV_STAT_BYTES_ACTIVE, active);
+  if (active > counter(device, WV_STAT_BYTES_PEAK)) set_counter(device, WV_STAT_BYTES_PEAK, active);
+}
+
+static void count_cached(wvi_device *device, int64_t change) {
+  set_counter(device, WV_STAT_BYTES_CACHED, counter(device, WV_STAT_BYTES_CACHED) + change);
+}
+
+/* The logarithm of the distance between capacities near this size. */
+static int class_shift(size_t bytes) {
+  return 63 - __builtin_clzll((bytes - 1) | 1U << (GRAIN_BITS + CLASS_BITS)) - CLASS_BITS;
+}
+
+static size_t capacity_for(size_t bytes) {
+  return ((bytes - 1) | (((size_t)1 << class_shift(bytes)) - 1)) + 1;
+}
+
+static wvi_buffer **class_list(struct wvi_allocator *allocator, size_t capacity) {
+  const int shift = class_shift(capacity);
+  return &allocator
+              ->newest_of_class[((size_t)(shift - GRAIN_BITS) << CLASS_BITS) + ((capacity - 1) >> shift)];
+}
+
+static void push_front(wvi_buffer **newest, wvi_buffer *buffer, int list) {
+  buffer->newer[list] = NULL;
+  buffer->older[list] = *newest;
+  if (*newest) (*newest)->newer[list] = buffer;
+  *newest = buffer;
+}
+
+static void unlink_from(wvi_buffer **newest, const wvi_buffer *buffer, int list) {
+  *(buffer->newer[list] ? &buffer->newer[list]->older[list] : newest) = buffer->older[list];
+  if (buffer->older[list]) buffer->older[list]->newer[list] = buffer->newer[list];
+}
+
+static void enter_cache(wvi_buffer *buffer) {
+  struct wvi_allocator *allocator = buffer->device->allocator;
+  if (!allocator->oldest) allocator->oldest = buffer;
+  push_front(&allocator->newest, buffer, BY_AGE);
+  push_front(class_list(allocator, buffer->capacity), buffer, BY_CLASS);
+  count_cached(buffer->device, (int64_t)buffer->capacity);
+}
+
+static void leave_cache(const wvi_buffer *buffer) {
+  struct wvi_allocator *allocator = buffer->device->allocator;
+  if (allocator->oldest == buffer) allocator->oldest = buffer->newer[BY_AGE];
+  unlink_from(&allocator->newest, buffer, BY_AGE);
+  unlink_from(class_list(allocator, buffer->capacity), buffer, BY_CLASS);
+  count_cached(buffer->device, -(int64_t)buffer->capacity);
+}
+
+static void destroy(wvi_buffer *buffer) {
+  if (buffer->memory) buffer->device->backend->free(buffer->device, buffer->memory, buffer->capacity);
+  free(buffer);
+}
+
+/* Evicts the oldest buffers until at most `keep` bytes are cached. Returns whether there were any. */
+static bool shrink_cache(wvi_device *device, int64_t keep) {
+  bool evicted = false;
+  while (counter(device, WV_STAT_BYTES_CACHED) > keep) {
+    take_lock();
+    wvi_buffer *oldest = device->allocator->oldest;
+    if (oldest) leave_cache(oldest);
+    drop_lock();
+    if (!oldest) break;
+    destroy(oldest);
+    evicted = true;
+  }
+  return evicted;
+}
+
+wv_status wvi_allocator_create(wvi_device *device) {
+  device->allocator = calloc(1, sizeof *device->allocator);
+  if (!device->allocator) return WVI_NO_HOST_MEMORY();
+  /* The host's memory has other users, and they cannot make this cache give way. */
+  device->allocator->cache_limit = device->memory_bytes / (device->host_memory ? 4 : 2);
+  return WV_OK;
+}
+
+void wvi_allocator_reset_peak(wvi_device *device) {
+  take_lock();
+  set_counter(device, WV_STAT_BYTES_PEAK, counter(device, WV_STAT_BYTES_ACTIVE));
+  drop_lock();
+}
+
+static wvi_buffer *reuse(wvi_device *device, size_t capacity) {
+  take_lock();
+  wvi_buffer *buffer = *class_list(device->allocator, capacity);
+  if (buffer) {
+    leave_cache(buffer);
+    count_active(device, (int64_t)capacity);
+  }
+  drop_lock();
+  return buffer;
+}
+
+static wv_status out_of_memory(const wvi_device *device, size_t bytes) {
+  return WVI_FAIL(WV_ERR_MEMORY,
+                  "out of memory on %s: %zu bytes are needed, and %" PRId64 " of its %zu are in use",
+                  device->name, bytes, counter(device, WV_STAT_BYTES_ACTIVE), device->memory_bytes);
+}
+
+static wv_status allocate(wvi_device *device, size_t bytes, size_t capacity, char **out_memory) {
+  /* A host that overcommits never refuses, so the cache gives way before the memory is full. */
+  const int64_t comfortable = (int64_t)(device->memory_bytes - device->memory_bytes / 4);
+  shrink_cache(device, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity);
+
+  void *memory = NULL;
+  wv_status status = device->backend->allocate(device, capacity, &memory);
+  if (status == WV_ERR_MEMORY && shrink_cache(device, 0))
+    status = device->backend->allocate(device, capacity, &memory);
+  if (status != WV_OK) return status == WV_ERR_MEMORY ? out_of_memory(device, bytes) : status;
+  take_lock();
+  count_active(device, (int64_t)capacity);
+  drop_lock();
+  *out_memory = memory;
+  return WV_OK;
+}
+
+wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer) {
+  *out_buffer = NULL;
+  if (bytes > device->memory_bytes || bytes > (uint64_t)1 << 62) return out_of_memory(device, bytes);
+  const size_t capacity = bytes ? capacity_for(bytes) : 0;
+  wvi_buffer *buffer = bytes ? reuse(device, capacity) : NULL;
+  if (!buffer) {
+    buffer = calloc(1, sizeof *buffer);
+    if (!buffer) return WVI_NO_HOST_MEMORY();
+    const wv_status status = bytes ? allocate(device, bytes, capacity, &buffer->memory) : WV_OK;
+    if (status != WV_OK) {
+      free(buffer);
+      return status;
+    }
+    buffer->device = device;
+    buffer->capacity = capacity;
+  }
+  atomic_store_explicit(&buffer->references, 1, memory_order_relaxed);
+  buffer->bytes = bytes;
+  *out_buffer = buffer;
+  return WV_OK;
+}
+
+void wvi_buffer_release(wvi_buffer *buffer) {
+  if (!buffer || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1) return;
+  wvi_device *device = buffer->device;
+  const size_t limit = device->allocator->cache_limit;
+  const bool cached = buffer->memory && buffer->capacity <= limit;
+  take_lock();
+  count_active(device, -(int64_t)buffer->capacity);
+  if (cached) enter_cache(buffer);
+  drop_lock();
+  if (cached)
+    shrink_cache(device, (int64_t)limit);
+  else
+    destroy(buffer);
+}
+
+wv_status wvi_buffer_write(wvi_buffer *to, size_t offset, const void *from, size_t bytes) {
+  if (bytes == 0) return WV_OK;
+  WVI_TRY(to->device->backend->upload(to->device, to->memory + offset, from, bytes));
+  wvi_count(to->device, WV_STAT_BYTES_COPIED, (int64_t)bytes);
+  return WV_OK;
+}
+
+wv_status wvi_buffer_read(const wvi_buffer *from, size_t offset, void *to, size_t bytes) {
+  if (bytes == 0) return WV_OK;
+  WVI_TRY(from->device->backend->download(from->device, to, from->memory + offset, bytes));
+  wvi_count(from->device, WV_STAT_BYTES_COPIED, (int64_t)bytes);
+  return WV_OK;
+}
+
+static wv_status copy_through_host(wvi_buffer *to, const wvi_buffer *from, size_t offset) {
+  const size_t piece = to->bytes < STAGING_BYTES ? to->bytes : STAGING_BYTES;
+  void *staging = malloc(piece);
+  if (!staging) return WVI_NO_HOST_MEMORY();
+  wv_status status = WV_OK;
+  for (size_t done = 0; done < to->bytes && status == WV_OK; done += piece) {
+    const size_t bytes = to->bytes - done < piece ? to->bytes - done : piece;
+    status = wvi_buffer_read(from, offset + done, staging, bytes);
+    if (status == WV_OK) status = wvi_buffer_write(to, done, staging, bytes);
+  }
+  free(staging);
+  return status;
+}
+
+wv_status wvi_buffer_copy(wvi_buffer *to, const wvi_buffer *from, size_t offset) {
+  if (to->bytes == 0) return WV_OK;
+  if (from->device->host_memory) {
+    WVI_TRY(wvi_buffer_write(to, 0, from->memory + offset, to->bytes));
+    wvi_count(from->device, WV_STAT_BYTES_COPIED, (int64_t)to->bytes);
+  } else if (to->device->host_memory) {
+    WVI_TRY(wvi_buffer_read(from, offset, to->memory, to->bytes));
+    wvi_count(to->device, WV_STAT_BYTES_COPIED, (int64_t)to->bytes);
+  } else {
+    return copy_through_host(to, from, offset);
+  }
+  return WV_OK;
+}
