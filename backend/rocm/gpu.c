@@ -1,0 +1,118 @@
+/* A card as a device: the backend's slots over a platform's table. */
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "backend/rocm/parallel.h"
+#include "backend/rocm/platform/platform.h"
+
+/* A runtime copies pageable memory at the speed of one core's memcpy, well below that of the bus. So a large
+ * copy is shared among lanes, each a thread with its own piece of page-locked memory. */
+enum { LANES = 4, PIECE_BYTES = 4 << 20, STAGED_FROM_BYTES = 32 << 20 };
+
+typedef struct {
+  wvi_gpu *gpu;
+  char *to;
+  const char *from;
+  size_t bytes;
+  bool upload;
+} transfer;
+
+wv_status wvi_gpu_start(wvi_gpu *gpu) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  wvi_context *context = gpu->context;
+  if (atomic_load_explicit(&context->started, memory_order_acquire)) return WV_OK;
+  pthread_mutex_lock(&lock);
+  const wv_status status = context->started ? WV_OK : gpu->platform->start(context);
+  context->started = status == WV_OK;
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+static wv_status allocate(wvi_device *device, size_t bytes, void **out_memory) {
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  WVI_TRY(wvi_gpu_start(gpu));
+  return gpu->platform->allocate(gpu->context, bytes, out_memory);
+}
+
+static wv_status synchronize(wvi_device *device) {
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  wvi_context *context = gpu->context;
+  return context->started ? gpu->platform->synchronize(context) : WV_OK;
+}
+
+/* Queued work may still use the memory, and CUDA does not promise to wait for it. */
+static void free_memory(wvi_device *device, void *memory, size_t bytes) {
+  (void)bytes;
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  (void)synchronize(device);
+  gpu->platform->free(gpu->context, memory);
+}
+
+static wv_status copy_and_wait(const transfer *t, void *to, const void *from, size_t bytes) {
+  const wvi_platform *platform = t->gpu->platform;
+  WVI_TRY((t->upload ? platform->upload : platform->download)(t->gpu->context, to, from, bytes));
+  return platform->synchronize(t->gpu->context);
+}
+
+static wv_status copy_lane(void *argument, size_t lane) {
+  const transfer *t = argument;
+  char *piece = ((wvi_context *)t->gpu->context)->staging + lane * PIECE_BYTES;
+  for (size_t at = lane * PIECE_BYTES; at < t->bytes; at += (size_t)LANES * PIECE_BYTES) {
+    const size_t bytes = t->bytes - at < PIECE_BYTES ? t->bytes - at : PIECE_BYTES;
+    if (t->upload) {
+      memcpy(piece, t->from + at, bytes);
+      WVI_TRY(copy_and_wait(t, t->to + at, piece, bytes));
+    } else {
+      WVI_TRY(copy_and_wait(t, piece, t->from + at, bytes));
+      memcpy(t->to + at, piece, bytes);
+    }
+  }
+  return WV_OK;
+}
+
+static wv_status copy(transfer *t) {
+  wvi_context *context = t->gpu->context;
+  if (t->bytes == 0) return WV_OK;
+  if (t->bytes < STAGED_FROM_BYTES || wvi_core_count() < 2 || atomic_exchange(&context->staging_busy, true))
+    return copy_and_wait(t, t->to, t->from, t->bytes);
+  if (!context->staging)
+    context->staging = t->gpu->platform->allocate_pinned(context, (size_t)LANES * PIECE_BYTES);
+  const wv_status status = context->staging ? wvi_run_parallel(copy_lane, t, LANES, wvi_core_count())
+                                            : copy_and_wait(t, t->to, t->from, t->bytes);
+  context->staging_busy = false;
+  return status;
+}
+
+static wv_status upload(wvi_device *device, void *to, const void *from, size_t bytes) {
+  return copy(&(transfer){(wvi_gpu *)device, to, from, bytes, true});
+}
+
+static wv_status download(wvi_device *device, void *to, const void *from, size_t bytes) {
+  return copy(&(transfer){(wvi_gpu *)device, to, from, bytes, false});
+}
+
+wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t threads,
+                         const void *arguments, size_t argument_bytes) {
+  return gpu->platform->launch(gpu->context, function, blocks, threads, arguments, argument_bytes);
+}
+
+static const wvi_backend backend = {.allocate = allocate,
+                                    .free = free_memory,
+                                    .upload = upload,
+                                    .download = download,
+                                    .prepare = wvi_gpu_prepare,
+                                    .run = wvi_gpu_run,
+                                    .synchronize = synchronize};
+
+void wvi_gpu_init(wvi_gpu *gpu, const char *kind, const wvi_card *card, const wvi_platform *platform,
+                  wvi_context *context) {
+  gpu->device.backend = &backend;
+  (void)snprintf(gpu->device.name, sizeof gpu->device.name, "%s:%d", kind, context->ordinal);
+  gpu->device.memory_bytes = card->memory_bytes;
+  gpu->card = *card;
+  gpu->platform = platform;
+  gpu->context = context;
+}
+
+wvi_gpu *wvi_gpu_of(wvi_device *device) { return device->backend == &backend ? (wvi_gpu *)device : NULL; }

@@ -1,0 +1,70 @@
+#include "backend/rocm/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+enum { MAX_THREADS = 16, STACK_BYTES = 16 << 20 /* compilers recurse deeply */ };
+
+typedef struct {
+  wv_status (*job)(void *argument, size_t i);
+  void *argument;
+  size_t count;
+  atomic_size_t next;
+  pthread_mutex_t lock; /* guards the first failure */
+  size_t failed;
+  wv_status status;
+  char message[WVI_MESSAGE_SIZE];
+} job_list;
+
+size_t wvi_core_count(void) {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+static void *work(void *argument) {
+  job_list *list = argument;
+  for (size_t i = list->next++; i < list->count; i = list->next++) {
+    const wv_status status = list->job(list->argument, i);
+    if (status == WV_OK) continue;
+    pthread_mutex_lock(&list->lock);
+    if (i < list->failed) {
+      list->failed = i;
+      list->status = status;
+      (void)snprintf(list->message, sizeof list->message, "%s", wv_last_error());
+    }
+    pthread_mutex_unlock(&list->lock);
+  }
+  return NULL;
+}
+
+/* Starts as many as the system allows, with the program's signals blocked. */
+static size_t start_workers(job_list *list, pthread_t *workers, size_t wanted) {
+  pthread_attr_t attributes;
+  if (wanted == 0 || pthread_attr_init(&attributes) != 0) return 0;
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  size_t started = 0;
+  while (started < wanted && pthread_create(&workers[started], &attributes, work, list) == 0) started++;
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+wv_status wvi_run_parallel(wv_status (*job)(void *argument, size_t i), void *argument, size_t count,
+                           size_t threads) {
+  job_list list = {
+      .job = job, .argument = argument, .count = count, .lock = PTHREAD_MUTEX_INITIALIZER, .failed = count};
+  if (threads > count) threads = count;
+  if (threads > MAX_THREADS) threads = MAX_THREADS;
+  pthread_t workers[MAX_THREADS];
+  const size_t started = start_workers(&list, workers, threads ? threads - 1 : 0);
+  work(&list);
+  for (size_t i = 0; i < started; i++) pthread_join(workers[i], NULL);
+  return list.status == WV_OK ? WV_OK : WVI_FAIL(list.status, "%s", list.message);
+}

@@ -1,0 +1,15 @@
+/* A few long jobs, such as compiles, on threads that end before the call returns. */
+#ifndef WEAVE_ROCM_PARALLEL_H
+#define WEAVE_ROCM_PARALLEL_H
+
+#include "backend/error.h"
+
+/* The cores that this thread may run on. */
+size_t wvi_core_count(void);
+
+/* Runs job(argument, i) for every i below count, on at most `threads` threads, the caller among them.
+ * Returns the failure of the lowest i, and gives its message to the caller. */
+WVI_CHECKED wv_status wvi_run_parallel(wv_status (*job)(void *argument, size_t i), void *argument,
+                                       size_t count, size_t threads);
+
+#endif

@@ -1,0 +1,222 @@
+/* The AMD platform: the HIP runtime of ROCm 5.2, 6 and 7. */
+#include "backend/rocm/platform/amd.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  WVI_HIP_FUNCTIONS(WVI_POINTER)
+  WVI_HIP6_FUNCTIONS(WVI_POINTER)
+} api;
+
+/* The runtime reads a module from our copy of its code for as long as the module lives, which is for good. */
+typedef struct loaded_module {
+  struct loaded_module *next;
+  struct ihipModule_t *handle;
+  char *code;
+} loaded_module;
+
+typedef struct {
+  wvi_gpu gpu;
+  wvi_context context;
+} amd_gpu;
+
+wvi_library wvi_hip_library;
+static api hip;
+static int card_count;
+static _Atomic(loaded_module *) modules;
+
+static wv_status check(unsigned error, const char *call) {
+  if (!error) return WV_OK;
+  const char *text = hip.hipGetErrorString(error);
+  return WVI_FAIL(error == WVI_HIP_ERROR_OUT_OF_MEMORY ? WV_ERR_MEMORY : WV_ERR_DEVICE,
+                  "%s failed: %s (HIP error %u)", call, text ? text : "unknown error", error);
+}
+
+#define CALL(function, ...) check(hip.function(__VA_ARGS__), #function)
+
+/* Makes the card the thread's current device, and gives the one to go back to. */
+static wv_status enter(const wvi_context *context, int *previous) {
+  *previous = context->ordinal;
+  if (card_count == 1) return WV_OK;
+  WVI_TRY(CALL(hipGetDevice, previous));
+  return *previous == context->ordinal ? WV_OK : CALL(hipSetDevice, context->ordinal);
+}
+
+static wv_status leave(const wvi_context *context, int previous, wv_status status) {
+  if (previous != context->ordinal) (void)hip.hipSetDevice(previous);
+  return status;
+}
+
+static wv_status start(wvi_context *context) {
+  int previous;
+  struct ihipStream_t *stream = NULL;
+  WVI_TRY(enter(context, &previous));
+  pthread_mutex_lock(&wvi_comgr_lock);
+  const wv_status status = CALL(hipStreamCreateWithFlags, &stream, WVI_HIP_STREAM_NON_BLOCKING);
+  pthread_mutex_unlock(&wvi_comgr_lock);
+  context->stream = stream;
+  return leave(context, previous, status);
+}
+
+static wv_status allocate(wvi_context *context, size_t bytes, void **out_memory) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous, CALL(hipMalloc, out_memory, bytes));
+}
+
+static void free_memory(wvi_context *context, void *memory) {
+  int previous;
+  if (enter(context, &previous) != WV_OK) return;
+  (void)hip.hipFree(memory);
+  leave(context, previous, WV_OK);
+}
+
+static void *allocate_pinned(wvi_context *context, size_t bytes) {
+  int previous;
+  void *memory = NULL;
+  if (!hip.hipHostMalloc || enter(context, &previous) != WV_OK) return NULL;
+  if (hip.hipHostMalloc(&memory, bytes, WVI_HIP_HOST_MALLOC_PORTABLE)) memory = NULL;
+  leave(context, previous, WV_OK);
+  return memory;
+}
+
+static wv_status copy(wvi_context *context, void *to, const void *from, size_t bytes, unsigned direction) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous, CALL(hipMemcpyAsync, to, from, bytes, direction, context->stream));
+}
+
+static wv_status upload(wvi_context *context, void *to, const void *from, size_t bytes) {
+  return copy(context, to, from, bytes, WVI_HIP_HOST_TO_DEVICE);
+}
+
+static wv_status download(wvi_context *context, void *to, const void *from, size_t bytes) {
+  return copy(context, to, from, bytes, WVI_HIP_DEVICE_TO_HOST);
+}
+
+/* A stream knows its own card, so this needs no current device. */
+static wv_status synchronize(wvi_context *context) { return CALL(hipStreamSynchronize, context->stream); }
+
+static wv_status load_here(wvi_program *program, wvi_code *code) {
+  loaded_module *module = malloc(sizeof *module);
+  if (!module) return WVI_NO_HOST_MEMORY();
+  const wv_status status = CALL(hipModuleLoadData, &module->handle, code->bytes);
+  if (status != WV_OK) {
+    free(module);
+    return status;
+  }
+  module->code = code->bytes;
+  code->bytes = NULL;
+  module->next = atomic_exchange(&modules, module);
+
+  struct ihipModuleSymbol_t *function = NULL;
+  WVI_TRY(CALL(hipModuleGetFunction, &function, module->handle, program->name));
+  program->function = function;
+  return WV_OK;
+}
+
+static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous, load_here(program, code));
+}
+
+/* The arguments go as one buffer, the only way that every version documents. */
+static wv_status launch(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
+                        const void *arguments, size_t argument_bytes) {
+  int previous;
+  void *extra[] = {WVI_HIP_ARGUMENT_BUFFER, (void *)arguments, WVI_HIP_ARGUMENT_SIZE, &argument_bytes,
+                   WVI_HIP_ARGUMENT_END};
+  WVI_TRY(enter(context, &previous));
+  return leave(
+      context, previous,
+      CALL(hipModuleLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0, context->stream, NULL, extra));
+}
+
+static char version[32];
+static wvi_platform platform = {.version = version,
+                                .disk_cache = true,
+                                .start = start,
+                                .allocate = allocate,
+                                .free = free_memory,
+                                .allocate_pinned = allocate_pinned,
+                                .upload = upload,
+                                .download = download,
+                                .synchronize = synchronize,
+                                .load = load,
+                                .launch = launch};
+
+/* Only what no attribute gives is read from the properties. */
+static wv_status read_properties(int ordinal, wvi_card *card) {
+  _Alignas(16) char bytes[WVI_HIP_PROPERTIES_ROOM] = {0};
+  struct hipDeviceProp_t *properties = (void *)bytes;
+  const bool new_layout = hip.hipGetDevicePropertiesR0600 != NULL;
+  WVI_TRY(new_layout ? CALL(hipGetDevicePropertiesR0600, properties, ordinal)
+                     : CALL(hipGetDeviceProperties, properties, ordinal));
+  memcpy(card->model, bytes, WVI_HIP_TEXT_BYTES - 1);
+  memcpy(card->target, bytes + (new_layout ? WVI_HIP6_TARGET_AT : WVI_HIP5_TARGET_AT),
+         WVI_HIP_TEXT_BYTES - 1);
+  memcpy(&card->memory_bytes, bytes + (new_layout ? WVI_HIP6_MEMORY_AT : WVI_HIP5_MEMORY_AT), sizeof(size_t));
+  if (strncmp(card->target, "gfx", 3) != 0)
+    return WVI_FAIL(WV_ERR_DEVICE, "%s gives no gfx target for card %d", version, ordinal);
+  return WV_OK;
+}
+
+static wv_status describe(int ordinal, wvi_card *card) {
+  int max_blocks = 0;
+  WVI_TRY(read_properties(ordinal, card));
+  WVI_TRY(CALL(hipDeviceGetAttribute, &card->wave_size, WVI_HIP_WARP_SIZE, ordinal));
+  WVI_TRY(CALL(hipDeviceGetAttribute, &card->compute_units, WVI_HIP_MULTIPROCESSORS, ordinal));
+  WVI_TRY(CALL(hipDeviceGetAttribute, &card->max_threads, WVI_HIP_MAX_THREADS, ordinal));
+  WVI_TRY(CALL(hipDeviceGetAttribute, &card->shared_bytes, WVI_HIP_SHARED_BYTES, ordinal));
+  WVI_TRY(CALL(hipDeviceGetAttribute, &max_blocks, WVI_HIP_MAX_GRID_X, ordinal));
+  card->max_blocks = (uint32_t)max_blocks;
+  return WV_OK;
+}
+
+static wv_status load_runtime(void) {
+  static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+                                      "libamdhip64.so", NULL};
+  char folder[PATH_MAX];
+  const wvi_search search = {"the HIP runtime", "WEAVE_HIP_LIBRARY", names,
+                             wvi_setting_folder("ROCM_PATH", "lib", folder), "/opt/rocm/lib"};
+  return wvi_library_open(&wvi_hip_library, &search);
+}
+
+wv_status wvi_hip_load(void) {
+  static wvi_once once;
+  return wvi_run_once(&once, load_runtime);
+}
+
+static wv_status open_runtime(void) {
+  static const wvi_symbol symbols[] = {WVI_HIP_FUNCTIONS(WVI_SYMBOL) WVI_HIP6_FUNCTIONS(WVI_SYMBOL)};
+  WVI_TRY(wvi_hip_load());
+  WVI_TRY(wvi_library_bind(&wvi_hip_library, symbols, sizeof symbols / sizeof *symbols, &hip));
+  if (CALL(hipGetDeviceCount, &card_count) != WV_OK)
+    return WVI_FAIL(WV_ERR_DEVICE, "%s found no card: %s", wvi_hip_library.path, wv_last_error());
+  if (card_count < 1) return WVI_FAIL(WV_ERR_DEVICE, "%s found no card", wvi_hip_library.path);
+  int number = 0;
+  WVI_TRY(CALL(hipRuntimeGetVersion, &number));
+  wvi_append(version, sizeof version, "HIP %d.%d.%d", number / 10000000, number / 100000 % 100,
+             number % 100000);
+  return wvi_hiprtc_open(&platform.compiler);
+}
+
+static wv_status open_card(int ordinal, wvi_device **out_device) {
+  wvi_card card = {0};
+  WVI_TRY(describe(ordinal, &card));
+  amd_gpu *amd = calloc(1, sizeof *amd);
+  if (!amd) return WVI_NO_HOST_MEMORY();
+  amd->context.ordinal = ordinal;
+  wvi_gpu_init(&amd->gpu, "rocm", &card, &platform, &amd->context);
+  *out_device = &amd->gpu.device;
+  return WV_OK;
+}
+
+int wvi_rocm_open(wvi_device **devices, int capacity) {
+  int count = 0;
+  if (open_runtime() != WV_OK) return 0;
+  while (count < card_count && count < capacity && open_card(count, &devices[count]) == WV_OK) count++;
+  return count;
+}

@@ -1,0 +1,72 @@
+/* What we use of the CUDA driver and NVRTC, in the form of hip_api.h. tests/amd/cuda_declarations.c compares
+ * it with their headers. */
+#ifndef WEAVE_ROCM_CUDA_API_H
+#define WEAVE_ROCM_CUDA_API_H
+
+#include <stddef.h>
+
+struct CUctx_st;
+struct CUstream_st;
+struct CUmod_st;
+struct CUfunc_st;
+struct _nvrtcProgram; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): NVRTC's tag */
+typedef unsigned long long wvi_cuda_address;
+
+/* clang-format off */
+#define WVI_CUDA_FUNCTIONS(X)                                                                                \
+  X(true, unsigned, cuGetErrorString, (unsigned, const char **))                                             \
+  X(true, unsigned, cuInit, (unsigned))                                                                      \
+  X(true, unsigned, cuDriverGetVersion, (int *))                                                             \
+  X(true, unsigned, cuDeviceGetCount, (int *))                                                               \
+  X(true, unsigned, cuDeviceGet, (int *, int))                                                               \
+  X(true, unsigned, cuDeviceGetName, (char *, int, int))                                                     \
+  X(true, unsigned, cuDeviceGetAttribute, (int *, unsigned, int))                                            \
+  X(true, unsigned, cuDeviceTotalMem_v2, (size_t *, int))                                                    \
+  X(true, unsigned, cuDevicePrimaryCtxRetain, (struct CUctx_st **, int))                                     \
+  X(true, unsigned, cuCtxGetCurrent, (struct CUctx_st **))                                                   \
+  X(true, unsigned, cuCtxPushCurrent_v2, (struct CUctx_st *))                                                \
+  X(true, unsigned, cuCtxPopCurrent_v2, (struct CUctx_st **))                                                \
+  X(true, unsigned, cuStreamCreate, (struct CUstream_st **, unsigned))                                       \
+  X(true, unsigned, cuStreamSynchronize, (struct CUstream_st *))                                             \
+  X(true, unsigned, cuMemAlloc_v2, (wvi_cuda_address *, size_t))                                             \
+  X(true, unsigned, cuMemFree_v2, (wvi_cuda_address))                                                        \
+  X(true, unsigned, cuMemHostAlloc, (void **, size_t, unsigned))                                             \
+  X(true, unsigned, cuMemcpyHtoDAsync_v2, (wvi_cuda_address, const void *, size_t, struct CUstream_st *))    \
+  X(true, unsigned, cuMemcpyDtoHAsync_v2, (void *, wvi_cuda_address, size_t, struct CUstream_st *))          \
+  X(true, unsigned, cuModuleLoadData, (struct CUmod_st **, const void *))                                    \
+  X(true, unsigned, cuModuleGetFunction, (struct CUfunc_st **, struct CUmod_st *, const char *))             \
+  X(true, unsigned, cuLaunchKernel, (struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned,   \
+                                     unsigned, unsigned, struct CUstream_st *, void **, void **))
+
+#define WVI_NVRTC_FUNCTIONS(X)                                                                               \
+  X(true, const char *, nvrtcGetErrorString, (unsigned))                                                     \
+  X(true, unsigned, nvrtcVersion, (int *, int *))                                                            \
+  X(true, unsigned, nvrtcGetNumSupportedArchs, (int *))                                                      \
+  X(true, unsigned, nvrtcGetSupportedArchs, (int *))                                                         \
+  X(true, unsigned, nvrtcCreateProgram, (struct _nvrtcProgram **, const char *, const char *, int,           \
+                                         const char *const *, const char *const *))                          \
+  X(true, unsigned, nvrtcCompileProgram, (struct _nvrtcProgram *, int, const char *const *))                 \
+  X(true, unsigned, nvrtcGetProgramLogSize, (struct _nvrtcProgram *, size_t *))                              \
+  X(true, unsigned, nvrtcGetProgramLog, (struct _nvrtcProgram *, char *))                                    \
+  X(true, unsigned, nvrtcGetCUBINSize, (struct _nvrtcProgram *, size_t *))                                   \
+  X(true, unsigned, nvrtcGetCUBIN, (struct _nvrtcProgram *, char *))                                         \
+  X(true, unsigned, nvrtcGetPTXSize, (struct _nvrtcProgram *, size_t *))                                     \
+  X(true, unsigned, nvrtcGetPTX, (struct _nvrtcProgram *, char *))                                           \
+  X(true, unsigned, nvrtcDestroyProgram, (struct _nvrtcProgram **))
+/* clang-format on */
+
+enum {
+  WVI_CUDA_ERROR_OUT_OF_MEMORY = 2,
+  WVI_CUDA_STREAM_NON_BLOCKING = 1,
+  WVI_CUDA_HOST_ALLOC_PORTABLE = 1,
+
+  WVI_CUDA_MAX_THREADS = 1,
+  WVI_CUDA_MAX_GRID_X = 5,
+  WVI_CUDA_SHARED_BYTES = 8,
+  WVI_CUDA_WARP_SIZE = 10,
+  WVI_CUDA_MULTIPROCESSORS = 16,
+  WVI_CUDA_CAPABILITY_MAJOR = 75,
+  WVI_CUDA_CAPABILITY_MINOR = 76
+};
+
+#endif

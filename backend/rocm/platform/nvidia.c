@@ -1,0 +1,215 @@
+/* The NVIDIA platform: the CUDA driver, in each card's primary context. */
+#include "backend/rocm/platform/nvidia.h"
+
+#include <stdlib.h>
+
+#include "backend/rocm/parallel.h"
+
+typedef struct {
+  WVI_CUDA_FUNCTIONS(WVI_POINTER)
+} api;
+
+typedef struct {
+  wvi_context base;
+  int device;
+  struct CUctx_st *primary;
+  const char *target;
+} cuda_context;
+
+typedef struct {
+  wvi_gpu gpu;
+  cuda_context context;
+} nvidia_gpu;
+
+wvi_library wvi_cuda_library;
+atomic_int wvi_cuda_major;
+static api cuda;
+static wvi_platform platform;
+
+static wv_status check(unsigned error, const char *call) {
+  if (!error) return WV_OK;
+  const char *text = NULL;
+  (void)cuda.cuGetErrorString(error, &text);
+  return WVI_FAIL(error == WVI_CUDA_ERROR_OUT_OF_MEMORY ? WV_ERR_MEMORY : WV_ERR_DEVICE,
+                  "%s failed: %s (CUDA error %u)", call, text ? text : "unknown error", error);
+}
+
+#define CALL(function, ...) check(cuda.function(__VA_ARGS__), #function)
+
+/* Makes the card's context the thread's current one. `pushed` says whether leave has to undo that. */
+static wv_status enter(const wvi_context *context, bool *pushed) {
+  struct CUctx_st *primary = ((const cuda_context *)context)->primary;
+  struct CUctx_st *current = NULL;
+  WVI_TRY(CALL(cuCtxGetCurrent, &current));
+  *pushed = current != primary;
+  return *pushed ? CALL(cuCtxPushCurrent_v2, primary) : WV_OK;
+}
+
+static wv_status leave(bool pushed, wv_status status) {
+  struct CUctx_st *popped;
+  if (pushed) (void)cuda.cuCtxPopCurrent_v2(&popped);
+  return status;
+}
+
+static wv_status create_stream(cuda_context *context) {
+  bool pushed;
+  struct CUstream_st *stream = NULL;
+  if (!context->primary) WVI_TRY(CALL(cuDevicePrimaryCtxRetain, &context->primary, context->device));
+  WVI_TRY(enter(&context->base, &pushed));
+  const wv_status status = CALL(cuStreamCreate, &stream, WVI_CUDA_STREAM_NON_BLOCKING);
+  context->base.stream = stream;
+  return leave(pushed, status);
+}
+
+/* NVRTC's first compile pages in and sets up the compiler. A math call brings in the device library too. */
+static wv_status warm_compiler(const cuda_context *context) {
+  const wvi_program program = {"warm", "extern \"C\" __global__ void warm(float *x) { *x = tanhf(*x); }",
+                               NULL};
+  wvi_code code = {0};
+  if (platform.compiler->check_target(context->target) == WV_OK)
+    (void)platform.compiler->compile(context->target, &program, &code);
+  free(code.bytes);
+  return WV_OK;
+}
+
+static wv_status start_part(void *context, size_t part) {
+  return part == 0 ? create_stream(context) : warm_compiler(context);
+}
+
+/* The compiler warms up while the driver creates the context. Both end here, so no thread outlives main. */
+static wv_status start(wvi_context *context) { return wvi_run_parallel(start_part, context, 2, 2); }
+
+static wv_status allocate(wvi_context *context, size_t bytes, void **out_memory) {
+  bool pushed;
+  wvi_cuda_address address = 0;
+  WVI_TRY(enter(context, &pushed));
+  const wv_status status = CALL(cuMemAlloc_v2, &address, bytes);
+  *out_memory = (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr): the driver's form */
+  return leave(pushed, status);
+}
+
+static void free_memory(wvi_context *context, void *memory) {
+  bool pushed;
+  if (enter(context, &pushed) != WV_OK) return;
+  (void)cuda.cuMemFree_v2((uintptr_t)memory);
+  leave(pushed, WV_OK);
+}
+
+static void *allocate_pinned(wvi_context *context, size_t bytes) {
+  bool pushed;
+  void *memory = NULL;
+  if (enter(context, &pushed) != WV_OK) return NULL;
+  if (cuda.cuMemHostAlloc(&memory, bytes, WVI_CUDA_HOST_ALLOC_PORTABLE)) memory = NULL;
+  leave(pushed, WV_OK);
+  return memory;
+}
+
+static wv_status upload(wvi_context *context, void *to, const void *from, size_t bytes) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, CALL(cuMemcpyHtoDAsync_v2, (uintptr_t)to, from, bytes, context->stream));
+}
+
+static wv_status download(wvi_context *context, void *to, const void *from, size_t bytes) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, CALL(cuMemcpyDtoHAsync_v2, to, (uintptr_t)from, bytes, context->stream));
+}
+
+static wv_status synchronize(wvi_context *context) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, CALL(cuStreamSynchronize, context->stream));
+}
+
+static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code) {
+  bool pushed;
+  struct CUmod_st *module = NULL;
+  struct CUfunc_st *function = NULL;
+  WVI_TRY(enter(context, &pushed));
+  wv_status status = CALL(cuModuleLoadData, &module, code->bytes);
+  if (status == WV_OK) status = CALL(cuModuleGetFunction, &function, module, program->name);
+  if (status == WV_OK) program->function = function;
+  return leave(pushed, status);
+}
+
+static wv_status launch(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
+                        const void *arguments, size_t argument_bytes) {
+  (void)argument_bytes; /* the driver knows the size of the kernel's one parameter */
+  bool pushed;
+  void *parameters[] = {(void *)arguments};
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, CALL(cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0, context->stream,
+                            parameters, NULL));
+}
+
+static char version[32];
+static wvi_platform platform = {.version = version,
+                                .disk_cache = true,
+                                .start = start,
+                                .allocate = allocate,
+                                .free = free_memory,
+                                .allocate_pinned = allocate_pinned,
+                                .upload = upload,
+                                .download = download,
+                                .synchronize = synchronize,
+                                .load = load,
+                                .launch = launch};
+
+static wv_status describe(int device, wvi_card *card) {
+  int major = 0;
+  int minor = 0;
+  int max_blocks = 0;
+  WVI_TRY(CALL(cuDeviceGetName, card->model, (int)sizeof card->model - 1, device));
+  WVI_TRY(CALL(cuDeviceTotalMem_v2, &card->memory_bytes, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &major, WVI_CUDA_CAPABILITY_MAJOR, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &minor, WVI_CUDA_CAPABILITY_MINOR, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &card->wave_size, WVI_CUDA_WARP_SIZE, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &card->compute_units, WVI_CUDA_MULTIPROCESSORS, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &card->max_threads, WVI_CUDA_MAX_THREADS, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &card->shared_bytes, WVI_CUDA_SHARED_BYTES, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &max_blocks, WVI_CUDA_MAX_GRID_X, device));
+  wvi_append(card->target, sizeof card->target, "sm_%d%d", major, minor);
+  card->max_blocks = (uint32_t)max_blocks;
+  card->nvidia = true;
+  return WV_OK;
+}
+
+static wv_status open_driver(int *card_count) {
+  static const char *const names[] = {"libcuda.so.1", NULL};
+  static const wvi_search search = {.what = "the CUDA driver", .names = names};
+  static const wvi_symbol symbols[] = {WVI_CUDA_FUNCTIONS(WVI_SYMBOL)};
+  WVI_TRY(wvi_library_open(&wvi_cuda_library, &search));
+  WVI_TRY(wvi_library_bind(&wvi_cuda_library, symbols, sizeof symbols / sizeof *symbols, &cuda));
+  if (CALL(cuInit, 0) != WV_OK || CALL(cuDeviceGetCount, card_count) != WV_OK)
+    return WVI_FAIL(WV_ERR_DEVICE, "%s found no card: %s", wvi_cuda_library.path, wv_last_error());
+  if (*card_count < 1) return WVI_FAIL(WV_ERR_DEVICE, "%s found no card", wvi_cuda_library.path);
+  int number = 0;
+  WVI_TRY(CALL(cuDriverGetVersion, &number));
+  wvi_append(version, sizeof version, "CUDA %d.%d", number / 1000, number % 1000 / 10);
+  wvi_cuda_major = number / 1000;
+  return wvi_nvrtc_open(&platform.compiler);
+}
+
+static wv_status open_card(int ordinal, wvi_device **out_device) {
+  int device = 0;
+  wvi_card card = {0};
+  WVI_TRY(CALL(cuDeviceGet, &device, ordinal));
+  WVI_TRY(describe(device, &card));
+  nvidia_gpu *nvidia = calloc(1, sizeof *nvidia);
+  if (!nvidia) return WVI_NO_HOST_MEMORY();
+  nvidia->context.base.ordinal = ordinal;
+  nvidia->context.device = device;
+  nvidia->context.target = nvidia->gpu.card.target;
+  wvi_gpu_init(&nvidia->gpu, "cuda", &card, &platform, &nvidia->context.base);
+  *out_device = &nvidia->gpu.device;
+  return WV_OK;
+}
+
+int wvi_cuda_open(wvi_device **devices, int capacity) {
+  int card_count = 0;
+  int count = 0;
+  if (open_driver(&card_count) != WV_OK) return 0;
+  while (count < card_count && count < capacity && open_card(count, &devices[count]) == WV_OK) count++;
+  return count;
+}
