@@ -1,0 +1,2 @@
+target_sources(weave_objects PRIVATE dims.c read.c)
+add_subdirectory(ops)

@@ -1,0 +1,168 @@
+/* The elementwise primitives. Each makes one node: broadcasts and casts are left to the planner. */
+#include <float.h>
+#include <inttypes.h>
+
+#include "core/ops/ops.h"
+#include "core/ops/promote.h"
+
+static wv_dtype operand_dtype_of(wvi_op op, wv_dtype promoted) {
+  switch (wvi_ops[op].operands) {
+  case WVI_FLOATING: return wvi_floating(promoted);
+  case WVI_NUMERIC: return promoted == WV_BOOL ? WV_INT8 : promoted;
+  case WVI_TRUTH: return WV_BOOL;
+  default: return promoted;
+  }
+}
+
+static wv_dtype result_dtype_of(wvi_op op, wv_dtype operand_dtype) {
+  switch (wvi_ops[op].result) {
+  case WVI_RESULT_BOOLEAN: return WV_BOOL;
+  case WVI_RESULT_REAL: return wvi_dtypes[operand_dtype].real;
+  default: return operand_dtype;
+  }
+}
+
+static bool takes(wvi_op op, wv_dtype dtype) { return wvi_ops[op].forms[wvi_dtypes[dtype].kind] != NULL; }
+
+/* Whether broadcasting a against `target` gives target's shape. */
+static bool broadcasts_to(const wv_array *a, const wv_array *target) {
+  if (a->rank > target->rank) return false;
+  const int64_t *aligned = wvi_shape(target) + (target->rank - a->rank);
+  for (int i = 0; i < a->rank; i++)
+    if (wvi_shape(a)[i] != aligned[i] && wvi_shape(a)[i] != 1) return false;
+  return true;
+}
+
+__attribute__((cold, noinline)) static wv_array *refuse_shapes(wvi_call call, wv_array *const *inputs,
+                                                               int count) {
+  if (count == 2)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "shapes %s and %s do not broadcast", WVI_SHAPE_TEXT(inputs[0]),
+                      WVI_SHAPE_TEXT(inputs[1]));
+  return WVI_REFUSE(call, WV_ERR_SHAPE, "shapes %s, %s and %s do not broadcast", WVI_SHAPE_TEXT(inputs[0]),
+                    WVI_SHAPE_TEXT(inputs[1]), WVI_SHAPE_TEXT(inputs[2]));
+}
+
+static wv_array *broadcast_node(wvi_call call, wv_dtype dtype, int rank, wv_array *const *inputs, int count) {
+  int64_t shape[WV_MAX_DIMS];
+  for (int axis = 0; axis < rank; axis++) {
+    shape[axis] = 1;
+    for (int i = 0; i < count; i++) {
+      const int own_axis = axis - (rank - inputs[i]->rank);
+      const int64_t size = own_axis < 0 ? 1 : wvi_shape(inputs[i])[own_axis];
+      if (size == 1) continue;
+      if (shape[axis] != 1 && shape[axis] != size) return refuse_shapes(call, inputs, count);
+      shape[axis] = size;
+    }
+  }
+  return wvi_checked_node(call, WVI_NODE_MAP, dtype, rank, shape, inputs, count);
+}
+
+/* Mostly the result has the shape of an input, which is known to be valid for a dtype that is no wider. */
+static inline wv_array *map(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *const *inputs,
+                            int count) {
+  const wv_dtype dtype = result_dtype_of(op, operand_dtype);
+  const wv_array *widest = inputs[0];
+  for (int i = 1; i < count; i++)
+    if (inputs[i]->rank > widest->rank) widest = inputs[i];
+  bool known = wvi_dtypes[dtype].size <= wvi_dtypes[widest->dtype].size;
+  for (int i = 0; i < count; i++) known = known && (inputs[i] == widest || broadcasts_to(inputs[i], widest));
+
+  wv_array *out =
+      known ? wvi_node(call.scope, WVI_NODE_MAP, dtype, widest->rank, wvi_shape(widest), inputs, count)
+            : broadcast_node(call, dtype, widest->rank, inputs, count);
+  if (wvi_is_error(out)) return out;
+  out->op = (uint8_t)op;
+  out->operand_dtype = (uint8_t)operand_dtype;
+  return out;
+}
+
+/* The one of two operands that is a weak integer too large for the dtype, or NULL. */
+static const wv_array *misfit(const wv_array *a, const wv_array *b, wv_dtype dtype) {
+  const wv_array *weak = a->weak ? a : b;
+  if (!weak->weak || dtype == WV_BOOL || wvi_is_inexact(dtype)) return NULL;
+  return wvi_integer_fits(weak->constant.i64, dtype) ? NULL : weak;
+}
+
+static wv_array *refuse_misfit(wvi_call call, const wv_array *weak, wv_dtype dtype) {
+  return WVI_REFUSE(call, WV_ERR_DTYPE, "%" PRId64 " is out of range for %s", weak->constant.i64,
+                    wv_dtype_name(dtype));
+}
+
+__attribute__((cold)) static wv_array *refuse_pair(wvi_call call, const wv_array *a, const wv_array *b) {
+  if (a->dtype == b->dtype) return wvi_refuse_dtype(call, a->dtype);
+  return WVI_REFUSE(call, WV_ERR_DTYPE, "not defined for %s with %s, which promote to %s",
+                    wv_dtype_name(a->dtype), wv_dtype_name(b->dtype), wv_dtype_name(wvi_promote(a, b)));
+}
+
+wv_array *wvi_unary(wvi_call call, wvi_op op, wv_array *a) {
+  WVI_CHECK_INPUTS(call, a);
+  const wv_dtype dtype = operand_dtype_of(op, a->dtype);
+  return takes(op, dtype) ? map(call, op, dtype, &a, 1) : wvi_refuse_dtype(call, dtype);
+}
+
+wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
+  WVI_CHECK_INPUTS(call, a, b);
+  wv_dtype dtype = operand_dtype_of(op, wvi_promote(a, b));
+  if (!takes(op, dtype)) return refuse_pair(call, a, b);
+  const wv_array *weak = misfit(a, b, dtype);
+  if (weak) {
+    if (wvi_ops[op].result != WVI_RESULT_BOOLEAN) return refuse_misfit(call, weak, dtype);
+    /* Only a negative number misses uint64, and rounding to float64 keeps every sign. */
+    dtype = dtype == WV_UINT64 ? WV_FLOAT64 : WV_INT64;
+  }
+  return map(call, op, dtype, (wv_array *[]){a, b}, 2);
+}
+
+wv_array *wvi_binary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a, wv_array *b) {
+  WVI_CHECK_INPUTS(call, a, b);
+  return map(call, op, operand_dtype, (wv_array *[]){a, b}, 2);
+}
+
+wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b) {
+  WVI_CHECK_INPUTS(call, condition, a, b);
+  const wv_dtype dtype = wvi_promote(a, b);
+  const wv_array *weak = misfit(a, b, dtype);
+  if (weak) return refuse_misfit(call, weak, dtype);
+  return map(call, WVI_OP_WHERE, dtype, (wv_array *[]){condition, a, b}, 3);
+}
+
+wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype) {
+  WVI_CHECK_INPUTS(call, a);
+  return a->dtype == dtype && !a->weak ? a : map(call, WVI_OP_CAST, dtype, &a, 1);
+}
+
+#define PUBLIC_1(name, op)                                                                                   \
+  wv_array *wv_##name(wv_scope *s, wv_array *a) { return wvi_unary((wvi_call){s, #name}, op, a); }
+#define PUBLIC_2(name, op)                                                                                   \
+  wv_array *wv_##name(wv_scope *s, wv_array *a, wv_array *b) {                                               \
+    return wvi_binary((wvi_call){s, #name}, op, a, b);                                                       \
+  }
+#define OP(NAME, name, arity, ...) PUBLIC_##arity(name, WVI_OP_##NAME)
+#include "backend/kernel/elementwise.def"
+
+wv_array *wv_where(wv_scope *s, wv_array *condition, wv_array *a, wv_array *b) {
+  return wvi_where((wvi_call){s, "where"}, condition, a, b);
+}
+
+wv_array *wv_clip(wv_scope *s, wv_array *a, wv_array *low, wv_array *high) {
+  const wvi_call call = {s, "clip"};
+  WVI_CHECK_INPUTS(call, a, low, high);
+  return wvi_binary(call, WVI_OP_MINIMUM, wvi_binary(call, WVI_OP_MAXIMUM, a, low), high);
+}
+
+static double largest_finite(wv_dtype real) {
+  switch (real) {
+  case WV_FLOAT16: return 0x1.ffcp15;
+  case WV_BFLOAT16: return 0x1.fep127;
+  case WV_FLOAT32: return FLT_MAX;
+  default: return DBL_MAX;
+  }
+}
+
+wv_array *wv_nan_to_num(wv_scope *s, wv_array *a) {
+  const wvi_call call = {s, "nan_to_num"};
+  WVI_CHECK_INPUTS(call, a);
+  if (!wvi_is_inexact(a->dtype)) return map(call, WVI_OP_CAST, a->dtype, &a, 1);
+  const wv_dtype real = wvi_dtypes[a->dtype].real;
+  return wvi_binary_as(call, WVI_OP_NAN_TO_NUM, a->dtype, a, wvi_number(call, largest_finite(real), real));
+}

@@ -1,0 +1,97 @@
+/* What the ops are built from. Like the public ops, each builder here passes on an input that is an error,
+ * so a composite reads as its formula; but the errors that it raises name the op that the user called. */
+#ifndef WEAVE_OPS_OPS_H
+#define WEAVE_OPS_OPS_H
+
+#include "core/dims.h"
+#include "core/scope.h"
+
+/* A call of a public op. */
+typedef struct {
+  wv_scope *scope;
+  const char *name;
+} wvi_call;
+
+/* Return from the op if the scope, or one of these arrays, is NULL or an error. */
+#define WVI_CHECK_SCOPE(call) WVI_CHECK_LIST(call, NULL, 0)
+#define WVI_CHECK_INPUTS(call, ...) WVI_CHECK_LIST(call, WV_ARRAYS(__VA_ARGS__))
+#define WVI_CHECK_LIST(call, ...)                                                                            \
+  do {                                                                                                       \
+    wv_array *const unsound = wvi_op_check((call).scope, (call).name, __VA_ARGS__);                          \
+    if (unsound) return unsound;                                                                             \
+  } while (0)
+
+/* Returns from the op if a check fails, with the check's message. */
+#define WVI_REQUIRE(call, check)                                                                             \
+  do {                                                                                                       \
+    const wv_status checked = (check);                                                                       \
+    if (checked != WV_OK) return wvi_call_failed(call, checked);                                             \
+  } while (0)
+
+/* An error array whose message is the op's name and this text. */
+#define WVI_REFUSE(call, status, ...) wvi_call_failed(call, WVI_FAIL(status, __VA_ARGS__))
+
+/* An array's shape as text, valid until the end of the statement. */
+#define WVI_SHAPE_TEXT(a) (wvi_dims_format((a)->rank, wvi_shape(a)).text)
+
+/* An error array whose message is the op's name and the thread's message. */
+__attribute__((cold)) wv_array *wvi_call_failed(wvi_call call, wv_status status);
+
+__attribute__((cold)) wv_array *wvi_refuse_dtype(wvi_call call, wv_dtype dtype);
+
+/* That a caller's dtype is in the enum. */
+WVI_CHECKED wv_status wvi_dtype_check(wv_dtype dtype);
+
+/* wvi_node, for a shape that has yet to be checked. */
+wv_array *wvi_checked_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+                           wv_array *const *inputs, int input_count);
+
+/* Constants. The value is converted as by wv_astype. */
+wv_array *wvi_full(wvi_call call, int rank, const int64_t *shape, double value, wv_dtype dtype);
+static inline wv_array *wvi_number(wvi_call call, double value, wv_dtype dtype) {
+  return wvi_full(call, 0, NULL, value, dtype);
+}
+
+/* A sound array as it is, but a weak scalar as a constant of its default dtype. */
+wv_array *wvi_strong(wvi_call call, wv_array *a);
+
+/* A stored array of a checked shape. It takes over the caller's reference to the buffer, also on failure.
+ * NULL strides mean row-major. */
+wv_array *wvi_stored(wvi_call call, wvi_buffer *buffer, wv_dtype dtype, int rank, const int64_t *shape,
+                     const int64_t *strides);
+
+/* wvi_buffer_write for elements from outside: a bool is stored as 0 or 1. */
+WVI_CHECKED wv_status wvi_import(wvi_buffer *to, size_t offset, const void *from, size_t bytes,
+                                 wv_dtype dtype);
+
+/* An op of elementwise.def, by its type rule. */
+wv_array *wvi_unary(wvi_call call, wvi_op op, wv_array *a);
+wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b);
+
+/* The same with the operands cast to a dtype that the op takes. */
+wv_array *wvi_binary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a, wv_array *b);
+
+wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b);
+
+/* a itself if it has that dtype and is not weak. A weak scalar is converted from its exact value. */
+wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype);
+
+/* Some axes of an array, and whether a result keeps them. */
+typedef struct {
+  uint32_t mask;
+  bool keepdims;
+  int64_t count; /* the elements that they hold */
+} wvi_reduction;
+
+/* Checks a caller's axes against a sound array. */
+WVI_CHECKED wv_status wvi_reduction_over(const wv_array *a, const wv_dims *axes, bool keepdims,
+                                         wvi_reduction *out);
+
+/* Fills in the shape of the result and returns its rank. */
+int wvi_reduced_shape(const wv_array *a, wvi_reduction over, int64_t *out_shape);
+
+/* A WVI_NODE_FOLD. Its dtype is the widest of its kind for a sum or product of integers, and float32 for
+ * one of 16-bit floats. */
+wv_array *wvi_fold(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a, wvi_reduction over);
+
+#endif

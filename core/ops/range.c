@@ -1,0 +1,75 @@
+/* Arrays that are formulas of their own positions. They are computed in int64 or float64, then cast. */
+#include <math.h>
+
+#include "core/ops/ops.h"
+
+static wv_array *positions(wvi_call call, int rank, const int64_t *shape) {
+  return wvi_checked_node(call, WVI_NODE_RANGE, WV_INT64, rank, shape, NULL, 0);
+}
+
+static wv_array *real(wvi_call call, double value) { return wvi_number(call, value, WV_FLOAT64); }
+
+/* The whole part of a value, modulo 2^64. */
+static uint64_t wrapped(double value) {
+  const uint64_t magnitude = (uint64_t)fmod(fabs(value), 0x1p64);
+  return value < 0 ? 0 - magnitude : magnitude;
+}
+
+/* NumPy truncates the first two values and steps by their difference. */
+static uint64_t whole_step(double start, double step) {
+  if (start == trunc(start) && step == trunc(step)) return wrapped(step);
+  return wrapped(start + step) - wrapped(start);
+}
+
+wv_array *wv_arange(wv_scope *s, double start, double stop, double step, wv_dtype dtype) {
+  const wvi_call call = {s, "arange"};
+  WVI_CHECK_SCOPE(call);
+  WVI_REQUIRE(call, wvi_dtype_check(dtype));
+  if (!isfinite(start) || !isfinite(stop) || !isfinite(step) || step == 0)
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cannot go from %g to %g in steps of %g", start, stop, step);
+  const bool empty = step > 0 ? stop <= start : stop >= start;
+  const double length = empty ? 0 : fmax(1, ceil((stop - start) / step));
+  if (length >= 0x1p60)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "from %g to %g in steps of %g is too large: %g elements", start,
+                      stop, step, length);
+
+  const bool inexact = wvi_is_inexact(dtype);
+  const wv_dtype working = inexact ? WV_FLOAT64 : WV_INT64;
+  wv_array *first = inexact ? real(call, start) : wv_int(s, (int64_t)wrapped(start));
+  wv_array *stride = inexact ? real(call, step) : wv_int(s, (int64_t)whole_step(start, step));
+  wv_array *index = positions(call, 1, (int64_t[]){(int64_t)length});
+  wv_array *offset = wvi_binary_as(call, WVI_OP_MULTIPLY, working, index, stride);
+  return wvi_cast(call, wvi_binary_as(call, WVI_OP_ADD, working, offset, first), dtype);
+}
+
+wv_array *wv_linspace(wv_scope *s, double start, double stop, int64_t count, wv_dtype dtype) {
+  const wvi_call call = {s, "linspace"};
+  WVI_CHECK_SCOPE(call);
+  WVI_REQUIRE(call, wvi_dtype_check(dtype));
+  if (!isfinite(start) || !isfinite(stop))
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cannot go from %g to %g", start, stop);
+  WVI_REQUIRE(call, wvi_shape_check(1, &count, dtype));
+  if (count < 2)
+    return wvi_full(call, 1, &count, wvi_is_inexact(dtype) || dtype == WV_BOOL ? start : floor(start), dtype);
+
+  /* The last value is -0 + stop. Choosing between the product and the sum also keeps the two from being
+   * contracted, which would make the middle of (-1, 1) not quite 0. */
+  wv_array *index = positions(call, 1, &count);
+  wv_array *last = wvi_binary(call, WVI_OP_EQUAL, index, wv_int(s, count - 1));
+  wv_array *offset =
+      wvi_binary(call, WVI_OP_MULTIPLY, index, real(call, (stop - start) / (double)(count - 1)));
+  wv_array *values = wvi_binary(call, WVI_OP_ADD, wvi_where(call, last, real(call, -0.0), offset),
+                                wvi_where(call, last, real(call, stop), real(call, start)));
+  if (!wvi_is_inexact(dtype) && dtype != WV_BOOL) values = wvi_unary(call, WVI_OP_FLOOR, values);
+  return wvi_cast(call, values, dtype);
+}
+
+wv_array *wv_eye(wv_scope *s, int64_t rows, int64_t columns, int64_t diagonal, wv_dtype dtype) {
+  const wvi_call call = {s, "eye"};
+  WVI_CHECK_SCOPE(call);
+  WVI_REQUIRE(call, wvi_dtype_check(dtype));
+  WVI_REQUIRE(call, wvi_shape_check(2, (int64_t[]){rows, columns}, dtype));
+  /* A sum that wraps is negative, and so matches no column. */
+  wv_array *hit = wvi_binary(call, WVI_OP_ADD, positions(call, 2, (int64_t[]){rows, 1}), wv_int(s, diagonal));
+  return wvi_cast(call, wvi_binary(call, WVI_OP_EQUAL, hit, positions(call, 1, &columns)), dtype);
+}
