@@ -1,0 +1,37 @@
+/* AMD's device math library, on the host's. Kernels declare what they call. */
+#include <float.h>
+#include <math.h>
+
+#include "device.h"
+
+#define FORWARD(name, parameters, arguments)                                                                 \
+  float __ocml_##name##_f32 parameters(float) { return name##f arguments; }                                  \
+  double __ocml_##name##_f64 parameters(double) { return name arguments; }
+#define ONE(T) (T a)
+#define TWO(T) (T a, T b)
+#define THREE(T) (T a, T b, T c)
+#define SCALED(T) (T a, int n)
+#define UNARY(name) FORWARD(name, ONE, (a))
+#define BINARY(name) FORWARD(name, TWO, (a, b))
+
+static float rsqrtf(float a) { return (float)(1 / sqrt((double)a)); }
+
+static double rsqrt(double a) { return (double)(1 / sqrtl(a)); }
+
+// clang-format off
+UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(ceil)
+UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(fabs) UNARY(floor)
+UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(nearbyint) UNARY(rint) UNARY(round) UNARY(rsqrt)
+UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
+BINARY(atan2) BINARY(copysign) BINARY(fmax) BINARY(fmin) BINARY(fmod) BINARY(hypot) BINARY(pow)
+FORWARD(fma, THREE, (a, b, c))
+FORWARD(ldexp, SCALED, (a, n))
+
+static float flush(float a) { return fabsf(a) < FLT_MIN ? copysignf(0, a) : a; }
+// clang-format on
+
+float hipsim_reciprocal(float a) { return flush(1 / flush(a)); }
+
+float hipsim_exp2(float a) { return flush(exp2f(a)); }
+
+float __ocml_native_exp2_f32(float a) { return hipsim_exp2(a); }
