@@ -1,0 +1,1 @@
+"""The libraries that Weave is compared with, and the code that times them and reports on them."""

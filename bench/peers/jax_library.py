@@ -1,0 +1,48 @@
+"""JAX under jax.jit."""
+
+import importlib
+import math
+from typing import Any
+
+from .library import Array, Function, Library, Operand
+
+POOL_SLACK = 1 << 16  # room for each input to start at another place in the pool
+
+
+class Jax(Library):
+    def __init__(self, on_gpu: bool) -> None:
+        super().__init__("jax.numpy")
+        self.jax: Any = importlib.import_module("jax")
+        if (self.jax.default_backend() != "cpu") != on_gpu:
+            raise RuntimeError(f"JAX chose the {self.jax.default_backend()} backend")
+        self.pool = self.xp.zeros(0)
+        self.start = 0
+
+    def random(self, operand: Operand) -> Array:
+        # Compiling the generator for each shape would take longer than all the timing: cut one pool.
+        size = math.prod(operand.shape)
+        if self.pool.size < size + POOL_SLACK:
+            self.pool = self.jax.random.normal(self.jax.random.key(0), (size + POOL_SLACK,))
+        self.start = (self.start + 4099) % POOL_SLACK
+
+        def cut(pool: Array, start: Array) -> Array:
+            values = self.jax.lax.dynamic_slice(pool, (start,), (size,))
+            if operand.dtype == "complex64":
+                values = self.jax.lax.complex(values, values[::-1])
+            return values.astype(operand.dtype).reshape(operand.shape)
+
+        return self.jax.jit(cut)(self.pool, self.start)
+
+    def contiguous(self, x: Array) -> Array:
+        return x  # XLA returns row-major results unless it is told otherwise
+
+    def is_row_major(self, x: Array) -> bool:
+        layout = x.format.layout
+        return layout is None or tuple(layout.major_to_minor) == tuple(range(x.ndim))
+
+    def wait(self, arrays: tuple[Array, ...]) -> None:
+        self.jax.block_until_ready(arrays)
+
+    def prepare(self, function: Function, compiled: bool) -> Function:
+        result: Function = self.jax.jit(function) if compiled else function
+        return result

@@ -1,0 +1,55 @@
+"""PyTorch: eager, its built-in ops, and torch.compile."""
+
+import importlib
+
+from .library import Array, Axes, Function, Library, Operand
+
+
+class Torch(Library):
+    def __init__(self, on_gpu: bool) -> None:
+        super().__init__("torch")
+        self.device = "cuda" if on_gpu else "cpu"  # ROCm builds call their device "cuda" too
+        self.xp.set_grad_enabled(False)
+
+    def random(self, operand: Operand) -> Array:
+        return self.xp.randn(operand.shape, dtype=getattr(self.xp, operand.dtype), device=self.device)
+
+    def contiguous(self, x: Array) -> Array:
+        return x.contiguous()
+
+    def is_row_major(self, x: Array) -> bool:
+        return bool(x.is_contiguous())
+
+    def wait(self, arrays: tuple[Array, ...]) -> None:
+        if self.device == "cuda":
+            self.xp.cuda.synchronize()
+
+    def prepare(self, function: Function, compiled: bool) -> Function:
+        if not compiled:
+            return function
+        # The cache is warmed by processes that share the GPU, so their choice among a kernel's launch
+        # configurations is noise. Without this the timed process would inherit it.
+        config = vars(importlib.import_module("torch._inductor"))["config"]
+        config.autotune_local_cache = False
+        self.xp.compiler.reset()  # the workloads share a wrapper, which would hit the recompile limit
+        result: Function = self.xp.compile(function, dynamic=False, fullgraph=True)
+        return result
+
+    def builtins(self) -> dict[str, Function]:
+        layer_norm = self.xp.nn.functional.layer_norm
+        return {
+            "softmax": lambda x: (self.xp.softmax(x, -1),),
+            "layernorm": lambda x, g, b: (layer_norm(x, g.shape, g, b, 1e-5),),
+        }
+
+    def transpose(self, x: Array, order: tuple[int, ...]) -> Array:
+        return x.permute(order)
+
+    def sum(self, x: Array, axes: Axes, keepdims: bool = False) -> Array:
+        return x.sum(axes, keepdim=keepdims)
+
+    def row_mean(self, x: Array) -> Array:
+        return x.mean(-1, keepdim=True)
+
+    def row_max(self, x: Array) -> Array:
+        return x.amax(-1, keepdim=True)

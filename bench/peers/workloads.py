@@ -1,0 +1,100 @@
+"""The workloads of ../workloads.c, for the peers. The report checks that the two agree on every operand."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .library import Array, Library, Operand
+
+MI = 1 << 20
+Results = tuple[Array, ...]
+
+
+class Workload(NamedTuple):
+    formula: Callable[..., Results]  # takes the library, then the inputs
+    inputs: list[Operand]
+    outputs: list[Operand]
+
+    @property
+    def signature(self) -> str:
+        """The operands as weave-bench prints them."""
+        return " ".join([*map(str, self.inputs), "->", *map(str, self.outputs)])
+
+
+def transpose_add(lib: Library, a: Array, b: Array) -> Results:
+    # b comes first because eager libraries lay the sum out like its first operand.
+    return (lib.contiguous(b + lib.transpose(a, (1, 0))),)
+
+
+def gelu(lib: Library, x: Array, s: Array, b: Array) -> Results:
+    y = x * s + b
+    return (0.5 * y * (1 + lib.xp.tanh(0.7978845608 * (y + 0.044715 * (y * y * y)))),)
+
+
+def adam(lib: Library, w: Array, g: Array, m: Array, v: Array) -> Results:
+    m = 0.9 * m + 0.1 * g
+    v = 0.999 * lib.xp.abs(v) + 0.001 * (g * g)
+    return w - 0.001 * m / (lib.xp.sqrt(v) + 1e-8), m, v
+
+
+def softmax(lib: Library, x: Array) -> Results:
+    e = lib.xp.exp(x - lib.row_max(x))
+    return (e / lib.sum(e, -1, keepdims=True),)
+
+
+def layernorm(lib: Library, x: Array, g: Array, b: Array) -> Results:
+    d = x - lib.row_mean(x)
+    return (d / lib.xp.sqrt(lib.row_mean(d * d) + 1e-5) * g + b,)
+
+
+def nearest(lib: Library, a: Array, b: Array) -> Results:
+    d = a[:, None, :] - b[None, :, :]
+    return (lib.xp.argmin(lib.sum(d * d, 2), 1),)
+
+
+def tiny(lib: Library, x: Array, y: Array) -> Results:
+    for _ in range(25):
+        x = lib.xp.tanh(x * y + 0.5) - y
+    return (x,)
+
+
+def _operands(dtype: str) -> Callable[..., Operand]:
+    return lambda *shape: Operand(dtype, shape)
+
+
+def workloads(on_gpu: bool) -> dict[str, Workload]:
+    """Every workload by name, at the GPU's sizes or the CPU's."""
+    f16, bf16, f32, c64, i64 = map(_operands, ("float16", "bfloat16", "float32", "complex64", "int64"))
+    k = 8 if on_gpu else 1
+    points = 65536 if on_gpu else 1024
+    wide, tall, rows = bf16(2048 * k, 8192), bf16(16384 * k, 1024), bf16(8192 * k, 2048)
+    batch = f16(16 * k, 32, 255, 127)
+    return {
+        "add": Workload(lambda _, a, b: (a + b,), [f32(8 * k * MI)] * 2, [f32(8 * k * MI)]),
+        "bias": Workload(lambda _, a, b: (a + b,), [wide, bf16(8192)], [wide]),
+        "broadcast4d": Workload(
+            lambda _, a, b, c: (a * b + c,), [batch, f16(16 * k, 1, 255, 1), f16(1, 32, 1, 127)], [batch]
+        ),
+        "transpose_add": Workload(
+            transpose_add, [f32(8192, 1024 * k), f32(1024 * k, 8192)], [f32(1024 * k, 8192)]
+        ),
+        "nchw_to_nhwc": Workload(
+            lambda lib, x: (lib.contiguous(lib.transpose(x, (0, 2, 3, 1))),),
+            [bf16(64 * k, 64, 56, 56)],
+            [bf16(64 * k, 56, 56, 64)],
+        ),
+        "gelu": Workload(gelu, [wide, bf16(8192), bf16(8192)], [wide]),
+        "complex": Workload(
+            lambda lib, a, b: (lib.xp.abs(a * b + a),), [c64(4 * k * MI)] * 2, [f32(4 * k * MI)]
+        ),
+        "adam": Workload(adam, [f32(4 * k * MI)] * 4, [f32(4 * k * MI)] * 3),
+        "sum_all": Workload(lambda lib, x: (lib.sum(x, 0),), [f32(16 * k * MI)], [f32()]),
+        "sum_rows": Workload(lambda lib, x: (lib.sum(x, 1),), [tall], [bf16(16384 * k)]),
+        "sum_short": Workload(lambda lib, x: (lib.sum(x, 1),), [f32(k * MI, 12)], [f32(k * MI)]),
+        "sum_cols": Workload(lambda lib, x: (lib.sum(x, 0),), [tall], [bf16(1024)]),
+        "sum_nhw": Workload(lambda lib, x: (lib.sum(x, (0, 2, 3)),), [f32(64 * k, 64, 56, 56)], [f32(64)]),
+        "argmax": Workload(lambda lib, x: (lib.xp.argmax(x, 1),), [f16(512 * k, 32000)], [i64(512 * k)]),
+        "softmax": Workload(softmax, [rows], [rows]),
+        "layernorm": Workload(layernorm, [rows, bf16(2048), bf16(2048)], [rows]),
+        "nearest": Workload(nearest, [f32(points, 16), f32(1024, 16)], [i64(points)]),
+        "tiny": Workload(tiny, [f32(1024)] * 2, [f32(1024)]),
+    }
