@@ -1,0 +1,42 @@
+# weave_require(NAME header library package): adds a library to what Weave links against.
+function(weave_require name header library package)
+  find_path(WEAVE_${name}_INCLUDE_DIR ${header})
+  find_library(WEAVE_${name}_LIBRARY ${library})
+  if(NOT WEAVE_${name}_INCLUDE_DIR OR NOT WEAVE_${name}_LIBRARY)
+    message(FATAL_ERROR "The CPU backend needs ${header} and lib${library}. On Debian and Ubuntu, install "
+                        "${package}; elsewhere, add their prefix to CMAKE_PREFIX_PATH.")
+  endif()
+  target_include_directories(weave_objects SYSTEM PRIVATE ${WEAVE_${name}_INCLUDE_DIR})
+  target_link_libraries(weave_dependencies INTERFACE ${WEAVE_${name}_LIBRARY})
+endfunction()
+weave_require(SLEEF sleef.h sleef libsleef-dev)
+weave_require(PTHREADPOOL pthreadpool.h pthreadpool libpthreadpool-dev)
+
+target_sources(weave_objects PRIVATE device.c engine.c loops.c lower.c program.c threads.c tiling.c worker.c)
+
+set(variants baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND variants avx2 avx512)
+  set_source_files_properties(loops.c TARGET_DIRECTORY weave_objects
+                              PROPERTIES COMPILE_DEFINITIONS WVI_X86_VARIANTS)
+endif()
+set(flags_avx2 -mavx2 -mfma -mf16c)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+
+# The inner loops are one vector long. -O3 would unroll them before they are vectorised.
+set(simd_flags $<$<NOT:$<CONFIG:Debug>>:-O2> -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
+               $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+
+foreach(variant IN LISTS variants)
+  foreach(part folds math moves steps)
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
+    if(NOT variant STREQUAL baseline)
+      set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)
+      file(CONFIGURE OUTPUT ${source} CONTENT "#include \"backend/cpu/simd/${part}.c\" // NOLINT\n")
+    endif()
+    target_sources(weave_objects PRIVATE ${source})
+    set_source_files_properties(${source} TARGET_DIRECTORY weave_objects PROPERTIES
+                                COMPILE_OPTIONS "${simd_flags};${flags_${variant}}"
+                                COMPILE_DEFINITIONS WVI_VARIANT_${variant})
+  endforeach()
+endforeach()

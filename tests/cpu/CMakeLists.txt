@@ -1,0 +1,12 @@
+add_library(cpu_test_launch STATIC launch.c)
+target_link_libraries(cpu_test_launch PUBLIC weave_internal PkgConfig::CMOCKA)
+
+foreach(name engine)
+  add_executable(test_cpu_${name} test_${name}.c)
+  target_link_libraries(test_cpu_${name} PRIVATE cpu_test_launch)
+  foreach(isa baseline avx2 avx512)
+    add_test(NAME cpu.${name}.${isa} COMMAND test_cpu_${name})
+    set_tests_properties(cpu.${name}.${isa} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300
+                         ENVIRONMENT "WEAVE_CPU_ISA=${isa};WEAVE_NUM_THREADS=5")
+  endforeach()
+endforeach()

@@ -1,0 +1,139 @@
+/* Shares a program's tiles between threads. */
+#include "backend/cpu/engine.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "backend/cpu/threads.h"
+#include "backend/cpu/worker.h"
+
+/* In the units of a tile's cost, of which a core does roughly 10^4 in a microsecond. */
+#define COST_OF_A_THREAD ((size_t)1 << 18) /* the least work that is worth waking one for */
+#define COST_OF_A_PIECE ((size_t)1 << 17)  /* the least in a piece of a shared row */
+#define ENOUGH_TASKS 256                   /* rows are shared until there are this many */
+#define PARTIAL_BYTES ((size_t)1 << 18)    /* or until their partial results take this much */
+#define ONLY_PASS 2                        /* the section */
+
+typedef struct job job;
+struct job {
+  const wvi_program *program;
+  void (*run)(const job *j, wvi_worker *worker, size_t first, size_t end);
+  size_t tasks, batch; /* a worker takes `batch` tasks at a time */
+  _Atomic size_t next;
+
+  char *memory;
+  size_t worker_bytes;
+  /* A shared row is cut into pieces of some reduced tiles, by size alone. */
+  size_t pieces, piece_tiles;
+  char *partials;
+  size_t partial_bytes;
+};
+
+static void run_pass(wvi_worker *w, int section, size_t tiles) {
+  const wvi_kernel *kernel = w->program->launch->kernel;
+  for (size_t t = 0; t < tiles; t++) {
+    wvi_worker_run(w, section);
+    if (w->program->tiling.reduced_tiles > 1)
+      wvi_worker_advance(w, kernel->outer_rank, wvi_kernel_rank(kernel));
+  }
+  wvi_worker_finish_folds(w, section);
+}
+
+/* A task is an outer tile, with all its passes. */
+static void run_rows(const job *j, wvi_worker *w, size_t first, size_t end) {
+  const wvi_program *p = j->program;
+  const int outer = p->launch->kernel->outer_rank;
+  wvi_worker_seek(w, 0, outer, first);
+  for (size_t task = first; task < end; task++) {
+    wvi_worker_run(w, 1);
+    for (int s = 2; s < p->section_count; s += 2) {
+      run_pass(w, s, p->tiling.reduced_tiles);
+      wvi_worker_run(w, s + 1);
+    }
+    wvi_worker_advance(w, 0, outer);
+  }
+}
+
+/* A task is a piece of an outer tile's only pass. */
+static void run_pieces(const job *j, wvi_worker *w, size_t first, size_t end) {
+  const wvi_kernel *kernel = j->program->launch->kernel;
+  const wvi_tiling *t = &j->program->tiling;
+  for (size_t task = first; task < end; task++) {
+    const size_t start = task / t->outer_tiles * j->piece_tiles;
+    wvi_worker_seek(w, 0, kernel->outer_rank, task % t->outer_tiles);
+    wvi_worker_seek(w, kernel->outer_rank, wvi_kernel_rank(kernel), start);
+    wvi_worker_run(w, 1);
+    run_pass(w, ONLY_PASS, wvi_min(j->piece_tiles, t->reduced_tiles - start));
+    wvi_worker_save_folds(w, ONLY_PASS, j->partials + task * j->partial_bytes);
+  }
+}
+
+/* A task is an outer tile, whose pieces are done. */
+static void join_pieces(const job *j, wvi_worker *w, size_t first, size_t end) {
+  for (size_t task = first; task < end; task++) {
+    wvi_worker_seek(w, 0, j->program->launch->kernel->outer_rank, task);
+    wvi_worker_run(w, 1);
+    for (size_t piece = 0; piece < j->pieces; piece++)
+      wvi_worker_take_folds(w, ONLY_PASS,
+                            j->partials + (piece * j->program->tiling.outer_tiles + task) * j->partial_bytes);
+    wvi_worker_finish_folds(w, ONLY_PASS);
+    wvi_worker_run(w, ONLY_PASS + 1);
+  }
+}
+
+static void work(void *context, size_t number) {
+  job *j = context;
+  wvi_worker worker;
+  for (bool started = false;; started = true) {
+    const size_t first = atomic_fetch_add_explicit(&j->next, j->batch, memory_order_relaxed);
+    if (first >= j->tasks) return;
+    if (!started) wvi_worker_start(&worker, j->program, j->memory + number * j->worker_bytes);
+    j->run(j, &worker, first, wvi_min(first + j->batch, j->tasks));
+  }
+}
+
+static void run_tasks(job *j, void (*run)(const job *, wvi_worker *, size_t, size_t), size_t tasks,
+                      size_t workers) {
+  j->run = run;
+  j->tasks = tasks;
+  j->batch = workers > 1 ? wvi_divide_up(tasks, 16 * workers) : tasks;
+  atomic_store_explicit(&j->next, 0, memory_order_relaxed);
+  wvi_run_workers(work, j, workers);
+}
+
+static void plan_pieces(job *j) {
+  const wvi_tiling *t = &j->program->tiling;
+  j->pieces = 1;
+  if (j->program->launch->kernel->pass_count != 1 || t->reduced_tiles == 1) return;
+  j->partial_bytes = wvi_partial_bytes(j->program, ONLY_PASS);
+  const size_t tasks = wvi_min(ENOUGH_TASKS, PARTIAL_BYTES / j->partial_bytes);
+  j->piece_tiles = wvi_max(wvi_divide_up(t->reduced_tiles, wvi_max(tasks / t->outer_tiles, 1)),
+                           wvi_divide_up(COST_OF_A_PIECE, t->tile_cost));
+  j->pieces = wvi_divide_up(t->reduced_tiles, j->piece_tiles);
+}
+
+static wv_status run_program(const wvi_program *program, size_t threads) {
+  const wvi_tiling *t = &program->tiling;
+  job j = {.program = program, .worker_bytes = wvi_worker_bytes(program)};
+  plan_pieces(&j);
+  const size_t tasks = t->outer_tiles * j.pieces;
+  const size_t worth = t->outer_tiles * t->reduced_tiles / wvi_divide_up(COST_OF_A_THREAD, t->tile_cost);
+  const size_t workers = wvi_max(wvi_min(wvi_min(threads, tasks), worth), 1);
+
+  char *memory = malloc(64 + workers * j.worker_bytes + (j.pieces > 1 ? tasks * j.partial_bytes : 0));
+  if (!memory) return WVI_NO_HOST_MEMORY();
+  j.memory = memory + (-(uintptr_t)memory & 63);
+  j.partials = j.memory + workers * j.worker_bytes;
+  run_tasks(&j, j.pieces > 1 ? run_pieces : run_rows, tasks, workers);
+  if (j.pieces > 1) run_tasks(&j, join_pieces, t->outer_tiles, 1);
+  free(memory);
+  return WV_OK;
+}
+
+wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads) {
+  wvi_program program;
+  wv_status status = wvi_program_create(launch, &program);
+  if (status == WV_OK) status = run_program(&program, threads);
+  wvi_program_destroy(&program);
+  return status;
+}

@@ -1,0 +1,95 @@
+/* The SIMD loops of one instruction set. Each works on a tile: `height` lines of `width` lanes. */
+#ifndef WEAVE_CPU_LOOPS_H
+#define WEAVE_CPU_LOOPS_H
+
+#include <stddef.h>
+
+#include "backend/kernel/kernel.h"
+
+/* So that a fold can count a tile's lines in a byte, and sum a line of 16-bit integers in 32 bits. */
+#define WVI_MAX_TILE_HEIGHT 128
+#define WVI_MAX_TILE_WIDTH 16384
+
+/* A value over a tile. Loops work in whole vectors of their narrowest type, so each line must have room for
+ * its last vector, whose spare lanes hold anything. */
+typedef struct {
+  char *data;
+  ptrdiff_t pitch; /* bytes from line to line; 0 if all are alike */
+  size_t mask;     /* all ones, or 0 if each line is one vector, repeated */
+} wvi_view;
+
+/* `out` may be an argument of the same element size and a full mask. Arguments beyond the arity must still be
+ * views. */
+typedef void wvi_loop(const wvi_view *out, const wvi_view *a, const wvi_view *b, const wvi_view *c,
+                      size_t width, size_t height);
+
+/* A fold of part of each of some rows. Only the arg folds and WVI_OP_SUM_EXP use `extreme`. */
+typedef struct {
+  void *result, *extreme;
+} wvi_partial;
+
+typedef struct {
+  wvi_view in; /* with a full mask */
+  size_t width, height;
+  int64_t place;       /* in its row, of the tile's first element */
+  const void *to_beat; /* NULL, or the extremes of some earlier part of the rows */
+  wvi_partial out;
+} wvi_fold_call;
+
+typedef struct {
+  void (*along)(const wvi_fold_call *call);  /* each line is a row */
+  void (*across)(const wvi_fold_call *call); /* each lane is a row */
+  /* NULL where an elementwise loop on the results does it. */
+  void (*merge)(wvi_partial into, wvi_partial later, size_t rows);
+} wvi_fold_loops;
+
+/* Where a tile's elements lie, in bytes. */
+typedef struct {
+  char *data;
+  ptrdiff_t lane, line;
+  const ptrdiff_t *lanes; /* if not NULL, each lane's offset, instead of `lane` */
+} wvi_grid;
+
+/* Copies exactly the tile's elements. At most one side has a table of lanes, and then the other is dense. */
+typedef void wvi_move(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height);
+
+#define WVI_FOLD_COUNT (WVI_OP_COUNT - WVI_OP_SUM)
+
+/* Indexed by the type of the last argument, except where noted. */
+typedef struct {
+  const char *name;
+  size_t vector_bytes;
+  wvi_loop *steps[WVI_DTYPE_COUNT][WVI_OP_CONSTANT]; /* by the first argument, for WVI_OP_NAN_TO_NUM */
+  wvi_loop *rough[WVI_OP_CONSTANT];                  /* float32, good enough for a 16-bit result; or NULL */
+  wvi_loop *casts[WVI_DTYPE_COUNT][WVI_DTYPE_COUNT]; /* [to][from]; 16-bit floats only with float32 */
+  wvi_loop *narrow[WVI_DTYPE_COUNT];                 /* by the 16-bit type */
+  wvi_fold_loops folds[WVI_DTYPE_COUNT][WVI_FOLD_COUNT];
+  wvi_move *moves[5]; /* by the logarithm of the element size */
+} wvi_cpu_loops;
+
+/* The loops in use: the widest that the machine has, or what WEAVE_CPU_ISA asks for if it has that. Their
+ * name is "baseline", "avx2" or "avx512". */
+const wvi_cpu_loops *wvi_cpu_loops_in_use(void);
+
+/* Each file of simd/ is built once for each variant, and writes its loops over those in a table. */
+#define WVI_DECLARE_VARIANT(variant)                                                                         \
+  void wvi_add_steps_##variant(wvi_cpu_loops *loops);                                                        \
+  void wvi_add_math_##variant(wvi_cpu_loops *loops);                                                         \
+  void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
+  void wvi_add_moves_##variant(wvi_cpu_loops *loops);
+WVI_DECLARE_VARIANT(baseline)
+WVI_DECLARE_VARIANT(avx2)
+WVI_DECLARE_VARIANT(avx512)
+
+static inline size_t wvi_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t wvi_max(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t wvi_divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+static inline size_t wvi_align_up(size_t a, size_t power_of_two) {
+  return (a + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+static inline char *wvi_line(const wvi_view *view, size_t y) {
+  return view->data + (ptrdiff_t)y * view->pitch;
+}
+
+#endif

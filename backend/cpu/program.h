@@ -1,0 +1,88 @@
+/* A launch as instructions that each work on a whole tile. */
+#ifndef WEAVE_CPU_PROGRAM_H
+#define WEAVE_CPU_PROGRAM_H
+
+#include "backend/cpu/tiling.h"
+#include "backend/error.h"
+
+/* What a value varies over within a tile. One that varies by line alone is laid out as a single line, with a
+ * lane for each line of the tile. One that does not vary fills a vector. */
+enum { WVI_UNIFORM, WVI_BY_LANE, WVI_BY_LINE, WVI_FULL, WVI_SHAPE_COUNT };
+
+/* Where an operand's elements lie, in bytes from a tile's first. For an index, the values themselves. */
+typedef struct {
+  ptrdiff_t stride;
+  ptrdiff_t *table; /* for a group that no stride describes; else NULL */
+} wvi_spacing;
+
+typedef struct {
+  wvi_spacing lanes, lines; /* of the value's own layout */
+  const char *end;          /* of the operand's last element in memory */
+  ptrdiff_t scale;          /* the element size; 1 for an index */
+  int shape;
+} wvi_access;
+
+typedef enum {
+  WVI_DO_CONSTANT,
+  WVI_DO_INDEX,
+  WVI_DO_LOAD,   /* points at the operand, or copies it to the slot if loops cannot read it there */
+  WVI_DO_LOOP,   /* into its slot, or where `home` says */
+  WVI_DO_SPREAD, /* repeats each line's value, over a vector or (if by lane) over the line */
+  WVI_DO_RECALL, /* what arg[0] kept for this tile in an earlier pass */
+  WVI_DO_FOLD,
+  WVI_DO_STORE,
+} wvi_action;
+
+typedef enum {
+  WVI_IN_SLOT,
+  WVI_IN_OPERAND, /* when the tile is whole vectors wide; its store then has nothing to do */
+  WVI_IN_ROW,     /* the slot has a part for each reduced tile */
+} wvi_home;
+
+/* An instruction's value has the instruction's number. */
+typedef struct {
+  uint8_t action; /* wvi_action */
+  uint8_t shape;
+  uint8_t size;    /* of an element */
+  uint8_t home;    /* wvi_home */
+  uint8_t operand; /* or constant */
+  bool in_place;   /* a load that may be read where it lies */
+  int arg[3];      /* those that it lacks are its own number */
+  int last_use;    /* the last instruction that needs the slot */
+  wvi_loop *loop;  /* for a fold, what merges results unless the fold has its own way */
+  const wvi_fold_loops *fold;
+  size_t slot, bytes; /* in the scratch memory; for a fold or WVI_IN_ROW, bytes of one of its parts */
+  wvi_view view;      /* of the slot, without the data */
+} wvi_instruction;
+
+/* Section 0 runs once on each thread. Section 1 + 2s has the values by row of stage s, and runs once for each
+ * outer tile. Section 2 + 2s is pass s, and runs for each of the reduced tiles as well. */
+#define WVI_MAX_SECTIONS (2 * WVI_MAX_STEPS + 2)
+
+typedef struct {
+  const wvi_launch *launch;
+  const wvi_cpu_loops *loops;
+  wvi_tiling tiling;
+  wvi_access access[WVI_MAX_OPERANDS];
+  wvi_instruction *code;
+  int length, capacity;
+  int section_count;
+  int section_start[WVI_MAX_SECTIONS + 1];
+  size_t scratch_bytes;
+} wvi_program;
+
+/* Destroy the program whether this succeeds or not. It borrows the launch. */
+WVI_CHECKED wv_status wvi_program_create(const wvi_launch *launch, wvi_program *out_program);
+void wvi_program_destroy(wvi_program *program);
+
+/* The parts of wvi_program_create, in order. */
+WVI_CHECKED wv_status wvi_describe_operands(wvi_program *program);
+WVI_CHECKED wv_status wvi_lower(wvi_program *program);
+void wvi_assign_slots(wvi_program *program);
+
+/* The shape of the values by row of a kernel with folds. */
+static inline int wvi_row_shape(const wvi_tiling *tiling) {
+  return tiling->direction == WVI_FOLD_ALONG ? WVI_BY_LINE : WVI_BY_LANE;
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* Vector loops for the ops whose scalar forms call the C library. */
+#include "backend/cpu/simd/math.h"
+
+#define T f32
+#include "backend/cpu/simd/math.inc"
+#define T f64
+#include "backend/cpu/simd/math.inc"
+
+BLOCK_LOOP(loop_tanh, f32, f32, f32, f32, LANES(f32), store_f32(to, tanh_lanes_f32(load_f32(a))))
+
+void VARIANT(wvi_add_math)(wvi_cpu_loops *loops) {
+  add_math_f32(loops->steps[WV_FLOAT32], loops->steps[WV_COMPLEX64]);
+  add_math_f64(loops->steps[WV_FLOAT64], loops->steps[WV_COMPLEX128]);
+  loops->steps[WV_FLOAT32][WVI_OP_TANH] = loop_tanh;
+}

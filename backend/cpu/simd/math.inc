@@ -1,0 +1,85 @@
+/* The math loops of one floating-point type T. See math.c. */
+
+#define SINGLE (sizeof(T) == sizeof(f32))
+#define UNARY_LOOP(name, function)                                                                           \
+  BLOCK_LOOP(name, T, T, T, T, LANES(T), FN(store)(to, function(FN(load)(a))))
+#define BINARY_LOOP(name, function)                                                                          \
+  BLOCK_LOOP(name, T, T, T, T, LANES(T), FN(store)(to, function(FN(load)(a), FN(load)(b))))
+
+INLINE VECTOR FN(sigmoid_lanes)(VECTOR a) {
+  const VECTOR small = FN(exp_lanes)(-FN(magnitude)(a));
+  return FN(select)((MASK)(a < 0), small, FN(splat)(1)) / (1 + small);
+}
+
+/* The root of the sum of squares, except in lanes where that sum is near the ends of the range. */
+INLINE void FN(complex_abs)(T *to, const T *pairs) {
+  VECTOR re, im;
+  FN(deinterleave)(pairs, &re, &im);
+  const VECTOR square = FN(multiply_add)(re, re, im * im);
+  const MASK safe = (MASK)(square > (T)(SINGLE ? 0x1p-100 : 0x1p-960)) & (MASK)(square <= FN(highest));
+  FN(store)(to, FN(root)(square));
+  if (!FN(any)(~safe)) return;
+  for (size_t i = 0; i < LANES(T); i++)
+    if (!safe[i] && (re[i] != 0 || im[i] != 0)) to[i] = MATH(hypot)(re[i], im[i]);
+}
+
+typedef struct {
+  T parts[2];
+} FN(pair);
+
+UNARY_LOOP(FN(loop_exp), FN(exp_lanes))
+UNARY_LOOP(FN(loop_sigmoid), FN(sigmoid_lanes))
+BLOCK_LOOP(FN(loop_complex_abs), T, FN(pair), T, T, LANES(T), FN(complex_abs)(to, a->parts))
+
+#ifdef SLEEF
+/* Some of SLEEF's functions overflow early, so lanes beyond a limit go to the C library. */
+ALWAYS_INLINE void FN(within_limit)(T *to, VECTOR a, VECTOR result, T limit, T (*function)(T)) {
+  const MASK beyond = (MASK)(FN(magnitude)(a) > limit);
+  FN(store)(to, result);
+  if (!FN(any)(beyond)) return;
+  for (size_t i = 0; i < LANES(T); i++)
+    if (beyond[i]) to[i] = function(a[i]);
+}
+
+INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
+  const VECTOR gap = FN(select)((MASK)(a == b), FN(splat)(0), FN(magnitude)(a - b));
+  return FN(larger)(a, b) + SLEEF(log1p, u10)(FN(exp_lanes)(-gap));
+}
+
+#define SLEEF_FUNCTIONS(X)                                                                                   \
+  X(EXPM1, expm1)                                                                                            \
+  X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(SIN, sin) X(COS, cos) X(TAN, tan) X(ARCSIN, asin)              \
+      X(ARCCOS, acos) X(ARCTAN, atan) X(TANH, tanh) X(ARCTANH, atanh) X(ERF, erf)
+#define LIMITED_FUNCTIONS(X)                                                                                 \
+  X(LOG1P, log1p, 1e37, 1e306)                                                                               \
+  X(SINH, sinh, 88, 709) X(COSH, cosh, 88, 709) X(ARCSINH, asinh, 1e18, 1e153)                               \
+      X(ARCCOSH, acosh, 1e18, 1e153)
+
+#define PLAIN(NAME, name) UNARY_LOOP(FN(loop_##name), SLEEF(name, u10))
+#define LIMITED(NAME, name, single, twice)                                                                   \
+  BLOCK_LOOP(FN(loop_##name), T, T, T, T, LANES(T),                                                          \
+             FN(within_limit)(to, FN(load)(a), SLEEF(name, u10)(FN(load)(a)),                                \
+                              (T)(SINGLE ? (single) : (twice)), MATH(name)))
+SLEEF_FUNCTIONS(PLAIN)
+LIMITED_FUNCTIONS(LIMITED)
+BINARY_LOOP(FN(loop_pow), SLEEF(pow, u10))
+BINARY_LOOP(FN(loop_atan2), SLEEF(atan2, u10))
+BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
+#endif
+
+static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
+  steps[WVI_OP_EXP] = FN(loop_exp);
+  steps[WVI_OP_SIGMOID] = FN(loop_sigmoid);
+  complex_steps[WVI_OP_ABS] = FN(loop_complex_abs);
+#ifdef SLEEF
+#define ADD_PLAIN(NAME, name) steps[WVI_OP_##NAME] = FN(loop_##name);
+#define ADD_LIMITED(NAME, name, single, twice) ADD_PLAIN(NAME, name)
+  SLEEF_FUNCTIONS(ADD_PLAIN)
+  LIMITED_FUNCTIONS(ADD_LIMITED)
+  steps[WVI_OP_POWER] = FN(loop_pow);
+  steps[WVI_OP_ARCTAN2] = FN(loop_atan2);
+  steps[WVI_OP_LOGADDEXP] = FN(loop_logaddexp);
+#endif
+}
+
+#undef T

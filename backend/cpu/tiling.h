@@ -1,0 +1,39 @@
+/* Cuts a launch's space into tiles, from its sizes and strides alone.
+ *
+ * A tile is a box that is seen as lines of lanes. Lanes run over one group of dimensions and lines over
+ * another; in every other dimension the box is one deep. */
+#ifndef WEAVE_CPU_TILING_H
+#define WEAVE_CPU_TILING_H
+
+#include "backend/cpu/loops.h"
+
+/* Dimensions counted as one, innermost first. A tile covers all but the last of them whole. */
+typedef struct {
+  int rank; /* may be 0 */
+  int dims[WVI_MAX_RANK];
+  size_t whole;  /* the product of the sizes of all but the last */
+  size_t length; /* in a full tile */
+} wvi_group;
+
+typedef enum {
+  WVI_NO_FOLDS,
+  WVI_FOLD_ALONG,  /* lanes are reduced, and each line is a row */
+  WVI_FOLD_ACROSS, /* lines are reduced, and each lane is a row */
+} wvi_direction;
+
+typedef struct {
+  wvi_direction direction;
+  wvi_group lanes, lines;
+  size_t granule;                    /* the lanes in a vector of the kernel's narrowest type */
+  size_t extent[WVI_MAX_RANK];       /* of a full tile */
+  size_t count[WVI_MAX_RANK];        /* of tiles */
+  size_t outer_tiles, reduced_tiles; /* the products of the counts */
+  size_t tile_cost;                  /* roughly, in steps on one element */
+} wvi_tiling;
+
+void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling *out_tiling);
+
+/* How many different elements an operand has. */
+size_t wvi_footprint(const wvi_launch *launch, int operand);
+
+#endif
