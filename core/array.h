@@ -76,6 +76,21 @@ static inline wv_dtype wvi_constant_dtype(const wv_array *a) {
   return a->dtype == WV_FLOAT32 ? WV_FLOAT64 : a->dtype == WV_COMPLEX64 ? WV_COMPLEX128 : WV_INT64;
 }
 
+/* What one reference from a node that is not stored adds to `references`. */
+#define WVI_LAZY_REFERENCE ((UINT64_C(1) << 32) + 1)
+
+static inline uint32_t wvi_reference_count(const wv_array *a) { return (uint32_t)a->references; }
+static inline uint32_t wvi_lazy_reader_count(const wv_array *a) { return (uint32_t)(a->references >> 32); }
+
+/* Errors that cannot be allocated, or have no scope to own them. Counting references leaves them alone. */
+extern wv_array wvi_no_memory_array, wvi_no_scope_array;
+
+/* An error array with one reference. */
+wv_array *wvi_error_array(wv_status status, const char *message);
+
+/* Takes a stored node's inputs away. The caller holds the planning lock. */
+void wvi_array_cut(wv_array *a);
+
 /* Gives a node its storage, and a reference to the buffer. NULL strides mean dense and row-major. The
  * caller holds the planning lock, unless no other thread can know the node yet. */
 void wvi_array_store(wv_array *a, wvi_buffer *buffer, int64_t offset, const int64_t *strides);

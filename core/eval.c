@@ -1,0 +1,126 @@
+/* The executor: it has a plan made, gives it memory, runs it, and hands the results to their nodes. */
+#include "backend/registry.h"
+#include "core/lock.h"
+#include "core/plan/plan.h"
+
+/* Plans under the lock, and claims what the plan reads and may store. */
+static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan *plan) {
+  wvi_lock();
+  wv_status status = wvi_plan_make(arrays, count, plan);
+  while (status == WV_OK && plan->blocked) {
+    wvi_await_evaluation();
+    wvi_plan_free(plan);
+    status = wvi_plan_make(arrays, count, plan);
+  }
+  if (status == WV_OK) {
+    for (int32_t i = 0; i < plan->slot_count; i++)
+      if (plan->slots[i].buffer) wvi_buffer_retain(plan->slots[i].buffer);
+    for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
+  }
+  wvi_unlock();
+  return status;
+}
+
+/* Tells each device of its launches. This only saves time, so it gives up quietly. */
+static void announce(wvi_plan *plan) {
+  if (plan->task_count < 2) return;
+  const wvi_launch **launches = wvi_arena_take(&plan->arena, (size_t)plan->task_count * sizeof(wvi_launch *));
+  for (int32_t first = 0; launches && first < plan->task_count;) {
+    wvi_device *device = plan->tasks[first].device;
+    size_t count = 0;
+    for (; first < plan->task_count && plan->tasks[first].device == device; first++)
+      if (plan->tasks[first].launch.kernel) launches[count++] = &plan->tasks[first].launch;
+    if (count > 1 && device->backend->prepare) device->backend->prepare(device, launches, count);
+  }
+}
+
+static void empty_slot(wvi_slot *slot) {
+  wvi_buffer_release(slot->buffer);
+  slot->buffer = NULL;
+}
+
+static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
+  for (int i = 0; i < task->binding_count; i++) {
+    const wvi_binding *binding = &task->bindings[i];
+    if (binding->slot == WVI_NONE) continue;
+    wvi_slot *slot = &slots[binding->slot];
+    if (binding->overwrites != WVI_NONE)
+      slot->buffer = wvi_buffer_retain(slots[binding->overwrites].buffer);
+    else if (binding->written)
+      WVI_TRY(wvi_buffer_create(slot->device, slot->bytes, &slot->buffer));
+    if (task->launch.kernel) task->launch.operands[i].data = slot->buffer->memory + binding->offset;
+  }
+  if (!task->launch.kernel) {
+    const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
+    return wvi_buffer_copy(slots[to->slot].buffer, slots[from->slot].buffer, from->offset);
+  }
+  WVI_TRY(task->device->backend->run(task->device, &task->launch));
+  wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
+  return WV_OK;
+}
+
+/* Afterwards, and after a failure too, every slot that has a buffer holds its value. */
+static wv_status execute(wvi_plan *plan) {
+  for (int32_t i = 0; i < plan->slot_count; i++) {
+    wvi_slot *slot = &plan->slots[i];
+    if (slot->bytes == 0 && !slot->buffer) WVI_TRY(wvi_buffer_create(slot->device, 0, &slot->buffer));
+  }
+  announce(plan);
+  for (int32_t t = 0; t < plan->task_count; t++) {
+    wvi_task *task = &plan->tasks[t];
+    const wv_status status = bind_and_run(plan->slots, task);
+    for (int i = 0; i < task->binding_count; i++) {
+      const wvi_binding *binding = &task->bindings[i];
+      if (binding->slot == WVI_NONE) continue;
+      wvi_slot *slot = &plan->slots[binding->slot];
+      if (status == WV_OK ? slot->last_task == t && !slot->kept : binding->written) empty_slot(slot);
+    }
+    if (status != WV_OK) return status;
+  }
+  return WV_OK;
+}
+
+/* After a failure the intermediates still alive are stored too, since their inputs may have been
+ * overwritten; the next evaluation goes on from them. */
+static void commit(wvi_plan *plan, bool failed) {
+  wvi_lock();
+  for (int32_t i = 0; i < plan->result_count; i++) {
+    const wvi_result *result = &plan->results[i];
+    wv_array *node = result->node;
+    wvi_buffer *buffer = plan->slots[result->slot].buffer;
+    node->busy = false;
+    if (!buffer || (result->only_after_failure && !failed)) continue;
+    wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
+    if (result->loose || node->scopes == 0) wvi_array_cut(node);
+  }
+  wvi_announce_evaluation();
+  wvi_unlock();
+  for (int32_t i = 0; i < plan->result_count; i++) wv_release(plan->results[i].node);
+  for (int32_t i = 0; i < plan->slot_count; i++) empty_slot(&plan->slots[i]);
+}
+
+wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
+  if (!arrays && count) return WVI_FAIL(WV_ERR_ARGUMENT, "eval: the list of %zu arrays is NULL", count);
+  bool all_stored = true;
+  for (size_t i = 0; i < count; i++) {
+    WVI_TRY(wvi_array_check("eval", arrays[i]));
+    all_stored = all_stored && arrays[i]->buffer;
+  }
+  if (all_stored) return WV_OK;
+
+  wvi_plan plan;
+  wv_status status = begin(arrays, count, &plan);
+  if (status == WV_OK) {
+    status = execute(&plan);
+    commit(&plan, status != WV_OK);
+  }
+  wvi_plan_free(&plan);
+  return status;
+}
+
+wv_status wv_eval(wv_array *const *arrays, size_t count) {
+  WVI_TRY(wv_eval_async(arrays, count));
+  for (size_t i = 0; i < count; i++)
+    if (i == 0 || arrays[i]->device != arrays[i - 1]->device) WVI_TRY(wvi_device_wait(arrays[i]->device));
+  return WV_OK;
+}

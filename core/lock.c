@@ -1,0 +1,18 @@
+#include "core/lock.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t evaluation_ended = PTHREAD_COND_INITIALIZER;
+
+void wvi_lock(void) { pthread_mutex_lock(&mutex); }
+
+void wvi_unlock(void) { pthread_mutex_unlock(&mutex); }
+
+void wvi_await_evaluation(void) { pthread_cond_wait(&evaluation_ended, &mutex); }
+
+void wvi_announce_evaluation(void) { pthread_cond_broadcast(&evaluation_ended); }
+
+__attribute__((constructor)) static void survive_fork(void) {
+  pthread_atfork(wvi_lock, wvi_unlock, wvi_unlock);
+}

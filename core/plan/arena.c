@@ -1,0 +1,41 @@
+#include "core/plan/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BLOCK_BYTES 60000
+
+void wvi_arena_start(wvi_arena *arena) {
+  arena->next = (char *)arena->first_block;
+  arena->left = sizeof arena->first_block;
+  arena->blocks = NULL;
+}
+
+void *wvi_arena_take(wvi_arena *arena, size_t bytes) {
+  bytes = (bytes + 7) & ~(size_t)7;
+  if (bytes > arena->left) {
+    const size_t size = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+    void **block = malloc(sizeof(uint64_t) + size);
+    if (!block) return NULL;
+    *block = arena->blocks;
+    arena->blocks = block;
+    arena->next = (char *)block + sizeof(uint64_t);
+    arena->left = size;
+  }
+  arena->next += bytes;
+  arena->left -= bytes;
+  return arena->next - bytes;
+}
+
+void *wvi_arena_copy(wvi_arena *arena, const void *from, size_t bytes) {
+  void *to = wvi_arena_take(arena, bytes);
+  return to && bytes ? memcpy(to, from, bytes) : to;
+}
+
+void wvi_arena_free(wvi_arena *arena) {
+  while (arena->blocks) {
+    void **block = arena->blocks;
+    arena->blocks = *block;
+    free(block);
+  }
+}

@@ -1,0 +1,151 @@
+#include "core/plan/group.h"
+
+/* A row that is not contiguous is fused with its readers only up to this length: a block needs many
+ * neighbouring rows to read them efficiently, and too few blocks would be left. */
+#define MAX_FUSED_COLUMN 2048
+
+int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points) {
+  p->groups.at[p->groups.count] = (wvi_group){.device = device,
+                                              .copy = WVI_NONE,
+                                              .rank = points > 1,
+                                              .sizes = {points},
+                                              .points = points,
+                                              .row_length = 1,
+                                              .maps = WVI_NONE,
+                                              .instances = WVI_NONE};
+  return p->groups.count++;
+}
+
+static int32_t intern(wvi_planner *p, int32_t group, const wvi_affine *to) {
+  wvi_group *g = &p->groups.at[group];
+  for (int32_t m = g->maps; m != WVI_NONE; m = p->maps.at[m].next) {
+    const wvi_affine *known = &p->maps.at[m].to;
+    int d = 0;
+    while (d < g->rank && known->strides[d] == to->strides[d]) d++;
+    if (d == g->rank && known->first == to->first) return m;
+  }
+  p->maps.at[p->maps.count] = (wvi_map){group, g->maps, *to};
+  return g->maps = p->maps.count++;
+}
+
+static void count_points(const wvi_group *g, uint32_t dims, wvi_affine *out) {
+  int64_t stride = 1;
+  out->first = 0;
+  for (int d = g->rank - 1; d >= 0; d--) {
+    out->strides[d] = dims >> d & 1 ? stride : 0;
+    if (dims >> d & 1) stride *= g->sizes[d];
+  }
+}
+
+int32_t wvi_map_counting(wvi_planner *p, int32_t group, uint32_t dims) {
+  wvi_affine to;
+  count_points(&p->groups.at[group], dims, &to);
+  return intern(p, group, &to);
+}
+
+static bool split_space(wvi_planner *p, wvi_group *g, wvi_split split) {
+  if (!split.inner || !wvi_group_fits(g, g->rank + 1, 0, 0, 0)) return false;
+  for (int32_t m = g->maps; m != WVI_NONE; m = p->maps.at[m].next) {
+    int64_t *strides = p->maps.at[m].to.strides;
+    for (int d = g->rank; d > split.dim; d--) strides[d] = strides[d - 1];
+    strides[split.dim] *= split.inner;
+  }
+  for (int d = g->rank++; d > split.dim; d--) g->sizes[d] = g->sizes[d - 1];
+  g->sizes[split.dim] /= split.inner;
+  g->sizes[split.dim + 1] = split.inner;
+  g->reduced = (g->reduced & ((2U << split.dim) - 1)) | (g->reduced >> split.dim << (split.dim + 1));
+  return true;
+}
+
+int32_t wvi_map_through(wvi_planner *p, int32_t map, const wvi_layout *layout) {
+  const int32_t group = p->maps.at[map].group;
+  wvi_group *g = &p->groups.at[group];
+  wvi_affine to;
+  wvi_split split;
+  while (!wvi_affine_compose(g->rank, g->sizes, &p->maps.at[map].to, layout, &to, &split))
+    if (!split_space(p, g, split)) return WVI_NONE;
+  return intern(p, group, &to);
+}
+
+uint32_t wvi_map_still_dims(const wvi_planner *p, int32_t map, int64_t *out_repeats) {
+  const wvi_map *m = &p->maps.at[map];
+  const wvi_group *g = &p->groups.at[m->group];
+  uint32_t dims = 0;
+  *out_repeats = 1;
+  for (int d = 0; d < g->rank; d++) {
+    if (m->to.strides[d]) continue;
+    dims |= 1U << d;
+    *out_repeats *= g->sizes[d];
+  }
+  return dims;
+}
+
+static const wv_array *input_of(const wvi_planner *p, const wvi_entry *fold) {
+  return p->entries.at[fold->in[0]].node;
+}
+
+/* Whether a fold's result may be used at the elements of its row in the same kernel. */
+static bool row_is_short(const wv_array *input, const wv_array *fold) {
+  int last = input->rank - 1;
+  while (wvi_shape(input)[last] == 1) last--;
+  const bool contiguous = fold->axes >> last & 1;
+  return input->size <= WVI_MAX_FUSED_ROW ||
+         input->size / fold->size <= (contiguous ? WVI_MAX_FUSED_ROW : MAX_FUSED_COLUMN);
+}
+
+bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_entry *fold, bool in_row) {
+  const wvi_group *g = &p->groups.at[p->maps.at[map].group];
+  const wv_array *input = input_of(p, fold);
+  int64_t repeats = 1;
+  const uint32_t still = wvi_map_still_dims(p, map, &repeats);
+  if (!g->reduced && !still) return true;
+  if ((g->reduced && still != g->reduced) || repeats != input->size / fold->node->size) return false;
+  return (g->reduced && !in_row) || row_is_short(input, fold->node);
+}
+
+/* From the row-major positions of some of an array's axes to those of the whole array. */
+static void layout_of_axes(const wv_array *a, uint32_t axes, wvi_layout *layout) {
+  int64_t stride = a->size;
+  wvi_layout_start(layout, 0);
+  for (int d = 0; d < a->rank; d++) {
+    stride /= wvi_shape(a)[d];
+    if (axes >> d & 1) wvi_layout_add(layout, wvi_shape(a)[d], stride);
+  }
+}
+
+/* Gives a group an innermost dimension along which none of its maps moves. */
+static void append_dim(wvi_planner *p, wvi_group *g, int64_t size) {
+  for (int32_t m = g->maps; m != WVI_NONE; m = p->maps.at[m].next) p->maps.at[m].to.strides[g->rank] = 0;
+  g->sizes[g->rank++] = size;
+  g->points *= size;
+}
+
+int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold) {
+  const int32_t group = p->maps.at[map].group;
+  wvi_group *g = &p->groups.at[group];
+  const wv_array *input = input_of(p, fold);
+  const int64_t length = input->size / fold->node->size;
+  wvi_layout kept, folded;
+  layout_of_axes(input, ~fold->node->axes, &kept);
+  layout_of_axes(input, fold->node->axes, &folded);
+
+  const int32_t to_row = wvi_map_through(p, map, &kept);
+  if (to_row == WVI_NONE) return WVI_NONE;
+  int64_t repeats = 1;
+  const bool first_fold = !g->reduced;
+  if (first_fold && !wvi_map_still_dims(p, map, &repeats)) {
+    if (!wvi_group_fits(g, g->rank + folded.rank, 1, 0, 0)) return WVI_NONE;
+    for (int d = 0; d < folded.rank; d++) append_dim(p, g, folded.sizes[d]);
+  }
+  const int32_t counting = wvi_map_counting(p, group, wvi_map_still_dims(p, map, &repeats));
+  const int32_t in_row = wvi_map_through(p, counting, &folded);
+  if (in_row == WVI_NONE) return WVI_NONE;
+  if (first_fold) {
+    g->reduced = wvi_map_still_dims(p, map, &repeats);
+    g->row_length = length;
+    g->fold_axes = fold->node->axes;
+  }
+  wvi_affine to = p->maps.at[to_row].to;
+  for (int d = 0; d < g->rank; d++) to.strides[d] += p->maps.at[in_row].to.strides[d];
+  return intern(p, group, &to);
+}

@@ -1,0 +1,34 @@
+/* A group's space, and the maps from it. The caller reserves room for the group and the maps that it adds. */
+#ifndef WEAVE_PLAN_GROUP_H
+#define WEAVE_PLAN_GROUP_H
+
+#include "core/plan/planner.h"
+
+/* A group of `points` points in one dimension. */
+int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points);
+
+/* Whether a kernel of this rank still holds the group with so much more. */
+static inline bool wvi_group_fits(const wvi_group *g, int rank, int operands, int constant_words, int steps) {
+  const int dims = rank ? rank : 1;
+  const int words =
+      (g->operand_count + operands) * (1 + dims) + 3 * dims + g->constant_words + constant_words;
+  return rank <= WV_MAX_DIMS && words <= WVI_MAX_ARGUMENT_WORDS && g->step_count + steps <= WVI_MAX_STEPS;
+}
+
+/* The map that counts the points of some dimensions in row-major order. */
+int32_t wvi_map_counting(wvi_planner *p, int32_t group, uint32_t dims);
+
+/* A map followed by a layout, splitting the space where that helps; WVI_NONE if it is not affine. */
+int32_t wvi_map_through(wvi_planner *p, int32_t map, const wvi_layout *layout);
+
+/* The dimensions along which a map does not move, and the product of their sizes. */
+uint32_t wvi_map_still_dims(const wvi_planner *p, int32_t map, int64_t *out_repeats);
+
+/* Whether the group can compute `fold` where `map` asks for its results. `in_row` is the instance's. */
+bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_entry *fold, bool in_row);
+
+/* The map to the input of such a fold. It gives the group reduced dimensions if it has none. WVI_NONE, with
+ * those as they were, if it is not affine or too large. */
+int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold);
+
+#endif

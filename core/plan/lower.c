@@ -1,0 +1,184 @@
+/* The third pass: from groups to tasks. It orders and merges each space's dimensions, and binds the operands.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/plan/steps.h"
+
+/* A launch's dimensions, each with the group's dimension whose strides it has, or WVI_NONE if it has size 1.
+ */
+typedef struct {
+  int rank, outer_rank;
+  int source[WVI_MAX_RANK];
+  int64_t sizes[WVI_MAX_RANK];
+} space;
+
+static const wvi_affine *map_of(const wvi_planner *p, const wvi_instance *instance) {
+  return &p->maps.at[instance->map].to;
+}
+
+/* The strides of the load that moves the most bytes, or NULL. */
+static const int64_t *leading_strides(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list) {
+  const int64_t *leader = NULL;
+  double most = 0;
+  for (int i = 0; i < list->step_count; i++) {
+    if (list->steps[i].op != WVI_OP_LOAD) continue;
+    const int64_t *strides = map_of(p, list->operands[list->steps[i].slot])->strides;
+    double bytes = wvi_dtypes[list->steps[i].stored].size;
+    for (int d = 0; d < g->rank; d++) bytes *= strides[d] ? (double)g->sizes[d] : 1;
+    if (bytes <= most) continue;
+    most = bytes;
+    leader = strides;
+  }
+  return leader;
+}
+
+static bool can_merge(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, int outer,
+                      int inner) {
+  for (int i = 0; i < list->operand_count; i++) {
+    const int64_t *strides = map_of(p, list->operands[i])->strides;
+    int64_t span = 0;
+    if (__builtin_mul_overflow(strides[inner], g->sizes[inner], &span) || strides[outer] != span)
+      return false;
+  }
+  return true;
+}
+
+/* Appends some of the group's dimensions, by falling stride of `leader` if there is one. */
+static void add_dims(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, uint32_t dims,
+                     const int64_t *leader, space *s) {
+  int order[WV_MAX_DIMS], count = 0;
+  for (int d = 0; d < g->rank; d++) {
+    if (!(dims >> d & 1)) continue;
+    int at = count++;
+    /* A dimension that the leader does not move along stays where it is. */
+    for (; leader && at && leader[order[at - 1]] && llabs(leader[order[at - 1]]) < llabs(leader[d]); at--)
+      order[at] = order[at - 1];
+    order[at] = d;
+  }
+  for (int i = 0; i < count; i++) {
+    if (!i || !can_merge(p, g, list, order[i - 1], order[i])) s->sizes[s->rank++] = 1;
+    s->sizes[s->rank - 1] *= g->sizes[order[i]];
+    s->source[s->rank - 1] = order[i];
+  }
+}
+
+static void arrange(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, space *s) {
+  const int64_t *leader = g->reduced && g->rank > 1 ? leading_strides(p, g, list) : NULL;
+  s->rank = 0;
+  add_dims(p, g, list, ~g->reduced, leader, s);
+  if (!s->rank) {
+    s->source[0] = WVI_NONE;
+    s->sizes[s->rank++] = 1;
+  }
+  s->outer_rank = s->rank;
+  if (!g->reduced) return;
+  /* An index counts the elements of a row in the order that they have. */
+  for (int i = 0; i < list->step_count; i++)
+    if (list->steps[i].op == WVI_OP_ARGMAX || list->steps[i].op == WVI_OP_ARGMIN) leader = NULL;
+  add_dims(p, g, list, g->reduced, leader, s);
+}
+
+static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
+  for (int i = 0; i < kernel->step_count; i++) {
+    wvi_step *step = &kernel->steps[i];
+    for (int a = 0; a < wvi_ops[step->op].arity; a++) {
+      const wvi_step *arg = &kernel->steps[step->arg[a]];
+      step->varies |= arg->varies;
+      if (arg->stage > step->stage) step->stage = arg->stage;
+    }
+    if (step->op < WVI_OP_INDEX) continue;
+    int passes = 0;
+    if (wvi_op_is_fold(step->op)) {
+      step->varies = WVI_BY_ROW;
+      passes = ++step->stage;
+    } else {
+      step->varies = step->op == WVI_OP_STORE ? WVI_BY_ROW : 0;
+      for (int d = 0; d < wvi_kernel_rank(kernel); d++)
+        if (operands[step->slot].strides[d])
+          step->varies |= d < kernel->outer_rank ? WVI_BY_ROW : WVI_BY_ELEMENT;
+      if (step->op == WVI_OP_STORE && step->varies & WVI_BY_ELEMENT) passes = step->stage + 1;
+    }
+    if (passes > kernel->pass_count) kernel->pass_count = (uint8_t)passes;
+  }
+}
+
+static wvi_binding bind(const wvi_entry *entry, int64_t position, bool written) {
+  if (entry->kind == WVI_ENTRY_MEMORY) position += entry->first;
+  return (wvi_binding){.slot = entry->slot,
+                       .overwrites = WVI_NONE,
+                       .offset = (size_t)position * wvi_dtypes[entry->node->dtype].size,
+                       .written = written};
+}
+
+static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
+  wvi_step_list list;
+  space s;
+  wvi_write_steps(p, g, &list);
+  arrange(p, g, &list, &s);
+
+  wvi_arena *arena = &p->plan->arena;
+  const size_t count = (size_t)list.operand_count, step_bytes = (size_t)list.step_count * sizeof(wvi_step);
+  wvi_kernel *kernel = wvi_arena_take(arena, sizeof *kernel + step_bytes);
+  wvi_operand *operands = wvi_arena_take(arena, count * sizeof *operands);
+  int64_t *strides = wvi_arena_take(arena, count * (size_t)s.rank * sizeof *strides);
+  task->bindings = wvi_arena_take(arena, count * sizeof *task->bindings);
+  task->binding_count = list.operand_count;
+  task->launch = (wvi_launch){
+      .kernel = kernel,
+      .sizes = wvi_arena_copy(arena, s.sizes, (size_t)s.rank * sizeof *s.sizes),
+      .operands = operands,
+      .constants = wvi_arena_copy(arena, list.constants, (size_t)list.constant_count * sizeof(wvi_scalar))};
+  if (!kernel || !operands || !strides || !task->bindings || !task->launch.sizes || !task->launch.constants)
+    return false;
+
+  *kernel = (wvi_kernel){.outer_rank = (uint8_t)s.outer_rank,
+                         .reduced_rank = (uint8_t)(s.rank - s.outer_rank),
+                         .operand_count = (uint8_t)list.operand_count,
+                         .constant_count = (uint8_t)list.constant_count,
+                         .step_count = (uint8_t)list.step_count};
+  memcpy(kernel->steps, list.steps, step_bytes);
+  for (int i = 0; i < list.step_count; i++) {
+    const wvi_step *step = &list.steps[i];
+    if (!wvi_op_has_operand(step->op)) continue;
+    const wvi_instance *instance = list.operands[step->slot];
+    const wvi_affine *map = map_of(p, instance);
+    int64_t *own = strides + (ptrdiff_t)step->slot * s.rank;
+    /* A map of one element is the dense kernel, which every other length uses too. */
+    for (int d = 0; d < s.rank; d++)
+      own[d] = s.source[d] == WVI_NONE ? !g->reduced : map->strides[s.source[d]];
+    wvi_binding *binding = &task->bindings[step->slot];
+    if (step->op == WVI_OP_INDEX) {
+      *binding = (wvi_binding){.slot = WVI_NONE, .overwrites = WVI_NONE};
+      operands[step->slot] = (wvi_operand){.first = map->first, .strides = own};
+    } else {
+      *binding = bind(&p->entries.at[instance->entry], map->first, step->op == WVI_OP_STORE);
+      /* NOLINTNEXTLINE(performance-no-int-to-ptr): until it has memory, an operand shows its alignment. */
+      operands[step->slot] = (wvi_operand){.data = (void *)binding->offset, .strides = own};
+    }
+  }
+  find_stages(kernel, operands);
+  return true;
+}
+
+static bool lower_copy(wvi_planner *p, const wvi_entry *copy, wvi_task *task) {
+  const wvi_binding ends[] = {bind(&p->entries.at[copy->in[0]], copy->first, false), bind(copy, 0, true)};
+  task->launch.kernel = NULL;
+  task->bindings = wvi_arena_copy(&p->plan->arena, ends, sizeof ends);
+  task->binding_count = 2;
+  return task->bindings != NULL;
+}
+
+bool wvi_plan_lower(wvi_planner *p) {
+  wvi_plan *plan = p->plan;
+  plan->tasks = wvi_arena_take(&plan->arena, (size_t)p->groups.count * sizeof *plan->tasks);
+  if (!plan->tasks) return false;
+  for (int32_t group = p->groups.count - 1; group >= 0; group--) {
+    const wvi_group *g = &p->groups.at[group];
+    wvi_task *task = &plan->tasks[plan->task_count++];
+    task->device = g->device;
+    if (!(g->copy == WVI_NONE ? lower_kernel(p, g, task) : lower_copy(p, &p->entries.at[g->copy], task)))
+      return false;
+  }
+  return true;
+}

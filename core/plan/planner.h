@@ -1,0 +1,141 @@
+/* The planner's working state, and its passes in order:
+ *
+ *   walk.c       lists the graph as entries, inputs first; merges equal nodes and chains of views
+ *   partition.c  goes back from the results and puts each entry into kernels (groups) or into memory
+ *   lower.c      turns each group into a kernel description
+ *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
+ *
+ * Groups run in the reverse of the order in which they are made, and a group reads only what newer ones
+ * write. So fusing can never make a cycle. */
+#ifndef WEAVE_PLAN_PLANNER_H
+#define WEAVE_PLAN_PLANNER_H
+
+#include "core/plan/affine.h"
+#include "core/plan/plan.h"
+
+typedef enum {
+  WVI_ENTRY_EMPTY,
+  WVI_ENTRY_MEMORY, /* dense in `slot`, from `first` on */
+  WVI_ENTRY_CONSTANT,
+  WVI_ENTRY_RANGE,
+  WVI_ENTRY_MAP,
+  WVI_ENTRY_FOLD,
+  WVI_ENTRY_VIEW, /* of in[0], by `first` and `strides` */
+  WVI_ENTRY_COPY  /* of in[0] from `first` on, which is on another device */
+} wvi_entry_kind;
+
+/* A value of the graph. */
+typedef struct {
+  wv_array *node; /* gives the shape and the dtype */
+  wvi_device *device;
+  const int64_t *strides;
+  int64_t first;
+  uint32_t sources; /* a bit for each stored array that it is made from, modulo 32 */
+  int32_t in[WVI_MAX_INPUTS];
+  int32_t same_as;     /* the entry that stands for it: itself, or an equal one before it */
+  int32_t edges;       /* references to its node from the nodes that were walked */
+  int32_t last_reader; /* the entries whose newest input it is, as a list through `next_reader` */
+  int32_t next_reader;
+  int32_t requests; /* its instances, as a list */
+  int32_t slot;     /* where it lies dense, if anywhere */
+  int32_t fold;     /* a fold from which it follows element by element, if any */
+  uint8_t effort;   /* what computing an element again would cost, up to 255 */
+  uint8_t loads;    /* and how many full-size operands that would read */
+  uint8_t kind;     /* wvi_entry_kind */
+  uint8_t op, operand_dtype, input_count;
+  bool own : 1;        /* it is its node's entry, not a copy or a base that the planner added */
+  bool wanted : 1;     /* its node is to be stored */
+  bool must_store : 1; /* its slot must be filled */
+  bool aliased : 1;    /* a wanted view that shares its base's memory */
+  bool used : 1;
+  bool rounded : 1;   /* it may not keep extra precision */
+  bool reachable : 1; /* a handle can still get at its node afterwards */
+} wvi_entry;
+
+/* A kernel in the making. Its space starts flat, and is split wherever a view or a broadcast needs it. */
+typedef struct {
+  wvi_device *device;
+  int32_t copy; /* the entry, if the group is a copy between devices */
+  int rank;
+  uint32_t reduced; /* a bit for each reduced dimension */
+  int64_t sizes[WV_MAX_DIMS];
+  int64_t points, row_length;
+  uint32_t sources;
+  uint32_t fold_axes; /* of its first fold */
+  int32_t maps;       /* a list */
+  int32_t instances;  /* a list, inputs first */
+  /* Upper bounds, in which an instance not yet decided counts as a load. */
+  int operand_count, constant_words, step_count;
+} wvi_group;
+
+/* From a group's points to an entry's row-major positions. A group has no two alike. */
+typedef struct {
+  int32_t group, next;
+  wvi_affine to;
+} wvi_map;
+
+/* An entry as one group needs it. */
+typedef struct {
+  int32_t entry, map;
+  int32_t next_request, next_in_group;
+  int32_t in[WVI_MAX_INPUTS]; /* instances; WVI_NONE for a constant, which gets a slot at each use */
+  bool computed : 1;          /* else it is loaded */
+  bool stored : 1;
+  bool in_row : 1; /* it is needed at the elements of a row */
+  uint8_t step;    /* its value, perhaps with extra precision */
+  uint8_t exact;   /* its value rounded to its dtype, once a step has needed that */
+} wvi_instance;
+
+#define WVI_LIST(type)                                                                                       \
+  struct {                                                                                                   \
+    type *at;                                                                                                \
+    int32_t count, capacity;                                                                                 \
+  }
+
+/* Makes room for `more` items. Pointers into the list are good until the next call. */
+#define WVI_RESERVE(list, more)                                                                              \
+  ((list).capacity - (list).count >= (more) ||                                                               \
+   wvi_list_grow(&(list).at, &(list).capacity, (int64_t)(list).count + (more), sizeof *(list).at))
+
+bool wvi_list_grow(void *items, int32_t *capacity, int64_t needed, size_t item_size);
+
+typedef struct {
+  wv_array *node;
+  int next_input;
+} wvi_visit;
+
+typedef struct {
+  wvi_slot slot;
+  int32_t newest_reader; /* group */
+} wvi_planned_slot;
+
+typedef struct {
+  wvi_plan *plan;
+  bool fuse;
+  bool has_copies; /* there are entries in memory that belong to no node */
+  WVI_LIST(wvi_visit) path;
+  WVI_LIST(wvi_entry) entries;
+  WVI_LIST(wvi_planned_slot) slots;
+  WVI_LIST(wvi_group) groups;
+  WVI_LIST(wvi_map) maps;
+  WVI_LIST(wvi_instance) instances;
+  WVI_LIST(wvi_result) results;
+} wvi_planner;
+
+/* Each returns false if the host is out of memory. */
+bool wvi_plan_walk(wvi_planner *p, wv_array *const *arrays, size_t count);
+bool wvi_plan_partition(wvi_planner *p);
+bool wvi_plan_lower(wvi_planner *p);
+bool wvi_plan_lifetimes(wvi_planner *p);
+
+/* The entry's slot, made if it has none; the caller has reserved room for one. */
+int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry);
+
+/* The dtype that input i of a map or a fold is cast to. */
+static inline wv_dtype wvi_input_dtype(const wvi_entry *entry, int i) {
+  if (entry->op == WVI_OP_WHERE && i == 0) return WV_BOOL;
+  if (entry->op == WVI_OP_NAN_TO_NUM && i == 1) return (wv_dtype)wvi_dtypes[entry->operand_dtype].real;
+  return (wv_dtype)entry->operand_dtype;
+}
+
+#endif

@@ -1,0 +1,184 @@
+#include "core/plan/steps.h"
+
+#define NO_STEP UINT8_MAX
+
+static uint8_t emit(wvi_step_list *out, wvi_op op, wv_dtype dtype, uint8_t a) {
+  out->steps[out->step_count] =
+      (wvi_step){.op = (uint8_t)op, .type = wvi_dtypes[dtype].compute, .arg = {a}, .stored = (uint8_t)dtype};
+  return (uint8_t)out->step_count++;
+}
+
+static uint8_t emit_operand(wvi_step_list *out, wvi_op op, wv_dtype dtype, uint8_t a,
+                            const wvi_instance *instance) {
+  const uint8_t step = emit(out, op, dtype, a);
+  out->steps[step].slot = (uint8_t)out->operand_count;
+  out->operands[out->operand_count++] = instance;
+  return step;
+}
+
+/* A fold's node is a constant if it has no elements to fold, or one. */
+static wvi_scalar constant_of(const wv_array *node, wv_dtype *out_dtype) {
+  *out_dtype = wvi_constant_dtype(node);
+  if (node->kind != WVI_NODE_FOLD) return node->constant;
+  const bool one = node->op == WVI_OP_PROD || node->op == WVI_OP_MIN ||
+                   (node->op == WVI_OP_SUM_EXP && node->inputs[0]->size);
+  return wvi_scalar_cast((wvi_scalar){.i64 = one}, WV_INT64, *out_dtype);
+}
+
+static uint8_t emit_constant(wvi_step_list *out, const wv_array *node, wv_dtype dtype) {
+  wv_dtype given = WV_BOOL;
+  wvi_scalar value = constant_of(node, &given);
+  if (given != dtype) value = wvi_scalar_cast(value, given, dtype);
+  const wv_dtype compute = (wv_dtype)wvi_dtypes[dtype].compute;
+  if (compute != dtype) value = wvi_scalar_cast(value, dtype, compute);
+  const uint8_t step = emit(out, WVI_OP_CONSTANT, compute, 0);
+  out->steps[step].slot = (uint8_t)out->constant_count;
+  out->constants[out->constant_count++] = value;
+  return step;
+}
+
+/* All of a cast but the last rounding to a 16-bit float, before which nothing may round to nearest. */
+static uint8_t emit_cast(wvi_step_list *out, uint8_t step, wv_dtype to) {
+  wv_dtype from = (wv_dtype)out->steps[step].type;
+  if (wvi_is_half(to)) {
+    const bool wide_integer = from == WV_INT32 || from == WV_UINT32;
+    if (from == WV_COMPLEX128 || (wide_integer && to == WV_BFLOAT16))
+      step = emit(out, WVI_OP_CAST, from = WV_FLOAT64, step);
+    if (from == WV_FLOAT64 || from == WV_INT64 || from == WV_UINT64)
+      return emit(out, WVI_OP_CAST_ODD, WV_FLOAT32, step);
+    to = WV_FLOAT32;
+  }
+  return from == to ? step : emit(out, WVI_OP_CAST, to, step);
+}
+
+/* The instance that really holds a value: a view only passes on its base's. */
+static wvi_instance *behind_views(const wvi_planner *p, wvi_instance *instance) {
+  while (instance->computed && p->entries.at[instance->entry].kind == WVI_ENTRY_VIEW)
+    instance = &p->instances.at[instance->in[0]];
+  return instance;
+}
+
+static bool may_keep_precision(const wvi_entry *entry) {
+  /* A cast is asked for to round. A 16-bit quotient may be approximate until it is rounded. */
+  return !entry->rounded && !entry->must_store && entry->op != WVI_OP_CAST &&
+         !(wvi_is_half(entry->node->dtype) && (entry->op == WVI_OP_DIVIDE || entry->op == WVI_OP_RECIPROCAL));
+}
+
+static uint8_t value_of(const wvi_planner *p, wvi_step_list *out, wvi_instance *instance) {
+  instance = behind_views(p, instance);
+  const wvi_entry *entry = &p->entries.at[instance->entry];
+  if (instance->exact != NO_STEP) return instance->exact;
+  if (may_keep_precision(entry)) return instance->step;
+  return instance->exact = emit(out, WVI_OP_NARROW, (wv_dtype)entry->node->dtype, instance->step);
+}
+
+/* Input i as its reader's operand type, but not yet rounded to it if it had to be cast. */
+static uint8_t emit_input(const wvi_planner *p, wvi_step_list *out, const wvi_instance *reader, int i) {
+  const wvi_entry *entry = &p->entries.at[reader->entry];
+  const wv_array *input = p->entries.at[entry->in[i]].node;
+  const wv_dtype dtype = wvi_input_dtype(entry, i);
+  if (reader->in[i] == WVI_NONE) return emit_constant(out, input, dtype);
+  uint8_t step = value_of(p, out, &p->instances.at[reader->in[i]]);
+  if (input->dtype == dtype) return step;
+  step = emit_cast(out, step, dtype);
+  return wvi_is_half(dtype) && entry->op != WVI_OP_CAST ? emit(out, WVI_OP_NARROW, dtype, step) : step;
+}
+
+/* Makes a sum with a product that nothing else sees a multiply-add. That depends on the graph alone, so every
+ * kernel that computes the sum does the same. */
+static bool contract(const wvi_planner *p, wvi_step_list *out, const wvi_entry *sum, wvi_step *step) {
+  if (sum->op != WVI_OP_ADD || wvi_dtypes[step->type].kind != WVI_FLOAT) return false;
+  for (int i = 0; i < 2; i++) {
+    const wvi_entry *product = &p->entries.at[sum->in[i]];
+    if ((product->op != WVI_OP_MULTIPLY && product->op != WVI_OP_SQUARE) || !may_keep_precision(product) ||
+        product->node->size != sum->node->size)
+      continue;
+    const wvi_step *factors = &out->steps[step->arg[i]];
+    step->op = WVI_OP_FMA;
+    step->arg[2] = step->arg[1 - i];
+    step->arg[0] = factors->arg[0];
+    step->arg[1] = factors->arg[product->op == WVI_OP_MULTIPLY];
+    return true;
+  }
+  return false;
+}
+
+/* Returns whether it left a step unused. */
+static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance *instance) {
+  const wvi_entry *entry = &p->entries.at[instance->entry];
+  const wv_dtype dtype = (wv_dtype)entry->node->dtype;
+  bool exact = true, contracted = false;
+  if (!instance->computed) {
+    instance->step = emit_operand(out, WVI_OP_LOAD, dtype, 0, instance);
+  } else if (entry->kind == WVI_ENTRY_CONSTANT) {
+    instance->step = emit_constant(out, entry->node, dtype);
+  } else if (entry->kind == WVI_ENTRY_RANGE) {
+    instance->step = emit_operand(out, WVI_OP_INDEX, dtype, 0, instance);
+  } else if (entry->kind != WVI_ENTRY_VIEW) {
+    uint8_t args[WVI_MAX_INPUTS] = {0};
+    for (int i = 0; i < entry->input_count; i++) args[i] = emit_input(p, out, instance, i);
+    instance->step = entry->op == WVI_OP_CAST ? args[0] : emit(out, (wvi_op)entry->op, dtype, args[0]);
+    if (entry->op != WVI_OP_CAST) {
+      wvi_step *step = &out->steps[instance->step];
+      step->arg[1] = args[1];
+      step->arg[2] = args[2];
+      contracted = contract(p, out, entry, step);
+    }
+    /* An op that picks one of its rounded inputs needs no rounding itself. */
+    const bool picks = entry->op == WVI_OP_MAXIMUM || entry->op == WVI_OP_MINIMUM ||
+                       entry->op == WVI_OP_MAX || entry->op == WVI_OP_MIN ||
+                       (entry->op == WVI_OP_CAST && p->entries.at[entry->in[0]].node->dtype == dtype);
+    exact = picks || !wvi_is_half(dtype);
+  }
+  instance->exact = exact ? instance->step : NO_STEP;
+  return contracted;
+}
+
+static void drop_unused(wvi_step_list *out) {
+  bool used[WVI_MAX_STEPS] = {false};
+  for (int i = out->step_count - 1; i >= 0; i--) {
+    const wvi_step *step = &out->steps[i];
+    used[i] = used[i] || step->op == WVI_OP_STORE;
+    for (int a = 0; used[i] && a < wvi_ops[step->op].arity; a++) used[step->arg[a]] = true;
+  }
+  uint8_t moved_to[WVI_MAX_STEPS];
+  int kept = 0;
+  for (int i = 0; i < out->step_count; i++) {
+    if (!used[i]) continue;
+    wvi_step step = out->steps[i];
+    for (int a = 0; a < wvi_ops[step.op].arity; a++) step.arg[a] = moved_to[step.arg[a]];
+    moved_to[i] = (uint8_t)kept;
+    out->steps[kept++] = step;
+  }
+  out->step_count = kept;
+}
+
+/* A plain copy moves bits: it is exact for every NaN, and dtypes of one size share a kernel. */
+static void untype_copy(wvi_step_list *out) {
+  static const uint8_t unsigned_of_size[] = {
+      [1] = WV_UINT8, [2] = WV_UINT16, [4] = WV_UINT32, [8] = WV_UINT64};
+  wvi_step *load = &out->steps[0], *store = &out->steps[1];
+  const size_t size = wvi_dtypes[load->stored].size;
+  if (out->step_count != 2 || load->op != WVI_OP_LOAD || load->stored != store->stored) return;
+  if (size <= 8 && !wvi_is_complex((wv_dtype)load->stored))
+    load->type = load->stored = store->type = store->stored = unsigned_of_size[size];
+}
+
+void wvi_write_steps(wvi_planner *p, const wvi_group *g, wvi_step_list *out) {
+  wvi_instance *stored[WVI_MAX_OPERANDS];
+  int store_count = 0;
+  bool has_unused = false;
+  out->step_count = out->operand_count = out->constant_count = 0;
+  for (int32_t i = g->instances; i != WVI_NONE; i = p->instances.at[i].next_in_group) {
+    has_unused |= emit_instance(p, out, &p->instances.at[i]);
+    if (p->instances.at[i].stored) stored[store_count++] = &p->instances.at[i];
+  }
+  /* The store that founded the group, whose order the space has, comes first. A store rounds by itself. */
+  while (store_count--) {
+    wvi_instance *instance = stored[store_count];
+    const wv_dtype dtype = (wv_dtype)p->entries.at[instance->entry].node->dtype;
+    (void)emit_operand(out, WVI_OP_STORE, dtype, behind_views(p, instance)->step, instance);
+  }
+  if (has_unused) drop_unused(out);
+  untype_copy(out);
+}

@@ -1,0 +1,297 @@
+/* The first pass: from nodes to entries. */
+#include <string.h>
+
+#include "core/plan/planner.h"
+
+/* A node adds its own entry, a base or a dense copy, and two entries for each input from elsewhere. */
+#define ENTRIES_PER_NODE (3 + 2 * WVI_MAX_INPUTS)
+
+/* An entry is compared with this many of the latest readers of its newest input. */
+#define TWIN_SEARCH 8
+
+static wvi_entry *entry_of(const wvi_planner *p, const wv_array *node) {
+  wvi_entry *entry = node->entry < p->entries.count ? &p->entries.at[node->entry] : NULL;
+  return entry && entry->node == node && entry->own ? entry : NULL;
+}
+
+static int32_t index_of(const wvi_planner *p, const wvi_entry *entry) {
+  return (int32_t)(entry - p->entries.at);
+}
+
+static wvi_entry *add(wvi_planner *p, wvi_entry_kind kind, wv_array *node, wvi_device *device) {
+  const int32_t index = p->entries.count++;
+  wvi_entry *entry = &p->entries.at[index];
+  *entry = (wvi_entry){.node = node,
+                       .device = device,
+                       .same_as = index,
+                       .last_reader = WVI_NONE,
+                       .requests = WVI_NONE,
+                       .slot = WVI_NONE,
+                       .fold = WVI_NONE,
+                       .kind = (uint8_t)kind,
+                       .op = WVI_OP_CAST,
+                       .operand_dtype = node->dtype};
+  return entry;
+}
+
+static bool same_list(const int64_t *a, const int64_t *b, int count) {
+  for (int d = 0; d < count; d++)
+    if (a[d] != b[d]) return false;
+  return true;
+}
+
+static bool are_twins(const wvi_entry *a, const wvi_entry *b) {
+  const wv_array *x = a->node, *y = b->node;
+  return a->op == b->op && a->kind == b->kind && a->in[0] == b->in[0] && a->in[1] == b->in[1] &&
+         a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype && a->device == b->device &&
+         a->first == b->first && x->dtype == y->dtype && x->rank == y->rank &&
+         same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
+         (a->kind != WVI_ENTRY_FOLD || x->axes == y->axes) &&
+         (a->kind != WVI_ENTRY_VIEW || same_list(a->strides, b->strides, x->rank));
+}
+
+static uint8_t add_saturating(int a, int b) { return (uint8_t)(a + b < UINT8_MAX ? a + b : UINT8_MAX); }
+
+/* Works out what an entry inherits from its inputs, and what it demands of them. */
+static void connect(wvi_planner *p, wvi_entry *entry) {
+  const bool computes = entry->kind == WVI_ENTRY_MAP || entry->kind == WVI_ENTRY_FOLD;
+  const bool inherits = entry->kind == WVI_ENTRY_MAP || entry->kind == WVI_ENTRY_VIEW;
+  entry->effort = entry->kind == WVI_ENTRY_MAP ? wvi_ops[entry->op].effort : 0;
+  entry->loads = !inherits;
+  if (entry->kind == WVI_ENTRY_FOLD) entry->fold = entry->same_as;
+  for (int i = 0; i < entry->input_count; i++) {
+    wvi_entry *input = &p->entries.at[entry->in[i]];
+    input->rounded |= input->used || !computes || wvi_ops[entry->op].rounded ||
+                      input->node->dtype != wvi_input_dtype(entry, i);
+    input->used = true;
+    entry->sources |= input->sources;
+    if (!inherits || input->node->size < entry->node->size || (i && entry->in[i] == entry->in[0])) continue;
+    entry->effort = add_saturating(entry->effort, input->effort);
+    entry->loads = add_saturating(entry->loads, input->loads);
+    if (entry->fold == WVI_NONE) entry->fold = input->fold;
+  }
+}
+
+/* Merges a new entry into an equal one, or else connects it. Constants are equal only to themselves, so
+ * that no plan depends on a scalar's value. Returns the one that stands for it. */
+static wvi_entry *finish(wvi_planner *p, wvi_entry *entry) {
+  int32_t newest = entry->in[0];
+  for (int i = 1; i < entry->input_count; i++) newest = entry->in[i] > newest ? entry->in[i] : newest;
+  int32_t *readers = &p->entries.at[newest].last_reader;
+  int searched = 0;
+  for (int32_t r = *readers; r != WVI_NONE && searched++ < TWIN_SEARCH; r = p->entries.at[r].next_reader) {
+    if (!are_twins(entry, &p->entries.at[r])) continue;
+    entry->same_as = r;
+    return &p->entries.at[r];
+  }
+  entry->next_reader = *readers;
+  *readers = entry->same_as;
+  connect(p, entry);
+  return entry;
+}
+
+static wvi_entry *add_reader(wvi_planner *p, wvi_entry_kind kind, wv_array *node, wvi_device *device,
+                             const wvi_entry *input) {
+  wvi_entry *entry = add(p, kind, node, device);
+  entry->in[0] = index_of(p, input);
+  entry->input_count = 1;
+  return entry;
+}
+
+static void layout_of(const wvi_entry *view, wvi_layout *layout) {
+  wvi_layout_make(layout, view->node->rank, wvi_shape(view->node), view->strides, view->first);
+}
+
+static bool is_dense(const wvi_entry *entry) {
+  if (entry->kind != WVI_ENTRY_VIEW) return true;
+  wvi_layout layout;
+  layout_of(entry, &layout);
+  return wvi_layout_is_dense(&layout);
+}
+
+/* An entry that will be in memory, and the position in it from which `entry` lies dense. */
+static wvi_entry *in_memory(wvi_planner *p, wvi_entry *entry, int64_t *out_first) {
+  *out_first = 0;
+  if (entry->kind == WVI_ENTRY_VIEW && is_dense(entry)) {
+    *out_first = entry->first;
+    entry = &p->entries.at[entry->in[0]];
+  }
+  entry->must_store = true;
+  return entry;
+}
+
+static wvi_entry *add_copy(wvi_planner *p, wv_array *node, wvi_device *device, wvi_entry *input) {
+  int64_t first = 0;
+  wvi_entry *entry = add_reader(p, WVI_ENTRY_COPY, node, device, in_memory(p, input, &first));
+  entry->first = first;
+  return entry;
+}
+
+static wvi_entry *on_device(wvi_planner *p, wvi_entry *entry, wvi_device *device) {
+  if (entry->device == device || entry->kind == WVI_ENTRY_CONSTANT || entry->kind == WVI_ENTRY_RANGE)
+    return entry;
+  p->has_copies = true;
+  return finish(p, add_copy(p, entry->node, device, entry));
+}
+
+/* A view of `input`, or of its base if the two views make one. NULL strides mean a reshape. */
+static wvi_entry *add_view(wvi_planner *p, wv_array *node, const wvi_entry *input, int64_t first,
+                           const int64_t *strides) {
+  wvi_affine map = {.first = first}, merged;
+  int64_t dense = 1;
+  for (int d = node->rank - 1; d >= 0; dense *= wvi_shape(node)[d--])
+    map.strides[d] = strides ? strides[d] : dense;
+  if (input->kind == WVI_ENTRY_VIEW) {
+    wvi_layout layout;
+    wvi_split split;
+    layout_of(input, &layout);
+    if (wvi_affine_compose(node->rank, wvi_shape(node), &map, &layout, &merged, &split)) {
+      map = merged;
+      input = &p->entries.at[input->in[0]];
+    }
+  }
+  wvi_entry *entry = add_reader(p, WVI_ENTRY_VIEW, node, node->device, input);
+  entry->first = map.first;
+  entry->strides = wvi_arena_copy(&p->plan->arena, map.strides, node->rank * sizeof *map.strides);
+  return entry->strides ? entry : NULL;
+}
+
+static wvi_entry *add_memory(wvi_planner *p, wv_array *node, int32_t slot, int64_t first) {
+  wvi_entry *entry = add(p, WVI_ENTRY_MEMORY, node, node->device);
+  entry->slot = slot;
+  entry->first = first;
+  entry->loads = 1;
+  entry->sources = node->size > 1 ? 1U << (wvi_entry_slot(p, entry) & 31) : 0;
+  return entry;
+}
+
+/* Memory with strides is a view of the dense memory around it. */
+static wvi_entry *with_strides(wvi_planner *p, wvi_entry *memory, const int64_t *strides) {
+  wvi_layout layout;
+  wvi_layout_make(&layout, memory->node->rank, wvi_shape(memory->node), strides, 0);
+  return wvi_layout_is_dense(&layout) ? memory : add_view(p, memory->node, memory, 0, strides);
+}
+
+static wvi_entry *add_stored(wvi_planner *p, wv_array *node, wvi_buffer *buffer) {
+  wvi_entry *memory = add_memory(p, node, WVI_NONE, node->offset);
+  wvi_slot *slot = &p->slots.at[wvi_entry_slot(p, memory)].slot;
+  slot->buffer = buffer;
+  slot->bytes = buffer->bytes;
+  slot->spent = false;
+  return with_strides(p, memory, wvi_stored_strides(node));
+}
+
+/* The strides with which a view's memory holds `node`, whose elements have another size; false if none do. */
+static bool rescale(const wvi_entry *view, int64_t first, const wv_array *node, int64_t *strides) {
+  const int64_t from = wvi_dtypes[view->node->dtype].size, to = wvi_dtypes[node->dtype].size;
+  bool fits = first * from % to == 0;
+  for (int d = 0; d < node->rank; d++) {
+    const bool single = wvi_shape(view->node)[d] == 1, last = d == node->rank - 1 && from != to;
+    fits = fits && (single || (last ? view->strides[d] == 1 : view->strides[d] * from % to == 0));
+    strides[d] = last || single ? 1 : view->strides[d] * from / to;
+  }
+  return fits;
+}
+
+static wvi_entry *add_reinterpret(wvi_planner *p, wv_array *node, wvi_entry *input) {
+  const int64_t from = wvi_dtypes[input->node->dtype].size, to = wvi_dtypes[node->dtype].size;
+  wvi_entry *base = input->kind == WVI_ENTRY_VIEW ? &p->entries.at[input->in[0]] : input;
+  int64_t first = base->kind == WVI_ENTRY_MEMORY ? base->first : 0, strides[WV_MAX_DIMS];
+  if (input != base) first += input->first;
+  bool shares = base->device == node->device;
+  shares = shares && (input != base ? rescale(input, first, node, strides) : first * from % to == 0);
+  if (!shares) {
+    p->has_copies = true;
+    base = input = finish(p, add_reader(p, WVI_ENTRY_MAP, input->node, node->device, input));
+    first = 0;
+  }
+  base->must_store = true;
+  wvi_entry *memory = add_memory(p, node, wvi_entry_slot(p, base), first * from / to);
+  return input != base ? with_strides(p, memory, strides) : memory;
+}
+
+static wvi_entry *add_computed(wvi_planner *p, wv_array *node, wvi_entry *const *inputs) {
+  /* A fold of single elements only changes their type; but they are at place 0, and exp(a - a) is 1. */
+  const bool trivial = node->kind == WVI_NODE_FOLD && inputs[0]->node->size == node->size;
+  if (trivial && node->op >= WVI_OP_ARGMAX) return add(p, WVI_ENTRY_CONSTANT, node, node->device);
+  const bool folds = node->kind == WVI_NODE_FOLD && !trivial;
+  wvi_entry *entry = add(p, folds ? WVI_ENTRY_FOLD : WVI_ENTRY_MAP, node, node->device);
+  entry->op = trivial ? WVI_OP_CAST : node->op;
+  entry->operand_dtype = trivial ? node->dtype : node->operand_dtype;
+  entry->input_count = node->input_count;
+  for (int i = 0; i < node->input_count; i++) entry->in[i] = index_of(p, inputs[i]);
+  return entry;
+}
+
+/* Whether the evaluation goes on into a node's inputs. */
+static bool reads_inputs(const wv_array *node) {
+  return !node->buffer && node->size && node->input_count && node->inputs[0]->size;
+}
+
+static wvi_entry *translate(wvi_planner *p, wv_array *node) {
+  wvi_buffer *buffer = node->buffer;
+  if (buffer && !node->weak) return add_stored(p, node, buffer);
+  if (!reads_inputs(node)) {
+    const wvi_entry_kind kind = node->kind == WVI_NODE_RANGE ? WVI_ENTRY_RANGE : WVI_ENTRY_CONSTANT;
+    return add(p, node->size ? kind : WVI_ENTRY_EMPTY, node, node->device);
+  }
+  wvi_entry *inputs[WVI_MAX_INPUTS] = {0};
+  for (int i = 0; i < node->input_count; i++) {
+    wvi_entry *own = &p->entries.at[node->inputs[i]->entry], *input = &p->entries.at[own->same_as];
+    own->edges++;
+    const bool constant = input->kind == WVI_ENTRY_CONSTANT || input->kind == WVI_ENTRY_RANGE;
+    if (node->kind == WVI_NODE_MOVE && input->device != node->device && !constant)
+      return add_copy(p, node, node->device, input);
+    inputs[i] = on_device(p, input, node->device);
+  }
+  switch (node->kind) {
+  case WVI_NODE_VIEW: return add_view(p, node, inputs[0], node->first, wvi_view_strides(node));
+  case WVI_NODE_REINTERPRET: return add_reinterpret(p, node, inputs[0]);
+  case WVI_NODE_CONTIGUOUS:
+    if (!is_dense(inputs[0])) return add_reader(p, WVI_ENTRY_MAP, node, node->device, inputs[0]);
+    return add_view(p, node, inputs[0], 0, NULL);
+  case WVI_NODE_MOVE: return add_view(p, node, inputs[0], 0, NULL);
+  default: return add_computed(p, node, inputs);
+  }
+}
+
+static void want(wvi_planner *p, wvi_entry *entry) {
+  wvi_entry *standing = &p->entries.at[entry->same_as];
+  entry->wanted = standing->wanted = true;
+  if (standing->kind != WVI_ENTRY_VIEW) standing->must_store = true;
+}
+
+static bool enter(wvi_planner *p, wv_array *node) {
+  if (!WVI_RESERVE(p->entries, ENTRIES_PER_NODE) || !WVI_RESERVE(p->slots, 1)) return false;
+  wvi_entry *entry = translate(p, node);
+  if (!entry) return false;
+  entry->own = true;
+  node->entry = index_of(p, entry);
+  if (entry->input_count) (void)finish(p, entry);
+  if (node->assigned && !node->buffer) want(p, entry);
+  return true;
+}
+
+bool wvi_plan_walk(wvi_planner *p, wv_array *const *arrays, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (arrays[i]->buffer) continue;
+    wv_array *next = arrays[i];
+    while (next || p->path.count) {
+      if (next && !entry_of(p, next)) {
+        p->plan->blocked = next->busy;
+        if (next->busy) return true;
+        if (!WVI_RESERVE(p->path, 1)) return false;
+        p->path.at[p->path.count++] = (wvi_visit){next, reads_inputs(next) ? 0 : next->input_count};
+      }
+      next = NULL;
+      if (!p->path.count) break;
+      wvi_visit *visit = &p->path.at[p->path.count - 1];
+      if (visit->next_input < visit->node->input_count)
+        next = visit->node->inputs[visit->next_input++];
+      else if (!enter(p, p->path.at[--p->path.count].node))
+        return false;
+    }
+    want(p, &p->entries.at[arrays[i]->entry]);
+  }
+  return true;
+}

@@ -1,0 +1,164 @@
+#include "core/scope.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/registry.h"
+#include "core/lock.h"
+
+#define FIRST_CAPACITY 32
+
+struct wv_scope {
+  wvi_device *device;
+  wv_array *missing;     /* without a device: the error that says why */
+  wv_array *first_error; /* with a reference of its own */
+  wv_array **owned;
+  size_t count, capacity;
+  wv_array *first_owned[FIRST_CAPACITY];
+};
+
+/* What wv_scope_open gives when it cannot allocate. It is shared, so nothing writes to it. */
+static wv_scope no_memory_scope = {.missing = &wvi_no_memory_array, .first_error = &wvi_no_memory_array};
+
+/* Makes `error` the result of an op in s. */
+static wv_array *report(wv_scope *s, wv_array *error) {
+  wvi_set_error("%s", error->error.message);
+  if (s && !s->first_error) s->first_error = wv_retain(error);
+  return error;
+}
+
+static bool make_room(wv_scope *s) {
+  if (s->count < s->capacity) return true;
+  if (s == &no_memory_scope) return false;
+  const bool first = s->owned == s->first_owned;
+  wv_array **grown = realloc(first ? NULL : s->owned, 4 * s->capacity * sizeof(wv_array *));
+  if (!grown) return false;
+  if (first) memcpy(grown, s->first_owned, sizeof s->first_owned);
+  s->owned = grown;
+  s->capacity *= 4;
+  return true;
+}
+
+wv_scope *wvi_scope_open_on(wvi_device *device) {
+  wv_scope *s = malloc(sizeof *s);
+  if (!s) {
+    (void)report(NULL, &wvi_no_memory_array);
+    return &no_memory_scope;
+  }
+  s->device = device;
+  s->missing = s->first_error = NULL;
+  s->owned = s->first_owned;
+  s->count = 0;
+  s->capacity = FIRST_CAPACITY;
+  return s;
+}
+
+wv_scope *wv_scope_open(const char *device) {
+  wv_scope *s = wvi_scope_open_on(NULL);
+  (void)wv_scope_use(s, device);
+  return s;
+}
+
+wv_status wv_scope_use(wv_scope *s, const char *device) {
+  if (!s) return WVI_FAIL(WV_ERR_ARGUMENT, "scope_use: the scope is NULL");
+  if (s == &no_memory_scope) return WVI_NO_HOST_MEMORY();
+  wvi_device *found = NULL;
+  const wv_status status = wvi_device_find(device, &found);
+  wv_release(s->missing);
+  s->device = status == WV_OK ? found : NULL;
+  s->missing = status == WV_OK ? NULL : report(s, wvi_error_array(status, wv_last_error()));
+  return status;
+}
+
+wvi_device *wvi_scope_device(const wv_scope *s) { return s->device; }
+
+const char *wv_scope_device(const wv_scope *s) { return s && s->device ? s->device->name : "none"; }
+
+const char *wv_scope_error(const wv_scope *s) {
+  if (!s) return wv_error(&wvi_no_scope_array);
+  return s->first_error ? wv_error(s->first_error) : NULL;
+}
+
+wv_status wv_scope_close(wv_scope *s) {
+  if (!s) return WVI_FAIL(WV_ERR_ARGUMENT, "scope_close: the scope is NULL");
+  const wv_status status = s->first_error ? wvi_array_check("scope_close", s->first_error) : WV_OK;
+  if (s == &no_memory_scope) return status;
+  /* Newest first, so that readers go before what they read and most nodes have one reference left. */
+  while (s->count) {
+    wv_array *a = s->owned[--s->count];
+    /* An evaluation sets the buffer and then reads the count, so one of us sees that both are so. */
+    if (a->references != 1 && atomic_fetch_sub(&a->scopes, 1) == 1 && a->buffer && a->kind != WVI_NODE_DATA) {
+      wvi_lock();
+      wvi_array_cut(a);
+      wvi_unlock();
+    }
+    wv_release(a);
+  }
+  wv_release(s->missing);
+  wv_release(s->first_error);
+  if (s->owned != s->first_owned) free(s->owned);
+  free(s);
+  return status;
+}
+
+wv_array *wv_hold(wv_scope *s, wv_array *a) {
+  if (!s || !a) return wvi_op_error(s, WV_ERR_ARGUMENT, "hold: the %s is NULL", s ? "array" : "scope");
+  if (!make_room(s)) return report(s, &wvi_no_memory_array);
+  atomic_fetch_add(&a->scopes, 1);
+  s->owned[s->count++] = wv_retain(a);
+  return wvi_is_error(a) ? report(s, a) : a;
+}
+
+wv_array *wvi_op_error(wv_scope *s, wv_status status, const char *format, ...) {
+  char message[WVI_MESSAGE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  if (!s) {
+    wvi_set_error("%s", message);
+    return &wvi_no_scope_array;
+  }
+  if (!make_room(s)) return report(s, &wvi_no_memory_array);
+  return report(s, s->owned[s->count++] = wvi_error_array(status, message));
+}
+
+wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, size_t count) {
+  if (!s) return wvi_op_error(s, WV_ERR_ARGUMENT, "%s: the scope is NULL", op);
+  for (size_t i = 0; i < count; i++) {
+    if (!inputs[i]) return wvi_op_error(s, WV_ERR_ARGUMENT, "%s: array argument %zu is NULL", op, i + 1);
+    if (wvi_is_error(inputs[i])) return wv_hold(s, inputs[i]);
+  }
+  return s->device ? NULL : wvi_op_error(s, s->missing->error.status, "%s: %s", op, wv_error(s->missing));
+}
+
+wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+                   wv_array *const *inputs, int input_count) {
+  const size_t lists = kind == WVI_NODE_VIEW ? 3 : 2;
+  wv_array *a = make_room(s) ? malloc(sizeof *a + lists * (size_t)rank * sizeof *a->dims) : NULL;
+  if (!a) return report(s, &wvi_no_memory_array);
+  atomic_init(&a->references, 1);
+  atomic_init(&a->scopes, 1);
+  atomic_init(&a->assigned, 0);
+  atomic_init(&a->buffer, NULL);
+  a->kind = (uint8_t)kind;
+  a->op = WVI_OP_CAST;
+  a->dtype = a->operand_dtype = (uint8_t)dtype;
+  a->rank = (uint8_t)rank;
+  a->weak = a->busy = false;
+  a->input_count = (uint8_t)input_count;
+  a->offset = a->entry = 0;
+  a->device = s->device;
+  a->constant = (wvi_scalar){{0, 0}};
+  uint64_t size = 1; /* unsigned, since the sizes before an empty axis may be any */
+  for (int d = 0; d < rank; d++) size *= (uint64_t)(a->dims[d] = shape[d]);
+  a->size = (int64_t)size;
+  for (int i = 0; i < input_count; i++) {
+    a->inputs[i] = inputs[i];
+    atomic_fetch_add_explicit(&inputs[i]->references, WVI_LAZY_REFERENCE, memory_order_relaxed);
+  }
+  wvi_count(s->device, WV_STAT_NODES_LIVE, 1);
+  return s->owned[s->count++] = a;
+}
