@@ -11,7 +11,7 @@ POOL_SLACK = 1 << 16  # room for each input to start at another place in the poo
 
 class Jax(Library):
     def __init__(self, on_gpu: bool) -> None:
-        super().__init__("jax.numpy")
+        super().__init__("jax.numpy", package="jax")
         self.jax: Any = importlib.import_module("jax")
         if (self.jax.default_backend() != "cpu") != on_gpu:
             raise RuntimeError(f"JAX chose the {self.jax.default_backend()} backend")

@@ -26,9 +26,9 @@ class Library(ABC):
     Libraries are imported by name when they are used, so the scripts run and type-check without them.
     """
 
-    def __init__(self, module: str) -> None:
+    def __init__(self, module: str, package: str | None = None) -> None:
         self.xp: Any = importlib.import_module(module)
-        self.version: str = importlib.import_module(module.partition(".")[0]).__dict__.get("__version__", "")
+        self.version = str(importlib.import_module(package or module).__version__)
 
     @abstractmethod
     def random(self, operand: Operand) -> Array:

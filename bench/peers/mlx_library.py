@@ -8,7 +8,6 @@ class Mlx(Library):
         if on_gpu:
             raise NotImplementedError("MLX is compared on the CPU only")
         super().__init__("mlx.core")
-        self.version = self.xp.__version__
         self.xp.set_default_device(self.xp.cpu)
 
     def random(self, operand: Operand) -> Array:

@@ -36,18 +36,17 @@ class Runner:
             env.pop(name, None)
         for prefix in ("WEAVE", "OMP", "MKL", "OPENBLAS"):
             env[f"{prefix}_NUM_THREADS"] = str(self.threads)
-        # glibc keeps its memory, in huge pages, or page faults would dominate the peers' times. It returns
-        # the heaps of other threads whatever the threshold, hence the single arena.
+        # glibc keeps its memory, or page faults would dominate the peers' times.
         env["MALLOC_MMAP_MAX_"] = "0"
         env["MALLOC_TRIM_THRESHOLD_"] = str(1 << 40)
-        env["MALLOC_ARENA_MAX"] = "1"
-        env["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
         # JAX's first calls are cold, as Weave's are.
         env["JAX_ENABLE_COMPILATION_CACHE"] = "false"
         env["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         env["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no pool of compilers starting up during the timing
         if self.kind == "cpu":
             env["JAX_PLATFORMS"] = "cpu"
+            env["MALLOC_ARENA_MAX"] = "1"  # glibc returns the heaps of other threads whatever the threshold
+            env["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"  # huge pages, as Weave's buffers have
         return env
 
     def _run(self, command: list[str], env: dict[str, str]) -> tuple[str, str | None]:

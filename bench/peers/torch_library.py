@@ -1,6 +1,7 @@
 """PyTorch: eager, its built-in ops, and torch.compile."""
 
 import importlib
+from typing import Any
 
 from .library import Array, Axes, Function, Library, Operand
 
@@ -29,7 +30,7 @@ class Torch(Library):
             return function
         # The cache is warmed by processes that share the GPU, so their choice among a kernel's launch
         # configurations is noise. Without this the timed process would inherit it.
-        config = vars(importlib.import_module("torch._inductor"))["config"]
+        config: Any = importlib.import_module("torch._inductor.config")
         config.autotune_local_cache = False
         self.xp.compiler.reset()  # the workloads share a wrapper, which would hit the recompile limit
         result: Function = self.xp.compile(function, dynamic=False, fullgraph=True)

@@ -1,0 +1,60 @@
+#include "timing.h"
+
+#include "host.h"
+#include "workloads.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { BATCHES = 5, WARM_UP_BATCHES = 2 };
+
+double bench_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int ascending(const void *a, const void *b) {
+  const double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+double bench_median(double *values, size_t count) {
+  qsort(values, count, sizeof *values, ascending);
+  return values[count / 2];
+}
+
+static double seconds_per_call(bench_batch *batch, const void *context, int64_t calls) {
+  const double start = bench_now();
+  batch(context, calls);
+  return (bench_now() - start) / (double)calls;
+}
+
+double bench_time(bench_batch *batch, const void *context, double batch_seconds) {
+  int64_t calls = 1;
+  for (int i = 0; i < WARM_UP_BATCHES; i++) {
+    const double seconds = seconds_per_call(batch, context, calls);
+    if (seconds > 1) return seconds;
+    calls = (int64_t)fmax(1, round(batch_seconds / fmax(seconds, 1e-8)));
+  }
+  double times[BATCHES];
+  for (int i = 0; i < BATCHES; i++) times[i] = seconds_per_call(batch, context, calls);
+  return bench_median(times, BATCHES);
+}
+
+static void formula_batch(const void *context, int64_t calls) {
+  const bench_formula *formula = context;
+  for (int64_t call = 0; call < calls; call++) {
+    wv_array *out[BENCH_MAX_OUTPUTS];
+    wv_scope *s = wv_scope_open(formula->device);
+    formula->build(s, formula->context, out);
+    if (wv_eval_async(out, formula->output_count) != WV_OK) bench_fatal("%s", wv_last_error());
+    wv_scope_close(s);
+  }
+  if (wv_synchronize(formula->device) != WV_OK) bench_fatal("%s", wv_last_error());
+}
+
+double bench_time_formula(const bench_formula *formula, double batch_seconds) {
+  return bench_time(formula_batch, formula, batch_seconds);
+}
