@@ -30,3 +30,5 @@ INLINE T FN(floor_divide)(T a, T b) {
   T whole = MATH(floor)(quotient);
   return quotient - whole > (T)0.5 ? whole + 1 : whole;
 }
+
+INLINE T FN(nan_to_num)(T a, T limit) { return a > limit ? limit : a < -limit ? -limit : a == a ? a : 0; }

@@ -1,3 +1,19 @@
-target_sources(weave_objects PRIVATE build.c cache.c gpu.c parallel.c)
+target_sources(weave_objects PRIVATE
+  arguments.c build.c cache.c gpu.c kernel_table.c kernel_utils.c launch.c parallel.c
+  choose/fold.c choose/map.c choose/survey.c choose/variant.c
+  write/access.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c write/text.c)
 add_subdirectory(platform)
-target_sources(weave_objects PRIVATE launch.c)
+
+file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc)
+list(JOIN device_code "|" device_code_list)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/device_code.c)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DFILES=${device_code_list} -DOUTPUT=${embedded}
+          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  DEPENDS ${device_code} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  VERBATIM)
+add_custom_target(weave_device_code DEPENDS ${embedded})
+add_dependencies(weave_objects weave_device_code)
+set_source_files_properties(${embedded} TARGET_DIRECTORY weave_objects PROPERTIES GENERATED ON)
+target_sources(weave_objects PRIVATE ${embedded})

@@ -1,13 +1,12 @@
 /* What device code needs of an AMD card, on compiler builtins alone. WAVE is the wave size. */
 
 #define INLINE static inline __attribute__((device, always_inline))
-#define OUTLINE static __attribute__((device, noinline))
 #define KERNEL(threads) extern "C" __attribute__((global, amdgpu_flat_work_group_size(threads, threads))) void
 #define SHARED static __attribute__((shared))
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
 
-/* The device library's functions. A kernel declares those that it calls with IMPORT. */
+/* The device library's functions, which amd_math.inc declares. */
 #define IMPORT extern "C" __attribute__((device, const))
 #define math_f32(name) __ocml_##name##_f32
 #define math_f64(name) __ocml_##name##_f64
@@ -54,3 +53,17 @@ INLINE float quick_reciprocal(float a) { return __builtin_amdgcn_rcpf(a); }
 
 IMPORT float __ocml_native_exp2_f32(float);
 INLINE float quick_exp2(float a) { return __ocml_native_exp2_f32(a); }
+
+/* The larger and the smaller number, or NaN if either is. The order of the two does not matter. */
+INLINE float max_or_nan(float a, float b) {
+  return __builtin_isunordered(a, b) ? __builtin_nanf("") : __builtin_fmaxf(a, b);
+}
+
+INLINE float min_or_nan(float a, float b) {
+  return __builtin_isunordered(a, b) ? __builtin_nanf("") : __builtin_fminf(a, b);
+}
+
+/* The word that starts `bits` bits, fewer than 32, into the pair. */
+INLINE unsigned funnel_shift(unsigned low, unsigned high, unsigned bits) {
+  return (unsigned)(((unsigned long long)high << 32 | low) >> (bits & 31));
+}

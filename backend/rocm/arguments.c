@@ -1,0 +1,74 @@
+#include "backend/rocm/arguments.h"
+
+/* The 32-bit words of the constants before step `end`. */
+static int constant_words(const wvi_kernel *kernel, int end) {
+  int words = 0;
+  for (int i = 0; i < end; i++)
+    if (kernel->steps[i].op == WVI_OP_CONSTANT) words += wvi_words_for(1, kernel->steps[i].type);
+  return words;
+}
+
+int wvi_constant_place(const wvi_kernel *kernel, const wvi_step *constant) {
+  return constant_words(kernel, (int)(constant - kernel->steps));
+}
+
+int wvi_stride_place(const wvi_variant *v, int slot, int dim) {
+  int place = dim ? __builtin_popcount(v->access[slot].moving & ((1U << dim) - 1)) : 0;
+  for (int i = 0; i < slot; i++) place += __builtin_popcount(v->access[i].moving);
+  return place;
+}
+
+int wvi_part_bytes(const wvi_kernel *kernel, const wvi_variant *v, int end) {
+  int bytes = 0;
+  for (int i = 0; i < end; i++)
+    if (wvi_op_is_fold(kernel->steps[i].op))
+      bytes += (wvi_fold_state_bytes(kernel, &kernel->steps[i], v->wide) + 7) / 8 * 8;
+  return bytes * v->tile_a * v->threads_a;
+}
+
+void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v) {
+  const int strides = wvi_stride_place(v, kernel->operand_count, 0);
+  wvi_line(text, "typedef struct {");
+  for (int slot = 0; slot < kernel->operand_count; slot++)
+    for (int i = 0; i < kernel->step_count; i++)
+      if (wvi_op_has_operand(kernel->steps[i].op) && kernel->steps[i].slot == slot)
+        wvi_line(text, kernel->steps[i].op == WVI_OP_INDEX ? "i64 first%d;" : "char *data%d;", i);
+  if (v->split) wvi_line(text, "u32 *counters;\nchar *parts;");
+  wvi_line(text, "idx blocks, size_a, size_b, outer_tiles, row_tiles, whole_row_tiles;");
+  wvi_line(text, "extent splits, extents[RANK];");
+  if (strides) wvi_line(text, "idx strides[%d];", strides);
+  wvi_line(text, "u32 grid;");
+  if (kernel->constant_count)
+    wvi_line(text, "u32 constants[%d];", constant_words(kernel, kernel->step_count));
+  wvi_line(text, "} arguments;");
+}
+
+void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wvi_geometry *g, uint32_t grid,
+                        wvi_scratch scratch, wvi_arguments *out) {
+  const wvi_kernel *kernel = launch->kernel;
+  const int rank = wvi_kernel_rank(kernel);
+  out->wide = v->wide;
+  out->size = 0;
+  for (int slot = 0; slot < kernel->operand_count; slot++) {
+    const wvi_operand *operand = &launch->operands[slot];
+    const uint64_t word = operand->data ? (uintptr_t)operand->data : (uint64_t)operand->first;
+    wvi_put_bytes(out, &word, sizeof word);
+  }
+  if (v->split) wvi_put_bytes(out, &scratch, sizeof scratch);
+  const int64_t counts[] = {
+      g->blocks,    launch->sizes[v->dim_a], v->dim_b < 0 ? 1 : launch->sizes[v->dim_b], g->outer_tiles,
+      g->row_tiles, g->whole_row_tiles};
+  for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) wvi_put_index(out, counts[i]);
+  wvi_put_extent(out, g->splits);
+  for (int d = 0; d < rank; d++) wvi_put_extent(out, g->extents[d]);
+  for (int slot = 0; slot < kernel->operand_count; slot++)
+    for (int d = 0; d < rank; d++)
+      if (v->access[slot].moving >> d & 1) wvi_put_index(out, launch->operands[slot].strides[d]);
+  wvi_put_bytes(out, &grid, sizeof grid);
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    if (step->op == WVI_OP_CONSTANT)
+      wvi_put_bytes(out, &launch->constants[step->slot], 4 * (size_t)wvi_words_for(1, step->type));
+  }
+  wvi_finish_arguments(out);
+}

@@ -1,0 +1,112 @@
+#include "backend/rocm/choose/survey.h"
+
+#include <stdlib.h>
+
+/* The effort, in the units of elementwise.def, that a thread's unrolled code may add up to. */
+#define MAX_UNROLLED_EFFORT 2048
+#define MAX_UNROLLED_ELEMENTS 64
+
+/* As device/memory.inc has it. */
+#define MAX_SHIFTED_BYTES 128
+
+static int effort_of(const wvi_kernel *kernel, const wvi_step *step) {
+  const int effort = wvi_ops[step->op].effort;
+  if (!effort || !wvi_ops[step->op].arity) return effort;
+  const wv_dtype type = (wv_dtype)kernel->steps[step->arg[0]].type;
+  return effort * (wvi_is_complex(type) ? 8 : 1) * (wvi_dtypes[wvi_dtypes[type].real].size == 8 ? 2 : 1);
+}
+
+void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_survey *s) {
+  const wvi_kernel *kernel = launch->kernel;
+  s->launch = launch;
+  s->card = card;
+  s->rank = wvi_kernel_rank(kernel);
+  s->count = kernel->operand_count;
+  s->leader = NULL;
+  s->points = 1;
+  for (int d = 0; d < s->rank; d++) s->points *= launch->sizes[d];
+
+  int effort = 1;
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    const bool by_element = !kernel->reduced_rank || step->varies & WVI_BY_ELEMENT;
+    if (by_element || wvi_op_is_fold(step->op)) effort += effort_of(kernel, step);
+    if (!wvi_op_has_operand(step->op)) continue;
+    wvi_surveyed *o = &s->operands[step->slot];
+    *o = (wvi_surveyed){.operand = &launch->operands[step->slot],
+                        .step = step,
+                        .size = step->op == WVI_OP_INDEX ? 0 : wvi_dtypes[step->stored].size};
+    int64_t elements = 1;
+    for (int d = 0; d < s->rank; d++) elements *= o->operand->strides[d] ? launch->sizes[d] : 1;
+    o->bytes = wvi_min(elements, INT64_MAX / 16) * o->size;
+    o->major = o->size && by_element && elements > s->points / 8;
+    if (o->size && by_element && (!s->leader || o->bytes > s->leader->bytes)) s->leader = o;
+  }
+  s->max_elements = (int)wvi_max(1, wvi_min(MAX_UNROLLED_EFFORT / effort, MAX_UNROLLED_ELEMENTS));
+}
+
+bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int chunk) {
+  uint64_t bits = (uintptr_t)o->operand->data;
+  for (int d = 0; d < s->rank; d++)
+    if (!(within >> d & 1)) bits |= (uint64_t)o->operand->strides[d] * (uint64_t)o->size;
+  return bits % (uint64_t)chunk == 0;
+}
+
+int wvi_run_length(const wvi_survey *s, int dim) {
+  int length = 1, most = wvi_pow2_below(s->max_elements);
+  for (int i = 0; i < s->count; i++) {
+    const wvi_surveyed *o = &s->operands[i];
+    if (!o->size || !(o->major || o == s->leader) || o->operand->strides[dim] != 1) continue;
+    length = (int)wvi_max(length, 16 / o->size);
+    most = (int)wvi_min(most, 32 / o->size);
+    while (o->step->op == WVI_OP_STORE &&
+           !wvi_is_aligned(s, o, 1U << dim, wvi_chunk_for((int64_t)most * o->size)))
+      most /= 2;
+  }
+  return (int)wvi_min(length, most);
+}
+
+wvi_access_mode wvi_run_mode(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length) {
+  const int bytes = length * o->size, chunk = wvi_chunk_for(bytes);
+  if (!o->size || length == 1 || (chunk < 4 && chunk < bytes)) return WVI_EACH;
+  if (wvi_is_aligned(s, o, within, chunk)) return WVI_ALIGNED;
+  const bool shifts = o->step->op == WVI_OP_LOAD && o->size < 8 && chunk >= 4 && bytes <= MAX_SHIFTED_BYTES;
+  return shifts ? WVI_SHIFTED : WVI_EACH;
+}
+
+int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most) {
+  int count = 1;
+  while (2 * count <= most && 2 * count * thin <= s->max_elements &&
+         (count * thin * size < 32 || wvi_chunk_for(count * thin * size) < 16))
+    count *= 2;
+  return count;
+}
+
+static wvi_access access_of(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o) {
+  const int64_t *strides = o->operand->strides, *sizes = s->launch->sizes;
+  const int64_t stride_a = v->tile_a > 1 ? strides[v->dim_a] : 0,
+                stride_b = v->tile_b > 1 ? strides[v->dim_b] : 0;
+  const wvi_access each = {.moving = wvi_moving_dims(o->operand, s->rank), .mode = WVI_EACH};
+  if (stride_a != 1 && stride_b != 1) return each;
+  wvi_access access = each;
+  access.along_b = stride_b == 1;
+  const int dim = access.along_b ? v->dim_b : v->dim_a, length = access.along_b ? v->tile_b : v->tile_a;
+  if (length == sizes[dim] && (access.along_b ? stride_a : stride_b) == length) {
+    access.mode = (uint8_t)wvi_run_mode(s, o, 1U << v->dim_a | 1U << v->dim_b, v->tile_a * v->tile_b);
+    access.packed = access.mode != WVI_EACH;
+  }
+  if (!access.packed) access.mode = (uint8_t)wvi_run_mode(s, o, 1U << dim, length);
+  return access.mode == WVI_EACH ? each : access;
+}
+
+void wvi_fit_tiles(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+  const int64_t *sizes = s->launch->sizes;
+  for (int i = 0; i < s->count; i++) v->access[i] = access_of(s, v, &s->operands[i]);
+  v->ragged_a = sizes[v->dim_a] % v->tile_a != 0;
+  v->ragged_b = v->dim_b >= 0 && sizes[v->dim_b] % v->tile_b != 0;
+  g->outer_tiles = g->row_tiles = 1;
+  for (int d = 0; d < s->rank; d++) {
+    g->extents[d] = wvi_ceil_div(sizes[d], d == v->dim_a ? v->tile_a : d == v->dim_b ? v->tile_b : 1);
+    *(d < s->launch->kernel->outer_rank ? &g->outer_tiles : &g->row_tiles) *= g->extents[d];
+  }
+}

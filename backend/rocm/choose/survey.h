@@ -1,0 +1,66 @@
+/* What the choice of a variant looks at, and the parts of that choice that maps and folds share. */
+#ifndef WEAVE_ROCM_SURVEY_H
+#define WEAVE_ROCM_SURVEY_H
+
+#include "backend/rocm/choose/variant.h"
+
+/* From this many points on, a dimension of up to WVI_THIN points gets a kernel for its exact size. Below, a
+ * compile would cost more than it could ever save. */
+#define WVI_LARGE 65536
+#define WVI_THIN 16
+
+/* Threads in a block, unless a row needs more. */
+#define WVI_BLOCK 256
+
+typedef struct {
+  const wvi_operand *operand;
+  const wvi_step *step;
+  int size;      /* of an element in memory; 0 for an index */
+  bool major;    /* it moves a good share of the bytes, so its accesses must be efficient */
+  int64_t bytes; /* that it moves */
+} wvi_surveyed;
+
+typedef struct {
+  const wvi_launch *launch;
+  const wvi_card *card;
+  int rank, count;
+  int64_t points;
+  int max_elements;           /* that a thread may unroll, for the sake of code size and compile time */
+  const wvi_surveyed *leader; /* the operand that moves the most; with folds, of those by element */
+  wvi_surveyed operands[WVI_MAX_OPERANDS];
+} wvi_survey;
+
+static inline int64_t wvi_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t wvi_max(int64_t a, int64_t b) { return a > b ? a : b; }
+
+/* The powers of two around n >= 1. */
+static inline int wvi_pow2_below(int64_t n) {
+  return 1 << (63 - __builtin_clzll((uint64_t)wvi_min(n, 1 << 30)));
+}
+static inline int wvi_pow2_above(int64_t n) {
+  return n > 1 ? 2 * wvi_pow2_below(wvi_min(n - 1, 1 << 29)) : 1;
+}
+
+void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_survey *survey);
+
+/* The elements of a run along `dim`: 16 bytes of the narrowest major operand, unless that makes others' long.
+ * A major store must stay aligned, and a major operand with a stride there gains nothing from a long run. */
+int wvi_run_length(const wvi_survey *s, int dim);
+
+/* Whether an operand's runs start on a multiple of `chunk` bytes, whatever the dimensions not in `within` do.
+ */
+bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int chunk);
+
+/* Aligned, shifted or neither, for runs of `length` elements that cover the dimensions `within`. */
+wvi_access_mode wvi_run_mode(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length);
+
+/* How many of a thin dimension's `thin` points to take at once, so that they make a run of wide accesses. */
+int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most);
+
+/* Fills in each operand's access, the ragged flags and the extents, given the tile. */
+void wvi_fit_tiles(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
+
+void wvi_choose_map(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
+void wvi_choose_fold(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
+
+#endif

@@ -1,0 +1,84 @@
+/* Which kernel to write for a launch, and how to launch it: a pure function of the launch and the card.
+ *
+ * Every variant works in tiles. A thread's tile spans tile_a points of one dimension, A, and tile_b of
+ * another, B; a block is threads_a by threads_b threads. With folds, A is the innermost outer dimension and B
+ * the innermost reduced one. In a map A is the innermost, and only a transposing map has a B. */
+#ifndef WEAVE_ROCM_VARIANT_H
+#define WEAVE_ROCM_VARIANT_H
+
+#include "backend/rocm/kernel_utils.h"
+
+typedef enum {
+  WVI_MAP_ROWS,       /* tiles follow one another along A */
+  WVI_MAP_FLAT,       /* the same through all the points, since A's size is no multiple of the tile */
+  WVI_MAP_TRANSPOSED, /* some operands are dense along A and some along B; tiles turn in registers */
+  WVI_FOLD_HELD,      /* a row is loaded once, and stays in registers for every pass */
+  WVI_FOLD_STREAMED   /* each pass loops over the row */
+} wvi_family;
+
+typedef enum {
+  WVI_EACH,    /* element by element; once only along a dimension that it does not move in */
+  WVI_ALIGNED, /* in runs, by the widest accesses that divide a run */
+  WVI_SHIFTED, /* the same, for loads from any address */
+  /* Only in a flat map, for operands that are not dense. */
+  WVI_CARRIED,     /* a tile crosses one row end at most: two locations, and the inner stride */
+  WVI_CARRIED_RUN, /* the same, but one run wherever it crosses none */
+  WVI_SCATTERED    /* a location for each element */
+} wvi_access_mode;
+
+typedef struct {
+  uint32_t moving; /* the dimensions with a stride */
+  uint8_t mode;    /* wvi_access_mode */
+  uint8_t along_b; /* whether a run goes along B, or else A */
+  uint8_t packed;  /* whether the runs of a tile follow one another, and so are one */
+  uint8_t unused;
+} wvi_access;
+
+/* With the kernel, this decides the source. It has no padding, so that its bytes can be a key. */
+typedef struct {
+  uint8_t family; /* wvi_family */
+  uint8_t wide;   /* 64-bit indices and a grid-stride loop */
+  uint8_t tile_a, tile_b;
+  uint16_t threads_a, threads_b;
+  uint8_t across_rows;        /* whether neighbouring lanes go along A */
+  uint8_t unroll;             /* the tiles that a thread has in registers at once */
+  uint8_t ragged_a, ragged_b; /* whether the last tile along a dimension is short */
+  uint8_t spare;              /* whether a held row has more tiles than it needs */
+  uint8_t split;              /* whether several blocks share a row */
+  uint8_t dim_a;
+  int8_t dim_b; /* -1 if there is none */
+  wvi_access access[WVI_MAX_OPERANDS];
+} wvi_variant;
+
+static inline size_t wvi_variant_bytes(const wvi_kernel *kernel) {
+  return offsetof(wvi_variant, access) + kernel->operand_count * sizeof(wvi_access);
+}
+
+static inline int wvi_variant_threads(const wvi_variant *v) { return v->threads_a * v->threads_b; }
+
+/* The threads to launch: those above, or in a transposing map several such patches. */
+int wvi_block_threads(const wvi_variant *v);
+
+/* The sizes that a variant runs with. */
+typedef struct {
+  int64_t extents[WVI_MAX_RANK]; /* in tiles; in a flat map in points, and in a transposing one in patches */
+  int64_t outer_tiles;           /* in a flat map, the points */
+  int64_t row_tiles;
+  int64_t whole_row_tiles; /* those that the loop without checks may take */
+  int64_t splits;          /* blocks for each row */
+  int64_t blocks;          /* of work; the grid may be smaller */
+} wvi_geometry;
+
+/* The most sets of rows that a split launch has, and so the counters that it needs. */
+#define WVI_MAX_SPLIT_GROUPS 4096
+
+void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_variant *variant,
+                        wvi_geometry *geometry);
+
+/* The bytes of a fold's state on the device, at most. */
+int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide);
+
+/* The bytes of LDS in which a block merges any of the kernel's folds. */
+int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *variant, int wave_size);
+
+#endif

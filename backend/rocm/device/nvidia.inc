@@ -1,0 +1,82 @@
+/* The counterpart of amd.inc for an NVIDIA card. */
+
+#define INLINE static __device__ __forceinline__
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define SHARED __shared__
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define math_f32(name) name##f
+#define math_f64(name) name
+#define __builtin_huge_valf() __int_as_float(0x7f800000)
+#define __builtin_huge_val() __longlong_as_double(0x7ff0000000000000LL)
+
+INLINE unsigned thread_id(void) { return threadIdx.x; }
+
+INLINE unsigned block_id(void) { return blockIdx.x; }
+
+INLINE unsigned shuffle_xor(unsigned word, unsigned mask) { return __shfl_xor_sync(~0U, word, (int)mask); }
+
+INLINE void barrier(void) { __syncthreads(); }
+
+INLINE void device_fence(void) { __threadfence(); }
+
+INLINE unsigned count_up(unsigned *counter) { return atomicAdd(counter, 1U); }
+
+INLINE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
+
+INLINE unsigned funnel_shift(unsigned low, unsigned high, unsigned bits) {
+  return __funnelshift_r(low, high, bits);
+}
+
+INLINE float f32_of_f16(unsigned short bits) {
+  float a;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(a) : "h"(bits));
+  return a;
+}
+
+INLINE unsigned short f16_of_f32(float a) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(a));
+  return bits;
+}
+
+INLINE float quick_reciprocal(float a) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
+  return a;
+}
+
+INLINE float quick_exp2(float a) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+  return a;
+}
+
+#if __CUDA_ARCH__ >= 800
+INLINE float max_or_nan(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+INLINE float min_or_nan(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+#define HAS_PAIR_CONVERSIONS
+
+INLINE unsigned pair_f16(float low, float high) {
+  unsigned word;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+
+INLINE unsigned pair_bf16(float low, float high) {
+  unsigned word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+#else
+INLINE float max_or_nan(float a, float b) { return a != a || b != b ? a + b : fmaxf(a, b); }
+
+INLINE float min_or_nan(float a, float b) { return a != a || b != b ? a + b : fminf(a, b); }
+#endif

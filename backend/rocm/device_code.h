@@ -1,0 +1,14 @@
+/* The text of device/NAME.inc and backend/kernel/NAME.inc, which the build embeds as wvi_NAME_code. */
+#ifndef WEAVE_ROCM_DEVICE_CODE_H
+#define WEAVE_ROCM_DEVICE_CODE_H
+
+extern const char *const wvi_amd_code, *const wvi_amd_math_code, *const wvi_nvidia_code;
+extern const char *const wvi_dtypes_code, *const wvi_indexing_code, *const wvi_memory_code;
+extern const char *const wvi_block_code, *const wvi_quick_math_code;
+extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code;
+extern const char *const wvi_fold_block_code;
+extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code;
+extern const char *const wvi_scalar_integer_code, *const wvi_scalar_float_code,
+                                                      *const wvi_scalar_complex_code;
+
+#endif

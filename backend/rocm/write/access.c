@@ -1,0 +1,180 @@
+/* How an operand's part of a tile moves between memory and registers. It is cut into lines: runs of elements
+ * that follow one another in memory, or single elements. */
+#include "backend/rocm/write/writer.h"
+
+typedef struct {
+  const wvi_step *step;
+  const wvi_access *access;
+  int index;            /* of the step */
+  int size;             /* of an element, in bytes */
+  int lines_a, lines_b; /* how many lines there are along each dimension */
+  int length;           /* of a line, in elements */
+  int words;            /* of a line */
+  const char *place;    /* of the point (a, b) within its line */
+  const char *valid;    /* how many of a line's elements exist */
+} lines;
+
+static bool moves(const wvi_access *access, int dim) { return dim >= 0 && access->moving >> dim & 1; }
+
+static lines lines_of(const wvi_writer *w, int index) {
+  const wvi_variant *v = w->v;
+  const wvi_step *step = &w->kernel->steps[index];
+  const wvi_access *access = &v->access[step->slot];
+  lines l = {.step = step,
+             .access = access,
+             .index = index,
+             .size = wvi_dtypes[step->stored].size,
+             .lines_a = moves(access, v->dim_a) ? v->tile_a : 1,
+             .lines_b = moves(access, v->dim_b) ? v->tile_b : 1,
+             .length = 1,
+             .place = "0",
+             .valid = "1"};
+  if (access->packed) {
+    l.length = v->tile_a * v->tile_b;
+    l.lines_a = l.lines_b = 1;
+    l.place = access->along_b ? "a * TILE_B + b" : "b * TILE_A + a";
+    l.valid = "t[k].a * t[k].b";
+  } else if (access->mode != WVI_EACH) {
+    l.length = access->along_b ? v->tile_b : v->tile_a;
+    *(access->along_b ? &l.lines_b : &l.lines_a) = 1;
+    l.place = access->along_b ? "b" : "a";
+    l.valid = access->along_b ? "t[k].b" : "t[k].a";
+  }
+  l.words = wvi_words_for(l.length, step->stored);
+  return l;
+}
+
+static const char *line_of(const lines *l) {
+  return l->lines_a > 1 ? (l->lines_b > 1 ? "a * TILE_B + b" : "a") : l->lines_b > 1 ? "b" : "0";
+}
+
+static wvi_phrase stride_of(const wvi_writer *w, const lines *l, int dim) {
+  return moves(l->access, dim) ? wvi_say("args.strides[%d]", wvi_stride_place(w->v, l->step->slot, dim))
+                               : wvi_say("0");
+}
+
+static wvi_phrase loc_of(const wvi_writer *w, const lines *l, const char *point) {
+  if (!l->access->moving) return wvi_say("0");
+  return wvi_say("point_to_loc(%s, RANK, args.strides + %d, %#x)", point,
+                 wvi_stride_place(w->v, l->step->slot, 0), l->access->moving);
+}
+
+/* The location of line (a, b). One that does not exist repeats the last that does. */
+static wvi_phrase line_loc(const wvi_writer *w, const lines *l) {
+  if (w->v->family == WVI_MAP_FLAT) return wvi_say(l->access->moving ? "first[k]" : "0");
+  wvi_phrase loc = loc_of(w, l, "t[k].point");
+  if (l->lines_a > 1) loc = wvi_say("%s + least(a, t[k].a - 1) * %s", loc.s, stride_of(w, l, w->v->dim_a).s);
+  if (l->lines_b > 1) loc = wvi_say("%s + least(b, t[k].b - 1) * %s", loc.s, stride_of(w, l, w->v->dim_b).s);
+  return loc;
+}
+
+/* In a flat map, the location of element a of an operand that is not dense. */
+static wvi_phrase element_loc(const wvi_writer *w, const lines *l) {
+  if (l->access->mode == WVI_SCATTERED)
+    return wvi_say("elem_to_loc(first[k] + least(a, t[k].a - 1), args.extents, RANK, args.strides + %d, %#x)",
+                   wvi_stride_place(w->v, l->step->slot, 0), l->access->moving);
+  const wvi_phrase stride = stride_of(w, l, w->v->dim_a);
+  return wvi_say("(a < left[k] ? %s : %s - left[k] * %s) + a * %s", loc_of(w, l, "t[k].point").s,
+                 loc_of(w, l, "next[k]").s, stride.s, stride.s);
+}
+
+static wvi_phrase address(const lines *l, wvi_phrase loc) {
+  return wvi_say("args.data%d + (i64)(%s) * %d", l->index, loc.s, l->size);
+}
+
+static const char *for_each_line(const lines *l) {
+  if (l->lines_a == 1) return l->lines_b == 1 ? "{" : "FOR_B {";
+  return l->lines_b == 1 ? "FOR_A {" : "FOR_A FOR_B {";
+}
+
+void wvi_declare_operand(const wvi_writer *w, int index, int tiles) {
+  const lines l = lines_of(w, index);
+  const int count = l.lines_a * l.lines_b;
+  if (l.step->op == WVI_OP_LOAD) wvi_line(w->text, "u32 x%d[%d][%d][%d];", index, tiles, count, l.words);
+  if (l.step->op != WVI_OP_STORE) return;
+  /* Values are packed by whole words, so a line that ends within one has zeros for the rest. */
+  const int padded = l.words * 4 / l.size;
+  wvi_line(w->text, "%s y%d[%d][%d][%d]%s;", wvi_compute_type(l.step->stored), index, tiles, count, padded,
+           padded > l.length ? " = {{{0}}}" : "");
+}
+
+wvi_phrase wvi_operand_element(const wvi_writer *w, int index) {
+  const lines l = lines_of(w, index);
+  if (l.step->op == WVI_OP_STORE) return wvi_say("y%d[k][%s][%s]", index, line_of(&l), l.place);
+  if (l.step->op == WVI_OP_INDEX)
+    return wvi_say("args.first%d + (%s)", index,
+                   (l.access->mode >= WVI_CARRIED ? element_loc : line_loc)(w, &l).s);
+  return wvi_say("get_%s(x%d[k][%s], %s)", wvi_storage_type(l.step->stored), index, line_of(&l), l.place);
+}
+
+static void write_run_load(const wvi_writer *w, const lines *l, bool shifted, wvi_phrase loc,
+                           const char *valid) {
+  const int bytes = l->length * l->size;
+  wvi_line(w->text, "load_%s(x%d[k][%s], %s, %d, %d, %s * %d%s);", shifted ? "shifted" : "aligned", l->index,
+           line_of(l), address(l, loc).s, bytes, wvi_chunk_for(bytes), valid, l->size,
+           shifted ? wvi_say(", %d", l->size).s : "");
+}
+
+static void write_gather(const wvi_writer *w, const lines *l) {
+  if (l->access->mode == WVI_CARRIED && !moves(l->access, w->v->dim_a)) {
+    const int words = wvi_words_for(1, l->step->stored);
+    wvi_line(w->text, "{\nu32 here[%d], there[%d], one[%d];", words, words, words);
+    wvi_line(w->text, "load_chunk(here, %s, %d);", address(l, loc_of(w, l, "t[k].point")).s, l->size);
+    wvi_line(w->text, "load_chunk(there, %s, %d);", address(l, loc_of(w, l, "next[k]")).s, l->size);
+    wvi_line(w->text,
+             "FOR_A {\nUNROLL for (int i = 0; i < %d; i++) one[i] = a < left[k] ? here[i] : there[i];",
+             words);
+    wvi_line(w->text, "put_element(x%d[k][0], a, one, %d);\n}\n}", l->index, l->size);
+    return;
+  }
+  const bool runs = l->access->mode == WVI_CARRIED_RUN;
+  if (runs) {
+    wvi_line(w->text, "if (left[k] >= TILE_A) {");
+    write_run_load(w, l, true, loc_of(w, l, "t[k].point"), "TILE_A");
+    wvi_line(w->text, "} else {");
+  }
+  wvi_line(w->text, "FOR_A load_element(x%d[k][0], a, %s, %d);", l->index, address(l, element_loc(w, l)).s,
+           l->size);
+  if (runs) wvi_line(w->text, "}");
+}
+
+void wvi_write_load(const wvi_writer *w, int index) {
+  const lines l = lines_of(w, index);
+  if (l.access->mode >= WVI_CARRIED) {
+    write_gather(w, &l);
+    return;
+  }
+  wvi_line(w->text, "%s", for_each_line(&l));
+  if (l.length == 1)
+    wvi_line(w->text, "load_chunk(x%d[k][%s], %s, %d);", index, line_of(&l), address(&l, line_loc(w, &l)).s,
+             l.size);
+  else
+    write_run_load(w, &l, l.access->mode == WVI_SHIFTED, line_loc(w, &l), l.valid);
+  wvi_line(w->text, "}");
+}
+
+void wvi_write_store(const wvi_writer *w, int index) {
+  const lines l = lines_of(w, index);
+  const int bytes = l.length * l.size;
+  wvi_line(w->text, "%s\nu32 words[%d];", for_each_line(&l), l.words);
+  wvi_line(w->text, "UNROLL for (int i = 0; i < %d; i++) words[i] = word_%s(y%d[k][%s], i);", l.words,
+           wvi_storage_type(l.step->stored), index, line_of(&l));
+  if (l.access->mode >= WVI_CARRIED)
+    wvi_line(w->text, "FOR_A if (a < t[k].a) store_element(%s, words, a, %d);",
+             address(&l, element_loc(w, &l)).s, l.size);
+  else
+    wvi_line(w->text, "%s%sstore_aligned(%s, words, %d, %d, %s * %d, %d);",
+             l.lines_a > 1 ? "if (a < t[k].a) " : "", l.lines_b > 1 ? "if (b < t[k].b) " : "",
+             address(&l, line_loc(w, &l)).s, bytes, wvi_chunk_for(bytes), l.valid, l.size, l.size);
+  wvi_line(w->text, "}");
+}
+
+void wvi_write_tile_edge(const wvi_writer *w, const char *tile, char axis, bool ragged) {
+  const int dim = axis == 'a' ? w->v->dim_a : w->v->dim_b, length = axis == 'a' ? w->v->tile_a : w->v->tile_b;
+  if (length > 1) wvi_line(w->text, "%s.point[%d] *= %d;", tile, dim, length);
+  if (ragged)
+    wvi_line(w->text, "%s.%c = (int)least(%d, args.size_%c - %s.point[%d]);", tile, axis, length, axis, tile,
+             dim);
+  else
+    wvi_line(w->text, "%s.%c = %d;", tile, axis, length);
+}

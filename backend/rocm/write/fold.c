@@ -1,0 +1,255 @@
+/* The body of a kernel with folds. Each pass folds in registers, then across the block, and if the row is
+ * split across blocks too. Between the passes, every thread computes the steps of its rows. */
+#include <string.h>
+
+#include "backend/rocm/write/writer.h"
+
+#define NEVER UINT8_MAX
+
+typedef struct {
+  const wvi_writer *w;
+  bool held;
+  /* In a held row: the pass that first computes each step, and whether a later one reads it from h<step>. */
+  uint8_t first_pass[WVI_MAX_STEPS];
+  bool kept[WVI_MAX_STEPS];
+} folder;
+
+static bool by_element(const wvi_step *step) { return step->varies & WVI_BY_ELEMENT; }
+
+static bool folds_in(const wvi_step *step, int pass) {
+  return wvi_op_is_fold(step->op) && step->stage == pass + 1;
+}
+
+/* The steps that a pass computes. What a held row has from an earlier pass is not among them. */
+static void steps_of_pass(const folder *f, int pass, bool *fresh) {
+  const wvi_kernel *kernel = f->w->kernel;
+  wvi_kernel_pass(kernel, pass, fresh);
+  for (int i = 0; f->held && i < kernel->step_count; i++) fresh[i] = fresh[i] && f->first_pass[i] >= pass;
+}
+
+static void plan_holding(folder *f) {
+  const wvi_kernel *kernel = f->w->kernel;
+  for (int pass = 0; pass < kernel->pass_count; pass++) {
+    bool fresh[WVI_MAX_STEPS];
+    steps_of_pass(f, pass, fresh);
+    for (int i = 0; i < kernel->step_count; i++) {
+      const wvi_step *step = &kernel->steps[i];
+      if (fresh[i]) f->first_pass[i] = (uint8_t)pass;
+      for (int a = 0; (fresh[i] || folds_in(step, pass)) && a < wvi_ops[step->op].arity; a++)
+        if (f->first_pass[step->arg[a]] < pass) f->kept[step->arg[a]] = true;
+    }
+  }
+}
+
+static wvi_phrase value_of(const folder *f, int index, int pass) {
+  const wvi_step *step = &f->w->kernel->steps[index];
+  if (!by_element(step)) return wvi_say("r%d[a]", index);
+  if (f->first_pass[index] >= pass) return wvi_say("v%d", index);
+  /* A load is smaller as it came than as a value. */
+  return step->op == WVI_OP_LOAD ? wvi_operand_element(f->w, index) : wvi_say("h%d[k][a][b]", index);
+}
+
+static wvi_phrase expression_of(const folder *f, int index, int pass) {
+  const wvi_step *step = &f->w->kernel->steps[index];
+  wvi_phrase args[3] = {{""}, {""}, {""}};
+  for (int a = 0; a < wvi_ops[step->op].arity; a++) args[a] = value_of(f, step->arg[a], pass);
+  return step->op == WVI_OP_STORE ? args[0] : wvi_step_expression(f->w, index, args);
+}
+
+/* The steps that do not vary along a row, as far as `stage` allows. */
+static void write_row_steps(const folder *f, int stage) {
+  const wvi_writer *w = f->w;
+  for (int i = 0; i < w->kernel->step_count; i++) {
+    const wvi_step *step = &w->kernel->steps[i];
+    if (by_element(step) || step->stage != stage || step->op == WVI_OP_STORE) continue;
+    wvi_line(w->text, "%s r%d[TILE_A];", wvi_compute_type(step->type), i);
+    if (wvi_op_has_operand(step->op)) {
+      wvi_line(w->text, "FOR_K(1) {\nconst tile *t = &rows;");
+      wvi_declare_operand(w, i, 1);
+      if (step->op == WVI_OP_LOAD) wvi_write_load(w, i);
+    }
+    const wvi_phrase value =
+        wvi_op_is_fold(step->op) ? wvi_say("fold%d_result(s%d[a])", i, i) : expression_of(f, i, 0);
+    wvi_line(w->text, "FOR_A r%d[a] = %s;", i, value.s);
+    if (wvi_op_has_operand(step->op)) wvi_line(w->text, "}");
+  }
+}
+
+static void write_row_stores(const folder *f) {
+  const wvi_writer *w = f->w;
+  for (int i = 0; i < w->kernel->step_count; i++) {
+    if (w->kernel->steps[i].op != WVI_OP_STORE || by_element(&w->kernel->steps[i])) continue;
+    wvi_line(w->text, "if (rows.real && thread_b() == 0) FOR_K(1) {\nconst tile *t = &rows;");
+    wvi_declare_operand(w, i, 1);
+    wvi_line(w->text, "FOR_A %s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, 0).s);
+    wvi_write_store(w, i);
+    wvi_line(w->text, "}");
+  }
+}
+
+/* What a stretch of a pass must allow for. */
+typedef struct {
+  int tiles;
+  bool spare, ragged;
+} stretch;
+
+/* Declares t[], the thread's tiles from the one numbered `first` on. */
+static void write_tiles(const folder *f, stretch s) {
+  const wvi_writer *w = f->w;
+  const int outer = w->kernel->outer_rank;
+  wvi_line(w->text, "tile t[%d];\nFOR_K(%d) {", s.tiles, s.tiles);
+  wvi_line(w->text, "const idx number = first + k * THREADS_B;\nt[k] = rows;");
+  wvi_line(w->text, "t[k].real = %s;", s.spare ? "number < args.row_tiles" : "1");
+  wvi_line(w->text, "elem_to_point(t[k].real ? number : 0, args.extents + %d, %d, t[k].point + %d);", outer,
+           w->kernel->reduced_rank, outer);
+  wvi_write_tile_edge(w, "t[k]", 'b', s.ragged);
+  wvi_line(w->text, "}");
+}
+
+static void write_element_steps(const folder *f, int pass, const bool *fresh, stretch s) {
+  const wvi_writer *w = f->w;
+  const char *exists = s.ragged ? "t[k].real & (b < t[k].b)" : "t[k].real";
+  wvi_line(w->text, "FOR_A FOR_B {");
+  for (int i = 0; i < w->kernel->step_count; i++) {
+    const wvi_step *step = &w->kernel->steps[i];
+    if (folds_in(step, pass))
+      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s ? %s : fold%d_blank();", i, exists,
+               value_of(f, step->arg[0], pass).s, i);
+    else if (fresh[i] && step->op == WVI_OP_STORE)
+      wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, pass).s);
+    else if (fresh[i])
+      wvi_line(w->text, "const %s v%d = %s;", wvi_compute_type(step->type), i, expression_of(f, i, pass).s);
+    if (fresh[i] && f->kept[i] && step->op != WVI_OP_LOAD) wvi_line(w->text, "h%d[k][a][b] = v%d;", i, i);
+  }
+  wvi_line(w->text, "}");
+}
+
+static void write_loads(const folder *f, const bool *fresh, bool major) {
+  for (int i = 0; i < f->w->kernel->step_count; i++) {
+    const wvi_step *step = &f->w->kernel->steps[i];
+    if (fresh[i] && step->op == WVI_OP_LOAD && (step->varies == (WVI_BY_ROW | WVI_BY_ELEMENT)) == major)
+      wvi_write_load(f->w, i);
+  }
+}
+
+static void write_stretch(const folder *f, int pass, stretch s) {
+  const wvi_writer *w = f->w;
+  const wvi_kernel *kernel = w->kernel;
+  bool fresh[WVI_MAX_STEPS], stores = false;
+  steps_of_pass(f, pass, fresh);
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    if (fresh[i] && wvi_op_has_operand(step->op)) wvi_declare_operand(w, i, s.tiles);
+    if (fresh[i] && f->kept[i] && step->op != WVI_OP_LOAD)
+      wvi_line(w->text, "%s h%d[%d][TILE_A][TILE_B];", wvi_compute_type(step->type), i, s.tiles);
+    if (folds_in(step, pass))
+      wvi_line(w->text, "%s e%d[TILE_A][%d * TILE_B];", wvi_compute_type(kernel->steps[step->arg[0]].type), i,
+               s.tiles);
+    stores = stores || (fresh[i] && step->op == WVI_OP_STORE);
+  }
+  /* Loads from far memory all start first. Those that every row shares are cached, and wait until they are
+   * needed, which saves registers. */
+  wvi_line(w->text, "FOR_K(%d) {", s.tiles);
+  write_loads(f, fresh, true);
+  wvi_line(w->text, "}\nFOR_K(%d) {", s.tiles);
+  write_loads(f, fresh, false);
+  write_element_steps(f, pass, fresh, s);
+  if (stores) wvi_line(w->text, "if (rows.real & t[k].real) {");
+  for (int i = 0; i < kernel->step_count; i++)
+    if (fresh[i] && kernel->steps[i].op == WVI_OP_STORE) wvi_write_store(w, i);
+  wvi_line(w->text, stores ? "}\n}" : "}");
+  for (int i = 0; i < kernel->step_count; i++)
+    if (folds_in(&kernel->steps[i], pass))
+      wvi_line(w->text, "FOR_A s%d[a] = fold%d_take(s%d[a], e%d[a], %d * TILE_B, first * TILE_B);", i, i, i,
+               i, s.tiles);
+}
+
+/* Whole stretches without checks, and then the tiles that are left, one by one. */
+static void write_loop(const folder *f, int pass) {
+  const wvi_writer *w = f->w;
+  const wvi_variant *v = w->v;
+  const bool ragged_within = v->ragged_b && w->kernel->reduced_rank > 1;
+  const stretch whole = {v->unroll, false, ragged_within}, rest = {1, false, v->ragged_b};
+  wvi_line(w->text, "{\nidx first = part * %d * THREADS_B + (idx)thread_b();", v->unroll);
+  wvi_line(w->text,
+           "NO_UNROLL for (; first + %d * THREADS_B < args.whole_row_tiles; first += %s%d * THREADS_B) {",
+           v->unroll - 1, v->split ? "args.splits.size * " : "", v->unroll);
+  write_tiles(f, whole);
+  write_stretch(f, pass, whole);
+  if (v->unroll > 1 || whole.ragged != rest.ragged) {
+    wvi_line(w->text, "}\nNO_UNROLL for (; first < args.row_tiles; first += THREADS_B) {");
+    write_tiles(f, rest);
+    write_stretch(f, pass, rest);
+  }
+  wvi_line(w->text, "}\n}");
+}
+
+static void write_block_merges(const folder *f, int pass) {
+  for (int i = 0; i < f->w->kernel->step_count; i++)
+    if (folds_in(&f->w->kernel->steps[i], pass))
+      wvi_line(f->w->text, "fold%d_across_block(s%d, shared);", i, i);
+}
+
+/* Each block leaves its results, and the last to finish merges them all, in the order of their numbers. */
+static void write_split_merge(const folder *f) {
+  const wvi_writer *w = f->w;
+  for (int leaving = 1; leaving >= 0; leaving--) {
+    for (int i = 0; i < w->kernel->step_count; i++) {
+      if (!folds_in(&w->kernel->steps[i], 0)) continue;
+      const wvi_phrase parts =
+          wvi_say("args.parts + (i64)args.blocks * %d", wvi_part_bytes(w->kernel, w->v, i));
+      if (leaving)
+        wvi_line(w->text, "fold%d_leave_part(s%d, %s, group * args.splits.size + part);", i, i, parts.s);
+      else
+        wvi_line(w->text, "fold%d_gather_parts(s%d, %s, group * args.splits.size, args.splits.size);", i, i,
+                 parts.s);
+    }
+    if (leaving)
+      wvi_line(w->text, "if (!arrives_last(args.counters + group, (u32)args.splits.size, &is_last)) %s;",
+               w->v->wide ? "continue" : "return");
+  }
+  write_block_merges(f, 0);
+}
+
+static void write_rows(const wvi_writer *w) {
+  const wvi_variant *v = w->v;
+  wvi_line(w->text, "SHARED u64 shared[%d];", wvi_shared_bytes(w->kernel, v, w->card->wave_size) / 8 + 1);
+  /* Blocks that start together read side by side: different rows, at the same place along them. */
+  if (v->split)
+    wvi_line(w->text, "SHARED u32 is_last;\nconst idx groups = quotient(args.blocks, args.splits);\n"
+                      "const idx part = (idx)((u32)block / (u32)groups), group = block - part * groups;");
+  else
+    wvi_line(w->text, "const idx part = 0, group = block;");
+  wvi_line(w->text, "const idx row = group * THREADS_A + (idx)thread_a();\ntile rows = {{0}, 0, 1, row < "
+                    "args.outer_tiles};");
+  wvi_line(w->text, "elem_to_point(rows.real ? row : 0, args.extents, %d, rows.point);",
+           w->kernel->outer_rank);
+  wvi_write_tile_edge(w, "rows", 'a', v->ragged_a);
+}
+
+void wvi_write_fold(const wvi_writer *w) {
+  const wvi_kernel *kernel = w->kernel;
+  const stretch all = {w->v->unroll, w->v->spare, w->v->ragged_b};
+  folder f = {.w = w, .held = w->v->family == WVI_FOLD_HELD};
+  memset(f.first_pass, NEVER, sizeof f.first_pass);
+  write_rows(w);
+  write_row_steps(&f, 0);
+  if (f.held) {
+    plan_holding(&f);
+    wvi_line(w->text, "const idx first = (idx)thread_b();");
+    write_tiles(&f, all);
+  }
+  for (int pass = 0; pass < kernel->pass_count; pass++) {
+    for (int i = 0; i < kernel->step_count; i++)
+      if (folds_in(&kernel->steps[i], pass))
+        wvi_line(w->text, "fold%d_state s%d[TILE_A];\nFOR_A s%d[a] = fold%d_start();", i, i, i, i);
+    if (f.held)
+      write_stretch(&f, pass, all);
+    else
+      write_loop(&f, pass);
+    write_block_merges(&f, pass);
+    if (w->v->split) write_split_merge(&f);
+    write_row_steps(&f, pass + 1);
+  }
+  write_row_stores(&f);
+}

@@ -1,0 +1,129 @@
+/* What stands before a kernel. Only what it uses goes in, since parsing is much of a small kernel's compile.
+ */
+#include "backend/rocm/device_code.h"
+#include "backend/rocm/write/writer.h"
+
+void wvi_write_utils(wvi_text *text, const wvi_card *card, bool wide) {
+  wvi_line(text, "#define WAVE %d\n#define WIDE %d", card->wave_size, wide);
+  const char *const files[] = {card->nvidia ? wvi_nvidia_code : wvi_amd_code,
+                               wvi_scalar_types_code,
+                               wvi_scalar_convert_code,
+                               wvi_dtypes_code,
+                               wvi_indexing_code,
+                               wvi_memory_code};
+  for (size_t i = 0; i < sizeof files / sizeof *files; i++) wvi_paste(text, files[i]);
+}
+
+/* The type that selects a step's form. */
+static int argument_type(const wvi_kernel *kernel, const wvi_step *step) {
+  return kernel->steps[step->arg[0]].type;
+}
+
+static void write_op(const wvi_writer *w, int op, int type, int result) {
+  const wvi_op_info *info = &wvi_ops[op];
+  wvi_line(w->text, "INLINE %s FN(op_%s)(%s) { return %s; }", wvi_compute_type(result), info->name,
+           info->arity == 1 ? "T a" : "T a, T b", info->forms[wvi_dtypes[type].kind]);
+}
+
+static void write_type(const wvi_writer *w, int type) {
+  static const char *const *const helpers[WVI_KIND_COUNT] = {NULL, &wvi_scalar_integer_code,
+                                                             &wvi_scalar_integer_code, &wvi_scalar_float_code,
+                                                             &wvi_scalar_complex_code};
+  const int kind = wvi_dtypes[type].kind;
+  wvi_line(w->text, "#define T %s", wvi_compute_type(type));
+  if (kind == WVI_FLOAT && !w->card->nvidia) wvi_paste(w->text, wvi_amd_math_code);
+  if (helpers[kind]) wvi_paste(w->text, *helpers[kind]);
+  bool written[WVI_OP_COUNT] = {false};
+  for (int i = 0; i < w->kernel->step_count; i++) {
+    const wvi_step *step = &w->kernel->steps[i];
+    if (argument_type(w->kernel, step) != type) continue;
+    /* Folds of integers and of complex numbers use these too. */
+    const int op = step->op == WVI_OP_MAX   ? WVI_OP_MAXIMUM
+                   : step->op == WVI_OP_MIN ? WVI_OP_MINIMUM
+                                            : step->op;
+    if (!wvi_op_in_table(op) || written[op]) continue;
+    write_op(w, op, type, step->type);
+    written[op] = true;
+  }
+  wvi_line(w->text, "#undef T");
+}
+
+/* The element that changes no fold's result. */
+static wvi_phrase blank_of(int op, int type) {
+  const bool sums = op == WVI_OP_SUM || op == WVI_OP_PROD, rises = op != WVI_OP_MIN && op != WVI_OP_ARGMIN;
+  const char *real = op == WVI_OP_PROD ? "1"
+                     : sums            ? "0"
+                     : rises           ? "-REAL_FN(infinity)"
+                                       : "REAL_FN(infinity)";
+  if (wvi_is_complex((wv_dtype)type)) return wvi_say("FN(make)(%s, %s)", real, sums ? "0" : real);
+  return wvi_say("%s", sums || wvi_is_inexact((wv_dtype)type) ? real : rises ? "FN(lowest)" : "FN(highest)");
+}
+
+static void write_plain_fold(const wvi_writer *w, int op, int type, const char *held) {
+  const bool adds = op == WVI_OP_SUM, complex = wvi_is_complex((wv_dtype)type);
+  if (op == WVI_OP_MAX || op == WVI_OP_MIN) {
+    const char *name = wvi_ops[op].name;
+    wvi_line(w->text, "#define STATE %s\n#define PART STATE", held);
+    if (type == WV_FLOAT32)
+      wvi_line(w->text, "#define COMBINE %s_or_nan", name);
+    else if (wvi_is_inexact((wv_dtype)type))
+      wvi_line(w->text, "#define COMBINE FN(op_%simum)", name);
+    else
+      wvi_line(w->text, "#define COMBINE(a, b) ((a) %c (b) ? (a) : (b))", op == WVI_OP_MAX ? '>' : '<');
+  } else {
+    const bool whole = !wvi_is_inexact((wv_dtype)type);
+    wvi_line(w->text, "#define STATE %s", whole ? "u64" : "T");
+    wvi_line(w->text, "#define PART %s", whole && wvi_dtypes[type].size <= 2 ? "i32" : "STATE");
+    wvi_line(w->text, "#define COMBINE(a, b) %s",
+             !complex ? (adds ? "((a) + (b))" : "((a) * (b))")
+             : adds   ? "FN(make)((a).re + (b).re, (a).im + (b).im)"
+                      : "FN(multiply)(a, b)");
+  }
+  wvi_paste(w->text, wvi_fold_plain_code);
+}
+
+static void write_arg_fold(const wvi_writer *w, int op, int type, const char *held) {
+  const char *worse = op == WVI_OP_ARGMAX ? "a, b" : "b, a";
+  wvi_line(w->text, "#define STATE %s", held);
+  if (wvi_is_complex((wv_dtype)type))
+    wvi_line(w->text, "#define BEATS(a, b) (!FN(less_equal)(%s) && !FN(isnan)(b))", worse);
+  else
+    wvi_line(w->text, "#define BEATS(a, b) (!((a) %s (b)) & ((b) == (b)))",
+             op == WVI_OP_ARGMAX ? "<=" : ">=");
+  wvi_paste(w->text, wvi_fold_arg_code);
+}
+
+static void write_fold(const wvi_writer *w, int index) {
+  const int op = w->kernel->steps[index].op, type = argument_type(w->kernel, &w->kernel->steps[index]);
+  /* A state moves between lanes in whole words. */
+  const char *held = wvi_dtypes[type].size < 4 ? "i32" : "T";
+  wvi_line(w->text, "#define T %s\n#define F(name) fold%d_##name", wvi_compute_type(type), index);
+  wvi_line(w->text, "INLINE T F(blank)(void) { return %s; }", blank_of(op, type).s);
+  if (op == WVI_OP_SUM_EXP)
+    wvi_paste(w->text, wvi_fold_sum_exp_code);
+  else
+    (op == WVI_OP_ARGMAX || op == WVI_OP_ARGMIN ? write_arg_fold : write_plain_fold)(w, op, type, held);
+  wvi_paste(w->text, wvi_fold_block_code);
+  wvi_line(w->text, "#undef F\n#undef T");
+}
+
+void wvi_write_prelude(const wvi_writer *w) {
+  const wvi_kernel *kernel = w->kernel;
+  const wvi_variant *v = w->v;
+  wvi_line(w->text, "#define RANK %d\n#define TILE_A %d\n#define TILE_B %d", wvi_kernel_rank(kernel),
+           v->tile_a, v->tile_b);
+  wvi_line(w->text, "#define THREADS_A %d\n#define THREADS_B %d", v->threads_a, v->threads_b);
+  wvi_line(w->text, "#define ACROSS_ROWS %d\n#define SPLIT %d", v->across_rows, v->split);
+  wvi_paste(w->text, wvi_block_code);
+
+  bool used[WVI_DTYPE_COUNT] = {false}, quick = false;
+  for (int i = 0; i < kernel->step_count; i++) {
+    used[kernel->steps[i].type] = used[wvi_dtypes[kernel->steps[i].type].real] = true;
+    quick = quick || wvi_quick_form(&kernel->steps[i]);
+  }
+  for (int type = 0; type < WVI_DTYPE_COUNT; type++)
+    if (used[type]) write_type(w, type);
+  if (quick) wvi_paste(w->text, wvi_quick_math_code);
+  for (int i = 0; i < kernel->step_count; i++)
+    if (wvi_op_is_fold(kernel->steps[i].op)) write_fold(w, i);
+}

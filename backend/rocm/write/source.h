@@ -1,0 +1,16 @@
+/* Writes a kernel's source: a pure function of the kernel, its variant and the card. */
+#ifndef WEAVE_ROCM_SOURCE_H
+#define WEAVE_ROCM_SOURCE_H
+
+#include "backend/rocm/choose/variant.h"
+#include "backend/rocm/write/text.h"
+
+/* A name that explains itself in a profiler, such as reduce_cols_sum_bf16_f32_8x32_v8. */
+wvi_phrase wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v);
+
+void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card);
+
+/* What every kernel starts with: the platform's builtins, the scalar types and kernel_utils. */
+void wvi_write_utils(wvi_text *text, const wvi_card *card, bool wide);
+
+#endif

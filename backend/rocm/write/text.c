@@ -1,0 +1,48 @@
+#include "backend/rocm/write/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void append(wvi_text *text, const char *chars, size_t length) {
+  if (text->failed) return;
+  if (text->length + length >= text->capacity) {
+    const size_t capacity = 2 * (text->length + length) + 16384;
+    char *grown = realloc(text->chars, capacity);
+    text->failed = !grown;
+    if (!grown) return;
+    text->chars = grown;
+    text->capacity = capacity;
+  }
+  memcpy(text->chars + text->length, chars, length);
+  text->chars[text->length += length] = '\0';
+}
+
+void wvi_paste(wvi_text *text, const char *chars) { append(text, chars, strlen(chars)); }
+
+void wvi_line(wvi_text *text, const char *format, ...) {
+  char lines[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(lines, sizeof lines, format, arguments);
+  va_end(arguments);
+  for (const char *line = lines; *line;) {
+    const size_t length = strcspn(line, "\n");
+    if (*line == '}') text->depth--;
+    for (int i = 0; i < text->depth; i++) append(text, "  ", 2);
+    append(text, line, length);
+    append(text, "\n", 1);
+    if (length && line[length - 1] == '{') text->depth++;
+    line += length + (line[length] == '\n');
+  }
+}
+
+wvi_phrase wvi_say(const char *format, ...) {
+  wvi_phrase phrase;
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(phrase.s, sizeof phrase.s, format, arguments);
+  va_end(arguments);
+  return phrase;
+}

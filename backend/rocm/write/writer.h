@@ -1,0 +1,43 @@
+/* What the kernel writers share.
+ *
+ * In the source, `args` is the argument struct. For step i, v<i> is its value at the point (a, b) of tile k,
+ * x<i> the words that it loaded, y<i> the values that it will store, and r<i> its value for each of a
+ * thread's rows. */
+#ifndef WEAVE_ROCM_WRITER_H
+#define WEAVE_ROCM_WRITER_H
+
+#include "backend/rocm/arguments.h"
+#include "backend/rocm/write/source.h"
+
+typedef struct {
+  wvi_text *text;
+  const wvi_kernel *kernel;
+  const wvi_variant *v;
+  const wvi_card *card;
+} wvi_writer;
+
+/* prelude.c: the helpers, ops and folds of the types that the kernel uses. */
+void wvi_write_prelude(const wvi_writer *w);
+
+/* steps.c: the expression of a step that computes, from those of its arguments. */
+wvi_phrase wvi_step_expression(const wvi_writer *w, int step, const wvi_phrase *args);
+
+/* The function of device/quick_math.inc that may stand in for a step, or NULL. */
+const char *wvi_quick_form(const wvi_step *step);
+
+/* access.c. Each is about the operand of a step at the tile t[k]. */
+void wvi_declare_operand(const wvi_writer *w, int step, int tiles);
+void wvi_write_load(const wvi_writer *w, int step);
+void wvi_write_store(const wvi_writer *w, int step);
+
+/* A load's or an index's value at (a, b); the place for a store's. */
+wvi_phrase wvi_operand_element(const wvi_writer *w, int step);
+
+/* Sets t[k].point[dim], which counts tiles, to count points, and the tile's length there. */
+void wvi_write_tile_edge(const wvi_writer *w, const char *tile, char axis, bool ragged);
+
+/* map.c and fold.c: the work of the block numbered `block`. */
+void wvi_write_map(const wvi_writer *w);
+void wvi_write_fold(const wvi_writer *w);
+
+#endif
