@@ -49,6 +49,8 @@ set_target_properties(weave_static PROPERTIES OUTPUT_NAME weave)
 target_link_options(weave PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
                                   LINKER:-z,nodelete)
 
+include(cmake/Install.cmake)
+
 # The static library with its private headers, for unit tests and tools.
 add_library(weave_internal INTERFACE)
 target_include_directories(weave_internal INTERFACE ${PROJECT_SOURCE_DIR})

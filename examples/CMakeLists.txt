@@ -1,0 +1,5 @@
+foreach(example hello kmeans)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE weave::weave)
+  target_compile_options(${example} PRIVATE ${WEAVE_SOURCE_WARNINGS})
+endforeach()

@@ -1,0 +1,22 @@
+if(NOT TARGET kmeans)
+  return()
+endif()
+set(check ${CMAKE_CURRENT_SOURCE_DIR}/check.sh)
+set(hello ${check} hello $<TARGET_FILE:hello>)
+set(data ${PROJECT_SOURCE_DIR}/examples/data/digits.npy)
+set(digits ${check} digits $<TARGET_FILE:kmeans> ${data})
+
+foreach(device cpu gpu)
+  add_test(NAME examples.hello.${device} COMMAND ${hello})
+  add_test(NAME examples.kmeans.${device} COMMAND ${digits} ${device})
+  set_tests_properties(examples.hello.${device} PROPERTIES ENVIRONMENT WEAVE_DEVICE=${device})
+endforeach()
+add_test(NAME examples.kmeans.cpu_and_gpu COMMAND ${digits} cpu gpu)
+set_tests_properties(examples.hello.gpu examples.kmeans.gpu examples.kmeans.cpu_and_gpu
+                     PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+add_test(NAME examples.kmeans.refusals COMMAND ${check} refusals $<TARGET_FILE:kmeans> ${data})
+
+weave_add_simulated_test(NAME examples.hello.simulated COMMAND ${hello})
+weave_add_simulated_test(NAME examples.kmeans.wave64 COMMAND ${digits} rocm:0 CARDS gfx90a)
+weave_add_simulated_test(NAME examples.kmeans.wave32 COMMAND ${digits} rocm:0 CARDS gfx1100)
+weave_add_simulated_test(NAME examples.kmeans.alternating COMMAND ${digits} cpu rocm:0 rocm:1 CARDS gfx90a gfx1100)
