@@ -1,0 +1,233 @@
+/* The caching allocator, over a backend that only keeps accounts. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "backend/buffer.h"
+#include "checks.h"
+
+#define KIB ((size_t)1 << 10)
+#define MEMORY (1024 * KIB)
+
+/* Requests beyond this get a token address, so that huge sizes can be tried. */
+#define REAL_LIMIT (64 * MEMORY)
+
+typedef struct {
+  wvi_device device;
+  size_t available; /* what it really hands out, as when another process has the rest */
+  _Atomic size_t used, calls;
+} mock;
+
+static wv_status mock_allocate(wvi_device *device, size_t bytes, void **out_memory) {
+  mock *self = (mock *)device;
+  self->calls++;
+  if (self->used + bytes > self->available) return WVI_FAIL(WV_ERR_MEMORY, "full");
+  self->used += bytes;
+  *out_memory = malloc(bytes <= REAL_LIMIT ? bytes : 1);
+  return WV_OK;
+}
+
+static void mock_free(wvi_device *device, void *memory, size_t bytes) {
+  ((mock *)device)->used -= bytes;
+  free(memory);
+}
+
+static wv_status mock_copy(wvi_device *device, void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
+  return WV_OK;
+}
+
+/* Devices are never freed, so each test takes new ones. */
+static mock *new_mock(size_t memory_bytes, bool host_memory) {
+  static const wvi_backend backend = {
+      .allocate = mock_allocate, .free = mock_free, .upload = mock_copy, .download = mock_copy};
+  static mock mocks[32];
+  static size_t count;
+  mock *self = &mocks[count++];
+  self->device.backend = &backend;
+  self->device.host_memory = host_memory;
+  self->device.memory_bytes = self->available = memory_bytes;
+  memcpy(self->device.name, "mock", sizeof "mock");
+  assert_ok(wvi_allocator_create(&self->device));
+  return self;
+}
+
+static wvi_buffer *take(mock *from, size_t bytes) {
+  wvi_buffer *buffer = NULL;
+  assert_ok(wvi_buffer_create(&from->device, bytes, &buffer));
+  assert_int_equal(buffer->bytes, bytes);
+  return buffer;
+}
+
+static int64_t stat_of(mock *self, wv_stat_id which) { return self->device.stats[which]; }
+
+static void a_large_buffer_wastes_under_a_hundredth(void **state) {
+  mock *vast = new_mock((size_t)1 << 62, false);
+  for (size_t bytes = 1; bytes < (size_t)1 << 58;
+       bytes += bytes < 64 * KIB ? 61 + bytes / 512 : bytes / 3 * 2) {
+    wvi_buffer *buffer = take(vast, bytes);
+    assert_int_equal(buffer->capacity % 64, 0);
+    assert_in_range(buffer->capacity - bytes, 0, bytes <= 8 * KIB ? 63 : bytes / 100);
+    assert_int_equal(stat_of(vast, WV_STAT_BYTES_ACTIVE), buffer->capacity);
+    wvi_buffer_release(buffer);
+  }
+}
+
+static void the_latest_freed_is_reused_first(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  wvi_buffer *first = take(card, 100 * KIB), *second = take(card, 100 * KIB), *other = take(card, 50 * KIB);
+  const char *older = first->memory, *newer = second->memory;
+  wvi_buffer_release(first);
+  wvi_buffer_release(second);
+  wvi_buffer_release(other);
+  first = take(card, 100 * KIB - 1);
+  second = take(card, 100 * KIB);
+  assert_ptr_equal(first->memory, newer);
+  assert_ptr_equal(second->memory, older);
+  assert_int_equal(card->calls, 3);
+  wvi_buffer_release(first);
+  wvi_buffer_release(second);
+}
+
+static void counters_follow_the_last_reference(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  wvi_buffer *a = wvi_buffer_retain(take(card, 4 * KIB)), *b = take(card, KIB), *nothing = take(card, 0);
+  assert_null(nothing->memory);
+  wvi_buffer_release(nothing);
+  wvi_buffer_release(NULL);
+  wvi_buffer_release(a);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_ACTIVE), 5 * KIB);
+  wvi_buffer_release(a);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_ACTIVE), KIB);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_CACHED), 4 * KIB);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_PEAK), 5 * KIB);
+  wvi_allocator_reset_peak(&card->device);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_PEAK), KIB);
+  wvi_buffer_release(b);
+}
+
+static void the_oldest_leave_a_full_cache(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  wvi_buffer *buffers[] = {take(card, 200 * KIB), take(card, 220 * KIB), take(card, 180 * KIB)};
+  for (size_t i = 0; i < COUNT_OF(buffers); i++) wvi_buffer_release(buffers[i]);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_CACHED), 400 * KIB);
+  assert_int_equal(card->used, 400 * KIB);
+
+  mock *host = new_mock(MEMORY, true);
+  wvi_buffer_release(take(host, KIB));
+  wvi_buffer_release(take(host, 300 * KIB));
+  assert_int_equal(host->used, KIB);
+}
+
+static void the_cache_gives_way_before_memory_is_full(void **state) {
+  mock *host = new_mock(MEMORY, true);
+  wvi_buffer_release(take(host, 200 * KIB));
+  wvi_buffer *large = take(host, 700 * KIB);
+  assert_int_equal(host->used, 700 * KIB);
+  wvi_buffer_release(large);
+}
+
+static void a_refusal_empties_the_cache_and_tries_again(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  card->available = 300 * KIB;
+  wvi_buffer_release(take(card, 200 * KIB));
+  wvi_buffer *held = take(card, 250 * KIB), *refused = held;
+  assert_int_equal(card->calls, 3);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_CACHED), 0);
+  assert_fails(wvi_buffer_create(&card->device, 100000, &refused), WV_ERR_MEMORY,
+               "out of memory on mock: 100000 bytes are needed, and 256000 of its 1048576 are in use");
+  assert_null(refused);
+  wvi_buffer_release(held);
+}
+
+static void more_than_the_device_has_is_refused_at_once(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  wvi_buffer_release(take(card, KIB));
+  wvi_buffer *buffer;
+  assert_fails(wvi_buffer_create(&card->device, MEMORY + 1, &buffer), WV_ERR_MEMORY,
+               "*1048577 bytes*1048576*");
+  assert_fails(wvi_buffer_create(&card->device, SIZE_MAX, &buffer), WV_ERR_MEMORY,
+               "*18446744073709551615 bytes*");
+  assert_int_equal(card->calls, 1);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_CACHED), KIB);
+}
+
+static void copies_go_between_any_two_devices(void **state) {
+  for (int hosts = 0; hosts < 3; hosts++) {
+    /* Between two cards, more than is staged at once. */
+    const size_t bytes = hosts ? 1000 : 33 * MEMORY + 5;
+    mock *source = new_mock(REAL_LIMIT, hosts == 1), *target = new_mock(REAL_LIMIT, hosts == 2);
+    wvi_buffer *from = take(source, bytes + 3), *to = take(target, bytes);
+    for (size_t i = 0; i < from->bytes; i++) from->memory[i] = (char)(i % 251);
+    assert_ok(wvi_buffer_copy(to, from, 3));
+    assert_int_equal(memcmp(to->memory, from->memory + 3, bytes), 0);
+    assert_int_equal(stat_of(source, WV_STAT_BYTES_COPIED), bytes);
+    assert_int_equal(stat_of(target, WV_STAT_BYTES_COPIED), bytes);
+    wvi_buffer_release(from);
+    wvi_buffer_release(to);
+  }
+}
+
+static _Atomic bool stop;
+
+/* Returns NULL if a buffer was refused or shared. */
+static void *churn(void *device) {
+  for (size_t round = 0; round < 2000 || !stop; round++) {
+    wvi_buffer *buffer;
+    if (wvi_buffer_create(device, 64 * (1 + round % 3), &buffer) != WV_OK) return NULL;
+    wvi_buffer **volatile *mark = (wvi_buffer * *volatile *)buffer->memory;
+    *mark = &buffer;
+    const bool alone = *mark == &buffer;
+    wvi_buffer_release(buffer);
+    if (!alone) return NULL;
+  }
+  return device;
+}
+
+/* A child that inherited a held lock would wait until its alarm. */
+static void threads_and_forks_share_the_cache(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  pthread_t threads[2];
+  wvi_buffer *warm[3 * (COUNT_OF(threads) + 1)];
+  for (size_t i = 0; i < COUNT_OF(warm); i++) warm[i] = take(card, 64 * (1 + i % 3));
+  for (size_t i = 0; i < COUNT_OF(warm); i++) wvi_buffer_release(warm[i]);
+  for (size_t i = 0; i < COUNT_OF(threads); i++)
+    assert_int_equal(pthread_create(&threads[i], NULL, churn, card), 0);
+  int failures = 0;
+  for (int i = 0; i < 20; i++) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      stop = true;
+      _exit(churn(card) == NULL);
+    }
+    int status = -1;
+    failures += child < 0 || waitpid(child, &status, 0) != child || status != 0;
+  }
+  stop = true;
+  for (size_t i = 0; i < COUNT_OF(threads); i++) {
+    void *result = NULL;
+    pthread_join(threads[i], &result);
+    failures += result == NULL;
+  }
+  assert_int_equal(failures, 0);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_ACTIVE), 0);
+  assert_int_equal(stat_of(card, WV_STAT_BYTES_CACHED), card->used);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(threads_and_forks_share_the_cache),
+      cmocka_unit_test(a_large_buffer_wastes_under_a_hundredth),
+      cmocka_unit_test(the_latest_freed_is_reused_first),
+      cmocka_unit_test(counters_follow_the_last_reference),
+      cmocka_unit_test(the_oldest_leave_a_full_cache),
+      cmocka_unit_test(the_cache_gives_way_before_memory_is_full),
+      cmocka_unit_test(a_refusal_empties_the_cache_and_tries_again),
+      cmocka_unit_test(more_than_the_device_has_is_refused_at_once),
+      cmocka_unit_test(copies_go_between_any_two_devices),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
