@@ -5,6 +5,7 @@
 #include "timing.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,13 @@ static char *random_bytes(size_t bytes) {
   char *memory = bench_allocate(bytes);
   bench_fill(memory, (bench_data){WV_FLOAT32, 0}, (int64_t)(bytes / sizeof(float)));
   return memory;
+}
+
+/* The best of three timings: a yardstick that noise had slowed would flatter every share. */
+static double bandwidth(bench_batch *batch, const void *context, double bytes, double batch_seconds) {
+  double seconds = INFINITY;
+  for (int i = 0; i < 3; i++) seconds = fmin(seconds, bench_time(batch, context, batch_seconds));
+  return 2 * bytes / seconds;
 }
 
 typedef struct {
@@ -47,7 +55,7 @@ static bench_copy measure_cpu(void) {
     fclose(info);
   }
   const host_copy copy = {random_bytes(CPU_BYTES), random_bytes(CPU_BYTES), 0};
-  result.bytes_per_second = 2.0 * CPU_BYTES / bench_time(host_batch, &copy, 0.05);
+  result.bytes_per_second = bandwidth(host_batch, &copy, CPU_BYTES, 0.04);
   free(copy.to);
   free(copy.from);
   return result;
@@ -140,7 +148,7 @@ static bench_copy measure_gpu(bool cuda, int ordinal) {
   char *bytes = random_bytes(GPU_BYTES);
   require(gpu.upload(gpu.from, bytes, GPU_BYTES), "uploading");
   free(bytes);
-  result.bytes_per_second = 2.0 * GPU_BYTES / bench_time(device_batch, &gpu, 0.02);
+  result.bytes_per_second = bandwidth(device_batch, &gpu, GPU_BYTES, 0.01);
   require(gpu.release(gpu.to), "freeing");
   require(gpu.release(gpu.from), "freeing");
   leave_card(&gpu);
