@@ -1,0 +1,268 @@
+#include "tools/checks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/kernel/kernel.h"
+
+/* Coarse values are multiples of 1/8, whose sums are exact in any order. Wild ones are any bit pattern. */
+typedef enum { COARSE, FINE, WILD } grain;
+
+static uint64_t next_random(trial *t) {
+  t->random ^= t->random << 13;
+  t->random ^= t->random >> 7;
+  t->random ^= t->random << 17;
+  return t->random;
+}
+
+/* Writes a value that is zero or within float16's normal range, dropping the bits that do not fit. */
+static void store_float(char *to, wv_dtype dtype, double value) {
+  const float single = (float)value;
+  uint32_t bits;
+  memcpy(&bits, &single, sizeof bits);
+  uint16_t half = (uint16_t)(bits >> 16);
+  if (dtype == WV_FLOAT16 && value != 0)
+    half = (uint16_t)((half & 0x8000U) | (((bits & 0x7fffffffU) >> 13) - ((127U - 15U) << 10)));
+  const void *forms[] = {[2] = &half, [4] = &single, [8] = &value};
+  memcpy(to, forms[wv_dtype_size(dtype)], wv_dtype_size(dtype));
+}
+
+/* Unless they are wild, floats lie within (-4, 4) and integers within (-32, 32). */
+static void store_random(trial *t, char *to, wv_dtype dtype, grain kind) {
+  const uint64_t bits = next_random(t);
+  const int64_t small = (int64_t)(bits % 63) - 31;
+  if (dtype == WV_BOOL)
+    *to = (char)(small > 0);
+  else if (kind == WILD)
+    memcpy(to, &bits, wv_dtype_size(dtype));
+  else if (dtype < WV_FLOAT16)
+    memcpy(to, &small, wv_dtype_size(dtype));
+  else
+    store_float(to, dtype, (double)small / 8 + (kind == FINE ? 0x1p-10 + (double)(bits >> 11) * 0x1p-57 : 0));
+}
+
+static wv_array *random_array(trial *t, wv_dims shape, grain kind) {
+  const wv_dtype dtype = t->check->dtype;
+  wv_dtype part = dtype;
+  if (dtype == WV_COMPLEX64) part = WV_FLOAT32;
+  if (dtype == WV_COMPLEX128) part = WV_FLOAT64;
+  size_t bytes = wv_dtype_size(dtype);
+  for (int i = 0; i < shape.n; i++) bytes *= (size_t)shape.at[i];
+  char *data = malloc(bytes);
+  for (size_t at = 0; data && at < bytes; at += wv_dtype_size(part)) store_random(t, data + at, part, kind);
+  wv_array *array = wv_from_host(t->scope, data, shape, dtype);
+  free(data);
+  return array;
+}
+
+static wv_array *input(trial *t, grain kind) { return random_array(t, t->check->shape, kind); }
+
+static void add_result(trial *t, const char *label, wv_array *result) {
+  t->labels[t->count] = label;
+  t->results[t->count++] = result;
+}
+
+/* Leaves out an op that does not take the dtype. */
+static void add_if_defined(trial *t, const char *label, wv_array *result) {
+  if (wv_status_of(result) != WV_ERR_DTYPE) add_result(t, label, result);
+}
+
+typedef struct {
+  const char *name;
+  wvi_operand_rule rule;
+  int effort;
+  wv_array *(*unary)(wv_scope *, wv_array *);
+  wv_array *(*binary)(wv_scope *, wv_array *, wv_array *);
+} elementwise_op;
+
+#define FUNCTIONS_1(function) function, NULL
+#define FUNCTIONS_2(function) NULL, function
+#define OP(NAME, name, arity, rule, result, effort, ...)                                                     \
+  {#name, WVI_##rule, effort, FUNCTIONS_##arity(wv_##name)},
+static const elementwise_op elementwise_ops[] = {
+#include "backend/kernel/elementwise.def"
+};
+#undef OP
+
+enum { OP_COUNT = sizeof elementwise_ops / sizeof *elementwise_ops, LIGHT_EFFORT = 2 };
+_Static_assert(OP_COUNT + 2 <= MAX_RESULTS, "a trial holds every elementwise op");
+
+static void add_ops(trial *t, int max_effort) {
+  const bool floating = t->check->dtype >= WV_FLOAT16;
+  wv_array *a = input(t, FINE);
+  wv_array *b = input(t, FINE);
+  for (const elementwise_op *op = elementwise_ops; op < elementwise_ops + OP_COUNT; op++) {
+    /* On integers these are a cast followed by the float32 op, and both are checked elsewhere. */
+    if (op->effort > max_effort || (op->rule == WVI_FLOATING && !floating)) continue;
+    add_if_defined(t, op->name, op->unary ? op->unary(t->scope, a) : op->binary(t->scope, a, b));
+  }
+  add_result(t, "where", wv_where(t->scope, wv_less(t->scope, b, a), a, b));
+  add_result(t, "nan_to_num", wv_nan_to_num(t->scope, a));
+}
+
+static void every_op(trial *t) { add_ops(t, UINT8_MAX); }
+static void light_ops(trial *t) { add_ops(t, LIGHT_EFFORT); }
+
+static void casts(trial *t) {
+  wv_array *a = input(t, WILD);
+  for (wv_dtype to = WV_BOOL; to <= WV_COMPLEX128; to++)
+    add_result(t, wv_dtype_name(to), wv_astype(t->scope, a, to));
+}
+
+/* Subnormals, infinities and NaN among them. */
+static void ieee_arithmetic(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = input(t, WILD);
+  wv_array *b = input(t, WILD);
+  add_result(t, "add", wv_add(s, a, b));
+  add_result(t, "multiply", wv_multiply(s, a, b));
+  add_result(t, "divide", wv_divide(s, a, b));
+  add_result(t, "sqrt", wv_sqrt(s, a));
+  add_result(t, "maximum", wv_maximum(s, a, b));
+}
+
+static void flat_map(trial *t) {
+  wv_array *a = input(t, COARSE);
+  add_result(t, "add", wv_add(t->scope, a, input(t, COARSE)));
+}
+
+/* The second operand has size 1 along the check's axes. */
+static void broadcast_map(trial *t) {
+  wv_dims shape = t->check->shape;
+  for (int i = 0; i < t->check->axes.n; i++) shape.at[t->check->axes.at[i]] = 1;
+  wv_array *a = input(t, COARSE);
+  add_result(t, "add", wv_add(t->scope, a, random_array(t, shape, COARSE)));
+}
+
+static void strided_map(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = wv_slice(s, input(t, COARSE), -1, 0, WV_NONE, 3);
+  add_result(t, "add", wv_add(s, a, wv_flip(s, a, WV_DIMS(0, -1))));
+}
+
+static void transposed_map(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = wv_transpose(s, input(t, COARSE), t->check->axes);
+  add_result(t, "add", wv_contiguous(s, wv_add(s, a, random_array(t, wv_shape(a), COARSE))));
+}
+
+static void misaligned_map(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = input(t, COARSE);
+  add_result(t, "subtract", wv_subtract(s, wv_slice(s, a, -1, 1, WV_NONE, 1), wv_slice(s, a, -1, 0, -1, 1)));
+}
+
+static void ranges(trial *t) {
+  const int64_t *sizes = t->check->shape.at;
+  add_result(t, "arange", wv_arange(t->scope, -7, (double)sizes[1], 1, t->check->dtype));
+  add_result(t, "eye", wv_eye(t->scope, sizes[0], sizes[1], 1, t->check->dtype));
+}
+
+static void folds(trial *t) {
+  wv_array *a = input(t, COARSE);
+  add_result(t, "sum", wv_sum(t->scope, a, t->check->axes, false));
+  add_result(t, "max", wv_max(t->scope, a, t->check->axes, false));
+}
+
+/* The factors are signs, so that the product is exact. */
+static void other_folds(trial *t) {
+  wv_scope *s = t->scope;
+  const wv_dims axes = t->check->axes;
+  wv_array *a = input(t, COARSE);
+  wv_array *positive = wv_greater(s, a, wv_zeros_like(s, a));
+  add_result(t, "min", wv_min(s, a, axes, false));
+  add_result(t, "prod",
+             wv_prod(s, wv_where(s, positive, wv_ones_like(s, a), wv_full_like(s, a, -1)), axes, false));
+  add_result(t, "any", wv_any(s, positive, axes, false));
+  add_result(t, "all", wv_all(s, a, axes, false));
+}
+
+static void arg_folds(trial *t) {
+  wv_array *a = input(t, FINE);
+  add_result(t, "argmax", wv_argmax(t->scope, a, (int)t->check->axes.at[0], false));
+  add_result(t, "argmin", wv_argmin(t->scope, a, (int)t->check->axes.at[0], false));
+}
+
+static void softmax(trial *t) {
+  add_result(t, "softmax", wv_softmax(t->scope, input(t, FINE), (int)t->check->axes.at[0]));
+}
+
+static void logsumexp(trial *t) {
+  add_result(t, "logsumexp", wv_logsumexp(t->scope, input(t, FINE), t->check->axes, false));
+}
+
+static void layer_norm(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *x = input(t, COARSE);
+  wv_array *d = wv_subtract(s, x, wv_mean(s, x, t->check->axes, true));
+  wv_array *variance = wv_mean(s, wv_square(s, d), t->check->axes, true);
+  add_result(t, "layer norm", wv_multiply(s, d, wv_rsqrt(s, wv_add(s, variance, wv_float(s, 1e-5)))));
+}
+
+enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT };
+
+/* clang-format off */
+const check checks[] = {
+    {"flat map", flat_map, WV_FLOAT32, QUICK | EXACT, {1, {40003}}, {0}},
+    {"flat map", flat_map, WV_UINT8, EXACT, {1, {3000017}}, {0}},
+    {"broadcast map", broadcast_map, WV_BFLOAT16, QUICK | EXACT, {2, {37, 512}}, {1, {0}}},
+    {"broadcast map", broadcast_map, WV_FLOAT16, EXACT, {4, {6, 5, 31, 127}}, {2, {1, 3}}},
+    {"strided map", strided_map, WV_INT32, QUICK | EXACT, {3, {7, 11, 200}}, {0}},
+    {"transposed map", transposed_map, WV_FLOAT32, QUICK | EXACT, {2, {132, 200}}, {2, {1, 0}}},
+    {"transposed map", transposed_map, WV_BFLOAT16, EXACT, {4, {5, 64, 28, 28}}, {4, {0, 2, 3, 1}}},
+    {"transposed map", transposed_map, WV_COMPLEX128, EXACT, {2, {301, 203}}, {2, {1, 0}}},
+    {"misaligned map", misaligned_map, WV_INT16, QUICK | EXACT, {1, {10001}}, {0}},
+    {"ranges", ranges, WV_FLOAT32, EXACT, {2, {33, 1001}}, {0}},
+
+    {"whole-array reduction", folds, WV_FLOAT32, QUICK | EXACT, {1, {100003}}, {1, {0}}},
+    {"whole-array reduction", folds, WV_INT8, EXACT, {1, {4000037}}, {1, {0}}},
+    {"long-row reduction", folds, WV_BFLOAT16, QUICK | EXACT, {2, {37, 1024}}, {1, {1}}},
+    {"long-row reduction", folds, WV_FLOAT64, EXACT, {2, {3, 200001}}, {1, {1}}},
+    {"long-row reduction", other_folds, WV_INT64, EXACT, {2, {700, 333}}, {1, {1}}},
+    {"short-row reduction", folds, WV_FLOAT32, QUICK | EXACT, {2, {3001, 12}}, {1, {1}}},
+    {"short-row reduction", other_folds, WV_FLOAT16, EXACT, {2, {50001, 3}}, {1, {1}}},
+    {"column reduction", folds, WV_FLOAT16, QUICK | EXACT, {2, {301, 128}}, {1, {0}}},
+    {"column reduction", folds, WV_COMPLEX64, EXACT, {2, {30001, 7}}, {1, {0}}},
+    {"column reduction", other_folds, WV_FLOAT32, EXACT, {2, {9, 40000}}, {1, {0}}},
+    {"scattered reduction", folds, WV_FLOAT32, QUICK | EXACT, {4, {9, 6, 20, 20}}, {3, {0, 2, 3}}},
+    {"scattered reduction", folds, WV_UINT16, EXACT, {4, {31, 7, 33, 24}}, {2, {0, 2}}},
+    {"arg reduction", arg_folds, WV_FLOAT16, QUICK | EXACT, {2, {9, 3200}}, {1, {1}}},
+    {"arg reduction", arg_folds, WV_FLOAT64, EXACT, {1, {500009}}, {1, {0}}},
+    {"arg reduction", arg_folds, WV_INT32, EXACT, {2, {1001, 96}}, {1, {0}}},
+    {"logsumexp", logsumexp, WV_FLOAT32, 0, {2, {5, 100000}}, {1, {1}}},
+
+    {"held row", softmax, WV_BFLOAT16, QUICK, {2, {19, 2048}}, {1, {1}}},
+    {"held row", layer_norm, WV_FLOAT32, 0, {2, {501, 768}}, {1, {1}}},
+    {"held row", softmax, WV_FLOAT32, 0, {2, {5001, 10}}, {1, {1}}},
+    {"streaming row", softmax, WV_FLOAT32, QUICK, {2, {2, 50001}}, {1, {1}}},
+    {"streaming row", layer_norm, WV_FLOAT64, 0, {2, {200, 40000}}, {1, {1}}},
+    {"row across columns", softmax, WV_FLOAT32, 0, {2, {300, 520}}, {1, {0}}},
+
+    {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT32, QUICK | EXACT, {1, {20000}}, {0}},
+    {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT64, EXACT, {1, {100000}}, {0}},
+    {"casts", casts, WV_FLOAT32, EXACT, {1, {20000}}, {0}},
+    {"casts", casts, WV_FLOAT64, EXACT, {1, {20000}}, {0}},
+    {"casts", casts, WV_INT64, EXACT, {1, {20000}}, {0}},
+    {"casts", casts, WV_FLOAT16, EXACT, {1, {20000}}, {0}},
+
+    {"every op", every_op, WV_BOOL, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_INT8, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_INT32, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_UINT64, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_BFLOAT16, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_FLOAT32, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_FLOAT64, 0, {1, {1001}}, {0}},
+    {"every op", every_op, WV_COMPLEX64, 0, {1, {1001}}, {0}},
+    {"light ops", light_ops, WV_UINT32, 0, {1, {1001}}, {0}},
+    {"light ops", light_ops, WV_FLOAT16, 0, {1, {1001}}, {0}},
+    {"light ops", light_ops, WV_COMPLEX128, 0, {1, {1001}}, {0}},
+};
+/* clang-format on */
+
+const size_t check_count = sizeof checks / sizeof *checks;
+
+wv_status trial_run(trial *t, const check *c, const char *device) {
+  *t = (trial){.check = c, .scope = wv_scope_open(device), .random = UINT64_C(0x9e3779b97f4a7c15)};
+  c->build(t);
+  return wv_eval(t->results, t->count);
+}

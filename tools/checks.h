@@ -1,0 +1,37 @@
+/* The kernel set: small graphs, built through the public API, that between them use every kernel family. */
+#ifndef WEAVE_TOOLS_CHECKS_H
+#define WEAVE_TOOLS_CHECKS_H
+
+#include <weave/weave.h>
+
+#define MAX_RESULTS 96
+
+typedef struct check check;
+
+/* One check's graph on one device. Its inputs are the same everywhere. */
+typedef struct {
+  const check *check;
+  wv_scope *scope;
+  uint64_t random;
+  size_t count;
+  wv_array *results[MAX_RESULTS];
+  const char *labels[MAX_RESULTS];
+} trial;
+
+enum { CHECK_QUICK = 1, CHECK_EXACT = 2 /* floats too must agree to the last bit */ };
+
+struct check {
+  const char *name;
+  void (*build)(trial *t);
+  wv_dtype dtype;
+  int flags;
+  wv_dims shape, axes;
+};
+
+extern const check checks[];
+extern const size_t check_count;
+
+/* Builds the graph and evaluates it. Whatever the status, the caller closes t->scope. */
+wv_status trial_run(trial *t, const check *c, const char *device);
+
+#endif
