@@ -9,7 +9,7 @@ struct CUctx_st;
 struct CUstream_st;
 struct CUmod_st;
 struct CUfunc_st;
-struct _nvrtcProgram; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): NVRTC's tag */
+struct _nvrtcProgram;
 typedef unsigned long long wvi_cuda_address;
 
 /* clang-format off */

@@ -12,7 +12,11 @@ struct hipDeviceProp_t;
 struct ihipStream_t;
 struct ihipModule_t;
 struct ihipModuleSymbol_t;
-struct _hiprtcProgram; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): hipRTC's tag */
+struct _hiprtcProgram;
+
+typedef struct {
+  uint64_t handle;
+} wvi_comgr_action;
 
 /* clang-format off */
 #define WVI_HIP_FUNCTIONS(X)                                                                                 \
@@ -49,6 +53,10 @@ struct _hiprtcProgram; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-
   X(true, unsigned, hiprtcDestroyProgram, (struct _hiprtcProgram **))
 
 #define WVI_COMGR_FUNCTIONS(X)                                                                               \
+  X(true, void, amd_comgr_get_version, (size_t *, size_t *))                                                 \
+  X(true, unsigned, amd_comgr_create_action_info, (wvi_comgr_action *))                                      \
+  X(true, unsigned, amd_comgr_action_info_set_isa_name, (wvi_comgr_action, const char *))                    \
+  X(true, unsigned, amd_comgr_destroy_action_info, (wvi_comgr_action))                                       \
   X(true, unsigned, amd_comgr_get_isa_count, (size_t *))                                                     \
   X(true, unsigned, amd_comgr_get_isa_name, (size_t, const char **))
 /* clang-format on */

@@ -10,9 +10,9 @@ typedef struct {
   WVI_COMGR_FUNCTIONS(WVI_POINTER)
 } api;
 
-/* hipRTC's own -O3 applies. */
+/* hipRTC's own -O3 applies. From ROCm 7 on, its own -nogpuinc is dropped along with its header. */
 #define OPTIONS                                                                                              \
-  "-std=c++17", "-w", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero",                               \
+  "-std=c++17", "-w", "-nogpuinc", "-ffp-contract=off", "-fno-gpu-flush-denormals-to-zero",                  \
       "-fhip-fp32-correctly-rounded-divide-sqrt"
 #define NO_HEADER_OPTION "--hiprtc-no-builtin-header"
 #define ISA_PREFIX "amdgcn-amd-amdhsa--"
@@ -20,6 +20,8 @@ typedef struct {
 wvi_library wvi_hiprtc_library;
 pthread_mutex_t wvi_comgr_lock = PTHREAD_MUTEX_INITIALIZER;
 static api rtc;
+static bool has_comgr;
+static bool has_header_option = true; /* until comgr's version or hipRTC's complaint says otherwise */
 static char identity[3 * PATH_MAX];
 
 static wv_status check(unsigned error, const char *call) {
@@ -29,20 +31,32 @@ static wv_status check(unsigned error, const char *call) {
 
 #define CALL(function, ...) check(rtc.function(__VA_ARGS__), #function)
 
-/* hipRTC 6.3 crashes on a target that its comgr does not know. */
+/* comgr also lists families such as "gfx9-generic", which no card reports and which make LLVM exit. */
+static bool is_chip(const char *target) { return !strstr(target, "generic"); }
+
+static bool comgr_accepts(const char *target) {
+  char name[WVI_HIP_TEXT_BYTES + sizeof ISA_PREFIX] = ISA_PREFIX;
+  wvi_append(name, sizeof name, "%s", target);
+  wvi_comgr_action action;
+  if (rtc.amd_comgr_create_action_info(&action)) return false;
+  const bool accepted = rtc.amd_comgr_action_info_set_isa_name(action, name) == 0;
+  (void)rtc.amd_comgr_destroy_action_info(action);
+  return accepted;
+}
+
+/* hipRTC 5.2 and 6.3 crash when their comgr refuses a chip, or a feature such as ":xnack+" of it. */
 static wv_status check_target(const char *target) {
-  size_t count = 0;
-  if (!rtc.amd_comgr_get_isa_name || rtc.amd_comgr_get_isa_count(&count)) return WV_OK;
-  const size_t length = strcspn(target, ":");
+  if (!has_comgr || (is_chip(target) && comgr_accepts(target))) return WV_OK;
   char known[WVI_MESSAGE_SIZE] = "";
+  size_t count = 0;
+  (void)rtc.amd_comgr_get_isa_count(&count);
   for (size_t i = 0; i < count; i++) {
     const char *name = NULL;
-    if (rtc.amd_comgr_get_isa_name(i, &name) || strncmp(name, ISA_PREFIX, strlen(ISA_PREFIX)) != 0) continue;
-    name += strlen(ISA_PREFIX);
-    if (strlen(name) == length && strncmp(name, target, length) == 0) return WV_OK;
-    wvi_append(known, sizeof known, " %s", name);
+    if (rtc.amd_comgr_get_isa_name(i, &name) == 0 && strncmp(name, ISA_PREFIX, strlen(ISA_PREFIX)) == 0 &&
+        is_chip(name))
+      wvi_append(known, sizeof known, " %s", name + strlen(ISA_PREFIX));
   }
-  return WVI_FAIL(WV_ERR_DEVICE, "the hipRTC in %s does not know the target %s; it knows%s",
+  return WVI_FAIL(WV_ERR_DEVICE, "the hipRTC in %s does not know the target \"%s\"; its chips are%s",
                   wvi_hiprtc_library.path, target, known);
 }
 
@@ -84,12 +98,11 @@ static wv_status compile_once(const char *target, const wvi_program *program, bo
 }
 
 static wv_status compile(const char *target, const wvi_program *program, wvi_code *out_code) {
-  static bool by_option = true; /* until hipRTC complains of it */
   pthread_mutex_lock(&wvi_comgr_lock);
-  wv_status status = compile_once(target, program, by_option, out_code);
-  if (status != WV_OK && by_option && strstr(wv_last_error(), NO_HEADER_OPTION)) {
-    by_option = false;
-    status = compile_once(target, program, by_option, out_code);
+  wv_status status = compile_once(target, program, has_header_option, out_code);
+  if (status != WV_OK && has_header_option && strstr(wv_last_error(), NO_HEADER_OPTION)) {
+    has_header_option = false;
+    status = compile_once(target, program, has_header_option, out_code);
   }
   pthread_mutex_unlock(&wvi_comgr_lock);
   return status;
@@ -124,7 +137,13 @@ static wv_status find_comgr(void) {
   (void)rtc.hiprtcDestroyProgram(&handle);
   if (!wvi_library_find_loaded(&comgr, "libamd_comgr.so")) return WV_OK;
   wvi_library_identify(&comgr, identity, sizeof identity);
-  return wvi_library_bind(&comgr, symbols, sizeof symbols / sizeof *symbols, &rtc);
+  WVI_TRY(wvi_library_bind(&comgr, symbols, sizeof symbols / sizeof *symbols, &rtc));
+  size_t major = 0;
+  size_t minor = 0;
+  rtc.amd_comgr_get_version(&major, &minor);
+  has_comgr = true;
+  has_header_option = major > 2 || minor >= 8; /* it came with ROCm 6.3, whose comgr is 2.8 */
+  return WV_OK;
 }
 
 static wv_status open_compiler(void) {

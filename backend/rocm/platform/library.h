@@ -27,7 +27,6 @@ typedef struct {
 } wvi_symbol;
 
 /* From a row of a function list: a member of a table, and its wvi_symbol if the table's type is `api`. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator */
 #define WVI_POINTER(required, result, name, parameters) result(*name) parameters;
 #define WVI_SYMBOL(required, result, name, parameters) {#name, offsetof(api, name), required},
 

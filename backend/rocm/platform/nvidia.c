@@ -84,7 +84,7 @@ static wv_status allocate(wvi_context *context, size_t bytes, void **out_memory)
   wvi_cuda_address address = 0;
   WVI_TRY(enter(context, &pushed));
   const wv_status status = CALL(cuMemAlloc_v2, &address, bytes);
-  *out_memory = (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr): the driver's form */
+  *out_memory = (void *)(uintptr_t)address;
   return leave(pushed, status);
 }
 
