@@ -149,3 +149,12 @@ int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold) {
   for (int d = 0; d < g->rank; d++) to.strides[d] += p->maps.at[in_row].to.strides[d];
   return intern(p, group, &to);
 }
+
+int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_entry *fold, int64_t term) {
+  wvi_layout kept, folded;
+  layout_of_axes(input_of(p, fold), ~fold->node->axes, &kept);
+  layout_of_axes(input_of(p, fold), fold->node->axes, &folded);
+  for (int d = folded.rank - 1; d >= 0; term /= folded.sizes[d--])
+    kept.to.first += term % folded.sizes[d] * folded.to.strides[d];
+  return wvi_map_through(p, map, &kept);
+}

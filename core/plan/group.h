@@ -31,4 +31,7 @@ bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_entry *fold, 
  * those as they were, if it is not affine or too large. */
 int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold);
 
+/* The map to element `term` of each of a fold's rows, where `map` asks for its results; or WVI_NONE. */
+int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_entry *fold, int64_t term);
+
 #endif

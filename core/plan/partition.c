@@ -3,7 +3,7 @@
  * Entries are taken readers first. By its turn an entry has a request, an instance, from every group that
  * needs it. It is then computed at each of them, which makes requests to its inputs; or it is stored by one
  * group and loaded by the others. */
-#include "core/plan/group.h"
+#include "core/plan/instance.h"
 
 /* An entry is computed in several places only within all of these. */
 #define MAX_COPIES 4
@@ -15,136 +15,8 @@
 #define MAX_REPEATED_EFFORT (1 << 20)
 #define FREE_EFFORT 3
 
-/* How far back to look for an equal request, and for a kernel that reads the same arrays. */
-#define REQUEST_SEARCH 16
+/* How far back to look for a kernel that reads the same arrays. */
 #define SIBLING_SEARCH 4
-
-/* The most steps that a cast takes, and the most maps that placing one instance makes. */
-#define CAST_STEPS 3
-#define MAPS_PER_INSTANCE 5
-
-typedef struct {
-  int operands, constant_words, steps;
-} cost;
-
-static int32_t group_of(const wvi_planner *p, const wvi_instance *instance) {
-  return p->maps.at[instance->map].group;
-}
-
-static int32_t add_instance(wvi_planner *p, int32_t entry, int32_t map, bool in_row) {
-  p->instances.at[p->instances.count] =
-      (wvi_instance){.entry = entry, .map = map, .next_request = WVI_NONE, .in_row = in_row};
-  return p->instances.count++;
-}
-
-static int32_t request(wvi_planner *p, int32_t entry, int32_t map, bool in_row) {
-  int32_t *requests = &p->entries.at[entry].requests;
-  int searched = 0;
-  for (int32_t r = *requests; r != WVI_NONE && searched++ < REQUEST_SEARCH;
-       r = p->instances.at[r].next_request) {
-    if (p->instances.at[r].map != map) continue;
-    p->instances.at[r].in_row |= in_row;
-    return r;
-  }
-  wvi_group *g = &p->groups.at[p->maps.at[map].group];
-  g->operand_count++;
-  g->step_count++;
-  const int32_t made = add_instance(p, entry, map, in_row);
-  p->instances.at[made].next_request = *requests;
-  return *requests = made;
-}
-
-static bool is_constant_input(const wvi_planner *p, const wvi_entry *entry, int i) {
-  return entry->kind != WVI_ENTRY_VIEW && p->entries.at[entry->in[i]].kind == WVI_ENTRY_CONSTANT;
-}
-
-static int words_of(wv_dtype dtype) { return dtype == WV_COMPLEX128 ? 2 : 1; }
-
-/* What computing an entry adds to a group, besides the requests for its inputs. */
-static cost cost_of(const wvi_planner *p, const wvi_entry *entry) {
-  cost c = {.operands = entry->kind == WVI_ENTRY_RANGE ? 0 : -1, .steps = wvi_is_half(entry->node->dtype)};
-  if (entry->kind == WVI_ENTRY_CONSTANT) c.constant_words = words_of(entry->node->dtype);
-  for (int i = 0; i < entry->input_count; i++) {
-    if (is_constant_input(p, entry, i)) {
-      c.constant_words += words_of(wvi_input_dtype(entry, i));
-      c.steps++;
-    } else if (p->entries.at[entry->in[i]].node->dtype != wvi_input_dtype(entry, i)) {
-      c.steps += CAST_STEPS;
-    }
-  }
-  return c;
-}
-
-static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map, const wv_array *input) {
-  const wv_array *node = entry->node;
-  wvi_layout layout;
-  if (entry->kind == WVI_ENTRY_VIEW) {
-    wvi_layout_make(&layout, node->rank, wvi_shape(node), entry->strides, entry->first);
-    return wvi_map_through(p, map, &layout);
-  }
-  if (input->size == node->size) return map;
-  int64_t stride = input->size;
-  wvi_layout_start(&layout, 0);
-  for (int d = 0, axis = input->rank - node->rank; d < node->rank; d++, axis++) {
-    const int64_t size = axis < 0 ? 1 : wvi_shape(input)[axis];
-    stride /= size;
-    wvi_layout_add(&layout, wvi_shape(node)[d], size == 1 ? 0 : stride);
-  }
-  return wvi_map_through(p, map, &layout);
-}
-
-/* Whether `copies` instances like this one can be computed in its group. If so, its `in` are the maps to its
- * inputs, and compute() comes next; only for a fold must it. `extra` is what else the group is to get. */
-static bool can_compute(wvi_planner *p, wvi_instance *instance, cost c, int copies, int extra) {
-  const wvi_entry *entry = &p->entries.at[instance->entry];
-  const wvi_group *g = &p->groups.at[group_of(p, instance)];
-  int requests = 0;
-  for (int i = 0; i < entry->input_count; i++) {
-    instance->in[i] = WVI_NONE;
-    if (is_constant_input(p, entry, i)) continue;
-    requests++;
-    if (entry->kind == WVI_ENTRY_FOLD) continue;
-    instance->in[i] = map_to_input(p, entry, instance->map, p->entries.at[entry->in[i]].node);
-    if (instance->in[i] == WVI_NONE) return false;
-  }
-  const int operands = c.operands + requests > 0 ? copies * (c.operands + requests) : 0;
-  if (!wvi_group_fits(g, g->rank, operands + extra, copies * c.constant_words,
-                      copies * (c.steps + requests) + extra))
-    return false;
-  if (entry->kind != WVI_ENTRY_FOLD) return true;
-
-  if (!wvi_map_can_fold(p, instance->map, entry, instance->in_row)) return false;
-  /* A fold may add dimensions, so for now it pays what it is about to be charged. */
-  wvi_group *folding = &p->groups.at[group_of(p, instance)];
-  folding->operand_count += extra;
-  folding->constant_words += c.constant_words;
-  const int32_t map = wvi_map_into_fold(p, instance->map, entry);
-  folding->operand_count -= extra;
-  folding->constant_words -= c.constant_words;
-  if (requests) instance->in[0] = map;
-  return map != WVI_NONE;
-}
-
-static void settle(wvi_planner *p, int32_t index) {
-  wvi_instance *instance = &p->instances.at[index];
-  wvi_group *g = &p->groups.at[group_of(p, instance)];
-  instance->next_in_group = g->instances;
-  g->instances = index;
-}
-
-static void compute(wvi_planner *p, int32_t index, cost c) {
-  wvi_instance *instance = &p->instances.at[index];
-  const wvi_entry *entry = &p->entries.at[instance->entry];
-  wvi_group *g = &p->groups.at[group_of(p, instance)];
-  g->operand_count += c.operands;
-  g->constant_words += c.constant_words;
-  g->step_count += c.steps;
-  instance->computed = true;
-  const bool in_row = instance->in_row || entry->kind == WVI_ENTRY_FOLD;
-  for (int i = 0; i < entry->input_count; i++)
-    if (instance->in[i] != WVI_NONE) instance->in[i] = request(p, entry->in[i], instance->in[i], in_row);
-  settle(p, index);
-}
 
 static void note_reader(wvi_planner *p, wvi_entry *entry, int32_t group) {
   int32_t *newest = &p->slots.at[wvi_entry_slot(p, entry)].newest_reader;
@@ -154,14 +26,14 @@ static void note_reader(wvi_planner *p, wvi_entry *entry, int32_t group) {
 static void load_the_rest(wvi_planner *p, wvi_entry *entry) {
   for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) {
     if (p->instances.at[r].computed) continue;
-    note_reader(p, entry, group_of(p, &p->instances.at[r]));
-    settle(p, r);
+    note_reader(p, entry, wvi_group_of(p, &p->instances.at[r]));
+    wvi_settle(p, r);
   }
 }
 
 /* Whether an instance repeats an entry's work so often that storing it first is better. */
 static bool is_wasteful(const wvi_planner *p, const wvi_entry *entry, const wvi_instance *instance) {
-  const wvi_group *g = &p->groups.at[group_of(p, instance)];
+  const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
   if (entry->node->size >= g->points) return false;
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, instance->map, &repeats);
@@ -172,26 +44,33 @@ static bool is_wasteful(const wvi_planner *p, const wvi_entry *entry, const wvi_
   return still != g->reduced && effort > FREE_EFFORT && g->points > MAX_REPEATED_EFFORT / effort;
 }
 
-static bool compute_everywhere(wvi_planner *p, const wvi_entry *entry, int copies) {
-  const bool is_work = entry->kind == WVI_ENTRY_MAP || entry->kind == WVI_ENTRY_FOLD;
-  if (is_work && !p->fuse) return false;
-  if (is_work && copies > 1 &&
-      (copies > MAX_COPIES || entry->effort > MAX_COPY_EFFORT || entry->loads > MAX_COPY_LOADS ||
-       entry->fold != WVI_NONE))
-    return false;
-  const cost c = cost_of(p, entry);
+static bool is_worth_computing(const wvi_planner *p, const wvi_entry *entry) {
+  int copies = 0;
   for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) {
-    wvi_instance *instance = &p->instances.at[r];
-    if (is_work && is_wasteful(p, entry, instance)) return false;
-    /* A view swaps one request for another, and so costs nothing however many there are. */
-    if (!can_compute(p, instance, is_work ? c : (cost){-1, 0, -1}, is_work ? copies : 1, 0)) return false;
+    if (is_wasteful(p, entry, &p->instances.at[r])) return false;
+    copies += !p->instances.at[r].term;
   }
-  /* Splitting the space for a later instance must not have squeezed out an earlier one. */
-  for (int32_t r = entry->requests; copies > 1 && is_work && r != WVI_NONE;
-       r = p->instances.at[r].next_request)
-    if (!can_compute(p, &p->instances.at[r], c, copies, 0)) return false;
+  return copies <= 1 || (copies <= MAX_COPIES && entry->effort <= MAX_COPY_EFFORT &&
+                         entry->loads <= MAX_COPY_LOADS && entry->fold == WVI_NONE);
+}
+
+static bool fits_everywhere(wvi_planner *p, const wvi_entry *entry, wvi_cost c, int copies) {
   for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request)
-    compute(p, r, is_work ? c : (cost){-1, 0, -1});
+    if (!wvi_can_compute(p, &p->instances.at[r], c, copies, 0)) return false;
+  return true;
+}
+
+static bool compute_everywhere(wvi_planner *p, const wvi_entry *entry, int requests) {
+  /* A view swaps one request for another, and so costs nothing however many there are. */
+  const bool is_view = entry->kind == WVI_ENTRY_VIEW;
+  const wvi_cost c = is_view ? (wvi_cost){-1, 0, -1} : wvi_cost_of(p, entry);
+  if (!is_view && (!p->fuse || !is_worth_computing(p, entry))) return false;
+  if (entry->kind == WVI_ENTRY_FOLD && requests > 1) return false;
+  if (entry->kind == WVI_ENTRY_FOLD && wvi_unroll_sum(p, entry->requests)) return true;
+  if (!fits_everywhere(p, entry, c, requests)) return false;
+  /* Splitting the space for a later instance must not have squeezed out an earlier one. */
+  if (requests > 1 && !is_view && !fits_everywhere(p, entry, c, requests)) return false;
+  for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) wvi_compute(p, r, c);
   return true;
 }
 
@@ -199,11 +78,11 @@ static bool compute_everywhere(wvi_planner *p, const wvi_entry *entry, int copie
 static bool store_at(wvi_planner *p, int32_t index, bool is_new) {
   wvi_instance *instance = &p->instances.at[index];
   const wvi_entry *entry = &p->entries.at[instance->entry];
-  const cost c = cost_of(p, entry);
-  if (!can_compute(p, instance, c, 1, 1 + is_new)) return false;
-  compute(p, index, c);
+  const wvi_cost c = wvi_cost_of(p, entry);
+  if (!wvi_can_compute(p, instance, c, 1, 1 + is_new)) return false;
+  wvi_compute(p, index, c);
   instance->stored = true;
-  wvi_group *g = &p->groups.at[group_of(p, instance)];
+  wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
   g->operand_count += 1 + is_new;
   g->step_count += 1 + is_new;
   g->sources |= entry->sources;
@@ -212,7 +91,7 @@ static bool store_at(wvi_planner *p, int32_t index, bool is_new) {
 
 /* Whether a request visits each element of its entry once for each point, or once for each row. */
 static bool covers(const wvi_planner *p, const wvi_entry *entry, const wvi_instance *instance) {
-  const wvi_group *g = &p->groups.at[group_of(p, instance)];
+  const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, instance->map, &repeats);
   const bool as_rows = g->reduced ? still == g->reduced : entry->kind == WVI_ENTRY_FOLD;
@@ -226,7 +105,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
   const wvi_entry *entry = &p->entries.at[index];
   int32_t newest = p->slots.at[entry->slot].newest_reader, host = WVI_NONE;
   for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) {
-    const int32_t group = group_of(p, &p->instances.at[r]);
+    const int32_t group = wvi_group_of(p, &p->instances.at[r]);
     if (group < newest) continue;
     host = group > newest ? r : WVI_NONE;
     newest = group;
@@ -242,7 +121,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
       continue;
     if (g->reduced && (!fold || fold->node->axes != g->fold_axes)) continue;
     const int32_t map = wvi_map_counting(p, group, ~g->reduced);
-    if (store_at(p, add_instance(p, index, map, false), true)) return true;
+    if (store_at(p, wvi_instance_add(p, index, map), true)) return true;
   }
   return false;
 }
@@ -251,7 +130,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
 static void store_alone(wvi_planner *p, int32_t index) {
   const wvi_entry *entry = &p->entries.at[index];
   const int32_t group = wvi_group_add(p, entry->device, entry->node->size);
-  (void)store_at(p, add_instance(p, index, wvi_map_counting(p, group, ~0U), false), true);
+  (void)store_at(p, wvi_instance_add(p, index, wvi_map_counting(p, group, ~0U)), true);
 }
 
 /* A wanted view shares the memory of its base, unless that would compute more than the view shows. */
@@ -262,7 +141,7 @@ static void place_wanted_view(wvi_planner *p, wvi_entry *view) {
   (view->aliased ? base : view)->must_store = true;
 }
 
-static void place(wvi_planner *p, int32_t index, int copies) {
+static void place(wvi_planner *p, int32_t index, int requests) {
   wvi_entry *entry = &p->entries.at[index];
   if (entry->must_store) (void)wvi_entry_slot(p, entry);
   switch ((wvi_entry_kind)entry->kind) {
@@ -278,13 +157,13 @@ static void place(wvi_planner *p, int32_t index, int copies) {
   case WVI_ENTRY_RANGE:
     /* These cost no more than the load that they were counted as, and exist on every device. */
     for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request)
-      compute(p, r, cost_of(p, entry));
+      wvi_compute(p, r, wvi_cost_of(p, entry));
     if (entry->must_store) store_alone(p, index);
     return;
   case WVI_ENTRY_MAP:
   case WVI_ENTRY_FOLD:
   case WVI_ENTRY_VIEW:
-    if (!entry->must_store && compute_everywhere(p, entry, copies)) return;
+    if (!entry->must_store && compute_everywhere(p, entry, requests)) return;
     entry->must_store = true;
     (void)wvi_entry_slot(p, entry);
     if (!p->fuse || !store_in_passing(p, index)) store_alone(p, index);
@@ -298,14 +177,14 @@ bool wvi_plan_partition(wvi_planner *p) {
     if (entry->same_as != index) continue;
     if (entry->wanted && entry->kind == WVI_ENTRY_VIEW) place_wanted_view(p, entry);
     if (entry->requests == WVI_NONE && !entry->must_store) continue;
-    int copies = 0;
-    for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) copies++;
-    const int tries = copies + 2 + SIBLING_SEARCH;
+    int requests = 0;
+    for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) requests++;
+    const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_TERMS;
     if (!WVI_RESERVE(p->instances, tries * (1 + WVI_MAX_INPUTS)) ||
-        !WVI_RESERVE(p->maps, tries * MAPS_PER_INSTANCE) || !WVI_RESERVE(p->groups, 1) ||
+        !WVI_RESERVE(p->maps, tries * WVI_MAPS_PER_INSTANCE) || !WVI_RESERVE(p->groups, 1) ||
         !WVI_RESERVE(p->slots, 2))
       return false;
-    place(p, index, copies);
+    place(p, index, requests);
   }
   return true;
 }

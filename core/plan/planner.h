@@ -41,6 +41,8 @@ typedef struct {
   int32_t fold;     /* a fold from which it follows element by element, if any */
   uint8_t effort;   /* what computing an element again would cost, up to 255 */
   uint8_t loads;    /* and how many full-size operands that would read */
+  uint8_t leaves;   /* the inputs, of any size, of its formula at full size */
+  uint8_t length;   /* and the most steps that this formula takes */
   uint8_t kind;     /* wvi_entry_kind */
   uint8_t op, operand_dtype, input_count;
   bool own : 1;        /* it is its node's entry, not a copy or a base that the planner added */
@@ -81,10 +83,15 @@ typedef struct {
   int32_t in[WVI_MAX_INPUTS]; /* instances; WVI_NONE for a constant, which gets a slot at each use */
   bool computed : 1;          /* else it is loaded */
   bool stored : 1;
-  bool in_row : 1; /* it is needed at the elements of a row */
-  uint8_t step;    /* its value, perhaps with extra precision */
-  uint8_t exact;   /* its value rounded to its dtype, once a step has needed that */
+  bool in_row : 1;      /* it is needed at the elements of a row */
+  bool term : 1;        /* it is for a later term of an unrolled sum, and so repeats no work */
+  bool partial_sum : 1; /* of an unrolled sum: in[0] is a term, and in[1] the sum before it, if any */
+  uint8_t step;         /* its value, perhaps with extra precision */
+  uint8_t exact;        /* its value rounded to its dtype, once a step has needed that */
 } wvi_instance;
+
+/* The most steps that a cast takes. */
+#define WVI_CAST_STEPS 3
 
 #define WVI_LIST(type)                                                                                       \
   struct {                                                                                                   \

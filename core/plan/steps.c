@@ -84,23 +84,27 @@ static uint8_t emit_input(const wvi_planner *p, wvi_step_list *out, const wvi_in
   return wvi_is_half(dtype) && entry->op != WVI_OP_CAST ? emit(out, WVI_OP_NARROW, dtype, step) : step;
 }
 
-/* Makes a sum with a product that nothing else sees a multiply-add. That depends on the graph alone, so every
- * kernel that computes the sum does the same. */
-static bool contract(const wvi_planner *p, wvi_step_list *out, const wvi_entry *sum, wvi_step *step) {
-  if (sum->op != WVI_OP_ADD || wvi_dtypes[step->type].kind != WVI_FLOAT) return false;
-  for (int i = 0; i < 2; i++) {
-    const wvi_entry *product = &p->entries.at[sum->in[i]];
-    if ((product->op != WVI_OP_MULTIPLY && product->op != WVI_OP_SQUARE) || !may_keep_precision(product) ||
-        product->node->size != sum->node->size)
-      continue;
-    const wvi_step *factors = &out->steps[step->arg[i]];
-    step->op = WVI_OP_FMA;
-    step->arg[2] = step->arg[1 - i];
-    step->arg[0] = factors->arg[0];
-    step->arg[1] = factors->arg[product->op == WVI_OP_MULTIPLY];
-    return true;
-  }
-  return false;
+/* Makes a sum a multiply-add if its argument i is a product that nothing else sees. That depends on the graph
+ * alone, so every kernel that computes the sum does the same. */
+static bool contract(const wvi_step_list *out, wvi_step *sum, int i, const wvi_entry *product) {
+  if (wvi_dtypes[product->node->dtype].kind != WVI_FLOAT || !may_keep_precision(product) ||
+      (product->op != WVI_OP_MULTIPLY && product->op != WVI_OP_SQUARE))
+    return false;
+  const wvi_step *factors = &out->steps[sum->arg[i]];
+  sum->op = WVI_OP_FMA;
+  sum->arg[2] = sum->arg[1 - i];
+  sum->arg[0] = factors->arg[0];
+  sum->arg[1] = factors->arg[product->op == WVI_OP_MULTIPLY];
+  return true;
+}
+
+static bool emit_partial_sum(const wvi_planner *p, wvi_step_list *out, wvi_instance *instance) {
+  const wvi_entry *sum = &p->entries.at[instance->entry];
+  instance->step = emit_cast(out, emit_input(p, out, instance, 0), (wv_dtype)sum->node->dtype);
+  if (instance->in[1] == WVI_NONE) return false;
+  instance->step = emit(out, WVI_OP_ADD, (wv_dtype)sum->node->dtype, instance->step);
+  out->steps[instance->step].arg[1] = p->instances.at[instance->in[1]].step;
+  return contract(out, &out->steps[instance->step], 0, &p->entries.at[sum->in[0]]);
 }
 
 /* Returns whether it left a step unused. */
@@ -110,6 +114,8 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
   bool exact = true, contracted = false;
   if (!instance->computed) {
     instance->step = emit_operand(out, WVI_OP_LOAD, dtype, 0, instance);
+  } else if (instance->partial_sum) {
+    contracted = emit_partial_sum(p, out, instance);
   } else if (entry->kind == WVI_ENTRY_CONSTANT) {
     instance->step = emit_constant(out, entry->node, dtype);
   } else if (entry->kind == WVI_ENTRY_RANGE) {
@@ -122,7 +128,10 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
       wvi_step *step = &out->steps[instance->step];
       step->arg[1] = args[1];
       step->arg[2] = args[2];
-      contracted = contract(p, out, entry, step);
+      for (int i = 0; entry->op == WVI_OP_ADD && i < 2 && !contracted; i++) {
+        const wvi_entry *input = &p->entries.at[entry->in[i]];
+        contracted = input->node->size == entry->node->size && contract(out, step, i, input);
+      }
     }
     /* An op that picks one of its rounded inputs needs no rounding itself. */
     const bool picks = entry->op == WVI_OP_MAXIMUM || entry->op == WVI_OP_MINIMUM ||

@@ -58,6 +58,7 @@ static void connect(wvi_planner *p, wvi_entry *entry) {
   const bool inherits = entry->kind == WVI_ENTRY_MAP || entry->kind == WVI_ENTRY_VIEW;
   entry->effort = entry->kind == WVI_ENTRY_MAP ? wvi_ops[entry->op].effort : 0;
   entry->loads = !inherits;
+  entry->length = 1 + wvi_is_half((wv_dtype)entry->node->dtype);
   if (entry->kind == WVI_ENTRY_FOLD) entry->fold = entry->same_as;
   for (int i = 0; i < entry->input_count; i++) {
     wvi_entry *input = &p->entries.at[entry->in[i]];
@@ -65,7 +66,12 @@ static void connect(wvi_planner *p, wvi_entry *entry) {
                       input->node->dtype != wvi_input_dtype(entry, i);
     input->used = true;
     entry->sources |= input->sources;
-    if (!inherits || input->node->size < entry->node->size || (i && entry->in[i] == entry->in[0])) continue;
+    if (!inherits || (i && entry->in[i] == entry->in[0])) continue;
+    const bool in_formula = input->kind == WVI_ENTRY_MAP && input->node->size >= entry->node->size;
+    const int cast = input->node->dtype == wvi_input_dtype(entry, i) ? 0 : WVI_CAST_STEPS;
+    entry->leaves = add_saturating(entry->leaves, in_formula ? input->leaves : 1);
+    entry->length = add_saturating(entry->length, cast + (in_formula ? input->length : 1));
+    if (input->node->size < entry->node->size) continue;
     entry->effort = add_saturating(entry->effort, input->effort);
     entry->loads = add_saturating(entry->loads, input->loads);
     if (entry->fold == WVI_NONE) entry->fold = input->fold;

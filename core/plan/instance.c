@@ -1,0 +1,152 @@
+#include "core/plan/instance.h"
+
+/* How far back to look for an equal request. */
+#define REQUEST_SEARCH 16
+
+/* A sum is unrolled only for this many rows, enough for a backend to work across them. */
+#define MIN_UNROLLED_ROWS 1024
+
+int32_t wvi_instance_add(wvi_planner *p, int32_t entry, int32_t map) {
+  p->instances.at[p->instances.count] = (wvi_instance){.entry = entry, .map = map, .next_request = WVI_NONE};
+  return p->instances.count++;
+}
+
+static int32_t request(wvi_planner *p, int32_t entry, int32_t map, bool in_row, bool term) {
+  int32_t *requests = &p->entries.at[entry].requests;
+  int searched = 0;
+  for (int32_t r = *requests; r != WVI_NONE && searched++ < REQUEST_SEARCH;
+       r = p->instances.at[r].next_request) {
+    if (p->instances.at[r].map != map) continue;
+    p->instances.at[r].in_row |= in_row;
+    return r;
+  }
+  wvi_group *g = &p->groups.at[p->maps.at[map].group];
+  g->operand_count++;
+  g->step_count++;
+  const int32_t made = wvi_instance_add(p, entry, map);
+  p->instances.at[made].in_row = in_row;
+  p->instances.at[made].term = term;
+  p->instances.at[made].next_request = *requests;
+  return *requests = made;
+}
+
+static bool is_constant_input(const wvi_planner *p, const wvi_entry *entry, int i) {
+  return entry->kind != WVI_ENTRY_VIEW && p->entries.at[entry->in[i]].kind == WVI_ENTRY_CONSTANT;
+}
+
+static int words_of(wv_dtype dtype) { return dtype == WV_COMPLEX128 ? 2 : 1; }
+
+wvi_cost wvi_cost_of(const wvi_planner *p, const wvi_entry *entry) {
+  wvi_cost c = {.operands = entry->kind == WVI_ENTRY_RANGE ? 0 : -1,
+                .steps = wvi_is_half(entry->node->dtype)};
+  if (entry->kind == WVI_ENTRY_CONSTANT) c.constant_words = words_of(entry->node->dtype);
+  for (int i = 0; i < entry->input_count; i++) {
+    if (is_constant_input(p, entry, i)) {
+      c.constant_words += words_of(wvi_input_dtype(entry, i));
+      c.steps++;
+    } else if (p->entries.at[entry->in[i]].node->dtype != wvi_input_dtype(entry, i)) {
+      c.steps += WVI_CAST_STEPS;
+    }
+  }
+  return c;
+}
+
+static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map, const wv_array *input) {
+  const wv_array *node = entry->node;
+  wvi_layout layout;
+  if (entry->kind == WVI_ENTRY_VIEW) {
+    wvi_layout_make(&layout, node->rank, wvi_shape(node), entry->strides, entry->first);
+    return wvi_map_through(p, map, &layout);
+  }
+  if (input->size == node->size) return map;
+  int64_t stride = input->size;
+  wvi_layout_start(&layout, 0);
+  for (int d = 0, axis = input->rank - node->rank; d < node->rank; d++, axis++) {
+    const int64_t size = axis < 0 ? 1 : wvi_shape(input)[axis];
+    stride /= size;
+    wvi_layout_add(&layout, wvi_shape(node)[d], size == 1 ? 0 : stride);
+  }
+  return wvi_map_through(p, map, &layout);
+}
+
+bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int copies, int extra) {
+  const wvi_entry *entry = &p->entries.at[instance->entry];
+  const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
+  int requests = 0;
+  for (int i = 0; i < entry->input_count; i++) {
+    instance->in[i] = WVI_NONE;
+    if (is_constant_input(p, entry, i)) continue;
+    requests++;
+    if (entry->kind == WVI_ENTRY_FOLD) continue;
+    instance->in[i] = map_to_input(p, entry, instance->map, p->entries.at[entry->in[i]].node);
+    if (instance->in[i] == WVI_NONE) return false;
+  }
+  const int operands = c.operands + requests > 0 ? copies * (c.operands + requests) : 0;
+  if (!wvi_group_fits(g, g->rank, operands + extra, copies * c.constant_words,
+                      copies * (c.steps + requests) + extra))
+    return false;
+  if (entry->kind != WVI_ENTRY_FOLD) return true;
+
+  if (!wvi_map_can_fold(p, instance->map, entry, instance->in_row)) return false;
+  /* A fold may add dimensions, so for now it pays what it is about to be charged. */
+  wvi_group *folding = &p->groups.at[wvi_group_of(p, instance)];
+  folding->operand_count += extra;
+  folding->constant_words += c.constant_words;
+  const int32_t map = wvi_map_into_fold(p, instance->map, entry);
+  folding->operand_count -= extra;
+  folding->constant_words -= c.constant_words;
+  if (requests) instance->in[0] = map;
+  return map != WVI_NONE;
+}
+
+void wvi_settle(wvi_planner *p, int32_t index) {
+  wvi_instance *instance = &p->instances.at[index];
+  wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
+  instance->next_in_group = g->instances;
+  g->instances = index;
+}
+
+void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
+  wvi_instance *instance = &p->instances.at[index];
+  const wvi_entry *entry = &p->entries.at[instance->entry];
+  wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
+  g->operand_count += c.operands;
+  g->constant_words += c.constant_words;
+  g->step_count += c.steps;
+  instance->computed = true;
+  const bool in_row = instance->in_row || entry->kind == WVI_ENTRY_FOLD;
+  for (int i = 0; i < entry->input_count; i++)
+    if (instance->in[i] != WVI_NONE)
+      instance->in[i] = request(p, entry->in[i], instance->in[i], in_row, instance->term);
+  wvi_settle(p, index);
+}
+
+bool wvi_unroll_sum(wvi_planner *p, int32_t index) {
+  const wvi_instance whole = p->instances.at[index];
+  const wvi_entry *sum = &p->entries.at[whole.entry], *input = &p->entries.at[sum->in[0]];
+  wvi_group *g = &p->groups.at[wvi_group_of(p, &whole)];
+  if (sum->op != WVI_OP_SUM || input->kind != WVI_ENTRY_MAP || input->loads || input->must_store ||
+      !whole.in_row || g->points / g->row_length < MIN_UNROLLED_ROWS ||
+      input->node->size / sum->node->size > WVI_MAX_TERMS)
+    return false;
+  const int terms = (int)(input->node->size / sum->node->size);
+  const int own_steps = wvi_dtypes[input->node->dtype].compute == sum->node->dtype ? 1 : 2;
+  int32_t maps[WVI_MAX_TERMS];
+  for (int t = 0; t < terms; t++)
+    if ((maps[t] = wvi_map_to_term(p, whole.map, sum, t)) == WVI_NONE) return false;
+  /* The formula must fit as a whole, or its terms would be stored after all. */
+  if (!wvi_group_fits(g, g->rank, terms * input->leaves, 0, terms * (input->length + own_steps + 1)))
+    return false;
+
+  g->operand_count--;
+  g->step_count += terms * own_steps;
+  for (int t = terms - 1; t >= 0; t--) {
+    wvi_instance *partial = &p->instances.at[index];
+    partial->computed = partial->partial_sum = true;
+    partial->in[0] = request(p, sum->in[0], maps[t], true, t > 0);
+    partial->in[1] = t ? wvi_instance_add(p, whole.entry, whole.map) : WVI_NONE;
+    wvi_settle(p, index);
+    index = partial->in[1];
+  }
+  return true;
+}
