@@ -14,6 +14,7 @@ struct ihipModule_t;
 struct ihipModuleSymbol_t;
 struct _hiprtcProgram;
 
+typedef const char **wvi_hiprtc_strings; /* ROCm 7 adds a const */
 typedef struct {
   uint64_t handle;
 } wvi_comgr_action;
@@ -44,8 +45,8 @@ typedef struct {
 #define WVI_HIPRTC_FUNCTIONS(X)                                                                              \
   X(true, const char *, hiprtcGetErrorString, (unsigned))                                                    \
   X(true, unsigned, hiprtcCreateProgram, (struct _hiprtcProgram **, const char *, const char *, int,         \
-                                          const char **, const char **))                                     \
-  X(true, unsigned, hiprtcCompileProgram, (struct _hiprtcProgram *, int, const char **))                     \
+                                          wvi_hiprtc_strings, wvi_hiprtc_strings))                           \
+  X(true, unsigned, hiprtcCompileProgram, (struct _hiprtcProgram *, int, wvi_hiprtc_strings))                \
   X(true, unsigned, hiprtcGetProgramLogSize, (struct _hiprtcProgram *, size_t *))                            \
   X(true, unsigned, hiprtcGetProgramLog, (struct _hiprtcProgram *, char *))                                  \
   X(true, unsigned, hiprtcGetCodeSize, (struct _hiprtcProgram *, size_t *))                                  \

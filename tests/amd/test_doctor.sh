@@ -1,0 +1,91 @@
+#!/bin/sh
+# What weave-doctor prints, and its exit codes.
+# usage: test_doctor.sh DOCTOR usage|simulated|compiler
+set -eu
+doctor=$1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export WEAVE_CACHE_DIR="$scratch/cache"
+
+# exits CODE COMMAND...
+exits() {
+  expected=$1
+  shift
+  status=0
+  "$@" >"$scratch/output" 2>&1 || status=$?
+  [ "$status" -eq "$expected" ] || fail "$* gave $status, not $expected"
+}
+
+# Every pattern must match a line of the last command's output.
+printed() {
+  for pattern; do
+    grep -q -e "$pattern" "$scratch/output" || fail "no line matches: $pattern"
+  done
+}
+
+fail() {
+  cat "$scratch/output"
+  echo "$1"
+  exit 1
+}
+
+test_usage() {
+  export WEAVE_HIP_LIBRARY="$scratch/missing.so" WEAVE_HIPRTC_LIBRARY=
+  exits 0 "$doctor"
+  printed '^cpu: ' '^rocm: not available' "tried $scratch/missing.so: not found" 'fix: install the HIP runtime'
+  printed "^kernel cache: $scratch/cache"
+  [ -e /dev/kfd ] || printed 'there is no /dev/kfd'
+  exits 0 env WEAVE_HIP_LIBRARY=libm.so.6 "$doctor"
+  printed 'has no function hip'
+  exits 0 env WEAVE_HIP_LIBRARY= ROCM_PATH="$scratch" "$doctor"
+  grep -q '^rocm:0' "$scratch/output" || printed "tried $scratch/lib/libamdhip64.so.7: not found"
+
+  exits 0 "$doctor" --help
+  exits 2 "$doctor" --no-such-option
+  exits 2 "$doctor" --compile-only
+  exits 2 "$doctor" --selftest cpu rocm
+  exits 2 "$doctor" --selftest --keep "$scratch"
+  exits 1 "$doctor" --selftest rocm
+  printed 'FAILED: no device "rocm"' 'missing.so'
+  exits 1 "$doctor" --compile-only gfx90a
+  printed 'FAILED: cannot load the HIP runtime'
+  exits 0 "$doctor" --selftest cpu
+  printed '^PASSED'
+}
+
+# The simulator poses as ROCm 7, with a gfx90a and a gfx1100.
+test_simulated() {
+  exits 0 "$doctor"
+  printed '^rocm:0: .*gfx90a.*wave size 64.*GiB' '^rocm:1: .*gfx1100.*wave size 32' 'runtime: *HIP 7\.0'
+  ln -s "$(dirname "$WEAVE_HIP_LIBRARY")" "$scratch/lib"
+  exits 0 env WEAVE_HIP_LIBRARY= ROCM_PATH="$scratch" "$doctor"
+  printed "compiler: $scratch/lib/libhiprtc.so.7"
+  exits 0 env WEAVE_HIPRTC_LIBRARY="$scratch/missing.so" "$doctor"
+  printed '^rocm: not available' 'fix: install hipRTC'
+
+  exits 0 "$doctor" --selftest --quick rocm:1
+  printed '^bandwidth over' '^PASSED'
+  exits 1 env HIPSIM_FAIL=hipModuleLaunchKernel:3 "$doctor" --selftest --quick rocm:1
+  printed 'FAILED: .*hipModuleLaunchKernel' '^FAILED: 1 of'
+  # Each lane reads itself in place of its neighbour, so sums come out wrong.
+  exits 1 env HIPSIM_FIND='thread_id() ^ mask' HIPSIM_REPLACE='thread_id()' "$doctor" --selftest --quick rocm:1
+  printed 'flat map.* ok' 'reduction.*FAILED: sum: .* where the CPU has'
+}
+
+test_compiler() {
+  exits 0 "$doctor" --compile-only gfx906 --quick --keep "$scratch/kept"
+  set -- "$scratch"/kept/*.hsaco
+  printed "^compiled $# kernels for gfx906 in [0-9.]* s"
+  [ -s "${1%.hsaco}.hip" ] || fail "$1 has no source beside it"
+  exits 1 "$doctor" --compile-only gfx9999
+  printed 'does not know the target "gfx9999"'
+  exits 1 "$doctor" --compile-only gfx906 --quick --keep /dev/null/kept
+  printed 'cannot write /dev/null/kept'
+}
+
+case $2 in
+usage) test_usage ;;
+simulated) test_simulated ;;
+compiler) test_compiler ;;
+*) exit 2 ;;
+esac

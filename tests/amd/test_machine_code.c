@@ -1,0 +1,81 @@
+/* Reads the machine code of the benchmark's kernels, at their full sizes.
+ *
+ * usage: test_machine_code TARGET WAVE_SIZE [FOLDER to keep the kernels in] */
+#include "code_object.h"
+#include "testing.h"
+#include "tools/offline.h"
+#include "workloads.h"
+
+/* An input of this size is one whose reading decides the speed. */
+enum { LARGE_BYTES = 4 << 20 };
+
+static const char *target, *keep, *device;
+static long wave_size;
+static int kernel_count, wide_loads;
+
+static wv_status expect(const wvi_program *program, const wvi_code *code, const char *key, long expected) {
+  const long found = code_metadata(code, key);
+  if (found == expected) return WV_OK;
+  return WVI_FAIL(WV_ERR_DEVICE, "%s has %s %ld, not %ld", program->name, key, found, expected);
+}
+
+static wv_status inspect(void *argument, const wvi_program *program, const wvi_code *code) {
+  (void)argument;
+  kernel_count++;
+  if (keep) WVI_TRY(offline_keep(keep, kernel_count, program, code, false));
+  WVI_TRY(expect(program, code, ".wavefront_size", wave_size));
+  WVI_TRY(expect(program, code, ".private_segment_fixed_size", 0));
+  WVI_TRY(expect(program, code, ".vgpr_spill_count", 0));
+  WVI_TRY(expect(program, code, ".sgpr_spill_count", 0));
+  char *text = code_disassemble(code, target);
+  if (!text) return WVI_FAIL(WV_ERR_DEVICE, "%s cannot be disassembled", program->name);
+  /* gfx11 renamed the instruction. A flat access is a slower one whose address space was not inferred. */
+  wide_loads += count_occurrences(text, "global_load_dwordx4") + count_occurrences(text, "global_load_b128");
+  const int flat = count_occurrences(text, "flat_load") + count_occurrences(text, "flat_store");
+  free(text);
+  return flat ? WVI_FAIL(WV_ERR_DEVICE, "%s has %d flat accesses", program->name, flat) : WV_OK;
+}
+
+static void test_workload(void **state) {
+  const bench_workload *workload = *state;
+  wv_scope *s = wv_scope_open(device);
+  wv_array *inputs[BENCH_MAX_INPUTS];
+  wv_array *outputs[BENCH_MAX_OUTPUTS];
+  int large_inputs = 0;
+  for (size_t i = 0; i < workload->input_count; i++) {
+    const bench_operand input = workload->inputs[i];
+    void *untouched = calloc((size_t)bench_operand_bytes(input), 1);
+    inputs[i] = wv_from_host(s, untouched, input.shape, input.dtype);
+    free(untouched);
+    large_inputs += workload->memory_bound && bench_operand_bytes(input) >= LARGE_BYTES;
+  }
+  const int kernels_before = kernel_count;
+  wide_loads = 0;
+  workload->formula(s, inputs, outputs);
+  assert_ok(wv_eval(outputs, workload->output_count));
+  assert_ok(wv_scope_close(s));
+  assert_true(kernel_count > kernels_before);
+  if (wide_loads < large_inputs) fail_msg("%d 16-byte loads for %d large inputs", wide_loads, large_inputs);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 3) return EXIT_FAILURE;
+  target = argv[1];
+  wave_size = strtol(argv[2], NULL, 10);
+  keep = argv[3];
+  wvi_gpu *gpu = NULL;
+  if (offline_open(&(offline_options){.target = target, .on_kernel = inspect}, &gpu) != WV_OK) {
+    puts(wv_last_error());
+    return EXIT_FAILURE;
+  }
+  device = gpu->device.name;
+
+  bench_workload workloads[BENCH_WORKLOADS];
+  struct CMUnitTest tests[BENCH_WORKLOADS];
+  for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
+    workloads[i] = bench_workload_at(i, BENCH_SIZE_GPU);
+    tests[i] = (struct CMUnitTest){
+        .name = workloads[i].name, .test_func = test_workload, .initial_state = &workloads[i]};
+  }
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
