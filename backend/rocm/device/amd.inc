@@ -3,13 +3,31 @@
 #define INLINE static inline __attribute__((device, always_inline))
 #define KERNEL(threads) extern "C" __attribute__((global, amdgpu_flat_work_group_size(threads, threads))) void
 #define SHARED static __attribute__((shared))
-#define UNROLL _Pragma("unroll")
+/* Given plain "unroll", ROCm 5's LLVM unrolls a helper's loop by eight before inlining reveals its count, and
+ * then never again, which leaves the arrays that it indexes in scratch memory. */
+#define UNROLL _Pragma("clang loop unroll(full)")
 #define NO_UNROLL _Pragma("nounroll")
 
 /* The device library's functions, which amd_math.inc declares. */
 #define IMPORT extern "C" __attribute__((device, const))
 #define math_f32(name) __ocml_##name##_f32
 #define math_f64(name) __ocml_##name##_f64
+
+/* The hipRTC of ROCm 5 links a float32 square root that can be a unit off, whatever the options say. The sign
+ * of an exact residual tells whether a neighbour is nearer. Small arguments are scaled so that it is exact.
+ */
+#if defined(__AMDGCN__) && __clang_major__ < 18
+#define __ocml_sqrt_f32 rounded_sqrt
+extern "C" inline __attribute__((device, always_inline)) float rounded_sqrt(float a) {
+  const bool small = a < 0x1p-96F;
+  const float x = small ? a * 0x1p32F : a, root = __builtin_amdgcn_sqrtf(x);
+  const float below = __builtin_bit_cast(float, __builtin_bit_cast(unsigned, root) - 1);
+  const float above = __builtin_bit_cast(float, __builtin_bit_cast(unsigned, root) + 1);
+  float nearest = __builtin_fmaf(-below, root, x) <= 0 ? below : root;
+  nearest = __builtin_fmaf(-above, root, x) > 0 ? above : nearest;
+  return x == 0 || x == __builtin_inff() ? x : small ? nearest * 0x1p-16F : nearest;
+}
+#endif
 
 INLINE unsigned thread_id(void) { return __builtin_amdgcn_workitem_id_x(); }
 
