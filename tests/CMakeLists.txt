@@ -2,6 +2,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET GLOBAL cmocka)
 
 add_subdirectory(simulator) # first: it defines weave_add_simulated_test
+add_subdirectory(support)
+add_subdirectory(conformance)
 add_subdirectory(core)
 add_subdirectory(cpu)
 add_subdirectory(rocm)

@@ -1,0 +1,23 @@
+add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random_graph.c
+               creation.c elementwise.c formulas.c graphs.c halves.c known_faults.c large.c reductions.c
+               rows.c types.c views.c)
+target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
+
+function(add_conformance_test name environment)
+  add_test(NAME conformance.${name} COMMAND conformance ${ARGN})
+  set_tests_properties(conformance.${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
+                                                      LABELS conformance)
+endfunction()
+
+add_conformance_test(cpu.baseline "WEAVE_CPU_ISA=baseline;WEAVE_NUM_THREADS=1" cpu)
+add_conformance_test(cpu.avx2 WEAVE_CPU_ISA=avx2 cpu)
+add_conformance_test(cpu.avx512 WEAVE_CPU_ISA=avx512 cpu)
+add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu)
+add_conformance_test(reference "" reference)
+add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
+
+# These take up to 19 GB, so they run only on request: ctest -C large -L large
+foreach(device cpu gpu)
+  add_conformance_test(large.${device} "" ${device} large CONFIGURATIONS large)
+  set_tests_properties(conformance.large.${device} PROPERTIES LABELS large RUN_SERIAL ON)
+endforeach()

@@ -1,0 +1,69 @@
+/* The table of cases, and what a running case has at hand. */
+#ifndef WEAVE_TESTS_HARNESS_H
+#define WEAVE_TESTS_HARNESS_H
+
+#include "tests/support/oracle.h"
+#include "tests/support/samples.h"
+
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+typedef struct {
+  const char *device;
+  bool small;    /* --small */
+  bool compiles; /* the device compiles each kernel, so distinct kernels are dear */
+  bool unfused;  /* WEAVE_FUSION=off */
+} run_settings;
+
+extern run_settings settings;
+
+/* The running case's scope. */
+extern wv_scope *scope;
+
+/* What tells the cases of one function apart. */
+typedef struct {
+  wv_dtype dtype;
+  int index, variant;
+} case_key;
+
+typedef enum { FULL_ONLY, ALSO_SMALL } case_reach;
+
+static inline case_reach small_if(bool condition) { return condition ? ALSO_SMALL : FULL_ONLY; }
+
+/* Adds a case to the table. Its name seeds its random values, so it is the same however it is selected. */
+void add_case(case_reach reach, void (*run)(case_key), case_key key, const char *name, ...) PRINTF_LIKE(4, 5);
+
+void add_elementwise_cases(void);
+void add_type_cases(void);
+void add_half_cases(void);
+void add_reduction_cases(void);
+void add_row_cases(void);
+void add_view_cases(void);
+void add_creation_cases(void);
+void add_formula_cases(void);
+void add_known_fault_cases(void);
+void add_graph_cases(void);
+void add_large_cases(void);
+
+/* Fails the running case, which goes on. */
+void report(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Whether a call succeeded; if not, that is reported. */
+bool succeeded(wv_status status, const char *what);
+
+/* Marks the running case as one that cannot run here. It should then return. */
+void skip_case(const char *reason);
+
+/* Zeroed memory that lasts until `start_afresh`. */
+void *scratch(int64_t count, size_t size);
+
+/* Formats into scratch memory. */
+const char *text_of(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Checks what is pending, then drops the scope and all scratch memory. The end of a case does this too. */
+void start_afresh(void);
+
+/* One dtype of each element size, of other kinds as `turn` changes. */
+#define SIZE_CLASSES 5
+wv_dtype dtype_of_size_class(int size_class, int turn);
+
+#endif

@@ -1,0 +1,152 @@
+/* Faults of the kinds that other array libraries have shipped. The right values are written out. */
+#include "tests/conformance/twin.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define VECTOR(dtype, ...) LISTED(dtype, WV_DIMS(COUNT_OF(((const number[]){__VA_ARGS__}))), __VA_ARGS__)
+#define SCALAR(dtype, value) LISTED(dtype, WV_NO_DIMS, value)
+#define IS(array, values) verify(twin_claim(#array, array, values))
+
+static wv_array *counting(wv_dims shape, wv_dtype dtype) {
+  twin *t = twin_new(dtype, shape, "input");
+  for (int64_t i = 0; i < t->size; i++) t->at[i].value = (real)i;
+  return twin_upload(t, DENSE)->array;
+}
+
+static number sample_one(wv_dtype dtype) { return converted(WV_BOOL, dtype, 1); }
+static wv_array *stored_ones(int64_t count, wv_dtype dtype) {
+  return twin_input(dtype, WV_DIMS(count), sample_one, DENSE)->array;
+}
+
+static void views(case_key key) {
+  (void)key;
+  wv_scope *s = scope;
+  wv_array *flipped = wv_flip(s, counting(WV_DIMS(2, 65), WV_FLOAT32), WV_DIMS(0));
+  IS(wv_sum(s, flipped, WV_DIMS(1), false), VECTOR(WV_FLOAT32, 6305, 2080));
+  wv_array *reversed = wv_flip(s, VECTOR(WV_FLOAT32, 1, 2, 3)->array, WV_DIMS(0));
+  IS(wv_multiply(s, wv_int(s, 3), reversed), VECTOR(WV_FLOAT32, 9, 6, 3));
+  wv_array *rest =
+      wv_reshape(s, wv_slice(s, counting(WV_DIMS(7), WV_INT32), 0, 1, WV_NONE, 1), WV_DIMS(2, 3));
+  IS(wv_slice(s, rest, 1, 0, 2, 1), LISTED(WV_INT32, WV_DIMS(2, 2), 1, 2, 4, 5));
+  wv_array *turned = wv_transpose(s, counting(WV_DIMS(2, 3), WV_FLOAT32), WV_ALL_AXES);
+  IS(wv_sum(s, turned, WV_ALL_AXES, false), SCALAR(WV_FLOAT32, 15));
+  wv_array *column = LISTED(WV_INT32, WV_DIMS(2, 1), 1, 2)->array,
+           *row = LISTED(WV_INT32, WV_DIMS(1, 2), 4, 8)->array;
+  IS(wv_bitwise_or(s, column, row), LISTED(WV_INT32, WV_DIMS(2, 2), 5, 9, 6, 10));
+  twin *held = VECTOR(WV_INT32, 1, 2, 3);
+  IS(wv_where(s, VECTOR(WV_BOOL, 1, 0, 0)->array, wv_int(s, 9), held->array), VECTOR(WV_INT32, 9, 2, 3));
+  verify(held);
+}
+
+static void reductions(case_key key) {
+  (void)key;
+  wv_scope *s = scope;
+  wv_array *gappy = VECTOR(WV_FLOAT32, 2, NAN, 7, NAN)->array;
+  IS(wv_argmax(s, gappy, 0, false), SCALAR(WV_INT64, 1));
+  IS(wv_argmin(s, gappy, 0, false), SCALAR(WV_INT64, 1));
+  IS(wv_max(s, VECTOR(WV_FLOAT32, 4, NAN)->array, WV_ALL_AXES, false), SCALAR(WV_FLOAT32, NAN));
+  IS(wv_max(s, VECTOR(WV_FLOAT32, NAN, 4)->array, WV_ALL_AXES, false), SCALAR(WV_FLOAT32, NAN));
+  IS(wv_mean(s, stored_ones(70000, WV_FLOAT16), WV_ALL_AXES, false), SCALAR(WV_FLOAT16, 1));
+  IS(wv_sum(s, VECTOR(WV_UINT8, 200, 200, 200)->array, WV_ALL_AXES, false), SCALAR(WV_UINT64, 600));
+  wv_array *none = counting(WV_DIMS(0, 4), WV_FLOAT32);
+  IS(wv_max(s, none, WV_DIMS(1), false), twin_new(WV_FLOAT32, WV_DIMS(0), "empty"));
+  if (wv_status_of(wv_max(s, none, WV_DIMS(0), false)) != WV_ERR_SHAPE)
+    report("max of nothing is not WV_ERR_SHAPE");
+  for (int wave = 32; wave <= 64; wave *= 2)
+    for (int length = wave - 1; length <= wave + 1; length++)
+      IS(wv_sum(s, stored_ones(length, WV_FLOAT32), WV_ALL_AXES, false), SCALAR(WV_FLOAT32, length));
+}
+
+static void elementwise(case_key key) {
+  (void)key;
+  wv_scope *s = scope;
+  wv_array *above = VECTOR(WV_INT32, -9, 5)->array, *below = VECTOR(WV_INT32, 4, 0)->array;
+  IS(wv_floor_divide(s, above, below), VECTOR(WV_INT32, -3, 0));
+  IS(wv_remainder(s, above, below), VECTOR(WV_INT32, 3, 0));
+  wv_array *narrowed = wv_astype(s, VECTOR(WV_FLOAT32, 65519, 65520)->array, WV_FLOAT16);
+  IS(wv_astype(s, narrowed, WV_FLOAT32), VECTOR(WV_FLOAT32, 65504, INFINITY));
+  wv_array *nans = wv_from_host(s, (const uint32_t[]){0x7f800001, 0x7fffffff}, WV_DIMS(2), WV_FLOAT32);
+  IS(wv_astype(s, nans, WV_BFLOAT16), VECTOR(WV_BFLOAT16, NAN, NAN));
+  IS(wv_astype(s, nans, WV_FLOAT16), VECTOR(WV_FLOAT16, NAN, NAN));
+  IS(wv_exp(s, VECTOR(WV_BFLOAT16, 12)->array), VECTOR(WV_BFLOAT16, 162816));
+  IS(wv_nan_to_num(s, VECTOR(WV_FLOAT16, INFINITY, -INFINITY)->array), VECTOR(WV_FLOAT16, 65504, -65504));
+  wv_array *third = wv_multiply(s, VECTOR(WV_FLOAT32, 1)->array, wv_float(s, 1.0 / 3));
+  IS(wv_view(s, third, WV_UINT32), VECTOR(WV_UINT32, 0x3eaaaaab));
+  twin *powers = VECTOR(WV_COMPLEX64, number_of(-1.55377L, -0.64359L), 0);
+  powers->at[0].slack = 1e-5;
+  IS(wv_power(s, VECTOR(WV_COMPLEX64, number_of(-1, 1), 0)->array, VECTOR(WV_COMPLEX64, 1.5, 3)->array),
+     powers);
+}
+
+/* One element more than a grid of 65536 blocks of 256 threads. */
+static void capped_grid(case_key key) {
+  (void)key;
+  const int64_t count = 16777217;
+  wv_array *zeros = wv_from_host(scope, scratch(count + 1, 1), WV_DIMS(count + 1), WV_UINT8);
+  const char *bytes =
+      bytes_of(wv_add(scope, wv_slice(scope, zeros, 0, 1, WV_NONE, 1), wv_int(scope, 1)), "add");
+  for (int64_t i = 0; bytes && i < count; i++)
+    if (bytes[i] != 1) report("0 + 1 is %d at %lld", bytes[i], (long long)i);
+}
+
+static void deep_graph(case_key key) {
+  (void)key;
+  const int depth = settings.small ? 5000 : 1000000;
+  for (int evaluated = 0; evaluated < 2; evaluated++) {
+    wv_array *total = SCALAR(WV_INT32, 0)->array, *one = wv_int(scope, 1);
+    for (int i = 0; i < depth; i++) total = wv_add(scope, total, one);
+    wv_retain(total);
+    start_afresh();
+    if (evaluated) IS(total, SCALAR(WV_INT32, depth));
+    wv_release(total);
+  }
+}
+
+static void *evaluate(void *array) { return wv_eval(WV_ARRAYS(array)) == WV_OK ? array : NULL; }
+
+static void other_thread(case_key key) {
+  (void)key;
+  wv_array *sum = wv_add(scope, SCALAR(WV_INT32, 1)->array, SCALAR(WV_INT32, 2)->array);
+  pthread_t thread;
+  void *result = NULL;
+  if (pthread_create(&thread, NULL, evaluate, sum) != 0 || pthread_join(thread, &result) != 0 || !result)
+    report("another thread could not evaluate");
+  IS(sum, SCALAR(WV_INT32, 3));
+}
+
+/* The file is gone before its array is used. */
+static void check_saved(twin *values) {
+  const char *folder = getenv("TMPDIR");
+  char path[4096];
+  (void)snprintf(path, sizeof path, "%s/weave-XXXXXX", folder && *folder ? folder : "/tmp");
+  const int file = mkstemp(path);
+  if (file < 0) {
+    report("cannot create %s", path);
+    return;
+  }
+  (void)succeeded(wv_save_npy(values->array, path), "save_npy");
+  wv_array *loaded = wv_load_npy(scope, path);
+  if (ftruncate(file, 0) != 0 || close(file) != 0 || unlink(path) != 0) report("cannot remove %s", path);
+  IS(loaded, values);
+}
+
+static void files(case_key key) {
+  (void)key;
+  check_saved(VECTOR(WV_FLOAT64, 1.5));
+  check_saved(VECTOR(WV_INT32, 7, 7));
+  check_saved(twin_input(WV_FLOAT32, WV_DIMS(0, 3), sample_one, DENSE));
+}
+
+void add_known_fault_cases(void) {
+  const case_key none = {0};
+  add_case(ALSO_SMALL, views, none, "known/views");
+  add_case(ALSO_SMALL, reductions, none, "known/reductions");
+  add_case(ALSO_SMALL, elementwise, none, "known/elementwise");
+  add_case(FULL_ONLY, capped_grid, none, "known/capped_grid");
+  add_case(ALSO_SMALL, deep_graph, none, "known/deep_graph");
+  add_case(ALSO_SMALL, other_thread, none, "known/other_thread");
+  add_case(ALSO_SMALL, files, none, "known/files");
+}

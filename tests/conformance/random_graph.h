@@ -1,0 +1,29 @@
+/* Random graphs on integers, where every result is exact. */
+#ifndef WEAVE_TESTS_RANDOM_GRAPH_H
+#define WEAVE_TESTS_RANDOM_GRAPH_H
+
+#include "tests/conformance/twin.h"
+
+#define MAX_NODES 96
+
+/* The nodes that later ones may read. */
+typedef struct {
+  twin *nodes[MAX_NODES];
+  int count;
+  int64_t most_elements; /* of a node */
+} graph;
+
+/* A new input, in any layout, or a constant or a range. */
+twin *random_source(wv_dims shape);
+wv_dims random_shape(int64_t most_elements);
+
+/* A node of the graph, more often a recent one. */
+twin *random_node(const graph *g);
+
+/* Adds an op on earlier nodes. */
+void grow(graph *g);
+
+/* An elementwise op on a and other nodes, with the shape and dtype of a. */
+twin *random_update(graph *g, twin *a);
+
+#endif

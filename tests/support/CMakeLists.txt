@@ -1,0 +1,8 @@
+# The scalar oracle and its test values, which use nothing but the public headers.
+add_library(test_oracle STATIC number.c oracle.c oracle_complex.c oracle_fold.c oracle_integer.c oracle_real.c
+                               samples.c)
+target_link_libraries(test_oracle PUBLIC weave_internal)
+
+# The device "reference".
+add_library(test_reference STATIC reference.c reference_rules.c)
+target_link_libraries(test_reference PUBLIC test_oracle)

@@ -1,0 +1,249 @@
+/* The promises that kernel.h makes to a backend. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/number.h"
+#include "tests/support/reference.h"
+
+#define REQUIRE(condition, rule)                                                                             \
+  do {                                                                                                       \
+    if (!(condition)) return rule;                                                                           \
+  } while (0)
+
+static bool is_wide_integer(int type) { return type == WV_INT64 || type == WV_UINT64; }
+static bool is_real_float(int type) { return type == WV_FLOAT32 || type == WV_FLOAT64; }
+
+static bool table_types_fit(const wvi_step *step, int a, int b) {
+  const wvi_op_info *info = &wvi_ops[step->op];
+  if (!info->forms[wvi_dtypes[a].kind] || (info->arity == 2 && a != b)) return false;
+  if (info->result == WVI_RESULT_BOOLEAN) return step->type == WV_BOOL;
+  return step->type == (info->result == WVI_RESULT_REAL ? (int)dtypes[a].part : a);
+}
+
+static bool types_fit(const wvi_step *steps, const wvi_step *step) {
+  const int type = step->type;
+  const int a = steps[step->arg[0]].type, b = steps[step->arg[1]].type, c = steps[step->arg[2]].type;
+  switch (step->op) {
+  case WVI_OP_WHERE: return a == WV_BOOL && b == type && c == type;
+  case WVI_OP_FMA: return is_real_float(type) && a == type && b == type && c == type;
+  case WVI_OP_NAN_TO_NUM: return is_inexact(type) && a == type && b == (int)dtypes[type].part;
+  case WVI_OP_CAST:
+  case WVI_OP_CONSTANT: return true;
+  case WVI_OP_CAST_ODD: return type == WV_FLOAT32 && (a == WV_FLOAT64 || is_wide_integer(a));
+  case WVI_OP_NARROW: return type == WV_FLOAT32 && a == type && is_half(step->stored);
+  case WVI_OP_INDEX: return type == WV_INT64;
+  case WVI_OP_LOAD: return type == (int)widened(step->stored);
+  case WVI_OP_STORE: return type == (int)widened(step->stored) && a == type;
+  case WVI_OP_SUM: return is_wide_integer(type) ? !is_inexact(a) : a == type;
+  case WVI_OP_PROD: return a == type && (is_inexact(type) || is_wide_integer(type));
+  case WVI_OP_MAX:
+  case WVI_OP_MIN: return a == type;
+  case WVI_OP_ARGMAX:
+  case WVI_OP_ARGMIN: return type == WV_INT64;
+  case WVI_OP_SUM_EXP: return is_real_float(type) && a == type;
+  default: return table_types_fit(step, a, b);
+  }
+}
+
+static const char *timing_fault(const wvi_kernel *k, const wvi_step *step, int varies, int stage) {
+  const bool by_element = step->varies & WVI_BY_ELEMENT;
+  REQUIRE(step->varies <= (WVI_BY_ROW | WVI_BY_ELEMENT), "varies has two bits");
+  REQUIRE(k->reduced_rank || !by_element, "nothing in a map varies by element");
+  REQUIRE(step->stage + by_element <= k->pass_count, "every stage that goes over elements is counted");
+  if (wvi_op_is_fold(step->op)) {
+    REQUIRE(step->varies == WVI_BY_ROW, "a fold varies by row alone");
+    REQUIRE(step->stage > stage, "a fold comes a stage after its argument");
+  } else if (step->op == WVI_OP_STORE) {
+    REQUIRE(by_element || !(varies & WVI_BY_ELEMENT), "a store by row is given a value of the row");
+    REQUIRE(step->stage >= stage, "a store comes no earlier than its value");
+  } else {
+    REQUIRE(step->varies == varies || wvi_op_has_operand(step->op), "a step varies as its arguments do");
+    REQUIRE(step->stage == stage, "a step's stage is the first that can use it");
+  }
+  return NULL;
+}
+
+static const char *step_fault(const wvi_kernel *k, int index, bool used[WVI_MAX_STEPS]) {
+  const wvi_step *step = &k->steps[index];
+  REQUIRE(step->op < WVI_OP_COUNT && step->type < DTYPE_COUNT && step->stored < DTYPE_COUNT,
+          "ops and dtypes exist");
+  REQUIRE(!is_half(step->type), "no step's type is a 16-bit float");
+  REQUIRE(index == 0 || k->steps[index - 1].op != WVI_OP_STORE || step->op == WVI_OP_STORE,
+          "stores come last");
+  int varies = 0, stage = 0;
+  for (int a = 0; a < 3; a++) {
+    if (a >= wvi_ops[step->op].arity) {
+      REQUIRE(step->arg[a] == 0, "unused arguments are zero");
+      continue;
+    }
+    const wvi_step *arg = &k->steps[step->arg[a]];
+    REQUIRE(step->arg[a] < index && arg->op != WVI_OP_STORE, "arguments are earlier values");
+    used[step->arg[a]] = true;
+    varies |= arg->varies;
+    if (arg->stage > stage) stage = arg->stage;
+  }
+  REQUIRE(types_fit(k->steps, step), "the types fit the op");
+  return timing_fault(k, step, varies, stage);
+}
+
+static const char *slot_fault(const wvi_kernel *k, int *step) {
+  bool taken[2][UINT8_MAX + 1] = {{false}};
+  int left[2] = {k->operand_count, k->constant_count};
+  for (*step = 0; *step < k->step_count; ++*step) {
+    const wvi_step *s = &k->steps[*step];
+    const bool constant = s->op == WVI_OP_CONSTANT;
+    if (!constant && !wvi_op_has_operand(s->op)) {
+      REQUIRE(s->slot == 0, "an unused slot is zero");
+      continue;
+    }
+    REQUIRE(s->slot < (constant ? k->constant_count : k->operand_count), "slots are in range");
+    REQUIRE(!taken[constant][s->slot], "no two steps share a slot");
+    taken[constant][s->slot] = true;
+    left[constant]--;
+  }
+  *step = -1;
+  REQUIRE(left[0] == 0 && left[1] == 0, "every slot has a step");
+  return NULL;
+}
+
+const char *kernel_fault(const wvi_kernel *kernel, int *step) {
+  const int rank = wvi_kernel_rank(kernel);
+  bool used[WVI_MAX_STEPS] = {false};
+  int folds = 0, passes = 0, words = kernel->operand_count * (1 + rank) + 3 * rank;
+  for (*step = 0; *step < kernel->step_count; ++*step) {
+    const wvi_step *s = &kernel->steps[*step];
+    const char *fault = step_fault(kernel, *step, used);
+    if (fault) return fault;
+    folds += wvi_op_is_fold(s->op);
+    if (s->op == WVI_OP_CONSTANT) words += (dtypes[s->type].size + 7) / 8;
+    const int reached = s->stage + !!(s->varies & WVI_BY_ELEMENT);
+    if (reached > passes) passes = reached;
+  }
+  for (*step = 0; *step < kernel->step_count; ++*step)
+    REQUIRE(used[*step] || kernel->steps[*step].op == WVI_OP_STORE, "every step but a store is used");
+  *step = -1;
+  REQUIRE(kernel->step_count > 0, "a kernel has a store");
+  REQUIRE(kernel->outer_rank >= 1 && rank <= WVI_MAX_RANK, "the ranks are in range");
+  REQUIRE(!folds == !kernel->reduced_rank, "there are reduced dimensions if and only if there are folds");
+  REQUIRE(passes == kernel->pass_count, "pass_count is the number of passes");
+  REQUIRE(kernel->operand_count <= WVI_MAX_OPERANDS && words <= WVI_MAX_ARGUMENT_WORDS, "the arguments fit");
+  return slot_fault(kernel, step);
+}
+
+typedef struct {
+  const char *first, *end;
+} extent;
+
+static extent extent_of(const wvi_launch *launch, const wvi_step *step) {
+  const wvi_operand *operand = &launch->operands[step->slot];
+  const int size = dtypes[step->stored].size;
+  extent bytes = {operand->data, (const char *)operand->data + size};
+  for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++) {
+    const int64_t reach = (launch->sizes[d] - 1) * operand->strides[d] * size;
+    *(reach < 0 ? &bytes.first : &bytes.end) += reach;
+  }
+  return bytes;
+}
+
+static const char *operand_fault(const wvi_launch *launch, const wvi_step *step) {
+  const wvi_kernel *k = launch->kernel;
+  const wvi_operand *operand = &launch->operands[step->slot];
+  for (int d = 0; d < wvi_kernel_rank(k); d++) {
+    if (launch->sizes[d] == 1) continue;
+    const bool varies = step->varies & (d < k->outer_rank ? WVI_BY_ROW : WVI_BY_ELEMENT);
+    REQUIRE(varies || operand->strides[d] == 0, "an operand has strides only where it varies");
+    if (step->op == WVI_OP_STORE)
+      REQUIRE(operand->strides[d] != 0 || (d >= k->outer_rank && !varies), "a store writes each place once");
+  }
+  if (step->op == WVI_OP_INDEX) return operand->data ? "an index has no data" : NULL;
+  REQUIRE(operand->data && (uintptr_t)operand->data % (uintptr_t)dtypes[step->stored].size == 0,
+          "data is aligned to its size");
+  const extent bytes = extent_of(launch, step);
+  REQUIRE(reference_owns(bytes.first, bytes.end), "an operand lies within an allocation");
+  return NULL;
+}
+
+static const char *overlap_fault(const wvi_launch *launch, const wvi_step *store, const wvi_step *other) {
+  const wvi_kernel *k = launch->kernel;
+  const extent a = extent_of(launch, store), b = extent_of(launch, other);
+  if ((uintptr_t)a.end <= (uintptr_t)b.first || (uintptr_t)b.end <= (uintptr_t)a.first) return NULL;
+  REQUIRE(other->op == WVI_OP_LOAD, "stores do not overlap");
+  REQUIRE(launch->in_place, "a store overlaps a load only in place");
+  const wvi_operand *to = &launch->operands[store->slot], *from = &launch->operands[other->slot];
+  REQUIRE(to->data == from->data && dtypes[store->stored].size == dtypes[other->stored].size,
+          "a store in place has the load's address and element size");
+  for (int d = 0; d < wvi_kernel_rank(k); d++)
+    REQUIRE(launch->sizes[d] == 1 || to->strides[d] == from->strides[d],
+            "a store in place has the load's strides");
+  REQUIRE(!k->reduced_rank || (store->varies & WVI_BY_ELEMENT && store->stage == k->pass_count - 1),
+          "with folds, a store in place is by element and in the last pass");
+  return NULL;
+}
+
+static bool mergeable(const wvi_launch *launch, int d) {
+  for (int slot = 0; slot < launch->kernel->operand_count; slot++) {
+    const int64_t *strides = launch->operands[slot].strides;
+    if (strides[d] != strides[d + 1] * launch->sizes[d + 1]) return false;
+  }
+  return true;
+}
+
+/* Dimensions along which the operand does not move may lie anywhere. */
+static bool descends(const int64_t *strides, int first, int end) {
+  int64_t last = INT64_MAX;
+  for (int d = first; d < end; d++) {
+    if (llabs(strides[d]) > last) return false;
+    if (strides[d]) last = llabs(strides[d]);
+  }
+  return true;
+}
+
+static bool has_op(const wvi_kernel *k, int op) {
+  for (int i = 0; i < k->step_count; i++)
+    if (k->steps[i].op == op) return true;
+  return false;
+}
+
+/* With folds any load may be the one that sets the order. An index of a row keeps the row's own order. */
+static bool ordered(const wvi_launch *launch) {
+  const wvi_kernel *k = launch->kernel;
+  const bool indexed = has_op(k, WVI_OP_ARGMAX) || has_op(k, WVI_OP_ARGMIN);
+  for (int i = 0; i < k->step_count; i++) {
+    if (k->steps[i].op != (k->reduced_rank ? WVI_OP_LOAD : WVI_OP_STORE)) continue;
+    const int64_t *strides = launch->operands[k->steps[i].slot].strides;
+    if (descends(strides, 0, k->outer_rank) &&
+        (indexed || descends(strides, k->outer_rank, wvi_kernel_rank(k))))
+      return true;
+    if (!k->reduced_rank) return false;
+  }
+  return !has_op(k, WVI_OP_LOAD);
+}
+
+static const char *space_fault(const wvi_launch *launch) {
+  const wvi_kernel *k = launch->kernel;
+  int64_t length = 1;
+  for (int d = 0; d < wvi_kernel_rank(k); d++) {
+    REQUIRE(launch->sizes[d] >= (d == 0 && k->outer_rank == 1 ? 1 : 2), "only a lone outer size is below 2");
+    REQUIRE(d + 1 == k->outer_rank || d + 1 == wvi_kernel_rank(k) || !mergeable(launch, d),
+            "dimensions are merged");
+    if (d >= k->outer_rank) length *= launch->sizes[d];
+  }
+  REQUIRE(k->pass_count <= 1 || length <= WVI_MAX_FUSED_ROW, "a row of several passes is short");
+  REQUIRE(ordered(launch), "dimensions are in the order of the strides");
+  return NULL;
+}
+
+const char *launch_fault(const wvi_launch *launch, int *step) {
+  const wvi_kernel *k = launch->kernel;
+  *step = -1;
+  const char *fault = space_fault(launch);
+  for (int i = 0; i < k->step_count && !fault; i++) {
+    const wvi_step *s = &k->steps[i];
+    *step = i;
+    if (wvi_op_has_operand(s->op)) fault = operand_fault(launch, s);
+    for (int other = 0; other < i && !fault && s->op == WVI_OP_STORE; other++)
+      if (k->steps[other].op == WVI_OP_LOAD || k->steps[other].op == WVI_OP_STORE)
+        fault = overlap_fault(launch, s, &k->steps[other]);
+  }
+  return fault;
+}
