@@ -169,10 +169,13 @@ INLINE T FN(acosh)(T a) {
 INLINE T FN(atanh)(T a) {
   R x = MATH(fabs)(a.re), y = a.im, edge = y == y ? MATH(copysign)(HALF_PI, y) : y;
   if (FN(isinf)(a)) return FN(make)(MATH(copysign)((R)0, a.re), edge);
-  if (FN(is_far)(a)) return FN(make)(FN(reciprocal)(FN(scale)(a, (R)0.25)).re / 4, edge);
+  if (FN(is_far)(a)) {
+    T inverse = FN(scale)(FN(reciprocal)(FN(scale)(a, (R)0.25)), (R)0.25);
+    return FN(make)(MATH(copysign)(inverse.re, a.re), edge + inverse.im);
+  }
   if (x == 0) return FN(make)(a.re, MATH(atan)(y));
   R gap = MATH(hypot)(1 - x, y);
-  R re = gap < (R)1e-9 ? (LN2 - MATH(log)(gap)) / 2 : MATH(log1p)(4 * x / (gap * gap)) / 4;
+  R re = gap < (R)1e-9 ? (MATH(log)(1 + x) - MATH(log)(gap)) / 2 : MATH(log1p)(4 * x / (gap * gap)) / 4;
   R im = x == 1 && y != 0 ? MATH(atan2)(MATH(copysign)((R)2, y), -MATH(fabs)(y))
                           : MATH(atan2)(2 * y, (1 - x) * (1 + x) - y * y);
   return FN(make)(MATH(copysign)(re, a.re), im / 2);

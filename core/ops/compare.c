@@ -30,7 +30,7 @@ static wv_array *isclose(wvi_call call, wv_array *a, wv_array *b, double rtol, d
   wv_array *tolerance = wvi_binary(call, WVI_OP_ADD, relative, wvi_number(call, atol, real));
   wv_array *near =
       wvi_binary(call, WVI_OP_LOGICAL_AND, wvi_binary(call, WVI_OP_LESS_EQUAL, distance, tolerance),
-                 wvi_unary(call, WVI_OP_ISFINITE, b));
+                 wvi_unary(call, WVI_OP_ISFINITE, distance));
   wv_array *matches = wvi_binary(call, WVI_OP_LOGICAL_OR, near, wvi_binary(call, WVI_OP_EQUAL, a, b));
   return equal_nan ? or_both_nan(call, matches, a, b) : matches;
 }

@@ -41,6 +41,16 @@ ALWAYS_INLINE void FN(within_limit)(T *to, VECTOR a, VECTOR result, T limit, T (
     if (beyond[i]) to[i] = function(a[i]);
 }
 
+/* Its pow gives infinity for the last millionth of the range. */
+INLINE VECTOR FN(pow_lanes)(VECTOR a, VECTOR b) {
+  VECTOR result = SLEEF(pow, u10)(a, b);
+  const MASK infinite = (MASK)(FN(magnitude)(result) > FN(highest));
+  if (!FN(any)(infinite)) return result;
+  for (size_t i = 0; i < LANES(T); i++)
+    if (infinite[i]) result[i] = MATH(pow)(a[i], b[i]);
+  return result;
+}
+
 INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
   const VECTOR gap = FN(select)((MASK)(a == b), FN(splat)(0), FN(magnitude)(a - b));
   return FN(larger)(a, b) + SLEEF(log1p, u10)(FN(exp_lanes)(-gap));
@@ -62,7 +72,7 @@ INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
                               (T)(SINGLE ? (single) : (twice)), MATH(name)))
 SLEEF_FUNCTIONS(PLAIN)
 LIMITED_FUNCTIONS(LIMITED)
-BINARY_LOOP(FN(loop_pow), SLEEF(pow, u10))
+BINARY_LOOP(FN(loop_pow), FN(pow_lanes))
 BINARY_LOOP(FN(loop_atan2), SLEEF(atan2, u10))
 BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
 #endif
