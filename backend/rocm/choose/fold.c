@@ -123,6 +123,14 @@ static bool try_holding(const wvi_survey *s, wvi_variant *v, const wvi_geometry 
   return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) <= SHARED_BYTES;
 }
 
+/* The tiles that a loop may have in flight. Each load of each holds a value and an address in registers. */
+static int most_streamed(const wvi_kernel *kernel) {
+  int loads = 0;
+  for (int i = 0; i < kernel->step_count; i++)
+    loads += kernel->steps[i].op == WVI_OP_LOAD && (kernel->steps[i].varies & WVI_BY_ELEMENT);
+  return wvi_pow2_below(wvi_max(1, wvi_min(8, 32 / wvi_max(loads, 1))));
+}
+
 static void choose_threads(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
   const wvi_kernel *kernel = s->launch->kernel;
   const int elements = v->tile_a * v->tile_b, tile_bytes = elements * (s->leader ? s->leader->size : 4);
@@ -145,7 +153,7 @@ static void choose_threads(const wvi_survey *s, wvi_variant *v, wvi_geometry *g)
 
   v->family = WVI_FOLD_STREAMED;
   v->spare = false;
-  v->unroll = (uint8_t)wvi_min(tiles, 8);
+  v->unroll = (uint8_t)wvi_min(tiles, most_streamed(kernel));
   /* Across rows, as few threads share a row as will fill the card. */
   const int64_t needed_b = v->across_rows ? wvi_pow2_above(wvi_ceil_div(resident / 2, g->outer_tiles)) : 1024;
   const int threads = kernel->pass_count > 1 ? wvi_pow2_below(wvi_min(s->card->max_threads, 512)) : WVI_BLOCK;
