@@ -77,7 +77,7 @@ foreach(major 5 6)
     add_vendor_test(hip${major}.${target}.kernels ${hip} COMMAND weave-doctor --compile-only ${target})
     add_vendor_test(hip${major}.${target}.kmeans ${hip} COMMAND test_amd_kmeans ${target} ${digits})
     add_vendor_test(hip${major}.${target}.machine_code NEEDS COMGR_INCLUDE_DIR ${hip}
-                    COMMAND test_amd_machine_code ${target_and_wave})
+                    COMMAND test_amd_machine_code ${major} ${target_and_wave})
   endforeach()
 endforeach()
 add_vendor_test(doctor.compiler HIP HIP5_LIBRARY COMMAND ${doctor_test} compiler)

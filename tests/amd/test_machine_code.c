@@ -1,6 +1,6 @@
 /* Reads the machine code of the benchmark's kernels, at their full sizes.
  *
- * usage: test_machine_code TARGET WAVE_SIZE [FOLDER to keep the kernels in] */
+ * usage: test_machine_code ROCM_MAJOR TARGET WAVE_SIZE [FOLDER to keep the kernels in] */
 #include "code_object.h"
 #include "testing.h"
 #include "tools/offline.h"
@@ -10,7 +10,8 @@
 enum { LARGE_BYTES = 4 << 20 };
 
 static const char *target, *keep, *device;
-static long wave_size;
+static long rocm_major, wave_size;
+static bool may_park_scalars;
 static int kernel_count, wide_loads;
 
 static wv_status expect(const wvi_program *program, const wvi_code *code, const char *key, long expected) {
@@ -26,7 +27,7 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   WVI_TRY(expect(program, code, ".wavefront_size", wave_size));
   WVI_TRY(expect(program, code, ".private_segment_fixed_size", 0));
   WVI_TRY(expect(program, code, ".vgpr_spill_count", 0));
-  WVI_TRY(expect(program, code, ".sgpr_spill_count", 0));
+  if (!may_park_scalars) WVI_TRY(expect(program, code, ".sgpr_spill_count", 0));
   char *text = code_disassemble(code, target);
   if (!text) return WVI_FAIL(WV_ERR_DEVICE, "%s cannot be disassembled", program->name);
   /* gfx11 renamed the instruction. A flat access is a slower one whose address space was not inferred. */
@@ -51,6 +52,9 @@ static void test_workload(void **state) {
   }
   const int kernels_before = kernel_count;
   wide_loads = 0;
+  /* This kernel has 33 operands, and ROCm 5 parks a few of their scalars in a vector register's lanes. That
+   * counts as a spill, though it touches no memory. */
+  may_park_scalars = rocm_major == 5 && strcmp(workload->name, "nearest") == 0;
   workload->formula(s, inputs, outputs);
   assert_ok(wv_eval(outputs, workload->output_count));
   assert_ok(wv_scope_close(s));
@@ -59,10 +63,11 @@ static void test_workload(void **state) {
 }
 
 int main(int argc, char **argv) {
-  if (argc < 3) return EXIT_FAILURE;
-  target = argv[1];
-  wave_size = strtol(argv[2], NULL, 10);
-  keep = argv[3];
+  if (argc < 4) return EXIT_FAILURE;
+  rocm_major = strtol(argv[1], NULL, 10);
+  target = argv[2];
+  wave_size = strtol(argv[3], NULL, 10);
+  keep = argv[4];
   wvi_gpu *gpu = NULL;
   if (offline_open(&(offline_options){.target = target, .on_kernel = inspect}, &gpu) != WV_OK) {
     puts(wv_last_error());
