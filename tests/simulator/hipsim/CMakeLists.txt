@@ -24,7 +24,7 @@ add_compile_options(-O2 -fno-sanitize=all)
 
 add_library(hipsim SHARED compiler.c fibre.c grid.c memory.c module.c ocml.c queue.c settings.c)
 target_include_directories(hipsim INTERFACE .)
-target_compile_options(hipsim PRIVATE -fno-semantic-interposition
+target_compile_options(hipsim PRIVATE -fno-semantic-interposition -fno-optimize-sibling-calls
                                       $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection=none>)
 set_property(SOURCE compiler.c PROPERTY COMPILE_DEFINITIONS
              HIPSIM_COMPILER="${HIPSIM_COMPILER}" HIPSIM_COMPILER_FLAGS="${quoted_flags}"

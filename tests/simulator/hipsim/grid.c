@@ -16,7 +16,9 @@ typedef enum { RUNNABLE, AT_EXCHANGE, AT_BARRIER, RETURNED } thread_state;
 typedef struct {
   thread_state state;
   hipsim_fibre *fibre; /* NULL before it starts */
-  const void *site;    /* the call that it waits in */
+  const void *base;    /* the frame that called the kernel */
+  const void *site;    /* the call in the kernel's body that it waits in */
+  uintptr_t path;      /* a hash of all the calls that it waits in */
   unsigned word, from_lane, received;
 } thread;
 
@@ -70,32 +72,45 @@ static _Noreturn void fail(unsigned id, const char *what, const void *code) {
   hipsim_violation("%s, block %u, thread %u: %s%s", grid.kernel->name, hipsim_block_id, id, what, place);
 }
 
-static thread *suspend(thread_state state, const void *site) {
+/* What x86-64 and AArch64 keep at a frame pointer. */
+typedef struct frame {
+  const struct frame *caller;
+  const void *return_address;
+} frame;
+
+/* Kernels are compiled without inlining, so only the whole chain of calls tells one barrier from another. */
+static thread *suspend(thread_state state, const frame *calls) {
   thread *self = &grid.threads[hipsim_thread_id];
   self->state = state;
-  self->site = site;
+  for (self->path = 0; calls->caller != self->base; calls = calls->caller) {
+    self->path = self->path * 1000003 + (uintptr_t)calls->return_address;
+    if (calls->caller->caller != self->base) self->site = calls->return_address;
+  }
   hipsim_fibre_switch(self->fibre, &scheduler);
   return self;
 }
 
-void hipsim_barrier(void) { suspend(AT_BARRIER, __builtin_return_address(0)); }
+void hipsim_barrier(void) { suspend(AT_BARRIER, __builtin_frame_address(0)); }
 
 unsigned hipsim_shuffle(unsigned from_lane, unsigned word) {
   grid.threads[hipsim_thread_id].word = word;
   grid.threads[hipsim_thread_id].from_lane = from_lane & (grid.wave_size - 1);
-  return suspend(AT_EXCHANGE, __builtin_return_address(0))->received;
+  return suspend(AT_EXCHANGE, __builtin_frame_address(0))->received;
 }
 
 unsigned long long hipsim_ballot(int vote) {
   grid.threads[hipsim_thread_id].word = vote != 0;
-  suspend(AT_EXCHANGE, __builtin_return_address(0));
+  suspend(AT_EXCHANGE, __builtin_frame_address(0));
   return grid.ballot;
 }
 
 static void run_threads(void) {
   for (;;) {
+    thread *self = &grid.threads[hipsim_thread_id];
+    self->base = __builtin_frame_address(0);
     grid.kernel->entry(grid.arguments);
-    suspend(RETURNED, NULL);
+    self->state = RETURNED;
+    hipsim_fibre_switch(self->fibre, &scheduler);
   }
 }
 
@@ -117,7 +132,7 @@ static bool all_meet(unsigned first, unsigned count, thread_state state) {
   while (waiter < end && grid.threads[waiter].state != state) waiter++;
   if (waiter == end) return false;
   for (unsigned id = first; id < end; id++)
-    if (grid.threads[id].state != RETURNED && grid.threads[id].site != grid.threads[waiter].site)
+    if (grid.threads[id].state != RETURNED && grid.threads[id].path != grid.threads[waiter].path)
       fail(id,
            state == AT_BARRIER ? "does not reach the barrier that others wait at"
                                : "does not reach the shuffle or ballot that its wave waits at",

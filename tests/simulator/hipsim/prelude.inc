@@ -14,6 +14,7 @@
 #define __builtin_amdgcn_exp2f(a) hipsim_exp2(a)
 #define __builtin_nontemporal_load(address) (*(address))
 #define __builtin_nontemporal_store(value, address) ((void)(*(address) = (value)))
+#define always_inline noinline /* which compiles several times faster */
 #define __global__
 #define __device__
 
