@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUANTILES = 1 << 16, REMEMBERED_SUMMARIES = 1 << 14, INT8_DEVIATION = 20 };
+enum { QUANTILES = 1 << 16, REMEMBERED_SUMMARIES = 1 << 14, SUMMARY_BLOCK = 4096, INT8_DEVIATION = 20 };
 
 static float quantiles[QUANTILES];
 
@@ -148,18 +148,24 @@ static inline void merge(bench_summary *summary, bench_summary next) {
   summary->sum_of_exps += next.sum_of_exps;
 }
 
+/* Sums in blocks: one running sum of millions of terms would be less exact than the float64 that it judges.
+ */
 static void summarize_part(void *context, int part, int64_t begin, int64_t end) {
   const summary_job *job = context;
   const bench_region region = job->key.region;
   bench_summary summary = {.max = -INFINITY};
   int64_t i = begin % region.count, group = begin / region.count;
-  for (int64_t place = begin; place < end; place++) {
-    const double x = element(job->key.data, region.start + i * region.stride + group * region.group_stride);
-    merge(&summary, (bench_summary){1, 0, x, x * x, exp(x), x});
-    if (++i == region.count) {
-      i = 0;
-      group++;
+  while (summary.count < end - begin) {
+    bench_summary block = {.max = -INFINITY};
+    while (block.count < SUMMARY_BLOCK && summary.count + block.count < end - begin) {
+      const double x = element(job->key.data, region.start + i * region.stride + group * region.group_stride);
+      merge(&block, (bench_summary){1, 0, x, x * x, exp(x), x});
+      if (++i == region.count) {
+        i = 0;
+        group++;
+      }
     }
+    merge(&summary, block);
   }
   job->parts[part] = summary;
 }
