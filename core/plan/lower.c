@@ -52,8 +52,11 @@ static void add_dims(const wvi_planner *p, const wvi_group *g, const wvi_step_li
     if (!(dims >> d & 1)) continue;
     int at = count++;
     /* A dimension that the leader does not move along stays where it is. */
-    for (; leader && at && leader[order[at - 1]] && llabs(leader[order[at - 1]]) < llabs(leader[d]); at--)
-      order[at] = order[at - 1];
+    for (int i = at - 1; leader && i >= 0; i--) {
+      if (!leader[order[i]] || llabs(leader[order[i]]) >= llabs(leader[d])) continue;
+      order[at] = order[i];
+      at = i;
+    }
     order[at] = d;
   }
   for (int i = 0; i < count; i++) {
