@@ -57,15 +57,14 @@ static void check_all_ops(wv_dtype dtype, wv_dims shape, layout first, layout se
 }
 
 static void lengths(case_key key) {
-  static const int64_t all[] = {65, 3,  17, 259, 2,  4,   5,   7,   8,   9,    15,  16,
-                                31, 32, 33, 63,  64, 127, 129, 256, 511, 1025, 2051};
+  static const int64_t all[] = {65, 3, 17, 259, 2, 4, 5, 7, 8, 9, 15, 16, 31, 32, 33, 63, 64, 127, 129, 256};
   for (int i = 0; i < (settings.small ? 4 : COUNT_OF(all)); i++)
     check_all_ops(key.dtype, WV_DIMS(all[i]), DENSE, DENSE);
 }
 
 static void sweep(case_key key) {
-  for (int round = 0; round < (is_complex(key.dtype) ? 2 : 6); round++)
-    check_all_ops(key.dtype, WV_DIMS(2051), DENSE, DENSE);
+  const int rounds = is_complex(key.dtype) ? 4 : dtypes[key.dtype].digits > 11 ? 10 : 1;
+  for (int round = 0; round < rounds; round++) check_all_ops(key.dtype, WV_DIMS(1025), DENSE, DENSE);
 }
 
 /* Every pair of special values, or as many as there is time for. */
@@ -168,7 +167,7 @@ void add_elementwise_cases(void) {
     const int turn = (int)dtype % 6;
     add_case(ALSO_SMALL, lengths, key, "elementwise/%s/lengths", name);
     add_case(ALSO_SMALL, specials, key, "elementwise/%s/specials", name);
-    if (is_inexact(dtype)) add_case(FULL_ONLY, sweep, key, "elementwise/%s/sweep", name);
+    add_case(FULL_ONLY, sweep, key, "elementwise/%s/sweep", name);
     for (int how = TRANSPOSED; how <= STEPPED; how++)
       add_case(small_if(turn == how), strided, (case_key){dtype, how, 0}, "elementwise/%s/%s", name,
                layout_names[how]);

@@ -173,11 +173,14 @@ void add_formula_cases(void) {
     for (int i = 0; i < COUNT_OF(row_shapes); i++) {
       const bool chosen = i == (int)(dtype - WV_FLOAT16);
       const case_key shaped = {dtype, i, 0};
-      if (settings.compiles && !chosen && dtype != WV_FLOAT32) continue;
-      if (dtype != WV_FLOAT16 || i < 3)
-        add_case(small_if(chosen && i < 3), softmax, shaped, "formula/softmax/%s/%d", name, i);
-      add_case(small_if(chosen && i < 3), layer_norm, shaped, "formula/layer_norm/%s/%d", name, i);
-      add_case(small_if(chosen && i < 3), equals_its_maximum, shaped, "one_value/maximum/%s/%d", name, i);
+      const bool long_row = row_shapes[i].shape.at[1] > 65536;
+      const case_reach reach = small_if(chosen && !long_row);
+      if (long_row ? dtype != WV_FLOAT32 && dtype != WV_BFLOAT16
+                   : settings.compiles && !chosen && dtype != WV_FLOAT32)
+        continue;
+      add_case(reach, softmax, shaped, "formula/softmax/%s/%d", name, i);
+      add_case(reach, layer_norm, shaped, "formula/layer_norm/%s/%d", name, i);
+      add_case(reach, equals_its_maximum, shaped, "one_value/maximum/%s/%d", name, i);
     }
   }
   add_case(ALSO_SMALL, complex_product, (case_key){.dtype = WV_COMPLEX64}, "formula/complex_product");

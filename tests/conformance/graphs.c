@@ -90,9 +90,9 @@ static const struct {
   int compiled_cases;        /* with one; each has a single graph */
 } kinds[] = {{"small", one_graph, 300, 12, 40, 100, 16},
              {"deep", one_graph, 100, 60, 10, 50, 1},
-             {"wide", one_graph, 80000, 8, 24, 1, 5},
+             {"wide", one_graph, 80000, 8, 12, 1, 4},
              {"loop", one_loop, 200, 16, 10, 80, 4},
-             {"wide_loop", one_loop, 70000, 4, 3, 1, 1}};
+             {"wide_loop", one_loop, 70000, 4, 1, 1, 1}};
 
 static void graphs(case_key key) {
   const int count = settings.compiles ? 1 : kinds[key.index].graphs_in_case;

@@ -8,9 +8,9 @@ wv_dtype twin_common_dtype(const twin *a, const twin *b) {
   return a->weak ? promoted_with_weak(b->dtype, a->weak) : promoted_with_weak(a->dtype, b->weak);
 }
 
-static number value_as(const twin *t, int64_t place, wv_dtype dtype) {
+static inline number value_as(const twin *t, int64_t place, wv_dtype dtype) {
   const wv_dtype held = !t->weak ? t->dtype : t->weak == KIND_INTEGER ? WV_INT64 : WV_COMPLEX128;
-  return converted(held, dtype, t->at[place].value);
+  return held == dtype ? t->at[place].value : converted(held, dtype, t->at[place].value);
 }
 
 /* How far from its listed value a reader may see an element. */
@@ -58,6 +58,7 @@ twin *twin_map(op_id op, twin *a, twin *b) {
   result->array = b ? ops[op].binary(scope, a->array, b->array) : ops[op].unary(scope, a->array);
   result->loose = is_inexact(result->dtype);
 
+  const bool exact = !result->loose || !(a->loose || (b && b->loose));
   const bool by_value = ops[op].rule == RULE_TEST && !is_inexact(dtype);
   const int64_t *places[2] = {broadcast_places(a, result->shape),
                               b ? broadcast_places(b, result->shape) : NULL};
@@ -68,8 +69,9 @@ twin *twin_map(op_id op, twin *a, twin *b) {
       operands[k] = by_value ? input->at[places[k][i]].value : value_as(input, places[k][i], dtype);
     }
     result->at[i] = oracle_map(op, dtype, operands[0], operands[1]);
+    if (exact) continue;
     real moved = 0;
-    for (int k = 0; k < 2 && places[k] && result->loose; k++)
+    for (int k = 0; k < 2 && places[k]; k++)
       moved += movement(op, dtype, operands, k, doubt(result->inputs[k], places[k][i]), result->at[i].value);
     widen_slack(&result->at[i], result->dtype, moved);
   }
@@ -79,6 +81,7 @@ twin *twin_map(op_id op, twin *a, twin *b) {
 twin *twin_where(twin *condition, twin *a, twin *b) {
   twin *result = pointwise("where", twin_common_dtype(a, b), condition, a, b);
   result->array = wv_where(scope, condition->array, a->array, b->array);
+  result->loose = a->loose || b->loose;
   const int64_t *places[3];
   for (int k = 0; k < 3; k++) places[k] = broadcast_places(result->inputs[k], result->shape);
   for (int64_t i = 0; i < result->size; i++) {
@@ -92,6 +95,7 @@ twin *twin_where(twin *condition, twin *a, twin *b) {
 twin *twin_astype(twin *a, wv_dtype dtype) {
   twin *result = pointwise("astype", dtype, a, NULL, NULL);
   result->array = wv_astype(scope, a->array, dtype);
+  result->loose = a->loose && is_inexact(dtype);
   for (int64_t i = 0; i < result->size; i++) {
     result->at[i].value = value_as(a, i, dtype);
     widen_slack(&result->at[i], dtype, a->at[i].slack);

@@ -2,6 +2,7 @@
 add_library(test_oracle STATIC number.c oracle.c oracle_complex.c oracle_fold.c oracle_integer.c oracle_real.c
                                samples.c)
 target_link_libraries(test_oracle PUBLIC weave_internal)
+target_compile_options(test_oracle PUBLIC -fno-math-errno)
 
 # The device "reference".
 add_library(test_reference STATIC reference.c reference_rules.c)

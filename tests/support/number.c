@@ -41,7 +41,9 @@ number rounded(wv_dtype dtype, number a) {
 }
 
 __int128 integer_of(number a) {
-  return creall(a) < 0 ? (__int128)(int64_t)creall(a) : (__int128)(uint64_t)creall(a);
+  /* On x86 a cast changes the rounding mode twice, which takes far longer than llrintl. */
+  const bool high = creall(a) >= 0x1p63L;
+  return llrintl(high ? creall(a) - 0x1p63L : creall(a)) + ((__int128)high << 63);
 }
 
 number wrapped(wv_dtype dtype, __int128 a) {
@@ -57,7 +59,7 @@ number converted(wv_dtype from, wv_dtype to, number a) {
   if (!is_inexact(from)) return wrapped(to, integer_of(a));
   if (isnan(creall(a))) return 0;
   if (creall(a) <= dtypes[to].lowest) return dtypes[to].lowest;
-  return creall(a) >= dtypes[to].highest ? dtypes[to].highest : wrapped(to, integer_of(a));
+  return creall(a) >= dtypes[to].highest ? dtypes[to].highest : wrapped(to, integer_of(truncl(creall(a))));
 }
 
 /* Read without its sign, a 16-bit float's pattern counts the values from zero up: each exponent holds

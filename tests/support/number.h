@@ -49,7 +49,7 @@ real ulp(wv_dtype dtype, real size);
 /* The nearest value of an inexact dtype, ties to even. A real dtype drops the imaginary part. */
 number rounded(wv_dtype dtype, number a);
 
-/* Between integers and numbers. `wrapped` reduces modulo the range of an integer dtype. */
+/* Between integers and whole numbers. `wrapped` reduces modulo the range of an integer dtype. */
 __int128 integer_of(number a);
 number wrapped(wv_dtype dtype, __int128 a);
 

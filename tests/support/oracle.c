@@ -88,7 +88,7 @@ static bool part_admits(wv_dtype dtype, real want, real slack, bool any_signs, r
 }
 
 bool answer_admits(wv_dtype dtype, const answer *want, number got) {
-  if (isinf(want->slack)) return true;
+  if (isinf(want->slack) || (want->value == got && creall(got) != 0 && !is_complex(dtype))) return true;
   real re = creall(want->value), im = cimagl(want->value);
   if (!is_complex(dtype)) return part_admits(dtype, re, want->slack, want->any_signs, creall(got));
   /* Beside a NaN, the C standard leaves the sign of a computed zero or infinity open. */

@@ -204,19 +204,30 @@ static bool has_op(const wvi_kernel *k, int op) {
   return false;
 }
 
-/* With folds any load may be the one that sets the order. An index of a row keeps the row's own order. */
+static double bytes_loaded(const wvi_launch *launch, const wvi_step *step) {
+  if (step->op != WVI_OP_LOAD) return 0;
+  double bytes = dtypes[step->stored].size;
+  for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++)
+    if (launch->operands[step->slot].strides[d]) bytes *= (double)launch->sizes[d];
+  return bytes;
+}
+
+/* Any of the largest loads may set the order. An index into a row keeps the row's own order. */
 static bool ordered(const wvi_launch *launch) {
   const wvi_kernel *k = launch->kernel;
   const bool indexed = has_op(k, WVI_OP_ARGMAX) || has_op(k, WVI_OP_ARGMIN);
+  double most = 0;
+  for (int i = 0; i < k->step_count; i++) most = fmax(most, bytes_loaded(launch, &k->steps[i]));
   for (int i = 0; i < k->step_count; i++) {
-    if (k->steps[i].op != (k->reduced_rank ? WVI_OP_LOAD : WVI_OP_STORE)) continue;
-    const int64_t *strides = launch->operands[k->steps[i].slot].strides;
-    if (descends(strides, 0, k->outer_rank) &&
+    const wvi_step *step = &k->steps[i];
+    if (step->op != (k->reduced_rank ? WVI_OP_LOAD : WVI_OP_STORE)) continue;
+    const int64_t *strides = launch->operands[step->slot].strides;
+    if (!k->reduced_rank) return descends(strides, 0, k->outer_rank);
+    if (bytes_loaded(launch, step) == most && descends(strides, 0, k->outer_rank) &&
         (indexed || descends(strides, k->outer_rank, wvi_kernel_rank(k))))
       return true;
-    if (!k->reduced_rank) return false;
   }
-  return !has_op(k, WVI_OP_LOAD);
+  return most == 0;
 }
 
 static const char *space_fault(const wvi_launch *launch) {
