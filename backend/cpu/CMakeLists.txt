@@ -24,7 +24,13 @@ set(flags_avx2 -mavx2 -mfma -mf16c)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
 
 # The inner loops are one vector long. -O3 would unroll them before they are vectorised.
-set(simd_flags $<$<NOT:$<CONFIG:Debug>>:-O2> -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
+set(level $<$<NOT:$<CONFIG:Debug>>:-O2>)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  # Optimised, with every check inline, each of these files takes minutes. ASan still sees every access.
+  set(level -Og -fno-sanitize=null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope
+            $<$<C_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+endif()
+set(simd_flags ${level} -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
                $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 foreach(variant IN LISTS variants)
