@@ -32,6 +32,11 @@ typedef struct {
 
   /* Optional. Waits for the queue. */
   wv_status (*synchronize)(wvi_device *device);
+
+  /* The longest rows whose folds the planner uses at their elements in the same kernel: rows along the last
+   * axis, and along others. Longer ones run faster as several kernels. Up to WVI_MAX_FUSED_ROW; 0 means that.
+   */
+  int64_t max_fused_row, max_fused_column;
 } wvi_backend;
 
 #define WVI_STAT_COUNT (WV_STAT_NODES_LIVE + 1)

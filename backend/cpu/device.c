@@ -65,8 +65,12 @@ static wv_status run(wvi_device *device, const wvi_launch *launch) {
 }
 
 wvi_device *wvi_cpu_open(void) {
-  static const wvi_backend backend = {
-      .allocate = allocate, .free = release, .upload = copy, .download = copy, .run = run};
+  static const wvi_backend backend = {.allocate = allocate,
+                                      .free = release,
+                                      .upload = copy,
+                                      .download = copy,
+                                      .run = run,
+                                      .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * page_bytes();
   (void)wvi_cpu_loops_in_use();

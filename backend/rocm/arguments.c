@@ -60,7 +60,7 @@ void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wv
       g->row_tiles, g->whole_row_tiles};
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) wvi_put_index(out, counts[i]);
   wvi_put_extent(out, g->splits);
-  for (int d = 0; d < rank; d++) wvi_put_extent(out, g->extents[d]);
+  for (int d = 0; d < rank; d++) wvi_put_extent(out, v->patch_rank && d >= v->patch_rank ? 1 : g->extents[d]);
   for (int slot = 0; slot < kernel->operand_count; slot++)
     for (int d = 0; d < rank; d++)
       if (v->access[slot].moving >> d & 1) wvi_put_index(out, launch->operands[slot].strides[d]);

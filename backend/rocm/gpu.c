@@ -103,7 +103,10 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .download = download,
                                     .prepare = wvi_gpu_prepare,
                                     .run = wvi_gpu_run,
-                                    .synchronize = synchronize};
+                                    .synchronize = synchronize,
+                                    /* What a block can hold in registers. */
+                                    .max_fused_row = 32768,
+                                    .max_fused_column = 256};
 
 void wvi_gpu_init(wvi_gpu *gpu, const char *kind, const wvi_card *card, const wvi_platform *platform,
                   wvi_context *context) {

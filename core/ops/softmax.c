@@ -4,16 +4,17 @@
 #include "core/ops/ops.h"
 #include "core/ops/promote.h"
 
-/* The longest rows that a kernel holds between its passes: with adjacent elements, and along other axes. */
-#define HELD_ROW 32768
-#define HELD_COLUMN 64
+/* The longest rows that a kernel holds between its passes: with adjacent elements, in bytes of the type that
+ * they are computed in, and along other axes, in elements. */
+#define HELD_ROW_BYTES 131072
+#define HELD_COLUMN 256
 
 /* A held row takes its maximum first, and then one exponential for each element. A longer one must be read
  * for each pass, so it takes the maximum and the sum in the same one. */
 static bool row_is_held(const wv_array *a, wvi_reduction over) {
   const int after = __builtin_ctz(over.mask) + 1;
   const bool adjacent = wvi_shape_size(a->rank - after, wvi_shape(a) + after) == 1;
-  return over.count <= (adjacent ? HELD_ROW : HELD_COLUMN);
+  return over.count <= (adjacent ? HELD_ROW_BYTES / (a->dtype == WV_FLOAT64 ? 8 : 4) : HELD_COLUMN);
 }
 
 static wv_status check_rows(const wv_array *a, const wv_dims *axes, bool keepdims, wvi_reduction *out) {

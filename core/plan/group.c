@@ -1,9 +1,5 @@
 #include "core/plan/group.h"
 
-/* A row that is not contiguous is fused with its readers only up to this length: a block needs many
- * neighbouring rows to read them efficiently, and too few blocks would be left. */
-#define MAX_FUSED_COLUMN 2048
-
 int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points) {
   p->groups.at[p->groups.count] = (wvi_group){.device = device,
                                               .copy = WVI_NONE,
@@ -88,9 +84,9 @@ static const wv_array *input_of(const wvi_planner *p, const wvi_entry *fold) {
 static bool row_is_short(const wv_array *input, const wv_array *fold) {
   int last = input->rank - 1;
   while (wvi_shape(input)[last] == 1) last--;
-  const bool contiguous = fold->axes >> last & 1;
-  return input->size <= WVI_MAX_FUSED_ROW ||
-         input->size / fold->size <= (contiguous ? WVI_MAX_FUSED_ROW : MAX_FUSED_COLUMN);
+  const wvi_backend *backend = fold->device->backend;
+  const int64_t limit = fold->axes >> last & 1 ? backend->max_fused_row : backend->max_fused_column;
+  return input->size <= WVI_MAX_FUSED_ROW || input->size / fold->size <= (limit ? limit : WVI_MAX_FUSED_ROW);
 }
 
 bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_entry *fold, bool in_row) {

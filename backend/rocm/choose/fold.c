@@ -6,11 +6,16 @@
 /* The registers that a held row may take in each thread. 1024 threads have 64 each on some cards. */
 #define HELD_WORDS 48
 
-/* The least LDS of any card. */
-#define SHARED_BYTES 32768
-
 /* Rows are split until each compute unit has this many threads. */
 #define THREADS_PER_UNIT 2048
+
+/* What each thread should fold by itself before it merges with others. */
+#define MIN_TILES_EACH 4
+
+#define MAX_SHORT_LANES 8
+
+/* From this length on, the way that a row's result is written does not matter. */
+#define LONG_ROW 512
 
 static bool has_arg_fold(const wvi_kernel *kernel) {
   for (int i = 0; i < kernel->step_count; i++)
@@ -26,13 +31,22 @@ int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wi
 }
 
 int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *v, int wave_size) {
-  const int in_wave = (int)wvi_min(wvi_max(wave_size / (v->across_rows ? v->threads_a : 1), 1), v->threads_b);
-  const int waves = v->threads_b / in_wave;
-  int state = 0;
-  for (int i = 0; i < kernel->step_count; i++)
-    if (wvi_op_is_fold(kernel->steps[i].op))
-      state = (int)wvi_max(state, wvi_fold_state_bytes(kernel, &kernel->steps[i], v->wide));
-  return waves > 1 ? waves * v->threads_a * v->tile_a * state : 0;
+  const int threads = wvi_variant_threads(v);
+  const int states = v->threads_b == 1 ? 0 : v->across_rows ? threads * v->tile_a : threads / wave_size;
+  int64_t bytes = 0;
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    if (wvi_op_is_fold(step->op))
+      bytes = wvi_max(bytes, (int64_t)states * wvi_fold_state_bytes(kernel, step, v->wide));
+    if (step->op == WVI_OP_STORE && v->access[step->slot].staged)
+      bytes = wvi_max(bytes, (int64_t)threads * v->tile_a * v->tile_b * wvi_dtypes[step->stored].size);
+  }
+  return (int)bytes;
+}
+
+/* A few bytes of LDS go to other uses. */
+static bool fits_shared(const wvi_survey *s, const wvi_variant *v) {
+  return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) + 64 <= s->card->shared_bytes;
 }
 
 /* The most rows that a thread may take: each costs registers, and writing many at once does not coalesce. */
@@ -84,13 +98,16 @@ static void choose_tile(const wvi_survey *s, wvi_variant *v) {
       v->tile_a = (uint8_t)size_a;
       v->tile_b = (uint8_t)wvi_packing(s, size_a, size, wvi_pow2_below(size_b));
     } else {
-      v->tile_a = (uint8_t)wvi_min(wvi_min(wvi_run_length(s, v->dim_a), most_rows(s, v, false)),
-                                   wvi_pow2_above(size_a));
+      /* Between passes a thread merges each of its rows with other threads, so it had better have few. */
+      const bool is_short = s->points / size_a < LONG_ROW;
+      const int64_t most = kernel->pass_count > 1 ? wvi_max(4 / size, 1) : most_rows(s, v, is_short);
+      v->tile_a = (uint8_t)wvi_min(wvi_min(wvi_run_length(s, v->dim_a), most), wvi_pow2_above(size_a));
     }
   } else if (kernel->reduced_rank == 1 && size_b <= thin && stride_b == 1 && stride_a == size_b &&
              size_b * size < 128) {
     v->tile_b = (uint8_t)size_b;
-    v->tile_a = (uint8_t)wvi_packing(s, size_b, size, most_rows(s, v, true));
+    v->tile_a =
+        (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(most_rows(s, v, true), 128 / (size_b * size)));
   } else {
     v->tile_b = (uint8_t)wvi_min(wvi_run_length(s, v->dim_b), wvi_pow2_above(size_b));
     /* Short runs with other rows between them. */
@@ -107,63 +124,94 @@ static int bucket(int64_t tiles) {
   return above >= 4 && tiles <= above * 3 / 4 ? above * 3 / 4 : above;
 }
 
-static bool try_holding(const wvi_survey *s, wvi_variant *v, const wvi_geometry *g, int threads_b,
-                        int least_a) {
-  const int most_threads =
-      s->launch->kernel->pass_count > 1 ? wvi_pow2_below(wvi_min(s->card->max_threads, 1024)) : WVI_BLOCK;
+static int tile_bytes(const wvi_survey *s, const wvi_variant *v) {
+  return v->tile_a * v->tile_b * (s->leader ? s->leader->size : 4);
+}
+
+/* How many tiles a thread should load at once, within its registers and the size of the code. */
+static int tiles_in_flight(const wvi_survey *s, const wvi_variant *v) {
+  const int elements = v->tile_a * v->tile_b;
+  int words = 0;
+  for (int i = 0; i < s->count; i++)
+    if (s->operands[i].step->op == WVI_OP_LOAD && s->operands[i].step->varies & WVI_BY_ELEMENT)
+      words += wvi_words_for(elements, s->operands[i].step->stored);
+  /* Bytes are so many that the work for each stretch and row counts, and is better spread over four. */
+  const int wanted =
+      (int)wvi_max(WVI_BYTES_IN_FLIGHT / tile_bytes(s, v), v->tile_b == 1 && v->tile_a > 8 ? 4 : 1);
+  return wvi_pow2_below(
+      wvi_max(1, wvi_min(wanted, wvi_min(s->max_elements / elements, HELD_WORDS / wvi_max(words, 1)))));
+}
+
+/* The lanes that go across rows: enough for 128 bytes. In a large launch, a number that wastes few of them.
+ */
+static int lanes_across(const wvi_survey *s, const wvi_variant *v, const wvi_geometry *g) {
+  const int64_t tiles = g->extents[v->dim_a];
+  const int64_t lanes = wvi_min(wvi_max(128 / tile_bytes(s, v), 8), s->card->wave_size);
+  if (s->points < WVI_LARGE || tiles > 8 * lanes) return wvi_pow2_above(wvi_min(tiles, lanes));
+  return (int)wvi_ceil_div(tiles, wvi_max(tiles / lanes, 1));
+}
+
+/* The lanes that go along a row, at least: enough for a 32-byte sector, but few, since they cost shuffles. */
+static int lanes_along(const wvi_survey *s, const wvi_variant *v, const wvi_geometry *g) {
+  return wvi_pow2_below(
+      wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, 32 / tile_bytes(s, v)), MAX_SHORT_LANES)));
+}
+
+/* Stores of whole short rows would each write a part of many cache lines. */
+static void stage_stores(const wvi_survey *s, wvi_variant *v) {
+  if (s->rank > 2 || v->across_rows || v->threads_b > 1) return;
+  for (int i = 0; i < s->count; i++) {
+    const wvi_surveyed *o = &s->operands[i];
+    wvi_access *access = &v->access[i];
+    if (o->step->op != WVI_OP_STORE || access->mode != WVI_ALIGNED || !access->along_b ||
+        v->tile_b != s->launch->sizes[1] || o->operand->strides[0] != v->tile_b ||
+        (v->tile_a > 1 && !access->packed))
+      continue;
+    access->staged = v->tile_a * v->tile_b * o->size > 16 && wvi_is_aligned(s, o, ~0U, 16);
+    if (!fits_shared(s, v)) access->staged = false;
+  }
+}
+
+static bool choose_held(const wvi_survey *s, wvi_variant *v, const wvi_geometry *g) {
+  const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
   const int most_tiles = (int)wvi_max(1, most_held(s) / (v->tile_a * v->tile_b));
-  while (threads_b * least_a <= most_threads && bucket(wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles)
-    threads_b *= 2;
-  if (threads_b * least_a > most_threads) return false;
+  /* Merging across rows is costly, so there as few threads as possible share a row. */
+  const int wanted = wvi_pow2_above(wvi_ceil_div(g->row_tiles, tiles_in_flight(s, v)));
+  int threads_b = v->across_rows ? 1 : (int)wvi_min(wvi_max(wanted, lanes_along(s, v, g)), WVI_BLOCK);
+  while (bucket(wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= 1024) threads_b *= 2;
+  if (threads_b * lanes_a > wvi_min(s->card->max_threads, 1024)) return false;
+  const int tiles = bucket(wvi_ceil_div(g->row_tiles, threads_b));
+  if (v->across_rows && s->points >= WVI_LARGE) threads_b = (int)wvi_ceil_div(g->row_tiles, tiles);
   v->family = WVI_FOLD_HELD;
   v->threads_b = (uint16_t)threads_b;
-  v->threads_a = (uint16_t)wvi_max(least_a, WVI_BLOCK / threads_b);
-  v->unroll = (uint8_t)bucket(wvi_ceil_div(g->row_tiles, threads_b));
-  v->spare = (int64_t)v->unroll * threads_b != g->row_tiles;
-  return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) <= SHARED_BYTES;
+  v->threads_a = (uint16_t)(lanes_a * wvi_max(1, WVI_BLOCK / (threads_b * lanes_a)));
+  v->unroll = (uint8_t)tiles;
+  v->spare = (int64_t)tiles * threads_b != g->row_tiles;
+  stage_stores(s, v);
+  return fits_shared(s, v);
 }
 
-/* The tiles that a loop may have in flight. Each load of each holds a value and an address in registers. */
-static int most_streamed(const wvi_kernel *kernel) {
-  int loads = 0;
-  for (int i = 0; i < kernel->step_count; i++)
-    loads += kernel->steps[i].op == WVI_OP_LOAD && (kernel->steps[i].varies & WVI_BY_ELEMENT);
-  return wvi_pow2_below(wvi_max(1, wvi_min(8, 32 / wvi_max(loads, 1))));
-}
-
-static void choose_threads(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
-  const wvi_kernel *kernel = s->launch->kernel;
-  const int elements = v->tile_a * v->tile_b, tile_bytes = elements * (s->leader ? s->leader->size : 4);
+static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+  const bool one_pass = s->launch->kernel->pass_count == 1;
   const int64_t resident = (int64_t)s->card->compute_units * THREADS_PER_UNIT;
-  /* A thread should have 64 bytes in flight; but while the card is not full, more threads are better. */
-  int tiles = (int)wvi_max(1, wvi_min(wvi_min(64 / tile_bytes, 16), s->max_elements / elements));
-  tiles = wvi_pow2_below(tiles);
-  const int64_t wanted_b = wvi_ceil_div(g->row_tiles, tiles);
-
-  /* Lanes across rows should cover 128 bytes. Lanes along a row should cover a 32-byte sector. */
-  const int64_t lanes_a = wvi_min(wvi_max(128 / tile_bytes, 8), s->card->wave_size);
-  const int least_a = v->across_rows ? wvi_pow2_above(wvi_min(g->extents[v->dim_a], lanes_a)) : 1;
-  const int least_b = v->across_rows ? 1 : wvi_pow2_below(wvi_min(g->row_tiles, wvi_max(32 / tile_bytes, 1)));
-  const int threads_b = (int)wvi_max(wvi_pow2_above(wanted_b), least_b);
-  const bool many_rows = v->across_rows && kernel->pass_count == 1 && g->outer_tiles >= resident / 2;
-  const int most_b = kernel->pass_count > 1 ? 1024 / least_a : many_rows ? 1 : WVI_BLOCK / least_a;
-  if (try_holding(s, v, g, kernel->pass_count > 1 ? (int)wvi_min(threads_b, most_b) : threads_b, least_a) &&
-      v->threads_b <= most_b)
-    return;
-
+  const int threads = one_pass ? WVI_BLOCK : wvi_pow2_below(wvi_min(s->card->max_threads, 512));
+  const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
+  int64_t threads_b = wvi_pow2_below(wvi_max(1, g->row_tiles / MIN_TILES_EACH));
+  if (!v->across_rows)
+    threads_b = wvi_max(threads_b, lanes_along(s, v, g));
+  else if (g->extents[v->dim_a] >= threads) /* as few threads share a row as will fill the card */
+    threads_b = wvi_min(threads_b, wvi_pow2_above(wvi_ceil_div(resident / 2, g->outer_tiles)));
+  threads_b = wvi_min(threads_b, threads / lanes_a);
   v->family = WVI_FOLD_STREAMED;
-  v->spare = false;
-  v->unroll = (uint8_t)wvi_min(tiles, most_streamed(kernel));
-  /* Across rows, as few threads share a row as will fill the card. */
-  const int64_t needed_b = v->across_rows ? wvi_pow2_above(wvi_ceil_div(resident / 2, g->outer_tiles)) : 1024;
-  const int threads = kernel->pass_count > 1 ? wvi_pow2_below(wvi_min(s->card->max_threads, 512)) : WVI_BLOCK;
-  const bool narrow_rows = g->extents[v->dim_a] < threads / needed_b;
-  v->threads_b = (uint16_t)wvi_min(wvi_min(threads_b, narrow_rows ? threads : needed_b), threads / least_a);
-  v->threads_a = (uint16_t)(threads / v->threads_b);
-  const int64_t groups = wvi_ceil_div(g->outer_tiles, v->threads_a);
-  const int64_t trips = g->row_tiles / ((int64_t)v->threads_b * v->unroll);
-  if (kernel->pass_count == 1 && groups <= WVI_MAX_SPLIT_GROUPS)
-    g->splits = wvi_max(1, wvi_min(resident / threads / groups, trips / 2));
+  v->threads_b = (uint16_t)threads_b;
+  v->threads_a = (uint16_t)(threads / (threads_b * lanes_a) * lanes_a);
+  v->unroll = (uint8_t)wvi_min(wvi_min(tiles_in_flight(s, v), 8),
+                               wvi_pow2_below(wvi_max(1, g->whole_row_tiles / threads_b)));
+  v->spare = g->row_tiles % (threads_b * v->unroll) != 0;
+
+  const int64_t groups = wvi_ceil_div(g->outer_tiles, v->threads_a), each = g->row_tiles / threads_b;
+  if (one_pass && groups <= WVI_MAX_SPLIT_GROUPS)
+    g->splits = wvi_max(1, wvi_min(resident / threads / groups, each / (2 * (int64_t)MIN_TILES_EACH)));
   v->split = g->splits > 1;
 }
 
@@ -176,10 +224,11 @@ void wvi_choose_fold(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
     g->splits = 1;
     v->split = false;
     wvi_fit_tiles(s, v, g);
-    choose_threads(s, v, g);
-    if (wvi_shared_bytes(kernel, v, s->card->wave_size) <= SHARED_BYTES) break;
+    g->whole_row_tiles = g->row_tiles - (v->ragged_b && kernel->reduced_rank == 1);
+    if ((kernel->pass_count > 1 || g->row_tiles == 1) && choose_held(s, v, g)) break;
+    choose_streamed(s, v, g);
+    if (fits_shared(s, v)) break;
     v->tile_a = (uint8_t)wvi_pow2_below(v->tile_a - 1);
   }
-  g->whole_row_tiles = g->row_tiles - (v->ragged_b && kernel->reduced_rank == 1);
   g->blocks = wvi_ceil_div(g->outer_tiles, v->threads_a) * g->splits;
 }

@@ -58,7 +58,7 @@ int wvi_run_length(const wvi_survey *s, int dim) {
     const wvi_surveyed *o = &s->operands[i];
     if (!o->size || !(o->major || o == s->leader) || o->operand->strides[dim] != 1) continue;
     length = (int)wvi_max(length, 16 / o->size);
-    most = (int)wvi_min(most, 32 / o->size);
+    most = (int)wvi_min(most, wvi_longest_run(o));
     while (o->step->op == WVI_OP_STORE &&
            !wvi_is_aligned(s, o, 1U << dim, wvi_chunk_for((int64_t)most * o->size)))
       most /= 2;

@@ -9,6 +9,9 @@
 #define WVI_LARGE 65536
 #define WVI_THIN 16
 
+/* The bytes that a thread should have in flight to keep memory busy. More would only cost compile time. */
+#define WVI_BYTES_IN_FLIGHT 32
+
 /* Threads in a block, unless a row needs more. */
 #define WVI_BLOCK 256
 
@@ -41,6 +44,12 @@ static inline int wvi_pow2_above(int64_t n) {
   return n > 1 ? 2 * wvi_pow2_below(wvi_min(n - 1, 1 << 29)) : 1;
 }
 
+/* The most elements that a lane should move side by side. The cache puts a wave's loads together; its stores
+ * are slow unless each instruction writes whole sectors. */
+static inline int wvi_longest_run(const wvi_surveyed *o) {
+  return (o->step->op == WVI_OP_STORE ? 16 : 32) / o->size;
+}
+
 void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_survey *survey);
 
 /* The elements of a run along `dim`: 16 bytes of the narrowest major operand, unless that makes others' long.
@@ -59,6 +68,9 @@ int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most);
 
 /* Fills in each operand's access, the ragged flags and the extents, given the tile. */
 void wvi_fit_tiles(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
+
+/* Chooses a transposing or a boxed map if the operands' orders differ enough, and returns whether it did. */
+bool wvi_choose_transpose(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
 
 void wvi_choose_map(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
 void wvi_choose_fold(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);

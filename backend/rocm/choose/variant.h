@@ -12,6 +12,7 @@ typedef enum {
   WVI_MAP_ROWS,       /* tiles follow one another along A */
   WVI_MAP_FLAT,       /* the same through all the points, since A's size is no multiple of the tile */
   WVI_MAP_TRANSPOSED, /* some operands are dense along A and some along B; tiles turn in registers */
+  WVI_MAP_BOXED,      /* the same where runs are too short for that: a block turns a box of points in LDS */
   WVI_FOLD_HELD,      /* a row is loaded once, and stays in registers for every pass */
   WVI_FOLD_STREAMED   /* each pass loops over the row */
 } wvi_family;
@@ -31,7 +32,7 @@ typedef struct {
   uint8_t mode;    /* wvi_access_mode */
   uint8_t along_b; /* whether a run goes along B, or else A */
   uint8_t packed;  /* whether the runs of a tile follow one another, and so are one */
-  uint8_t unused;
+  uint8_t staged;  /* whether it passes through LDS: the load that a box turns, or a store of short rows */
 } wvi_access;
 
 /* With the kernel, this decides the source. It has no padding, so that its bytes can be a key. */
@@ -43,10 +44,19 @@ typedef struct {
   uint8_t across_rows;        /* whether neighbouring lanes go along A */
   uint8_t unroll;             /* the tiles that a thread has in registers at once */
   uint8_t ragged_a, ragged_b; /* whether the last tile along a dimension is short */
-  uint8_t spare;              /* whether a held row has more tiles than it needs */
+  uint8_t spare;              /* whether a row is not a whole number of unrolled stretches */
   uint8_t split;              /* whether several blocks share a row */
   uint8_t dim_a;
   int8_t dim_b; /* -1 if there is none */
+  /* A transposing or boxed map is cut into patches. These are the dimensions that they count along, the
+   * fastest last. A patch covers the one that is missing, the thin one, in full. */
+  uint8_t patch_rank, patch_dims[WVI_MAX_RANK];
+  struct {
+    uint8_t size_a, size_b, size_thin, dim_thin;
+    uint8_t thin_first_a, thin_first_b; /* whether lanes go along the thin dimension before A, and before B */
+    uint16_t pitch;                     /* in LDS, from one point of B to the next */
+  } box;
+  uint16_t unused;
   wvi_access access[WVI_MAX_OPERANDS];
 } wvi_variant;
 
@@ -61,7 +71,7 @@ int wvi_block_threads(const wvi_variant *v);
 
 /* The sizes that a variant runs with. */
 typedef struct {
-  int64_t extents[WVI_MAX_RANK]; /* in tiles; in a flat map in points, and in a transposing one in patches */
+  int64_t extents[WVI_MAX_RANK]; /* in tiles; in a flat map in points, and else in patches, by patch_dims */
   int64_t outer_tiles;           /* in a flat map, the points */
   int64_t row_tiles;
   int64_t whole_row_tiles; /* those that the loop without checks may take */
@@ -78,7 +88,7 @@ void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_vari
 /* The bytes of a fold's state on the device, at most. */
 int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide);
 
-/* The bytes of LDS in which a block merges any of the kernel's folds. */
+/* The bytes of LDS in which a block merges any of the kernel's folds, or puts a staged store together. */
 int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *variant, int wave_size);
 
 #endif

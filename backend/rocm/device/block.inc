@@ -3,14 +3,19 @@
 
 #define THREADS (THREADS_A * THREADS_B)
 
+/* Loops over a tile. One that would run once is left out, which saves compile time; its counter is then this.
+ */
+enum { a, b = 0, k = 0 };
+#if TILE_A > 1
 #define FOR_A UNROLL for (int a = 0; a < TILE_A; a++)
+#else
+#define FOR_A
+#endif
+#if TILE_B > 1
 #define FOR_B UNROLL for (int b = 0; b < TILE_B; b++)
-#define FOR_K(tiles) UNROLL for (int k = 0; k < (tiles); k++)
-
-/* The distance between lanes of the same row, how many of those one wave has, and how many waves the row. */
-#define LANE_STEP (ACROSS_ROWS ? THREADS_A : 1)
-#define IN_WAVE (LANE_STEP >= WAVE ? 1 : WAVE / LANE_STEP < THREADS_B ? WAVE / LANE_STEP : THREADS_B)
-#define WAVES (THREADS_B / IN_WAVE)
+#else
+#define FOR_B
+#endif
 
 INLINE u32 thread_a(void) { return ACROSS_ROWS ? thread_id() % THREADS_A : thread_id() / THREADS_B; }
 
@@ -23,6 +28,7 @@ typedef struct {
   int a, b, real;
 } tile;
 
+#if SPLIT
 /* Called by all the threads once their partial results are written. True in the last of `count` blocks to
  * do so, which can then read them all. It leaves the counter at zero for the next launch. */
 INLINE int arrives_last(u32 *counter, u32 count, u32 *shared) {
@@ -37,4 +43,16 @@ INLINE int arrives_last(u32 *counter, u32 count, u32 *shared) {
   const int last = (int)*shared;
   if (last) device_fence();
   return last;
+}
+#endif
+
+/* Writes `bytes` bytes that the block has put together in LDS, in whole lines. Both ends are aligned to 16.
+ */
+INLINE void copy_out(char *to, const char *staged, int bytes, int size) {
+  barrier();
+  NO_UNROLL for (int at = (int)thread_id() * 16; at < bytes; at += THREADS * 16) {
+    u32 words[4];
+    load_chunk(words, staged + at, 16);
+    store_aligned(to + at, words, 16, 16, (int)least(16, bytes - at), size);
+  }
 }

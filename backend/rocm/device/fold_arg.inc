@@ -16,18 +16,33 @@ INLINE F(state) F(merge)(F(state) a, F(state) b) {
 }
 
 /* A thread takes its elements in order: runs of TILE_B, which lie THREADS_B runs apart from `first` on. */
+#define PLACE(i) ((i) / TILE_B * THREADS_B * TILE_B + (i) % TILE_B)
+
 INLINE F(state) F(take)(F(state) s, const T *x, int count, idx first) {
+#ifdef KEY_SIGN
+  /* A narrow integer and its number, below 128, make one key, so that a plain maximum finds both. */
+  i32 key = KEY_SIGN * x[0] * 128 + 127;
+  UNROLL for (int i = 1; i < count; i++) {
+    const i32 next = KEY_SIGN * x[i] * 128 + (127 - i);
+    key = next > key ? next : key;
+  }
+  const F(state) best = {KEY_SIGN * (key >> 7), first + PLACE(~key & 127)};
+  return BEATS(best.value, s.value) ? best : s;
+#else
   int best = -1;
   UNROLL for (int i = 0; i < count; i++) {
     const int beats = BEATS(x[i], s.value);
     s.value = beats ? x[i] : s.value;
-    best = beats ? i / TILE_B * THREADS_B * TILE_B + i % TILE_B : best;
+    best = beats ? PLACE(i) : best;
   }
   s.at = best < 0 ? s.at : first + best;
   return s;
+#endif
 }
 
 INLINE i64 F(result)(F(state) s) { return s.at; }
 
 #undef STATE
 #undef BEATS
+#undef KEY_SIGN
+#undef PLACE

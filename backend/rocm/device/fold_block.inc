@@ -1,53 +1,72 @@
-/* Merges one fold's states across lanes, waves and blocks, always in the same order. See block.inc. */
+/* Merges one fold's states across a block and across blocks, always in the same order. See block.inc.
+ * F(across_block) leaves every thread with the states of its whole rows; all threads must call it. It starts
+ * with a barrier, so that whoever used the LDS before has done with it. */
 
-INLINE F(state) F(across_lanes)(F(state) s, int lanes) {
-  UNROLL for (int distance = 1; distance < lanes; distance *= 2) {
+#if THREADS_B == 1
+INLINE void F(across_block)(F(state) * s, void *shared) {}
+
+#elif ACROSS_ROWS
+/* A thread has many rows here, so the work is shared out: a table in LDS is folded in half again and again.
+ */
+INLINE void F(across_block)(F(state) * s, void *shared) {
+  const u32 width = TILE_A * THREADS_A;
+  F(state) *table = (F(state) *)shared;
+  barrier();
+  FOR_A table[thread_b() * width + (u32)a * THREADS_A + thread_a()] = s[a];
+  barrier();
+  NO_UNROLL for (u32 height = THREADS_B; height > 1; height -= height / 2) {
+    const u32 lower = (height - height / 2) * width;
+    NO_UNROLL for (u32 i = thread_id(); i < height / 2 * width; i += THREADS) table[i] =
+        F(merge)(table[i], table[lower + i]);
+    barrier();
+  }
+  FOR_A s[a] = table[(u32)a * THREADS_A + thread_a()];
+}
+
+#else
+INLINE F(state) F(across_lanes)(F(state) s, u32 lanes) {
+  UNROLL for (u32 distance = 1; distance < lanes; distance *= 2) {
     union {
       F(state) state;
       u32 words[sizeof(F(state)) / 4];
     } other;
     other.state = s;
-    UNROLL for (u32 i = 0; i < sizeof(F(state)) / 4; i++) other.words[i] =
-        shuffle_xor(other.words[i], (u32)(distance * LANE_STEP));
+    other.words[0] = shuffle_xor(other.words[0], distance);
+    UNROLL for (u32 i = 1; i < sizeof(F(state)) / 4; i++) other.words[i] =
+        shuffle_xor(other.words[i], distance);
     s = F(merge)(s, other.state);
   }
   return s;
 }
 
-/* Leaves every thread with the states of its whole rows. All of a block's threads must call it. */
+/* Across the lanes of each wave, and then across the row's waves, of which there are no more than lanes. */
 INLINE void F(across_block)(F(state) * s, void *shared) {
-  UNROLL for (int a = 0; a < TILE_A; a++) s[a] = F(across_lanes)(s[a], IN_WAVE);
-  if (WAVES == 1) return;
-  const u32 readers = WAVES < IN_WAVE ? WAVES : IN_WAVE;
-  F(state) *mine = (F(state) *)shared + thread_a();
-  barrier(); /* whoever used the memory before has done with it */
-  if (thread_b() % IN_WAVE == 0) {
-    UNROLL for (u32 a = 0; a < TILE_A; a++) mine[(a * WAVES + thread_b() / IN_WAVE) * THREADS_A] = s[a];
-  }
-  barrier();
-  UNROLL for (u32 a = 0; a < TILE_A; a++) {
-    const F(state) *from = mine + (a * WAVES + thread_b() % readers) * THREADS_A;
-    s[a] = *from;
-    UNROLL for (u32 wave = readers; wave < WAVES; wave += readers) s[a] =
-        F(merge)(s[a], from[wave * THREADS_A]);
-    s[a] = F(across_lanes)(s[a], (int)readers);
+  FOR_A {
+    s[a] = F(across_lanes)(s[a], THREADS_B < WAVE ? THREADS_B : WAVE);
+#if THREADS_B > WAVE
+    F(state) *of_waves = (F(state) *)shared;
+    barrier();
+    if (thread_id() % WAVE == 0) of_waves[thread_id() / WAVE] = s[a];
+    barrier();
+    s[a] = F(across_lanes)(of_waves[thread_a() * (THREADS_B / WAVE) + thread_b() % (THREADS_B / WAVE)],
+                           THREADS_B / WAVE);
+#endif
   }
 }
+#endif
 
 #if SPLIT
 /* `parts` has room for TILE_A * THREADS_A states from each of the blocks that share these rows. */
 INLINE void F(leave_part)(const F(state) * s, char *parts, idx part) {
   F(state) *mine = (F(state) *)parts + part * TILE_A * THREADS_A + thread_a();
-  if (thread_b() == 0) {
-    UNROLL for (int a = 0; a < TILE_A; a++) mine[a * THREADS_A] = s[a];
-  }
+  if (thread_b() == 0) FOR_A mine[a * THREADS_A] = s[a];
 }
 
 INLINE void F(gather_parts)(F(state) * s, const char *parts, idx first, idx count) {
-  UNROLL for (int a = 0; a < TILE_A; a++) s[a] = F(start)();
-  for (idx part = (idx)thread_b(); part < count; part += THREADS_B) {
+  FOR_A s[a] = F(start)();
+  NO_UNROLL for (idx part = (idx)thread_b(); part < count; part += THREADS_B) {
     const F(state) *from = (const F(state) *)parts + (first + part) * TILE_A * THREADS_A + thread_a();
-    UNROLL for (int a = 0; a < TILE_A; a++) s[a] = F(merge)(s[a], from[a * THREADS_A]);
+    FOR_A s[a] = F(merge)(s[a], from[a * THREADS_A]);
   }
 }
 #endif

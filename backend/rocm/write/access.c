@@ -12,6 +12,7 @@ typedef struct {
   int words;            /* of a line */
   const char *place;    /* of the point (a, b) within its line */
   const char *valid;    /* how many of a line's elements exist */
+  bool ragged;          /* whether that can be fewer than all */
 } lines;
 
 static bool moves(const wvi_access *access, int dim) { return dim >= 0 && access->moving >> dim & 1; }
@@ -34,11 +35,13 @@ static lines lines_of(const wvi_writer *w, int index) {
     l.lines_a = l.lines_b = 1;
     l.place = access->along_b ? "a * TILE_B + b" : "b * TILE_A + a";
     l.valid = "t[k].a * t[k].b";
+    l.ragged = v->ragged_a || v->ragged_b;
   } else if (access->mode != WVI_EACH) {
     l.length = access->along_b ? v->tile_b : v->tile_a;
     *(access->along_b ? &l.lines_b : &l.lines_a) = 1;
     l.place = access->along_b ? "b" : "a";
     l.valid = access->along_b ? "t[k].b" : "t[k].a";
+    l.ragged = access->along_b ? v->ragged_b : v->ragged_a;
   }
   l.words = wvi_words_for(l.length, step->stored);
   return l;
@@ -54,17 +57,28 @@ static wvi_phrase stride_of(const wvi_writer *w, const lines *l, int dim) {
 }
 
 static wvi_phrase loc_of(const wvi_writer *w, const lines *l, const char *point) {
-  if (!l->access->moving) return wvi_say("0");
-  return wvi_say("point_to_loc(%s, RANK, args.strides + %d, %#x)", point,
-                 wvi_stride_place(w->v, l->step->slot, 0), l->access->moving);
+  const uint32_t moving = l->access->moving;
+  /* Up to three dimensions are written out, which compiles faster. */
+  if (__builtin_popcount(moving) > 3)
+    return wvi_say("point_to_loc(%s, RANK, args.strides + %d, %#x)", point,
+                   wvi_stride_place(w->v, l->step->slot, 0), moving);
+  wvi_phrase loc = wvi_say("0");
+  for (int d = 0; moving >> d; d++)
+    if (moves(l->access, d)) loc = wvi_say("%s + %s[%d] * %s", loc.s, point, d, stride_of(w, l, d).s);
+  return loc;
 }
 
 /* The location of line (a, b). One that does not exist repeats the last that does. */
 static wvi_phrase line_loc(const wvi_writer *w, const lines *l) {
-  if (w->v->family == WVI_MAP_FLAT) return wvi_say(l->access->moving ? "first[k]" : "0");
+  const wvi_variant *v = w->v;
+  if (v->family == WVI_MAP_FLAT) return wvi_say(l->access->moving ? "first[k]" : "0");
   wvi_phrase loc = loc_of(w, l, "t[k].point");
-  if (l->lines_a > 1) loc = wvi_say("%s + least(a, t[k].a - 1) * %s", loc.s, stride_of(w, l, w->v->dim_a).s);
-  if (l->lines_b > 1) loc = wvi_say("%s + least(b, t[k].b - 1) * %s", loc.s, stride_of(w, l, w->v->dim_b).s);
+  if (l->lines_a > 1)
+    loc = wvi_say("%s + %s * %s", loc.s, v->ragged_a ? "least(a, t[k].a - 1)" : "a",
+                  stride_of(w, l, v->dim_a).s);
+  if (l->lines_b > 1)
+    loc = wvi_say("%s + %s * %s", loc.s, v->ragged_b ? "least(b, t[k].b - 1)" : "b",
+                  stride_of(w, l, v->dim_b).s);
   return loc;
 }
 
@@ -145,28 +159,49 @@ void wvi_write_load(const wvi_writer *w, int index) {
     return;
   }
   wvi_line(w->text, "%s", for_each_line(&l));
-  if (l.length == 1)
+  if (l.access->mode != WVI_SHIFTED && wvi_chunk_for((int64_t)l.length * l.size) == l.length * l.size)
     wvi_line(w->text, "load_chunk(x%d[k][%s], %s, %d);", index, line_of(&l), address(&l, line_loc(w, &l)).s,
-             l.size);
+             l.length * l.size);
   else
     write_run_load(w, &l, l.access->mode == WVI_SHIFTED, line_loc(w, &l), l.valid);
   wvi_line(w->text, "}");
 }
 
+/* The block's rows follow one another in memory, as its threads' lines do in LDS. */
+static void write_staged_store(const wvi_writer *w, const lines *l) {
+  const int bytes = l->length * l->size;
+  wvi_line(w->text, "barrier();\nstore_aligned((char *)shared + thread_id() * %d, words, %d, %d, %d, %d);",
+           bytes, bytes, wvi_chunk_for(bytes), bytes, l->size);
+  wvi_line(w->text, "const idx count = least(THREADS * TILE_A, args.size_a - group * THREADS * TILE_A);");
+  wvi_line(w->text,
+           "copy_out(args.data%d + (i64)group * THREADS * %d, (char *)shared, (int)count * TILE_B * %d, %d);",
+           l->index, bytes, l->size, l->size);
+}
+
 void wvi_write_store(const wvi_writer *w, int index) {
   const lines l = lines_of(w, index);
-  const int bytes = l.length * l.size;
-  wvi_line(w->text, "%s\nu32 words[%d];", for_each_line(&l), l.words);
-  wvi_line(w->text, "UNROLL for (int i = 0; i < %d; i++) words[i] = word_%s(y%d[k][%s], i);", l.words,
-           wvi_storage_type(l.step->stored), index, line_of(&l));
-  if (l.access->mode >= WVI_CARRIED)
+  const int bytes = l.length * l.size, chunk = wvi_chunk_for(bytes);
+  wvi_line(w->text, "%s\nconst u32 words[] = {", for_each_line(&l));
+  for (int i = 0; i < l.words; i++)
+    wvi_line(w->text, "word_%s(y%d[k][%s], %d),", wvi_storage_type(l.step->stored), index, line_of(&l), i);
+  wvi_line(w->text, "};");
+  if (l.lines_a > 1 && w->v->ragged_a) wvi_line(w->text, "if (a < t[k].a)");
+  if (l.lines_b > 1 && w->v->ragged_b) wvi_line(w->text, "if (b < t[k].b)");
+  if (l.access->staged)
+    write_staged_store(w, &l);
+  else if (l.access->mode >= WVI_CARRIED)
     wvi_line(w->text, "FOR_A if (a < t[k].a) store_element(%s, words, a, %d);",
              address(&l, element_loc(w, &l)).s, l.size);
+  else if (chunk == bytes && !l.ragged)
+    wvi_line(w->text, "store_chunk(%s, words, %d);", address(&l, line_loc(w, &l)).s, chunk);
   else
-    wvi_line(w->text, "%s%sstore_aligned(%s, words, %d, %d, %s * %d, %d);",
-             l.lines_a > 1 ? "if (a < t[k].a) " : "", l.lines_b > 1 ? "if (b < t[k].b) " : "",
-             address(&l, line_loc(w, &l)).s, bytes, wvi_chunk_for(bytes), l.valid, l.size, l.size);
+    wvi_line(w->text, "store_aligned(%s, words, %d, %d, %s * %d, %d);", address(&l, line_loc(w, &l)).s, bytes,
+             chunk, l.valid, l.size, l.size);
   wvi_line(w->text, "}");
+}
+
+void wvi_write_tile_loop(const wvi_writer *w, int tiles) {
+  wvi_line(w->text, tiles > 1 ? "UNROLL for (int k = 0; k < %d; k++) {" : "{", tiles);
 }
 
 void wvi_write_tile_edge(const wvi_writer *w, const char *tile, char axis, bool ragged) {

@@ -64,7 +64,7 @@ static void write_row_steps(const folder *f, int stage) {
     if (by_element(step) || step->stage != stage || step->op == WVI_OP_STORE) continue;
     wvi_line(w->text, "%s r%d[TILE_A];", wvi_compute_type(step->type), i);
     if (wvi_op_has_operand(step->op)) {
-      wvi_line(w->text, "FOR_K(1) {\nconst tile *t = &rows;");
+      wvi_line(w->text, "{\nconst tile *t = &rows;");
       wvi_declare_operand(w, i, 1);
       if (step->op == WVI_OP_LOAD) wvi_write_load(w, i);
     }
@@ -79,7 +79,7 @@ static void write_row_stores(const folder *f) {
   const wvi_writer *w = f->w;
   for (int i = 0; i < w->kernel->step_count; i++) {
     if (w->kernel->steps[i].op != WVI_OP_STORE || by_element(&w->kernel->steps[i])) continue;
-    wvi_line(w->text, "if (rows.real && thread_b() == 0) FOR_K(1) {\nconst tile *t = &rows;");
+    wvi_line(w->text, "if (rows.real && thread_b() == 0) {\nconst tile *t = &rows;");
     wvi_declare_operand(w, i, 1);
     wvi_line(w->text, "FOR_A %s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, 0).s);
     wvi_write_store(w, i);
@@ -97,7 +97,8 @@ typedef struct {
 static void write_tiles(const folder *f, stretch s) {
   const wvi_writer *w = f->w;
   const int outer = w->kernel->outer_rank;
-  wvi_line(w->text, "tile t[%d];\nFOR_K(%d) {", s.tiles, s.tiles);
+  wvi_line(w->text, "tile t[%d];", s.tiles);
+  wvi_write_tile_loop(w, s.tiles);
   wvi_line(w->text, "const idx number = first + k * THREADS_B;\nt[k] = rows;");
   wvi_line(w->text, "t[k].real = %s;", s.spare ? "number < args.row_tiles" : "1");
   wvi_line(w->text, "elem_to_point(t[k].real ? number : 0, args.extents + %d, %d, t[k].point + %d);", outer,
@@ -112,9 +113,11 @@ static void write_element_steps(const folder *f, int pass, const bool *fresh, st
   wvi_line(w->text, "FOR_A FOR_B {");
   for (int i = 0; i < w->kernel->step_count; i++) {
     const wvi_step *step = &w->kernel->steps[i];
-    if (folds_in(step, pass))
+    if (folds_in(step, pass) && (s.ragged || s.spare))
       wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s ? %s : fold%d_blank();", i, exists,
                value_of(f, step->arg[0], pass).s, i);
+    else if (folds_in(step, pass))
+      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s;", i, value_of(f, step->arg[0], pass).s);
     else if (fresh[i] && step->op == WVI_OP_STORE)
       wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, pass).s);
     else if (fresh[i])
@@ -135,7 +138,7 @@ static void write_loads(const folder *f, const bool *fresh, bool major) {
 static void write_stretch(const folder *f, int pass, stretch s) {
   const wvi_writer *w = f->w;
   const wvi_kernel *kernel = w->kernel;
-  bool fresh[WVI_MAX_STEPS], stores = false;
+  bool fresh[WVI_MAX_STEPS];
   steps_of_pass(f, pass, fresh);
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
@@ -145,19 +148,21 @@ static void write_stretch(const folder *f, int pass, stretch s) {
     if (folds_in(step, pass))
       wvi_line(w->text, "%s e%d[TILE_A][%d * TILE_B];", wvi_compute_type(kernel->steps[step->arg[0]].type), i,
                s.tiles);
-    stores = stores || (fresh[i] && step->op == WVI_OP_STORE);
   }
   /* Loads from far memory all start first. Those that every row shares are cached, and wait until they are
    * needed, which saves registers. */
-  wvi_line(w->text, "FOR_K(%d) {", s.tiles);
+  wvi_write_tile_loop(w, s.tiles);
   write_loads(f, fresh, true);
-  wvi_line(w->text, "}\nFOR_K(%d) {", s.tiles);
+  wvi_line(w->text, "}");
+  wvi_write_tile_loop(w, s.tiles);
   write_loads(f, fresh, false);
   write_element_steps(f, pass, fresh, s);
-  if (stores) wvi_line(w->text, "if (rows.real & t[k].real) {");
-  for (int i = 0; i < kernel->step_count; i++)
-    if (fresh[i] && kernel->steps[i].op == WVI_OP_STORE) wvi_write_store(w, i);
-  wvi_line(w->text, stores ? "}\n}" : "}");
+  for (int i = 0; i < kernel->step_count; i++) {
+    if (!fresh[i] || kernel->steps[i].op != WVI_OP_STORE) continue;
+    if (!w->v->access[kernel->steps[i].slot].staged) wvi_line(w->text, "if (rows.real & t[k].real)");
+    wvi_write_store(w, i);
+  }
+  wvi_line(w->text, "}");
   for (int i = 0; i < kernel->step_count; i++)
     if (folds_in(&kernel->steps[i], pass))
       wvi_line(w->text, "FOR_A s%d[a] = fold%d_take(s%d[a], e%d[a], %d * TILE_B, first * TILE_B);", i, i, i,
@@ -176,7 +181,7 @@ static void write_loop(const folder *f, int pass) {
            v->unroll - 1, v->split ? "args.splits.size * " : "", v->unroll);
   write_tiles(f, whole);
   write_stretch(f, pass, whole);
-  if (v->unroll > 1 || whole.ragged != rest.ragged) {
+  if ((v->unroll > 1 && v->spare) || whole.ragged != rest.ragged) {
     wvi_line(w->text, "}\nNO_UNROLL for (; first < args.row_tiles; first += THREADS_B) {");
     write_tiles(f, rest);
     write_stretch(f, pass, rest);
@@ -190,30 +195,32 @@ static void write_block_merges(const folder *f, int pass) {
       wvi_line(f->w->text, "fold%d_across_block(s%d, shared);", i, i);
 }
 
-/* Each block leaves its results, and the last to finish merges them all, in the order of their numbers. */
-static void write_split_merge(const folder *f) {
+static void write_parts(const folder *f, const char *action, const char *which) {
   const wvi_writer *w = f->w;
-  for (int leaving = 1; leaving >= 0; leaving--) {
-    for (int i = 0; i < w->kernel->step_count; i++) {
-      if (!folds_in(&w->kernel->steps[i], 0)) continue;
-      const wvi_phrase parts =
-          wvi_say("args.parts + (i64)args.blocks * %d", wvi_part_bytes(w->kernel, w->v, i));
-      if (leaving)
-        wvi_line(w->text, "fold%d_leave_part(s%d, %s, group * args.splits.size + part);", i, i, parts.s);
-      else
-        wvi_line(w->text, "fold%d_gather_parts(s%d, %s, group * args.splits.size, args.splits.size);", i, i,
-                 parts.s);
-    }
-    if (leaving)
-      wvi_line(w->text, "if (!arrives_last(args.counters + group, (u32)args.splits.size, &is_last)) %s;",
-               w->v->wide ? "continue" : "return");
-  }
+  for (int i = 0; i < w->kernel->step_count; i++)
+    if (folds_in(&w->kernel->steps[i], 0))
+      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, group * args.splits.size%s);", i,
+               action, i, wvi_part_bytes(w->kernel, w->v, i), which);
+}
+
+/* Each block leaves its results, and the last to finish goes round again with all of them, in the order of
+ * their numbers. */
+static void write_split_merges(const folder *f) {
+  const wvi_writer *w = f->w;
+  wvi_line(w->text, "NO_UNROLL for (int has_all = 0;; has_all = 1) {");
   write_block_merges(f, 0);
+  wvi_line(w->text, "if (has_all) break;");
+  write_parts(f, "leave_part", " + part");
+  wvi_line(w->text, "if (!arrives_last(args.counters + group, (u32)args.splits.size, &is_last)) %s;",
+           wvi_leave_block(w));
+  write_parts(f, "gather_parts", ", args.splits.size");
+  wvi_line(w->text, "}");
 }
 
 static void write_rows(const wvi_writer *w) {
   const wvi_variant *v = w->v;
-  wvi_line(w->text, "SHARED u64 shared[%d];", wvi_shared_bytes(w->kernel, v, w->card->wave_size) / 8 + 1);
+  wvi_line(w->text, "SHARED chunk16 shared[%d];",
+           wvi_shared_bytes(w->kernel, v, w->card->wave_size) / 16 + 1);
   /* Blocks that start together read side by side: different rows, at the same place along them. */
   if (v->split)
     wvi_line(w->text, "SHARED u32 is_last;\nconst idx groups = quotient(args.blocks, args.splits);\n"
@@ -247,8 +254,10 @@ void wvi_write_fold(const wvi_writer *w) {
       write_stretch(&f, pass, all);
     else
       write_loop(&f, pass);
-    write_block_merges(&f, pass);
-    if (w->v->split) write_split_merge(&f);
+    if (w->v->split)
+      write_split_merges(&f);
+    else
+      write_block_merges(&f, pass);
     write_row_steps(&f, pass + 1);
   }
   write_row_stores(&f);

@@ -24,38 +24,102 @@ static void locate_flat(const wvi_writer *w) {
   wvi_line(w->text, "next[k][RANK - 1] = 0;");
 }
 
+/* Declares `corner`: which patch this is along each dimension. */
+static void locate_patch(const wvi_writer *w, const char *patch) {
+  const wvi_variant *v = w->v;
+  wvi_line(w->text, "const idx patch = %s;\nidx counted[RANK];\ntile corner = {{0}, 1, 1, 1};", patch);
+  wvi_line(w->text, "elem_to_point(patch, args.extents, %d, counted);", v->patch_rank);
+  for (int i = 0; i < v->patch_rank; i++)
+    wvi_line(w->text, "corner.point[%d] = counted[%d];", v->patch_dims[i], i);
+}
+
 static void locate_transposed(const wvi_writer *w) {
   const wvi_variant *v = w->v;
-  wvi_line(w->text, "const idx patch = block * %d + (idx)(thread_id() / THREADS);",
-           wvi_block_threads(v) / wvi_variant_threads(v));
-  wvi_line(w->text, "elem_to_point(patch, args.extents, RANK, t[k].point);");
-  wvi_line(w->text, "idx *along_a = t[k].point + %d, *along_b = t[k].point + %d;", v->dim_a, v->dim_b);
-  wvi_line(w->text, "*along_a = *along_a * THREADS_A + (idx)thread_a();");
-  wvi_line(w->text, "*along_b = *along_b * THREADS_B + (idx)(thread_b() %% THREADS_B);");
+  locate_patch(
+      w,
+      wvi_say("block * %d + (idx)(thread_id() / THREADS)", wvi_block_threads(v) / wvi_variant_threads(v)).s);
+  wvi_line(w->text, "const idx along_a = corner.point[%d] * THREADS_A + (idx)thread_a();", v->dim_a);
+  wvi_line(w->text, "const idx along_b = corner.point[%d] * THREADS_B + (idx)(thread_b() %% THREADS_B);",
+           v->dim_b);
   wvi_line(w->text,
-           "if (patch >= args.outer_tiles || *along_a * TILE_A >= args.size_a || *along_b * TILE_B >= "
+           "if (patch >= args.outer_tiles || along_a * TILE_A >= args.size_a || along_b * TILE_B >= "
            "args.size_b) %s;",
-           v->wide ? "goto next_block" : "return");
-  wvi_line(w->text, "t[k].real = 1;");
+           wvi_leave_block(w));
+  wvi_line(w->text, "t[k] = corner;\nt[k].point[%d] = along_a;\nt[k].point[%d] = along_b;", v->dim_a,
+           v->dim_b);
   wvi_write_tile_edge(w, "t[k]", 'a', v->ragged_a);
   wvi_write_tile_edge(w, "t[k]", 'b', v->ragged_b);
 }
 
+/* The thread's k-th point of the box, with lanes along `near` and k along `far`, and its `cell` in LDS. */
+static void locate_in_box(const wvi_writer *w, char near, char far) {
+  const wvi_variant *v = w->v;
+  const int side = near == 'a' ? v->box.size_a : v->box.size_b, depth = v->box.size_thin;
+  const bool thin_first = near == 'a' ? v->box.thin_first_a : v->box.thin_first_b;
+  wvi_line(w->text, "const u32 in_%c = thread_id() / %d %% %d, in_thin = thread_id() / %d %% %d;", near,
+           thin_first ? depth : 1, side, thin_first ? 1 : side, depth);
+  wvi_line(w->text, "const u32 in_%c = thread_id() / %d + (u32)k * %d;", far, side * depth,
+           v->threads_a / side);
+  wvi_line(w->text, "const u32 cell = in_b * %d + in_a * %d + in_thin;", v->box.pitch, depth);
+  wvi_line(w->text, "const idx along_a = corner.point[%d] * %d + (idx)in_a;", v->dim_a, v->box.size_a);
+  wvi_line(w->text, "const idx along_b = corner.point[%d] * %d + (idx)in_b;", v->dim_b, v->box.size_b);
+  wvi_line(w->text, "t[k] = corner;\nt[k].real = (along_a < args.size_a) & (along_b < args.size_b);");
+  wvi_line(w->text, "t[k].point[%d] = least(along_a, args.size_a - 1);", v->dim_a);
+  wvi_line(w->text, "t[k].point[%d] = least(along_b, args.size_b - 1);", v->dim_b);
+  if (depth > 1) wvi_line(w->text, "t[k].point[%d] = (idx)in_thin;", v->box.dim_thin);
+}
+
+/* Loads the box of the turned operand into LDS, along the dimension in which it is dense. */
+static void fill_box(const wvi_writer *w, int index) {
+  const wvi_variant *v = w->v;
+  const int size = wvi_dtypes[w->kernel->steps[index].stored].size;
+  wvi_line(w->text, "SHARED chunk16 box[%d];\nu32 cells[%d];",
+           (v->box.pitch * v->box.size_b * size + 15) / 16, v->unroll);
+  locate_patch(w, "block");
+  wvi_write_tile_loop(w, v->unroll);
+  locate_in_box(w, 'b', 'a');
+  wvi_write_load(w, index);
+  wvi_line(w->text, "cells[k] = cell;\n}%s", v->wide ? "\nbarrier();" : "");
+  wvi_write_tile_loop(w, v->unroll);
+  wvi_line(w->text, "store_chunk((char *)box + cells[k] * %d, x%d[k][0], %d);\n}\nbarrier();", size, index,
+           size);
+}
+
+static void write_loads(const wvi_writer *w) {
+  const wvi_variant *v = w->v;
+  for (int i = 0; i < w->kernel->step_count; i++)
+    if (w->kernel->steps[i].op == WVI_OP_LOAD && v->access[w->kernel->steps[i].slot].staged) fill_box(w, i);
+  wvi_write_tile_loop(w, v->unroll);
+  if (v->family == WVI_MAP_BOXED)
+    locate_in_box(w, 'a', 'b');
+  else
+    (v->family == WVI_MAP_ROWS   ? locate_in_rows
+     : v->family == WVI_MAP_FLAT ? locate_flat
+                                 : locate_transposed)(w);
+  for (int i = 0; i < w->kernel->step_count; i++) {
+    const wvi_step *step = &w->kernel->steps[i];
+    const int size = wvi_dtypes[step->stored].size;
+    if (step->op != WVI_OP_LOAD) continue;
+    if (v->access[step->slot].staged)
+      wvi_line(w->text, "load_chunk(x%d[k][0], (char *)box + cell * %d, %d);", i, size, size);
+    else
+      wvi_write_load(w, i);
+  }
+  wvi_line(w->text, "}");
+}
+
 void wvi_write_map(const wvi_writer *w) {
   const wvi_kernel *kernel = w->kernel;
-  const int tiles = w->v->unroll, family = w->v->family;
-  wvi_line(w->text, "{\ntile t[%d];", tiles);
-  if (family == WVI_MAP_FLAT)
+  const int tiles = w->v->unroll;
+  wvi_line(w->text, "tile t[%d];", tiles);
+  if (w->v->family == WVI_MAP_FLAT)
     wvi_line(w->text, "idx first[%d], left[%d], next[%d][RANK];", tiles, tiles, tiles);
   for (int i = 0; i < kernel->step_count; i++)
     if (wvi_op_has_operand(kernel->steps[i].op)) wvi_declare_operand(w, i, tiles);
+  write_loads(w);
 
-  wvi_line(w->text, "FOR_K(%d) {", tiles);
-  (family == WVI_MAP_ROWS ? locate_in_rows : family == WVI_MAP_FLAT ? locate_flat : locate_transposed)(w);
-  for (int i = 0; i < kernel->step_count; i++)
-    if (kernel->steps[i].op == WVI_OP_LOAD) wvi_write_load(w, i);
-
-  wvi_line(w->text, "}\nFOR_K(%d) {\nFOR_A FOR_B {", tiles);
+  wvi_write_tile_loop(w, tiles);
+  wvi_line(w->text, "FOR_A FOR_B {");
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     const wvi_phrase args[] = {wvi_say("v%d", step->arg[0]), wvi_say("v%d", step->arg[1]),
@@ -69,6 +133,5 @@ void wvi_write_map(const wvi_writer *w) {
   wvi_line(w->text, "}\nif (t[k].real) {");
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].op == WVI_OP_STORE) wvi_write_store(w, i);
-  wvi_line(w->text, "}\n}\n}");
-  if (family == WVI_MAP_TRANSPOSED && w->v->wide) wvi_line(w->text, "next_block:;");
+  wvi_line(w->text, "}\n}");
 }

@@ -90,6 +90,7 @@ static void write_arg_fold(const wvi_writer *w, int op, int type, const char *he
   else
     wvi_line(w->text, "#define BEATS(a, b) (!((a) %s (b)) & ((b) == (b)))",
              op == WVI_OP_ARGMAX ? "<=" : ">=");
+  if (wvi_dtypes[type].size <= 2) wvi_line(w->text, "#define KEY_SIGN %d", op == WVI_OP_ARGMAX ? 1 : -1);
   wvi_paste(w->text, wvi_fold_arg_code);
 }
 

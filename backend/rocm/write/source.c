@@ -17,7 +17,7 @@ static wvi_phrase describe_ops(const wvi_kernel *kernel) {
 }
 
 wvi_phrase wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
-  static const char *const maps[] = {"map", "map_flat", "map_transposed"};
+  static const char *const maps[] = {"map", "map_flat", "map_transposed", "map_boxed"};
   const char *family = v->family < WVI_FOLD_HELD ? maps[v->family]
                        : kernel->pass_count > 1  ? (v->across_rows ? "fused_cols" : "fused_rows")
                                                  : (v->across_rows ? "reduce_cols" : "reduce_rows");
@@ -40,10 +40,10 @@ void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_varian
     wvi_line(text, "const u64 ranks = (u64)args.blocks * %d, stride = grid_size(args.grid, %d);", threads,
              threads);
     wvi_line(text, "for (u64 rank = grid_rank(%d); rank < ranks; rank += stride) {", threads);
-    wvi_line(text, "const idx block = (idx)(rank / %d);", threads);
+    wvi_line(text, "{\nconst idx block = (idx)(rank / %d);", threads);
   } else {
     wvi_line(text, "const idx block = (idx)block_id();");
   }
   (kernel->reduced_rank ? wvi_write_fold : wvi_write_map)(&w);
-  wvi_line(text, v->wide ? "}\n}" : "}");
+  wvi_line(text, v->wide ? "}\nnext_block:;\n}\n}" : "}");
 }

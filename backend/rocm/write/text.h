@@ -20,7 +20,7 @@ void wvi_paste(wvi_text *text, const char *chars);
 
 /* A short piece of a line, by value, so that calls nest without any buffers. */
 typedef struct {
-  char s[240];
+  char s[400];
 } wvi_phrase;
 
 wvi_phrase wvi_say(const char *format, ...) WVI_PRINTF(1, 2);

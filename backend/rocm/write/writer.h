@@ -36,6 +36,14 @@ wvi_phrase wvi_operand_element(const wvi_writer *w, int step);
 /* Sets t[k].point[dim], which counts tiles, to count points, and the tile's length there. */
 void wvi_write_tile_edge(const wvi_writer *w, const char *tile, char axis, bool ragged);
 
+/* Opens a loop of k over a thread's tiles; for one tile, just a block. */
+void wvi_write_tile_loop(const wvi_writer *w, int tiles);
+
+/* How a thread leaves its block's work. */
+static inline const char *wvi_leave_block(const wvi_writer *w) {
+  return w->v->wide ? "goto next_block" : "return";
+}
+
 /* map.c and fold.c: the work of the block numbered `block`. */
 void wvi_write_map(const wvi_writer *w);
 void wvi_write_fold(const wvi_writer *w);

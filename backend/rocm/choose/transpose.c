@@ -1,0 +1,144 @@
+/* The variant of a map whose operands are dense along different dimensions. */
+#include <stdlib.h>
+
+#include "backend/rocm/choose/survey.h"
+
+/* What neighbouring lanes should cover along the dimension that is stored. */
+#define PATCH_BYTES 256
+
+#define BOX_UNALIGNED 0
+
+/* A dimension is thin if it has few points, and they are fewer bytes than this. */
+#define THIN_BYTES 64
+
+/* The dimension, other than `skipped`, in which an operand has its smallest stride; -1 if it has none. */
+static int densest_dim(const wvi_survey *s, const wvi_surveyed *o, int skipped) {
+  const int64_t *strides = o->operand->strides;
+  int dim = -1;
+  for (int d = s->rank - 1; d >= 0; d--)
+    if (d != skipped && strides[d] && (dim < 0 || llabs(strides[d]) < llabs(strides[dim]))) dim = d;
+  return dim;
+}
+
+/* The largest operand that moves along `dim` but is denser along another, leaving `skipped` aside; or NULL.
+ */
+static const wvi_surveyed *turned_operand(const wvi_survey *s, int dim, int skipped) {
+  const wvi_surveyed *turned = NULL;
+  for (int i = 0; i < s->count; i++) {
+    const wvi_surveyed *o = &s->operands[i];
+    if (o->major && o->operand->strides[dim] && (!turned || o->bytes > turned->bytes) &&
+        densest_dim(s, o, skipped) != dim)
+      turned = o;
+  }
+  return turned;
+}
+
+/* Patches that run at the same time should be neighbours both ways, so that the cache lines which they share
+ * are fetched once: A and B count fastest, and the shorter of them first. */
+static void order_patches(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int span_a, int span_b,
+                          int thin) {
+  const int64_t *sizes = s->launch->sizes;
+  for (int d = 0; d < s->rank; d++)
+    if (d != v->dim_a && d != v->dim_b && d != thin) v->patch_dims[v->patch_rank++] = (uint8_t)d;
+  const bool b_first = sizes[v->dim_b] < sizes[v->dim_a];
+  v->patch_dims[v->patch_rank++] = b_first ? v->dim_a : (uint8_t)v->dim_b;
+  v->patch_dims[v->patch_rank++] = b_first ? (uint8_t)v->dim_b : v->dim_a;
+  g->outer_tiles = 1;
+  for (int i = 0; i < v->patch_rank; i++) {
+    const int d = v->patch_dims[i];
+    g->extents[i] = wvi_ceil_div(sizes[d], d == v->dim_a ? span_a : d == v->dim_b ? span_b : 1);
+    g->outer_tiles *= g->extents[i];
+  }
+}
+
+static void choose_in_registers(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+  const int64_t size_a = s->launch->sizes[v->dim_a], size_b = s->launch->sizes[v->dim_b];
+  const int64_t thin = s->points >= WVI_LARGE ? wvi_min(WVI_THIN, s->max_elements) : 0;
+  int a = wvi_run_length(s, v->dim_a), b = wvi_run_length(s, v->dim_b);
+  if (size_a <= thin && size_a <= size_b) {
+    a = (int)size_a;
+    b = wvi_packing(s, size_a, s->leader->size, b);
+  } else if (size_b <= thin) {
+    b = (int)size_b;
+    while (a * b > s->max_elements) a /= 2;
+  } else {
+    while (a * b > s->max_elements) *(a > b ? &a : &b) /= 2;
+  }
+  v->family = WVI_MAP_TRANSPOSED;
+  v->tile_a = (uint8_t)a;
+  v->tile_b = (uint8_t)b;
+  wvi_fit_tiles(s, v, g);
+
+  /* A patch smaller than a block leaves the rest of the block to further patches. */
+  const int wanted_a = (int)wvi_min(wvi_max(PATCH_BYTES / (a * s->leader->size), 8), 32);
+  const int most_a = wvi_pow2_above(g->extents[v->dim_a]), most_b = wvi_pow2_above(g->extents[v->dim_b]);
+  v->threads_a = (uint16_t)wvi_min(most_a, wvi_max(wanted_a, WVI_BLOCK / most_b));
+  v->threads_b = (uint16_t)wvi_min(most_b, WVI_BLOCK / v->threads_a);
+  v->across_rows = true;
+  order_patches(s, v, g, a * v->threads_a, b * v->threads_b, -1);
+  g->blocks = wvi_ceil_div(g->outer_tiles, WVI_BLOCK / wvi_variant_threads(v));
+}
+
+/* A box spans `thin`, if that is a dimension, and parts of A and B. Each thread takes `unroll` of its points.
+ */
+static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int thin) {
+  const int64_t *sizes = s->launch->sizes;
+  const int dim_a = s->rank - 1 - (thin == s->rank - 1);
+  const wvi_surveyed *turned = turned_operand(s, dim_a, thin);
+  if (!turned || turned->step->op != WVI_OP_LOAD) return false;
+  const int dim_b = densest_dim(s, turned, thin), depth = thin < 0 ? 1 : (int)sizes[thin],
+            size = turned->size;
+  const int side = size <= 2 ? 64 : 32;
+  int a = (int)wvi_min(side, wvi_pow2_above(sizes[dim_a])),
+      b = (int)wvi_min(side, wvi_pow2_above(sizes[dim_b]));
+  int threads = wvi_pow2_below(wvi_min(s->card->max_threads, 384) / depth);
+  while (a * b / threads > wvi_min(s->max_elements, 32) ||
+         (a * depth + 4) * b * size > s->card->shared_bytes / 2 || wvi_max(a, b) > threads)
+    *(a > b ? &a : &b) /= 2;
+  threads = (int)wvi_min(threads, (int64_t)a * b);
+  if (threads * depth < s->card->wave_size) return false;
+
+  v->family = WVI_MAP_BOXED;
+  v->dim_a = (uint8_t)dim_a;
+  v->dim_b = (int8_t)dim_b;
+  wvi_fit_tiles(s, v, g);
+  v->access[turned->step->slot].staged = true;
+  v->threads_a = (uint16_t)threads;
+  v->threads_b = (uint16_t)depth;
+  v->unroll = (uint8_t)(a * b / threads);
+  v->box.size_a = (uint8_t)a;
+  v->box.size_b = (uint8_t)b;
+  v->box.size_thin = (uint8_t)depth;
+  v->box.dim_thin = (uint8_t)wvi_max(thin, 0);
+  v->box.thin_first_a = thin == s->rank - 1;
+  v->box.thin_first_b = thin == densest_dim(s, turned, -1);
+  /* An odd number of words, so that lanes along B meet different banks. */
+  const int per_word = (int)wvi_max(4 / size, 1);
+  v->box.pitch = (uint16_t)((wvi_ceil_div((int64_t)a * depth, per_word) | 1) * per_word);
+  order_patches(s, v, g, a, b, thin);
+  g->blocks = g->outer_tiles;
+  return true;
+}
+
+static bool is_thin(const wvi_survey *s, int dim) {
+  return s->launch->sizes[dim] <= WVI_THIN && s->launch->sizes[dim] * s->leader->size < THIN_BYTES;
+}
+
+bool wvi_choose_transpose(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+  const int last = s->rank - 1;
+  if (last == 0) return false;
+  const wvi_surveyed *turned = turned_operand(s, last, -1);
+  const int dim_b = turned ? densest_dim(s, turned, -1) : -1;
+  /* Behind a thin dimension it is the next ones that must agree. */
+  if (s->points >= WVI_LARGE && last > 1) {
+    if (is_thin(s, last) && choose_box(s, v, g, last)) return true;
+    if (turned && is_thin(s, dim_b) && choose_box(s, v, g, dim_b)) return true;
+  }
+  if (!turned) return false;
+  if (s->points >= WVI_LARGE && BOX_UNALIGNED && !is_thin(s, last) && !is_thin(s, dim_b) &&
+      wvi_run_length(s, last) == 1 && choose_box(s, v, g, -1))
+    return true;
+  v->dim_b = (int8_t)dim_b;
+  choose_in_registers(s, v, g);
+  return true;
+}
