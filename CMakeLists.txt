@@ -19,6 +19,8 @@ find_package(Threads REQUIRED)
 
 # A node has one value however it is fused, so the compiler contracts nothing by itself.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${WEAVE_WERROR}>:-Werror>)
+# Loops join conditions without branching, and templates ask whether an unsigned type is negative.
+add_compile_options("$<$<C_COMPILER_ID:Clang>:-Wno-bitwise-instead-of-logical;-Wno-tautological-overlap-compare>")
 add_compile_definitions(_GNU_SOURCE)
 set(WEAVE_SOURCE_WARNINGS -Wconversion -Wshadow -Wmissing-prototypes)
 

@@ -36,6 +36,7 @@ bool wvi_affine_compose(int rank, const int64_t *sizes, const wvi_affine *map, c
     const int64_t digit = axis ? start % length : start;
     int64_t below = digit, above = length - 1 - digit; /* the room left on each side */
     for (int d = rank - 1; d >= 0; d--) {
+      /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): next is filled up to rank */
       const int64_t move = (axis ? next[d] % length : next[d]) - digit;
       if (axis) next[d] /= length;
       if (move == 0) continue;
