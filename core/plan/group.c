@@ -49,6 +49,7 @@ static bool split_space(wvi_planner *p, wvi_group *g, wvi_split split) {
   for (int d = g->rank++; d > split.dim; d--) g->sizes[d] = g->sizes[d - 1];
   g->sizes[split.dim] /= split.inner;
   g->sizes[split.dim + 1] = split.inner;
+  /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a dimension is never negative */
   g->reduced = (g->reduced & ((2U << split.dim) - 1)) | (g->reduced >> split.dim << (split.dim + 1));
   return true;
 }

@@ -13,7 +13,7 @@ const char *wvi_quick_form(const wvi_step *step) {
 }
 
 static wvi_phrase cast(wv_dtype from, wv_dtype to, const char *a) {
-  const char *type = wvi_compute_type(to), *real = wvi_compute_type(wvi_dtypes[to].real);
+  const char *type = wvi_compute_type((int)to), *real = wvi_compute_type(wvi_dtypes[to].real);
   const bool complex = wvi_is_complex(from);
   const wvi_phrase re = wvi_say(complex ? "%s.re" : "%s", a),
                    im = complex ? wvi_say("%s.im", a) : wvi_say("0");
@@ -41,12 +41,12 @@ wvi_phrase wvi_step_expression(const wvi_writer *w, int index, const wvi_phrase 
     return wvi_say("make_%s(nan_to_num_%s(%s.re, %s), nan_to_num_%s(%s.im, %s))", type, real, a, b, real, a,
                    b);
   case WVI_OP_CAST: return cast(from, (wv_dtype)step->type, a);
-  case WVI_OP_CAST_ODD: return wvi_say("odd_from_%s(%s)", wvi_compute_type(from), a);
+  case WVI_OP_CAST_ODD: return wvi_say("odd_from_%s(%s)", wvi_compute_type((int)from), a);
   case WVI_OP_NARROW: return wvi_say("narrow_%s(%s)", wvi_storage_type(step->stored), a);
   default: break;
   }
   const char *quick = wvi_quick_form(step);
   const wvi_phrase name =
-      quick ? wvi_say("%s", quick) : wvi_say("op_%s_%s", wvi_ops[step->op].name, wvi_compute_type(from));
+      quick ? wvi_say("%s", quick) : wvi_say("op_%s_%s", wvi_ops[step->op].name, wvi_compute_type((int)from));
   return wvi_ops[step->op].arity == 1 ? wvi_say("%s(%s)", name.s, a) : wvi_say("%s(%s, %s)", name.s, a, b);
 }
