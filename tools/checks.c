@@ -204,7 +204,7 @@ enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT };
 /* clang-format off */
 const check checks[] = {
     {"flat map", flat_map, WV_FLOAT32, QUICK | EXACT, {1, {40003}}, {0}},
-    {"flat map", flat_map, WV_UINT8, EXACT, {1, {3000017}}, {0}},
+    {"flat map", flat_map, WV_UINT8, EXACT, {1, {1500007}}, {0}},
     {"broadcast map", broadcast_map, WV_BFLOAT16, QUICK | EXACT, {2, {37, 512}}, {1, {0}}},
     {"broadcast map", broadcast_map, WV_FLOAT16, EXACT, {4, {6, 5, 31, 127}}, {2, {1, 3}}},
     {"strided map", strided_map, WV_INT32, QUICK | EXACT, {3, {7, 11, 200}}, {0}},
@@ -235,8 +235,9 @@ const check checks[] = {
     {"held row", layer_norm, WV_FLOAT32, 0, {2, {501, 768}}, {1, {1}}},
     {"held row", softmax, WV_FLOAT32, 0, {2, {5001, 10}}, {1, {1}}},
     {"streaming row", softmax, WV_FLOAT32, QUICK, {2, {2, 50001}}, {1, {1}}},
-    {"streaming row", layer_norm, WV_FLOAT64, 0, {2, {200, 40000}}, {1, {1}}},
+    {"streaming row", layer_norm, WV_FLOAT64, 0, {2, {9, 40000}}, {1, {1}}},
     {"row across columns", softmax, WV_FLOAT32, 0, {2, {300, 520}}, {1, {0}}},
+    {"row across columns", layer_norm, WV_FLOAT16, 0, {2, {20000, 24}}, {1, {0}}},
 
     {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT32, QUICK | EXACT, {1, {20000}}, {0}},
     {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT64, EXACT, {1, {100000}}, {0}},

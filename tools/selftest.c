@@ -34,8 +34,8 @@ static double tolerance_of(wv_dtype dtype) {
   switch (dtype) {
   case WV_FLOAT16: return 0x1p-9;
   case WV_BFLOAT16: return 0x1p-6;
-  case WV_FLOAT32:
-  case WV_COMPLEX64: return 1e-5;
+  case WV_FLOAT32: return 1e-5;
+  case WV_COMPLEX64: return 1e-4; /* a power magnifies the error of its logarithm */
   default: return 1e-13;
   }
 }

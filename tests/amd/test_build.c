@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -178,7 +179,7 @@ TEST(another_compiler_misses_and_trimming_keeps_what_was_used_last) {
   wvi_cache_close(&cache);
 }
 
-/* This loads the compiler into the parent, so it comes after the tests that fork. */
+/* From here on the compiler is loaded into the parent, so the tests that fork come first. */
 TEST(the_first_failure_comes_with_its_log_and_the_rest_are_built) {
   wvi_program programs[] = {KERNEL(good_one, "*x = 1;"), KERNEL(bad_one, "*x = misspelt;"),
                             KERNEL(bad_two, "*x = undeclared;"), KERNEL(good_two, "*x = 2;")};
@@ -190,6 +191,30 @@ TEST(the_first_failure_comes_with_its_log_and_the_rest_are_built) {
   assert_true(programs[0].function && !programs[1].function && !programs[2].function && programs[3].function);
   assert_int_equal(wv_stat(gpu->device.name, WV_STAT_KERNELS_COMPILED), 2);
   assert_entries("deep/cache/*", 2);
+}
+
+static void *build_own_kernel(void *gpu) {
+  static atomic_int serial;
+  char source[256] = "";
+  wvi_append(source, sizeof source, "extern \"C\" __attribute__((global)) void own(int *x) { *x = %d; }",
+             serial++);
+  wvi_program program = {"own", source, NULL};
+  return wvi_gpu_build(gpu, &program, 1) == WV_OK ? program.function : NULL;
+}
+
+/* hipRTC 5.2 crashes if two threads meet inside it. */
+TEST(threads_may_build_at_once) {
+  pthread_t threads[PROGRAMS];
+  wvi_gpu *gpu = open_device(target);
+  assert_non_null(gpu);
+  for (int i = 0; i < PROGRAMS; i++)
+    assert_int_equal(pthread_create(&threads[i], NULL, build_own_kernel, gpu), 0);
+  for (int i = 0; i < PROGRAMS; i++) {
+    void *function = NULL;
+    assert_int_equal(pthread_join(threads[i], &function), 0);
+    assert_non_null(function);
+  }
+  assert_int_equal(wv_stat(gpu->device.name, WV_STAT_KERNELS_COMPILED), PROGRAMS);
 }
 
 #define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)
@@ -205,6 +230,7 @@ int main(int argc, char **argv) {
       IN_SCRATCH(what_others_can_write_is_not_loaded),
       IN_SCRATCH(the_folder_comes_from_the_environment_or_is_done_without),
       IN_SCRATCH(another_compiler_misses_and_trimming_keeps_what_was_used_last),
-      IN_SCRATCH(the_first_failure_comes_with_its_log_and_the_rest_are_built)};
+      IN_SCRATCH(the_first_failure_comes_with_its_log_and_the_rest_are_built),
+      IN_SCRATCH(threads_may_build_at_once)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

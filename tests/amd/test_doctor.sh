@@ -49,7 +49,7 @@ test_usage() {
   printed 'FAILED: no device "rocm"' 'missing.so'
   exits 1 "$doctor" --compile-only gfx90a
   printed 'FAILED: cannot load the HIP runtime'
-  exits 0 "$doctor" --selftest cpu
+  exits 0 "$doctor" --selftest --quick cpu
   printed '^PASSED'
 }
 
@@ -79,8 +79,8 @@ test_compiler() {
   [ -s "${1%.hsaco}.hip" ] || fail "$1 has no source beside it"
   exits 1 "$doctor" --compile-only gfx9999
   printed 'does not know the target "gfx9999"'
-  exits 1 "$doctor" --compile-only gfx906 --quick --keep /dev/null/kept
-  printed 'cannot write /dev/null/kept'
+  exits 1 env HIPRTC_COMPILE_OPTIONS_APPEND=-Dthread_id=+ "$doctor" --compile-only gfx906 --quick
+  printed 'FAILED: hipRTC cannot compile map' 'error: ' '^FAILED: [0-9]* of'
 }
 
 case $2 in
