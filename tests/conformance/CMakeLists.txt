@@ -16,7 +16,7 @@ add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu)
 add_conformance_test(reference "" reference)
 add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
 
-# These take up to 19 GB, so they run only on request: ctest -C large -L large
+# These take up to 11 GB, so they run only on request: ctest -C large -L large
 foreach(device cpu gpu)
   add_conformance_test(large.${device} "" ${device} large CONFIGURATIONS large)
   set_tests_properties(conformance.large.${device} PROPERTIES LABELS large RUN_SERIAL ON)

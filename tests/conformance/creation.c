@@ -70,7 +70,7 @@ static void ranges(case_key key) {
   if (dtypes[dtype].size == 8 && !is_complex(dtype)) expect_arange(dtype, 0x1p52, 0x1p52 + 41, 1, 41);
   if (dtype == WV_INT64) expect_arange(dtype, 0x1p62, 0x1p62 + 3072, 75, 41);
   settle();
-  if (settings.compiles && dtype != WV_FLOAT16) return;
+  if (settings.thrifty && dtype != WV_FLOAT16) return;
   expect_linspace(dtype, 3, 9, 1);
   if (dtypes[dtype].highest > 5000) expect_arange(dtype, 0, 5000, 1, 5000);
 }
@@ -78,7 +78,7 @@ static void ranges(case_key key) {
 static void eyes(case_key key) {
   static const int64_t forms[][3] = {{9, 35, 0}, {9, 35, 30},  {9, 35, -4}, {9, 35, 35},
                                      {0, 3, 0},  {40, 3, -38}, {1, 1, 0}};
-  for (int f = 0; f < (settings.compiles ? 5 : COUNT_OF(forms)); f++) {
+  for (int f = 0; f < (settings.thrifty ? 5 : COUNT_OF(forms)); f++) {
     const int64_t rows = forms[f][0], columns = forms[f][1], diagonal = forms[f][2];
     twin *t = twin_new(key.dtype, WV_DIMS(rows, columns), "eye with diagonal %d", (int)diagonal);
     for (int64_t i = 0; i < t->size; i++) t->at[i].value = i % columns - i / columns == diagonal;
@@ -93,7 +93,7 @@ void add_creation_cases(void) {
     const case_key key = {.dtype = dtype};
     add_case(small_if(dtype % 3 == 0), constants, key, "create/%s/constants", name);
     if (dtype != WV_BOOL) add_case(small_if(dtype % 3 == 1), ranges, key, "create/%s/ranges", name);
-    if (!settings.compiles || dtype % 3 == 2)
+    if (!settings.thrifty || dtype % 3 == 2)
       add_case(small_if(dtype % 3 == 2), eyes, key, "create/%s/eye", name);
   }
 }

@@ -2,11 +2,17 @@
  * a kernel or two. */
 #include "tests/conformance/twin.h"
 
-void check_unary_ops(twin *a) {
-  for (op_id op = 0; op < OP_COUNT; op++)
-    if (ops[op].unary && op_takes(op, a->dtype)) expect(twin_map(op, a, NULL));
-  settle();
+/* Evaluates the ops in so many shares. A thrifty run takes one, which differs between dtypes and layouts. */
+static void check_unary_shares(twin *a, int shares, layout how) {
+  for (int share = 0; share < shares; share++) {
+    if (settings.thrifty && share != (int)(a->dtype + how) % shares) continue;
+    for (int op = share; op < OP_COUNT; op += shares)
+      if (ops[op].unary && op_takes(op, a->dtype)) expect(twin_map(op, a, NULL));
+    settle();
+  }
 }
+
+void check_unary_ops(twin *a) { check_unary_shares(a, 1, DENSE); }
 
 void expect_binary_ops(twin *a, twin *b) {
   for (op_id op = 0; op < OP_COUNT; op++)
@@ -51,7 +57,8 @@ static void check_ops_of_several(twin *a, twin *b, layout how) {
 
 static void check_all_ops(wv_dtype dtype, wv_dims shape, layout first, layout second) {
   twin *a = twin_input(dtype, shape, sample_any, first);
-  check_unary_ops(a);
+  /* With two dimensions one kernel cannot take all the results, and with none each has its own. */
+  check_unary_shares(a, shape.n == 0 ? DTYPE_COUNT : first == TRANSPOSED || first == STEPPED ? 2 : 1, first);
   check_ops_of_several(a, twin_input(dtype, shape, sample_any, second), second);
   start_afresh();
 }
@@ -88,9 +95,9 @@ static void strided(case_key key) {
 static void broadcast(case_key key) {
   twin *column = twin_input(key.dtype, WV_DIMS(11, 1), sample_any, DENSE);
   twin *row = twin_input(key.dtype, WV_DIMS(key.dtype % 2 ? 48 : 35), sample_any, DENSE);
-  check_unary_ops(twin_broadcast(row, WV_DIMS(3, row->size)));
+  check_unary_shares(twin_broadcast(row, WV_DIMS(3, row->size)), 2, DENSE);
   check_ops_of_several(column, row, DENSE);
-  if (!settings.compiles) check_ops_of_several(row, column, DENSE);
+  if (!settings.thrifty) check_ops_of_several(row, column, DENSE);
 }
 
 static void rank_0(case_key key) {
@@ -175,7 +182,7 @@ void add_elementwise_cases(void) {
     add_case(small_if(turn == 0), rank_0, key, "elementwise/%s/rank_0", name);
     add_case(small_if(turn == TRANSPOSED), rank_16, key, "elementwise/%s/rank_16", name);
     add_case(ALSO_SMALL, empty, key, "elementwise/%s/empty", name);
-    if (!settings.compiles || dtype % 4 == 1)
+    if (!settings.thrifty || dtype % 4 == 1)
       add_case(small_if(dtype == WV_FLOAT16), whole_comparisons, key, "elementwise/%s/allclose", name);
   }
   for (int size = 0; size < SIZE_CLASSES; size++) {

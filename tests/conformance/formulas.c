@@ -155,7 +155,7 @@ static void same_bits(case_key key) {
   for (int which = 0; which < 4; which++) {
     wv_array *first = order_sensitive(a->array, which);
     const char *bytes = bytes_of(first, "first run");
-    for (int run = 0; run < (settings.compiles ? 2 : 4); run++) {
+    for (int run = 0; run < (settings.thrifty ? 2 : 4); run++) {
       const char *again = bytes_of(order_sensitive(a->array, which), "later run");
       if (bytes && again && memcmp(bytes, again, (size_t)(wv_size(first) * dtypes[key.dtype].size)) != 0)
         report("formula %d gave other bits on run %d", which, run + 2);
@@ -176,7 +176,7 @@ void add_formula_cases(void) {
       const bool long_row = row_shapes[i].shape.at[1] > 65536;
       const case_reach reach = small_if(chosen && !long_row);
       if (long_row ? dtype != WV_FLOAT32 && dtype != WV_BFLOAT16
-                   : settings.compiles && !chosen && dtype != WV_FLOAT32)
+                   : settings.thrifty && !chosen && dtype != WV_FLOAT32)
         continue;
       add_case(reach, softmax, shaped, "formula/softmax/%s/%d", name, i);
       add_case(reach, layer_norm, shaped, "formula/layer_norm/%s/%d", name, i);

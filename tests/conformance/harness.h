@@ -9,9 +9,10 @@
 
 typedef struct {
   const char *device;
-  bool small;    /* --small */
-  bool compiles; /* the device compiles each kernel, so distinct kernels are dear */
-  bool unfused;  /* WEAVE_FUSION=off */
+  bool small; /* --small */
+  bool gpu;
+  bool thrifty; /* a GPU compiles each kernel, so without --thorough the table keeps their number down */
+  bool unfused; /* WEAVE_FUSION=off */
 } run_settings;
 
 extern run_settings settings;

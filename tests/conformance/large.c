@@ -17,7 +17,7 @@ static const struct {
 static bool computed(wv_array *array, const char *what) {
   const int64_t free_bytes =
       sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE) - wv_stat("cpu", WV_STAT_BYTES_ACTIVE);
-  const bool fits = settings.compiles || wv_size(array) * dtypes[wv_dtype_of(array)].size < free_bytes;
+  const bool fits = settings.gpu || wv_size(array) * dtypes[wv_dtype_of(array)].size < free_bytes;
   const wv_status status = fits ? wv_eval(WV_ARRAYS(array)) : WV_ERR_MEMORY;
   if (status != WV_ERR_MEMORY) return succeeded(status, what);
   skip_case("the device has too little memory");
@@ -138,9 +138,7 @@ static void float_ones(case_key key) {
   const matrix m = {8192, 262144, scratch(8192, 1), scratch(262144, 1), NULL};
   wv_array *ones = wv_contiguous(scope, wv_ones(scope, WV_DIMS(m.rows, m.columns), WV_FLOAT32));
   if (!computed(ones, "ones")) return;
-  wv_array *twos = wv_add(scope, ones, ones);
-  if (computed(twos, "ones + ones"))
-    check_matrix("ones + ones", wv_equal(scope, twos, wv_int(scope, 2)), &m, 0, 1);
+  check_matrix("ones + ones == 2", wv_equal(scope, wv_add(scope, ones, ones), wv_int(scope, 2)), &m, 0, 1);
 }
 
 void add_large_cases(void) {

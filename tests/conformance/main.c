@@ -1,8 +1,5 @@
-/* conformance DEVICE [--shard I/N] [--small] [--list] [PATTERN...]
- *
- * Runs one table of cases on a device and compares every result with the oracle. A pattern is a glob for the
- * start of a case's name. Cases under large/ run only for a pattern that starts with "large". Shard I, from
- * 0 to N - 1, is every Nth selected case. Exits with 77 if the device is missing. */
+/* Runs one table of cases on a device and compares every result with the oracle. Exits with 77 if the device
+ * is missing. */
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <malloc.h>
@@ -19,6 +16,16 @@
 
 enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77, MAX_CASES = 4096, MAX_REPORTS = 60, MAX_TEXT = 512 };
 
+static const char usage[] =
+    "usage: conformance DEVICE [OPTION...] [PATTERN...]\n"
+    "  DEVICE       cpu, gpu, rocm[:N], cuda[:N], or reference: a scalar interpreter of kernels\n"
+    "  PATTERN      a glob for the start of a case's name; only one that starts with large selects those\n"
+    "  --list       names the selected cases\n"
+    "  --shard I/N  runs every Nth of them, starting at I, which counts from 0\n"
+    "  --small      a covering subset at small sizes, for an emulator\n"
+    "  --thorough   gives a GPU the CPU's table, which has many times as many kernels\n"
+    "  --seed N     draws other random values and graphs\n";
+
 typedef struct {
   char name[80];
   void (*run)(case_key);
@@ -33,7 +40,8 @@ static int case_count, skipped_count;
 static struct {
   char **patterns;
   int pattern_count, shard, shards, matched;
-  bool list;
+  bool list, thorough;
+  uint64_t seed;
 } selection = {.shards = 1};
 
 static struct {
@@ -127,7 +135,7 @@ wv_dtype dtype_of_size_class(int size_class, int turn) {
 
 static void run_case(void **state) {
   const table_case *entry = *state;
-  uint64_t seed = 0;
+  uint64_t seed = selection.seed;
   for (const char *c = entry->name; *c; c++) seed = seed * 131 + (unsigned char)*c;
   random_seed(seed);
   running.reports = 0;
@@ -148,12 +156,19 @@ static void run_case(void **state) {
   if (running.skipped) skip();
 }
 
-static bool parse_shard(const char *text) {
+static bool parse_option(const char *option, const char *value) {
   char *end;
-  selection.shard = (int)strtol(text, &end, 10);
-  if (end == text || *end != '/') return false;
-  selection.shards = (int)strtol(end + 1, &end, 10);
-  return *end == '\0' && selection.shard >= 0 && selection.shard < selection.shards;
+  const long first = strtol(value, &end, 10);
+  if (end == value || first < 0) return false;
+  if (strcmp(option, "--seed") == 0) {
+    selection.seed = (uint64_t)first;
+    return *end == '\0';
+  }
+  if (strcmp(option, "--shard") != 0 || *end != '/') return false;
+  const long count = strtol(end + 1, &end, 10);
+  selection.shard = (int)first;
+  selection.shards = (int)count;
+  return *end == '\0' && first < count && count <= MAX_CASES;
 }
 
 static bool parse_arguments(int argc, char **argv) {
@@ -163,11 +178,13 @@ static bool parse_arguments(int argc, char **argv) {
   for (int i = 2; i < argc; i++) {
     if (strcmp(argv[i], "--small") == 0)
       settings.small = true;
+    else if (strcmp(argv[i], "--thorough") == 0)
+      selection.thorough = true;
     else if (strcmp(argv[i], "--list") == 0)
       selection.list = true;
     else if (argv[i][0] != '-')
       selection.patterns[selection.pattern_count++] = argv[i];
-    else if (strcmp(argv[i], "--shard") != 0 || ++i == argc || !parse_shard(argv[i]))
+    else if (++i == argc || !parse_option(argv[i - 1], argv[i]))
       return false;
   }
   return true;
@@ -221,7 +238,7 @@ static int run_table(void) {
 
 int main(int argc, char **argv) {
   if (!parse_arguments(argc, argv)) {
-    (void)fputs("usage: conformance DEVICE [--shard I/N] [--small] [--list] [PATTERN...]\n", stderr);
+    (void)fputs(usage, stderr);
     return EXIT_USAGE;
   }
   (void)setvbuf(stdout, NULL, _IOLBF, 0);
@@ -234,7 +251,8 @@ int main(int argc, char **argv) {
 
   const char *fusion = getenv("WEAVE_FUSION");
   settings.unfused = fusion && strcmp(fusion, "off") == 0;
-  settings.compiles = strcmp(settings.device, "cpu") != 0 && strcmp(settings.device, "reference") != 0;
+  settings.gpu = strcmp(settings.device, "cpu") != 0 && strcmp(settings.device, "reference") != 0;
+  settings.thrifty = settings.gpu && !selection.thorough;
   fill_table();
   if (selection.matched == 0) {
     (void)fputs("conformance: no case matches\n", stderr);

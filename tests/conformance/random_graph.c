@@ -1,6 +1,7 @@
 #include "tests/conformance/random_graph.h"
 
-static wv_dtype random_dtype(void) {
+static wv_dtype random_dtype(bool floats) {
+  if (floats) return (wv_dtype)random_between(WV_FLOAT16, one_in(2) ? WV_BFLOAT16 : WV_FLOAT64);
   return one_in(2) ? WV_INT32 : (wv_dtype)random_between(WV_BOOL, WV_UINT64);
 }
 
@@ -18,10 +19,11 @@ wv_dims random_shape(int64_t most_elements) {
   return shape;
 }
 
-twin *random_source(wv_dims shape) {
-  const wv_dtype dtype = random_dtype();
-  if (!one_in(5))
-    return twin_input(dtype, shape, sample_any, one_in(2) ? DENSE : (layout)random_between(DENSE, PADDED));
+twin *random_source(wv_dims shape, bool floats) {
+  const wv_dtype dtype = random_dtype(floats);
+  if (floats || !one_in(5))
+    return twin_input(dtype, shape, floats ? sample_moderate : sample_any,
+                      one_in(2) ? DENSE : (layout)random_between(DENSE, PADDED));
   const bool constant = one_in(3);
   twin *t = twin_new(WV_INT32, WV_DIMS(volume(shape)), constant ? "full" : "arange");
   for (int64_t i = 0; i < t->size; i++) t->at[i].value = constant ? 5 : (real)(3 * i - 7);
@@ -97,7 +99,8 @@ static twin *reinterpreted(twin *a) {
 static twin *folded(twin *a, bool keepdims) {
   static const fold_id folds[] = {FOLD_SUM, FOLD_SUM,  FOLD_SUM,    FOLD_SUM,    FOLD_MAX, FOLD_MAX,
                                   FOLD_MIN, FOLD_PROD, FOLD_ARGMAX, FOLD_ARGMIN, FOLD_ANY, FOLD_ALL};
-  const fold_id fold = a->size == 0 ? FOLD_SUM : folds[random_between(0, COUNT_OF(folds) - 1)];
+  fold_id fold = a->size == 0 ? FOLD_SUM : folds[random_between(0, COUNT_OF(folds) - 1)];
+  if (is_inexact(a->dtype) && fold != FOLD_SUM && fold != FOLD_MAX) fold = FOLD_MEAN;
   if (a->shape.n == 0) return twin_fold(FOLD_SUM, a, WV_ALL_AXES, keepdims);
   wv_dims axes = WV_DIMS(one_in(2) ? a->shape.n - 1 : random_axis(a));
   const bool several = fold != FOLD_ARGMAX && fold != FOLD_ARGMIN && one_in(3);
@@ -109,7 +112,7 @@ static twin *folded(twin *a, bool keepdims) {
 /* The elements of b, cut or repeated to this shape. */
 static twin *fitted(twin *b, wv_dims shape) {
   const int64_t size = volume(shape);
-  if (b->size == 0) return random_source(shape);
+  if (b->size == 0) return random_source(shape, is_inexact(b->dtype));
   if (b->size < size)
     b = twin_broadcast(twin_reshape(b, WV_DIMS(b->size)), WV_DIMS(size / b->size + 1, b->size));
   if (b->size > size) b = twin_slice(twin_reshape(b, WV_DIMS(b->size)), 0, b->size - size, WV_NONE, 1);
@@ -136,12 +139,12 @@ static twin *partner(const graph *g, twin *a, int64_t most) {
   }
   for (int d = 0; d < shape.n; d++)
     if (one_in(3)) shape.at[d] = 1;
-  return random_source(shape);
+  return random_source(shape, is_inexact(a->dtype));
 }
 
 /* uint64 with a signed integer would give a float. */
 static twin *whole_with(twin *a, twin *b) {
-  return is_inexact(twin_common_dtype(a, b)) ? twin_astype(b, a->dtype) : b;
+  return is_inexact(twin_common_dtype(a, b)) && !is_inexact(a->dtype) ? twin_astype(b, a->dtype) : b;
 }
 
 /* Mostly ops that lose nothing, so that a wrong input shows in the result. */
@@ -151,13 +154,16 @@ static twin *combined(twin *a, twin *b) {
                                   OP_REMAINDER,   OP_BITWISE_XOR, OP_ADD,     OP_SUBTRACT};
   b = whole_with(a, b);
   op_id op = choices[random_between(0, COUNT_OF(choices) - 1)];
+  if (is_inexact(a->dtype) && op != OP_ADD && op != OP_SUBTRACT && op != OP_MAXIMUM) op = OP_MULTIPLY;
   if (!op_takes(op, twin_common_dtype(a, b))) op = OP_BITWISE_XOR;
   return one_in(2) ? twin_map(op, a, b) : twin_map(op, b, a);
 }
 
 static twin *random_op(const graph *g, twin *a) {
-  static const op_id unary[] = {OP_ABS, OP_BITWISE_INVERT, OP_SQUARE};
+  static const op_id unary[2][3] = {{OP_ABS, OP_BITWISE_INVERT, OP_SQUARE},
+                                    {OP_NEGATIVE, OP_TANH, OP_SQUARE}};
   const int64_t most = g->most_elements;
+  const bool floats = is_inexact(a->dtype);
   switch (random_between(0, 21)) {
   case 0:
   case 1: return transposed(a);
@@ -168,12 +174,14 @@ static twin *random_op(const graph *g, twin *a) {
   case 6: return reshaped(a);
   case 7: return reshaped(transposed(a));
   case 8: return broadcast(g, a);
-  case 9: return a->size <= most ? reinterpreted(a) : twin_contiguous(a);
-  case 10: return twin_astype(a, random_dtype());
-  case 11: return twin_map(unary[random_between(0, COUNT_OF(unary) - 1)], a, NULL);
+  case 9: return a->size <= most && !floats ? reinterpreted(a) : twin_contiguous(a);
+  case 10: return twin_astype(a, random_dtype(floats));
+  case 11: return twin_map(unary[floats][random_between(0, 2)], a, NULL);
   case 12:
   case 13: return folded(a, one_in(2));
   case 14: {
+    if (floats)
+      return twin_map(OP_ADD, twin_map(OP_MULTIPLY, a, partner(g, a, a->size)), partner(g, a, a->size));
     twin *condition = twin_map(OP_LESS, a, whole_with(a, partner(g, a, a->size)));
     return twin_where(condition, a, whole_with(a, partner(g, condition, most)));
   }
@@ -181,8 +189,16 @@ static twin *random_op(const graph *g, twin *a) {
   }
 }
 
+/* Floats stay so small that no op on them overflows float16. */
+static bool is_tame(const twin *t) {
+  for (int64_t i = 0; i < t->size && is_inexact(t->dtype); i++)
+    if (!(magnitude(t->at[i].value) + t->at[i].slack < 12)) return false;
+  return true;
+}
+
 void grow(graph *g) {
   twin *made = random_op(g, random_node(g));
+  if (!is_tame(made)) made = twin_map(OP_TANH, twin_map(OP_MULTIPLY, made, twin_float(0.125)), NULL);
   if (g->count < MAX_NODES) g->nodes[g->count++] = made;
 }
 

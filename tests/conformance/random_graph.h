@@ -1,4 +1,5 @@
-/* Random graphs on integers, where every result is exact. */
+/* Random graphs. On integers every result is exact. On floats, which bring casts, roundings and
+ * multiply-adds for the planner to place, each carries a bound on its error. */
 #ifndef WEAVE_TESTS_RANDOM_GRAPH_H
 #define WEAVE_TESTS_RANDOM_GRAPH_H
 
@@ -13,8 +14,8 @@ typedef struct {
   int64_t most_elements; /* of a node */
 } graph;
 
-/* A new input, in any layout, or a constant or a range. */
-twin *random_source(wv_dims shape);
+/* A new input, in any layout, or a constant or a range. A graph keeps to the kind of its first. */
+twin *random_source(wv_dims shape, bool floats);
 wv_dims random_shape(int64_t most_elements);
 
 /* A node of the graph, more often a recent one. */

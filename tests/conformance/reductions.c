@@ -13,7 +13,7 @@ static void check_all_folds(twin *a, wv_dims axes, bool keepdims) {
       continue;
     expect(twin_fold_ddof(fold, a, axes, keepdims, fold == FOLD_STD));
   }
-  if (axes.n == 1 && !is_complex(a->dtype) && !settings.compiles) {
+  if (axes.n == 1 && !is_complex(a->dtype) && !settings.thrifty) {
     expect(twin_softmax(false, a, (int)axes.at[0]));
     expect(twin_softmax(true, a, (int)axes.at[0]));
   }
@@ -156,7 +156,7 @@ static void check_family(const family *f, wv_dtype dtype, int round) {
   if (f->broadcast) a = twin_broadcast(a, f->shape);
   /* A fold on its own may take another path than several together. */
   expect(twin_fold(FOLD_SUM, a, f->axes, false));
-  if (dtype == WV_FLOAT32 || !settings.compiles) settle();
+  if (dtype == WV_FLOAT32 || !settings.thrifty) settle();
   expect(twin_fold(FOLD_MAX, a, f->axes, false));
   expect(twin_fold(FOLD_MIN, a, f->axes, false));
   if (f->axes.n == 1) expect(twin_fold(dtype % 2 ? FOLD_ARGMAX : FOLD_ARGMIN, a, f->axes, false));
@@ -212,11 +212,11 @@ static void add_dtype_cases(wv_dtype dtype) {
   const char *name = dtypes[dtype].name;
   add_case(small_if(dtype % 2), every_fold, (case_key){dtype, -1, 0}, "reduce/%s/rows", name);
   add_case(small_if(dtype % 2 == 0), every_fold, (case_key){dtype, 0, 0}, "reduce/%s/columns", name);
-  if (!settings.compiles || dtype == WV_INT8 || dtype == WV_FLOAT16)
+  if (!settings.thrifty || dtype == WV_INT8 || dtype == WV_FLOAT16)
     add_case(small_if(dtype == WV_FLOAT16), degenerate, (case_key){.dtype = dtype}, "reduce/%s/degenerate",
              name);
   const int how = (int)dtype % (PADDED + 1);
-  if (!settings.compiles)
+  if (!settings.thrifty)
     add_case(ALSO_SMALL, every_axis_set, (case_key){dtype, how, 0}, "reduce/%s/axes_%s", name,
              layout_names[how]);
   for (int i = 0; i < 3 && is_inexact(dtype); i++)

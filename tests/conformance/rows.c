@@ -61,7 +61,7 @@ void add_row_cases(void) {
     const bool light = sizes[i].length * sizes[i].rows < 60000;
     for (int axis = 0; axis < 2; axis++) {
       add_size(i, axis, WV_FLOAT32, small_if((light || sizes[i].length == 65537) && i % 2 != axis));
-      if (axis == 1 || (light && i % 2))
+      if (axis == 1 || (light && (!settings.thrifty || i % 4 == 1)))
         add_size(i, axis, others[i % COUNT_OF(others)], small_if(light && i % 4 == 1));
     }
   }

@@ -19,7 +19,7 @@ static void casts(case_key key) {
   check_casts(specials);
   check_casts(twin_input(key.dtype, WV_DIMS(settings.small ? 301 : 4099), sample_any, DENSE));
   for (wv_dtype as = 0; as < DTYPE_COUNT; as++)
-    if (!settings.compiles || as == (key.dtype + 4) % DTYPE_COUNT) check_read_as(specials, as);
+    if (!settings.thrifty || as == (key.dtype + 4) % DTYPE_COUNT) check_read_as(specials, as);
 }
 
 static void strided_casts(case_key key) {
@@ -31,7 +31,7 @@ static void cast_chains(case_key key) {
   twin *a = twin_input(key.dtype, WV_DIMS(301), sample_any, DENSE);
   for (wv_dtype via = 0; via < DTYPE_COUNT; via++)
     for (wv_dtype to = 0; to < DTYPE_COUNT; to++)
-      if (!settings.compiles || to == key.dtype) expect(twin_astype(twin_astype(a, via), to));
+      if (!settings.thrifty || to == key.dtype) expect(twin_astype(twin_astype(a, via), to));
 }
 
 static void check_type(op_id op, wv_array *result, wv_dtype common, const char *a, const char *b) {
@@ -64,7 +64,7 @@ static void mixed(case_key key) {
   for (wv_dtype other = 0; other < DTYPE_COUNT; other++) {
     if (other == key.dtype) continue;
     twin *b = twin_input(other, a->shape, sample_any, DENSE);
-    if (!settings.compiles) {
+    if (!settings.thrifty) {
       expect_binary_ops(a, b);
       expect(twin_where(a, a, b));
     } else {
@@ -78,7 +78,7 @@ static void weak_scalars(case_key key) {
   twin *scalars[] = {twin_weak(KIND_INTEGER, 3), twin_float(-0.1),
                      twin_weak(KIND_COMPLEX, number_of(0.3L, -2))};
   for (int i = 0; i < COUNT_OF(scalars); i++) {
-    if (!settings.compiles) {
+    if (!settings.thrifty) {
       expect_binary_ops(a, scalars[i]);
       expect_binary_ops(scalars[i], a);
     }
@@ -146,9 +146,9 @@ void add_type_cases(void) {
     add_case(ALSO_SMALL, result_types, key, "promote/%s/types", name);
     add_case(some, mixed, key, "promote/%s/values", name);
     add_case(some, weak_scalars, key, "weak/%s/kinds", name);
-    if (dtype != WV_BOOL && (!settings.compiles || dtype % 4 == 3))
+    if (dtype != WV_BOOL && (!settings.thrifty || dtype % 4 == 3))
       add_case(small_if(dtype == WV_FLOAT32), tempting_scalars, key, "weak/%s/constants", name);
-    if (dtypes[dtype].kind == KIND_INTEGER && dtype != WV_INT64 && (!settings.compiles || dtype % 7 == 1))
+    if (dtypes[dtype].kind == KIND_INTEGER && dtype != WV_INT64 && (!settings.thrifty || dtype % 7 == 1))
       add_case(some, scalars_out_of_range, key, "weak/%s/out_of_range", name);
   }
 }

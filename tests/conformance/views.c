@@ -19,7 +19,7 @@ static void check_permutation(wv_dtype dtype, wv_dims shape, wv_dims order, bool
 
 static void matrix(case_key key) {
   check_permutation(key.dtype, matrices[key.index], WV_DIMS(1, 0),
-                    key.dtype == WV_FLOAT32 || !settings.compiles);
+                    key.dtype == WV_FLOAT32 || !settings.thrifty);
 }
 
 /* The permutation at this place in lexicographic order. */
@@ -72,7 +72,7 @@ static void slices(case_key key) {
 /* Of a stored array, of one off alignment, and of a result that is not computed yet. */
 static void reinterpretations(case_key key) {
   for (wv_dtype to = WV_INT8; to < DTYPE_COUNT; to++) {
-    if (settings.compiles && to % 5 != key.dtype % 5) continue;
+    if (settings.thrifty && to % 5 != key.dtype % 5) continue;
     twin *a = twin_input(key.dtype, WV_DIMS(3, 32), sample_moderate, DENSE);
     verify(twin_view(a, to));
     verify(twin_view(twin_map(OP_SQUARE, twin_input(key.dtype, a->shape, sample_whole, DENSE), NULL), to));
@@ -104,7 +104,7 @@ static void add_permutation_cases(void) {
                "permute/3d/order_%d/shape_%d", order, i);
   for (int order = 1; order < 24; order++)
     for (int i = 0; i < COUNT_OF(hypersolids); i++)
-      if (i == order % 3 || (i == 1 && !settings.compiles))
+      if (i == order % 3 || (i == 1 && !settings.thrifty))
         add_case(small_if(order % 3 == 1), hypersolid,
                  (case_key){dtype_of_size_class(order + i, 0), i, order}, "permute/4d/order_%d/shape_%d",
                  order, i);
@@ -114,12 +114,12 @@ void add_view_cases(void) {
   add_permutation_cases();
   add_case(ALSO_SMALL, slices, (case_key){.dtype = WV_INT32}, "view/slices");
   for (int how = DENSE; how <= PADDED; how++) {
-    if (settings.compiles && how != TRANSPOSED) continue;
+    if (settings.thrifty && how != TRANSPOSED) continue;
     add_case(ALSO_SMALL, named_views, (case_key){WV_INT16, how, 0}, "view/named/%s", layout_names[how]);
     add_case(ALSO_SMALL, round_trip, (case_key){WV_INT16, how, 0}, "view/to_device/%s", layout_names[how]);
   }
   for (wv_dtype dtype = WV_INT8; dtype <= WV_FLOAT64; dtype++)
-    if (!settings.compiles || dtype % 4 == 1)
+    if (!settings.thrifty || dtype % 4 == 1)
       add_case(small_if(dtype == WV_FLOAT16), reinterpretations, (case_key){.dtype = dtype},
                "view/reinterpret/%s", dtypes[dtype].name);
 }
