@@ -24,3 +24,26 @@ endforeach()
 
 add_simulator_program(failures weave hipsim)
 weave_add_simulated_test(NAME simulator.failures COMMAND test_simulator_failures CARDS gfx90a gfx1030)
+
+# Under a sanitizer the host's side is what is checked, and a part of the table reaches all of that.
+set(conformance conformance rocm)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  weave_add_simulated_test(NAME conformance.wave64.sample COMMAND ${conformance} --small --shard 0/5)
+  return()
+endif()
+
+set(shards 4)
+foreach(number RANGE 1 ${shards})
+  math(EXPR index "${number} - 1")
+  set(command COMMAND ${conformance} --shard ${index}/${shards})
+  weave_add_simulated_test(NAME conformance.wave64.${number} ${command} CARDS gfx90a)
+  weave_add_simulated_test(NAME conformance.wave32.${number} ${command} CARDS gfx1100)
+  # The second finds most of its kernels in HIPSIM_CACHE.
+  set_tests_properties(conformance.wave32.${number} PROPERTIES DEPENDS conformance.wave64.${number})
+  set_tests_properties(conformance.wave64.${number} PROPERTIES COST 60)
+endforeach()
+
+# With so few blocks, kernels loop over the grid and use 64-bit indices at any size.
+set(tiny_grid HIPSIM_MAX_BLOCKS=3 HIPSIM_UNITS=2 HIPSIM_LDS_BYTES=32768)
+weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --small permute view reduce family rows
+                         SETTINGS ${tiny_grid})

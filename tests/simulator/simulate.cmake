@@ -15,7 +15,8 @@ function(weave_add_simulated_test)
   endif()
   set(folder ${PROJECT_BINARY_DIR}/tests/simulator)
   set(environment WEAVE_HIP_LIBRARY=${folder}/rocm${test_ROCM}/libamdhip64.so.${test_ROCM} WEAVE_DEVICE=rocm
-                  WEAVE_HIPRTC_LIBRARY= WEAVE_CACHE_DIR=${folder}/cache ${test_SETTINGS})
+                  WEAVE_HIPRTC_LIBRARY= WEAVE_CACHE_DIR=${folder}/cache HIPSIM_CACHE=${folder}/objects
+                  ${test_SETTINGS})
   if(TARGET simulator)
     # The cards are there, so a program that skips for want of one has failed.
     add_test(NAME ${test_NAME} COMMAND ${test_COMMAND})

@@ -11,7 +11,7 @@ endif()
 # Compile time is what matters. -O0 also keeps each barrier and shuffle a call of its own.
 set(kernel_flags -std=gnu11 -O0 -pipe -shared -fPIC -nostdlib -fno-strict-aliasing -ffp-contract=off
                  -fno-stack-protector -fno-asynchronous-unwind-tables -fno-semantic-interposition
-                 -Wno-attributes -Werror=implicit-function-declaration -Werror=incompatible-pointer-types
+                 -Wno-attributes -Werror=undef -Werror=implicit-function-declaration -Werror=incompatible-pointer-types
                  -fsanitize=alignment,bounds,shift-exponent,signed-integer-overflow
                  -fsanitize-undefined-trap-on-error)
 if(HIPSIM_COMPILER MATCHES "gcc[^/]*$")

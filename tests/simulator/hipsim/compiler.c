@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -15,16 +16,15 @@
 
 #include "hipsim.h"
 
-int hipsim_temporary_file(char *path) {
+int hipsim_temporary_file(char *path, const char *folder) {
   static atomic_uint serial; /* dlopen takes a name that it has seen for the same library */
-  snprintf(path, PATH_MAX, "%s/hipsim-%u-XXXXXX", hipsim_text("TMPDIR", "/tmp"), serial++);
+  snprintf(path, PATH_MAX, "%s/hipsim-%u-XXXXXX", folder ? folder : hipsim_text("TMPDIR", "/tmp"), serial++);
   int file = mkostemp(path, O_CLOEXEC);
   if (file < 0) hipsim_violation("cannot create %s: %s", path, strerror(errno));
   return file;
 }
 
-/* Reads a file and removes it. */
-static hipsim_bytes take_file(const char *path) {
+static hipsim_bytes read_file(const char *path) {
   hipsim_bytes bytes = {0};
   struct stat status;
   FILE *file = fopen(path, "rbe");
@@ -34,7 +34,6 @@ static hipsim_bytes take_file(const char *path) {
     bytes.size = fread(bytes.data, 1, (size_t)status.st_size, file);
   }
   fclose(file);
-  unlink(path);
   return bytes;
 }
 
@@ -107,33 +106,74 @@ static bool run_compiler(char *source, char *object, int log) {
   return status == 0;
 }
 
-hipsim_bytes hipsim_compile(const char *source, const char *target, hipsim_bytes *log) {
-  char source_path[PATH_MAX], object_path[PATH_MAX], log_path[PATH_MAX];
-  FILE *out = fdopen(hipsim_temporary_file(source_path), "w");
-  if (!out) hipsim_violation("cannot write %s", source_path);
-  char *text = rewrite(source);
-  fprintf(out, "%s\nconst char hipsim_target[] = \"%s\";\n", text, target);
-  fprintf(out, "const unsigned hipsim_object_variant = %u;\n", hipsim_variant());
-  write_entry(out, text);
-  free(text);
-  fclose(out);
-
-  close(hipsim_temporary_file(object_path));
-  int log_file = hipsim_temporary_file(log_path);
-  bool compiled = run_compiler(source_path, object_path, log_file);
-  close(log_file);
-  *log = take_file(log_path);
-  if (!*hipsim_text("HIPSIM_DEBUG", "")) unlink(source_path);
-  if (compiled) return take_file(object_path);
-  unlink(object_path);
-  return (hipsim_bytes){0};
+static uint64_t hash_text(uint64_t hash, const char *text) {
+  do hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+  while (*text++);
+  return hash;
 }
 
-unsigned hipsim_variant(void) {
-  const char *inputs[] = {hipsim_text("HIPSIM_FIND", ""), hipsim_text("HIPSIM_REPLACE", ""),
-                          hipsim_text("HIPSIM_DEBUG", "")};
-  uint32_t hash = 0;
-  for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++, hash++)
-    for (const char *c = inputs[i]; *c; c++) hash = hash * 31 + (unsigned char)*c;
-  return hash;
+uint64_t hipsim_variant(void) {
+  struct stat library = {0};
+  stat(HIPSIM_CORE_LIBRARY, &library);
+  uint64_t hash = hash_text((uint64_t)library.st_mtime, hipsim_text("HIPSIM_DEBUG", ""));
+  return hash_text(hash_text(hash, hipsim_text("HIPSIM_FIND", "")), hipsim_text("HIPSIM_REPLACE", ""));
+}
+
+static void write_source(char *path, const char *text) {
+  FILE *out = fdopen(hipsim_temporary_file(path, NULL), "w");
+  if (!out) hipsim_violation("cannot write %s", path);
+  fprintf(out, "%s\n", text);
+  write_entry(out, text);
+  fclose(out);
+}
+
+/* The shared object for a text, from the folder HIPSIM_CACHE if it is there. */
+static hipsim_bytes build(const char *text, hipsim_bytes *log) {
+  char source_path[PATH_MAX], object_path[PATH_MAX], log_path[PATH_MAX], cached_path[PATH_MAX];
+  const char *cache = *hipsim_text("HIPSIM_DEBUG", "") ? NULL : hipsim_text("HIPSIM_CACHE", NULL);
+  if (cache) {
+    mkdir(cache, S_IRWXU);
+    snprintf(cached_path, PATH_MAX, "%s/%016" PRIx64, cache, hash_text(hipsim_variant(), text));
+    hipsim_bytes cached = read_file(cached_path);
+    if (cached.data) return cached;
+  }
+  write_source(source_path, text);
+  close(hipsim_temporary_file(object_path, cache));
+  int log_file = hipsim_temporary_file(log_path, NULL);
+  hipsim_bytes object =
+      run_compiler(source_path, object_path, log_file) ? read_file(object_path) : (hipsim_bytes){0};
+  close(log_file);
+  free(log->data);
+  *log = read_file(log_path);
+  unlink(log_path);
+  if (!*hipsim_text("HIPSIM_DEBUG", "")) unlink(source_path);
+  if (!object.data || !cache || rename(object_path, cached_path)) unlink(object_path);
+  return object;
+}
+
+/* Most kernels are the same text for both wave sizes, but for the definition of WAVE. Where that is right for
+ * the target and nothing needs a constant, it becomes a variable, and one cached object serves both. */
+static hipsim_bytes build_for_any_wave(const char *text, int wave_size, hipsim_bytes *log) {
+  char definition[32];
+  snprintf(definition, sizeof definition, "#define WAVE %d\n", wave_size);
+  char *general = replace_all(text, definition, "#define WAVE hipsim_wave_size\n");
+  hipsim_bytes object = build(general, log);
+  free(general);
+  return object;
+}
+
+hipsim_bytes hipsim_compile(const char *source, const char *target, hipsim_bytes *log) {
+  char *text = rewrite(source);
+  hipsim_bytes object = build_for_any_wave(text, hipsim_wave_size_of(target), log);
+  if (!object.data) object = build(text, log);
+  free(text);
+  if (!object.data) return object;
+
+  hipsim_code_header header = {.variant = hipsim_variant(), .object_bytes = object.size};
+  snprintf(header.target, sizeof header.target, "%s", target);
+  hipsim_bytes code = {hipsim_new(sizeof header + object.size + 1), sizeof header + object.size};
+  memcpy(code.data, &header, sizeof header);
+  memcpy(code.data + sizeof header, object.data, object.size);
+  free(object.data);
+  return code;
 }

@@ -3,6 +3,7 @@
 #define HIPSIM_DEVICE_H
 
 extern unsigned hipsim_thread_id, hipsim_block_id;
+extern int hipsim_wave_size;
 
 /* Every live thread of the block must make the same call. */
 void hipsim_barrier(void);

@@ -23,6 +23,7 @@ typedef struct {
 } thread;
 
 unsigned hipsim_thread_id, hipsim_block_id;
+int hipsim_wave_size;
 
 static struct {
   const hipsim_kernel *kernel;
@@ -189,7 +190,8 @@ void hipsim_run_grid(const hipsim_kernel *kernel, uint32_t blocks, uint32_t thre
   grid.kernel = kernel;
   grid.arguments = arguments;
   grid.thread_count = threads;
-  grid.wave_size = (unsigned)hipsim_describe(kernel->card).wave_size;
+  hipsim_wave_size = hipsim_describe(kernel->card).wave_size;
+  grid.wave_size = (unsigned)hipsim_wave_size;
   grid.random += (uint64_t)hipsim_number("HIPSIM_SEED", 0);
 
   /* A test framework's own handler would jump out of the fibre with the locks held. */

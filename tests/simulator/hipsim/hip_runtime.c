@@ -185,7 +185,7 @@ hipError_t hipMemsetAsync(void *to, int value, size_t bytes, hipStream_t stream)
 
 /* Code built for a processor runs on it, unless it asks for features that the card does not have. */
 static bool runs_on(const char *target, const hipsim_card *card) {
-  return target && (!strcmp(target, card->target) || !strcmp(target, card->processor));
+  return !strcmp(target, card->target) || !strcmp(target, card->processor);
 }
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {

@@ -26,6 +26,7 @@ typedef struct {
 
 int hipsim_card_count(void);
 hipsim_card hipsim_describe(int card);
+int hipsim_wave_size_of(const char *target);
 
 /* The value of a variable; the fallback if it is not set. */
 const char *hipsim_text(const char *variable, const char *fallback);
@@ -63,21 +64,29 @@ typedef struct {
   size_t size;
 } hipsim_bytes;
 
-/* Device source as a shared object for the host; none if it does not compile. */
+/* A code object is this header, and then a shared object for the host. */
+typedef struct {
+  uint64_t variant;
+  size_t object_bytes;
+  char target[64];
+} hipsim_code_header;
+
+/* The code object; none if the source does not compile. log starts empty. */
 hipsim_bytes hipsim_compile(const char *source, const char *target, hipsim_bytes *log);
 
-/* Stands for the settings that change compiled code. A cached object of another variant does not load. */
-unsigned hipsim_variant(void);
+/* Stands for the simulator's build, and for the settings that change compiled code. */
+uint64_t hipsim_variant(void);
 
-/* Opens a new file, and writes its name to path, which has room for PATH_MAX characters. */
-int hipsim_temporary_file(char *path);
+/* Opens a new file in a folder, or in TMPDIR for NULL. Its name goes to path, of PATH_MAX characters. */
+int hipsim_temporary_file(char *path, const char *folder);
 
 /* module.c. A module holds one kernel. */
 
 typedef struct {
   void *library;
   int card;
-  const char *target, *name;
+  char target[64];
+  const char *name;
   void (*entry)(const void *arguments); /* NULL if the source has no KERNEL */
   unsigned least_threads, most_threads;
   size_t argument_bytes;

@@ -14,24 +14,21 @@ static Elf64_Shdr section_header(const char *image, const Elf64_Ehdr *header, si
   return section;
 }
 
-/* HIP is given no size with an image, and finds it from the headers. So does this, and the LDS section. */
-static size_t measure(const char *image, Elf64_Shdr *lds) {
+/* The section that holds a kernel's LDS; of no size if it has none. */
+static Elf64_Shdr find_lds(const char *image) {
   Elf64_Ehdr header;
   memcpy(&header, image, sizeof header);
   const char *names = image + section_header(image, &header, header.e_shstrndx).sh_offset;
-  size_t size = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
   for (size_t i = 0; i < header.e_shnum; i++) {
     Elf64_Shdr section = section_header(image, &header, i);
-    size_t end = section.sh_offset + section.sh_size;
-    if (section.sh_type != SHT_NOBITS && end > size) size = end;
-    if (!strcmp(names + section.sh_name, "lds")) *lds = section;
+    if (!strcmp(names + section.sh_name, "lds")) return section;
   }
-  return size;
+  return (Elf64_Shdr){0};
 }
 
 static void *open_image(const void *image, size_t size) {
   char path[PATH_MAX];
-  int file = hipsim_temporary_file(path);
+  int file = hipsim_temporary_file(path, NULL);
   if (write(file, image, size) != (ssize_t)size) hipsim_violation("cannot write %s", path);
   close(file);
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -41,16 +38,15 @@ static void *open_image(const void *image, size_t size) {
 }
 
 hipsim_kernel *hipsim_load(int card, const void *image) {
-  if (strncmp(image, ELFMAG, SELFMAG) != 0) return NULL;
-  Elf64_Shdr lds = {0};
-  void *library = open_image(image, measure(image, &lds));
-  const unsigned *variant = dlsym(library, "hipsim_object_variant");
-  if (!variant || *variant != hipsim_variant()) {
-    dlclose(library);
-    return NULL;
-  }
+  hipsim_code_header header;
+  memcpy(&header, image, sizeof header);
+  if (header.variant != hipsim_variant()) return NULL;
+  const char *shared_object = (const char *)image + sizeof header;
+  const Elf64_Shdr lds = find_lds(shared_object);
+  void *library = open_image(shared_object, header.object_bytes);
   hipsim_kernel *kernel = hipsim_new(sizeof *kernel);
-  *kernel = (hipsim_kernel){.library = library, .card = card, .target = dlsym(library, "hipsim_target")};
+  *kernel = (hipsim_kernel){.library = library, .card = card};
+  memcpy(kernel->target, header.target, sizeof header.target);
 
   void *entry = dlsym(library, "hipsim_entry");
   Dl_info object;

@@ -46,6 +46,8 @@ int hipsim_card_count(void) {
   return count;
 }
 
+int hipsim_wave_size_of(const char *target) { return strncmp(target, "gfx1", 4) ? 64 : 32; }
+
 hipsim_card hipsim_describe(int card) {
   const char *entry = card_list();
   for (; card > 0 && *entry; entry++) card -= *entry == ',';
@@ -55,7 +57,7 @@ hipsim_card hipsim_describe(int card) {
                         .memory_bytes = (size_t)hipsim_number("HIPSIM_MEMORY_MB", 2048) << 20};
   snprintf(result.target, sizeof result.target, "%.*s", (int)strcspn(entry, ","), entry);
   snprintf(result.processor, sizeof result.processor, "%.*s", (int)strcspn(entry, ",:"), entry);
-  result.wave_size = strncmp(entry, "gfx1", 4) ? 64 : 32;
+  result.wave_size = hipsim_wave_size_of(entry);
   return result;
 }
 
