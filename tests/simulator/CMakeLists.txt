@@ -25,6 +25,9 @@ endforeach()
 add_simulator_program(failures weave hipsim)
 weave_add_simulated_test(NAME simulator.failures COMMAND test_simulator_failures CARDS gfx90a gfx1030)
 
+add_simulator_program(huge weave)
+weave_add_simulated_test(NAME simulator.huge COMMAND test_simulator_huge)
+
 # Under a sanitizer the host's side is what is checked, and a part of the table reaches all of that.
 set(conformance conformance rocm)
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
@@ -47,3 +50,12 @@ endforeach()
 set(tiny_grid HIPSIM_MAX_BLOCKS=3 HIPSIM_UNITS=2 HIPSIM_LDS_BYTES=32768)
 weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --small permute view reduce family rows
                          SETTINGS ${tiny_grid})
+
+set(mutate sh ${CMAKE_CURRENT_SOURCE_DIR}/mutate.sh)
+set(sums $<TARGET_FILE:conformance> rocm --small family/whole_4097 family/rows_4099)
+weave_add_simulated_test(NAME mutation.barrier COMMAND ${mutate} barrier ${sums})
+weave_add_simulated_test(NAME mutation.wave32_assumed COMMAND ${mutate} wave32 ${sums} CARDS gfx90a)
+weave_add_simulated_test(NAME mutation.wave64_assumed COMMAND ${mutate} wave64 ${sums} CARDS gfx1100)
+foreach(mutation rank_product rank_counter)
+  weave_add_simulated_test(NAME mutation.${mutation} COMMAND ${mutate} ${mutation} $<TARGET_FILE:test_simulator_huge>)
+endforeach()

@@ -14,6 +14,9 @@
 
 enum { ALIGNMENT = 256, GUARD = 0xfd, MAX_CARDS = 64 };
 
+/* A larger allocation starts as zeros, and takes up room only where it is written. */
+enum { MOST_POISONED = 1 << 30 };
+
 /* No processor accepts these top bits in a user's address. */
 #define TAG ((uintptr_t)0xd1ce << 48)
 #define TAG_MASK ((uintptr_t)0xffff << 48)
@@ -66,13 +69,13 @@ static void check_guards(const allocation *a, const char *writer) {
 
 static allocation *map(int card, size_t bytes) {
   size_t page = page_bytes(), padded = round_up(bytes, ALIGNMENT), open = round_up(ALIGNMENT + padded, page);
-  char *mapping = mmap(NULL, open + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *mapping = mmap(NULL, open + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (mapping == MAP_FAILED || mprotect(mapping + page, open, PROT_READ | PROT_WRITE))
     hipsim_violation("the host cannot map %zu bytes", bytes);
   allocation *a = hipsim_new(sizeof *a);
   *a = (allocation){mapping, mapping + open + 2 * page, mapping + page + open - padded, bytes, card};
   memset(a->data - ALIGNMENT, GUARD, ALIGNMENT);
-  memset(a->data, HIPSIM_POISON, bytes);
+  if (bytes <= MOST_POISONED) memset(a->data, HIPSIM_POISON, bytes);
   memset(a->data + bytes, GUARD, padded - bytes);
   return a;
 }
