@@ -12,7 +12,10 @@ endfunction()
 weave_require(SLEEF sleef.h sleef libsleef-dev)
 weave_require(PTHREADPOOL pthreadpool.h pthreadpool libpthreadpool-dev)
 
-target_sources(weave_objects PRIVATE device.c engine.c loops.c lower.c program.c threads.c tiling.c worker.c)
+target_sources(weave_objects PRIVATE chain.c device.c engine.c loops.c lower.c pack.c program.c slots.c
+                                     threads.c tiling.c worker.c)
+
+set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
 set(variants baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
@@ -33,8 +36,11 @@ endif()
 set(simd_flags ${level} -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
                $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
+# These keep GCC from sharing one jump between the links of a chain.
+set(flags_chain $<$<C_COMPILER_ID:GNU>:-fno-gcse> $<$<C_COMPILER_ID:GNU>:-fno-crossjumping>)
+
 foreach(variant IN LISTS variants)
-  foreach(part folds math moves steps)
+  foreach(part chain folds math moves steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
     if(NOT variant STREQUAL baseline)
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)
@@ -42,7 +48,7 @@ foreach(variant IN LISTS variants)
     endif()
     target_sources(weave_objects PRIVATE ${source})
     set_source_files_properties(${source} TARGET_DIRECTORY weave_objects PROPERTIES
-                                COMPILE_OPTIONS "${simd_flags};${flags_${variant}}"
+                                COMPILE_OPTIONS "${simd_flags};${flags_${variant}};${flags_${part}}"
                                 COMPILE_DEFINITIONS WVI_VARIANT_${variant})
   endforeach()
 endforeach()

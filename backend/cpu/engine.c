@@ -86,10 +86,11 @@ static void work(void *context, size_t number) {
   wvi_worker worker;
   for (bool started = false;; started = true) {
     const size_t first = atomic_fetch_add_explicit(&j->next, j->batch, memory_order_relaxed);
-    if (first >= j->tasks) return;
+    if (first >= j->tasks) break;
     if (!started) wvi_worker_start(&worker, j->program, j->memory + number * j->worker_bytes);
     j->run(j, &worker, first, wvi_min(first + j->batch, j->tasks));
   }
+  if (j->program->streams) j->program->loops->fence();
 }
 
 static void run_tasks(job *j, void (*run)(const job *, wvi_worker *, size_t, size_t), size_t tasks,

@@ -4,18 +4,20 @@
 
 #include <stddef.h>
 
+#include "backend/cpu/links.h"
 #include "backend/kernel/kernel.h"
 
 /* So that a fold can count a tile's lines in a byte, and sum a line of 16-bit integers in 32 bits. */
 #define WVI_MAX_TILE_HEIGHT 128
-#define WVI_MAX_TILE_WIDTH 16384
+#define WVI_MAX_TILE_WIDTH 32768
 
 /* A value over a tile. Loops work in whole vectors of their narrowest type, so each line must have room for
  * its last vector, whose spare lanes hold anything. */
 typedef struct {
   char *data;
   ptrdiff_t pitch; /* bytes from line to line; 0 if all are alike */
-  size_t mask;     /* all ones, or 0 if each line is one vector, repeated */
+  size_t mask;     /* all ones, or 0 if each line is one vector or block, repeated */
+  bool streams;    /* a chain writes it past the caches; its lines are whole cache lines */
 } wvi_view;
 
 /* `out` may be an argument of the same element size and a full mask. Arguments beyond the arity must still be
@@ -48,6 +50,7 @@ typedef struct {
   char *data;
   ptrdiff_t lane, line;
   const ptrdiff_t *lanes; /* if not NULL, each lane's offset, instead of `lane` */
+  ptrdiff_t ahead;        /* if not 0, how far away the tile that will be read next lies */
 } wvi_grid;
 
 /* Copies exactly the tile's elements. At most one side has a table of lanes, and then the other is dense. */
@@ -65,6 +68,10 @@ typedef struct {
   wvi_loop *narrow[WVI_DTYPE_COUNT];                 /* by the 16-bit type */
   wvi_fold_loops folds[WVI_DTYPE_COUNT][WVI_FOLD_COUNT];
   wvi_move *moves[5]; /* by the logarithm of the element size */
+  /* Copies dense lines past the caches; `width` is in bytes. Like a chain that streams, it needs a fence. */
+  wvi_move *stream;
+  void (*fence)(void);
+  void (*run_chain)(const wvi_link *links, const wvi_view *views, const wvi_sweep *sweep);
 } wvi_cpu_loops;
 
 /* The loops in use: the widest that the machine has, or what WEAVE_CPU_ISA asks for if it has that. Their
@@ -75,6 +82,7 @@ const wvi_cpu_loops *wvi_cpu_loops_in_use(void);
 #define WVI_DECLARE_VARIANT(variant)                                                                         \
   void wvi_add_steps_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_math_##variant(wvi_cpu_loops *loops);                                                         \
+  void wvi_add_chain_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);
 WVI_DECLARE_VARIANT(baseline)
@@ -86,6 +94,11 @@ static inline size_t wvi_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t wvi_divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 static inline size_t wvi_align_up(size_t a, size_t power_of_two) {
   return (a + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+/* The address may be outside any array, so it is a number. */
+static inline void wvi_prefetch(uintptr_t start, size_t bytes) {
+  for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch((const void *)(start + i), 0, 2);
 }
 
 static inline char *wvi_line(const wvi_view *view, size_t y) {

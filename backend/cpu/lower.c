@@ -1,5 +1,6 @@
 /* Turns a kernel's steps into instructions, each in the section that runs least often and over the smallest
  * shape that its value allows. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "backend/cpu/program.h"
@@ -7,15 +8,21 @@
 #define NONE (-1)
 #define MOST_FOR_A_STEP 6            /* instructions */
 #define WORTH_KEEPING 8              /* the effort of a step that a later pass should not repeat */
+#define LONG_LINE 512                /* vectors, for a sum to gather in one */
 #define KEPT_BYTES ((size_t)1 << 20) /* for each thread */
 
 typedef struct {
   int section; /* for a step by element, only whether it is 0 */
   int shape;
-  int value;   /* its instruction, or NONE */
-  int raw;     /* for a load, the instruction that has the bits as stored */
-  int kept;    /* the instruction that keeps it for later passes, or NONE */
-  bool copied; /* a load that is only stored again, as it is */
+  int value; /* its instruction, or NONE */
+  int raw;   /* for a load, the instruction that has the bits as stored */
+  int kept;  /* the instruction that keeps it for later passes, or NONE */
+  int uses;
+  int first_sink, next_sink; /* a list of the folds and stores of a step */
+  int ready;                 /* for a store or a fold, the instruction that it takes */
+  bool paired;               /* a difference that its only user, a sum of squares, takes by itself */
+  bool short_nan;            /* if it is NaN, its low 16 bits are zero */
+  bool copied;               /* a load that is only stored again, as it is */
 } step_state;
 
 typedef struct {
@@ -37,16 +44,24 @@ static int emit(lowering *l, wvi_action action, int shape, size_t size, int arg)
 
 static wvi_instruction *at(const lowering *l, int value) { return &l->program->code[value]; }
 
+static void make_link(lowering *l, int i, wvi_link_kind link) {
+  if (at(l, i)->shape != WVI_FULL || !link) return;
+  at(l, i)->action = WVI_DO_LINK;
+  at(l, i)->link = (uint8_t)link;
+}
+
+/* From or to a 16-bit float. */
 static int emit_cast(lowering *l, int value, wv_dtype from, wv_dtype to) {
   const int i = emit(l, WVI_DO_LOOP, at(l, value)->shape, wvi_dtypes[to].size, value);
   at(l, i)->loop = l->program->loops->casts[to][from];
+  if (to == WV_FLOAT32)
+    make_link(l, i, from == WV_FLOAT16 ? WVI_LINK_LOAD_F16 : WVI_LINK_LOAD_BF16);
+  else
+    make_link(l, i, to == WV_FLOAT16 ? WVI_LINK_STORE_F16 : WVI_LINK_STORE_BF16);
   return i;
 }
 
-static bool is_dense(const wvi_access *access) {
-  return access->shape && access->lanes.stride == access->scale && !access->lanes.table &&
-         !access->lines.table;
-}
+static bool is_sink(const wvi_step *step) { return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op); }
 
 static bool is_stored(const lowering *l, int step) {
   for (int i = l->step_count - 1; i > step && l->steps[i].op == WVI_OP_STORE; i--)
@@ -61,7 +76,7 @@ static void emit_load(lowering *l, int index) {
   wvi_instruction *in = at(l, state->raw);
   in->operand = step->slot;
   in->in_place =
-      is_dense(&l->program->access[step->slot]) && !(l->program->launch->in_place && is_stored(l, index));
+      wvi_is_dense(&l->program->access[step->slot]) && !(l->program->launch->in_place && is_stored(l, index));
 }
 
 /* A 16-bit float is widened just before its first use. */
@@ -84,49 +99,71 @@ static wvi_loop *loop_of(const lowering *l, const wvi_step *step) {
 }
 
 static int emit_loop(lowering *l, int index) {
-  const wvi_step *step = &l->steps[index];
+  const wvi_step *step = &l->steps[index], *first = &l->steps[step->arg[0]];
   const int shape = l->state[index].shape, arity = wvi_ops[step->op].arity;
+  const bool paired = l->state[step->arg[0]].paired;
+  const wvi_link_kind link = paired                      ? WVI_LINK_ADD_SQUARED_DIFFERENCE
+                             : first->type == WV_FLOAT32 ? wvi_link_of(step)
+                                                         : WVI_LINK_NONE;
   int args[3];
   for (int a = 0; a < arity; a++) {
-    args[a] = value_of(l, step->arg[a]);
-    if (shape == WVI_FULL && at(l, args[a])->shape == WVI_BY_LINE)
+    args[a] = value_of(l, paired && a < 2 ? first->arg[a] : step->arg[a]);
+    if (shape == WVI_FULL && !link && at(l, args[a])->shape == WVI_BY_LINE)
       args[a] = emit(l, WVI_DO_SPREAD, WVI_BY_LINE, at(l, args[a])->size, args[a]);
   }
   const int i = emit(l, WVI_DO_LOOP, shape, wvi_dtypes[step->type].size, NONE);
   for (int a = 0; a < arity; a++) at(l, i)->arg[a] = args[a];
   at(l, i)->loop = loop_of(l, step);
+  make_link(l, i, link);
+  at(l, i)->detail = step->op == WVI_OP_NARROW && l->state[step->arg[0]].short_nan;
   return i;
 }
 
-static int emit_fold(lowering *l, const wvi_step *step) {
+/* A chain that holds a fold's argument does most of the fold, and need not store the argument. */
+static int prepare_fold(lowering *l, const wvi_step *step) {
+  const int value = value_of(l, step->arg[0]);
+  const wvi_instruction *in = at(l, value);
+  if (!(in->shape & WVI_BY_LANE)) return emit(l, WVI_DO_SPREAD, in->shape | WVI_BY_LANE, in->size, value);
+  if (in->shape != WVI_FULL || !wvi_link_of(step) || (!in->link && l->program->tiling.bands == 1))
+    return value;
+  const int start = emit(l, WVI_DO_LOOP, WVI_FULL, sizeof(float), value);
+  make_link(l, start, wvi_link_of(step) + (l->program->tiling.direction == WVI_FOLD_ACROSS));
+  at(l, start)->detail =
+      l->program->tiling.lanes.length * sizeof(float) > LONG_LINE * l->program->loops->vector_bytes ? 8 : 1;
+  return start;
+}
+
+static int emit_fold(lowering *l, const wvi_step *step, int value) {
   static const uint8_t merges[WVI_FOLD_COUNT] = {WVI_OP_ADD, WVI_OP_MULTIPLY, WVI_OP_MAXIMUM, WVI_OP_MINIMUM};
   const wvi_cpu_loops *loops = l->program->loops;
   const int type = l->steps[step->arg[0]].type, which = step->op - WVI_OP_SUM;
-  int value = value_of(l, step->arg[0]);
-  if (!(at(l, value)->shape & WVI_BY_LANE))
-    value = emit(l, WVI_DO_SPREAD, at(l, value)->shape | WVI_BY_LANE, at(l, value)->size, value);
   const int i = emit(l, WVI_DO_FOLD, wvi_row_shape(&l->program->tiling), wvi_dtypes[step->type].size, value);
   at(l, i)->fold = &loops->folds[type][which];
   if (!at(l, i)->fold->merge) at(l, i)->loop = loops->steps[step->type][merges[which]];
   return i;
 }
 
-static void emit_store(lowering *l, const wvi_step *step, int section) {
-  wvi_program *p = l->program;
-  const wvi_access *access = &p->access[step->slot];
+/* The instruction that has the bits for a store. A chain writes a copy for the store alone, as that may go
+ * past the caches. */
+static int prepare_store(lowering *l, const wvi_step *step) {
   const wvi_step *source = &l->steps[step->arg[0]];
-  int value = l->state[step->arg[0]].raw;
-  if (source->op != WVI_OP_LOAD || source->stored != step->stored) {
-    value = value_of(l, step->arg[0]);
-    if (wvi_is_half(step->stored)) value = emit_cast(l, value, WV_FLOAT32, step->stored);
+  if (source->op == WVI_OP_LOAD && source->stored == step->stored) return l->state[step->arg[0]].raw;
+  const int value = value_of(l, step->arg[0]);
+  if (wvi_is_half(step->stored)) {
+    const int bits = emit_cast(l, value, WV_FLOAT32, step->stored);
+    at(l, bits)->detail = l->state[step->arg[0]].short_nan;
+    return bits;
   }
-  wvi_instruction *maker = at(l, value);
-  if (maker->action == WVI_DO_LOOP && maker->home == WVI_IN_SLOT && maker->shape == access->shape &&
-      value >= p->section_start[section] && is_dense(access) && !p->launch->in_place) {
-    maker->home = WVI_IN_OPERAND;
-    maker->operand = step->slot;
-  }
-  at(l, emit(l, WVI_DO_STORE, access->shape, maker->size, value))->operand = step->slot;
+  if (!at(l, value)->link) return value;
+  const int copy = emit(l, WVI_DO_LOOP, WVI_FULL, sizeof(float), value);
+  make_link(l, copy, WVI_LINK_STORE);
+  return copy;
+}
+
+static void emit_store(lowering *l, int index) {
+  const int value = l->state[index].ready, operand = l->steps[index].slot;
+  const int i = emit(l, WVI_DO_STORE, l->program->access[operand].shape, at(l, value)->size, value);
+  at(l, i)->operand = (uint8_t)operand;
 }
 
 /* Keeps a costly value for the passes to come, if the row's worth of it is small enough. */
@@ -158,16 +195,15 @@ static void emit_value(lowering *l, int index, int section) {
   } else if (step->op == WVI_OP_LOAD) {
     emit_load(l, index);
     /* What others use in many tiles or over many lines is widened here, and once. */
-    const bool in_pass = section > 0 && section % 2 == 0;
-    const bool for_later = !in_pass && section + 1 < l->program->section_count;
+    const bool for_later = !wvi_is_pass(section) && section + 1 < l->program->section_count;
     if (!state->copied && (for_later || state->shape != WVI_FULL)) value_of(l, index);
   } else if (step->op == WVI_OP_CONSTANT || step->op == WVI_OP_INDEX) {
     state->value =
         emit(l, step->op == WVI_OP_INDEX ? WVI_DO_INDEX : WVI_DO_CONSTANT, state->shape, size, NONE);
     at(l, state->value)->operand = step->slot;
-  } else {
+  } else if (!state->paired) {
     state->value = emit_loop(l, index);
-    if (section > 0 && section % 2 == 0) consider_keeping(l, index, section / 2 - 1);
+    if (wvi_is_pass(section)) consider_keeping(l, index, section / 2 - 1);
   }
 }
 
@@ -177,22 +213,41 @@ static bool same_in_all_tiles(const wvi_program *p, const int64_t *strides) {
   return p->tiling.outer_tiles > 1 || p->tiling.reduced_tiles > 1;
 }
 
+/* The steps that have links give the processor's own NaN or pass on an argument's, so bfloat16 data never
+ * makes one that a plain rounding would carry into a number. */
+static bool has_short_nan(const lowering *l, int index) {
+  const wvi_step *step = &l->program->given->kernel->steps[index];
+  if (step->type != WV_FLOAT32) return false;
+  if (step->op == WVI_OP_CONSTANT) return !isnan(l->program->launch->constants[step->slot].f32);
+  if (step->op == WVI_OP_LOAD || step->op == WVI_OP_NARROW) return step->stored == WV_BFLOAT16;
+  for (int a = 0; a < wvi_ops[step->op].arity; a++)
+    if (!l->state[step->arg[a]].short_nan) return false;
+  return wvi_link_of(step) != WVI_LINK_NONE;
+}
+
 static void place_steps(lowering *l) {
   const wvi_program *p = l->program;
   for (int i = 0; i < l->step_count; i++) {
     const wvi_step *step = &l->steps[i];
     step_state *state = &l->state[i];
-    *state = (step_state){.value = NONE, .raw = NONE, .kept = NONE, .copied = true};
+    *state = (step_state){
+        .value = NONE, .raw = NONE, .kept = NONE, .ready = NONE, .first_sink = NONE, .copied = true};
+    state->short_nan = has_short_nan(l, i);
     bool fixed = true;
     for (int a = 0; a < wvi_ops[step->op].arity; a++) {
       step_state *arg = &l->state[step->arg[a]];
       state->shape |= arg->shape;
       fixed &= arg->section == 0;
+      arg->uses++;
       arg->copied &= step->op == WVI_OP_STORE && step->stored == l->steps[step->arg[a]].stored;
     }
     if (wvi_op_has_operand(step->op)) {
       state->shape = p->access[step->slot].shape;
       fixed = same_in_all_tiles(p, p->launch->operands[step->slot].strides);
+    }
+    if (is_sink(step)) {
+      state->next_sink = l->state[step->arg[0]].first_sink;
+      l->state[step->arg[0]].first_sink = i;
     }
     const bool by_element = p->launch->kernel->reduced_rank && (step->varies & WVI_BY_ELEMENT);
     if (wvi_op_is_fold(step->op)) {
@@ -206,11 +261,19 @@ static void place_steps(lowering *l) {
   }
 }
 
-static bool is_sink(const wvi_step *step) { return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op); }
+static void pair_steps(lowering *l) {
+  for (int i = 0; i < l->step_count; i++) {
+    const wvi_step *step = &l->steps[i];
+    if (wvi_link_of(step) != WVI_LINK_FMA || step->arg[0] != step->arg[1]) continue;
+    step_state *factor = &l->state[step->arg[0]];
+    factor->paired = l->steps[step->arg[0]].op == WVI_OP_SUBTRACT && factor->uses == 2 &&
+                     factor->shape == WVI_FULL && factor->section == l->state[i].section;
+  }
+}
 
 /* Marks the steps of a section. A pass has its folds and stores, and what they need that is not at hand. */
 static void select_steps(lowering *l, int section, bool selected[WVI_MAX_STEPS]) {
-  const bool is_pass = section > 0 && section % 2 == 0, repeats = l->program->tiling.reduced_tiles > 1;
+  const bool is_pass = wvi_is_pass(section), repeats = l->program->tiling.reduced_tiles > 1;
   for (int i = 0; i < l->step_count; i++)
     selected[i] = l->state[i].section == section && (!is_pass || is_sink(&l->steps[i]));
   if (!is_pass) return;
@@ -236,27 +299,42 @@ static wv_status reserve(wvi_program *p, int more) {
   return WV_OK;
 }
 
-/* The order within a section: loads and smaller shapes, then the full loops in one run, then the sinks. */
-static int turn_of(const lowering *l, int index) {
+static bool is_full_loop(const lowering *l, int index) {
   const wvi_step *step = &l->steps[index];
-  if (is_sink(step)) return 2;
-  return l->state[index].shape == WVI_FULL && wvi_ops[step->op].arity && l->state[index].kept == NONE;
+  return l->state[index].shape == WVI_FULL && wvi_ops[step->op].arity && !is_sink(step) &&
+         l->state[index].kept == NONE;
 }
 
+static void prepare_sink(lowering *l, int index) {
+  const wvi_step *step = &l->steps[index];
+  l->state[index].ready = step->op == WVI_OP_STORE ? prepare_store(l, step) : prepare_fold(l, step);
+}
+
+/* Loads and smaller shapes come first, so that nothing comes between the full loops. */
 static void emit_section(lowering *l, int section) {
   bool selected[WVI_MAX_STEPS];
   select_steps(l, section, selected);
-  for (int turn = 0; turn < 3; turn++)
-    for (int i = 0; i < l->step_count; i++) {
-      if (!selected[i] || turn_of(l, i) != turn) continue;
+  for (int i = 0; i < l->step_count; i++)
+    if (selected[i] && !is_sink(&l->steps[i]) && !is_full_loop(l, i)) {
+      emit_value(l, i, section);
       selected[i] = false;
-      if (l->steps[i].op == WVI_OP_STORE)
-        emit_store(l, &l->steps[i], section);
-      else if (wvi_op_is_fold(l->steps[i].op))
-        l->state[i].value = emit_fold(l, &l->steps[i]);
-      else
-        emit_value(l, i, section);
     }
+  for (int i = 0; i < l->step_count; i++) {
+    if (!selected[i] || !is_full_loop(l, i)) continue;
+    emit_value(l, i, section);
+    /* Its folds and stores take it while a chain may still hold it. */
+    for (int k = l->state[i].first_sink; k != NONE; k = l->state[k].next_sink)
+      if (selected[k]) prepare_sink(l, k);
+  }
+  for (int i = 0; i < l->step_count; i++)
+    if (selected[i] && is_sink(&l->steps[i]) && l->state[i].ready == NONE) prepare_sink(l, i);
+  for (int i = 0; i < l->step_count; i++) {
+    if (!selected[i] || !is_sink(&l->steps[i])) continue;
+    if (l->steps[i].op == WVI_OP_STORE)
+      emit_store(l, i);
+    else
+      l->state[i].value = emit_fold(l, &l->steps[i], l->state[i].ready);
+  }
 }
 
 wv_status wvi_lower(wvi_program *program) {
@@ -268,6 +346,7 @@ wv_status wvi_lower(wvi_program *program) {
   l.kept_bytes = 0;
   program->section_count = 2 + 2 * kernel->pass_count;
   place_steps(&l);
+  pair_steps(&l);
   for (int s = 0; s < program->section_count; s++) {
     WVI_TRY(reserve(program, MOST_FOR_A_STEP * l.step_count));
     program->section_start[s] = program->length;

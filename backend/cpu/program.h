@@ -19,6 +19,7 @@ typedef struct {
   wvi_spacing lanes, lines; /* of the value's own layout */
   const char *end;          /* of the operand's last element in memory */
   ptrdiff_t scale;          /* the element size; 1 for an index */
+  ptrdiff_t ahead; /* from a tile to the next that reads new memory; 0 if it is not worth prefetching */
   int shape;
 } wvi_access;
 
@@ -27,6 +28,8 @@ typedef enum {
   WVI_DO_INDEX,
   WVI_DO_LOAD,   /* points at the operand, or copies it to the slot if loops cannot read it there */
   WVI_DO_LOOP,   /* into its slot, or where `home` says */
+  WVI_DO_LINK,   /* like a loop, but computed by the chain that follows */
+  WVI_DO_CHAIN,  /* the last of those; runs them all */
   WVI_DO_SPREAD, /* repeats each line's value, over a vector or (if by lane) over the line */
   WVI_DO_RECALL, /* what arg[0] kept for this tile in an earlier pass */
   WVI_DO_FOLD,
@@ -37,6 +40,8 @@ typedef enum {
   WVI_IN_SLOT,
   WVI_IN_OPERAND, /* when the tile is whole vectors wide; its store then has nothing to do */
   WVI_IN_ROW,     /* the slot has a part for each reduced tile */
+  WVI_IN_BLOCK,   /* only its chain reads it, so the slot holds one block */
+  WVI_IN_REGISTERS,
 } wvi_home;
 
 /* An instruction's value has the instruction's number. */
@@ -47,9 +52,15 @@ typedef struct {
   uint8_t home;    /* wvi_home */
   uint8_t operand; /* or constant */
   bool in_place;   /* a load that may be read where it lies */
-  int arg[3];      /* those that it lacks are its own number */
-  int last_use;    /* the last instruction that needs the slot */
-  wvi_loop *loop;  /* for a fold, what merges results unless the fold has its own way */
+  bool streams;    /* its operand is written past the caches */
+  uint8_t link;    /* wvi_link_kind */
+
+  uint8_t detail; /* of its link */
+  int first_link;
+  int arg[3];     /* those that it lacks are its own number */
+  int last_use;   /* the last instruction that needs the slot */
+  int next_owner; /* while slots are assigned */
+  wvi_loop *loop; /* for a fold, what merges results unless the fold has its own way */
   const wvi_fold_loops *fold;
   size_t slot, bytes; /* in the scratch memory; for a fold or WVI_IN_ROW, bytes of one of its parts */
   wvi_view view;      /* of the slot, without the data */
@@ -60,12 +71,18 @@ typedef struct {
 #define WVI_MAX_SECTIONS (2 * WVI_MAX_STEPS + 2)
 
 typedef struct {
-  const wvi_launch *launch;
+  const wvi_launch *given;
+  wvi_launch *packed;       /* or NULL */
+  const wvi_launch *launch; /* that one, or else the one given */
   const wvi_cpu_loops *loops;
   wvi_tiling tiling;
   wvi_access access[WVI_MAX_OPERANDS];
   wvi_instruction *code;
   int length, capacity;
+  wvi_link *links;
+  int link_count;
+  size_t longest_chain;
+  bool streams;
   int section_count;
   int section_start[WVI_MAX_SECTIONS + 1];
   size_t scratch_bytes;
@@ -76,9 +93,24 @@ WVI_CHECKED wv_status wvi_program_create(const wvi_launch *launch, wvi_program *
 void wvi_program_destroy(wvi_program *program);
 
 /* The parts of wvi_program_create, in order. */
-WVI_CHECKED wv_status wvi_describe_operands(wvi_program *program);
 WVI_CHECKED wv_status wvi_lower(wvi_program *program);
+void wvi_find_last_uses(wvi_program *program);
+void wvi_place_results(wvi_program *program);
+WVI_CHECKED wv_status wvi_form_chains(wvi_program *program);
 void wvi_assign_slots(wvi_program *program);
+
+static inline bool wvi_is_pass(int section) { return section > 0 && section % 2 == 0; }
+
+/* Whether a link is the start of a fold in one direction. */
+static inline bool wvi_starts_fold(const wvi_instruction *in, wvi_direction direction) {
+  const bool folds = in->link >= WVI_LINK_SUM_ALONG && in->link <= WVI_LINK_MIN_ACROSS;
+  return folds && (in->link - WVI_LINK_SUM_ALONG) % 2 == (direction == WVI_FOLD_ACROSS);
+}
+
+static inline bool wvi_is_dense(const wvi_access *access) {
+  return access->shape && access->lanes.stride == access->scale && !access->lanes.table &&
+         !access->lines.table;
+}
 
 /* The shape of the values by row of a kernel with folds. */
 static inline int wvi_row_shape(const wvi_tiling *tiling) {

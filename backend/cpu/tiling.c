@@ -4,6 +4,7 @@
 
 #define TILE_BYTES 4096       /* of one value, so that several stay in L1 */
 #define WHOLE_ROW_BYTES 16384 /* a row of several passes is one tile up to here */
+#define BANDED_TILE 131072    /* elements, so that bands are 16 KB apart or more */
 #define FEW_LANES 8           /* a shorter dimension shares its lines with the next */
 #define SHORT_ROW 24          /* shorter rows are put side by side */
 
@@ -89,6 +90,53 @@ static bool is_transposed(const int64_t *strides, int rank) {
   return strides[rank - 1] && densest_dim(strides, rank) != rank - 1;
 }
 
+typedef enum {
+  SEPARATE_LOOPS,
+  ONE_CHAIN,  /* or a fold of a load */
+  NO_SCRATCH, /* one chain, and its operands are used where they lie */
+} footprint;
+
+static bool stays_in_place(const chooser *c, const wvi_step *step, int lane_dim) {
+  const int64_t stride = c->launch->operands[step->slot].strides[lane_dim];
+  const size_t size = size_of(c, lane_dim);
+  if (step->op == WVI_OP_LOAD) return stride == 0 || stride == 1;
+  return step->op == WVI_OP_STORE && stride == 1 && step->type == WV_FLOAT32 &&
+         (size % 32 == 0 || c->launch->kernel->outer_rank + c->launch->kernel->reduced_rank == 1);
+}
+
+/* The fewer values a kernel has in scratch memory, the larger its tiles can be. */
+static footprint footprint_of(const chooser *c, int lane_dim) {
+  const wvi_kernel *kernel = c->launch->kernel;
+  if (kernel->pass_count > 1 || size_of(c, lane_dim) < FEW_LANES) return SEPARATE_LOOPS;
+  footprint least = NO_SCRATCH;
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    const bool folds = wvi_op_is_fold(step->op);
+    if (!folds && !(step->varies & (kernel->reduced_rank ? WVI_BY_ELEMENT : WVI_BY_ROW))) continue;
+    if (wvi_op_has_operand(step->op)) {
+      if (!stays_in_place(c, step, lane_dim)) least = ONE_CHAIN;
+    } else if (!wvi_link_of(step) || kernel->steps[step->arg[0]].type != WV_FLOAT32) {
+      if (!folds) return SEPARATE_LOOPS;
+      least = ONE_CHAIN;
+    }
+  }
+  return least;
+}
+
+/* Sets the budget, and the bands of a tile that can be large enough to have them. */
+static void set_budget(chooser *c, int lane_dim) {
+  const wvi_kernel *kernel = c->launch->kernel;
+  const footprint needs = footprint_of(c, lane_dim);
+  const size_t points = product(c, 0, wvi_kernel_rank(kernel));
+  c->budget = TILE_BYTES / c->widest * (needs != SEPARATE_LOOPS ? 4 : kernel->reduced_rank ? 2 : 1);
+  if (needs != NO_SCRATCH || points < 16 * BANDED_TILE) return;
+  size_t streams = 0;
+  for (int i = 0; i < kernel->operand_count; i++) streams += wvi_footprint(c->launch, i) == points;
+  if (!streams) return;
+  c->budget = BANDED_TILE;
+  c->tiling->bands = streams == 1 ? 8 : streams < 4 ? 4 : 2;
+}
+
 static void tile_map(chooser *c) {
   const int rank = c->launch->kernel->outer_rank;
   const int64_t *transposed = rank > 1 ? largest_load(c, WVI_BY_ROW | WVI_BY_ELEMENT, is_transposed) : NULL;
@@ -102,6 +150,7 @@ static void tile_map(chooser *c) {
       return;
     }
   }
+  set_budget(c, rank - 1);
   fill_lanes(c, rank - 1, 0, c->budget);
   const wvi_group *lanes = &c->tiling->lanes;
   fill_lines(c, lanes->dims[lanes->rank - 1] - 1, 0, 1);
@@ -122,20 +171,25 @@ static void tile_folds(chooser *c) {
   const int outer = c->launch->kernel->outer_rank, rank = wvi_kernel_rank(c->launch->kernel);
   const size_t length = product(c, outer, rank);
   const bool several_passes = c->launch->kernel->pass_count > 1;
-  c->budget *= 2;
   c->tiling->direction = choose_direction(c);
   if (c->tiling->direction == WVI_FOLD_ACROSS) {
     const size_t lines = length < SHORT_ROW ? length : 8;
-    if (length >= SHORT_ROW) c->budget *= 2;
-    fill_lanes(c, outer - 1, 0, c->budget / lines);
+    set_budget(c, outer - 1);
+    if (length < SHORT_ROW)
+      c->budget = 2 * TILE_BYTES / c->widest;
+    else if (c->tiling->bands == 1)
+      c->budget *= 2;
+    fill_lanes(c, outer - 1, 0, wvi_min(c->budget / lines, 4096));
     fill_lines(c, rank - 1, outer, lines);
     return;
   }
-  /* Rows that are interleaved in memory share a tile. */
+  /* Rows share a tile if they are interleaved in memory, or read the same memory. */
   const int64_t *strides = largest_load(c, WVI_BY_ELEMENT, NULL);
-  const size_t lines =
-      strides && densest_dim(strides, rank) < outer ? wvi_min(size_of(c, outer - 1), FEW_LANES) : 1;
+  const bool together = strides && (densest_dim(strides, rank) < outer || !strides[outer - 1]);
+  const size_t lines = together ? wvi_min(size_of(c, outer - 1), FEW_LANES) : 1;
   const bool whole = several_passes && length * lines * c->widest <= WHOLE_ROW_BYTES;
+  set_budget(c, rank - 1);
+  if (strides && !strides[outer - 1] && lines > 1) c->tiling->bands = lines;
   fill_lanes(c, rank - 1, outer, whole ? length : c->budget / lines);
   fill_lines(c, outer - 1, 0, lines);
 }
@@ -148,7 +202,7 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
     const wvi_step *step = &kernel->steps[i];
     const wvi_dtype_info *type = &wvi_dtypes[step->type];
     narrowest = wvi_min(narrowest, wvi_dtypes[type->real].size);
-    if (wvi_is_half(step->stored)) narrowest = wvi_min(narrowest, 2);
+    if (step->type == WV_FLOAT32) narrowest = wvi_min(narrowest, 2); /* for chains and 16-bit floats */
     if (!kernel->reduced_rank || (step->varies & WVI_BY_ELEMENT)) widest = wvi_max(widest, type->size);
     effort += (size_t)wvi_ops[step->op].effort * (type->kind == WVI_COMPLEX ? 4 : 1);
   }
@@ -157,6 +211,7 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
   *t = (wvi_tiling){.lanes = {.whole = 1, .length = 1},
                     .lines = {.whole = 1, .length = 1},
                     .granule = vector_bytes / narrowest,
+                    .bands = 1,
                     .outer_tiles = 1,
                     .reduced_tiles = 1};
   for (int d = 0; d < rank; d++) t->extent[d] = 1;

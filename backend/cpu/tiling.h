@@ -28,10 +28,14 @@ typedef struct {
   size_t extent[WVI_MAX_RANK];       /* of a full tile */
   size_t count[WVI_MAX_RANK];        /* of tiles */
   size_t outer_tiles, reduced_tiles; /* the products of the counts */
+  size_t bands;                      /* of a chain's sweep */
   size_t tile_cost;                  /* roughly, in steps on one element */
 } wvi_tiling;
 
 void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling *out_tiling);
+
+/* The link that computes a step whose arguments are float32, if there is one. */
+wvi_link_kind wvi_link_of(const wvi_step *step);
 
 /* How many different elements an operand has. */
 size_t wvi_footprint(const wvi_launch *launch, int operand);

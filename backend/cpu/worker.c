@@ -53,17 +53,22 @@ static wvi_move *move_of(const wvi_worker *w, const wvi_instruction *in) {
 static wvi_grid grid_of(const wvi_worker *w, int value, int shape) {
   const wvi_instruction *in = &w->program->code[value];
   const wvi_view *view = &w->views[value];
-  if (in->shape == WVI_BY_LINE && shape != WVI_BY_LINE) return (wvi_grid){view->data, 0, in->size, NULL};
-  return (wvi_grid){view->data, in->shape ? in->size : 0, view->pitch, NULL};
+  if (in->shape == WVI_BY_LINE && shape != WVI_BY_LINE) return (wvi_grid){view->data, 0, in->size, NULL, 0};
+  return (wvi_grid){view->data, in->shape ? in->size : 0, view->pitch, NULL, 0};
 }
 
 /* Copies between a load's or a store's operand and a value. */
 static void transfer(const wvi_worker *w, const wvi_instruction *in, wvi_grid value) {
   const wvi_access *access = &w->program->access[in->operand];
-  wvi_grid memory = {origin(w, in->operand), access->lanes.stride, access->lines.stride, access->lanes.table};
+  wvi_grid memory = {origin(w, in->operand), access->lanes.stride, access->lines.stride, access->lanes.table,
+                     access->ahead};
   if (!in->shape) memory = (wvi_grid){.data = memory.data}, value.lane = in->size;
   const wvi_grid *to = in->action == WVI_DO_LOAD ? &value : &memory, *from = to == &value ? &memory : &value;
   const size_t width = w->width[in->shape], height = w->height[in->shape];
+  if (in->streams && wvi_is_dense(access) && value.lane == in->size) {
+    w->program->loops->stream(to, from, width * in->size, height);
+    return;
+  }
   if (!access->lines.table || height == 1) {
     move_of(w, in)(to, from, width, height);
     return;
@@ -118,21 +123,24 @@ static void count(const wvi_worker *w, int i) {
 
 static void spread(const wvi_worker *w, int i, wvi_grid from) {
   const wvi_instruction *in = &w->program->code[i];
-  const wvi_grid to = {w->views[i].data, in->size, in->view.pitch, NULL};
+  const wvi_grid to = {w->views[i].data, in->size, in->view.pitch, NULL, 0};
   move_of(w, in)(&to, &from, w->width[in->shape & WVI_BY_LANE],
                  w->height[in->shape & WVI_BY_LINE ? WVI_FULL : WVI_UNIFORM]);
 }
 
-/* Points a loop's view at where its result belongs in this tile. */
+/* Points a view at where its value belongs in this tile. */
 static void aim(wvi_worker *w, int i) {
   const wvi_instruction *in = &w->program->code[i];
   use_slot(w, i);
   if (in->home == WVI_IN_ROW) {
     w->views[i].data += w->folded * in->bytes;
-  } else if ((w->width[in->shape] & (w->program->tiling.granule - 1)) == 0) {
-    w->views[i].data = origin(w, in->operand);
-    w->views[i].pitch = w->program->access[in->operand].lines.stride;
+    return;
   }
+  const size_t width = w->width[in->shape];
+  const wvi_view direct = {origin(w, in->operand), w->program->access[in->operand].lines.stride, SIZE_MAX,
+                           in->streams};
+  const size_t spread = (uintptr_t)direct.data | (size_t)direct.pitch | width * in->size;
+  if (!(width & (w->program->tiling.granule - 1)) && !(in->streams && spread % 64)) w->views[i] = direct;
 }
 
 /* A fold's slot is a stack of partial results. After n parts it holds one for each set bit of n, so parts
@@ -148,7 +156,7 @@ static void merge_down(const wvi_worker *w, const wvi_instruction *in, int level
     in->fold->merge(into, later, w->width[in->shape]);
     return;
   }
-  const wvi_view a = {into.result, 0, SIZE_MAX}, b = {later.result, 0, SIZE_MAX};
+  const wvi_view a = {.data = into.result, .mask = SIZE_MAX}, b = {.data = later.result, .mask = SIZE_MAX};
   in->loop(&a, &a, &b, &b, w->width[in->shape], 1);
 }
 
@@ -167,6 +175,10 @@ static void fold(const wvi_worker *w, const wvi_instruction *in) {
                         .height = w->height[WVI_FULL],
                         .to_beat = w->folded ? level_of(w, in, 0).extreme : NULL,
                         .out = level_of(w, in, depth(w))};
+  const wvi_instruction *source = &p->code[in->arg[0]];
+  if (wvi_starts_fold(source, WVI_FOLD_ALONG))
+    call.width = source->detail * p->loops->vector_bytes / sizeof(float);
+  if (wvi_starts_fold(source, WVI_FOLD_ACROSS)) call.height = 1;
   for (int d = kernel->outer_rank; d < wvi_kernel_rank(kernel); d++)
     call.place = call.place * p->launch->sizes[d] + (int64_t)(w->tile[d] * p->tiling.extent[d]);
   (p->tiling.direction == WVI_FOLD_ALONG ? in->fold->along : in->fold->across)(&call);
@@ -179,9 +191,14 @@ void wvi_worker_run(wvi_worker *worker, int section) {
   wvi_view *views = w->views;
   for (int i = p->section_start[section], end = p->section_start[section + 1]; i < end; i++) {
     const wvi_instruction *in = &p->code[i];
+    if (in->home == WVI_IN_OPERAND || in->home == WVI_IN_ROW) aim(w, i);
     switch ((wvi_action)in->action) {
+    case WVI_DO_LINK: break;
+    case WVI_DO_CHAIN:
+      p->loops->run_chain(p->links + in->first_link, views,
+                          &(wvi_sweep){w->width[WVI_FULL], w->height[WVI_FULL], p->tiling.bands, w->bound});
+      break;
     case WVI_DO_LOOP:
-      if (in->home != WVI_IN_SLOT) aim(w, i);
       in->loop(&views[i], &views[in->arg[0]], &views[in->arg[1]], &views[in->arg[2]], w->width[in->shape],
                w->height[in->shape]);
       break;
@@ -197,7 +214,7 @@ void wvi_worker_run(wvi_worker *worker, int section) {
       break;
     }
   }
-  if (section > 0 && section % 2 == 0) w->folded++;
+  if (wvi_is_pass(section)) w->folded++;
 }
 
 /* The first fold of a section from instruction i on, or NULL. */
@@ -235,14 +252,20 @@ void wvi_worker_take_folds(wvi_worker *worker, int section, const char *from) {
   worker->folded++;
 }
 
+static size_t bound_bytes(const wvi_program *p) {
+  return p->longest_chain * p->tiling.bands * sizeof(wvi_bound_link);
+}
+
 size_t wvi_worker_bytes(const wvi_program *program) {
-  return program->scratch_bytes + wvi_align_up((size_t)program->length * sizeof(wvi_view), 64);
+  return program->scratch_bytes +
+         wvi_align_up(bound_bytes(program) + (size_t)program->length * sizeof(wvi_view), 64);
 }
 
 void wvi_worker_start(wvi_worker *worker, const wvi_program *program, char *memory) {
   *worker = (wvi_worker){.program = program,
                          .scratch = memory,
-                         .views = (wvi_view *)(memory + program->scratch_bytes),
+                         .bound = (wvi_bound_link *)(memory + program->scratch_bytes),
+                         .views = (wvi_view *)(memory + program->scratch_bytes + bound_bytes(program)),
                          .width = {[WVI_UNIFORM] = program->tiling.granule},
                          .height = {1, 1, 1, 1}};
   for (int i = 0; i < program->length; i++) use_slot(worker, i);

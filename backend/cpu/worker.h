@@ -7,6 +7,7 @@
 typedef struct {
   const wvi_program *program;
   char *scratch;
+  wvi_bound_link *bound;
   wvi_view *views; /* of each instruction's value */
 
   size_t tile[WVI_MAX_RANK];                              /* which tile, in each dimension */

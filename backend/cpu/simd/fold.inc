@@ -2,7 +2,8 @@
  *   FOLD(name)     the name of each function
  *   COMBINE(a, b)  and its IDENTITY
  *   PART, RESULT   the types that it accumulates in and gives, if they are not T
- *   EXCEEDS(a, b)  for an extreme, whose place is then found too */
+ *   EXCEEDS(a, b)  for an extreme, whose place is then found too
+ *   PICK(a, b)     for an extreme of floats, the same as COMBINE on vectors that have no NaN */
 
 #ifndef PART
 #define PART T
@@ -19,6 +20,34 @@ ALWAYS_INLINE void FOLD(join)(PART *lanes, const PART *others, size_t count) {
   EACH_LANE(i, count) lanes[i] = COMBINE(lanes[i], others[i]);
 }
 
+#if defined(PICK) && KIND == KIND_FLOAT
+/* Looks for NaN apart from the extreme, which takes fewer steps. A last vector overlaps the one before. */
+INLINE T FOLD(line)(const T *line, size_t width) {
+  if (width < LANES(T)) {
+    T extreme = line[0];
+    for (size_t x = 1; x < width; x++) extreme = COMBINE(extreme, line[x]);
+    return extreme;
+  }
+  VECTOR a = FN(load)(line + width - LANES(T)), b = a;
+  MASK nans = FN(is_nan)(a);
+  size_t x = 0;
+  for (; x + 4 * LANES(T) <= width; x += 4 * LANES(T)) {
+    const VECTOR p = FN(load)(line + x), q = FN(load)(line + x + LANES(T));
+    const VECTOR r = FN(load)(line + x + 2 * LANES(T)), s = FN(load)(line + x + 3 * LANES(T));
+    nans |= FN(either_nan)(p, q) | FN(either_nan)(r, s);
+    a = PICK(a, PICK(p, q)), b = PICK(b, PICK(r, s));
+  }
+  for (; x + LANES(T) < width; x += LANES(T)) {
+    nans |= FN(is_nan)(FN(load)(line + x));
+    a = PICK(a, FN(load)(line + x));
+  }
+  if (FN(any)(nans)) return line[FN(find)(line, (T)NAN)];
+  a = PICK(a, b);
+  UNROLLED for (int round = 0; round < __builtin_ctzll(LANES(T)); round++) a =
+      PICK(a, FN(permute)(a, FN(lane_numbers)() ^ (1 << round)));
+  return a[0];
+}
+#else
 /* Four vectors are folded side by side, to hide the latency of each step. */
 INLINE PART FOLD(line)(const T *line, size_t width) {
   PART a[LANES(T)];
@@ -49,25 +78,43 @@ INLINE PART FOLD(line)(const T *line, size_t width) {
   return LANES(T) > 1 ? COMBINE(a[0], a[1 % LANES(T)]) : a[0];
 }
 
+#endif
+
+/* A long line of floats goes in parts, so that no lane takes many steps. */
 INLINE void FOLD(along)(const wvi_fold_call *call) {
-  for (size_t y = 0; y < call->height; y++)
-    ((RESULT *)call->out.result)[y] =
-        CONVERT(RESULT, FOLD(line)((const T *)wvi_line(&call->in, y), call->width));
+  const size_t width = call->width, part = KIND >= KIND_FLOAT ? 128 * LANES(T) : WVI_MAX_TILE_WIDTH;
+  for (size_t y = 0; y < call->height; y++) {
+    const T *line = (const T *)wvi_line(&call->in, y);
+    PART total = FOLD(line)(line, wvi_min(width, part));
+    for (size_t x = part; x < width; x += part)
+      total = COMBINE(total, FOLD(line)(line + x, wvi_min(width - x, part)));
+    ((RESULT *)call->out.result)[y] = CONVERT(RESULT, total);
+  }
+}
+
+/* Folds one vector's lanes, or those of two side by side. */
+ALWAYS_INLINE void FOLD(columns)(RESULT *results, const char *line, ptrdiff_t pitch, size_t height,
+                                 bool two) {
+  PART a[LANES(T)], b[LANES(T)];
+  EACH_LANE(i, LANES(T)) a[i] = CONVERT(PART, ((const T *)line)[i]);
+  if (two) EACH_LANE(i, LANES(T)) b[i] = CONVERT(PART, ((const T *)line)[LANES(T) + i]);
+  for (size_t y = 1; y < height; y++) {
+    line += pitch;
+    FOLD(take)(a, (const T *)line);
+    if (two) FOLD(take)(b, (const T *)line + LANES(T));
+  }
+  EACH_LANE(i, LANES(T)) results[i] = CONVERT(RESULT, a[i]);
+  if (two) EACH_LANE(i, LANES(T)) results[LANES(T) + i] = CONVERT(RESULT, b[i]);
 }
 
 INLINE void FOLD(across)(const wvi_fold_call *call) {
   const wvi_view in = call->in;
   const size_t width = call->width, height = call->height;
   RESULT *results = call->out.result;
-  for (size_t x = 0; x < width; x += LANES(T)) {
-    PART a[LANES(T)], b[LANES(T)];
-    FOLD(clear)(a), FOLD(clear)(b);
-    size_t y = 0;
-    for (; y + 2 <= height; y += 2)
-      FOLD(take)(a, (const T *)wvi_line(&in, y) + x), FOLD(take)(b, (const T *)wvi_line(&in, y + 1) + x);
-    if (y < height) FOLD(take)(a, (const T *)wvi_line(&in, y) + x);
-    EACH_LANE(i, LANES(T)) results[x + i] = CONVERT(RESULT, COMBINE(a[i], b[i]));
-  }
+  size_t x = 0;
+  for (; x + LANES(T) < width; x += 2 * LANES(T))
+    FOLD(columns)(results + x, in.data + x * sizeof(T), in.pitch, height, true);
+  if (x < width) FOLD(columns)(results + x, in.data + x * sizeof(T), in.pitch, height, false);
 }
 
 #ifdef EXCEEDS
@@ -130,3 +177,4 @@ INLINE void FOLD(place_merge)(wvi_partial into, wvi_partial later, size_t rows) 
 #undef PART
 #undef RESULT
 #undef EXCEEDS
+#undef PICK

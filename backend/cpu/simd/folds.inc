@@ -83,12 +83,14 @@ INLINE size_t FN(find)(const T *line, T wanted) {
 #define COMBINE FN(op_maximum)
 #define IDENTITY BOTTOM
 #define EXCEEDS FN(op_greater)
+#define PICK FN(larger)
 #include "backend/cpu/simd/fold.inc"
 
 #define FOLD(name) FN(min_##name)
 #define COMBINE FN(op_minimum)
 #define IDENTITY TOP
 #define EXCEEDS FN(op_less)
+#define PICK FN(smaller)
 #include "backend/cpu/simd/fold.inc"
 
 #if KIND == KIND_FLOAT
@@ -97,9 +99,9 @@ INLINE size_t FN(find)(const T *line, T wanted) {
 
 static void FN(add_folds)(wvi_fold_loops *folds) {
 #define SET(NAME, name, merge)                                                                               \
-  folds[WVI_OP_##NAME - WVI_OP_SUM] = (wvi_fold_loops) { FN(name##_along), FN(name##_across), merge }
-  if (WIDE && KIND == KIND_COMPLEX && sizeof(T) > 8) return; /* the baseline's are as fast */
+  folds[WVI_OP_##NAME - WVI_OP_SUM] = (wvi_fold_loops){FN(name##_along), FN(name##_across), merge}
   SET(SUM, sum, NULL);
+  if (WIDE && KIND == KIND_COMPLEX) return; /* the others do not vectorise */
   if (KIND >= KIND_FLOAT || sizeof(T) == 8) SET(PROD, prod, NULL);
   SET(MAX, max, NULL);
   SET(MIN, min, NULL);

@@ -25,9 +25,10 @@
 #define SLEEF(name, accuracy) JOIN(SLEEF_, T)(name, accuracy)
 #endif
 
-/* Adding it rounds a small number to a whole one, which the sum's low bits then hold. */
-#define ROUNDER 0x1.8p23F
+/* Adding it rounds a small number to a whole n, and leaves the exponent of 2^n in the sum's low bits. */
+#define ROUNDER (0x1.8p23F + 127)
 #define LOG2_E 1.44269504F
+#define EXP_IS_NORMAL 86.0F /* within this distance of 0 */
 
 ALWAYS_INLINE vector_f32 horner(vector_f32 sum, vector_f32 x, f32 coefficient) {
   return multiply_add_f32(sum, x, splat_f32(coefficient));
@@ -48,22 +49,57 @@ ALWAYS_INLINE vector_f32 reduced_expm1(vector_f32 x, vector_f32 rounded) {
   return multiply_add_f32(q, r * r, r);
 }
 
-/* 2^n is applied in two halves, so that the result overflows and underflows as it should. */
-ALWAYS_INLINE vector_f32 exp_lanes_f32(vector_f32 x) {
-  x = clamp_lanes(x, -104, 89);
-  const vector_f32 rounded = horner(x, splat_f32(LOG2_E), ROUNDER);
-  const vector_u32 n = (vector_u32)rounded, half = n >> 1 << 23, one = (vector_u32)splat_f32(1);
-  const vector_f32 first = (vector_f32)(half + one), second = (vector_f32)((n << 23) - half + one);
-  return multiply_add_f32(reduced_expm1(x, rounded), first, first) * second;
+/* e^r. The rough functions here have a relative error below 2^-16, for results that have 16 bits. */
+ALWAYS_INLINE vector_f32 reduced_exp(vector_f32 x, vector_f32 rounded, bool rough) {
+  if (!rough || !WIDE) return reduced_expm1(x, rounded) + 1;
+  const vector_f32 r = multiply_add_f32(rounded - ROUNDER, splat_f32(-0.693147181F), x);
+  const vector_f32 q = horner(horner(splat_f32(4.15136340e-02F), r, 1.67876288e-01F), r, 5.00030217e-01F);
+  return horner(horner(q, r, 9.99966753e-01F), r, 1);
 }
 
+ALWAYS_INLINE vector_f32 power_of_two(vector_u32 exponent) { return (vector_f32)(exponent << 23); }
+
+ALWAYS_INLINE vector_f32 exp_if_normal(vector_f32 x, bool rough) {
+  const vector_f32 rounded = horner(x, splat_f32(LOG2_E), ROUNDER);
+  return reduced_exp(x, rounded, rough) * power_of_two((vector_u32)rounded);
+}
+
+/* The same bits, with 2^n applied in two halves so that the result overflows and underflows as it should. */
+ALWAYS_INLINE vector_f32 exp_anywhere(vector_f32 x, bool rough) {
+  x = clamp_lanes(x, -104, 89);
+  const vector_f32 rounded = horner(x, splat_f32(LOG2_E), ROUNDER);
+  const vector_u32 first = ((vector_u32)rounded >> 1) + 64;
+  return reduced_exp(x, rounded, rough) * power_of_two(first) *
+         power_of_two((vector_u32)rounded + 127 - first);
+}
+
+ALWAYS_INLINE vector_f32 exp_lanes_f32(vector_f32 x) { return exp_anywhere(x, false); }
+
 /* t / (t + 2), where t = e^2|x| - 1. */
-ALWAYS_INLINE vector_f32 tanh_lanes_f32(vector_f32 x) {
+ALWAYS_INLINE vector_f32 tanh_lanes(vector_f32 x) {
   const vector_f32 twice = smaller_f32(splat_f32(20), magnitude_f32(x + x));
-  const vector_f32 rounded = horner(twice, splat_f32(LOG2_E), ROUNDER);
-  const vector_f32 power = (vector_f32)(((vector_u32)rounded << 23) + (127U << 23));
+  const vector_f32 rounded = horner(twice, splat_f32(LOG2_E), ROUNDER),
+                   power = power_of_two((vector_u32)rounded);
   const vector_f32 t = multiply_add_f32(reduced_expm1(twice, rounded), power, power - 1);
   return (vector_f32)((mask_f32)(t / (t + 2)) | sign_bits_f32(x));
+}
+
+/* A rational function, which passes 1 before 7.5. */
+ALWAYS_INLINE vector_f32 rough_tanh(vector_f32 x) {
+  x = clamp_lanes(x, -7.5F, 7.5F);
+  const vector_f32 z = x * x;
+  const vector_f32 p = horner(horner(splat_f32(3.88880899e-06F), z, 2.27178269e-03F), z, 1.22994311e-01F);
+  const vector_f32 q = horner(horner(splat_f32(1.41594386e-04F), z, 2.10552176e-02F), z, 4.56321001e-01F);
+  return clamp_lanes(x * horner(p, z, 1) / horner(q, z, 1), -1, 1);
+}
+
+ALWAYS_INLINE mask_f32 lacks_reciprocal(vector_f32 b) { return (mask_f32)(magnitude_f32(b) < 0x1p-126F); }
+
+/* By the reciprocal, which a chain takes once if a line has one divisor. */
+ALWAYS_INLINE vector_f32 rough_divide(vector_f32 a, vector_f32 b) {
+  const mask_f32 small = lacks_reciprocal(b);
+  const vector_f32 one = splat_f32(1);
+  return select_f32(small, one, a) * (select_f32(small, a, one) / b);
 }
 
 ALWAYS_INLINE vector_f64 exp_lanes_f64(vector_f64 x) {

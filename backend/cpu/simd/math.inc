@@ -11,16 +11,33 @@ INLINE VECTOR FN(sigmoid_lanes)(VECTOR a) {
   return FN(select)((MASK)(a < 0), small, FN(splat)(1)) / (1 + small);
 }
 
-/* The root of the sum of squares, except in lanes where that sum is near the ends of the range. */
-INLINE void FN(complex_abs)(T *to, const T *pairs) {
-  VECTOR re, im;
-  FN(deinterleave)(pairs, &re, &im);
+static __attribute__((noinline)) VECTOR FN(mend_abs)(VECTOR root, VECTOR re, VECTOR im, MASK safe) {
+  for (size_t i = 0; i < LANES(T); i++)
+    if (!safe[i] && (re[i] != 0 || im[i] != 0)) root[i] = MATH(hypot)(re[i], im[i]);
+  return root;
+}
+
+/* The root of the sum of squares, except in lanes where that sum is near the ends of the range. The sums are
+ * taken within 16-byte parts, where shuffles are cheap, and then put in order. */
+ALWAYS_INLINE void FN(complex_abs)(T *to, const T *pairs) {
+  const int part = 16 / sizeof(T), half = part / 2, lanes = LANES(T);
+  const MASK i = FN(lane_numbers)();
+  const MASK reals = i % part / half * lanes + i / part * part + i % half * 2;
+  const MASK order = i % (lanes / 2) / half * part + i % half + i / (lanes / 2) * half;
+  const VECTOR low = FN(load)(pairs), high = FN(load)(pairs + lanes);
+  const VECTOR re = FN(pick)(low, high, reals), im = FN(pick)(low, high, reals + 1);
   const VECTOR square = FN(multiply_add)(re, re, im * im);
   const MASK safe = (MASK)(square > (T)(SINGLE ? 0x1p-100 : 0x1p-960)) & (MASK)(square <= FN(highest));
-  FN(store)(to, FN(root)(square));
-  if (!FN(any)(~safe)) return;
-  for (size_t i = 0; i < LANES(T); i++)
-    if (!safe[i] && (re[i] != 0 || im[i] != 0)) to[i] = MATH(hypot)(re[i], im[i]);
+  VECTOR root = FN(root)(square);
+  if (__builtin_expect(FN(any)(~safe), 0)) root = FN(mend_abs)(root, re, im, safe);
+  FN(store)(to, FN(permute)(root, order));
+}
+
+/* Written out because GCC fuses the scalar form's products and sums, whatever it is told. */
+ALWAYS_INLINE VECTOR FN(complex_multiply)(VECTOR a, VECTOR b) {
+  const MASK even = FN(lane_numbers)() & ~1, odd = even + 1, real = (MASK)(FN(lane_numbers)() == even);
+  const VECTOR crossed = FN(permute)(a, odd) * FN(permute)(b, FN(lane_numbers)() ^ 1);
+  return FN(permute)(a, even) * b + (VECTOR)((MASK)crossed ^ FN(sign_bits)((VECTOR)real));
 }
 
 typedef struct {
@@ -30,6 +47,11 @@ typedef struct {
 UNARY_LOOP(FN(loop_exp), FN(exp_lanes))
 UNARY_LOOP(FN(loop_sigmoid), FN(sigmoid_lanes))
 BLOCK_LOOP(FN(loop_complex_abs), T, FN(pair), T, T, LANES(T), FN(complex_abs)(to, a->parts))
+
+BLOCK_LOOP(FN(loop_complex_multiply), FN(pair), FN(pair), FN(pair), T, LANES(T) / 2,
+           FN(store)(to, FN(complex_multiply)(FN(load)(a), FN(load)(b))))
+BLOCK_LOOP(FN(loop_complex_square), FN(pair), FN(pair), T, T, LANES(T) / 2,
+           FN(store)(to, FN(complex_multiply)(FN(load)(a), FN(load)(a))))
 
 #ifdef SLEEF
 /* Some of SLEEF's functions overflow early, so lanes beyond a limit go to the C library. */
@@ -58,12 +80,15 @@ INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
 
 #define SLEEF_FUNCTIONS(X)                                                                                   \
   X(EXPM1, expm1)                                                                                            \
-  X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(SIN, sin) X(COS, cos) X(TAN, tan) X(ARCSIN, asin)              \
-      X(ARCCOS, acos) X(ARCTAN, atan) X(TANH, tanh) X(ARCTANH, atanh) X(ERF, erf)
+  X(LOG, log)                                                                                                \
+  X(LOG2, log2)                                                                                              \
+  X(LOG10, log10)                                                                                            \
+  X(SIN, sin)                                                                                                \
+  X(COS, cos)                                                                                                \
+  X(TAN, tan) X(ARCSIN, asin) X(ARCCOS, acos) X(ARCTAN, atan) X(TANH, tanh) X(ARCTANH, atanh) X(ERF, erf)
 #define LIMITED_FUNCTIONS(X)                                                                                 \
   X(LOG1P, log1p, 1e37, 1e306)                                                                               \
-  X(SINH, sinh, 88, 709) X(COSH, cosh, 88, 709) X(ARCSINH, asinh, 1e18, 1e153)                               \
-      X(ARCCOSH, acosh, 1e18, 1e153)
+  X(SINH, sinh, 88, 709) X(COSH, cosh, 88, 709) X(ARCSINH, asinh, 1e18, 1e153) X(ARCCOSH, acosh, 1e18, 1e153)
 
 #define PLAIN(NAME, name) UNARY_LOOP(FN(loop_##name), SLEEF(name, u10))
 #define LIMITED(NAME, name, single, twice)                                                                   \
@@ -81,6 +106,8 @@ static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
   steps[WVI_OP_EXP] = FN(loop_exp);
   steps[WVI_OP_SIGMOID] = FN(loop_sigmoid);
   complex_steps[WVI_OP_ABS] = FN(loop_complex_abs);
+  complex_steps[WVI_OP_MULTIPLY] = FN(loop_complex_multiply);
+  complex_steps[WVI_OP_SQUARE] = FN(loop_complex_square);
 #ifdef SLEEF
 #define ADD_PLAIN(NAME, name) steps[WVI_OP_##NAME] = FN(loop_##name);
 #define ADD_LIMITED(NAME, name, single, twice) ADD_PLAIN(NAME, name)

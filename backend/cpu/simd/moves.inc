@@ -1,13 +1,15 @@
 /* The wvi_move for elements as wide as T. See moves.c. */
 
-/* Fills a dense line from elements that are `stride` of them apart. */
+/* Fills a dense line from elements that are a constant number of them apart. */
 ALWAYS_INLINE void FN(gather)(T *to, const T *from, ptrdiff_t stride, size_t width) {
   size_t x = 0;
-  /* The last element is left to the scalar loop, as vector loads also read the gap after each. */
-  for (; x + LANES(T) < width + (stride < 2); x += LANES(T)) {
-    const T *block = from + (ptrdiff_t)x * stride;
-    EACH_LANE(i, LANES(T)) to[x + i] = block[(ptrdiff_t)i * stride];
-  }
+  if (stride < 2)
+    for (; x + LANES(T) <= width; x += LANES(T)) {
+      const T *block = from + (ptrdiff_t)x * stride;
+      EACH_LANE(i, LANES(T)) to[x + i] = block[(ptrdiff_t)i * stride];
+    }
+  else if (sizeof(T) < 16)
+    x = shuffle_gather((char *)to, (const char *)from, (size_t)stride, width, sizeof(T));
   for (; x < width; x++) to[x] = from[(ptrdiff_t)x * stride];
 }
 
@@ -28,15 +30,24 @@ static void FN(move_line)(char *to, const wvi_grid *to_grid, const char *from, c
     FN(gather)((T *)to, (const T *)from, -1, width);
   } else if (to_lane == size && from_lane == 2 * size) {
     FN(gather)((T *)to, (const T *)from, 2, width);
+  } else if (to_lane == size && from_lane == 3 * size) {
+    FN(gather)((T *)to, (const T *)from, 3, width);
+  } else if (to_lane == size && from_lane == 4 * size) {
+    FN(gather)((T *)to, (const T *)from, 4, width);
   } else {
     _Pragma("GCC unroll 4") for (ptrdiff_t x = 0; x < (ptrdiff_t)width; x++) * (T *)(to + x * to_lane) =
         *(const T *)(from + x * from_lane);
   }
 }
 
-static bool FN(transpose)(char *to, ptrdiff_t to_pitch, const char *from, ptrdiff_t from_pitch, size_t runs,
-                          size_t length) {
-  return transpose(to, to_pitch, from, from_pitch, runs, length, sizeof(T));
+static bool FN(transpose)(char *to, ptrdiff_t to_pitch, const char *from, ptrdiff_t from_pitch,
+                          ptrdiff_t ahead, size_t runs, size_t length) {
+  size_t runs_left = runs, length_left = length;
+  if (!transpose(to, to_pitch, from, from_pitch, ahead, &runs_left, &length_left, sizeof(T))) return false;
+  for (size_t r = runs_left ? runs - runs_left : 0; r < runs && runs_left + length_left; r++)
+    for (size_t i = length_left ? length - length_left : 0; i < length; i++)
+      ((T *)(to + (ptrdiff_t)i * to_pitch))[r] = ((const T *)(from + (ptrdiff_t)r * from_pitch))[i];
+  return true;
 }
 
 static void FN(move)(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height) {
@@ -47,11 +58,13 @@ static void FN(move)(const wvi_grid *to, const wvi_grid *from, size_t width, siz
         copy_bytes(to->data + y * to->line, from->data + y * from->line, width * sizeof(T));
       return;
     }
-    if (to->lane == size && from->line == size && from->lane &&
-        FN(transpose)(to->data, to->line, from->data, from->lane, width, height))
+    const bool shuffles =
+        WIDE && height * sizeof(T) < 16 && from->lane > 0 && from->lane <= SMALL_STRIDE * size;
+    if (to->lane == size && from->line == size && from->lane && !shuffles &&
+        FN(transpose)(to->data, to->line, from->data, from->lane, from->ahead, width, height))
       return;
     if (to->line == size && from->lane == size &&
-        FN(transpose)(to->data, to->lane, from->data, from->line, height, width))
+        FN(transpose)(to->data, to->lane, from->data, from->line, 0, height, width))
       return;
   }
   for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++)

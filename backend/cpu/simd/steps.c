@@ -21,8 +21,8 @@ LANE_LOOP(cast_odd_u64, f32, u64, u64, u64, LANES(f32), odd_from_u64(a[i]))
 BLOCK_LOOP(widen_bf16, f32, u16, u16, u16, LANES(f32), store_f32(to, load_bf16(a)))
 BLOCK_LOOP(round_bf16, f32, f32, f32, f32, LANES(f32), store_f32(to, narrow_bf16(load_f32(a))))
 BLOCK_LOOP(pack_bf16, u16, f32, f32, f32, LANES(u16),
-           store_upper_halves(to, nearest_bf16_lanes(load_f32(a)),
-                              nearest_bf16_lanes(load_f32(a + LANES(f32)))))
+           store_f32(to, upper_halves(nearest_bf16_lanes(load_f32(a)),
+                                      nearest_bf16_lanes(load_f32(a + LANES(f32))))))
 BLOCK_LOOP(widen_f16, f32, u16, u16, u16, LANES(f32), store_f32(to, load_f16(a)))
 BLOCK_LOOP(round_f16, f32, f32, f32, f32, LANES(f32), store_f32(to, narrow_f16(load_f32(a))))
 BLOCK_LOOP(pack_f16, u16, f32, f32, f32, LANES(f32), store_f16(to, load_f32(a)))

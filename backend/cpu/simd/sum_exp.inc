@@ -10,7 +10,12 @@ static void FN(sum_exp_along)(const wvi_fold_call *call) {
     const VECTOR shift = FN(shift_of)(FN(splat)(extreme));
     VECTOR sum = FN(splat)(0);
     size_t x = 0;
-    for (; x + LANES(T) <= width; x += LANES(T)) sum += FN(exp_lanes)(FN(load)(line + x) - shift);
+    while (x + LANES(T) <= width) {
+      VECTOR part = FN(splat)(0); /* of a few terms, for accuracy */
+      for (const size_t end = wvi_min(x + 32 * LANES(T), width); x + LANES(T) <= end; x += LANES(T))
+        part += FN(exp_lanes)(FN(load)(line + x) - shift);
+      sum += part;
+    }
     if (x < width)
       sum += (VECTOR)((MASK)FN(exp_lanes)(FN(load)(line + x) - shift) &
                       (MASK)FN(load)(FN(first_lanes)(width - x)));

@@ -60,6 +60,15 @@ typedef u16 half_vector __attribute__((vector_size(VECTOR_BYTES / 2)));
 #define X86_FLOAT(name) X86(name##_pd)
 #include "backend/cpu/simd/vector_float.inc"
 
+/* Stores to an aligned address, past the caches if there is a way. */
+ALWAYS_INLINE void stream_vector(void *to, vector_f32 bits) {
+#ifdef X86
+  X86(stream_ps)(to, bits);
+#else
+  store_f32(to, bits);
+#endif
+}
+
 /* A bit for each byte of a comparison's result. */
 ALWAYS_INLINE u64 byte_mask(mask_f32 mask) {
 #if VECTOR_BYTES == 64
@@ -90,18 +99,22 @@ ALWAYS_INLINE vector_f32 load_bf16(const void *from) {
 #endif
 }
 
-/* As nearest_bf16. */
+/* As nearest_bf16, where there is no NaN. */
+ALWAYS_INLINE vector_u32 nearest_bf16_numbers(vector_f32 a) {
+  return (vector_u32)a + 0x7fff + ((vector_u32)a >> 16 & 1);
+}
+
 ALWAYS_INLINE vector_u32 nearest_bf16_lanes(vector_f32 a) {
-  const vector_u32 bits = (vector_u32)a, rounded = bits + 0x7fff + (bits >> 16 & 1);
-  return (vector_u32)select_f32(is_nan_f32(a), (vector_f32)(bits | 0x400000), (vector_f32)rounded);
+  return (vector_u32)select_f32(is_nan_f32(a), (vector_f32)((vector_u32)a | 0x400000),
+                                (vector_f32)nearest_bf16_numbers(a));
 }
 
 ALWAYS_INLINE vector_f32 narrow_bf16(vector_f32 a) {
   return (vector_f32)(nearest_bf16_lanes(a) & 0xffff0000);
 }
 
-/* Stores the upper halves of two vectors' lanes. */
-ALWAYS_INLINE void store_upper_halves(void *to, vector_u32 a, vector_u32 b) {
+/* The upper halves of two vectors' lanes, as the bits of one. */
+ALWAYS_INLINE vector_f32 upper_halves(vector_u32 a, vector_u32 b) {
 #ifdef X86
   X86_INT packed = X86(packs_epi32)((X86_INT)((mask_f32)a >> 16), (X86_INT)((mask_f32)b >> 16));
 #if VECTOR_BYTES == 64
@@ -113,7 +126,7 @@ ALWAYS_INLINE void store_upper_halves(void *to, vector_u32 a, vector_u32 b) {
   const half_vector packed[2] = {__builtin_convertvector(a >> 16, half_vector),
                                  __builtin_convertvector(b >> 16, half_vector)};
 #endif
-  memcpy(to, &packed, sizeof packed);
+  return load_f32(&packed);
 }
 
 ALWAYS_INLINE vector_f32 load_f16(const void *from) {
@@ -138,6 +151,19 @@ ALWAYS_INLINE void store_f16(void *to, vector_f32 a) {
   memcpy(to, &bits, sizeof bits);
 }
 
+ALWAYS_INLINE vector_f32 pack_f16_pair(vector_f32 a, vector_f32 b) {
+  half_vector bits[2];
+  store_f16(&bits[0], a);
+  store_f16(&bits[1], b);
+#if VECTOR_BYTES == 64
+  return (vector_f32)_mm512_inserti64x4(_mm512_castsi256_si512((__m256i)bits[0]), (__m256i)bits[1], 1);
+#elif VECTOR_BYTES == 32
+  return (vector_f32)_mm256_set_m128i((__m128i)bits[1], (__m128i)bits[0]);
+#else
+  return load_f32(bits);
+#endif
+}
+
 ALWAYS_INLINE vector_f32 narrow_f16(vector_f32 a) {
   half_vector bits;
   store_f16(&bits, a);
@@ -148,15 +174,18 @@ ALWAYS_INLINE vector_f32 narrow_f16(vector_f32 a) {
 #define BLOCK_LOOP(name, Out, A, B, C, lanes, statement)                                                     \
   INLINE void name(const wvi_view *out, const wvi_view *first, const wvi_view *second,                       \
                    const wvi_view *third, size_t width, size_t height) {                                     \
-    const wvi_view views[4] = {*out, *first, *second, *third};                                               \
-    for (size_t y = 0; y < height; y++)                                                                      \
-      for (size_t x = 0; x < width; x += (lanes)) {                                                          \
-        Out *to = (Out *)wvi_line(&views[0], y) + x;                                                         \
-        const A *a __attribute__((unused)) = (const A *)wvi_line(&views[1], y) + (x & views[1].mask);        \
-        const B *b __attribute__((unused)) = (const B *)wvi_line(&views[2], y) + (x & views[2].mask);        \
-        const C *c __attribute__((unused)) = (const C *)wvi_line(&views[3], y) + (x & views[3].mask);        \
+    const size_t a_step = (lanes)&first->mask, b_step = (lanes)&second->mask, c_step = (lanes)&third->mask;  \
+    size_t y = 0;                                                                                            \
+    do {                                                                                                     \
+      Out *to = (Out *)wvi_line(out, y), *const end = to + width;                                            \
+      const A *a = (const A *)wvi_line(first, y);                                                            \
+      const B *b = (const B *)wvi_line(second, y);                                                           \
+      const C *c = (const C *)wvi_line(third, y);                                                            \
+      do {                                                                                                   \
         statement;                                                                                           \
-      }                                                                                                      \
+        a += a_step, b += b_step, c += c_step;                                                               \
+      } while ((to += (lanes)) < end);                                                                       \
+    } while (++y < height);                                                                                  \
   }
 
 #endif

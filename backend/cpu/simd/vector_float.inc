@@ -15,6 +15,14 @@ ALWAYS_INLINE void FN(store)(void *to, VECTOR a) { memcpy(to, &a, sizeof a); }
 
 ALWAYS_INLINE MASK FN(is_nan)(VECTOR a) { return (MASK)(a != a); } // NOLINT(misc-redundant-expression)
 
+ALWAYS_INLINE MASK FN(either_nan)(VECTOR a, VECTOR b) {
+#if VECTOR_BYTES == 32
+  return (MASK)X86_FLOAT(cmp)(a, b, _CMP_UNORD_Q);
+#else
+  return FN(is_nan)(a) | FN(is_nan)(b);
+#endif
+}
+
 ALWAYS_INLINE VECTOR FN(select)(MASK mask, VECTOR a, VECTOR b) {
 #if VECTOR_BYTES == 32
   return X86_FLOAT(blendv)(b, a, (VECTOR)mask);
@@ -72,13 +80,25 @@ ALWAYS_INLINE VECTOR FN(root)(VECTOR a) {
 #endif
 }
 
-/* Reads two vectors' worth of pairs. */
-ALWAYS_INLINE void FN(deinterleave)(const T *pairs, VECTOR *first, VECTOR *second) {
-  T parts[2][LANES(T)];
-  EACH_LANE(i, LANES(T)) parts[0][i] = pairs[2 * i], parts[1][i] = pairs[2 * i + 1];
-  *first = FN(load)(parts[0]);
-  *second = FN(load)(parts[1]);
+ALWAYS_INLINE MASK FN(lane_numbers)(void) {
+  MASK numbers = {0};
+  UNROLLED for (int i = 0; i < (int)LANES(T); i++) numbers[i] = i;
+  return numbers;
 }
+
+/* Picks from the lanes of a and then b, by constant numbers. */
+ALWAYS_INLINE VECTOR FN(pick)(VECTOR a, VECTOR b, MASK numbers) {
+#ifdef __clang__
+  VECTOR picked = a;
+  UNROLLED for (size_t i = 0; i < LANES(T); i++) picked[i] =
+      ((size_t)numbers[i] < LANES(T) ? a : b)[(size_t)numbers[i] % LANES(T)];
+  return picked;
+#else
+  return __builtin_shuffle(a, b, numbers);
+#endif
+}
+
+ALWAYS_INLINE VECTOR FN(permute)(VECTOR a, MASK numbers) { return FN(pick)(a, a, numbers); }
 
 #undef T
 #undef X86_FLOAT

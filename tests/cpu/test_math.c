@@ -1,0 +1,128 @@
+/* The hand-written math against the C library in double precision, and the sameness of a step's bits in a
+ * chain, in its own loop and at every place in a vector. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "launch.h"
+
+#define COUNT 300007
+
+static const float specials[] = {0,        -0.0F,   INFINITY,  -INFINITY, NAN,       FLT_MAX,
+                                 -FLT_MAX, FLT_MIN, 0x1p-149F, 88.72283F, 88.72284F, -87.3F,
+                                 -103.9F,  -104,    7.5F,      9.1F,      1,         -1};
+#define SPECIALS (sizeof specials / sizeof *specials)
+
+static float input(size_t i, int which) {
+  if (i < SPECIALS * SPECIALS) return specials[which ? i / SPECIALS : i % SPECIALS];
+  const uint32_t bits = which ? random_below(UINT32_MAX) : (uint32_t)i * (UINT32_MAX / COUNT);
+  float value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static bool same(float a, float b) { return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b); }
+
+/* The store is step `arity` + 1. With `hoisted`, the result is repeated along a second dimension, so that the
+ * step runs in its own loop and not in a chain. */
+static test_launch *apply(wvi_op op, wv_dtype dtype, bool hoisted, const test_launch *like) {
+  test_launch *t = launch_create(1 + hoisted, 0, (int64_t[]){COUNT, 8});
+  for (int a = 0; a < wvi_ops[op].arity; a++) {
+    float *in = data_of(t, add_load(t, WV_FLOAT32, (int64_t[]){1, 0}));
+    for (size_t i = 0; i < COUNT; i++) in[i] = like ? ((float *)data_of(like, a))[i] : input(i, a);
+  }
+  add_store(t, add_step(t, op, dtype, 0, 1, 2), WV_FLOAT32, NULL);
+  launch_run(t, 1);
+  return t;
+}
+
+/* In units in the last place of a float32. */
+static double error_of(float got, double exact) {
+  const float nearest = (float)exact;
+  if (!isfinite(exact) || exact == 0) return same(got, nearest) ? 0 : INFINITY;
+  if (same(got, nearest) && isinf(got)) return 0;
+  const double near_overflow = isinf(got) ? copysign(0x1p128, got) : got;
+  return fabs(near_overflow - exact) / fmax(ldexp(1, ilogb(exact) - 23), 0x1p-149);
+}
+
+static void check_error(wvi_op op, wv_dtype dtype, double (*exact)(double, double), double limit) {
+  test_launch *t = apply(op, dtype, false, NULL);
+  const int arity = wvi_ops[op].arity;
+  const float *a = data_of(t, 0), *b = data_of(t, arity - 1), *out = data_of(t, arity + 1);
+  for (size_t i = 0; i < COUNT; i++) {
+    const double error = error_of(out[i], exact(a[i], b[i]));
+    if (!(error <= limit))
+      fail_msg("%s(%a, %a) is %a, %g ULP off", wvi_ops[op].name, a[i], b[i], out[i], error);
+  }
+  launch_destroy(t);
+}
+
+static double exact_exp(double a, double b) { return (void)b, exp(a); }
+static double exact_tanh(double a, double b) { return (void)b, tanh(a); }
+static double exact_sigmoid(double a, double b) { return (void)b, 1 / (1 + exp(-a)); }
+static double exact_divide(double a, double b) { return a / b; }
+
+static void float32_math_is_within_its_limits(void **state) {
+  (void)state;
+  check_error(WVI_OP_EXP, WV_FLOAT32, exact_exp, 1.1);
+  check_error(WVI_OP_TANH, WV_FLOAT32, exact_tanh, 2.6);
+  check_error(WVI_OP_SIGMOID, WV_FLOAT32, exact_sigmoid, 2.6);
+}
+
+/* 128 ULP is a relative error of 2^-16 at most. */
+static void math_for_16_bits_is_within_its_limit(void **state) {
+  (void)state;
+  check_error(WVI_OP_EXP, WV_BFLOAT16, exact_exp, 128);
+  check_error(WVI_OP_TANH, WV_BFLOAT16, exact_tanh, 128);
+  check_error(WVI_OP_DIVIDE, WV_BFLOAT16, exact_divide, 128);
+}
+
+static void a_step_has_the_same_bits_in_a_chain_and_hoisted(void **state) {
+  (void)state;
+  static const wvi_op ops[] = {WVI_OP_EXP,     WVI_OP_TANH, WVI_OP_DIVIDE, WVI_OP_MAXIMUM,
+                               WVI_OP_MINIMUM, WVI_OP_FMA,  WVI_OP_NARROW, WVI_OP_SIN};
+  static const wv_dtype dtypes[] = {WV_FLOAT32, WV_BFLOAT16, WV_FLOAT16};
+  for (size_t n = 0; n < sizeof ops / sizeof *ops; n++)
+    for (int d = ops[n] == WVI_OP_NARROW; d < (ops[n] == WVI_OP_NARROW ? 3 : n < 3 ? 2 : 1); d++) {
+      test_launch *t = apply(ops[n], dtypes[d], false, NULL), *hoisted = apply(ops[n], dtypes[d], true, t);
+      const float *a = data_of(t, wvi_ops[ops[n]].arity + 1),
+                  *b = data_of(hoisted, wvi_ops[ops[n]].arity + 1);
+      for (size_t i = 0; i < COUNT; i++)
+        if (!same(a[i], b[8 * i])) fail_msg("%s at %zu: %a and %a", wvi_ops[ops[n]].name, i, a[i], b[8 * i]);
+      launch_destroy(t);
+      launch_destroy(hoisted);
+    }
+}
+
+static void complex_products_are_not_fused_and_magnitudes_do_not_overflow(void **state) {
+  (void)state;
+  test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
+  const int a = add_load(t, WV_COMPLEX64, NULL);
+  const int product =
+      add_step(t, WVI_OP_MULTIPLY, WV_COMPLEX64, a, add_step(t, WVI_OP_CONJUGATE, WV_COMPLEX64, a, 0, 0), 0);
+  const int magnitude = add_step(t, WVI_OP_ABS, WV_FLOAT32, a, 0, 0);
+  const float *products = data_of(t, add_store(t, product, WV_COMPLEX64, NULL));
+  const float *magnitudes = data_of(t, add_store(t, magnitude, WV_FLOAT32, NULL));
+  float *in = data_of(t, a);
+  for (size_t i = 0; i < COUNT; i++)
+    in[2 * i] = input(i, 0), in[2 * i + 1] = i % 2 && i > 999 ? in[2 * i] * 0.7F : input(i, 1);
+  launch_run(t, 1);
+  for (size_t i = 0; i < COUNT; i++) {
+    const float re = in[2 * i], im = in[2 * i + 1];
+    if (isfinite(re * im)) assert_true(products[2 * i + 1] == 0);
+    /* A signalling NaN beside an infinity may give either. */
+    if (i < SPECIALS * SPECIALS || !isnan(re + im))
+      assert_true(error_of(magnitudes[i], hypot((double)re, (double)im)) <= 1.5);
+  }
+  launch_destroy(t);
+}
+
+int main(void) {
+  if (variant_is_missing()) return SKIPPED;
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(float32_math_is_within_its_limits),
+      cmocka_unit_test(math_for_16_bits_is_within_its_limit),
+      cmocka_unit_test(a_step_has_the_same_bits_in_a_chain_and_hoisted),
+      cmocka_unit_test(complex_products_are_not_fused_and_magnitudes_do_not_overflow)};
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
