@@ -21,6 +21,12 @@ INLINE int FN(isfinite)(T a) { return REAL_FN(isfinite)(a.re) & REAL_FN(isfinite
 
 INLINE int FN(is_far)(T a) { return MATH(fabs)(a.re) > FAR || MATH(fabs)(a.im) > FAR; }
 
+/* Some libraries' hypot rounds the largest finite number up to infinity, however small the other part is. */
+INLINE R FN(abs)(T a) {
+  R x = MATH(fabs)(a.re), y = MATH(fabs)(a.im);
+  return y * FAR < x ? x : x * FAR < y ? y : MATH(hypot)(x, y);
+}
+
 INLINE int FN(less)(T a, T b) {
   return (a.re < b.re && a.im == a.im && b.im == b.im) || (a.re == b.re && a.im < b.im);
 }

@@ -23,7 +23,7 @@ int wvi_part_bytes(const wvi_kernel *kernel, const wvi_variant *v, int end) {
   for (int i = 0; i < end; i++)
     if (wvi_op_is_fold(kernel->steps[i].op))
       bytes += (wvi_fold_state_bytes(kernel, &kernel->steps[i], v->wide) + 7) / 8 * 8;
-  return bytes * v->tile_a * v->threads_a;
+  return bytes * v->tile_a * v->threads_a * WVI_PLACES_PER_BLOCK;
 }
 
 void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v) {

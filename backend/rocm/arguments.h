@@ -5,7 +5,7 @@
 #include "backend/rocm/choose/variant.h"
 #include "backend/rocm/write/text.h"
 
-/* Device memory for a split launch: a zeroed counter for each set of rows, and the blocks' partial results.
+/* Device memory for a split launch: zeroed counters, and the blocks' partial results.
  */
 typedef struct {
   void *counters, *parts;
@@ -22,7 +22,7 @@ int wvi_constant_place(const wvi_kernel *kernel, const wvi_step *constant);
 /* Where in `strides` an operand's stride along `dim` is. For dim 0, that is where its strides start. */
 int wvi_stride_place(const wvi_variant *v, int slot, int dim);
 
-/* The bytes that each block leaves in `parts` for the folds before step `end`. */
+/* The bytes that `parts` has for each block for the folds before step `end`. */
 int wvi_part_bytes(const wvi_kernel *kernel, const wvi_variant *v, int end);
 
 #endif

@@ -111,7 +111,7 @@ static wv_status find_function(wvi_gpu *gpu, launcher *l, const wvi_kernel *kern
 
 /* With the lock held. The counters live as long as the card, and belong to no array. */
 static wv_status make_counters(wvi_device *device, launcher *l) {
-  static const uint32_t zeros[WVI_MAX_SPLIT_GROUPS];
+  static const uint32_t zeros[WVI_MAX_SPLIT_BLOCKS * WVI_PLACES_PER_BLOCK];
   void *memory = NULL;
   WVI_TRY(device->backend->allocate(device, sizeof zeros, &memory));
   const wv_status status = device->backend->upload(device, memory, zeros, sizeof zeros);

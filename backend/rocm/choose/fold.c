@@ -12,7 +12,11 @@
 /* What each thread should fold by itself before it merges with others. */
 #define MIN_TILES_EACH 4
 
+#define ACROSS_TILES 4
 #define MAX_SHORT_LANES 8
+
+/* Threads wait at barriers between passes, and small blocks overlap those waits best. */
+#define HELD_BLOCK 128
 
 /* From this length on, the way that a row's result is written does not matter. */
 #define LONG_ROW 512
@@ -118,10 +122,11 @@ static void choose_tile(const wvi_survey *s, wvi_variant *v) {
   if (kernel->reduced_rank > 1 && size_b % v->tile_b && has_arg_fold(kernel)) v->tile_b = 1;
 }
 
-/* Tiles for each thread come in a few sizes, so that few kernels serve all lengths. */
+/* Tiles for each thread come in four sizes for each doubling, so that few kernels serve all lengths. */
+static int bucket_step(int64_t tiles) { return (int)wvi_max(wvi_pow2_above(tiles) / 8, 1); }
+
 static int bucket(int64_t tiles) {
-  const int above = wvi_pow2_above(tiles);
-  return above >= 4 && tiles <= above * 3 / 4 ? above * 3 / 4 : above;
+  return (int)(wvi_ceil_div(wvi_min(tiles, 1 << 20), bucket_step(tiles)) * bucket_step(tiles));
 }
 
 static int tile_bytes(const wvi_survey *s, const wvi_variant *v) {
@@ -135,9 +140,10 @@ static int tiles_in_flight(const wvi_survey *s, const wvi_variant *v) {
   for (int i = 0; i < s->count; i++)
     if (s->operands[i].step->op == WVI_OP_LOAD && s->operands[i].step->varies & WVI_BY_ELEMENT)
       words += wvi_words_for(elements, s->operands[i].step->stored);
-  /* Bytes are so many that the work for each stretch and row counts, and is better spread over four. */
+  /* Across rows there are fewer threads, and each stretch costs some work for every row. */
   const int wanted =
-      (int)wvi_max(WVI_BYTES_IN_FLIGHT / tile_bytes(s, v), v->tile_b == 1 && v->tile_a > 8 ? 4 : 1);
+      (int)wvi_max(WVI_BYTES_IN_FLIGHT / tile_bytes(s, v),
+                   v->across_rows && v->tile_b == 1 && s->leader && s->leader->major ? ACROSS_TILES : 1);
   return wvi_pow2_below(
       wvi_max(1, wvi_min(wanted, wvi_min(s->max_elements / elements, HELD_WORDS / wvi_max(words, 1)))));
 }
@@ -184,23 +190,25 @@ static bool choose_held(const wvi_survey *s, wvi_variant *v, const wvi_geometry 
   if (v->across_rows && s->points >= WVI_LARGE) threads_b = (int)wvi_ceil_div(g->row_tiles, tiles);
   v->family = WVI_FOLD_HELD;
   v->threads_b = (uint16_t)threads_b;
-  v->threads_a = (uint16_t)(lanes_a * wvi_max(1, WVI_BLOCK / (threads_b * lanes_a)));
+  v->threads_a = (uint16_t)(lanes_a * wvi_max(1, HELD_BLOCK / (threads_b * lanes_a)));
   v->unroll = (uint8_t)tiles;
-  v->spare = (int64_t)tiles * threads_b != g->row_tiles;
+  const int64_t beyond = tiles - g->row_tiles / threads_b;
+  v->spare = (uint8_t)(beyond ? wvi_max(beyond, bucket_step(tiles)) : 0);
   stage_stores(s, v);
   return fits_shared(s, v);
 }
 
 static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
   const bool one_pass = s->launch->kernel->pass_count == 1;
-  const int64_t resident = (int64_t)s->card->compute_units * THREADS_PER_UNIT;
+  /* A thread with many rows has many registers, and much to merge. */
+  const int64_t resident = (int64_t)s->card->compute_units * THREADS_PER_UNIT / (v->tile_a > 1 ? 2 : 1);
   const int threads = one_pass ? WVI_BLOCK : wvi_pow2_below(wvi_min(s->card->max_threads, 512));
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
   int64_t threads_b = wvi_pow2_below(wvi_max(1, g->row_tiles / MIN_TILES_EACH));
   if (!v->across_rows)
     threads_b = wvi_max(threads_b, lanes_along(s, v, g));
   else if (g->extents[v->dim_a] >= threads) /* as few threads share a row as will fill the card */
-    threads_b = wvi_min(threads_b, wvi_pow2_above(wvi_ceil_div(resident / 2, g->outer_tiles)));
+    threads_b = wvi_min(threads_b, wvi_pow2_above(wvi_ceil_div(resident, g->outer_tiles)));
   threads_b = wvi_min(threads_b, threads / lanes_a);
   v->family = WVI_FOLD_STREAMED;
   v->threads_b = (uint16_t)threads_b;
@@ -210,8 +218,9 @@ static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g
   v->spare = g->row_tiles % (threads_b * v->unroll) != 0;
 
   const int64_t groups = wvi_ceil_div(g->outer_tiles, v->threads_a), each = g->row_tiles / threads_b;
-  if (one_pass && groups <= WVI_MAX_SPLIT_GROUPS)
-    g->splits = wvi_max(1, wvi_min(resident / threads / groups, each / (2 * (int64_t)MIN_TILES_EACH)));
+  if (one_pass)
+    g->splits = wvi_max(1, wvi_min(wvi_min(resident / threads, WVI_MAX_SPLIT_BLOCKS) / groups,
+                                   each / (2 * (int64_t)MIN_TILES_EACH)));
   v->split = g->splits > 1;
 }
 

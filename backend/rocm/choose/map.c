@@ -10,20 +10,21 @@ static bool is_dense(const wvi_survey *s, const wvi_surveyed *o) {
 
 static wvi_access flat_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o) {
   const int64_t inner = s->launch->sizes[v->dim_a];
-  wvi_access access = {.moving = wvi_moving_dims(o->operand, s->rank), .mode = WVI_EACH};
-  if (!access.moving) return access;
-  access.mode = is_dense(s, o) ? (uint8_t)wvi_run_mode(s, o, ~0U, v->tile_a) : WVI_EACH;
-  if (access.mode != WVI_EACH) return access;
+  wvi_access access = wvi_run_access(s, o, ~0U, is_dense(s, o) ? v->tile_a : 1);
+  if (!access.moving || access.mode != WVI_EACH) return access;
   /* A wave in which a tile crosses a row's end goes both ways. That pays unless rows are so short that all
    * its single loads fall into a few cache lines. */
   const bool runs = o->step->op == WVI_OP_LOAD && o->operand->strides[v->dim_a] == 1 && o->size < 8 &&
                     v->tile_a * o->size >= 4 && inner * o->size >= 256;
   access.mode = runs ? WVI_CARRIED_RUN : inner >= v->tile_a ? WVI_CARRIED : WVI_SCATTERED;
+  if (runs) access.chunk = (uint16_t)wvi_chunk_for((int64_t)v->tile_a * o->size);
   return access;
 }
 
 /* 16 bytes of the narrowest operand that moves, as far as the widest allows. */
 static int tile_length(const wvi_survey *s) {
+  /* A long formula on few points is done soonest, and compiled soonest, with a thread for each. */
+  if (s->points < WVI_LARGE && s->max_elements < 16) return 1;
   int length = 1, most = wvi_pow2_below(s->max_elements);
   for (int i = 0; i < s->count; i++) {
     const wvi_surveyed *o = &s->operands[i];

@@ -9,6 +9,9 @@
 /* As device/memory.inc has it. */
 #define MAX_SHIFTED_BYTES 128
 
+#define NARROW_CHUNK 4
+#define SHIFT_CHUNK 16
+
 static int effort_of(const wvi_kernel *kernel, const wvi_step *step) {
   const int effort = wvi_ops[step->op].effort;
   if (!effort || !wvi_ops[step->op].arity) return effort;
@@ -66,12 +69,25 @@ int wvi_run_length(const wvi_survey *s, int dim) {
   return (int)wvi_min(length, most);
 }
 
-wvi_access_mode wvi_run_mode(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length) {
-  const int bytes = length * o->size, chunk = wvi_chunk_for(bytes);
-  if (!o->size || length == 1 || (chunk < 4 && chunk < bytes)) return WVI_EACH;
-  if (wvi_is_aligned(s, o, within, chunk)) return WVI_ALIGNED;
-  const bool shifts = o->step->op == WVI_OP_LOAD && o->size < 8 && chunk >= 4 && bytes <= MAX_SHIFTED_BYTES;
-  return shifts ? WVI_SHIFTED : WVI_EACH;
+wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length) {
+  wvi_access access = {
+      .moving = wvi_moving_dims(o->operand, s->rank), .chunk = (uint16_t)o->size, .unit_dim = -1};
+  for (int d = 0; d < s->rank; d++)
+    if (o->operand->strides[d] == 1) access.unit_dim = (int16_t)d;
+  const int bytes = length * o->size, widest = wvi_chunk_for(bytes);
+  if (!o->size || length == 1 || (widest < 4 && widest < bytes)) return access;
+  /* Narrower loads cost less than shifting. */
+  const bool loads = o->step->op == WVI_OP_LOAD;
+  int chunk = widest;
+  while (loads && chunk > NARROW_CHUNK && !wvi_is_aligned(s, o, within, chunk)) chunk /= 2;
+  if (wvi_is_aligned(s, o, within, chunk)) {
+    access.mode = WVI_ALIGNED;
+    access.chunk = (uint16_t)chunk;
+  } else if (loads && o->size < 8 && widest >= 4 && bytes <= MAX_SHIFTED_BYTES) {
+    access.mode = WVI_SHIFTED;
+    access.chunk = (uint16_t)wvi_min(widest, SHIFT_CHUNK);
+  }
+  return access;
 }
 
 int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most) {
@@ -86,17 +102,16 @@ static wvi_access access_of(const wvi_survey *s, const wvi_variant *v, const wvi
   const int64_t *strides = o->operand->strides, *sizes = s->launch->sizes;
   const int64_t stride_a = v->tile_a > 1 ? strides[v->dim_a] : 0,
                 stride_b = v->tile_b > 1 ? strides[v->dim_b] : 0;
-  const wvi_access each = {.moving = wvi_moving_dims(o->operand, s->rank), .mode = WVI_EACH};
-  if (stride_a != 1 && stride_b != 1) return each;
-  wvi_access access = each;
-  access.along_b = stride_b == 1;
-  const int dim = access.along_b ? v->dim_b : v->dim_a, length = access.along_b ? v->tile_b : v->tile_a;
-  if (length == sizes[dim] && (access.along_b ? stride_a : stride_b) == length) {
-    access.mode = (uint8_t)wvi_run_mode(s, o, 1U << v->dim_a | 1U << v->dim_b, v->tile_a * v->tile_b);
-    access.packed = access.mode != WVI_EACH;
-  }
-  if (!access.packed) access.mode = (uint8_t)wvi_run_mode(s, o, 1U << dim, length);
-  return access.mode == WVI_EACH ? each : access;
+  if (stride_a != 1 && stride_b != 1) return wvi_run_access(s, o, 0, 1);
+  const bool along_b = stride_b == 1;
+  const int dim = along_b ? v->dim_b : v->dim_a, length = along_b ? v->tile_b : v->tile_a;
+  wvi_access access = {.mode = WVI_EACH};
+  if (length == sizes[dim] && (along_b ? stride_a : stride_b) == length)
+    access = wvi_run_access(s, o, 1U << v->dim_a | 1U << v->dim_b, v->tile_a * v->tile_b);
+  access.packed = access.mode != WVI_EACH;
+  if (!access.packed) access = wvi_run_access(s, o, 1U << dim, length);
+  access.along_b = along_b && access.mode != WVI_EACH;
+  return access;
 }
 
 void wvi_fit_tiles(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {

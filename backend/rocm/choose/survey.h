@@ -60,8 +60,8 @@ int wvi_run_length(const wvi_survey *s, int dim);
  */
 bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int chunk);
 
-/* Aligned, shifted or neither, for runs of `length` elements that cover the dimensions `within`. */
-wvi_access_mode wvi_run_mode(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length);
+/* The access to runs of `length` elements that cover the dimensions `within`: aligned, shifted or each. */
+wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length);
 
 /* How many of a thin dimension's `thin` points to take at once, so that they make a run of wide accesses. */
 int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most);

@@ -7,6 +7,8 @@
 #define PATCH_BYTES 256
 
 #define BOX_UNALIGNED 0
+#define BOXA 4
+#define BOXB 4
 
 /* A dimension is thin if it has few points, and they are fewer bytes than this. */
 #define THIN_BYTES 64
@@ -89,8 +91,8 @@ static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int
   const int dim_b = densest_dim(s, turned, thin), depth = thin < 0 ? 1 : (int)sizes[thin],
             size = turned->size;
   const int side = size <= 2 ? 64 : 32;
-  int a = (int)wvi_min(side, wvi_pow2_above(sizes[dim_a])),
-      b = (int)wvi_min(side, wvi_pow2_above(sizes[dim_b]));
+  int a = (int)wvi_min(side * BOXA / 4, wvi_pow2_above(sizes[dim_a])),
+      b = (int)wvi_min(side * BOXB / 4, wvi_pow2_above(sizes[dim_b]));
   int threads = wvi_pow2_below(wvi_min(s->card->max_threads, 384) / depth);
   while (a * b / threads > wvi_min(s->max_elements, 32) ||
          (a * depth + 4) * b * size > s->card->shared_bytes / 2 || wvi_max(a, b) > threads)

@@ -19,7 +19,7 @@ typedef enum {
 
 typedef enum {
   WVI_EACH,    /* element by element; once only along a dimension that it does not move in */
-  WVI_ALIGNED, /* in runs, by the widest accesses that divide a run */
+  WVI_ALIGNED, /* in runs, by accesses that are aligned and divide a run */
   WVI_SHIFTED, /* the same, for loads from any address */
   /* Only in a flat map, for operands that are not dense. */
   WVI_CARRIED,     /* a tile crosses one row end at most: two locations, and the inner stride */
@@ -28,11 +28,13 @@ typedef enum {
 } wvi_access_mode;
 
 typedef struct {
-  uint32_t moving; /* the dimensions with a stride */
-  uint8_t mode;    /* wvi_access_mode */
-  uint8_t along_b; /* whether a run goes along B, or else A */
-  uint8_t packed;  /* whether the runs of a tile follow one another, and so are one */
-  uint8_t staged;  /* whether it passes through LDS: the load that a box turns, or a store of short rows */
+  uint32_t moving;  /* the dimensions with a stride */
+  uint16_t chunk;   /* the bytes of each access to a run */
+  int16_t unit_dim; /* a dimension whose stride is known to be 1, or -1 */
+  uint8_t mode;     /* wvi_access_mode */
+  uint8_t along_b;  /* whether a run goes along B, or else A */
+  uint8_t packed;   /* whether the runs of a tile follow one another, and so are one */
+  uint8_t staged;   /* whether it passes through LDS: the load that a box turns, or a store of short rows */
 } wvi_access;
 
 /* With the kernel, this decides the source. It has no padding, so that its bytes can be a key. */
@@ -44,8 +46,8 @@ typedef struct {
   uint8_t across_rows;        /* whether neighbouring lanes go along A */
   uint8_t unroll;             /* the tiles that a thread has in registers at once */
   uint8_t ragged_a, ragged_b; /* whether the last tile along a dimension is short */
-  uint8_t spare;              /* whether a row is not a whole number of unrolled stretches */
-  uint8_t split;              /* whether several blocks share a row */
+  uint8_t spare; /* how many tiles of a held row may lie beyond it; in a loop, whether any are left over */
+  uint8_t split; /* whether several blocks share a row */
   uint8_t dim_a;
   int8_t dim_b; /* -1 if there is none */
   /* A transposing or boxed map is cut into patches. These are the dimensions that they count along, the
@@ -79,8 +81,10 @@ typedef struct {
   int64_t blocks;          /* of work; the grid may be smaller */
 } wvi_geometry;
 
-/* The most sets of rows that a split launch has, and so the counters that it needs. */
-#define WVI_MAX_SPLIT_GROUPS 4096
+/* The most blocks of a split launch. Their results are merged in a tree, so its scratch memory has two places
+ * for each block, and a counter for each place. */
+#define WVI_MAX_SPLIT_BLOCKS 4096
+#define WVI_PLACES_PER_BLOCK 2
 
 void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_variant *variant,
                         wvi_geometry *geometry);

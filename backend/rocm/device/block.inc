@@ -29,6 +29,9 @@ typedef struct {
 } tile;
 
 #if SPLIT
+/* How many blocks' results one block merges. Each thread reads its share one after another. */
+#define BATCH (THREADS_B < 4 ? 16 : 4 * THREADS_B)
+
 /* Called by all the threads once their partial results are written. True in the last of `count` blocks to
  * do so, which can then read them all. It leaves the counter at zero for the next launch. */
 INLINE int arrives_last(u32 *counter, u32 count, u32 *shared) {

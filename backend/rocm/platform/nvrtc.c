@@ -109,6 +109,7 @@ static void choose_options(int version) {
   } table[] = {{0, "-std=c++17"},       {0, "-w"},           {0, "-default-device"},
                {0, "--fmad=false"},     {0, "--ftz=false"},  {0, "--prec-div=true"},
                {0, "--prec-sqrt=true"}, {1204, "--minimal"}, /* fewer built-in declarations to parse */
+               {1209, "-Ofc=min"},                           /* a tenth quicker, and the same speed */
                {1209, "--no-cache"}}; /* ours comes first, so NVRTC's would only be written */
   for (size_t i = 0; i < sizeof table / sizeof *table; i++) {
     if (version < table[i].since) continue;

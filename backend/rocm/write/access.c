@@ -52,6 +52,7 @@ static const char *line_of(const lines *l) {
 }
 
 static wvi_phrase stride_of(const wvi_writer *w, const lines *l, int dim) {
+  if (dim == l->access->unit_dim) return wvi_say("1");
   return moves(l->access, dim) ? wvi_say("args.strides[%d]", wvi_stride_place(w->v, l->step->slot, dim))
                                : wvi_say("0");
 }
@@ -125,7 +126,7 @@ static void write_run_load(const wvi_writer *w, const lines *l, bool shifted, wv
                            const char *valid) {
   const int bytes = l->length * l->size;
   wvi_line(w->text, "load_%s(x%d[k][%s], %s, %d, %d, %s * %d%s);", shifted ? "shifted" : "aligned", l->index,
-           line_of(l), address(l, loc).s, bytes, wvi_chunk_for(bytes), valid, l->size,
+           line_of(l), address(l, loc).s, bytes, l->access->chunk, valid, l->size,
            shifted ? wvi_say(", %d", l->size).s : "");
 }
 
@@ -159,7 +160,7 @@ void wvi_write_load(const wvi_writer *w, int index) {
     return;
   }
   wvi_line(w->text, "%s", for_each_line(&l));
-  if (l.access->mode != WVI_SHIFTED && wvi_chunk_for((int64_t)l.length * l.size) == l.length * l.size)
+  if (l.access->mode != WVI_SHIFTED && l.access->chunk == l.length * l.size)
     wvi_line(w->text, "load_chunk(x%d[k][%s], %s, %d);", index, line_of(&l), address(&l, line_loc(w, &l)).s,
              l.length * l.size);
   else
@@ -171,7 +172,7 @@ void wvi_write_load(const wvi_writer *w, int index) {
 static void write_staged_store(const wvi_writer *w, const lines *l) {
   const int bytes = l->length * l->size;
   wvi_line(w->text, "barrier();\nstore_aligned((char *)shared + thread_id() * %d, words, %d, %d, %d, %d);",
-           bytes, bytes, wvi_chunk_for(bytes), bytes, l->size);
+           bytes, bytes, l->access->chunk, bytes, l->size);
   wvi_line(w->text, "const idx count = least(THREADS * TILE_A, args.size_a - group * THREADS * TILE_A);");
   wvi_line(w->text,
            "copy_out(args.data%d + (i64)group * THREADS * %d, (char *)shared, (int)count * TILE_B * %d, %d);",
@@ -180,7 +181,7 @@ static void write_staged_store(const wvi_writer *w, const lines *l) {
 
 void wvi_write_store(const wvi_writer *w, int index) {
   const lines l = lines_of(w, index);
-  const int bytes = l.length * l.size, chunk = wvi_chunk_for(bytes);
+  const int bytes = l.length * l.size, chunk = l.access->chunk;
   wvi_line(w->text, "%s\nconst u32 words[] = {", for_each_line(&l));
   for (int i = 0; i < l.words; i++)
     wvi_line(w->text, "word_%s(y%d[k][%s], %d),", wvi_storage_type(l.step->stored), index, line_of(&l), i);

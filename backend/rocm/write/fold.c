@@ -90,7 +90,8 @@ static void write_row_stores(const folder *f) {
 /* What a stretch of a pass must allow for. */
 typedef struct {
   int tiles;
-  bool spare, ragged;
+  int spare; /* the last so many may lie beyond the row */
+  bool ragged;
 } stretch;
 
 /* Declares t[], the thread's tiles from the one numbered `first` on. */
@@ -100,7 +101,8 @@ static void write_tiles(const folder *f, stretch s) {
   wvi_line(w->text, "tile t[%d];", s.tiles);
   wvi_write_tile_loop(w, s.tiles);
   wvi_line(w->text, "const idx number = first + k * THREADS_B;\nt[k] = rows;");
-  wvi_line(w->text, "t[k].real = %s;", s.spare ? "number < args.row_tiles" : "1");
+  wvi_line(w->text, s.spare ? "t[k].real = (k < %d) | (number < args.row_tiles);" : "t[k].real = 1;",
+           s.tiles - s.spare);
   wvi_line(w->text, "elem_to_point(t[k].real ? number : 0, args.extents + %d, %d, t[k].point + %d);", outer,
            w->kernel->reduced_rank, outer);
   wvi_write_tile_edge(w, "t[k]", 'b', s.ragged);
@@ -174,7 +176,7 @@ static void write_loop(const folder *f, int pass) {
   const wvi_writer *w = f->w;
   const wvi_variant *v = w->v;
   const bool ragged_within = v->ragged_b && w->kernel->reduced_rank > 1;
-  const stretch whole = {v->unroll, false, ragged_within}, rest = {1, false, v->ragged_b};
+  const stretch whole = {v->unroll, 0, ragged_within}, rest = {1, 0, v->ragged_b};
   wvi_line(w->text, "{\nidx first = part * %d * THREADS_B + (idx)thread_b();", v->unroll);
   wvi_line(w->text,
            "NO_UNROLL for (; first + %d * THREADS_B < args.whole_row_tiles; first += %s%d * THREADS_B) {",
@@ -199,22 +201,25 @@ static void write_parts(const folder *f, const char *action, const char *which) 
   const wvi_writer *w = f->w;
   for (int i = 0; i < w->kernel->step_count; i++)
     if (folds_in(&w->kernel->steps[i], 0))
-      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, group * args.splits.size%s);", i,
-               action, i, wvi_part_bytes(w->kernel, w->v, i), which);
+      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, level + %s);", i, action, i,
+               wvi_part_bytes(w->kernel, w->v, i), which);
 }
 
-/* Each block leaves its results, and the last to finish goes round again with all of them, in the order of
- * their numbers. */
+/* Each block leaves its results. The last of a batch to finish merges the batch's, in the order of their
+ * numbers, and goes round again with them, until one block has all. */
 static void write_split_merges(const folder *f) {
   const wvi_writer *w = f->w;
-  wvi_line(w->text, "NO_UNROLL for (int has_all = 0;; has_all = 1) {");
+  wvi_line(w->text, "idx level = group * args.splits.size * %d, count = args.splits.size, mine = part;",
+           WVI_PLACES_PER_BLOCK);
+  wvi_line(w->text, "NO_UNROLL for (;;) {");
   write_block_merges(f, 0);
-  wvi_line(w->text, "if (has_all) break;");
-  write_parts(f, "leave_part", " + part");
-  wvi_line(w->text, "if (!arrives_last(args.counters + group, (u32)args.splits.size, &is_last)) %s;",
+  wvi_line(w->text, "if (count == 1) break;\nconst idx batch = mine / BATCH * BATCH, members = least(BATCH, "
+                    "count - batch);");
+  write_parts(f, "leave_part", "mine");
+  wvi_line(w->text, "if (!arrives_last(args.counters + level + batch, (u32)members, &is_last)) %s;",
            wvi_leave_block(w));
-  write_parts(f, "gather_parts", ", args.splits.size");
-  wvi_line(w->text, "}");
+  write_parts(f, "gather_parts", "batch, members");
+  wvi_line(w->text, "level += count;\nmine /= BATCH;\ncount = (count + BATCH - 1) / BATCH;\n}");
 }
 
 static void write_rows(const wvi_writer *w) {
