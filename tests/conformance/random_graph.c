@@ -134,7 +134,7 @@ static twin *partner(const graph *g, twin *a, int64_t most) {
     twin *b = random_node(g);
     wv_dims both;
     if (b != a && broadcast_shapes(shape, b->shape, &both) && volume(both) <= most &&
-        (most > a->size || both.n == shape.n))
+        (most > a->size || same_dims(both, shape)))
       return b;
   }
   for (int d = 0; d < shape.n; d++)

@@ -14,6 +14,10 @@ int64_t volume(wv_dims shape) {
   return product;
 }
 
+bool same_dims(wv_dims a, wv_dims b) {
+  return a.n == b.n && memcmp(a.at, b.at, (size_t)a.n * sizeof *a.at) == 0;
+}
+
 const char *dims_text(wv_dims dims) {
   if (dims.n <= 0) return dims.n ? "(all)" : "()";
   const size_t capacity = (size_t)dims.n * 22 + 2;

@@ -73,6 +73,7 @@ twin *twin_contiguous(twin *a);
 twin *twin_view(twin *a, wv_dtype dtype);
 
 int64_t volume(wv_dims shape);
+bool same_dims(wv_dims a, wv_dims b);
 const char *dims_text(wv_dims dims);
 
 /* Whether two shapes broadcast, and to what. */

@@ -26,18 +26,20 @@ static void widen_slack(answer *result, wv_dtype dtype, real by) {
   result->any_signs = true;
 }
 
-/* How much the result moves when one operand does, by `step` in either direction. The oracle may round the
- * operand, so the step is a ULP longer. */
-static real movement(op_id op, wv_dtype dtype, const number operands[2], int which, real step,
-                     number result) {
+/* How far the result moves when the operands do, each by its step in either direction. The oracle may round
+ * an operand, so a step is taken a ULP longer. */
+static real movement(op_id op, wv_dtype dtype, const number operands[2], const real steps[2], number result) {
   real most = 0;
-  for (int sign = -1; sign <= 1 && step > 0; sign += 2) {
+  for (int corner = 0; corner < 4; corner++) {
+    if ((corner & 1 && steps[0] == 0) || (corner & 2 && steps[1] == 0)) continue;
     number moved[2] = {operands[0], operands[1]};
-    moved[which] +=
-        sign * (is_complex(dtype) ? 2 : 1) * (step + ulp(widened(dtype), magnitude(operands[which])));
+    for (int k = 0; k < 2; k++) {
+      const real step = steps[k] == 0 ? 0 : steps[k] + ulp(widened(dtype), magnitude(operands[k]));
+      moved[k] += (corner >> k & 1 ? step : -step) * (is_complex(dtype) ? 2 : 1);
+    }
     most = fmaxl(most, magnitude(oracle_map(op, dtype, moved[0], moved[1]).value - result));
   }
-  return most + (step > 0 ? ulp(dtype, magnitude(result)) : 0);
+  return most + ulp(dtype, magnitude(result));
 }
 
 static twin *pointwise(const char *name, wv_dtype dtype, twin *a, twin *b, twin *c) {
@@ -70,10 +72,8 @@ twin *twin_map(op_id op, twin *a, twin *b) {
     }
     result->at[i] = oracle_map(op, dtype, operands[0], operands[1]);
     if (exact) continue;
-    real moved = 0;
-    for (int k = 0; k < 2 && places[k]; k++)
-      moved += movement(op, dtype, operands, k, doubt(result->inputs[k], places[k][i]), result->at[i].value);
-    widen_slack(&result->at[i], result->dtype, moved);
+    const real steps[2] = {doubt(a, places[0][i]), b ? doubt(b, places[1][i]) : 0};
+    widen_slack(&result->at[i], result->dtype, movement(op, dtype, operands, steps, result->at[i].value));
   }
   return result;
 }

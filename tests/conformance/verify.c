@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include <string.h>
-
 enum { MAX_PENDING = 128, SHOWN_ELEMENTS = 3 };
 
 static twin *pending[MAX_PENDING];
@@ -67,9 +65,7 @@ static bool has_right_form(const twin *t) {
     report("%s(%s): %s", t->what, inputs_text(t, -1), wv_error(t->array));
     return false;
   }
-  if (wv_dtype_of(t->array) == t->dtype && shape.n == t->shape.n &&
-      memcmp(shape.at, t->shape.at, (size_t)shape.n * sizeof *shape.at) == 0)
-    return true;
+  if (wv_dtype_of(t->array) == t->dtype && same_dims(shape, t->shape)) return true;
   report("%s(%s): got %s %s, wanted %s %s", t->what, inputs_text(t, -1), wv_dtype_name(wv_dtype_of(t->array)),
          dims_text(shape), dtypes[t->dtype].name, dims_text(t->shape));
   return false;

@@ -189,9 +189,11 @@ static wv_status run(wvi_device *device, const wvi_launch *launch) {
   const char *fault = kernel_fault(k, &at);
   if (!fault) fault = launch_fault(launch, &at);
   if (fault)
-    return WVI_FAIL(WV_ERR_DEVICE, "reference: step %d (%s) of %d breaks the rule that %s", at,
-                    at >= 0 && k->steps[at].op < WVI_OP_COUNT ? wvi_ops[k->steps[at].op].name : "none",
-                    k->step_count, fault);
+    return WVI_FAIL(
+        WV_ERR_DEVICE,
+        "reference: step %d (%s) of %d, with ranks %d + %d and %d operands, breaks the rule that %s", at,
+        at >= 0 && k->steps[at].op < WVI_OP_COUNT ? wvi_ops[k->steps[at].op].name : "none", k->step_count,
+        k->outer_rank, k->reduced_rank, k->operand_count, fault);
 
   static machine m;
   m = (machine){.launch = launch, .steps = k->steps};
