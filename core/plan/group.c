@@ -139,6 +139,10 @@ int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold) {
   if (in_row == WVI_NONE) return WVI_NONE;
   if (first_fold) {
     g->reduced = wvi_map_still_dims(p, map, &repeats);
+    if (!wvi_group_fits(g, g->rank, 1, 0, 0)) {
+      g->reduced = 0;
+      return WVI_NONE;
+    }
     g->row_length = length;
     g->fold_axes = fold->node->axes;
   }

@@ -9,7 +9,8 @@ int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points);
 
 /* Whether a kernel of this rank still holds the group with so much more. */
 static inline bool wvi_group_fits(const wvi_group *g, int rank, int operands, int constant_words, int steps) {
-  const int dims = rank ? rank : 1;
+  /* A space without outer dimensions gets one of size 1. */
+  const int dims = rank + (g->reduced == (1U << g->rank) - 1);
   const int words =
       (g->operand_count + operands) * (1 + dims) + 3 * dims + g->constant_words + constant_words;
   return rank <= WV_MAX_DIMS && words <= WVI_MAX_ARGUMENT_WORDS && g->step_count + steps <= WVI_MAX_STEPS;

@@ -94,6 +94,26 @@ static void long_chain(case_key key) {
   expect(x);
 }
 
+/* A fold over every axis has one dimension more than its input, which the arguments must leave room for. */
+static void many_operands(case_key key) {
+  for (int count = settings.thrifty ? 23 : 16; count < (settings.thrifty ? 24 : 30); count++) {
+    twin *x = twin_input(key.dtype, WV_DIMS(3, 4, 5), sample_any, TRANSPOSED), *y = x;
+    for (int i = 1; i < count; i++) {
+      x = add(x, twin_input(key.dtype, x->shape, sample_any, DENSE));
+      y = add(y, twin_input(key.dtype, x->shape, sample_any, DENSE));
+    }
+    verify(twin_fold(FOLD_SUM, x, WV_ALL_AXES, false));
+    verify(
+        add(y, twin_fold(FOLD_MAX, twin_input(key.dtype, y->shape, sample_any, DENSE), WV_ALL_AXES, true)));
+  }
+}
+
+/* A broadcast axis lies between two that a fold should take in the other order. */
+static void split_by_broadcast(case_key key) {
+  twin *x = twin_broadcast(twin_input(key.dtype, WV_DIMS(6, 1, 9), sample_any, TRANSPOSED), WV_DIMS(6, 4, 9));
+  expect(twin_fold(FOLD_SUM, x, WV_ALL_AXES, false));
+}
+
 static twin *fresh_product(wv_dtype dtype) {
   return pinned(multiply(input(dtype, WV_DIMS(1025)), input(dtype, WV_DIMS(1025))));
 }
@@ -187,6 +207,8 @@ void add_formula_cases(void) {
   add_case(ALSO_SMALL, nearest, (case_key){.dtype = WV_FLOAT32}, "formula/nearest");
   add_case(ALSO_SMALL, stencil, (case_key){.dtype = WV_INT32}, "formula/stencil");
   add_case(ALSO_SMALL, long_chain, (case_key){.dtype = WV_INT64}, "formula/long_chain");
+  add_case(FULL_ONLY, many_operands, (case_key){.dtype = WV_INT32}, "formula/many_operands");
+  add_case(FULL_ONLY, split_by_broadcast, (case_key){.dtype = WV_INT32}, "formula/split_by_broadcast");
   add_case(ALSO_SMALL, same_bits, (case_key){WV_FLOAT32, 0, 0}, "same_bits/short_rows");
   add_case(FULL_ONLY, same_bits, (case_key){WV_FLOAT32, 1, 0}, "same_bits/long_rows");
 }
