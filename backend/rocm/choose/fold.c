@@ -12,8 +12,10 @@
 /* What each thread should fold by itself before it merges with others. */
 #define MIN_TILES_EACH 4
 
-#define ACROSS_TILES 4
-#define MAX_SHORT_LANES 8
+/* The registers that a thread may give to its rows' states, and to what it loads for each row. */
+
+#define STATE_BYTES 64
+#define ROW_LOAD_BYTES 256
 
 /* Threads wait at barriers between passes, and small blocks overlap those waits best. */
 #define HELD_BLOCK 128
@@ -53,19 +55,27 @@ static bool fits_shared(const wvi_survey *s, const wvi_variant *v) {
   return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) + 64 <= s->card->shared_bytes;
 }
 
-/* The most rows that a thread may take: each costs registers, and writing many at once does not coalesce. */
-static int most_rows(const wvi_survey *s, const wvi_variant *v, bool writes_count) {
+static int64_t row_length(const wvi_survey *s) {
+  int64_t length = 1;
+  for (int d = s->launch->kernel->outer_rank; d < s->rank; d++) length *= s->launch->sizes[d];
+  return length;
+}
+
+/* The most rows that a thread may take, with `state_bytes` of registers for their folds. Writing many results
+ * at once does not coalesce, which matters if the rows are short. */
+static int most_rows(const wvi_survey *s, const wvi_variant *v, int state_bytes) {
   const wvi_kernel *kernel = s->launch->kernel;
-  int bytes = 0, most = 16;
+  const bool is_short = row_length(s) < LONG_ROW;
+  int states = 0, loaded = 0, most = 16;
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
-    if (wvi_op_is_fold(step->op)) bytes += wvi_fold_state_bytes(kernel, step, v->wide);
+    if (wvi_op_is_fold(step->op)) states += wvi_fold_state_bytes(kernel, step, v->wide);
     if (step->varies != WVI_BY_ROW) continue;
-    if (step->op == WVI_OP_LOAD) bytes += wvi_dtypes[step->type].size;
-    if (step->op == WVI_OP_STORE && writes_count)
-      most = (int)wvi_min(most, 32 / wvi_dtypes[step->stored].size);
+    if (step->op == WVI_OP_LOAD) loaded += wvi_dtypes[step->type].size;
+    if (step->op == WVI_OP_STORE && is_short) most = (int)wvi_min(most, 32 / wvi_dtypes[step->stored].size);
   }
-  return wvi_pow2_below(wvi_max(1, wvi_min(most, 320 / wvi_max(bytes, 1))));
+  return (int)wvi_max(
+      1, wvi_min(most, wvi_min(state_bytes / wvi_max(states, 1), ROW_LOAD_BYTES / wvi_max(loaded, 1))));
 }
 
 /* The elements that a thread can hold: what the first pass loads, and one value carried from pass to pass. */
@@ -91,27 +101,29 @@ static void choose_tile(const wvi_survey *s, wvi_variant *v) {
   const int64_t thin = s->points >= WVI_LARGE ? wvi_min(WVI_THIN, s->max_elements) : 0;
   const int size = s->leader->size;
 
+  const int rows = wvi_pow2_below(wvi_min(most_rows(s, v, STATE_BYTES), 8));
+
   if (!(s->leader->step->varies & WVI_BY_ROW) && size_a >= 1024) {
     /* Every row reads the same elements, so a wave loads each once and a thread uses it for several rows. */
     v->across_rows = true;
-    v->tile_a = (uint8_t)wvi_min(wvi_min(4, most_rows(s, v, false)), wvi_pow2_below(s->max_elements));
+    v->tile_a = (uint8_t)wvi_min(wvi_min(4, rows), wvi_pow2_below(s->max_elements));
   } else if (stride_a && (stride_a < stride_b || !stride_b)) {
     v->across_rows = true;
-    if (size_a <= wvi_min(thin, most_rows(s, v, false)) && stride_a == 1 && stride_b == size_a &&
-        size_a * size < 64) {
+    /* A few rows that interleave are taken together. An odd number has no good alternative. */
+    const int together = most_rows(s, v, size_a % 2 ? 2 * STATE_BYTES : STATE_BYTES);
+    if (size_a <= wvi_min(thin, together) && stride_a == 1 && stride_b == size_a && size_a * size < 64) {
       v->tile_a = (uint8_t)size_a;
       v->tile_b = (uint8_t)wvi_packing(s, size_a, size, wvi_pow2_below(size_b));
     } else {
       /* Between passes a thread merges each of its rows with other threads, so it had better have few. */
-      const bool is_short = s->points / size_a < LONG_ROW;
-      const int64_t most = kernel->pass_count > 1 ? wvi_max(4 / size, 1) : most_rows(s, v, is_short);
+      const int64_t most = kernel->pass_count > 1 ? wvi_min(rows, wvi_max(4 / size, 1)) : rows;
       v->tile_a = (uint8_t)wvi_min(wvi_min(wvi_run_length(s, v->dim_a), most), wvi_pow2_above(size_a));
     }
   } else if (kernel->reduced_rank == 1 && size_b <= thin && stride_b == 1 && stride_a == size_b &&
              size_b * size < 128) {
     v->tile_b = (uint8_t)size_b;
-    v->tile_a =
-        (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(most_rows(s, v, true), 128 / (size_b * size)));
+    const int together = most_rows(s, v, 2 * STATE_BYTES);
+    v->tile_a = (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(together, 128 / (size_b * size)));
   } else {
     v->tile_b = (uint8_t)wvi_min(wvi_run_length(s, v->dim_b), wvi_pow2_above(size_b));
     /* Short runs with other rows between them. */
@@ -141,9 +153,8 @@ static int tiles_in_flight(const wvi_survey *s, const wvi_variant *v) {
     if (s->operands[i].step->op == WVI_OP_LOAD && s->operands[i].step->varies & WVI_BY_ELEMENT)
       words += wvi_words_for(elements, s->operands[i].step->stored);
   /* Across rows there are fewer threads, and each stretch costs some work for every row. */
-  const int wanted =
-      (int)wvi_max(WVI_BYTES_IN_FLIGHT / tile_bytes(s, v),
-                   v->across_rows && v->tile_b == 1 && s->leader && s->leader->major ? ACROSS_TILES : 1);
+  const bool across = v->across_rows && v->tile_b == 1 && s->leader && s->leader->major;
+  const int wanted = (across ? 2 : 1) * WVI_BYTES_IN_FLIGHT / tile_bytes(s, v);
   return wvi_pow2_below(
       wvi_max(1, wvi_min(wanted, wvi_min(s->max_elements / elements, HELD_WORDS / wvi_max(words, 1)))));
 }
@@ -159,8 +170,7 @@ static int lanes_across(const wvi_survey *s, const wvi_variant *v, const wvi_geo
 
 /* The lanes that go along a row, at least: enough for a 32-byte sector, but few, since they cost shuffles. */
 static int lanes_along(const wvi_survey *s, const wvi_variant *v, const wvi_geometry *g) {
-  return wvi_pow2_below(
-      wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, 32 / tile_bytes(s, v)), MAX_SHORT_LANES)));
+  return wvi_pow2_below(wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, 32 / tile_bytes(s, v)), 8)));
 }
 
 /* Stores of whole short rows would each write a part of many cache lines. */

@@ -58,12 +58,11 @@ void wvi_choose_map(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
 
   int in_flight = 0;
   for (int i = 0; i < s->count; i++)
-    if (s->operands[i].major && s->operands[i].step->op == WVI_OP_LOAD)
-      in_flight += v->tile_a * s->operands[i].size;
-  /* Its stores are in flight too. While there are fewer blocks than the card can run at once, more threads
+    if (s->operands[i].major) in_flight += v->tile_a * s->operands[i].size;
+  /*  While there are fewer blocks than the card can run at once, more threads
    * are better than longer ones. */
   const bool full = tiles >= (int64_t)s->card->compute_units * 16 * WVI_BLOCK;
-  while (full && v->unroll < 4 && v->unroll * in_flight < WVI_BYTES_IN_FLIGHT / 2 &&
+  while (full && v->unroll < 4 && v->unroll * in_flight < WVI_BYTES_IN_FLIGHT &&
          2 * v->unroll * v->tile_a <= s->max_elements)
     v->unroll *= 2;
   g->blocks = wvi_ceil_div(tiles, (int64_t)WVI_BLOCK * v->unroll);

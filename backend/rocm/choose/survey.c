@@ -9,9 +9,6 @@
 /* As device/memory.inc has it. */
 #define MAX_SHIFTED_BYTES 128
 
-#define NARROW_CHUNK 4
-#define SHIFT_CHUNK 16
-
 static int effort_of(const wvi_kernel *kernel, const wvi_step *step) {
   const int effort = wvi_ops[step->op].effort;
   if (!effort || !wvi_ops[step->op].arity) return effort;
@@ -79,13 +76,13 @@ wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t w
   /* Narrower loads cost less than shifting. */
   const bool loads = o->step->op == WVI_OP_LOAD;
   int chunk = widest;
-  while (loads && chunk > NARROW_CHUNK && !wvi_is_aligned(s, o, within, chunk)) chunk /= 2;
+  while (loads && chunk > 4 && !wvi_is_aligned(s, o, within, chunk)) chunk /= 2;
   if (wvi_is_aligned(s, o, within, chunk)) {
     access.mode = WVI_ALIGNED;
     access.chunk = (uint16_t)chunk;
   } else if (loads && o->size < 8 && widest >= 4 && bytes <= MAX_SHIFTED_BYTES) {
     access.mode = WVI_SHIFTED;
-    access.chunk = (uint16_t)wvi_min(widest, SHIFT_CHUNK);
+    access.chunk = (uint16_t)widest;
   }
   return access;
 }

@@ -6,9 +6,11 @@
 /* What neighbouring lanes should cover along the dimension that is stored. */
 #define PATCH_BYTES 256
 
-#define BOX_UNALIGNED 0
-#define BOXA 4
-#define BOXB 4
+/* The most points of a box that one thread takes; more would cost it registers. */
+#define BOX_POINTS_EACH 16
+
+/* Rows whose stores cannot be vectors are boxed from this length on. */
+#define LONG_SIDE 256
 
 /* A dimension is thin if it has few points, and they are fewer bytes than this. */
 #define THIN_BYTES 64
@@ -81,20 +83,28 @@ static void choose_in_registers(const wvi_survey *s, wvi_variant *v, wvi_geometr
   g->blocks = wvi_ceil_div(g->outer_tiles, WVI_BLOCK / wvi_variant_threads(v));
 }
 
+/* A side of a box: a smaller one where that wastes much less at the end. */
+static int box_side(int64_t size, int most) {
+  const int side = wvi_pow2_below(wvi_min(size, most));
+  return side > 16 && wvi_ceil_div(size, side) * side > size + size / 4 ? side / 2 : side;
+}
+
 /* A box spans `thin`, if that is a dimension, and parts of A and B. Each thread takes `unroll` of its points.
+ * The last box along a dimension overlaps the one before rather than be short, so some points are done twice.
  */
 static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int thin) {
   const int64_t *sizes = s->launch->sizes;
   const int dim_a = s->rank - 1 - (thin == s->rank - 1);
   const wvi_surveyed *turned = turned_operand(s, dim_a, thin);
-  if (!turned || turned->step->op != WVI_OP_LOAD) return false;
+  if (!turned || turned->step->op != WVI_OP_LOAD || s->launch->in_place) return false;
   const int dim_b = densest_dim(s, turned, thin), depth = thin < 0 ? 1 : (int)sizes[thin],
             size = turned->size;
+  /* Without a thin dimension the box is here for unaligned stores, which gain most from being long. */
   const int side = size <= 2 ? 64 : 32;
-  int a = (int)wvi_min(side * BOXA / 4, wvi_pow2_above(sizes[dim_a])),
-      b = (int)wvi_min(side * BOXB / 4, wvi_pow2_above(sizes[dim_b]));
+  int a = box_side(sizes[dim_a], thin < 0 ? 2 * side : side),
+      b = box_side(sizes[dim_b], thin < 0 ? side / 2 : side);
   int threads = wvi_pow2_below(wvi_min(s->card->max_threads, 384) / depth);
-  while (a * b / threads > wvi_min(s->max_elements, 32) ||
+  while (a * b / threads > wvi_min(s->max_elements, BOX_POINTS_EACH) ||
          (a * depth + 4) * b * size > s->card->shared_bytes / 2 || wvi_max(a, b) > threads)
     *(a > b ? &a : &b) /= 2;
   threads = (int)wvi_min(threads, (int64_t)a * b);
@@ -137,8 +147,9 @@ bool wvi_choose_transpose(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) 
     if (turned && is_thin(s, dim_b) && choose_box(s, v, g, dim_b)) return true;
   }
   if (!turned) return false;
-  if (s->points >= WVI_LARGE && BOX_UNALIGNED && !is_thin(s, last) && !is_thin(s, dim_b) &&
-      wvi_run_length(s, last) == 1 && choose_box(s, v, g, -1))
+  const bool is_long = s->launch->sizes[last] >= LONG_SIDE && s->launch->sizes[dim_b] >= 64;
+  if (s->points >= WVI_LARGE && is_long && turned->size <= 4 && wvi_run_length(s, last) == 1 &&
+      choose_box(s, v, g, -1))
     return true;
   v->dim_b = (int8_t)dim_b;
   choose_in_registers(s, v, g);

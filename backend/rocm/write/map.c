@@ -61,11 +61,8 @@ static void locate_in_box(const wvi_writer *w, char near, char far) {
   wvi_line(w->text, "const u32 in_%c = thread_id() / %d + (u32)k * %d;", far, side * depth,
            v->threads_a / side);
   wvi_line(w->text, "const u32 cell = in_b * %d + in_a * %d + in_thin;", v->box.pitch, depth);
-  wvi_line(w->text, "const idx along_a = corner.point[%d] * %d + (idx)in_a;", v->dim_a, v->box.size_a);
-  wvi_line(w->text, "const idx along_b = corner.point[%d] * %d + (idx)in_b;", v->dim_b, v->box.size_b);
-  wvi_line(w->text, "t[k] = corner;\nt[k].real = (along_a < args.size_a) & (along_b < args.size_b);");
-  wvi_line(w->text, "t[k].point[%d] = least(along_a, args.size_a - 1);", v->dim_a);
-  wvi_line(w->text, "t[k].point[%d] = least(along_b, args.size_b - 1);", v->dim_b);
+  wvi_line(w->text, "t[k] = corner;\nt[k].point[%d] += (idx)in_a;\nt[k].point[%d] += (idx)in_b;", v->dim_a,
+           v->dim_b);
   if (depth > 1) wvi_line(w->text, "t[k].point[%d] = (idx)in_thin;", v->box.dim_thin);
 }
 
@@ -76,6 +73,11 @@ static void fill_box(const wvi_writer *w, int index) {
   wvi_line(w->text, "SHARED chunk16 box[%d];\nu32 cells[%d];",
            (v->box.pitch * v->box.size_b * size + 15) / 16, v->unroll);
   locate_patch(w, "block");
+  for (int b = 0; b < 2; b++) {
+    const int dim = b ? v->dim_b : v->dim_a, side = b ? v->box.size_b : v->box.size_a;
+    wvi_line(w->text, "corner.point[%d] = least(corner.point[%d] * %d, args.size_%c - %d);", dim, dim, side,
+             "ab"[b], side);
+  }
   wvi_write_tile_loop(w, v->unroll);
   locate_in_box(w, 'b', 'a');
   wvi_write_load(w, index);
