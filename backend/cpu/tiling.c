@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#define NONE (-1)
 #define TILE_BYTES 4096       /* of one value, so that several stay in L1 */
 #define WHOLE_ROW_BYTES 16384 /* a row of several passes is one tile up to here */
 #define BANDED_TILE 131072    /* elements, so that bands are 16 KB apart or more */
 #define FEW_LANES 8           /* a shorter dimension shares its lines with the next */
-#define SHORT_ROW 24          /* shorter rows are put side by side */
 
 typedef struct {
   const wvi_launch *launch;
@@ -30,40 +30,44 @@ size_t wvi_footprint(const wvi_launch *launch, int operand) {
   return total;
 }
 
-/* Fills a group with up to about `limit` elements, from dimension `dim` outwards to `stop` at most. It takes
- * no further dimension once it has `enough`. A dimension that it cuts, it cuts evenly, at a `multiple`. */
-static void fill_group(chooser *c, wvi_group *group, int dim, int stop, size_t limit, size_t enough,
-                       size_t multiple) {
-  for (; dim >= stop && (group->rank == 0 || (group->length < enough && 2 * group->length <= limit)); dim--) {
-    const size_t size = size_of(c, dim), room = wvi_max(limit / group->length, 1);
-    size_t extent = size;
-    if (size > room) {
-      extent = wvi_divide_up(size, wvi_divide_up(size, room));
-      if (room >= multiple) extent = wvi_min(wvi_align_up(extent, multiple), room & ~(multiple - 1));
-    }
-    group->dims[group->rank++] = dim;
-    group->whole = group->length;
-    group->length *= extent;
-    c->tiling->extent[dim] = extent;
-    if (extent < size) return;
+/* Adds a dimension to a group that may have about `limit` elements, and returns whether there is room for
+ * another. If it cuts the dimension it does so evenly, at a `multiple`. */
+static bool extend(chooser *c, wvi_group *group, int dim, size_t limit, size_t multiple) {
+  const size_t size = size_of(c, dim), room = wvi_max(limit / group->length, 1);
+  size_t extent = size;
+  if (size > room) {
+    extent = wvi_divide_up(size, wvi_divide_up(size, room));
+    if (room >= multiple) extent = wvi_min(wvi_align_up(extent, multiple), room & ~(multiple - 1));
   }
+  group->dims[group->rank++] = dim;
+  group->whole = group->length;
+  group->length *= extent;
+  c->tiling->extent[dim] = extent;
+  return extent == size && 2 * group->length <= limit;
 }
 
+/* Both take dimensions from `dim` outwards, to `stop` at most. */
 static void fill_lanes(chooser *c, int dim, int stop, size_t limit) {
   limit = wvi_min(wvi_max(limit, c->tiling->granule), WVI_MAX_TILE_WIDTH);
-  const size_t enough = size_of(c, dim) < FEW_LANES ? limit : 0;
-  fill_group(c, &c->tiling->lanes, dim, stop, limit, enough, wvi_max(c->tiling->granule, 256 / c->widest));
+  const size_t multiple = wvi_max(c->tiling->granule, 256 / c->widest);
+  const bool few = size_of(c, dim) < FEW_LANES;
+  while (extend(c, &c->tiling->lanes, dim, limit, multiple) && few && --dim >= stop) continue;
 }
 
-/* Fills the rest of the budget with lines. */
-static void fill_lines(chooser *c, int dim, int stop, size_t at_least) {
+static size_t room_for_lines(const chooser *c, size_t at_least) {
   const size_t room = c->budget / wvi_align_up(c->tiling->lanes.length, c->tiling->granule);
-  fill_group(c, &c->tiling->lines, dim, stop, wvi_min(wvi_max(room, at_least), WVI_MAX_TILE_HEIGHT), 4,
-             FEW_LANES);
+  return wvi_min(wvi_max(room, at_least), WVI_MAX_TILE_HEIGHT);
+}
+
+static void fill_lines(chooser *c, int dim, int stop, size_t at_least) {
+  wvi_group *lines = &c->tiling->lines;
+  while (dim >= stop && extend(c, lines, dim, room_for_lines(c, at_least), FEW_LANES) && lines->length < 4)
+    dim--;
 }
 
 /* The strides of the largest load that varies as asked and for which `accept` holds, or NULL. */
-static const int64_t *largest_load(const chooser *c, int varies, bool (*accept)(const int64_t *, int)) {
+static const int64_t *largest_load(const chooser *c, int varies,
+                                   bool (*accept)(const chooser *, const int64_t *)) {
   const wvi_kernel *kernel = c->launch->kernel;
   const int64_t *found = NULL;
   size_t most = 0;
@@ -71,23 +75,33 @@ static const int64_t *largest_load(const chooser *c, int varies, bool (*accept)(
     const wvi_step *step = &kernel->steps[i];
     if (step->op != WVI_OP_LOAD || !(step->varies & varies)) continue;
     const int64_t *strides = c->launch->operands[step->slot].strides;
-    if (accept && !accept(strides, wvi_kernel_rank(kernel))) continue;
+    if (accept && !accept(c, strides)) continue;
     const size_t bytes = wvi_footprint(c->launch, step->slot) * wvi_dtypes[step->stored].size;
     if (bytes > most) most = bytes, found = strides;
   }
   return found;
 }
 
-/* The dimension with the least stride other than 0; the last one, if there is none. */
-static int densest_dim(const int64_t *strides, int rank) {
-  int best = rank - 1;
-  for (int d = rank - 2; d >= 0; d--)
-    if (strides[d] && (!strides[best] || llabs(strides[d]) < llabs(strides[best]))) best = d;
+/* The dimension with the least stride above `floor`, or NONE. */
+static int densest_dim(const chooser *c, const int64_t *strides, int64_t floor) {
+  int best = NONE;
+  for (int d = wvi_kernel_rank(c->launch->kernel) - 1; d >= 0; d--)
+    if (llabs(strides[d]) > floor && (best == NONE || llabs(strides[d]) < llabs(strides[best]))) best = d;
   return best;
 }
 
-static bool is_transposed(const int64_t *strides, int rank) {
-  return strides[rank - 1] && densest_dim(strides, rank) != rank - 1;
+/* The dimension that a load's memory runs along, if a map's lanes do not follow it there; else NONE. */
+static int crossing_dim(const chooser *c, const int64_t *strides) {
+  const int last = c->launch->kernel->outer_rank - 1, densest = densest_dim(c, strides, 0);
+  if (!strides[last]) return NONE;
+  if (densest != last) return densest;
+  if (last < 2 || size_of(c, last) >= FEW_LANES || !strides[last - 1]) return NONE;
+  const int next = densest_dim(c, strides, llabs(strides[last]));
+  return next == last - 1 ? NONE : next;
+}
+
+static bool is_transposed(const chooser *c, const int64_t *strides) {
+  return crossing_dim(c, strides) != NONE;
 }
 
 typedef enum {
@@ -124,74 +138,104 @@ static footprint footprint_of(const chooser *c, int lane_dim) {
 }
 
 /* Sets the budget, and the bands of a tile that can be large enough to have them. */
-static void set_budget(chooser *c, int lane_dim) {
+static footprint set_budget(chooser *c, int lane_dim) {
   const wvi_kernel *kernel = c->launch->kernel;
   const footprint needs = footprint_of(c, lane_dim);
   const size_t points = product(c, 0, wvi_kernel_rank(kernel));
   c->budget = TILE_BYTES / c->widest * (needs != SEPARATE_LOOPS ? 4 : kernel->reduced_rank ? 2 : 1);
-  if (needs != NO_SCRATCH || points < 16 * BANDED_TILE) return;
+  if (needs != NO_SCRATCH || points < 16 * BANDED_TILE) return needs;
   size_t streams = 0;
   for (int i = 0; i < kernel->operand_count; i++) streams += wvi_footprint(c->launch, i) == points;
-  if (!streams) return;
+  if (!streams) return needs;
   c->budget = BANDED_TILE;
   c->tiling->bands = streams == 1 ? 8 : streams < 4 ? 4 : 2;
+  return needs;
+}
+
+/* Lines follow a load's memory, so that both it and the stores use whole cache lines. */
+static void tile_transpose(chooser *c, const int64_t *strides) {
+  const int last = c->launch->kernel->outer_rank - 1;
+  int dim = crossing_dim(c, strides);
+  if (dim == last - 1 && size_of(c, last) < FEW_LANES && size_of(c, dim) > size_of(c, last)) {
+    c->budget *= 2;
+    fill_lanes(c, dim, dim, c->budget / size_of(c, last));
+    fill_lines(c, last, last, FEW_LANES);
+    return;
+  }
+  const int next = densest_dim(c, strides, llabs(strides[dim]));
+  const size_t run = next == last ? size_of(c, dim) : 64;
+  c->budget *= 4;
+  fill_lanes(c, last, dim + 1, c->budget / wvi_min(run, 64));
+  const int outermost_lane = c->tiling->lanes.dims[c->tiling->lanes.rank - 1];
+  wvi_group *lines = &c->tiling->lines;
+  while (dim != NONE && dim < outermost_lane && extend(c, lines, dim, room_for_lines(c, 1), FEW_LANES) &&
+         lines->length < 32)
+    dim = densest_dim(c, strides, llabs(strides[dim]));
 }
 
 static void tile_map(chooser *c) {
-  const int rank = c->launch->kernel->outer_rank;
-  const int64_t *transposed = rank > 1 ? largest_load(c, WVI_BY_ROW | WVI_BY_ELEMENT, is_transposed) : NULL;
+  const int last = c->launch->kernel->outer_rank - 1;
+  const int64_t *transposed = last ? largest_load(c, WVI_BY_ROW | WVI_BY_ELEMENT, is_transposed) : NULL;
   if (transposed) {
-    /* Lines follow the load's dense dimension, so that both sides use whole cache lines. */
-    const int dense = densest_dim(transposed, rank);
-    if (product(c, dense + 1, rank) >= FEW_LANES) {
-      c->budget *= 4;
-      fill_lanes(c, rank - 1, dense + 1, c->budget / wvi_min(size_of(c, dense), 64));
-      fill_lines(c, dense, dense, 1);
-      return;
-    }
+    tile_transpose(c, transposed);
+    return;
   }
-  set_budget(c, rank - 1);
-  fill_lanes(c, rank - 1, 0, c->budget);
-  const wvi_group *lanes = &c->tiling->lanes;
-  fill_lines(c, lanes->dims[lanes->rank - 1] - 1, 0, 1);
+  set_budget(c, last);
+  fill_lanes(c, last, 0, c->budget);
+  fill_lines(c, c->tiling->lanes.dims[c->tiling->lanes.rank - 1] - 1, 0, 1);
 }
 
-static wvi_direction choose_direction(const chooser *c) {
+/* Below this, a dimension wastes so much of each line that it is better transposed. */
+static size_t short_side(const chooser *c) { return c->widest == 1 ? 112 : c->widest <= 4 ? 56 : 24; }
+
+static wvi_direction choose_direction(const chooser *c, bool columns) {
   const int outer = c->launch->kernel->outer_rank, rank = wvi_kernel_rank(c->launch->kernel);
   const size_t rows = product(c, 0, outer), length = product(c, outer, rank);
-  if (rows < FEW_LANES || length < SHORT_ROW) return rows > length ? WVI_FOLD_ACROSS : WVI_FOLD_ALONG;
-  const int64_t *strides = largest_load(c, WVI_BY_ELEMENT, NULL);
-  const bool columns = strides && densest_dim(strides, rank) < outer;
+  if (rows < (c->widest == 4 ? 24 : FEW_LANES) || length < short_side(c))
+    return rows > length ? WVI_FOLD_ACROSS : WVI_FOLD_ALONG;
   const size_t last_outer = size_of(c, outer - 1), last_reduced = size_of(c, rank - 1);
   if ((columns ? last_outer : last_reduced) >= FEW_LANES) return columns ? WVI_FOLD_ACROSS : WVI_FOLD_ALONG;
   return last_outer > last_reduced ? WVI_FOLD_ACROSS : WVI_FOLD_ALONG;
 }
 
-static void tile_folds(chooser *c) {
+static void tile_across(chooser *c, bool columns) {
   const int outer = c->launch->kernel->outer_rank, rank = wvi_kernel_rank(c->launch->kernel);
   const size_t length = product(c, outer, rank);
-  const bool several_passes = c->launch->kernel->pass_count > 1;
-  c->tiling->direction = choose_direction(c);
-  if (c->tiling->direction == WVI_FOLD_ACROSS) {
-    const size_t lines = length < SHORT_ROW ? length : 8;
-    set_budget(c, outer - 1);
-    if (length < SHORT_ROW)
-      c->budget = 2 * TILE_BYTES / c->widest;
-    else if (c->tiling->bands == 1)
-      c->budget *= 2;
-    fill_lanes(c, outer - 1, 0, wvi_min(c->budget / lines, 4096));
-    fill_lines(c, rank - 1, outer, lines);
-    return;
+  size_t lines = length, width = wvi_max(2 * TILE_BYTES / c->widest / length, 256 / c->widest);
+  if (columns || length >= short_side(c)) {
+    /* Every tile's results are merged, so it should be tall. */
+    const bool light = set_budget(c, outer - 1) != SEPARATE_LOOPS;
+    if (c->tiling->bands == 1) c->budget *= light ? 8 : 2;
+    lines = wvi_min(length, light ? 32 : 8);
+    width = wvi_min(c->budget / lines, 4096);
+    /* Only lanes can share the work of several passes. */
+    if (c->launch->kernel->pass_count > 1) width = wvi_min(width, wvi_max(product(c, 0, outer) / 4, 64));
   }
-  /* Rows share a tile if they are interleaved in memory, or read the same memory. */
-  const int64_t *strides = largest_load(c, WVI_BY_ELEMENT, NULL);
-  const bool together = strides && (densest_dim(strides, rank) < outer || !strides[outer - 1]);
-  const size_t lines = together ? wvi_min(size_of(c, outer - 1), FEW_LANES) : 1;
-  const bool whole = several_passes && length * lines * c->widest <= WHOLE_ROW_BYTES;
+  fill_lanes(c, outer - 1, 0, width);
+  fill_lines(c, rank - 1, outer, lines);
+}
+
+/* Rows share a tile if they are interleaved in memory, or all read the same memory. */
+static void tile_along(chooser *c, bool columns, bool shared) {
+  const int outer = c->launch->kernel->outer_rank, rank = wvi_kernel_rank(c->launch->kernel);
+  const size_t length = product(c, outer, rank);
+  const size_t lines = wvi_min(size_of(c, outer - 1), columns ? 24 : shared ? 8 : 1);
+  const bool whole = c->launch->kernel->pass_count > 1 && length * lines * c->widest <= WHOLE_ROW_BYTES;
   set_budget(c, rank - 1);
-  if (strides && !strides[outer - 1] && lines > 1) c->tiling->bands = lines;
+  if (shared && lines > 1) c->tiling->bands = lines;
   fill_lanes(c, rank - 1, outer, whole ? length : c->budget / lines);
   fill_lines(c, outer - 1, 0, lines);
+}
+
+static void tile_folds(chooser *c) {
+  const int outer = c->launch->kernel->outer_rank;
+  const int64_t *strides = largest_load(c, WVI_BY_ELEMENT, NULL);
+  const bool columns = strides && densest_dim(c, strides, 0) < outer;
+  c->tiling->direction = choose_direction(c, columns);
+  if (c->tiling->direction == WVI_FOLD_ACROSS)
+    tile_across(c, columns);
+  else
+    tile_along(c, columns, strides && !strides[outer - 1]);
 }
 
 void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling *out_tiling) {

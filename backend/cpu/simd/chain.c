@@ -187,7 +187,13 @@ ALWAYS_INLINE void store_f16_block(place at, const wvi_bound_link *link, const v
 #define RUN_BLOCKS run_long_blocks
 #define VECTORS WVI_BLOCK_VECTORS
 #include "backend/cpu/simd/blocks.inc"
-#define RUN_BLOCKS run_short_blocks
+#define RUN_BLOCKS run_blocks_of_6
+#define VECTORS 6
+#include "backend/cpu/simd/blocks.inc"
+#define RUN_BLOCKS run_blocks_of_4
+#define VECTORS 4
+#include "backend/cpu/simd/blocks.inc"
+#define RUN_BLOCKS run_blocks_of_2
 #define VECTORS 2
 #include "backend/cpu/simd/blocks.inc"
 
@@ -199,7 +205,9 @@ static void run_chain(const wvi_link *links, const wvi_view *views, const wvi_sw
       .width = blocked, .height = height, .bands = 1, .first_x = blocked < padded ? blocked : 0};
   region part = whole, rest = whole;
   part.x = blocked, part.width = padded - blocked;
-  if (part.width) run_short_blocks(links, views, sweep, &part);
+  if (part.width == 2 * WIDTH) run_blocks_of_2(links, views, sweep, &part);
+  if (part.width == 4 * WIDTH) run_blocks_of_4(links, views, sweep, &part);
+  if (part.width == 6 * WIDTH) run_blocks_of_6(links, views, sweep, &part);
   if (!blocked) return;
 
   part = whole, part.bands = bands;

@@ -2,12 +2,17 @@
  *   FOLD(name)     the name of each function
  *   COMBINE(a, b)  and its IDENTITY
  *   PART, RESULT   the types that it accumulates in and gives, if they are not T
+ *   COLUMN_PART    what it accumulates in across the lines, if that is not PART
+ *   OWN_LINE       if it has defined FOLD(line) itself
  *   EXCEEDS(a, b)  for an extreme, whose place is then found too
  *   PICK(a, b)     for an extreme of floats, the same as COMBINE on vectors that have no NaN */
 
 #ifndef PART
 #define PART T
 #define RESULT T
+#endif
+#ifndef COLUMN_PART
+#define COLUMN_PART PART
 #endif
 
 ALWAYS_INLINE void FOLD(clear)(PART *lanes) { EACH_LANE(i, LANES(T)) lanes[i] = IDENTITY; }
@@ -47,7 +52,7 @@ INLINE T FOLD(line)(const T *line, size_t width) {
       PICK(a, FN(permute)(a, FN(lane_numbers)() ^ (1 << round)));
   return a[0];
 }
-#else
+#elif !defined(OWN_LINE)
 /* Four vectors are folded side by side, to hide the latency of each step. */
 INLINE PART FOLD(line)(const T *line, size_t width) {
   PART a[LANES(T)];
@@ -95,13 +100,17 @@ INLINE void FOLD(along)(const wvi_fold_call *call) {
 /* Folds one vector's lanes, or those of two side by side. */
 ALWAYS_INLINE void FOLD(columns)(RESULT *results, const char *line, ptrdiff_t pitch, size_t height,
                                  bool two) {
-  PART a[LANES(T)], b[LANES(T)];
-  EACH_LANE(i, LANES(T)) a[i] = CONVERT(PART, ((const T *)line)[i]);
-  if (two) EACH_LANE(i, LANES(T)) b[i] = CONVERT(PART, ((const T *)line)[LANES(T) + i]);
+  COLUMN_PART a[LANES(T)], b[LANES(T)];
+  const T *from = (const T *)line;
+  EACH_LANE(i, LANES(T)) a[i] = CONVERT(COLUMN_PART, from[i]);
+  if (two) EACH_LANE(i, LANES(T)) b[i] = CONVERT(COLUMN_PART, from[LANES(T) + i]);
   for (size_t y = 1; y < height; y++) {
-    line += pitch;
-    FOLD(take)(a, (const T *)line);
-    if (two) FOLD(take)(b, (const T *)line + LANES(T));
+    from = (const T *)(line += pitch);
+    prefetch_along(from);
+    EACH_LANE(i, LANES(T)) a[i] = CONVERT(COLUMN_PART, COMBINE(a[i], CONVERT(COLUMN_PART, from[i])));
+    if (two)
+      EACH_LANE(i, LANES(T))
+      b[i] = CONVERT(COLUMN_PART, COMBINE(b[i], CONVERT(COLUMN_PART, from[LANES(T) + i])));
   }
   EACH_LANE(i, LANES(T)) results[i] = CONVERT(RESULT, a[i]);
   if (two) EACH_LANE(i, LANES(T)) results[LANES(T) + i] = CONVERT(RESULT, b[i]);
@@ -144,6 +153,7 @@ INLINE void FOLD(place_across)(const wvi_fold_call *call) {
     EACH_LANE(i, LANES(T)) best[i] = ((const T *)in.data)[x + i], lines[i] = 0;
     for (size_t y = 1; y < height; y++) {
       const T *line = (const T *)wvi_line(&in, y) + x;
+      prefetch_along(line);
       EACH_LANE(i, LANES(T)) {
         const T next = line[i], before = best[i];
         const COUNTER line_before = lines[i];
@@ -178,3 +188,5 @@ INLINE void FOLD(place_merge)(wvi_partial into, wvi_partial later, size_t rows) 
 #undef RESULT
 #undef EXCEEDS
 #undef PICK
+#undef COLUMN_PART
+#undef OWN_LINE

@@ -62,11 +62,20 @@ INLINE size_t FN(find)(const T *line, T wanted) {
 #define COMBINE FN(op_add)
 #define IDENTITY NUMBER(0, 0)
 #else
-/* Within a tile, narrow integers are summed in 32 bits. */
+/* Within a tile, narrow integers are summed in fewer bits. */
 #define PART __typeof__(__builtin_choose_expr(sizeof(T) < 4, (i32)0, (u64)0))
 #define RESULT u64
 #define COMBINE(a, b) ((a) + (b))
 #define IDENTITY 0
+#if JOIN(highest_, T) <= 255
+#define COLUMN_PART i16
+#ifdef X86
+#define OWN_LINE
+INLINE i32 FOLD(line)(const T *line, size_t width) {
+  return sum_bytes((const u8 *)line, width, KIND == KIND_SIGNED);
+}
+#endif
+#endif
 #endif
 #include "backend/cpu/simd/fold.inc"
 

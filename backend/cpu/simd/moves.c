@@ -78,6 +78,29 @@ ALWAYS_INLINE void transpose_strip(char *to, ptrdiff_t to_pitch, const char *fro
   }
 }
 
+/* As transpose, where a table gives each run's offset. It does all or nothing. */
+ALWAYS_INLINE bool transpose_scattered(char *to, ptrdiff_t to_pitch, const wvi_grid *from, size_t runs,
+                                       size_t length, size_t size) {
+  const size_t wide = sizeof(parts) / size, n = 16 / size;
+  if (size > 8 || runs < wide || length < n) return false;
+  for (size_t next_run = 0; next_run < runs; next_run += wide) {
+    const size_t r = wvi_min(next_run, runs - wide);
+    const ptrdiff_t *offsets = from->lanes + r;
+    for (size_t i = 0; from->ahead && i < wide; i++)
+      wvi_prefetch((uintptr_t)from->data + (uintptr_t)(offsets[i] + from->ahead), length * size);
+    for (size_t next = 0; next < length; next += n) {
+      const size_t x = wvi_min(next, length - n);
+      parts rows[16];
+      UNROLLED for (size_t i = 0; i < n; i++) rows[i] =
+          load_parts(from->data + offsets[i] + x * size, offsets[wide - n + i] - offsets[i]);
+      transpose_parts(rows, size);
+      UNROLLED for (size_t i = 0; i < n; i++)
+          memcpy(to + (ptrdiff_t)(x + i) * to_pitch + r * size, &rows[i], sizeof(parts));
+    }
+  }
+  return true;
+}
+
 /* The other way: turns a vector from each of `runs` runs into 16 bytes for each place, written in order. */
 ALWAYS_INLINE void transpose_few(char *to, ptrdiff_t to_pitch, const char *from, ptrdiff_t from_pitch,
                                  size_t runs, size_t size) {
@@ -139,6 +162,7 @@ ALWAYS_INLINE bool transpose(char *to, ptrdiff_t to_pitch, const char *from, ptr
 }
 #else
 #define transpose(to, to_pitch, from, from_pitch, ahead, runs, length, size) false
+#define transpose_scattered(to, to_pitch, from, runs, length, size) false
 #endif
 
 /* Up to here, shuffling bytes is the fastest way to read elements that are so many apart. */

@@ -52,6 +52,9 @@ static bool FN(transpose)(char *to, ptrdiff_t to_pitch, const char *from, ptrdif
 
 static void FN(move)(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height) {
   const ptrdiff_t size = sizeof(T);
+  if (from->lanes && from->line == size &&
+      transpose_scattered(to->data, to->line, from, width, height, sizeof(T)))
+    return;
   if (!to->lanes && !from->lanes) {
     if (to->lane == size && from->lane == size) {
       for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++)
