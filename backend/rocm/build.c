@@ -48,7 +48,9 @@ static wv_status build_all(build *b, size_t count) {
   }
   if (!missing) return WV_OK;
   WVI_TRY(compiler->check_target(b->gpu->card.target));
-  const size_t threads = compiler->parallel ? wvi_core_count() : 1;
+  const size_t cores = wvi_core_count();
+  size_t threads = compiler->plan_threads ? compiler->plan_threads(missing) : missing;
+  if (threads > cores) threads = cores;
   return wvi_run_parallel(compile_and_load, b, count, threads < missing ? threads : missing);
 }
 

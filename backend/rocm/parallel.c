@@ -1,6 +1,5 @@
 #include "backend/rocm/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -40,17 +39,15 @@ static void *work(void *argument) {
   return NULL;
 }
 
-/* Starts as many as the system allows, with the program's signals blocked. */
-static size_t start_workers(job_list *list, pthread_t *workers, size_t wanted) {
+bool wvi_start_thread(pthread_t *out_thread, void *(*run)(void *argument), void *argument) {
   pthread_attr_t attributes;
-  if (wanted == 0 || pthread_attr_init(&attributes) != 0) return 0;
+  if (pthread_attr_init(&attributes) != 0) return false;
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
   sigset_t all;
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  size_t started = 0;
-  while (started < wanted && pthread_create(&workers[started], &attributes, work, list) == 0) started++;
+  const bool started = pthread_create(out_thread, &attributes, run, argument) == 0;
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   pthread_attr_destroy(&attributes);
   return started;
@@ -63,7 +60,8 @@ wv_status wvi_run_parallel(wv_status (*job)(void *argument, size_t i), void *arg
   if (threads > count) threads = count;
   if (threads > MAX_THREADS) threads = MAX_THREADS;
   pthread_t workers[MAX_THREADS];
-  const size_t started = start_workers(&list, workers, threads ? threads - 1 : 0);
+  size_t started = 0;
+  while (started + 1 < threads && wvi_start_thread(&workers[started], work, &list)) started++;
   work(&list);
   for (size_t i = 0; i < started; i++) pthread_join(workers[i], NULL);
   return list.status == WV_OK ? WV_OK : WVI_FAIL(list.status, "%s", list.message);

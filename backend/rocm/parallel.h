@@ -2,10 +2,15 @@
 #ifndef WEAVE_ROCM_PARALLEL_H
 #define WEAVE_ROCM_PARALLEL_H
 
+#include <pthread.h>
+
 #include "backend/error.h"
 
 /* The cores that this thread may run on. */
 size_t wvi_core_count(void);
+
+/* Starts a thread with a stack fit for a compiler, and with the program's signals blocked. */
+bool wvi_start_thread(pthread_t *out_thread, void *(*run)(void *argument), void *argument);
 
 /* Runs job(argument, i) for every i below count, on at most `threads` threads, the caller among them.
  * Returns the failure of the lowest i, and gives its message to the caller. */

@@ -136,11 +136,8 @@ static wv_status open_compiler(void) {
 }
 
 wv_status wvi_nvrtc_open(const wvi_compiler **out_compiler) {
-  static const wvi_compiler compiler = {.identity = identity,
-                                        .library = &wvi_nvrtc_library,
-                                        .parallel = true,
-                                        .check_target = check_target,
-                                        .compile = compile};
+  static const wvi_compiler compiler = {
+      .identity = identity, .library = &wvi_nvrtc_library, .check_target = check_target, .compile = compile};
   static wvi_once once;
   *out_compiler = &compiler;
   return wvi_run_once(&once, open_compiler);

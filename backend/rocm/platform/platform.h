@@ -15,7 +15,8 @@ typedef struct {
   /* All that decides the code besides the source and the target: the compiler's build and our options. */
   const char *identity;
   const wvi_library *library;
-  bool parallel; /* whether compiles on several threads overlap */
+  /* How many threads can share a batch of new programs. NULL if any number of compiles overlap. */
+  size_t (*plan_threads)(size_t programs);
   wv_status (*check_target)(const char *target);
   /* The target has passed check_target. A failure's message holds the compiler's log. */
   wv_status (*compile)(const char *target, const wvi_program *program, wvi_code *out_code);
