@@ -11,7 +11,7 @@
 #define COST_OF_A_THREAD ((size_t)1 << 18) /* the least work that is worth waking one for */
 #define COST_OF_A_PIECE ((size_t)1 << 17)  /* the least in a piece of a shared row */
 #define ENOUGH_TASKS 256                   /* rows are shared until there are this many */
-#define PARTIAL_BYTES ((size_t)1 << 18)    /* or until their partial results take this much */
+#define PARTIAL_BYTES ((size_t)1 << 20)    /* or until their partial results take this much */
 #define ONLY_PASS 2                        /* the section */
 
 typedef struct job job;

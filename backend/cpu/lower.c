@@ -6,7 +6,7 @@
 #include "backend/cpu/program.h"
 
 #define NONE (-1)
-#define MOST_FOR_A_STEP 6            /* instructions */
+#define MOST_FOR_A_STEP 7            /* instructions: its own, and two for each argument */
 #define WORTH_KEEPING 8              /* the effort of a step that a later pass should not repeat */
 #define LONG_LINE 512                /* vectors, for a sum to gather in one */
 #define KEPT_BYTES ((size_t)1 << 20) /* for each thread */
@@ -291,7 +291,7 @@ static void select_steps(lowering *l, int section, bool selected[WVI_MAX_STEPS])
 
 static wv_status reserve(wvi_program *p, int more) {
   if (p->length + more <= p->capacity) return WV_OK;
-  const int capacity = p->capacity + p->length + more;
+  const int capacity = 2 * p->length + more;
   wvi_instruction *code = realloc(p->code, (size_t)capacity * sizeof *code);
   if (!code) return WVI_NO_HOST_MEMORY();
   p->code = code;
@@ -311,9 +311,7 @@ static void prepare_sink(lowering *l, int index) {
 }
 
 /* Loads and smaller shapes come first, so that nothing comes between the full loops. */
-static void emit_section(lowering *l, int section) {
-  bool selected[WVI_MAX_STEPS];
-  select_steps(l, section, selected);
+static void emit_section(lowering *l, int section, bool selected[WVI_MAX_STEPS]) {
   for (int i = 0; i < l->step_count; i++)
     if (selected[i] && !is_sink(&l->steps[i]) && !is_full_loop(l, i)) {
       emit_value(l, i, section);
@@ -348,9 +346,13 @@ wv_status wvi_lower(wvi_program *program) {
   place_steps(&l);
   pair_steps(&l);
   for (int s = 0; s < program->section_count; s++) {
-    WVI_TRY(reserve(program, MOST_FOR_A_STEP * l.step_count));
+    bool selected[WVI_MAX_STEPS];
+    select_steps(&l, s, selected);
+    int count = 1;
+    for (int i = 0; i < l.step_count; i++) count += selected[i];
+    WVI_TRY(reserve(program, MOST_FOR_A_STEP * count));
     program->section_start[s] = program->length;
-    emit_section(&l, s);
+    emit_section(&l, s, selected);
   }
   program->section_start[program->section_count] = program->length;
   return WV_OK;

@@ -51,19 +51,21 @@ typedef struct {
   uint8_t size;    /* of an element */
   uint8_t home;    /* wvi_home */
   uint8_t operand; /* or constant */
+  uint8_t link;    /* wvi_link_kind */
+  uint8_t detail;  /* of its link */
   bool in_place;   /* a load that may be read where it lies */
   bool streams;    /* its operand is written past the caches */
-  uint8_t link;    /* wvi_link_kind */
-
-  uint8_t detail; /* of its link */
-  int first_link;
-  int arg[3];     /* those that it lacks are its own number */
-  int last_use;   /* the last instruction that needs the slot */
-  int next_owner; /* while slots are assigned */
-  wvi_loop *loop; /* for a fold, what merges results unless the fold has its own way */
+  bool repeats;    /* each line of its slot is one vector or block */
+  int arg[3];      /* those that it lacks are its own number */
+  int first_link;  /* of a chain */
+  int last_use;    /* the last instruction that needs the slot */
+  int last_read;   /* the same, or within a chain the last link to read it */
+  int next_owner;  /* while slots are assigned */
+  int pitch;       /* of the slot */
+  uint32_t bytes;  /* of the slot; for a fold or WVI_IN_ROW, of one of its parts */
+  size_t slot;     /* where it is in the scratch memory */
+  wvi_loop *loop;  /* for a fold, what merges results unless the fold has its own way */
   const wvi_fold_loops *fold;
-  size_t slot, bytes; /* in the scratch memory; for a fold or WVI_IN_ROW, bytes of one of its parts */
-  wvi_view view;      /* of the slot, without the data */
 } wvi_instruction;
 
 /* Section 0 runs once on each thread. Section 1 + 2s has the values by row of stage s, and runs once for each

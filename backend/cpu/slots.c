@@ -15,12 +15,13 @@ void wvi_find_last_uses(wvi_program *program) {
     const bool repeats = wvi_is_pass(s) && p->tiling.reduced_tiles > 1;
     for (int i = start; i < end; i++) {
       wvi_instruction *in = &p->code[i];
-      in->last_use = in->action == WVI_DO_FOLD ? INT_MAX : i;
+      in->last_use = in->last_read = in->action == WVI_DO_FOLD ? INT_MAX : i;
       for (int a = 0; a < 3; a++) {
         wvi_instruction *arg = &p->code[in->arg[a]];
         int until = repeats && in->arg[a] < start ? end : i;
         if (s > 0 && in->arg[a] < p->section_start[1]) until = INT_MAX;
         if (until > arg->last_use) arg->last_use = until;
+        arg->last_read = arg->last_use;
       }
     }
   }
@@ -68,12 +69,13 @@ void wvi_place_results(wvi_program *program) {
       if (p->code[i].action == WVI_DO_STORE) place_result(p, i, s, p->streams);
 }
 
-/* Sets the view and the bytes of one part, and returns the number of parts. */
+/* Sets the layout of one part of a slot, and returns the number of parts. */
 static size_t lay_out(const wvi_program *p, wvi_instruction *in) {
   const wvi_tiling *t = &p->tiling;
   if (in->action == WVI_DO_STORE || in->home == WVI_IN_REGISTERS) return 0;
   if (in->home == WVI_IN_BLOCK) {
-    in->bytes = WVI_BLOCK_VECTORS * p->loops->vector_bytes;
+    in->bytes = (uint32_t)(WVI_BLOCK_VECTORS * p->loops->vector_bytes);
+    in->repeats = true;
     return 1;
   }
   /* These have a vector or a few for each line. */
@@ -83,13 +85,12 @@ static size_t lay_out(const wvi_program *p, wvi_instruction *in) {
   if (wvi_starts_fold(in, WVI_FOLD_ALONG)) lanes = in->detail * p->loops->vector_bytes / sizeof(float);
   const size_t line_bytes = wvi_align_up(lanes, t->granule) * in->size;
   const bool has_lines = (in->shape == WVI_FULL && !wvi_starts_fold(in, WVI_FOLD_ACROSS)) || spread;
-  in->view.pitch = has_lines ? (ptrdiff_t)line_bytes : 0;
-  in->view.mask = in->shape && !spread ? SIZE_MAX : 0;
-  in->bytes = wvi_align_up(line_bytes * (has_lines ? t->lines.length : 1), CACHE_LINE);
+  in->pitch = has_lines ? (int)line_bytes : 0;
+  in->repeats = !in->shape || spread;
+  in->bytes = (uint32_t)wvi_align_up(line_bytes * (has_lines ? t->lines.length : 1), CACHE_LINE);
   /* Lines that will be streamed as one run lie as one. Each overwrites the spare lanes of the last. */
-  const ptrdiff_t unpadded = (ptrdiff_t)(lanes * in->size);
-  if (in->streams && t->bands == 1 && p->access[in->operand].lines.stride == unpadded)
-    in->view.pitch = unpadded;
+  const int unpadded = (int)(lanes * in->size);
+  if (in->streams && t->bands == 1 && p->access[in->operand].lines.stride == unpadded) in->pitch = unpadded;
   if (in->action == WVI_DO_FOLD) {
     /* A result and an extreme for each level of a pairwise merge, and one on its way in. */
     size_t levels = 1;
@@ -108,9 +109,12 @@ static bool shares_slots(const wvi_instruction *in) {
 
 /* Whether an instruction may have the slot of a value that is last used by it or before it. */
 static bool may_take(const wvi_instruction *in, int i, const wvi_instruction *old) {
-  if (old->last_use > i || old->bytes != in->bytes || old->home != in->home) return false;
+  if (old->last_read > i || old->bytes != in->bytes || old->home != in->home) return false;
   if (old->last_use < i || in->home == WVI_IN_BLOCK) return true;
-  return in->action == WVI_DO_LOOP && old->size == in->size && old->shape == in->shape && in->shape;
+  /* What is still being read may be overwritten lane for lane. */
+  const bool folds = wvi_starts_fold(in, WVI_FOLD_ALONG) || wvi_starts_fold(in, WVI_FOLD_ACROSS);
+  return (in->action == WVI_DO_LOOP || (in->link && !folds)) && old->size == in->size &&
+         old->shape == in->shape && in->shape;
 }
 
 void wvi_assign_slots(wvi_program *program) {

@@ -143,7 +143,7 @@ static footprint set_budget(chooser *c, int lane_dim) {
   const footprint needs = footprint_of(c, lane_dim);
   const size_t points = product(c, 0, wvi_kernel_rank(kernel));
   c->budget = TILE_BYTES / c->widest * (needs != SEPARATE_LOOPS ? 4 : kernel->reduced_rank ? 2 : 1);
-  if (needs != NO_SCRATCH || points < 16 * BANDED_TILE) return needs;
+  if (needs != NO_SCRATCH || points < 16 * BANDED_TILE || kernel->operand_count > 8) return needs;
   size_t streams = 0;
   for (int i = 0; i < kernel->operand_count; i++) streams += wvi_footprint(c->launch, i) == points;
   if (!streams) return needs;
@@ -219,10 +219,16 @@ static void tile_across(chooser *c, bool columns) {
 static void tile_along(chooser *c, bool columns, bool shared) {
   const int outer = c->launch->kernel->outer_rank, rank = wvi_kernel_rank(c->launch->kernel);
   const size_t length = product(c, outer, rank);
-  const size_t lines = wvi_min(size_of(c, outer - 1), columns ? 24 : shared ? 8 : 1);
+  size_t lines = wvi_min(size_of(c, outer - 1), columns ? 24 : shared ? 8 : 1);
   const bool whole = c->launch->kernel->pass_count > 1 && length * lines * c->widest <= WHOLE_ROW_BYTES;
-  set_budget(c, rank - 1);
-  if (shared && lines > 1) c->tiling->bands = lines;
+  const footprint needs = set_budget(c, rank - 1);
+  if (whole) c->budget *= 2;
+  if (shared && lines > 1) {
+    c->tiling->bands = lines;
+    c->budget *= 2;
+  } else if (needs == ONE_CHAIN && !columns && length >= 2 * c->budget) {
+    c->tiling->bands = lines = wvi_min(size_of(c, outer - 1), 4);
+  }
   fill_lanes(c, rank - 1, outer, whole ? length : c->budget / lines);
   fill_lines(c, outer - 1, 0, lines);
 }

@@ -80,8 +80,8 @@ static void transfer(const wvi_worker *w, const wvi_instruction *in, wvi_grid va
 }
 
 static void use_slot(wvi_worker *w, int i) {
-  w->views[i] = w->program->code[i].view;
-  w->views[i].data = w->scratch + w->program->code[i].slot;
+  const wvi_instruction *in = &w->program->code[i];
+  w->views[i] = (wvi_view){w->scratch + in->slot, in->pitch, in->repeats ? 0 : SIZE_MAX, false};
 }
 
 static void load(wvi_worker *w, int i) {
@@ -123,7 +123,7 @@ static void count(const wvi_worker *w, int i) {
 
 static void spread(const wvi_worker *w, int i, wvi_grid from) {
   const wvi_instruction *in = &w->program->code[i];
-  const wvi_grid to = {w->views[i].data, in->size, in->view.pitch, NULL, 0};
+  const wvi_grid to = {w->views[i].data, in->size, in->pitch, NULL, 0};
   move_of(w, in)(&to, &from, w->width[in->shape & WVI_BY_LANE],
                  w->height[in->shape & WVI_BY_LINE ? WVI_FULL : WVI_UNIFORM]);
 }
@@ -160,7 +160,9 @@ static void merge_down(const wvi_worker *w, const wvi_instruction *in, int level
   in->loop(&a, &a, &b, &b, w->width[in->shape], 1);
 }
 
-static int depth(const wvi_worker *w) { return __builtin_popcountll(w->folded); }
+static int depth(const wvi_worker *w) {
+  return w->folded < 2 ? (int)w->folded : __builtin_popcountll(w->folded);
+}
 
 static void carry(const wvi_worker *w, const wvi_instruction *in) {
   int level = depth(w);
@@ -217,7 +219,7 @@ void wvi_worker_run(wvi_worker *worker, int section) {
   if (wvi_is_pass(section)) w->folded++;
 }
 
-/* The first fold of a section from instruction i on, or NULL. */
+/* A section's next fold, or with NULL its first; NULL at the end. */
 static const wvi_instruction *next_fold(const wvi_program *p, int section, const wvi_instruction *after) {
   const wvi_instruction *in = after ? after + 1 : p->code + p->section_start[section];
   for (; in < p->code + p->section_start[section + 1]; in++)

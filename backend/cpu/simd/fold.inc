@@ -108,9 +108,8 @@ ALWAYS_INLINE void FOLD(columns)(RESULT *results, const char *line, ptrdiff_t pi
     from = (const T *)(line += pitch);
     prefetch_along(from);
     EACH_LANE(i, LANES(T)) a[i] = CONVERT(COLUMN_PART, COMBINE(a[i], CONVERT(COLUMN_PART, from[i])));
-    if (two)
-      EACH_LANE(i, LANES(T))
-      b[i] = CONVERT(COLUMN_PART, COMBINE(b[i], CONVERT(COLUMN_PART, from[LANES(T) + i])));
+    if (two) EACH_LANE(i, LANES(T))
+    b[i] = CONVERT(COLUMN_PART, COMBINE(b[i], CONVERT(COLUMN_PART, from[LANES(T) + i])));
   }
   EACH_LANE(i, LANES(T)) results[i] = CONVERT(RESULT, a[i]);
   if (two) EACH_LANE(i, LANES(T)) results[LANES(T) + i] = CONVERT(RESULT, b[i]);

@@ -89,8 +89,9 @@ ALWAYS_INLINE vector_f32 load_bf16(const void *from) {
   return (vector_f32)((vector_u32)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)) << 16);
 #elif VECTOR_BYTES == 32
   /* One shuffle of a broadcast load, where widening and shifting would take two steps. */
-  const __m256i places = _mm256_setr_epi8(-1, -1, 0, 1, -1, -1, 2, 3, -1, -1, 4, 5, -1, -1, 6, 7, -1, -1, 8,
-                                          9, -1, -1, 10, 11, -1, -1, 12, 13, -1, -1, 14, 15);
+  __m256i places = _mm256_setr_epi8(-1, -1, 0, 1, -1, -1, 2, 3, -1, -1, 4, 5, -1, -1, 6, 7, -1, -1, 8, 9, -1,
+                                    -1, 10, 11, -1, -1, 12, 13, -1, -1, 14, 15);
+  __asm__("" : "+x"(places)); /* or GCC reads it from memory for every vector */
   return (vector_f32)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(from)), places);
 #else
   half_vector bits;
