@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/node_pool.h"
+
 static const char no_array[] = "the array is NULL";
 
 wv_array wvi_no_memory_array = {.rank = 1, .error = {WV_ERR_MEMORY, "out of host memory"}};
@@ -42,7 +44,7 @@ static void bury(wv_array *dead) {
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
     if (buffer) wvi_buffer_release(buffer);
     if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
-    free(a);
+    wvi_node_free(a);
   }
 }
 

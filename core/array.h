@@ -40,15 +40,16 @@ struct wv_array {
   uint8_t dtype;         /* wv_dtype */
   uint8_t operand_dtype; /* wv_dtype */
   uint8_t rank;
-  bool weak; /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
+  bool pooled; /* see node_pool.h */
+  bool weak;   /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
 
   /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
   bool busy; /* an evaluation that may store it is under way */
   uint8_t input_count;
+  int32_t entry; /* its place in the planner's list */
   wv_array *inputs[WVI_MAX_INPUTS];
   _Atomic(wvi_buffer *) buffer; /* NULL until stored */
   int64_t offset;               /* of the first element in the buffer, in elements */
-  int32_t entry;                /* the planner's note */
 
   wvi_device *device; /* NULL for an error */
   int64_t size;
@@ -79,8 +80,8 @@ static inline wv_dtype wvi_constant_dtype(const wv_array *a) {
 /* What one reference from a node that is not stored adds to `references`. */
 #define WVI_LAZY_REFERENCE ((UINT64_C(1) << 32) + 1)
 
-static inline uint32_t wvi_reference_count(const wv_array *a) { return (uint32_t)a->references; }
-static inline uint32_t wvi_lazy_reader_count(const wv_array *a) { return (uint32_t)(a->references >> 32); }
+static inline uint32_t wvi_all_references(uint64_t references) { return (uint32_t)references; }
+static inline uint32_t wvi_lazy_references(uint64_t references) { return (uint32_t)(references >> 32); }
 
 /* Errors that cannot be allocated, or have no scope to own them. Counting references leaves them alone. */
 extern wv_array wvi_no_memory_array, wvi_no_scope_array;

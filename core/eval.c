@@ -1,30 +1,30 @@
 /* The executor: it has a plan made, gives it memory, runs it, and hands the results to their nodes. */
+#include <stdlib.h>
+
 #include "backend/registry.h"
 #include "core/lock.h"
 #include "core/plan/plan.h"
 
 /* Plans under the lock, and claims what the plan reads and may store. */
-static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan *plan) {
+static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
+  wvi_plan *plan = NULL;
+  wv_status status = WV_OK;
   wvi_lock();
-  wv_status status = wvi_plan_make(arrays, count, plan);
-  while (status == WV_OK && plan->blocked) {
-    wvi_await_evaluation();
-    wvi_plan_free(plan);
-    status = wvi_plan_make(arrays, count, plan);
-  }
+  while ((status = wvi_plan_get(arrays, count, &plan)) == WV_OK && !plan) wvi_await_evaluation();
   if (status == WV_OK) {
     for (int32_t i = 0; i < plan->slot_count; i++)
       if (plan->slots[i].buffer) wvi_buffer_retain(plan->slots[i].buffer);
     for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
   }
   wvi_unlock();
+  *out_plan = plan;
   return status;
 }
 
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
 static void announce(wvi_plan *plan) {
-  if (plan->task_count < 2) return;
-  const wvi_launch **launches = wvi_arena_take(&plan->arena, (size_t)plan->task_count * sizeof(wvi_launch *));
+  if (!plan->is_new || plan->task_count < 2) return;
+  const wvi_launch **launches = (const wvi_launch **)malloc((size_t)plan->task_count * sizeof(wvi_launch *));
   for (int32_t first = 0; launches && first < plan->task_count;) {
     wvi_device *device = plan->tasks[first].device;
     size_t count = 0;
@@ -32,6 +32,7 @@ static void announce(wvi_plan *plan) {
       if (plan->tasks[first].launch.kernel) launches[count++] = &plan->tasks[first].launch;
     if (count > 1 && device->backend->prepare) device->backend->prepare(device, launches, count);
   }
+  free((void *)launches);
 }
 
 static void empty_slot(wvi_slot *slot) {
@@ -95,8 +96,15 @@ static void commit(wvi_plan *plan, bool failed) {
   }
   wvi_announce_evaluation();
   wvi_unlock();
+}
+
+/* Giving memory back may wait for a device, so that is done without the lock. */
+static void end(wvi_plan *plan) {
   for (int32_t i = 0; i < plan->result_count; i++) wv_release(plan->results[i].node);
   for (int32_t i = 0; i < plan->slot_count; i++) empty_slot(&plan->slots[i]);
+  wvi_lock();
+  wvi_plan_release(plan);
+  wvi_unlock();
 }
 
 wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
@@ -108,13 +116,11 @@ wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   }
   if (all_stored) return WV_OK;
 
-  wvi_plan plan;
-  wv_status status = begin(arrays, count, &plan);
-  if (status == WV_OK) {
-    status = execute(&plan);
-    commit(&plan, status != WV_OK);
-  }
-  wvi_plan_free(&plan);
+  wvi_plan *plan = NULL;
+  WVI_TRY(begin(arrays, count, &plan));
+  const wv_status status = execute(plan);
+  commit(plan, status != WV_OK);
+  end(plan);
   return status;
 }
 

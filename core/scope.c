@@ -7,6 +7,7 @@
 
 #include "backend/registry.h"
 #include "core/lock.h"
+#include "core/node_pool.h"
 
 #define FIRST_CAPACITY 32
 
@@ -137,7 +138,7 @@ wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, siz
 wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                    wv_array *const *inputs, int input_count) {
   const size_t lists = kind == WVI_NODE_VIEW ? 3 : 2;
-  wv_array *a = make_room(s) ? malloc(sizeof *a + lists * (size_t)rank * sizeof *a->dims) : NULL;
+  wv_array *a = make_room(s) ? wvi_node_allocate(lists * (size_t)rank) : NULL;
   if (!a) return report(s, &wvi_no_memory_array);
   atomic_init(&a->references, 1);
   atomic_init(&a->scopes, 1);

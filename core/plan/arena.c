@@ -3,24 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLOCK_BYTES 60000
-
-void wvi_arena_start(wvi_arena *arena) {
-  arena->next = (char *)arena->first_block;
-  arena->left = sizeof arena->first_block;
-  arena->blocks = NULL;
-}
+#define FIRST_BLOCK_BYTES 1000
 
 void *wvi_arena_take(wvi_arena *arena, size_t bytes) {
   bytes = (bytes + 7) & ~(size_t)7;
-  if (bytes > arena->left) {
-    const size_t size = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
+  if (bytes > arena->left || !arena->blocks) {
+    const size_t size = bytes + FIRST_BLOCK_BYTES + arena->bytes / 2;
     void **block = malloc(sizeof(uint64_t) + size);
     if (!block) return NULL;
     *block = arena->blocks;
     arena->blocks = block;
     arena->next = (char *)block + sizeof(uint64_t);
     arena->left = size;
+    arena->bytes += size;
   }
   arena->next += bytes;
   arena->left -= bytes;

@@ -1,19 +1,17 @@
-/* Memory that is taken piece by piece and freed at once. A small plan needs no allocation. */
+/* Memory that is taken piece by piece and freed at once. */
 #ifndef WEAVE_PLAN_ARENA_H
 #define WEAVE_PLAN_ARENA_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* It points into itself, so it must not be copied. */
+/* Starts zeroed. */
 typedef struct {
   char *next;
   size_t left;
+  size_t bytes;  /* of all the blocks */
   void **blocks; /* each starts with a link to the one before */
-  uint64_t first_block[512];
 } wvi_arena;
-
-void wvi_arena_start(wvi_arena *arena);
 
 /* Aligned to 8 bytes; NULL if the host has no memory. */
 void *wvi_arena_take(wvi_arena *arena, size_t bytes);

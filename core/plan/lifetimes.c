@@ -3,44 +3,44 @@
 
 #include "core/plan/planner.h"
 
-/* Lists the node of `own` as a result if its value gets into memory. Returns whether it will be cut loose. */
-static bool add_result(wvi_planner *p, const wvi_entry *own) {
-  const wvi_entry *entry = &p->entries.at[own->same_as];
+/* Makes a node a result if its value gets into memory. */
+static void add_result(wvi_planner *p, int32_t source) {
+  const wvi_listed *listed = &p->nodes.at[source];
+  const wvi_entry *entry = &p->entries.at[listed->entry];
   const wvi_entry *holder = entry->aliased ? &p->entries.at[entry->in[0]] : entry;
+  const bool wanted = listed->facts & WVI_WANTED;
   /* A view's dense copy belongs to its readers: the view itself can still be had without one. */
   const bool is_view = entry->kind == WVI_ENTRY_VIEW;
-  if (holder->slot == WVI_NONE || (entry->kind == WVI_ENTRY_MEMORY && !own->wanted)) return false;
-  const bool read_later = wvi_lazy_reader_count(own->node) > (uint32_t)own->edges;
-  if (own->wanted || (read_later && !is_view)) p->slots.at[holder->slot].slot.kept = true;
-  const bool loose = own->wanted && own->node->scopes == 0;
+  if (holder->slot == WVI_NONE || (entry->kind == WVI_ENTRY_MEMORY && !wanted)) return;
+  if (wanted || (listed->facts & WVI_READ_LATER && !is_view)) p->slots.at[holder->slot].slot.kept = true;
   p->results.at[p->results.count++] = (wvi_result){
-      .node = own->node,
+      .source = source,
       .slot = holder->slot,
       .only_after_failure = is_view && !entry->wanted,
-      .loose = loose,
+      .loose = listed->facts & WVI_LOOSE,
       .offset = (holder->kind == WVI_ENTRY_MEMORY ? holder->first : 0) + (entry->aliased ? entry->first : 0),
       .strides = entry->aliased ? entry->strides : NULL};
-  return loose;
 }
 
 /* Goes back from the results, so that a node's readers have had their say before it. */
 static bool find_results(wvi_planner *p) {
-  for (int32_t index = p->entries.count - 1; index >= 0; index--) {
-    const wvi_entry *entry = &p->entries.at[index];
-    if (!entry->own) continue;
-    const wv_array *node = entry->node;
-    const bool reachable = entry->reachable || wvi_reference_count(node) > (uint32_t)entry->edges;
-    const wvi_buffer *buffer = node->buffer;
-    if (buffer) {
+  for (int32_t index = p->nodes.count - 1; index >= 0; index--) {
+    const wvi_listed *listed = &p->nodes.at[index];
+    if (listed->facts & WVI_STORED) {
+      const wvi_entry *entry = &p->entries.at[listed->entry];
       /* A copy that belongs to no node cannot be kept after a failure, so its source must stay whole. */
-      if (entry->kind == WVI_ENTRY_MEMORY)
-        p->slots.at[entry->slot].slot.spent = !reachable && buffer->references == 1 && !p->has_copies;
+      if (entry->kind == WVI_ENTRY_MEMORY && !p->has_copies)
+        p->slots.at[entry->slot].slot.spent =
+            (listed->facts & (WVI_HAS_HANDLE | WVI_OWNS_BUFFER)) == WVI_OWNS_BUFFER;
       continue;
     }
     if (!WVI_RESERVE(p->results, 1)) return false;
-    const bool loose = add_result(p, entry);
-    if (loose || !reachable || !node->size || !node->input_count || !node->inputs[0]->size) continue;
-    for (int i = 0; i < node->input_count; i++) p->entries.at[node->inputs[i]->entry].reachable = true;
+    add_result(p, index);
+    if ((listed->facts & (WVI_HAS_HANDLE | WVI_READS_INPUTS | WVI_LOOSE)) !=
+        (WVI_HAS_HANDLE | WVI_READS_INPUTS))
+      continue;
+    for (int i = 0; i < listed->node->input_count; i++)
+      p->nodes.at[listed->node->inputs[i]->entry].facts |= WVI_HAS_HANDLE;
   }
   return true;
 }

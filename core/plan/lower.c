@@ -1,4 +1,4 @@
-/* The third pass: from groups to tasks. It orders and merges each space's dimensions, and binds the operands.
+/* From groups to tasks. It orders and merges each space's dimensions, and binds the operands.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -127,13 +127,18 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   int64_t *strides = wvi_arena_take(arena, count * (size_t)s.rank * sizeof *strides);
   task->bindings = wvi_arena_take(arena, count * sizeof *task->bindings);
   task->binding_count = list.operand_count;
-  task->launch = (wvi_launch){
-      .kernel = kernel,
-      .sizes = wvi_arena_copy(arena, s.sizes, (size_t)s.rank * sizeof *s.sizes),
-      .operands = operands,
-      .constants = wvi_arena_copy(arena, list.constants, (size_t)list.constant_count * sizeof(wvi_scalar))};
-  if (!kernel || !operands || !strides || !task->bindings || !task->launch.sizes || !task->launch.constants)
+  wvi_scalar *constants = wvi_arena_take(arena, (size_t)list.constant_count * sizeof *constants);
+  task->launch = (wvi_launch){.kernel = kernel,
+                              .sizes = wvi_arena_copy(arena, s.sizes, (size_t)s.rank * sizeof *s.sizes),
+                              .operands = operands,
+                              .constants = constants};
+  if (!kernel || !operands || !strides || !task->bindings || !task->launch.sizes || !constants ||
+      !WVI_RESERVE(p->constants, list.constant_count))
     return false;
+  for (int i = 0; i < list.constant_count; i++) {
+    list.constants[i].value = &constants[i];
+    p->constants.at[p->constants.count++] = list.constants[i];
+  }
 
   *kernel = (wvi_kernel){.outer_rank = (uint8_t)s.outer_rank,
                          .reduced_rank = (uint8_t)(s.rank - s.outer_rank),
@@ -183,5 +188,8 @@ bool wvi_plan_lower(wvi_planner *p) {
     if (!(g->copy == WVI_NONE ? lower_kernel(p, g, task) : lower_copy(p, &p->entries.at[g->copy], task)))
       return false;
   }
-  return true;
+  plan->constant_count = p->constants.count;
+  plan->constants =
+      wvi_arena_copy(&plan->arena, p->constants.at, (size_t)p->constants.count * sizeof *plan->constants);
+  return plan->constants != NULL;
 }

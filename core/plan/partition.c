@@ -1,4 +1,4 @@
-/* The second pass: which kernels there are, and what each computes, loads and stores.
+/* Which kernels there are, and what each computes, loads and stores.
  *
  * Entries are taken readers first. By its turn an entry has a request, an instance, from every group that
  * needs it. It is then computed at each of them, which makes requests to its inputs; or it is stored by one
@@ -172,9 +172,10 @@ static void place(wvi_planner *p, int32_t index, int requests) {
 }
 
 bool wvi_plan_partition(wvi_planner *p) {
+  if (!WVI_RESERVE(p->instances, p->entries.count)) return false;
   for (int32_t index = p->entries.count - 1; index >= 0; index--) {
     wvi_entry *entry = &p->entries.at[index];
-    if (entry->same_as != index) continue;
+
     if (entry->wanted && entry->kind == WVI_ENTRY_VIEW) place_wanted_view(p, entry);
     if (entry->requests == WVI_NONE && !entry->must_store) continue;
     int requests = 0;

@@ -13,6 +13,7 @@ typedef struct {
   wvi_device *device;
   wvi_buffer *buffer; /* of an array that was stored already; else NULL until its task runs */
   size_t bytes;
+  int32_t source;    /* the place in the list of nodes of such an array, or WVI_NONE */
   int32_t last_task; /* the last that uses it */
   bool kept;         /* it outlives the evaluation */
   bool spent;        /* no one can see its value after its last task, which may therefore overwrite it */
@@ -37,6 +38,7 @@ typedef struct {
 /* A node whose value a slot holds. It is stored if the slot is still full at the end. */
 typedef struct {
   wv_array *node;
+  int32_t source; /* its place in the list of nodes */
   int32_t slot;
   bool only_after_failure;
   bool loose; /* the plan counts on it being cut from its inputs */
@@ -44,19 +46,33 @@ typedef struct {
   const int64_t *strides; /* NULL if dense */
 } wvi_result;
 
+/* Where a constant node's value goes, and as what. */
 typedef struct {
-  bool blocked; /* another evaluation is storing part of the graph: wait for it, and plan again */
+  int32_t source;
+  wv_dtype dtype;
+  wvi_scalar *value;
+} wvi_constant_use;
+
+/* Only the nodes, the buffers and the constants' values belong to one evaluation. The rest serves every graph
+ * of the same form. */
+typedef struct {
   wvi_task *tasks;
   wvi_slot *slots;
   wvi_result *results;
-  int32_t task_count, slot_count, result_count;
+  wvi_constant_use *constants;
+  int32_t task_count, slot_count, result_count, constant_count;
+  bool is_new; /* no evaluation has used it before */
+  bool in_use, cached;
+  const void *key;
+  size_t key_bytes;
   wvi_arena arena;
 } wvi_plan;
 
-/* Plans the evaluation of sound arrays. It changes no array and takes no references. The caller holds the
- * planning lock, and frees the plan even if this fails. */
-WVI_CHECKED wv_status wvi_plan_make(wv_array *const *arrays, size_t count, wvi_plan *plan);
+/* Plans the evaluation of sound arrays, for the caller's use alone. It changes no array and takes no
+ * references. The plan is NULL if another evaluation is storing part of the graph: wait for that, and ask
+ * again. For both calls the caller holds the planning lock. */
+WVI_CHECKED wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_plan);
 
-void wvi_plan_free(wvi_plan *plan);
+void wvi_plan_release(wvi_plan *plan);
 
 #endif

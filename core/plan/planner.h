@@ -1,6 +1,7 @@
 /* The planner's working state, and its passes in order:
  *
- *   walk.c       lists the graph as entries, inputs first; merges equal nodes and chains of views
+ *   order.c      lists the nodes, inputs first; if cache.c knows the list, that is all
+ *   entries.c    turns nodes into entries, merging equal ones and chains of views
  *   partition.c  goes back from the results and puts each entry into kernels (groups) or into memory
  *   lower.c      turns each group into a kernel description
  *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
@@ -32,8 +33,7 @@ typedef struct {
   int64_t first;
   uint32_t sources; /* a bit for each stored array that it is made from, modulo 32 */
   int32_t in[WVI_MAX_INPUTS];
-  int32_t same_as;     /* the entry that stands for it: itself, or an equal one before it */
-  int32_t edges;       /* references to its node from the nodes that were walked */
+
   int32_t last_reader; /* the entries whose newest input it is, as a list through `next_reader` */
   int32_t next_reader;
   int32_t requests; /* its instances, as a list */
@@ -45,13 +45,12 @@ typedef struct {
   uint8_t length;   /* and the most steps that this formula takes */
   uint8_t kind;     /* wvi_entry_kind */
   uint8_t op, operand_dtype, input_count;
-  bool own : 1;        /* it is its node's entry, not a copy or a base that the planner added */
-  bool wanted : 1;     /* its node is to be stored */
+  bool wanted : 1;     /* a node that it stands for is to be stored */
   bool must_store : 1; /* its slot must be filled */
   bool aliased : 1;    /* a wanted view that shares its base's memory */
   bool used : 1;
-  bool rounded : 1;   /* it may not keep extra precision */
-  bool reachable : 1; /* a handle can still get at its node afterwards */
+  bool rounded : 1; /* it may not keep extra precision */
+
 } wvi_entry;
 
 /* A kernel in the making. Its space starts flat, and is split wherever a view or a broadcast needs it. */
@@ -106,10 +105,23 @@ typedef struct {
 
 bool wvi_list_grow(void *items, int32_t *capacity, int64_t needed, size_t item_size);
 
+enum {
+  WVI_STORED = 1,
+  WVI_READS_INPUTS = 2,
+  WVI_WANTED = 4,      /* it is to be stored */
+  WVI_LOOSE = 8,       /* and then cut from its inputs */
+  WVI_HAS_HANDLE = 16, /* something outside the evaluation refers to it; later, also to a reader that stays */
+  WVI_READ_LATER = 32, /* by lazy work outside the evaluation */
+  WVI_OWNS_BUFFER = 64
+};
+
+/* A node of the evaluation. */
 typedef struct {
   wv_array *node;
-  int next_input;
-} wvi_visit;
+  uint32_t edges; /* references to it from the others */
+  int32_t entry;
+  uint8_t facts;
+} wvi_listed;
 
 typedef struct {
   wvi_slot slot;
@@ -119,18 +131,23 @@ typedef struct {
 typedef struct {
   wvi_plan *plan;
   bool fuse;
+  bool blocked;    /* a node is busy */
   bool has_copies; /* there are entries in memory that belong to no node */
-  WVI_LIST(wvi_visit) path;
+  WVI_LIST(wv_array *) path;
+  WVI_LIST(wvi_listed) nodes;
+  WVI_LIST(uint64_t) key;
   WVI_LIST(wvi_entry) entries;
   WVI_LIST(wvi_planned_slot) slots;
   WVI_LIST(wvi_group) groups;
   WVI_LIST(wvi_map) maps;
   WVI_LIST(wvi_instance) instances;
   WVI_LIST(wvi_result) results;
+  WVI_LIST(wvi_constant_use) constants;
 } wvi_planner;
 
 /* Each returns false if the host is out of memory. */
-bool wvi_plan_walk(wvi_planner *p, wv_array *const *arrays, size_t count);
+bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count);
+bool wvi_plan_entries(wvi_planner *p);
 bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);

@@ -16,24 +16,10 @@ static uint8_t emit_operand(wvi_step_list *out, wvi_op op, wv_dtype dtype, uint8
   return step;
 }
 
-/* A fold's node is a constant if it has no elements to fold, or one. */
-static wvi_scalar constant_of(const wv_array *node, wv_dtype *out_dtype) {
-  *out_dtype = wvi_constant_dtype(node);
-  if (node->kind != WVI_NODE_FOLD) return node->constant;
-  const bool one = node->op == WVI_OP_PROD || node->op == WVI_OP_MIN ||
-                   (node->op == WVI_OP_SUM_EXP && node->inputs[0]->size);
-  return wvi_scalar_cast((wvi_scalar){.i64 = one}, WV_INT64, *out_dtype);
-}
-
 static uint8_t emit_constant(wvi_step_list *out, const wv_array *node, wv_dtype dtype) {
-  wv_dtype given = WV_BOOL;
-  wvi_scalar value = constant_of(node, &given);
-  if (given != dtype) value = wvi_scalar_cast(value, given, dtype);
-  const wv_dtype compute = (wv_dtype)wvi_dtypes[dtype].compute;
-  if (compute != dtype) value = wvi_scalar_cast(value, dtype, compute);
-  const uint8_t step = emit(out, WVI_OP_CONSTANT, compute, 0);
+  const uint8_t step = emit(out, WVI_OP_CONSTANT, (wv_dtype)wvi_dtypes[dtype].compute, 0);
   out->steps[step].slot = (uint8_t)out->constant_count;
-  out->constants[out->constant_count++] = value;
+  out->constants[out->constant_count++] = (wvi_constant_use){.source = node->entry, .dtype = dtype};
   return step;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
   int step_count, operand_count, constant_count;
   wvi_step steps[WVI_MAX_STEPS];
   const wvi_instance *operands[WVI_MAX_OPERANDS];
-  wvi_scalar constants[WVI_MAX_ARGUMENT_WORDS];
+  wvi_constant_use constants[WVI_MAX_ARGUMENT_WORDS];
 } wvi_step_list;
 
 void wvi_write_steps(wvi_planner *p, const wvi_group *g, wvi_step_list *out);

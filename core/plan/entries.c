@@ -1,4 +1,4 @@
-/* The first pass: from nodes to entries. */
+/* From nodes to entries. */
 #include <string.h>
 
 #include "core/plan/planner.h"
@@ -9,21 +9,15 @@
 /* An entry is compared with this many of the latest readers of its newest input. */
 #define TWIN_SEARCH 8
 
-static wvi_entry *entry_of(const wvi_planner *p, const wv_array *node) {
-  wvi_entry *entry = node->entry < p->entries.count ? &p->entries.at[node->entry] : NULL;
-  return entry && entry->node == node && entry->own ? entry : NULL;
-}
-
 static int32_t index_of(const wvi_planner *p, const wvi_entry *entry) {
   return (int32_t)(entry - p->entries.at);
 }
 
 static wvi_entry *add(wvi_planner *p, wvi_entry_kind kind, wv_array *node, wvi_device *device) {
-  const int32_t index = p->entries.count++;
-  wvi_entry *entry = &p->entries.at[index];
+  wvi_entry *entry = &p->entries.at[p->entries.count++];
   *entry = (wvi_entry){.node = node,
                        .device = device,
-                       .same_as = index,
+
                        .last_reader = WVI_NONE,
                        .requests = WVI_NONE,
                        .slot = WVI_NONE,
@@ -59,7 +53,7 @@ static void connect(wvi_planner *p, wvi_entry *entry) {
   entry->effort = entry->kind == WVI_ENTRY_MAP ? wvi_ops[entry->op].effort : 0;
   entry->loads = !inherits;
   entry->length = 1 + wvi_is_half((wv_dtype)entry->node->dtype);
-  if (entry->kind == WVI_ENTRY_FOLD) entry->fold = entry->same_as;
+  if (entry->kind == WVI_ENTRY_FOLD) entry->fold = index_of(p, entry);
   for (int i = 0; i < entry->input_count; i++) {
     wvi_entry *input = &p->entries.at[entry->in[i]];
     input->rounded |= input->used || !computes || wvi_ops[entry->op].rounded ||
@@ -78,7 +72,7 @@ static void connect(wvi_planner *p, wvi_entry *entry) {
   }
 }
 
-/* Merges a new entry into an equal one, or else connects it. Constants are equal only to themselves, so
+/* Gives up the newest entry for an equal one, or else connects it. Constants are equal only to themselves, so
  * that no plan depends on a scalar's value. Returns the one that stands for it. */
 static wvi_entry *finish(wvi_planner *p, wvi_entry *entry) {
   int32_t newest = entry->in[0];
@@ -87,11 +81,11 @@ static wvi_entry *finish(wvi_planner *p, wvi_entry *entry) {
   int searched = 0;
   for (int32_t r = *readers; r != WVI_NONE && searched++ < TWIN_SEARCH; r = p->entries.at[r].next_reader) {
     if (!are_twins(entry, &p->entries.at[r])) continue;
-    entry->same_as = r;
+    p->entries.count--;
     return &p->entries.at[r];
   }
   entry->next_reader = *readers;
-  *readers = entry->same_as;
+  *readers = index_of(p, entry);
   connect(p, entry);
   return entry;
 }
@@ -181,7 +175,7 @@ static wvi_entry *with_strides(wvi_planner *p, wvi_entry *memory, const int64_t 
 static wvi_entry *add_stored(wvi_planner *p, wv_array *node, wvi_buffer *buffer) {
   wvi_entry *memory = add_memory(p, node, WVI_NONE, node->offset);
   wvi_slot *slot = &p->slots.at[wvi_entry_slot(p, memory)].slot;
-  slot->buffer = buffer;
+  slot->source = node->entry;
   slot->bytes = buffer->bytes;
   slot->spent = false;
   return with_strides(p, memory, wvi_stored_strides(node));
@@ -229,22 +223,17 @@ static wvi_entry *add_computed(wvi_planner *p, wv_array *node, wvi_entry *const 
   return entry;
 }
 
-/* Whether the evaluation goes on into a node's inputs. */
-static bool reads_inputs(const wv_array *node) {
-  return !node->buffer && node->size && node->input_count && node->inputs[0]->size;
-}
-
-static wvi_entry *translate(wvi_planner *p, wv_array *node) {
+static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
+  wv_array *node = listed->node;
   wvi_buffer *buffer = node->buffer;
   if (buffer && !node->weak) return add_stored(p, node, buffer);
-  if (!reads_inputs(node)) {
+  if (!(listed->facts & WVI_READS_INPUTS)) {
     const wvi_entry_kind kind = node->kind == WVI_NODE_RANGE ? WVI_ENTRY_RANGE : WVI_ENTRY_CONSTANT;
     return add(p, node->size ? kind : WVI_ENTRY_EMPTY, node, node->device);
   }
   wvi_entry *inputs[WVI_MAX_INPUTS] = {0};
   for (int i = 0; i < node->input_count; i++) {
-    wvi_entry *own = &p->entries.at[node->inputs[i]->entry], *input = &p->entries.at[own->same_as];
-    own->edges++;
+    wvi_entry *input = &p->entries.at[p->nodes.at[node->inputs[i]->entry].entry];
     const bool constant = input->kind == WVI_ENTRY_CONSTANT || input->kind == WVI_ENTRY_RANGE;
     if (node->kind == WVI_NODE_MOVE && input->device != node->device && !constant)
       return add_copy(p, node, node->device, input);
@@ -261,43 +250,18 @@ static wvi_entry *translate(wvi_planner *p, wv_array *node) {
   }
 }
 
-static void want(wvi_planner *p, wvi_entry *entry) {
-  wvi_entry *standing = &p->entries.at[entry->same_as];
-  entry->wanted = standing->wanted = true;
-  if (standing->kind != WVI_ENTRY_VIEW) standing->must_store = true;
-}
-
-static bool enter(wvi_planner *p, wv_array *node) {
-  if (!WVI_RESERVE(p->entries, ENTRIES_PER_NODE) || !WVI_RESERVE(p->slots, 1)) return false;
-  wvi_entry *entry = translate(p, node);
-  if (!entry) return false;
-  entry->own = true;
-  node->entry = index_of(p, entry);
-  if (entry->input_count) (void)finish(p, entry);
-  if (node->assigned && !node->buffer) want(p, entry);
-  return true;
-}
-
-bool wvi_plan_walk(wvi_planner *p, wv_array *const *arrays, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (arrays[i]->buffer) continue;
-    wv_array *next = arrays[i];
-    while (next || p->path.count) {
-      if (next && !entry_of(p, next)) {
-        p->plan->blocked = next->busy;
-        if (next->busy) return true;
-        if (!WVI_RESERVE(p->path, 1)) return false;
-        p->path.at[p->path.count++] = (wvi_visit){next, reads_inputs(next) ? 0 : next->input_count};
-      }
-      next = NULL;
-      if (!p->path.count) break;
-      wvi_visit *visit = &p->path.at[p->path.count - 1];
-      if (visit->next_input < visit->node->input_count)
-        next = visit->node->inputs[visit->next_input++];
-      else if (!enter(p, p->path.at[--p->path.count].node))
-        return false;
-    }
-    want(p, &p->entries.at[arrays[i]->entry]);
+bool wvi_plan_entries(wvi_planner *p) {
+  if (!WVI_RESERVE(p->entries, p->nodes.count)) return false;
+  for (int32_t i = 0; i < p->nodes.count; i++) {
+    wvi_listed *listed = &p->nodes.at[i];
+    if (!WVI_RESERVE(p->entries, ENTRIES_PER_NODE) || !WVI_RESERVE(p->slots, 1)) return false;
+    wvi_entry *entry = translate(p, listed);
+    if (!entry) return false;
+    if (entry->input_count) entry = finish(p, entry);
+    listed->entry = index_of(p, entry);
+    if (!(listed->facts & WVI_WANTED)) continue;
+    entry->wanted = true;
+    if (entry->kind != WVI_ENTRY_VIEW) entry->must_store = true;
   }
   return true;
 }

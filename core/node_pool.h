@@ -1,0 +1,15 @@
+/* Memory for nodes. Each thread keeps some that it has freed, since malloc is a third of what a node costs.
+ */
+#ifndef WEAVE_CORE_NODE_POOL_H
+#define WEAVE_CORE_NODE_POOL_H
+
+#include "core/array.h"
+
+/* Room for a node with `dim_count` entries in `dims`; NULL if the host has no memory. Only `pooled` is set.
+ */
+wv_array *wvi_node_allocate(size_t dim_count);
+
+/* Takes any node from the above, or from malloc with `pooled` false. */
+void wvi_node_free(wv_array *a);
+
+#endif

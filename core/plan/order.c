@@ -1,0 +1,61 @@
+/* The first pass: the nodes of an evaluation, inputs first, and what is known of each beyond the graph. */
+#include "core/plan/planner.h"
+
+/* A node's note may be left from another plan, so it counts only if it leads back to the node. */
+static bool is_listed(const wvi_planner *p, const wv_array *node) {
+  return node->entry < p->nodes.count && p->nodes.at[node->entry].node == node;
+}
+
+static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
+  if (!WVI_RESERVE(p->nodes, 1)) return false;
+  node->entry = p->nodes.count++;
+  p->nodes.at[node->entry] = (wvi_listed){.node = node, .facts = goes_on ? WVI_READS_INPUTS : 0};
+  for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->entry].edges++;
+  return true;
+}
+
+static bool list_from(wvi_planner *p, wv_array *node) {
+  for (;;) {
+    if (node->busy) return p->blocked = true;
+    /* An empty array, or a fold of one, needs nothing of its inputs. */
+    const bool goes_on = node->input_count && !node->buffer && node->size && node->inputs[0]->size;
+    wv_array *next = NULL;
+    for (int i = 0; goes_on && i < node->input_count && !next; i++)
+      if (!is_listed(p, node->inputs[i])) next = node->inputs[i];
+    if (next) {
+      if (!WVI_RESERVE(p->path, 1)) return false;
+      p->path.at[p->path.count++] = node;
+      node = next;
+      continue;
+    }
+    if (!list(p, node, goes_on)) return false;
+    if (!p->path.count) return true;
+    node = p->path.at[--p->path.count];
+  }
+}
+
+/* Other threads change these counts at any time, so each is read once, here. */
+static void note_facts(wvi_listed *listed) {
+  const wv_array *node = listed->node;
+  const wvi_buffer *buffer = node->buffer;
+  const uint64_t references = node->references;
+  if (wvi_all_references(references) > listed->edges) listed->facts |= WVI_HAS_HANDLE;
+  if (buffer) {
+    listed->facts |= WVI_STORED | (buffer->references == 1 ? WVI_OWNS_BUFFER : 0);
+    return;
+  }
+  if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
+  if (node->assigned) listed->facts |= WVI_WANTED;
+  if (listed->facts & WVI_WANTED && node->scopes == 0) listed->facts |= WVI_LOOSE;
+}
+
+bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (arrays[i]->buffer) continue;
+    if (!is_listed(p, arrays[i]) && !list_from(p, arrays[i])) return false;
+    if (p->blocked) return true;
+    p->nodes.at[arrays[i]->entry].facts |= WVI_WANTED;
+  }
+  for (int32_t i = 0; i < p->nodes.count; i++) note_facts(&p->nodes.at[i]);
+  return true;
+}
