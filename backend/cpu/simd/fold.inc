@@ -49,7 +49,7 @@ INLINE T FOLD(line)(const T *line, size_t width) {
   if (FN(any)(nans)) return line[FN(find)(line, (T)NAN)];
   a = PICK(a, b);
   UNROLLED for (int round = 0; round < __builtin_ctzll(LANES(T)); round++) a =
-      PICK(a, FN(permute)(a, FN(lane_numbers)() ^ (1 << round)));
+      PICK(a, FN(permute)(a, FN(lane_numbers)() ^ (int8_t)(1 << round)));
   return a[0];
 }
 #elif !defined(OWN_LINE)

@@ -123,6 +123,7 @@ static void choose_tile(const wvi_survey *s, wvi_variant *v) {
              size_b * size < 128) {
     v->tile_b = (uint8_t)size_b;
     const int together = most_rows(s, v, 2 * STATE_BYTES);
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a launch has no empty dimension */
     v->tile_a = (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(together, 128 / (size_b * size)));
   } else {
     v->tile_b = (uint8_t)wvi_min(wvi_run_length(s, v->dim_b), wvi_pow2_above(size_b));
