@@ -98,7 +98,7 @@ INLINE T FN(expm1)(T a) {
   T whole = FN(exp)(a);
   if (!(MATH(fabs)(a.re) < 1)) return FN(make)(whole.re - 1, whole.im);
   R half = MATH(sin)(a.im / 2);
-  return FN(make)(MATH(expm1)(a.re) * MATH(cos)(a.im) - 2 * half * half, whole.im);
+  return FN(make)(REAL_FN(expm1)(a.re) * MATH(cos)(a.im) - 2 * half * half, whole.im);
 }
 
 INLINE T FN(log)(T a) {

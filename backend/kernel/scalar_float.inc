@@ -4,6 +4,11 @@ INLINE int FN(isinf)(T a) { return MATH(fabs)(a) > FN(highest); }
 
 INLINE int FN(isfinite)(T a) { return MATH(fabs)(a) <= FN(highest); }
 
+/* AMD's device library gives these +0 for -0. */
+INLINE T FN(expm1)(T a) { return MATH(copysign)(MATH(expm1)(a), a); }
+
+INLINE T FN(log1p)(T a) { return MATH(copysign)(MATH(log1p)(a), a); }
+
 INLINE T FN(sigmoid)(T a) {
   T small = MATH(exp)(-MATH(fabs)(a));
   return (a < 0 ? small : 1) / (1 + small);

@@ -20,12 +20,16 @@ static double rsqrt(double a) { return (double)(1 / sqrtl(a)); }
 
 // clang-format off
 UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(ceil)
-UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(fabs) UNARY(floor)
-UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(nearbyint) UNARY(rint) UNARY(round) UNARY(rsqrt)
+UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(fabs) UNARY(floor)
+UNARY(log) UNARY(log10) UNARY(log2) UNARY(nearbyint) UNARY(rint) UNARY(round) UNARY(rsqrt)
 UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
 BINARY(atan2) BINARY(copysign) BINARY(fmax) BINARY(fmin) BINARY(fmod) BINARY(hypot) BINARY(pow)
 FORWARD(fma, THREE, (a, b, c))
 FORWARD(ldexp, SCALED, (a, n))
+
+/* In ROCm 6.3, expm1 and the float64 log1p give +0 for -0. So does adding zero. */
+FORWARD(expm1, ONE, (a + 0))
+FORWARD(log1p, ONE, (a + 0))
 
 static float flush(float a) { return fabsf(a) < FLT_MIN ? copysignf(0, a) : a; }
 // clang-format on
