@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 wv_scope *s;
 
@@ -11,10 +12,18 @@ int open_scope(void **state) {
   return 0;
 }
 
+int open_device_scope(void **state) {
+  s = wv_scope_open(NULL);
+  return 0;
+}
+
 int close_scope(void **state) {
+  const char *const devices[] = {"cpu", strcmp(wv_scope_device(s), "none") == 0 ? "cpu" : wv_scope_device(s)};
   wv_scope_close(s);
-  assert_int_equal(wv_stat("cpu", WV_STAT_NODES_LIVE), 0);
-  assert_int_equal(wv_stat("cpu", WV_STAT_BYTES_ACTIVE), 0);
+  for (size_t i = 0; i < COUNT_OF(devices); i++) {
+    assert_int_equal(wv_stat(devices[i], WV_STAT_NODES_LIVE), 0);
+    assert_int_equal(wv_stat(devices[i], WV_STAT_BYTES_ACTIVE), 0);
+  }
   return 0;
 }
 

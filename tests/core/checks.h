@@ -18,6 +18,11 @@ int open_scope(void **state);
 int close_scope(void **state);
 #define SCOPED_TEST(function) cmocka_unit_test_setup_teardown(function, open_scope, close_scope)
 
+/* The same on the default device, and the exit status of a program that lacks it. */
+int open_device_scope(void **state);
+#define DEVICE_TEST(function) cmocka_unit_test_setup_teardown(function, open_device_scope, close_scope)
+enum { SKIPPED = 77 };
+
 /* 0, 1, 2, ... as stored int32, in row-major order. */
 wv_array *counting(wv_dims shape);
 
