@@ -161,7 +161,7 @@ ALWAYS_INLINE bool transpose(char *to, ptrdiff_t to_pitch, const char *from, ptr
   return true;
 }
 #else
-#define transpose(to, to_pitch, from, from_pitch, ahead, runs, length, size) false
+#define transpose(to, to_pitch, from, from_pitch, ahead, runs, length, size) ((void)(ahead), false)
 #define transpose_scattered(to, to_pitch, from, runs, length, size) false
 #endif
 
