@@ -127,9 +127,13 @@ static wvi_entry *add_copy(wvi_planner *p, wv_array *node, wvi_device *device, w
   return entry;
 }
 
+/* Constants and ranges exist on every device. */
+static bool is_elsewhere(const wvi_entry *entry, const wvi_device *device) {
+  return entry->device != device && entry->kind != WVI_ENTRY_CONSTANT && entry->kind != WVI_ENTRY_RANGE;
+}
+
 static wvi_entry *on_device(wvi_planner *p, wvi_entry *entry, wvi_device *device) {
-  if (entry->device == device || entry->kind == WVI_ENTRY_CONSTANT || entry->kind == WVI_ENTRY_RANGE)
-    return entry;
+  if (!is_elsewhere(entry, device)) return entry;
   p->has_copies = true;
   return finish(p, add_copy(p, entry->node, device, entry));
 }
@@ -223,6 +227,10 @@ static wvi_entry *add_computed(wvi_planner *p, wv_array *node, wvi_entry *const 
   return entry;
 }
 
+static wvi_entry *input_of(const wvi_planner *p, const wv_array *node, int i) {
+  return &p->entries.at[p->nodes.at[node->inputs[i]->entry].entry];
+}
+
 static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
   wv_array *node = listed->node;
   wvi_buffer *buffer = node->buffer;
@@ -231,14 +239,11 @@ static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
     const wvi_entry_kind kind = node->kind == WVI_NODE_RANGE ? WVI_ENTRY_RANGE : WVI_ENTRY_CONSTANT;
     return add(p, node->size ? kind : WVI_ENTRY_EMPTY, node, node->device);
   }
-  wvi_entry *inputs[WVI_MAX_INPUTS] = {0};
-  for (int i = 0; i < node->input_count; i++) {
-    wvi_entry *input = &p->entries.at[p->nodes.at[node->inputs[i]->entry].entry];
-    const bool constant = input->kind == WVI_ENTRY_CONSTANT || input->kind == WVI_ENTRY_RANGE;
-    if (node->kind == WVI_NODE_MOVE && input->device != node->device && !constant)
-      return add_copy(p, node, node->device, input);
-    inputs[i] = on_device(p, input, node->device);
-  }
+  wvi_entry *first = input_of(p, node, 0);
+  if (node->kind == WVI_NODE_MOVE && is_elsewhere(first, node->device))
+    return add_copy(p, node, node->device, first);
+  wvi_entry *inputs[WVI_MAX_INPUTS] = {on_device(p, first, node->device)};
+  for (int i = 1; i < node->input_count; i++) inputs[i] = on_device(p, input_of(p, node, i), node->device);
   switch (node->kind) {
   case WVI_NODE_VIEW: return add_view(p, node, inputs[0], node->first, wvi_view_strides(node));
   case WVI_NODE_REINTERPRET: return add_reinterpret(p, node, inputs[0]);

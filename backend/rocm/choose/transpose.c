@@ -10,7 +10,7 @@
 #define BOX_POINTS_EACH 16
 
 /* Rows whose stores cannot be vectors are boxed from this length on. */
-#define LONG_SIDE 256
+#define LONG_SIDE 64
 
 /* A dimension is thin if it has few points, and they are fewer bytes than this. */
 #define THIN_BYTES 64
@@ -86,7 +86,7 @@ static void choose_in_registers(const wvi_survey *s, wvi_variant *v, wvi_geometr
 /* A side of a box: a smaller one where that wastes much less at the end. */
 static int box_side(int64_t size, int most) {
   const int side = wvi_pow2_below(wvi_min(size, most));
-  return side > 16 && wvi_ceil_div(size, side) * side > size + size / 4 ? side / 2 : side;
+  return side > 16 && wvi_ceil_div(size, side) * side > size + size / 3 ? side / 2 : side;
 }
 
 /* A box spans `thin`, if that is a dimension, and parts of A and B. Each thread takes `unroll` of its points.
@@ -99,10 +99,11 @@ static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int
   if (!turned || turned->step->op != WVI_OP_LOAD || s->launch->in_place) return false;
   const int dim_b = densest_dim(s, turned, thin), depth = thin < 0 ? 1 : (int)sizes[thin],
             size = turned->size;
-  /* Without a thin dimension the box is here for unaligned stores, which gain most from being long. */
+  /* Stores gain most from being long, unless a thin dimension makes them so already. */
   const int side = size <= 2 ? 64 : 32;
-  int a = box_side(sizes[dim_a], thin < 0 ? 2 * side : side),
-      b = box_side(sizes[dim_b], thin < 0 ? side / 2 : side);
+  const bool thin_stores = thin == s->rank - 1;
+  int a = box_side(sizes[dim_a], thin_stores ? side : 2 * side);
+  int b = box_side(sizes[dim_b], thin_stores ? side : thin < 0 ? side / 2 : side / 4);
   int threads = wvi_pow2_below(wvi_min(s->card->max_threads, 384) / depth);
   while (a * b / threads > wvi_min(s->max_elements, BOX_POINTS_EACH) ||
          (a * depth + 4) * b * size > s->card->shared_bytes / 2 || wvi_max(a, b) > threads)
@@ -147,7 +148,9 @@ bool wvi_choose_transpose(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) 
     if (turned && is_thin(s, dim_b) && choose_box(s, v, g, dim_b)) return true;
   }
   if (!turned) return false;
-  const bool is_long = s->launch->sizes[last] >= LONG_SIDE && s->launch->sizes[dim_b] >= 64;
+  /* Bytes go through LDS so slowly that it pays only for rows four times as long. */
+  const bool is_long = s->launch->sizes[last] >= (turned->size == 1 ? 4 : 1) * (int64_t)LONG_SIDE &&
+                       s->launch->sizes[dim_b] >= LONG_SIDE;
   if (s->points >= WVI_LARGE && is_long && turned->size <= 4 && wvi_run_length(s, last) == 1 &&
       choose_box(s, v, g, -1))
     return true;
