@@ -39,6 +39,9 @@ set(simd_flags ${level} -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
 # These keep GCC from sharing one jump between the links of a chain.
 set(flags_chain $<$<C_COMPILER_ID:GNU>:-fno-gcse> $<$<C_COMPILER_ID:GNU>:-fno-crossjumping>)
 
+# And this from turning the first step of a fold into a memcpy through the stack.
+set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+
 foreach(variant IN LISTS variants)
   foreach(part chain folds math moves steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)

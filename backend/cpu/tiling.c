@@ -146,9 +146,9 @@ static footprint set_budget(chooser *c, int lane_dim) {
   if (needs != NO_SCRATCH || points < 16 * BANDED_TILE || kernel->operand_count > 8) return needs;
   size_t streams = 0;
   for (int i = 0; i < kernel->operand_count; i++) streams += wvi_footprint(c->launch, i) == points;
-  if (!streams) return needs;
+  if (!streams || streams > 3) return needs;
   c->budget = BANDED_TILE;
-  c->tiling->bands = streams == 1 ? 8 : streams < 4 ? 4 : 2;
+  c->tiling->bands = streams == 1 ? 8 : 2;
   return needs;
 }
 

@@ -117,7 +117,8 @@ ALWAYS_INLINE void transpose_few(char *to, ptrdiff_t to_pitch, const char *from,
 /* Asks for the next tile a little at a time, as no hardware foresees runs that are far apart. */
 ALWAYS_INLINE void prefetch_runs(uintptr_t start, ptrdiff_t pitch, size_t runs, size_t bytes) {
   if (pitch > 0 && (size_t)pitch <= bytes + 64)
-    wvi_prefetch(start, runs * (size_t)pitch);
+    for (size_t i = 0; i < runs * (size_t)pitch; i += 64)
+      __builtin_prefetch((const void *)(start + i)); /* to L1 */
   else
     for (size_t r = 0; r < runs; r++) wvi_prefetch(start + r * (uintptr_t)pitch, bytes);
 }
