@@ -60,6 +60,10 @@ INLINE float f32_of_f16(unsigned short bits) {
 }
 
 INLINE unsigned short f16_of_f32(float a) {
+#ifdef __AMDGCN__
+  /* Hides where a came from. ROCm 6.3 converts a product as v_fma_mixlo_f16(x, y, +0), which loses a -0. */
+  __asm__("" : "+v"(a));
+#endif
   _Float16 half = (_Float16)a;
   unsigned short bits;
   __builtin_memcpy(&bits, &half, 2);
