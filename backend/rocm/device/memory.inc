@@ -47,6 +47,9 @@ INLINE void load_aligned(u32 *w, const char *from, int bytes, int chunk, int val
       load_chunk(w + at / 4, from + (at < valid ? at : 0), chunk);
 }
 
+/* By value. In C++, ?: between two elements picks an address, which puts their array in scratch memory. */
+INLINE u32 pick_word(int first, u32 a, u32 b) { return first ? a : b; }
+
 /* For an address that is aligned only to the element size: it loads one aligned chunk more, and shifts. */
 #define MAX_SHIFTED_BYTES 128
 INLINE void load_shifted(u32 *w, const char *from, int bytes, int chunk, int valid, int size) {
@@ -54,10 +57,10 @@ INLINE void load_shifted(u32 *w, const char *from, int bytes, int chunk, int val
   const int shift = (int)((u64)from & (u32)(chunk - 1)), words = bytes / 4;
   load_aligned(raw, from - shift, bytes + chunk, chunk, shift + valid);
   if (chunk == 16) {
-    UNROLL for (int i = 0; i < words + 2; i++) raw[i] = shift & 8 ? raw[i + 2] : raw[i];
+    UNROLL for (int i = 0; i < words + 2; i++) raw[i] = pick_word(shift & 8, raw[i + 2], raw[i]);
   }
   if (chunk >= 8) {
-    UNROLL for (int i = 0; i < words + 1; i++) raw[i] = shift & 4 ? raw[i + 1] : raw[i];
+    UNROLL for (int i = 0; i < words + 1; i++) raw[i] = pick_word(shift & 4, raw[i + 1], raw[i]);
   }
   UNROLL for (int i = 0; i < words; i++) w[i] =
       size < 4 ? funnel_shift(raw[i], raw[i + 1], 8 * (u32)shift & 24) : raw[i];
