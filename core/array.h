@@ -40,6 +40,8 @@ struct wv_array {
   uint8_t dtype;         /* wv_dtype */
   uint8_t operand_dtype; /* wv_dtype */
   uint8_t rank;
+  bool rough;  /* a float32 EXP or SUM_EXP on the way to a 16-bit result, which needs no more accuracy than
+                  that */
   bool pooled; /* see node_pool.h */
   bool weak;   /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
 

@@ -148,7 +148,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->busy = false;
+  a->weak = a->rough = a->busy = false;
   a->input_count = (uint8_t)input_count;
   a->offset = a->entry = 0;
   a->device = s->device;

@@ -64,9 +64,9 @@ typedef struct {
   uint8_t type;   /* the wv_dtype of the result, or of what a store is given; never a 16-bit float */
   uint8_t arg[3]; /* earlier steps */
   uint8_t slot;   /* which operand or constant; no two steps share one */
-  /* For a load or a store, the dtype in memory. For other steps, the dtype of the array that they compute:
-   * if that is a 16-bit float, a transcendental needs only a relative error of 2^-16, and a quotient need
-   * only be right once it is rounded to that type, which the planner sees to. */
+  /* For a load or a store, the dtype in memory. For other steps, the dtype of the array that they compute or
+   * serve: if that is a 16-bit float, a transcendental needs only a relative error of 2^-16, and a quotient
+   * need only be right once it is rounded to that type, which the planner sees to. */
   uint8_t stored;
   uint8_t varies; /* WVI_BY_*. A store with WVI_BY_ELEMENT writes every element, one without it every row. */
   uint8_t stage;  /* the first stage that can use the value; a fold is accumulated in the one before */

@@ -47,12 +47,20 @@ wv_array *wv_logsumexp(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
   return wvi_cast(call, if_finite(call, peak, wvi_binary(call, WVI_OP_ADD, peak, rest), peak), dtype);
 }
 
+/* Lets a new exponential be as rough as the softmax of `a` allows. */
+static wv_array *as_rough_as(const wv_array *a, wv_array *exponential) {
+  if (!wvi_is_error(exponential)) exponential->rough = wvi_is_half(a->dtype);
+  return exponential;
+}
+
 static wv_array *softmax(wvi_call call, wv_array *a, wv_array *peak, wvi_reduction over) {
   const wv_dtype working = wvi_working(a->dtype);
-  wv_array *weights = wvi_unary(call, WVI_OP_EXP, wvi_binary_as(call, WVI_OP_SUBTRACT, working, a, peak));
-  wv_array *total = row_is_held(a, over) ? fold(call, WVI_OP_SUM, weights, over)
-                                         : if_finite(call, peak, fold(call, WVI_OP_SUM_EXP, a, over),
-                                                     wvi_number(call, NAN, working));
+  wv_array *weights =
+      as_rough_as(a, wvi_unary(call, WVI_OP_EXP, wvi_binary_as(call, WVI_OP_SUBTRACT, working, a, peak)));
+  wv_array *total = row_is_held(a, over)
+                        ? fold(call, WVI_OP_SUM, weights, over)
+                        : if_finite(call, peak, as_rough_as(a, fold(call, WVI_OP_SUM_EXP, a, over)),
+                                    wvi_number(call, NAN, working));
   return wvi_binary(call, WVI_OP_MULTIPLY, weights, wvi_unary(call, WVI_OP_RECIPROCAL, total));
 }
 

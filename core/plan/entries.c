@@ -38,7 +38,7 @@ static bool are_twins(const wvi_entry *a, const wvi_entry *b) {
   const wv_array *x = a->node, *y = b->node;
   return a->op == b->op && a->kind == b->kind && a->in[0] == b->in[0] && a->in[1] == b->in[1] &&
          a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype && a->device == b->device &&
-         a->first == b->first && x->dtype == y->dtype && x->rank == y->rank &&
+         a->first == b->first && x->dtype == y->dtype && x->rough == y->rough && x->rank == y->rank &&
          same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
          (a->kind != WVI_ENTRY_FOLD || x->axes == y->axes) &&
          (a->kind != WVI_ENTRY_VIEW || same_list(a->strides, b->strides, x->rank));

@@ -100,10 +100,13 @@ static void write_fold(const wvi_writer *w, int index) {
   const char *held = wvi_dtypes[type].size < 4 ? "i32" : "T";
   wvi_line(w->text, "#define T %s\n#define F(name) fold%d_##name", wvi_compute_type(type), index);
   wvi_line(w->text, "INLINE T F(blank)(void) { return %s; }", blank_of(op, type).s);
-  if (op == WVI_OP_SUM_EXP)
+  if (op == WVI_OP_SUM_EXP) {
+    const char *quick = wvi_quick_form(&w->kernel->steps[index]);
+    wvi_line(w->text, "#define EXP %s", quick ? quick : "MATH(exp)");
     wvi_paste(w->text, wvi_fold_sum_exp_code);
-  else
+  } else {
     (op == WVI_OP_ARGMAX || op == WVI_OP_ARGMIN ? write_arg_fold : write_plain_fold)(w, op, type, held);
+  }
   wvi_paste(w->text, wvi_fold_block_code);
   wvi_line(w->text, "#undef F\n#undef T");
 }

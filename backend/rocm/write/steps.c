@@ -4,6 +4,7 @@
 const char *wvi_quick_form(const wvi_step *step) {
   if (!wvi_is_half((wv_dtype)step->stored)) return NULL;
   switch (step->op) {
+  case WVI_OP_SUM_EXP:
   case WVI_OP_EXP: return "quick_exp";
   case WVI_OP_TANH: return "quick_tanh";
   case WVI_OP_SIGMOID: return "quick_sigmoid";
