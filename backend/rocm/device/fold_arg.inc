@@ -32,7 +32,7 @@ INLINE F(state) F(take)(F(state) s, const T *x, int count, idx first) {
   int best = -1;
   UNROLL for (int i = 0; i < count; i++) {
     const int beats = BEATS(x[i], s.value);
-    s.value = beats ? x[i] : s.value;
+    if (beats) s.value = x[i]; /* ?: would put complex128 values in scratch memory */
     best = beats ? PLACE(i) : best;
   }
   s.at = best < 0 ? s.at : first + best;
