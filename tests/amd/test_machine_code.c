@@ -62,6 +62,21 @@ static void test_workload(void **state) {
   if (wide_loads < large_inputs) fail_msg("%d 16-byte loads for %d large inputs", wide_loads, large_inputs);
 }
 
+/* Both choose between values in registers, which a compiler can turn into a choice of addresses. */
+static void unaligned_loads_and_complex_keys_use_no_scratch(void **state) {
+  (void)state;
+  static const char zeros[16 * 4096];
+  wv_scope *s = wv_scope_open(device);
+  wv_array *bytes = wv_from_host(s, zeros, WV_DIMS(sizeof zeros), WV_INT8);
+  wv_array *keys = wv_from_host(s, zeros, WV_DIMS(4096), WV_COMPLEX128);
+  const int kernels_before = kernel_count;
+  may_park_scalars = false;
+  assert_ok(
+      wv_eval(WV_ARRAYS(wv_negative(s, wv_slice(s, bytes, 0, 1, WV_NONE, 1)), wv_argmax(s, keys, 0, false))));
+  assert_ok(wv_scope_close(s));
+  assert_int_equal(kernel_count - kernels_before, 2);
+}
+
 int main(int argc, char **argv) {
   if (argc < 4) return EXIT_FAILURE;
   rocm_major = strtol(argv[1], NULL, 10);
@@ -76,7 +91,8 @@ int main(int argc, char **argv) {
   device = gpu->device.name;
 
   bench_workload workloads[BENCH_WORKLOADS];
-  struct CMUnitTest tests[BENCH_WORKLOADS];
+  struct CMUnitTest tests[BENCH_WORKLOADS + 1] = {
+      [BENCH_WORKLOADS] = cmocka_unit_test(unaligned_loads_and_complex_keys_use_no_scratch)};
   for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
     workloads[i] = bench_workload_at(i, BENCH_SIZE_GPU);
     tests[i] = (struct CMUnitTest){

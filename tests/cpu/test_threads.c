@@ -115,15 +115,13 @@ static void a_forked_child_has_threads_of_its_own(void **state) {
   launch_destroy(c.t);
 }
 
-static const char *program;
-
 /* The settings are read once, so each needs a new process. */
 static void check_setting(const char *threads, const char *isa, const char *outcome) {
   const pid_t child = fork();
   if (child == 0) {
     setenv("WEAVE_NUM_THREADS", threads, 1);
     setenv("WEAVE_CPU_ISA", isa, 1);
-    execl(program, program, outcome, (char *)NULL);
+    execl("/proc/self/exe", "test_cpu_threads", outcome, (char *)NULL);
     _exit(127);
   }
   assert_child_succeeds(child);
@@ -154,7 +152,7 @@ static void bad_settings_give_the_defaults(void **state) {
 int main(int argc, char **argv) {
   if (argc > 1) _exit(!settings_gave(argv[1]));
   if (variant_is_missing()) return SKIPPED;
-  program = argv[0];
+
   const struct CMUnitTest tests[] = {cmocka_unit_test(thread_count_changes_no_bits),
                                      cmocka_unit_test(callers_on_small_stacks_run_side_by_side),
                                      cmocka_unit_test(a_forked_child_has_threads_of_its_own),
