@@ -1,4 +1,4 @@
-/* Memory for nodes. Each thread keeps some that it has freed, since malloc is a third of what a node costs.
+/* Memory for nodes. Each thread keeps some that it has freed, which spares most nodes a malloc and a free.
  */
 #ifndef WEAVE_CORE_NODE_POOL_H
 #define WEAVE_CORE_NODE_POOL_H

@@ -13,10 +13,11 @@
 /* Guarded by the planning lock. */
 static wvi_planner planner;
 
-/* Page faults would otherwise be a third of the time that a huge graph takes to plan. */
+/* A huge graph's lists are fresh memory at every plan, and huge pages take fewer faults to touch. */
 static void prefer_huge_pages(char *memory, size_t bytes) {
+  if (bytes < HUGE_LIST_BYTES) return;
   const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (uintptr_t)memory % page;
-  if (bytes >= HUGE_LIST_BYTES) (void)madvise(memory - before, before + bytes, MADV_HUGEPAGE);
+  (void)madvise(memory - before, before + bytes, MADV_HUGEPAGE);
 }
 
 bool wvi_list_grow(void *items, int32_t *capacity, int64_t needed, size_t item_size) {

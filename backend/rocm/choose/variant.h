@@ -58,7 +58,7 @@ typedef struct {
     uint8_t thin_first_a, thin_first_b; /* whether lanes go along the thin dimension before A, and before B */
     uint16_t pitch;                     /* in LDS, from one point of B to the next */
   } box;
-  uint16_t unused;
+  uint16_t unused; /* takes the place of padding */
   wvi_access access[WVI_MAX_OPERANDS];
 } wvi_variant;
 
