@@ -10,6 +10,7 @@
 
 #include "backend/error.h"
 #include "backend/kernel/kernel.h"
+#include "backend/routine.h"
 
 typedef struct wvi_device wvi_device;
 
@@ -29,6 +30,9 @@ typedef struct {
 
   /* Queues a launch, and keeps none of its pointers. If it fails, nothing has been written. */
   wv_status (*run)(wvi_device *device, const wvi_launch *launch);
+
+  /* NULL for one that the backend lacks. */
+  wvi_routine_function *routines[WVI_ROUTINE_COUNT];
 
   /* Optional. Waits for the queue. */
   wv_status (*synchronize)(wvi_device *device);
@@ -51,6 +55,7 @@ struct wvi_device {
 
   _Atomic int64_t stats[WVI_STAT_COUNT]; /* a backend counts only WV_STAT_KERNELS_COMPILED */
   struct wvi_allocator *allocator;
+  struct wvi_fault_board *faults;
 };
 
 static inline void wvi_count(wvi_device *device, wv_stat_id which, int64_t amount) {

@@ -24,8 +24,21 @@ typedef enum {
   WVI_NODE_VIEW,
   WVI_NODE_CONTIGUOUS,  /* the input, and dense when stored */
   WVI_NODE_REINTERPRET, /* the input's bytes; the shapes differ in the last axis at most; never to bool */
-  WVI_NODE_MOVE         /* the input, as a lasting copy on this device */
+  WVI_NODE_MOVE,        /* the input, as a lasting copy on this device */
+  /* The second input, but with the first one's element at a point put at row-major position `first +
+   * wvi_view_strides(a) . point`. No two points share a position. All have one dtype, and the first is not
+   * empty. Without a second input, the other elements are undefined. */
+  WVI_NODE_UPDATE,
+  WVI_NODE_ROUTINE, /* the wvi_routine `op` of wvi_routine_inputs, with `flags` and `detail` */
+  WVI_NODE_BUNDLE   /* no value: as the last input of a routine or a bundle, it stands for its own inputs */
 } wvi_node_kind;
+
+enum {
+  /* The output starts as a copy of the first input, whose memory it takes if it can. The job lacks that
+     input. */
+  WVI_UPDATES_FIRST = 1,
+  WVI_CHECKS_INDICES = 2 /* the job has a place for a fault */
+};
 
 #define WVI_MAX_INPUTS 3
 
@@ -45,6 +58,9 @@ struct wv_array {
   bool pooled; /* see node_pool.h */
   bool weak;   /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
 
+  uint8_t flags;
+  bool has_detail; /* it has a reference to `detail` */
+
   /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
   bool busy; /* an evaluation that may store it is under way */
   uint8_t input_count;
@@ -53,19 +69,26 @@ struct wv_array {
   _Atomic(wvi_buffer *) buffer; /* NULL until stored */
   int64_t offset;               /* of the first element in the buffer, in elements */
 
+  _Atomic(struct wvi_doubt *) doubt; /* the index checks behind the stored value, if any */
+
   wvi_device *device; /* NULL for an error */
   int64_t size;
   union {
     wvi_scalar constant; /* of the node's dtype, unless weak */
-    uint32_t axes;       /* a bit for each axis of the input */
-    int64_t first;
+    struct {
+      union {
+        uint32_t axes; /* a bit for each axis of the input */
+        int64_t first;
+        wv_array *next_dead; /* while being freed */
+      };
+      wvi_detail *detail;
+    };
     struct {
       wv_status status;
       const char *message;
     } error;
-    wv_array *next_dead; /* while being freed */
   };
-  int64_t dims[]; /* the shape, the strides of the storage, and for a view its own strides */
+  int64_t dims[]; /* the shape, the strides of the storage, and for a view or an update its own strides */
 };
 
 static inline const int64_t *wvi_shape(const wv_array *a) { return a->dims; }
@@ -90,6 +113,9 @@ extern wv_array wvi_no_memory_array, wvi_no_scope_array;
 
 /* An error array with one reference. */
 wv_array *wvi_error_array(wv_status status, const char *message);
+
+/* A routine's inputs with its bundles opened, and their number. The caller holds the planning lock. */
+int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_INPUTS]);
 
 /* Takes a stored node's inputs away. The caller holds the planning lock. */
 void wvi_array_cut(wv_array *a);

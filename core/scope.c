@@ -137,8 +137,8 @@ wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, siz
 
 wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                    wv_array *const *inputs, int input_count) {
-  const size_t lists = kind == WVI_NODE_VIEW ? 3 : 2;
-  wv_array *a = make_room(s) ? wvi_node_allocate(lists * (size_t)rank) : NULL;
+  const int strides = kind == WVI_NODE_VIEW ? rank : kind == WVI_NODE_UPDATE ? inputs[0]->rank : 0;
+  wv_array *a = make_room(s) ? wvi_node_allocate(2 * (size_t)rank + (size_t)strides) : NULL;
   if (!a) return report(s, &wvi_no_memory_array);
   atomic_init(&a->references, 1);
   atomic_init(&a->scopes, 1);
@@ -148,7 +148,9 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->rough = a->busy = false;
+  a->weak = a->rough = a->busy = a->has_detail = false;
+  a->flags = 0;
+  atomic_init(&a->doubt, NULL);
   a->input_count = (uint8_t)input_count;
   a->offset = a->entry = 0;
   a->device = s->device;

@@ -76,6 +76,39 @@ wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b
 /* a itself if it has that dtype and is not weak. A weak scalar is converted from its exact value. */
 wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype);
 
+/* Elements of an array: the one at a point is at row-major position first + strides . point. */
+typedef struct {
+  int rank;
+  int64_t first;
+  int64_t shape[WV_MAX_DIMS];
+  int64_t strides[WV_MAX_DIMS];
+} wvi_region;
+
+/* All the elements of a sound array, as they are. */
+void wvi_whole_region(const wv_array *a, wvi_region *out);
+
+/* A view of a region that lies within a. */
+wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *region);
+
+wv_array *wvi_reshape(wvi_call call, wv_array *a, int rank, const int64_t *shape);
+
+/* An error if a's shape does not broadcast to this one. */
+wv_array *wvi_broadcast(wvi_call call, wv_array *a, int rank, const int64_t *shape);
+
+/* a with a region replaced by `values`, which are cast and broadcast to it. The region lies within a, and has
+ * no element twice. The values' formula is fused with the store, and a's memory is reused if it can be. */
+wv_array *wvi_update(wvi_call call, wv_array *a, const wvi_region *region, wv_array *values);
+
+/* A WVI_NODE_ROUTINE of up to WVI_MAX_ROUTINE_INPUTS inputs. It takes over the caller's reference to
+ * `detail`, also on failure; NULL there means that the host is out of memory. An empty result runs nothing.
+ * Several results are made as one array of bytes, and taken from it with wvi_result_part. */
+wv_array *wvi_routine_node(wvi_call call, wvi_routine routine, int flags, wvi_detail *detail, wv_dtype dtype,
+                           int rank, const int64_t *shape, wv_array *const *inputs, int input_count);
+
+/* The dense array that starts at `offset`, a multiple of 64, in a vector of uint8. It shares the memory. */
+wv_array *wvi_result_part(wvi_call call, wv_array *bytes, int64_t offset, wv_dtype dtype, int rank,
+                          const int64_t *shape);
+
 /* Some axes of an array, and whether a result keeps them. */
 typedef struct {
   uint32_t mask;

@@ -1,0 +1,31 @@
+/* The kernels that a card has loaded. Each is found by the bytes that its source is written from. */
+#ifndef WEAVE_ROCM_PROGRAMS_H
+#define WEAVE_ROCM_PROGRAMS_H
+
+#include "backend/rocm/gpu.h"
+#include "backend/rocm/write/text.h"
+
+/* The most kernels that are compiled side by side. */
+#define WVI_MAX_RECIPES 32
+
+/* How to write a kernel. The source must follow from `write`, the card and the bytes of the two keys alone,
+ * so those have no padding and no pointers. */
+typedef struct wvi_recipe {
+  /* Writes one kernel, which takes one struct by value, and returns its name. */
+  wvi_phrase (*write)(wvi_text *text, const struct wvi_recipe *recipe, const wvi_card *card);
+  const void *key, *second_key;
+  size_t key_bytes, second_key_bytes; /* the second may be 0 */
+} wvi_recipe;
+
+/* Valid until the backend's slot that found it returns. */
+typedef struct wvi_loaded_kernel wvi_loaded_kernel;
+
+/* Finds up to WVI_MAX_RECIPES kernels, and builds the missing ones side by side. */
+WVI_CHECKED wv_status wvi_gpu_find(wvi_gpu *gpu, const wvi_recipe *recipes, size_t count,
+                                   const wvi_loaded_kernel **out_kernels);
+
+/* Queues a one-dimensional launch, and shows it if WEAVE_DEBUG says so. */
+WVI_CHECKED wv_status wvi_gpu_queue(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t blocks,
+                                    uint32_t threads, const void *arguments, size_t argument_bytes);
+
+#endif
