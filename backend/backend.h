@@ -43,7 +43,7 @@ typedef struct {
   int64_t max_fused_row, max_fused_column;
 } wvi_backend;
 
-#define WVI_STAT_COUNT (WV_STAT_NODES_LIVE + 1)
+#define WVI_STAT_COUNT (WV_STAT_KERNELS_LOADED + 1)
 
 /* A backend embeds this at the start of its own struct, fills the first part and zeroes the rest. Devices
  * are never freed. */
@@ -53,8 +53,9 @@ struct wvi_device {
   bool host_memory;    /* whether the host may touch its memory */
   size_t memory_bytes; /* all that it has */
 
-  _Atomic int64_t stats[WVI_STAT_COUNT]; /* a backend counts only WV_STAT_KERNELS_COMPILED */
-  struct wvi_allocator *allocator;
+  _Atomic int64_t stats[WVI_STAT_COUNT]; /* a backend counts only the kernels compiled and loaded */
+  _Atomic(const char *) loss;            /* NULL, or why it cannot be used any more */
+  _Atomic(struct wvi_allocator *) allocator;
   struct wvi_fault_board *faults;
 };
 
@@ -62,8 +63,19 @@ static inline void wvi_count(wvi_device *device, wv_stat_id which, int64_t amoun
   atomic_fetch_add_explicit(&device->stats[which], amount, memory_order_relaxed);
 }
 
-/* What the registry calls, once each. A GPU platform gives up to `capacity` devices and returns their
- * number; with none, the thread's message says why. */
+/* Whoever calls a device's slots checks this first. */
+WVI_CHECKED static inline wv_status wvi_device_check(const wvi_device *device) {
+  const char *loss = device->loss;
+  return loss ? WVI_FAIL(WV_ERR_DEVICE, "%s is lost: %s", device->name, loss) : WV_OK;
+}
+
+/* Marks a device as lost, with a copy of the reason. */
+void wvi_device_lose(wvi_device *device, const char *reason);
+
+#define WVI_MAX_CARDS 64
+
+/* What the registry calls, once each. A GPU platform gives up to `capacity` devices, which is WVI_MAX_CARDS
+ * at most, and returns their number; with none, the thread's message says why. */
 wvi_device *wvi_cpu_open(void);
 int wvi_rocm_open(wvi_device **devices, int capacity);
 int wvi_cuda_open(wvi_device **devices, int capacity);

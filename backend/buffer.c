@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "backend/activity.h"
+
 /* Capacities are multiples of 64 bytes with at most 8 significant bits, so a buffer above 8 KiB wastes less
  * than 1/128 of its size. */
 #define GRAIN_BITS 6
@@ -15,10 +17,13 @@
 /* The most that a copy between two GPUs keeps on the host. */
 #define STAGING_BYTES ((size_t)32 << 20)
 
+/* No limit goes beyond this, so sums of a few sizes cannot overflow. */
+#define MOST_BYTES (INT64_C(1) << 61)
+
 enum { BY_AGE, BY_CLASS };
 
 struct wvi_allocator {
-  size_t cache_limit;
+  int64_t promised; /* to allocations that are under way */
   wvi_buffer *newest, *oldest;
   wvi_buffer *newest_of_class[CLASS_COUNT];
 };
@@ -29,8 +34,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void take_lock(void) { (void)pthread_mutex_lock(&lock); }
 static void drop_lock(void) { (void)pthread_mutex_unlock(&lock); }
 
-/* fork takes locks in reverse order of registration, and this one is the innermost, so it registers first. */
-__attribute__((constructor(101))) static void guard_fork(void) {
+__attribute__((constructor(WVI_FORK_INNER_LOCK))) static void guard_fork(void) {
   (void)pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
@@ -96,8 +100,10 @@ static void leave_cache(const wvi_buffer *buffer) {
   count_cached(buffer->device, -(int64_t)buffer->capacity);
 }
 
+/* A lost device's runtime is not called again. */
 static void destroy(wvi_buffer *buffer) {
-  if (buffer->memory) buffer->device->backend->free(buffer->device, buffer->memory, buffer->capacity);
+  if (buffer->memory && !buffer->device->loss)
+    buffer->device->backend->free(buffer->device, buffer->memory, buffer->capacity);
   free(buffer);
 }
 
@@ -116,13 +122,43 @@ static bool shrink_cache(wvi_device *device, int64_t keep) {
   return evicted;
 }
 
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static int64_t memory_of(const wvi_device *device) {
+  return device->memory_bytes < MOST_BYTES ? (int64_t)device->memory_bytes : MOST_BYTES;
+}
+
+/* Evicts what is cached beyond either limit. */
+static void keep_limits(wvi_device *device) {
+  const int64_t room = counter(device, WV_STAT_MEMORY_LIMIT) - counter(device, WV_STAT_BYTES_ACTIVE);
+  shrink_cache(device, smaller(room, counter(device, WV_STAT_CACHE_LIMIT)));
+}
+
 wv_status wvi_allocator_create(wvi_device *device) {
-  device->allocator = calloc(1, sizeof *device->allocator);
-  if (!device->allocator) return WVI_NO_HOST_MEMORY();
-  /* The host's memory has other users, and they cannot make this cache give way. */
-  device->allocator->cache_limit = device->memory_bytes / (device->host_memory ? 4 : 2);
+  if (device->allocator) return WV_OK;
+  struct wvi_allocator *made = calloc(1, sizeof *made);
+  if (!made) return WVI_NO_HOST_MEMORY();
+  take_lock();
+  if (!device->allocator) {
+    set_counter(device, WV_STAT_MEMORY_LIMIT, memory_of(device));
+    /* The host's memory has other users, and they cannot make this cache give way. */
+    set_counter(device, WV_STAT_CACHE_LIMIT, memory_of(device) / (device->host_memory ? 4 : 2));
+    device->allocator = made;
+    made = NULL;
+  }
+  drop_lock();
+  free(made);
   return WV_OK;
 }
+
+void wvi_allocator_set_limit(wvi_device *device, wv_stat_id which, int64_t bytes) {
+  take_lock();
+  set_counter(device, which, smaller(bytes, MOST_BYTES));
+  drop_lock();
+  keep_limits(device);
+}
+
+void wvi_allocator_trim(wvi_device *device) { shrink_cache(device, 0); }
 
 void wvi_allocator_reset_peak(wvi_device *device) {
   take_lock();
@@ -130,9 +166,15 @@ void wvi_allocator_reset_peak(wvi_device *device) {
   drop_lock();
 }
 
+/* What the memory limit leaves. The caller holds the lock. */
+static int64_t room_on(const wvi_device *device) {
+  return counter(device, WV_STAT_MEMORY_LIMIT) - counter(device, WV_STAT_BYTES_ACTIVE) -
+         device->allocator->promised;
+}
+
 static wvi_buffer *reuse(wvi_device *device, size_t capacity) {
   take_lock();
-  wvi_buffer *buffer = *class_list(device->allocator, capacity);
+  wvi_buffer *buffer = (int64_t)capacity <= room_on(device) ? *class_list(device->allocator, capacity) : NULL;
   if (buffer) {
     leave_cache(buffer);
     count_active(device, (int64_t)capacity);
@@ -142,31 +184,46 @@ static wvi_buffer *reuse(wvi_device *device, size_t capacity) {
 }
 
 static wv_status out_of_memory(const wvi_device *device, size_t bytes) {
+  const int64_t limit = counter(device, WV_STAT_MEMORY_LIMIT);
   return WVI_FAIL(WV_ERR_MEMORY,
-                  "out of memory on %s: %zu bytes are needed, and %" PRId64 " of its %zu are in use",
-                  device->name, bytes, counter(device, WV_STAT_BYTES_ACTIVE), device->memory_bytes);
+                  "out of memory on %s: %zu bytes are needed, and %" PRId64 " of its %s%" PRId64
+                  " are in use",
+                  device->name, bytes, counter(device, WV_STAT_BYTES_ACTIVE),
+                  limit == memory_of(device) ? "" : "limit of ", limit);
+}
+
+/* `spare` is what the memory limit leaves for the cache afterwards. */
+static wv_status ask_backend(wvi_device *device, size_t capacity, int64_t spare, void **out_memory) {
+  /* A host that overcommits never refuses, so the cache gives way before the memory is full. */
+  const int64_t comfortable = memory_of(device) - memory_of(device) / 4;
+  shrink_cache(device,
+               smaller(spare, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity));
+  const wv_status status = device->backend->allocate(device, capacity, out_memory);
+  if (status != WV_ERR_MEMORY || !shrink_cache(device, 0)) return status;
+  return device->backend->allocate(device, capacity, out_memory);
 }
 
 static wv_status allocate(wvi_device *device, size_t bytes, size_t capacity, char **out_memory) {
-  /* A host that overcommits never refuses, so the cache gives way before the memory is full. */
-  const int64_t comfortable = (int64_t)(device->memory_bytes - device->memory_bytes / 4);
-  shrink_cache(device, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity);
+  take_lock();
+  const int64_t spare = room_on(device) - (int64_t)capacity;
+  if (spare >= 0) device->allocator->promised += (int64_t)capacity;
+  drop_lock();
+  if (spare < 0) return out_of_memory(device, bytes);
 
   void *memory = NULL;
-  wv_status status = device->backend->allocate(device, capacity, &memory);
-  if (status == WV_ERR_MEMORY && shrink_cache(device, 0))
-    status = device->backend->allocate(device, capacity, &memory);
-  if (status != WV_OK) return status == WV_ERR_MEMORY ? out_of_memory(device, bytes) : status;
+  const wv_status status = ask_backend(device, capacity, spare, &memory);
   take_lock();
-  count_active(device, (int64_t)capacity);
+  device->allocator->promised -= (int64_t)capacity;
+  if (status == WV_OK) count_active(device, (int64_t)capacity);
   drop_lock();
   *out_memory = memory;
-  return WV_OK;
+  return status == WV_ERR_MEMORY ? out_of_memory(device, bytes) : status;
 }
 
 wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer) {
   *out_buffer = NULL;
-  if (bytes > device->memory_bytes || bytes > (uint64_t)1 << 62) return out_of_memory(device, bytes);
+  WVI_TRY(wvi_device_check(device));
+  if (bytes > MOST_BYTES) return out_of_memory(device, bytes);
   const size_t capacity = bytes ? capacity_for(bytes) : 0;
   wvi_buffer *buffer = bytes ? reuse(device, capacity) : NULL;
   if (!buffer) {
@@ -189,20 +246,20 @@ wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_b
 void wvi_buffer_release(wvi_buffer *buffer) {
   if (!buffer || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1) return;
   wvi_device *device = buffer->device;
-  const size_t limit = device->allocator->cache_limit;
-  const bool cached = buffer->memory && buffer->capacity <= limit;
+  const bool cached = buffer->memory && (int64_t)buffer->capacity <= counter(device, WV_STAT_CACHE_LIMIT);
   take_lock();
   count_active(device, -(int64_t)buffer->capacity);
   if (cached) enter_cache(buffer);
   drop_lock();
   if (cached)
-    shrink_cache(device, (int64_t)limit);
+    keep_limits(device);
   else
     destroy(buffer);
 }
 
 wv_status wvi_buffer_write(wvi_buffer *to, size_t offset, const void *from, size_t bytes) {
   if (bytes == 0) return WV_OK;
+  WVI_TRY(wvi_device_check(to->device));
   WVI_TRY(to->device->backend->upload(to->device, to->memory + offset, from, bytes));
   wvi_count(to->device, WV_STAT_BYTES_COPIED, (int64_t)bytes);
   return WV_OK;
@@ -210,6 +267,7 @@ wv_status wvi_buffer_write(wvi_buffer *to, size_t offset, const void *from, size
 
 wv_status wvi_buffer_read(const wvi_buffer *from, size_t offset, void *to, size_t bytes) {
   if (bytes == 0) return WV_OK;
+  WVI_TRY(wvi_device_check(from->device));
   WVI_TRY(from->device->backend->download(from->device, to, from->memory + offset, bytes));
   wvi_count(from->device, WV_STAT_BYTES_COPIED, (int64_t)bytes);
   return WV_OK;

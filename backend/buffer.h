@@ -14,11 +14,17 @@ typedef struct wvi_buffer {
   struct wvi_buffer *newer[2], *older[2];
 } wvi_buffer;
 
-/* Gives a device its cache. The registry calls it. */
+/* Gives a device its cache, unless it has one. The registry calls it. */
 WVI_CHECKED wv_status wvi_allocator_create(wvi_device *device);
 
 /* Lowers WV_STAT_BYTES_PEAK to WV_STAT_BYTES_ACTIVE. Both count capacities. */
 void wvi_allocator_reset_peak(wvi_device *device);
+
+/* Sets WV_STAT_MEMORY_LIMIT or WV_STAT_CACHE_LIMIT, and frees the cached memory that is beyond it. */
+void wvi_allocator_set_limit(wvi_device *device, wv_stat_id which, int64_t bytes);
+
+/* Frees all the cached memory. */
+void wvi_allocator_trim(wvi_device *device);
 
 /* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */
 WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer);

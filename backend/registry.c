@@ -1,20 +1,22 @@
 #include "backend/registry.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/activity.h"
 #include "backend/buffer.h"
 
-#define MAX_CARDS 64
 #define MAX_ADDED 16
 
 /* The devices of one kind. Once `opened` has run, nothing here changes. */
 typedef struct {
   pthread_once_t opened;
+  atomic_bool ready;
   int count;
-  wvi_device *devices[MAX_CARDS];
+  wvi_device *devices[WVI_MAX_CARDS];
   char reason[WVI_MESSAGE_SIZE]; /* why there are none */
 } device_set;
 
@@ -29,10 +31,10 @@ static _Atomic(wvi_device *) added[MAX_ADDED];
 static void fill_set(device_set *set, int (*open)(wvi_device **, int)) {
   char before[WVI_MESSAGE_SIZE];
   (void)snprintf(before, sizeof before, "%s", wv_last_error());
-  const int found = open(set->devices, MAX_CARDS);
-  while (set->count < found && wvi_allocator_create(set->devices[set->count]) == WV_OK) set->count++;
+  set->count = open(set->devices, WVI_MAX_CARDS);
   if (set->count == 0) (void)snprintf(set->reason, sizeof set->reason, "%s", wv_last_error());
   wvi_set_error("%s", before);
+  set->ready = true;
 }
 
 static int open_one_cpu(wvi_device **devices, int capacity) {
@@ -51,8 +53,30 @@ static const struct {
 } kinds[KIND_COUNT] = {{"cpu", open_cpu}, {"rocm", open_rocm}, {"cuda", open_cuda}};
 
 static const device_set *devices_of(int kind) {
-  (void)pthread_once(&sets[kind].opened, kinds[kind].open);
+  if (!sets[kind].ready) {
+    wvi_activity_begin();
+    (void)pthread_once(&sets[kind].opened, kinds[kind].open);
+    wvi_activity_end();
+  }
   return &sets[kind];
+}
+
+void wvi_device_lose(wvi_device *device, const char *reason) {
+  const char *none = NULL;
+  char *copy = strdup(reason);
+  if (!atomic_compare_exchange_strong(&device->loss, &none, copy ? copy : "a fault")) free(copy);
+}
+
+/* A child of fork has neither the runtime's threads nor its mappings of the card. */
+static void lose_gpus(void) {
+  for (int kind = ROCM; kind < KIND_COUNT; kind++)
+    for (int i = 0; i < sets[kind].count; i++)
+      if (!sets[kind].devices[i]->loss)
+        sets[kind].devices[i]->loss = "a child of fork cannot use a GPU that its parent opened";
+}
+
+__attribute__((constructor(WVI_FORK_INNER_LOCK))) static void guard_fork(void) {
+  (void)pthread_atfork(NULL, NULL, lose_gpus);
 }
 
 static wvi_device *device_at(int kind, int index) {
@@ -76,7 +100,7 @@ static int parse_name(const char *name, int *out_index) {
     if (*rest == '\0') return kind;
     if (*rest++ != ':' || *rest == '\0') break;
     for (; *rest >= '0' && *rest <= '9'; rest++)
-      if (*out_index < MAX_CARDS) *out_index = *out_index * 10 + (*rest - '0');
+      if (*out_index < WVI_MAX_CARDS) *out_index = *out_index * 10 + (*rest - '0');
     if (*rest == '\0') return kind;
     break;
   }
@@ -113,7 +137,7 @@ static wv_status report_missing(const char *name, const char *origin) {
   return WV_ERR_DEVICE;
 }
 
-wv_status wvi_device_find(const char *name, wvi_device **out_device) {
+static wv_status find_even_if_lost(const char *name, wvi_device **out_device) {
   const char *origin = "";
   if (!name) {
     name = getenv("WEAVE_DEVICE");
@@ -123,11 +147,16 @@ wv_status wvi_device_find(const char *name, wvi_device **out_device) {
       name = first_gpu() ? "gpu" : "cpu";
   }
   *out_device = lookup(name);
-  return *out_device ? WV_OK : report_missing(name, origin);
+  return *out_device ? wvi_allocator_create(*out_device) : report_missing(name, origin);
+}
+
+wv_status wvi_device_find(const char *name, wvi_device **out_device) {
+  WVI_TRY(find_even_if_lost(name, out_device));
+  return wvi_device_check(*out_device);
 }
 
 wv_status wvi_device_add(wvi_device *device) {
-  if (!device->allocator) WVI_TRY(wvi_allocator_create(device));
+  WVI_TRY(wvi_allocator_create(device));
   for (int i = 0; i < MAX_ADDED; i++) {
     wvi_device *vacant = NULL;
     if (atomic_compare_exchange_strong(&added[i], &vacant, device)) return WV_OK;
@@ -136,6 +165,7 @@ wv_status wvi_device_add(wvi_device *device) {
 }
 
 wv_status wvi_device_wait(wvi_device *device) {
+  WVI_TRY(wvi_device_check(device));
   return device->backend->synchronize ? device->backend->synchronize(device) : WV_OK;
 }
 
@@ -168,13 +198,36 @@ wv_status wv_synchronize(const char *device) {
 int64_t wv_stat(const char *device, wv_stat_id which) {
   wvi_device *found;
   if ((unsigned)which >= WVI_STAT_COUNT) return WVI_FAIL(-1, "stat: there is no counter %d", (int)which);
-  if (wvi_device_find(device, &found) != WV_OK) return -1;
+  if (find_even_if_lost(device, &found) != WV_OK) return -1;
   return atomic_load_explicit(&found->stats[which], memory_order_relaxed);
 }
 
 wv_status wv_reset_peak(const char *device) {
   wvi_device *found;
-  WVI_TRY(wvi_device_find(device, &found));
+  WVI_TRY(find_even_if_lost(device, &found));
   wvi_allocator_reset_peak(found);
+  return WV_OK;
+}
+
+static wv_status set_limit(const char *caller, const char *device, wv_stat_id which, int64_t bytes) {
+  wvi_device *found;
+  if (bytes < 0) return WVI_FAIL(WV_ERR_ARGUMENT, "%s: %" PRId64 " bytes is negative", caller, bytes);
+  WVI_TRY(find_even_if_lost(device, &found));
+  wvi_allocator_set_limit(found, which, bytes);
+  return WV_OK;
+}
+
+wv_status wv_set_memory_limit(const char *device, int64_t bytes) {
+  return set_limit("set_memory_limit", device, WV_STAT_MEMORY_LIMIT, bytes);
+}
+
+wv_status wv_set_cache_limit(const char *device, int64_t bytes) {
+  return set_limit("set_cache_limit", device, WV_STAT_CACHE_LIMIT, bytes);
+}
+
+wv_status wv_trim_cache(const char *device) {
+  wvi_device *found;
+  WVI_TRY(find_even_if_lost(device, &found));
+  wvi_allocator_trim(found);
   return WV_OK;
 }

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "backend/activity.h"
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t evaluation_ended = PTHREAD_COND_INITIALIZER;
 
@@ -13,6 +15,6 @@ void wvi_await_evaluation(void) { pthread_cond_wait(&evaluation_ended, &mutex); 
 
 void wvi_announce_evaluation(void) { pthread_cond_broadcast(&evaluation_ended); }
 
-__attribute__((constructor)) static void survive_fork(void) {
+__attribute__((constructor(WVI_FORK_PLANNING_LOCK))) static void survive_fork(void) {
   pthread_atfork(wvi_lock, wvi_unlock, wvi_unlock);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
+#include "backend/cpu/control_group.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/threads.h"
 
@@ -72,7 +73,8 @@ wvi_device *wvi_cpu_open(void) {
                                       .run = run,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
-  device.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * page_bytes();
+  device.memory_bytes = wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(),
+                                wvi_control_group_memory("/proc/self/cgroup", "/sys/fs/cgroup"));
   (void)wvi_cpu_loops_in_use();
   return &device;
 }

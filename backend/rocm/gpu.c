@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backend/activity.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
 
@@ -21,11 +22,14 @@ typedef struct {
 wv_status wvi_gpu_start(wvi_gpu *gpu) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   wvi_context *context = gpu->context;
+  WVI_TRY(wvi_device_check(&gpu->device));
   if (atomic_load_explicit(&context->started, memory_order_acquire)) return WV_OK;
+  wvi_activity_begin();
   pthread_mutex_lock(&lock);
   const wv_status status = context->started ? WV_OK : gpu->platform->start(context);
   context->started = status == WV_OK;
   pthread_mutex_unlock(&lock);
+  wvi_activity_end();
   return status;
 }
 
@@ -41,12 +45,16 @@ static wv_status synchronize(wvi_device *device) {
   return context->started ? gpu->platform->synchronize(context) : WV_OK;
 }
 
-/* Queued work may still use the memory, and CUDA does not promise to wait for it. */
+/* Queued work may still use the memory, and CUDA does not promise to wait for it. The caller may be cleaning
+ * up after a failure, whose message must stay. */
 static void free_memory(wvi_device *device, void *memory, size_t bytes) {
   (void)bytes;
   wvi_gpu *gpu = (wvi_gpu *)device;
+  char message[WVI_MESSAGE_SIZE];
+  (void)snprintf(message, sizeof message, "%s", wv_last_error());
   (void)synchronize(device);
   gpu->platform->free(gpu->context, memory);
+  wvi_set_error("%s", message);
 }
 
 static wv_status copy_and_wait(const transfer *t, void *to, const void *from, size_t bytes) {
@@ -116,6 +124,7 @@ void wvi_gpu_init(wvi_gpu *gpu, const char *kind, const wvi_card *card, const wv
   gpu->card = *card;
   gpu->platform = platform;
   gpu->context = context;
+  context->device = &gpu->device;
 }
 
 wvi_gpu *wvi_gpu_of(wvi_device *device) { return device->backend == &backend ? (wvi_gpu *)device : NULL; }

@@ -154,6 +154,35 @@ static void more_than_the_device_has_is_refused_at_once(void **state) {
   assert_int_equal(stat_of(card, WV_STAT_BYTES_CACHED), KIB);
 }
 
+static void the_memory_limit_counts_active_and_cached_bytes(void **state) {
+  mock *card = new_mock(MEMORY, false);
+  wvi_buffer *held = take(card, 100 * KIB), *refused;
+  wvi_buffer_release(take(card, 60 * KIB));
+  wvi_buffer_release(take(card, 50 * KIB));
+  wvi_allocator_set_limit(&card->device, WV_STAT_MEMORY_LIMIT, 160 * KIB);
+  assert_int_equal(card->used, 150 * KIB);
+  assert_fails(wvi_buffer_create(&card->device, 61 * KIB, &refused), WV_ERR_MEMORY,
+               "out of memory on mock: 62464 bytes are needed, and 102400 of its limit of 163840 are in use");
+  wvi_buffer *last = take(card, 60 * KIB);
+  assert_int_equal(card->used, 160 * KIB);
+  wvi_allocator_set_limit(&card->device, WV_STAT_MEMORY_LIMIT, 0);
+  wvi_buffer_release(last);
+  assert_int_equal(card->used, 100 * KIB);
+  wvi_buffer_release(held);
+  assert_int_equal(card->used, 0);
+}
+
+static void requests_that_fit_only_alone_are_refused_together(void **state) {
+  mock *host = new_mock(MEMORY, true);
+  host->available = SIZE_MAX; /* it overcommits */
+  wvi_buffer *held = take(host, 600 * KIB), *refused;
+  assert_fails(wvi_buffer_create(&host->device, 600 * KIB, &refused), WV_ERR_MEMORY,
+               "out of memory on mock*");
+  wvi_allocator_set_limit(&host->device, WV_STAT_MEMORY_LIMIT, INT64_MAX);
+  wvi_buffer_release(take(host, 2 * MEMORY));
+  wvi_buffer_release(held);
+}
+
 static void copies_go_between_any_two_devices(void **state) {
   for (int hosts = 0; hosts < 3; hosts++) {
     /* Between two cards, more than is staged at once. */
@@ -227,6 +256,8 @@ int main(void) {
       cmocka_unit_test(the_cache_gives_way_before_memory_is_full),
       cmocka_unit_test(a_refusal_empties_the_cache_and_tries_again),
       cmocka_unit_test(more_than_the_device_has_is_refused_at_once),
+      cmocka_unit_test(the_memory_limit_counts_active_and_cached_bytes),
+      cmocka_unit_test(requests_that_fit_only_alone_are_refused_together),
       cmocka_unit_test(copies_go_between_any_two_devices),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -118,8 +118,8 @@ static void counters_count(void **state) {
   assert_ok(wv_reset_peak("cpu"));
   assert_int_equal(wv_stat("cpu", WV_STAT_BYTES_PEAK), sizeof values);
   assert_int_equal(wv_stat("cuda:1", WV_STAT_BYTES_PEAK), 0);
-  assert_int_equal(wv_stat("cpu", (wv_stat_id)7), -1);
-  assert_string_equal(wv_last_error(), "stat: there is no counter 7");
+  assert_int_equal(wv_stat("cpu", (wv_stat_id)99), -1);
+  assert_string_equal(wv_last_error(), "stat: there is no counter 99");
 }
 
 int main(void) {

@@ -24,6 +24,7 @@ typedef struct {
 wvi_library wvi_hip_library;
 static api hip;
 static int card_count;
+static amd_gpu cards[WVI_MAX_CARDS];
 static _Atomic(loaded_module *) modules;
 
 static wv_status check(unsigned error, const char *call) {
@@ -34,6 +35,23 @@ static wv_status check(unsigned error, const char *call) {
 }
 
 #define CALL(function, ...) check(hip.function(__VA_ARGS__), #function)
+
+/* After these, no result of the queue can be trusted. */
+static bool is_fatal(unsigned error) {
+  return error == WVI_HIP_ERROR_DEINITIALIZED || error == WVI_HIP_ERROR_NO_DEVICE ||
+         error == WVI_HIP_ERROR_BAD_ECC || error == WVI_HIP_ERROR_ILLEGAL_ADDRESS ||
+         error == WVI_HIP_ERROR_LAUNCH_TIMEOUT || error == WVI_HIP_ERROR_ASSERT ||
+         error == WVI_HIP_ERROR_LAUNCH_FAILURE;
+}
+
+static wv_status check_card(const wvi_context *context, unsigned error, const char *call) {
+  const wv_status status = check(error, call);
+  if (error && is_fatal(error)) wvi_device_lose(context->device, wv_last_error());
+  return status;
+}
+
+/* For the calls that may report a fault of earlier work. */
+#define CALL_CARD(context, function, ...) check_card(context, hip.function(__VA_ARGS__), #function)
 
 /* Makes the card the thread's current device, and gives the one to go back to. */
 static wv_status enter(const wvi_context *context, int *previous) {
@@ -62,7 +80,7 @@ static wv_status start(wvi_context *context) {
 static wv_status allocate(wvi_context *context, size_t bytes, void **out_memory) {
   int previous;
   WVI_TRY(enter(context, &previous));
-  return leave(context, previous, CALL(hipMalloc, out_memory, bytes));
+  return leave(context, previous, CALL_CARD(context, hipMalloc, out_memory, bytes));
 }
 
 static void free_memory(wvi_context *context, void *memory) {
@@ -84,7 +102,8 @@ static void *allocate_pinned(wvi_context *context, size_t bytes) {
 static wv_status copy(wvi_context *context, void *to, const void *from, size_t bytes, unsigned direction) {
   int previous;
   WVI_TRY(enter(context, &previous));
-  return leave(context, previous, CALL(hipMemcpyAsync, to, from, bytes, direction, context->stream));
+  return leave(context, previous,
+               CALL_CARD(context, hipMemcpyAsync, to, from, bytes, direction, context->stream));
 }
 
 static wv_status upload(wvi_context *context, void *to, const void *from, size_t bytes) {
@@ -96,7 +115,9 @@ static wv_status download(wvi_context *context, void *to, const void *from, size
 }
 
 /* A stream knows its own card, so this needs no current device. */
-static wv_status synchronize(wvi_context *context) { return CALL(hipStreamSynchronize, context->stream); }
+static wv_status synchronize(wvi_context *context) {
+  return CALL_CARD(context, hipStreamSynchronize, context->stream);
+}
 
 static wv_status load_here(wvi_program *program, wvi_code *code) {
   loaded_module *module = malloc(sizeof *module);
@@ -129,9 +150,9 @@ static wv_status launch(wvi_context *context, void *function, uint32_t blocks, u
   void *extra[] = {WVI_HIP_ARGUMENT_BUFFER, (void *)arguments, WVI_HIP_ARGUMENT_SIZE, &argument_bytes,
                    WVI_HIP_ARGUMENT_END};
   WVI_TRY(enter(context, &previous));
-  return leave(
-      context, previous,
-      CALL(hipModuleLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0, context->stream, NULL, extra));
+  return leave(context, previous,
+               CALL_CARD(context, hipModuleLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0,
+                         context->stream, NULL, extra));
 }
 
 static char version[32];
@@ -206,8 +227,7 @@ static wv_status open_runtime(void) {
 static wv_status open_card(int ordinal, wvi_device **out_device) {
   wvi_card card = {0};
   WVI_TRY(describe(ordinal, &card));
-  amd_gpu *amd = calloc(1, sizeof *amd);
-  if (!amd) return WVI_NO_HOST_MEMORY();
+  amd_gpu *amd = &cards[ordinal];
   amd->context.ordinal = ordinal;
   wvi_gpu_init(&amd->gpu, "rocm", &card, &platform, &amd->context);
   *out_device = &amd->gpu.device;

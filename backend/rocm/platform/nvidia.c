@@ -24,6 +24,7 @@ typedef struct {
 wvi_library wvi_cuda_library;
 atomic_int wvi_cuda_major;
 static api cuda;
+static nvidia_gpu cards[WVI_MAX_CARDS];
 static wvi_platform platform;
 
 static wv_status check(unsigned error, const char *call) {
@@ -35,6 +36,23 @@ static wv_status check(unsigned error, const char *call) {
 }
 
 #define CALL(function, ...) check(cuda.function(__VA_ARGS__), #function)
+
+/* After these, no result of the queue can be trusted. */
+static bool is_fatal(unsigned error) {
+  return error == WVI_CUDA_ERROR_DEINITIALIZED || error == WVI_CUDA_ERROR_BAD_ECC ||
+         error == WVI_CUDA_ERROR_ILLEGAL_ADDRESS || error == WVI_CUDA_ERROR_LAUNCH_TIMEOUT ||
+         error == WVI_CUDA_ERROR_CONTEXT_DESTROYED || error == WVI_CUDA_ERROR_ASSERT ||
+         (error >= WVI_CUDA_ERROR_FIRST_TRAP && error <= WVI_CUDA_ERROR_LAST_TRAP);
+}
+
+static wv_status check_card(const wvi_context *context, unsigned error, const char *call) {
+  const wv_status status = check(error, call);
+  if (error && is_fatal(error)) wvi_device_lose(context->device, wv_last_error());
+  return status;
+}
+
+/* For the calls that may report a fault of earlier work. */
+#define CALL_CARD(context, function, ...) check_card(context, cuda.function(__VA_ARGS__), #function)
 
 /* Makes the card's context the thread's current one. `pushed` says whether leave has to undo that. */
 static wv_status enter(const wvi_context *context, bool *pushed) {
@@ -83,7 +101,7 @@ static wv_status allocate(wvi_context *context, size_t bytes, void **out_memory)
   bool pushed;
   wvi_cuda_address address = 0;
   WVI_TRY(enter(context, &pushed));
-  const wv_status status = CALL(cuMemAlloc_v2, &address, bytes);
+  const wv_status status = CALL_CARD(context, cuMemAlloc_v2, &address, bytes);
   *out_memory = (void *)(uintptr_t)address;
   return leave(pushed, status);
 }
@@ -107,19 +125,19 @@ static void *allocate_pinned(wvi_context *context, size_t bytes) {
 static wv_status upload(wvi_context *context, void *to, const void *from, size_t bytes) {
   bool pushed;
   WVI_TRY(enter(context, &pushed));
-  return leave(pushed, CALL(cuMemcpyHtoDAsync_v2, (uintptr_t)to, from, bytes, context->stream));
+  return leave(pushed, CALL_CARD(context, cuMemcpyHtoDAsync_v2, (uintptr_t)to, from, bytes, context->stream));
 }
 
 static wv_status download(wvi_context *context, void *to, const void *from, size_t bytes) {
   bool pushed;
   WVI_TRY(enter(context, &pushed));
-  return leave(pushed, CALL(cuMemcpyDtoHAsync_v2, to, (uintptr_t)from, bytes, context->stream));
+  return leave(pushed, CALL_CARD(context, cuMemcpyDtoHAsync_v2, to, (uintptr_t)from, bytes, context->stream));
 }
 
 static wv_status synchronize(wvi_context *context) {
   bool pushed;
   WVI_TRY(enter(context, &pushed));
-  return leave(pushed, CALL(cuStreamSynchronize, context->stream));
+  return leave(pushed, CALL_CARD(context, cuStreamSynchronize, context->stream));
 }
 
 static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code) {
@@ -139,8 +157,8 @@ static wv_status launch(wvi_context *context, void *function, uint32_t blocks, u
   bool pushed;
   void *parameters[] = {(void *)arguments};
   WVI_TRY(enter(context, &pushed));
-  return leave(pushed, CALL(cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0, context->stream,
-                            parameters, NULL));
+  return leave(pushed, CALL_CARD(context, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0,
+                                 context->stream, parameters, NULL));
 }
 
 static char version[32];
@@ -196,8 +214,7 @@ static wv_status open_card(int ordinal, wvi_device **out_device) {
   wvi_card card = {0};
   WVI_TRY(CALL(cuDeviceGet, &device, ordinal));
   WVI_TRY(describe(device, &card));
-  nvidia_gpu *nvidia = calloc(1, sizeof *nvidia);
-  if (!nvidia) return WVI_NO_HOST_MEMORY();
+  nvidia_gpu *nvidia = &cards[ordinal];
   nvidia->context.base.ordinal = ordinal;
   nvidia->context.device = device;
   nvidia->context.target = nvidia->gpu.card.target;

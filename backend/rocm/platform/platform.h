@@ -31,6 +31,7 @@ typedef struct {
   int ordinal;
   void *stream;
   /* The rest belongs to gpu.c. */
+  wvi_device *device;
   atomic_bool started;
   atomic_bool staging_busy;
   char *staging;
@@ -62,7 +63,7 @@ typedef struct wvi_platform {
 void wvi_gpu_init(wvi_gpu *gpu, const char *kind, const wvi_card *card, const wvi_platform *platform,
                   wvi_context *context);
 
-/* Runs the platform's start unless it has succeeded before. */
+/* Runs the platform's start unless it has succeeded before. A lost card is an error. */
 WVI_CHECKED wv_status wvi_gpu_start(wvi_gpu *gpu);
 
 /* The device as a GPU; NULL if it is not one. */
