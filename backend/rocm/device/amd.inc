@@ -39,6 +39,24 @@ INLINE unsigned shuffle_xor(unsigned word, unsigned mask) {
   return (unsigned)__builtin_amdgcn_ds_bpermute((int)(((thread_id() ^ mask) & (WAVE - 1)) << 2), (int)word);
 }
 
+/* A bit for each lane of the wave whose vote is not zero. */
+INLINE unsigned long long ballot(unsigned vote) {
+#ifdef __AMDGCN__
+  return __builtin_amdgcn_uicmp(vote, 0, 33); /* "not equal"; ROCm 5's compiler has no builtin for ballots */
+#else
+  return __builtin_amdgcn_ballot_w64(vote);
+#endif
+}
+
+/* As barrier, among the lanes of one wave and for LDS alone. */
+INLINE void wave_barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+INLINE unsigned count_ones(unsigned word) { return (unsigned)__builtin_popcount(word); }
+
 INLINE void barrier(void) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();

@@ -17,6 +17,12 @@ INLINE unsigned block_id(void) { return blockIdx.x; }
 
 INLINE unsigned shuffle_xor(unsigned word, unsigned mask) { return __shfl_xor_sync(~0U, word, (int)mask); }
 
+INLINE unsigned long long ballot(unsigned vote) { return __ballot_sync(~0U, vote); }
+
+INLINE void wave_barrier(void) { __syncwarp(); }
+
+INLINE unsigned count_ones(unsigned word) { return __popc(word); }
+
 INLINE void barrier(void) { __syncthreads(); }
 
 INLINE void device_fence(void) { __threadfence(); }

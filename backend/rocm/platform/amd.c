@@ -155,6 +155,12 @@ static wv_status launch(wvi_context *context, void *function, uint32_t blocks, u
                          context->stream, NULL, extra));
 }
 
+static wv_status within(wvi_context *context, wv_status (*function)(void *argument), void *argument) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous, function(argument));
+}
+
 static char version[32];
 static wvi_platform platform = {.version = version,
                                 .disk_cache = true,
@@ -166,7 +172,8 @@ static wvi_platform platform = {.version = version,
                                 .download = download,
                                 .synchronize = synchronize,
                                 .load = load,
-                                .launch = launch};
+                                .launch = launch,
+                                .within = within};
 
 /* Only what no attribute gives is read from the properties. */
 static wv_status read_properties(int ordinal, wvi_card *card) {

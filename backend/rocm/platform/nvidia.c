@@ -161,6 +161,12 @@ static wv_status launch(wvi_context *context, void *function, uint32_t blocks, u
                                  context->stream, parameters, NULL));
 }
 
+static wv_status within(wvi_context *context, wv_status (*function)(void *argument), void *argument) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, function(argument));
+}
+
 static char version[32];
 static wvi_platform platform = {.version = version,
                                 .disk_cache = true,
@@ -172,7 +178,8 @@ static wvi_platform platform = {.version = version,
                                 .download = download,
                                 .synchronize = synchronize,
                                 .load = load,
-                                .launch = launch};
+                                .launch = launch,
+                                .within = within};
 
 static wv_status describe(int device, wvi_card *card) {
   int major = 0;

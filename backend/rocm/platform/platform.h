@@ -57,6 +57,8 @@ typedef struct wvi_platform {
   wv_status (*load)(wvi_context *context, wvi_program *program, wvi_code *code);
   wv_status (*launch)(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
                       const void *arguments, size_t argument_bytes);
+  /* Calls a function with the card as the thread's current device, as a vendor's library expects. */
+  wv_status (*within)(wvi_context *context, wv_status (*function)(void *argument), void *argument);
 } wvi_platform;
 
 /* Makes a zeroed gpu into the device "<kind>:<ordinal>". */

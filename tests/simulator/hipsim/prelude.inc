@@ -4,6 +4,7 @@
 #define __builtin_amdgcn_workitem_id_x() hipsim_thread_id
 #define __builtin_amdgcn_workgroup_id_x() hipsim_block_id
 #define __builtin_amdgcn_s_barrier() hipsim_barrier()
+#define __builtin_amdgcn_wave_barrier() ((void)hipsim_ballot(0))
 #define __builtin_amdgcn_fence(order, scope) ((void)0) /* one thread runs at a time */
 #define __builtin_amdgcn_ds_bpermute(address, word) ((int)hipsim_shuffle((unsigned)(address) >> 2, word))
 #define __builtin_amdgcn_ballot_w32(vote) ((unsigned)hipsim_ballot(!!(vote)))
