@@ -17,7 +17,6 @@
 #include <weave/device.h>
 #include <weave/elementwise.h>
 #include <weave/eval.h>
-#include <weave/index.h>
 #include <weave/io.h>
 #include <weave/reduce.h>
 #include <weave/scope.h>
