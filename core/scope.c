@@ -15,6 +15,7 @@ struct wv_scope {
   wvi_device *device;
   wv_array *missing;     /* without a device: the error that says why */
   wv_array *first_error; /* with a reference of its own */
+  wvi_scoped *objects;
   wv_array **owned;
   size_t count, capacity;
   wv_array *first_owned[FIRST_CAPACITY];
@@ -50,6 +51,7 @@ wv_scope *wvi_scope_open_on(wvi_device *device) {
   }
   s->device = device;
   s->missing = s->first_error = NULL;
+  s->objects = NULL;
   s->owned = s->first_owned;
   s->count = 0;
   s->capacity = FIRST_CAPACITY;
@@ -73,6 +75,13 @@ wv_status wv_scope_use(wv_scope *s, const char *device) {
   return status;
 }
 
+bool wvi_scope_own(wv_scope *s, wvi_scoped *object) {
+  if (s == &no_memory_scope) return false;
+  object->next = s->objects;
+  s->objects = object;
+  return true;
+}
+
 wvi_device *wvi_scope_device(const wv_scope *s) { return s->device; }
 
 const char *wv_scope_device(const wv_scope *s) { return s && s->device ? s->device->name : "none"; }
@@ -86,6 +95,11 @@ wv_status wv_scope_close(wv_scope *s) {
   if (!s) return WVI_FAIL(WV_ERR_ARGUMENT, "scope_close: the scope is NULL");
   const wv_status status = s->first_error ? wvi_array_check("scope_close", s->first_error) : WV_OK;
   if (s == &no_memory_scope) return status;
+  while (s->objects) {
+    wvi_scoped *object = s->objects;
+    s->objects = object->next;
+    object->free(object);
+  }
   /* Newest first, so that readers go before what they read and most nodes have one reference left. */
   while (s->count) {
     wv_array *a = s->owned[--s->count];

@@ -16,6 +16,15 @@ wv_array *wvi_op_error(wv_scope *s, wv_status status, const char *format, ...) W
 wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                    wv_array *const *inputs, int input_count);
 
+/* The start of an object that is not an array, and that a scope frees when it closes. */
+typedef struct wvi_scoped {
+  struct wvi_scoped *next;
+  void (*free)(struct wvi_scoped *object);
+} wvi_scoped;
+
+/* Hands an object to a scope that is not NULL. False if the host was out of memory when it was opened. */
+WVI_CHECKED bool wvi_scope_own(wv_scope *s, wvi_scoped *object);
+
 /* A scope on a known device. Like wv_scope_open, it never returns NULL. */
 wv_scope *wvi_scope_open_on(wvi_device *device);
 

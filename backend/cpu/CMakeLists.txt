@@ -1,14 +1,3 @@
-# weave_require(NAME header library package): adds a library to what Weave links against.
-function(weave_require name header library package)
-  find_path(WEAVE_${name}_INCLUDE_DIR ${header})
-  find_library(WEAVE_${name}_LIBRARY ${library})
-  if(NOT WEAVE_${name}_INCLUDE_DIR OR NOT WEAVE_${name}_LIBRARY)
-    message(FATAL_ERROR "The CPU backend needs ${header} and lib${library}. On Debian and Ubuntu, install "
-                        "${package}; elsewhere, add their prefix to CMAKE_PREFIX_PATH.")
-  endif()
-  target_include_directories(weave_objects SYSTEM PRIVATE ${WEAVE_${name}_INCLUDE_DIR})
-  target_link_libraries(weave_dependencies INTERFACE ${WEAVE_${name}_LIBRARY})
-endfunction()
 weave_require(SLEEF sleef.h sleef libsleef-dev)
 weave_require(PTHREADPOOL pthreadpool.h pthreadpool libpthreadpool-dev)
 

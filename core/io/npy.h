@@ -3,7 +3,7 @@
 #ifndef WEAVE_IO_NPY_H
 #define WEAVE_IO_NPY_H
 
-#include "backend/error.h"
+#include "core/io/source.h"
 
 #define WVI_NPY_MAGIC "\x93NUMPY"
 #define WVI_NPY_MAGIC_BYTES (sizeof WVI_NPY_MAGIC - 1)
@@ -13,9 +13,6 @@
 
 /* The bytes that loading and saving move at a time: a multiple of every element's size. */
 #define WVI_NPY_PIECE_BYTES ((size_t)4 << 20)
-
-/* A system call's failure. */
-#define WVI_CANNOT(verb) WVI_FAIL((wv_status)WV_ERR_IO, "cannot " verb ": %s", strerror(errno))
 
 typedef struct {
   wv_dtype dtype;

@@ -1,8 +1,14 @@
-/* Printing, and NumPy files. These compute the array that they are given. */
+/* Printing, and files: .npy, .npz and safetensors. docs/files.md has the details and the limits.
+ *
+ * Loading reads onto the scope's device, from a file or a pipe. The file may change once the call returns.
+ * A damaged file, or one of another format, is WV_ERR_FORMAT. An entry that no array can represent becomes an
+ * error array in its dictionary, and the others load.
+ *
+ * Saving computes the arrays and writes them in row-major order. It replaces the target atomically. */
 #ifndef WEAVE_IO_H
 #define WEAVE_IO_H
 
-#include <weave/types.h>
+#include <weave/dict.h>
 
 #include <stdio.h>
 
@@ -20,6 +26,22 @@ wv_array *wv_load_npy(wv_scope *s, const char *path);
 
 /* Writes a .npy file in row-major order. The format has no bfloat16: that is WV_ERR_DTYPE. */
 wv_status wv_save_npy(wv_array *a, const char *path);
+
+/* How to load a dictionary. NULL, like all zeros, loads every entry. */
+typedef struct {
+  /* Called once for each entry, on the caller's thread. One that it rejects is not read. */
+  bool (*keep)(const char *name, void *context);
+  void *context;
+  /* In an .npz, takes 2-byte void arrays as bfloat16; see wv_load_npy_as. */
+  bool void_is_bfloat16;
+} wv_load_options;
+
+/* Reads a safetensors file with its metadata, or all the shards that an index file names, such as
+ * "model.safetensors.index.json". */
+wv_dict *wv_load_safetensors(wv_scope *s, const char *path, const wv_load_options *options);
+
+/* Writes a safetensors file with d's metadata. The format has no complex128: that is WV_ERR_DTYPE. */
+wv_status wv_save_safetensors(const wv_dict *d, const char *path);
 
 WV_END_DECLS
 

@@ -1,0 +1,48 @@
+/* What the loaders share. Below the public calls, a message names neither the op nor the path. */
+#ifndef WEAVE_IO_LOAD_H
+#define WEAVE_IO_LOAD_H
+
+#include "core/io/dict.h"
+#include "core/io/source.h"
+
+#define WVI_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* How an array's elements lie in a file. */
+typedef struct {
+  wv_dtype dtype;
+  bool swapped; /* whether its byte order is not the host's */
+  bool fortran_order;
+  wv_dims shape;
+} wvi_layout;
+
+/* The size of the data. A shape that overflows is WV_ERR_FORMAT. */
+WVI_CHECKED wv_status wvi_layout_bytes(const wvi_layout *layout, size_t *out_bytes);
+
+/* Reads the data at the source's position, and gives an array for the caller to release. */
+WVI_CHECKED wv_status wvi_read_array(wvi_source *source, const wvi_layout *layout, wvi_device *device,
+                                     wv_array **out_array);
+
+/* Puts a name before the thread's message, unless status is WV_OK. Returns status. */
+wv_status wvi_about_path(const char *path, wv_status status);
+wv_status wvi_about_entry(const char *name, wv_status status);
+
+/* A call that loads a dictionary. */
+typedef struct {
+  const char *caller, *path;
+  wv_load_options options;
+  wvi_device *device;
+  wv_dict *dict;
+} wvi_load;
+
+/* Checks the arguments, opens the file and has `read` fill the dictionary. */
+wv_dict *wvi_load_dict(wv_scope *s, const char *caller, const char *path, const wv_load_options *options,
+                       wv_status (*read)(const wvi_load *load, wvi_source *source));
+
+static inline bool wvi_load_wants(const wvi_load *load, const char *name) {
+  return !load->options.keep || load->options.keep(name, load->options.context);
+}
+
+/* Sets an entry to an error array with this status and the thread's message. */
+WVI_CHECKED wv_status wvi_load_error_entry(const wvi_load *load, const char *name, wv_status status);
+
+#endif
