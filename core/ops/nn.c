@@ -1,0 +1,163 @@
+/* Activations, norms, rotary embedding and cross-entropy. */
+#include <math.h>
+
+#include "core/ops/formula.h"
+
+static wv_status check_real(wv_array *const *arrays, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (wvi_is_complex(arrays[i]->dtype))
+      return WVI_FAIL(WV_ERR_DTYPE, "not defined for %s", wv_dtype_name(arrays[i]->dtype));
+  return WV_OK;
+}
+
+/* The last axis of a sound array, which must have one. */
+static wv_status last_axis(const wv_array *a, wvi_reduction *out) {
+  if (a->rank == 0) return WVI_FAIL(WV_ERR_SHAPE, "a scalar has no last axis");
+  return wvi_reduction_over(a, &WV_DIMS(-1), true, out);
+}
+
+wv_array *wv_relu(wv_scope *s, wv_array *a) {
+  const wvi_call call = {s, "relu"};
+  WVI_CHECK_INPUTS(call, a);
+  WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
+  wv_array *zero = wvi_number(call, 0, a->dtype);
+  return WHERE(OP2(LESS_EQUAL, a, zero), zero, a);
+}
+
+/* a times gate(a), which goes from 0 to 1. */
+static wv_array *gated(wvi_call call, wv_array *a, wv_array *(*gate)(wvi_call, wv_array *)) {
+  WVI_CHECK_INPUTS(call, a);
+  WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
+  wv_array *x = wvi_cast(call, a, wvi_working(a->dtype));
+  return wvi_cast(call, MUL(x, wvi_as_rough_as(a, gate(call, x))), wvi_floating(a->dtype));
+}
+
+static wv_array *normal_gate(wvi_call call, wv_array *x) {
+  return ADD(MUL(NUM(0.5), OP1(ERF, MUL(x, NUM(M_SQRT1_2)))), NUM(0.5));
+}
+
+/* (1 + tanh u) / 2 is sigmoid(2 u), which does not cancel where u is far below 0. */
+static wv_array *tanh_gate(wvi_call call, wv_array *x) {
+  const double slope = M_2_SQRTPI * M_SQRT2;
+  return OP1(SIGMOID, MUL(x, ADD(MUL(OP1(SQUARE, x), NUM(0.044715 * slope)), NUM(slope))));
+}
+
+static wv_array *logistic_gate(wvi_call call, wv_array *x) { return OP1(SIGMOID, x); }
+
+wv_array *wv_gelu(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "gelu"}, a, normal_gate); }
+wv_array *wv_gelu_tanh(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "gelu_tanh"}, a, tanh_gate); }
+wv_array *wv_silu(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "silu"}, a, logistic_gate); }
+
+static wv_array *row_mean(wvi_call call, wv_array *x, wvi_reduction over) {
+  return DIV(wvi_fold(call, WVI_OP_SUM, wv_dtype_of(x), x, over), NUM((double)over.count));
+}
+
+/* `arrays` are the rows, the weight, and for a layer norm the bias. */
+static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, double epsilon) {
+  WVI_CHECK_LIST(call, arrays, count);
+  WVI_REQUIRE(call, check_real(arrays, count));
+  wv_array *a = arrays[0];
+  wvi_reduction over;
+  WVI_REQUIRE(call, last_axis(a, &over));
+  if (!(epsilon >= 0)) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "epsilon is %g", epsilon);
+  for (size_t i = 1; i < count; i++)
+    if (!wvi_broadcasts_to(arrays[i], a))
+      return WVI_REFUSE(call, WV_ERR_SHAPE, "the %s, of shape %s, does not broadcast to %s",
+                        i == 1 ? "weight" : "bias", WVI_SHAPE_TEXT(arrays[i]), WVI_SHAPE_TEXT(a));
+  const bool centred = count == 3;
+  const wv_dtype dtype = wvi_promote_floating(arrays, count), working = wvi_working(dtype);
+  wv_array *x = wvi_cast(call, a, working);
+  if (centred) x = SUB(x, row_mean(call, x, over));
+  x = MUL(x, OP1(RSQRT, ADD(row_mean(call, OP1(SQUARE, x), over), NUM(epsilon))));
+  x = MUL(x, arrays[1]);
+  return wvi_cast(call, centred ? ADD(x, arrays[2]) : x, dtype);
+}
+
+wv_array *wv_layer_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bias, double epsilon) {
+  return norm((wvi_call){s, "layer_norm"}, WV_ARRAYS(a, weight, bias), epsilon);
+}
+
+wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon) {
+  return norm((wvi_call){s, "rms_norm"}, WV_ARRAYS(a, weight), epsilon);
+}
+
+/* The angle of each element in a row of `width`, negated for the first of a pair. Whole turns are taken off
+ * in float64, so that nothing is lost in a narrower dtype. */
+static wv_array *angles(wvi_call call, wv_array *positions, int64_t width, double base, bool interleaved,
+                        wv_dtype dtype) {
+  const int64_t half = width / 2;
+  const wvi_region pair = {2, 0, {interleaved ? half : 2, interleaved ? 2 : half}, {interleaved, !interleaved}};
+  const wvi_region side = {2, 0, {pair.shape[0], pair.shape[1]}, {!interleaved, interleaved}};
+  wv_array *index = wvi_view(call, wv_arange(call.scope, 0, (double)half, 1, WV_FLOAT64), &pair);
+  wv_array *sign = wvi_view(call, wv_arange(call.scope, -1, 2, 2, WV_FLOAT64), &side);
+  wv_array *rate = MUL(MUL(sign, NUM(0.5 * M_1_PI)), OP1(EXP, MUL(index, NUM(-log(base) / (double)half))));
+  wv_array *turns = MUL(wv_expand_dims(call.scope, positions, WV_DIMS(-1)), wvi_reshape(call, rate, 1, &width));
+  return wvi_cast(call, MUL(SUB(turns, OP1(ROUND, turns)), NUM(2 * M_PI)), dtype);
+}
+
+/* Each element in the place of the other one of its pair. */
+static wv_array *partners(wvi_call call, wv_array *a, int64_t width, bool interleaved) {
+  const int64_t gap = interleaved ? 1 : width / 2;
+  const wvi_region swapped = {3, gap, {a->size / (2 * gap), 2, gap}, {2 * gap, -gap, 1}};
+  return wvi_reshape(call, wvi_view(call, a, &swapped), a->rank, wvi_shape(a));
+}
+
+wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved) {
+  const wvi_call call = {s, "rope"};
+  WVI_CHECK_INPUTS(call, a, positions);
+  WVI_REQUIRE(call, check_real(WV_ARRAYS(a, positions)));
+  const int64_t width = wv_dim(a, -1);
+  if (a->rank == 0 || width % 2)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s has no last axis of even size", WVI_SHAPE_TEXT(a));
+  if (!(base > 0 && isfinite(base))) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the base is %g", base);
+  bool fits = positions->rank < a->rank;
+  for (int d = -1; fits && d >= -positions->rank; d--)
+    fits = wv_dim(positions, d) == 1 || wv_dim(positions, d) == wv_dim(a, d - 1);
+  if (!fits)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "positions of shape %s do not broadcast to the rows of %s",
+                      WVI_SHAPE_TEXT(positions), WVI_SHAPE_TEXT(a));
+  const wv_dtype dtype = wvi_floating(a->dtype);
+  if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
+  wv_array *angle = angles(call, wvi_cast(call, positions, WV_FLOAT64), width, base, interleaved, wvi_working(dtype));
+  wv_array *turned = ADD(MUL(a, OP1(COS, angle)), MUL(partners(call, a, width, interleaved), OP1(SIN, angle)));
+  return wvi_cast(call, turned, dtype);
+}
+
+/* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */
+static wv_array *soft_loss(wvi_call call, wv_array *logits, wv_array *targets, wvi_reduction over) {
+  const wv_dtype dtype = wvi_promote_floating(WV_ARRAYS(logits, targets)), working = wvi_working(dtype);
+  wv_array *logs = wv_log_softmax(call.scope, wvi_cast(call, logits, working), -1);
+  logs = WHERE(OP2(LOGICAL_AND, OP1(ISINF, logs), OP2(EQUAL, targets, NUM(0))), NUM(0), logs);
+  return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, working, MUL(targets, NEG(logs)), over), dtype);
+}
+
+/* The right class is picked by comparison, so that one pass over the logits does everything, and the gradient
+ * needs no scatter. */
+static wv_array *label_loss(wvi_call call, wv_array *logits, wv_array *labels, wvi_reduction over) {
+  const wv_dtype dtype = wvi_floating(logits->dtype);
+  wv_array *classes = wvi_node(call.scope, WVI_NODE_RANGE, WV_INT64, 1, &over.count, NULL, 0);
+  wv_array *is_right = OP2(EQUAL, wv_expand_dims(call.scope, labels, WV_DIMS(-1)), classes);
+  wv_array *right = wvi_fold(call, WVI_OP_SUM, dtype, WHERE(is_right, logits, NUM(0)), over);
+  wv_array *peak = wvi_as_constant(wvi_fold(call, WVI_OP_MAX, dtype, logits, over));
+  wv_array *rest = OP1(LOG, WHERE(OP1(ISFINITE, peak), wvi_fold(call, WVI_OP_SUM_EXP, dtype, logits, over), NUM(1)));
+  return wvi_cast(call, ADD(SUB(peak, right), rest), dtype);
+}
+
+wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets) {
+  const wvi_call call = {s, "cross_entropy"};
+  WVI_CHECK_INPUTS(call, logits, targets);
+  WVI_REQUIRE(call, check_real(WV_ARRAYS(logits, targets)));
+  if (targets->dtype == WV_BOOL) return wvi_refuse_dtype(call, WV_BOOL);
+  wvi_reduction over;
+  WVI_REQUIRE(call, last_axis(logits, &over));
+  over.keepdims = false;
+  if (over.count == 0)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "logits of shape %s have no classes", WVI_SHAPE_TEXT(logits));
+  const bool soft = wvi_is_inexact(targets->dtype);
+  bool fits = targets->rank == logits->rank - !soft;
+  for (int d = 0; fits && d < targets->rank; d++) fits = wvi_shape(targets)[d] == wvi_shape(logits)[d];
+  if (!fits)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "%s of shape %s do not go with logits of shape %s",
+                      soft ? "probabilities" : "labels", WVI_SHAPE_TEXT(targets), WVI_SHAPE_TEXT(logits));
+  return soft ? soft_loss(call, logits, targets, over) : label_loss(call, logits, targets, over);
+}

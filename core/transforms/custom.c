@@ -1,0 +1,73 @@
+/* Ops that keep a value and change its gradient. To the planner each is a move, which takes no kernel. */
+#include "core/transforms/rules.h"
+
+#define MAX_INPUTS (WVI_MAX_ROUTINE_INPUTS - 1)
+
+/* The node's first input is the value. The rule's inputs follow. */
+typedef struct {
+  wvi_detail base;
+  wv_vjp_rule *rule;
+  void *context;
+  void (*release)(void *context);
+} user_rule;
+
+wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
+  const wvi_call call = {s, "stop_gradient"};
+  WVI_CHECK_INPUTS(call, a);
+  wv_array *out = wvi_node(s, a->weak ? WVI_NODE_CONSTANT : WVI_NODE_MOVE, a->dtype, a->rank, wvi_shape(a), &a, 1);
+  if (a->weak && !wvi_is_error(out)) {
+    out->weak = true;
+    out->constant = a->constant;
+  }
+  return wvi_as_constant(out);
+}
+
+static void release_context(wvi_detail *detail) {
+  const user_rule *user = (user_rule *)detail;
+  if (user->release) user->release(user->context);
+}
+
+static wv_array *ruled_node(wvi_call call, wv_array *output, wv_array *const *inputs, size_t count,
+                            wv_vjp_rule *rule) {
+  WVI_CHECK_INPUTS(call, output);
+  if (!rule) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the rule is NULL");
+  if (!inputs && count) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the list of inputs is NULL");
+  if (count > MAX_INPUTS)
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "a rule takes up to %d inputs, not %zu", MAX_INPUTS, count);
+  if (!wvi_is_inexact(output->dtype)) return wvi_refuse_dtype(call, output->dtype);
+  wv_array *all[WVI_MAX_ROUTINE_INPUTS] = {output};
+  for (size_t i = 0; i < count; i++) all[1 + i] = inputs[i];
+  return wvi_bundled_node(call, WVI_NODE_MOVE, output->dtype, output->rank, wvi_shape(output), all,
+                          1 + (int)count);
+}
+
+wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, size_t count,
+                        wv_vjp_rule *rule, void *context, void (*release)(void *context)) {
+  const wvi_call call = {s, "custom_vjp"};
+  wv_array *out = ruled_node(call, output, inputs, count, rule);
+  user_rule *user = wvi_is_error(out) ? NULL : wvi_detail_create(sizeof *user, call.name);
+  if (!user) {
+    if (release) release(context);
+    return wvi_is_error(out) ? out : wvi_call_failed(call, WVI_NO_HOST_MEMORY());
+  }
+  user->base.finish = release_context;
+  user->rule = rule;
+  user->context = context;
+  user->release = release;
+  out->detail = &user->base;
+  out->has_detail = true;
+  return out;
+}
+
+wv_array *wvi_user_rule(const wvi_pullback *p, int which) {
+  const wvi_call call = p->call;
+  const user_rule *user = (const user_rule *)p->out->detail;
+  const wv_array *input = p->in[which];
+  wv_array *g =
+      user->rule(call.scope, wvi_mirrored(call, p->cotangent), p->out, p->in + 1, (size_t)which - 1, user->context);
+  if (!g) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "a rule returned NULL for its input %d", which - 1);
+  g = wv_hold(call.scope, g);
+  if (wvi_is_error(g) || wvi_broadcasts_to(input, g)) return wvi_mirrored(call, g);
+  return WVI_REFUSE(call, WV_ERR_SHAPE, "a rule returned shape %s for its input %d, of shape %s",
+                    WVI_SHAPE_TEXT(g), which - 1, WVI_SHAPE_TEXT(input));
+}

@@ -1,0 +1,210 @@
+/* Reverse-mode differentiation: one walk over the tape, readers first. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/transforms/rules.h"
+#include "core/transforms/tape.h"
+
+/* How the outputs depend on a node. Of several ways, the last here counts. */
+typedef enum {
+  UNSEEN,
+  BY_INTEGERS, /* through integers or bools, which carry no gradient */
+  FLAT,        /* with a gradient of zero */
+  SMOOTH
+} reach;
+
+typedef struct {
+  reach how;
+  wv_array *cotangent;    /* if SMOOTH: the sum so far, which is float32 if it has several 16-bit terms */
+  const wv_array *rounds; /* if BY_INTEGERS: a node on the way that turns floats into them */
+} adjoint;
+
+typedef struct {
+  wvi_call call;
+  wvi_tape tape;
+  adjoint *adjoints; /* for each record */
+} backward;
+
+static const char *op_name(const wv_array *node) {
+  if (node->has_detail) return node->detail->name;
+  if (node->kind == WVI_NODE_REINTERPRET) return "view";
+  return node->op == WVI_OP_CAST ? "astype" : wvi_ops[node->op].name;
+}
+
+wv_array *wvi_no_rule(wvi_call call, const char *op) {
+  return WVI_REFUSE(call, WV_ERR_ARGUMENT, "%s has no gradient rule; wv_custom_vjp can give it one", op);
+}
+
+/* Undoes the broadcast and the cast that a reader made of `input`. */
+static wv_array *fitted(wvi_call call, wv_array *g, const wv_array *input) {
+  WVI_CHECK_INPUTS(call, g);
+  wvi_reduction over = {.keepdims = g->rank == input->rank, .count = g->size / input->size};
+  for (int d = 0, own = input->rank - g->rank; d < g->rank; d++, own++)
+    if (own < 0 || wvi_shape(input)[own] != wvi_shape(g)[d]) over.mask |= 1U << d;
+  if (over.count > 1) g = wvi_fold(call, WVI_OP_SUM, wvi_floating(g->dtype), g, over);
+  if (g->rank != input->rank) g = wvi_reshape(call, g, input->rank, wvi_shape(input));
+  return wvi_cast(call, g, input->dtype);
+}
+
+static wv_array *summed(wvi_call call, wv_array *so_far, wv_array *g) {
+  return so_far ? wvi_binary_as(call, WVI_OP_ADD, wvi_working(wv_dtype_of(g)), so_far, g) : g;
+}
+
+static wv_array *apply_rule(const wvi_pullback *p, int which) {
+  switch ((wvi_node_kind)p->out->kind) {
+  case WVI_NODE_MAP: return wvi_map_rule(p, which);
+  case WVI_NODE_FOLD: return wvi_fold_rule(p, which);
+  case WVI_NODE_UPDATE: return wvi_update_rule(p, which);
+  case WVI_NODE_REINTERPRET: return wvi_reinterpret_rule(p, which);
+  case WVI_NODE_ROUTINE: return wvi_routine_rule(p, which);
+  case WVI_NODE_MOVE: return p->out->has_detail ? wvi_user_rule(p, which) : p->cotangent;
+  default: return p->cotangent;
+  }
+}
+
+/* Integers that only choose among floats, as a condition or as indices do, leave the result flat. */
+static bool chooses(const wv_array *node, int which) {
+  if (node->kind == WVI_NODE_MAP) return node->op == WVI_OP_WHERE && which == 0;
+  if (node->kind == WVI_NODE_ROUTINE) return wvi_routine_chooses(node, which);
+  return node->kind == WVI_NODE_MOVE;
+}
+
+static void reach_by(adjoint *to, reach how, const wv_array *rounds) {
+  if (how > to->how) *to = (adjoint){.how = how, .rounds = rounds};
+}
+
+/* Gives an input its share of a cotangent. Returns NULL, or an error. */
+static wv_array *pull_back(const wvi_pullback *p, int which, adjoint *to) {
+  const wv_array *input = p->in[which];
+  wv_array *g = NULL;
+  if (!wvi_is_inexact(input->dtype)) {
+    /* Floats that are made of raw bytes would change with them in a way that no rule tells. */
+    if (p->out->kind == WVI_NODE_REINTERPRET) return wvi_no_rule(p->call, op_name(wvi_bytes_maker(p)));
+    reach_by(to, chooses(p->out, which) ? FLAT : BY_INTEGERS, NULL);
+    return NULL;
+  }
+  if (input->size && p->out->kind == WVI_NODE_VIEW)
+    g = wvi_view_rule(p, to->cotangent);
+  else if (input->size && (g = apply_rule(p, which)) != NULL)
+    g = summed(p->call, to->cotangent, fitted(p->call, g, input));
+  reach_by(to, g ? SMOOTH : FLAT, NULL);
+  if (g) to->cotangent = g;
+  return g && wvi_is_error(g) ? g : NULL;
+}
+
+/* Passes on what has reached a node. Returns NULL, or an error. */
+static wv_array *step_back(backward *b, int32_t at) {
+  const wvi_record *record = &b->tape.records.at[at];
+  const int32_t *places = &b->tape.edges.at[record->first_edge];
+  adjoint from = b->adjoints[at];
+  wv_array *node = record->node, *in[WVI_MAX_ROUTINE_INPUTS];
+  for (int i = 0; i < record->input_count; i++) in[i] = b->tape.records.at[places[i]].node;
+  if (node->flags & WVI_STOPS_GRADIENT || (from.how == SMOOTH && !node->size)) from.how = FLAT;
+  wvi_pullback p = {b->call, node, in, record->input_count, NULL};
+  if (from.how == SMOOTH) {
+    wvi_scope_move(b->call.scope, node->device);
+    p.cotangent = wvi_cast(b->call, from.cotangent, node->dtype);
+    if (wvi_is_error(p.cotangent)) return p.cotangent;
+  }
+  for (int i = 0; i < record->input_count; i++) {
+    if (!b->tape.records.at[places[i]].varies) continue;
+    adjoint *to = &b->adjoints[places[i]];
+    wv_array *error = from.how == SMOOTH ? pull_back(&p, i, to) : NULL;
+    if (error) return error;
+    if (from.how != SMOOTH) reach_by(to, from.how, wvi_is_inexact(node->dtype) ? from.rounds : node);
+  }
+  return NULL;
+}
+
+static wv_array *gradient_of(const backward *b, wv_array *wrt, size_t index, int32_t place) {
+  const adjoint found = place == WVI_NONE ? (adjoint){UNSEEN, NULL, NULL} : b->adjoints[place];
+  if (found.how == FLAT || !wrt->size) return wvi_full(b->call, wrt->rank, wvi_shape(wrt), 0, wrt->dtype);
+  if (found.how == UNSEEN)
+    return WVI_REFUSE(b->call, WV_ERR_ARGUMENT, "the result does not depend on wrt[%zu], of shape %s", index,
+                      WVI_SHAPE_TEXT(wrt));
+  if (found.how == BY_INTEGERS)
+    return WVI_REFUSE(b->call, WV_ERR_ARGUMENT,
+                      "the result depends on wrt[%zu] only through %s, which has no gradient", index,
+                      op_name(found.rounds));
+  return wv_to_device(b->call.scope, wvi_mirrored(b->call, wvi_cast(b->call, found.cotangent, wrt->dtype)));
+}
+
+static wv_array *walk_back(backward *b, wv_array *const *cotangents, size_t output_count) {
+  for (size_t i = 0; i < output_count; i++) {
+    const int32_t place = b->tape.edges.at[i];
+    wv_array *g = wvi_cast(b->call, cotangents[i], b->tape.records.at[place].node->dtype);
+    g = summed(b->call, b->adjoints[place].cotangent, wvi_mirrored(b->call, g));
+    if (wvi_is_error(g)) return g;
+    b->adjoints[place] = (adjoint){SMOOTH, g, NULL};
+  }
+  wvi_device *device = wvi_scope_device(b->call.scope);
+  wv_array *error = NULL;
+  for (int32_t at = b->tape.records.count - 1; at >= 0 && !error; at--)
+    if (b->tape.records.at[at].varies && b->adjoints[at].how != UNSEEN) error = step_back(b, at);
+  wvi_scope_move(b->call.scope, device);
+  return error;
+}
+
+static wv_array *check_inexact(wvi_call call, const char *list, wv_array *const *arrays, size_t count) {
+  if (!arrays && count) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "%s is NULL", list);
+  WVI_CHECK_LIST(call, arrays, count);
+  for (size_t i = 0; i < count; i++)
+    if (!wvi_is_inexact(arrays[i]->dtype))
+      return WVI_REFUSE(call, WV_ERR_DTYPE, "%s[%zu] is %s, which has no gradient", list, i,
+                        wv_dtype_name(arrays[i]->dtype));
+  return NULL;
+}
+
+/* The outputs and their cotangents have been checked. Returns NULL, or an error. */
+static wv_array *differentiate(wvi_call call, wv_array *const *outputs, wv_array *const *cotangents,
+                               size_t output_count, wv_array *const *wrt, size_t count, wv_array **grads) {
+  wv_array *error = check_inexact(call, "wrt", wrt, count);
+  if (error || !count) return error;
+  if (!grads) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "grads is NULL");
+  backward b = {.call = call};
+  if (wvi_tape_record(&b.tape, outputs, output_count, wrt, count) == WV_OK)
+    b.adjoints = calloc((size_t)b.tape.records.count + 1, sizeof *b.adjoints);
+  error = b.adjoints ? walk_back(&b, cotangents, output_count) : wvi_call_failed(call, WVI_NO_HOST_MEMORY());
+  for (size_t i = 0; i < count && !error; i++) {
+    grads[i] = gradient_of(&b, wrt[i], i, b.tape.edges.at[output_count + i]);
+    if (wvi_is_error(grads[i])) error = grads[i];
+  }
+  free(b.adjoints);
+  wvi_tape_free(&b.tape);
+  return error;
+}
+
+static wv_array *grad(wvi_call call, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads) {
+  WVI_CHECK_INPUTS(call, loss);
+  if (loss->size != 1)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "the loss has shape %s, not one element", WVI_SHAPE_TEXT(loss));
+  if (wvi_dtypes[loss->dtype].kind != WVI_FLOAT)
+    return WVI_REFUSE(call, WV_ERR_DTYPE, "the loss is %s, not a real float", wv_dtype_name(loss->dtype));
+  wv_array *one = wvi_full(call, loss->rank, wvi_shape(loss), 1, loss->dtype);
+  return differentiate(call, &loss, &one, 1, wrt, count, grads);
+}
+
+static wv_array *vjp(wvi_call call, wv_array *const *outputs, wv_array *const *cotangents, size_t output_count,
+                     wv_array *const *wrt, size_t count, wv_array **grads) {
+  wv_array *error = check_inexact(call, "outputs", outputs, output_count);
+  if (error) return error;
+  if (!cotangents && output_count) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cotangents is NULL");
+  WVI_CHECK_LIST(call, cotangents, output_count);
+  for (size_t i = 0; i < output_count; i++) {
+    const wv_array *output = outputs[i], *g = cotangents[i];
+    if (g->rank != output->rank || memcmp(wvi_shape(g), wvi_shape(output), g->rank * sizeof(int64_t)) != 0)
+      return WVI_REFUSE(call, WV_ERR_SHAPE, "cotangents[%zu] has shape %s, but its output has %s", i,
+                        WVI_SHAPE_TEXT(g), WVI_SHAPE_TEXT(output));
+  }
+  return differentiate(call, outputs, cotangents, output_count, wrt, count, grads);
+}
+
+wv_status wv_grad(wv_scope *s, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads) {
+  return wvi_report_list(grad((wvi_call){s, "grad"}, loss, wrt, count, grads), count, grads);
+}
+
+wv_status wv_vjp(wv_scope *s, wv_array *const *outputs, wv_array *const *cotangents, size_t output_count,
+                 wv_array *const *wrt, size_t count, wv_array **grads) {
+  const wvi_call call = {s, "vjp"};
+  return wvi_report_list(vjp(call, outputs, cotangents, output_count, wrt, count, grads), count, grads);
+}

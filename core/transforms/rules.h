@@ -1,0 +1,46 @@
+/* The gradient rules of the primitives.
+ *
+ * A rule is the transpose of its op's derivative, with no conjugation: inside, the cotangent of a complex z is
+ * dL/dRe z - i dL/dIm z. The public calls conjugate what comes in and what goes out. */
+#ifndef WEAVE_TRANSFORMS_RULES_H
+#define WEAVE_TRANSFORMS_RULES_H
+
+#include "core/ops/formula.h"
+
+/* One step back through a node. */
+typedef struct {
+  wvi_call call;
+  wv_array *out;       /* float or complex, and not empty; its own `inputs` must not be read */
+  wv_array *const *in; /* with bundles opened */
+  int input_count;
+  wv_array *cotangent; /* of the shape and dtype of `out` */
+} wvi_pullback;
+
+/* Gives the cotangent of an input that is not empty, in any dtype and any shape that the input broadcasts to;
+ * or NULL if the result stays the same when that input changes a little. The input is float or complex. */
+typedef wv_array *wvi_rule(const wvi_pullback *p, int which);
+
+wvi_rule wvi_map_rule, wvi_fold_rule, wvi_update_rule, wvi_reinterpret_rule, wvi_routine_rule, wvi_user_rule;
+
+/* The rule of a view. It returns the sum with `so_far`, which is NULL or has the shape of the input. */
+wv_array *wvi_view_rule(const wvi_pullback *p, wv_array *so_far);
+
+/* The error for an op that has no rule. */
+wv_array *wvi_no_rule(wvi_call call, const char *op);
+
+/* Input i of a map or a fold, as the op saw it. */
+static inline wv_array *wvi_operand_of(const wvi_pullback *p, int i) {
+  return wvi_cast(p->call, p->in[i], (wv_dtype)p->out->operand_dtype);
+}
+
+/* Turns a cotangent from the inner convention to the public one, or back. */
+static inline wv_array *wvi_mirrored(wvi_call call, wv_array *a) {
+  return wvi_is_complex(wv_dtype_of(a)) ? OP1(CONJUGATE, a) : a;
+}
+
+/* Whether each element of a is one that `extreme`, its maximum or minimum, came from. */
+static inline wv_array *wvi_attains(wvi_call call, wv_array *a, wv_array *extreme) {
+  return OP2(LOGICAL_OR, OP2(EQUAL, a, extreme), OP1(ISNAN, a));
+}
+
+#endif

@@ -1,0 +1,94 @@
+#include "core/transforms/tape.h"
+
+#include <stdlib.h>
+
+#include "core/lock.h"
+
+typedef struct {
+  wvi_tape *tape;
+  WVI_LIST(wv_array *) path;
+  const wv_array *end; /* nothing behind it matters */
+  bool blocked;
+} walk;
+
+/* A node's note may be left from a plan, so it counts only if it leads back to the node. */
+static int32_t place_of(const wvi_tape *tape, const wv_array *node) {
+  const bool listed = node->entry < tape->records.count && tape->records.at[node->entry].node == node;
+  return listed ? node->entry : WVI_NONE;
+}
+
+static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int count) {
+  if (!WVI_RESERVE(tape->records, 1) || !WVI_RESERVE(tape->edges, count)) return false;
+  node->entry = tape->records.count++;
+  tape->records.at[node->entry] = (wvi_record){node, tape->edges.count, (uint8_t)count, false};
+  for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->entry;
+  return true;
+}
+
+static bool list_from(walk *w, wv_array *node) {
+  for (;;) {
+    /* An evaluation that is about to cut this node loose may be overwriting its inputs. */
+    if (node->busy) return w->blocked = true;
+    wv_array *inputs[WVI_MAX_ROUTINE_INPUTS], *next = NULL;
+    const int count = node == w->end ? 0 : wvi_routine_inputs(node, inputs);
+    for (int i = 0; i < count && !next; i++)
+      if (place_of(w->tape, inputs[i]) == WVI_NONE) next = inputs[i];
+    if (next) {
+      if (!WVI_RESERVE(w->path, 1)) return false;
+      w->path.at[w->path.count++] = node;
+      node = next;
+      continue;
+    }
+    if (!list(w->tape, node, inputs, count)) return false;
+    if (!w->path.count) return true;
+    node = w->path.at[--w->path.count];
+  }
+}
+
+static bool list_all(walk *w, wv_array *const *outputs, size_t output_count, size_t ends) {
+  for (size_t i = 0; i < output_count;) {
+    if (i == 0) {
+      w->tape->records.count = w->path.count = 0;
+      w->tape->edges.count = (int32_t)ends;
+      w->blocked = false;
+    }
+    if (place_of(w->tape, outputs[i]) == WVI_NONE && !list_from(w, outputs[i])) return false;
+    if (w->blocked) wvi_await_evaluation();
+    i = w->blocked ? 0 : i + 1;
+  }
+  return true;
+}
+
+static void mark_dependants(wvi_tape *tape) {
+  for (int32_t at = 0; at < tape->records.count; at++) {
+    wvi_record *record = &tape->records.at[at];
+    for (int i = 0; i < record->input_count; i++)
+      record->varies |= tape->records.at[tape->edges.at[record->first_edge + i]].varies;
+  }
+}
+
+wv_status wvi_tape_record(wvi_tape *tape, wv_array *const *outputs, size_t output_count, wv_array *const *wrt,
+                          size_t count) {
+  const size_t ends = output_count + count;
+  if (ends > INT32_MAX || !WVI_RESERVE(tape->edges, (int32_t)ends)) return WVI_NO_HOST_MEMORY();
+  walk w = {.tape = tape, .end = count == 1 ? wrt[0] : NULL};
+  wvi_lock();
+  const bool listed = list_all(&w, outputs, output_count, ends);
+  if (!listed) tape->records.count = 0;
+  for (int32_t at = 0; at < tape->records.count; at++) wv_retain(tape->records.at[at].node);
+  for (size_t i = 0; i < ends; i++) {
+    const int32_t place = place_of(tape, i < output_count ? outputs[i] : wrt[i - output_count]);
+    tape->edges.at[i] = place;
+    if (i >= output_count && place != WVI_NONE) tape->records.at[place].varies = true;
+  }
+  wvi_unlock();
+  free((void *)w.path.at);
+  mark_dependants(tape);
+  return listed ? WV_OK : WVI_NO_HOST_MEMORY();
+}
+
+void wvi_tape_free(wvi_tape *tape) {
+  while (tape->records.count) wv_release(tape->records.at[--tape->records.count].node);
+  free(tape->records.at);
+  free(tape->edges.at);
+}

@@ -1,0 +1,26 @@
+/* A copy of the graph's edges. The graph itself may lose them at any time, when another thread stores a node
+ * or closes a scope. */
+#ifndef WEAVE_TRANSFORMS_TAPE_H
+#define WEAVE_TRANSFORMS_TAPE_H
+
+#include "core/plan/planner.h"
+
+typedef struct {
+  wv_array *node;     /* with a reference */
+  int32_t first_edge; /* its inputs' places are the edges from here on */
+  uint8_t input_count;
+  bool varies; /* it is a wrt, or depends on one */
+} wvi_record;
+
+typedef struct {
+  WVI_LIST(wvi_record) records; /* inputs first */
+  WVI_LIST(int32_t) edges;      /* the places of the outputs, of the wrts or WVI_NONE, and of the inputs */
+} wvi_tape;
+
+/* Records everything behind some sound outputs. A zeroed tape is empty; free it after a failure too. */
+WVI_CHECKED wv_status wvi_tape_record(wvi_tape *tape, wv_array *const *outputs, size_t output_count,
+                                      wv_array *const *wrt, size_t count);
+
+void wvi_tape_free(wvi_tape *tape);
+
+#endif

@@ -1,0 +1,47 @@
+/* Gradients, by reverse-mode differentiation of the lazy graph. They are ordinary lazy arrays: they fuse, and
+ * can be differentiated again.
+ *
+ * The graph reaches back to the arrays that have been cut loose, which count as constants: those that are
+ * stored and that no open scope owns. So take a gradient before closing the scope of the forward pass.
+ *
+ * A gradient has the shape and dtype of its array. With respect to a complex z it is dL/dRe z + i dL/dIm z,
+ * as in PyTorch, so z - rate * gradient descends. Ties in a maximum or a minimum share the gradient equally.
+ * Each op's rule runs on that op's device, and the results are on the device of the scope. */
+#ifndef WEAVE_GRAD_H
+#define WEAVE_GRAD_H
+
+#include <weave/types.h>
+
+WV_BEGIN_DECLS
+
+/* grads[i] = d loss / d wrt[i]. loss is one real float, and each wrt is float or complex.
+ *
+ * A wrt that loss does not depend on, or only through integers and bools, is WV_ERR_ARGUMENT. So is a path
+ * through an op without a rule; the message names it. A wrt that only wv_stop_gradient, a step such as
+ * wv_floor, or the choice of wv_where depends on gets zeros. On any error, grads holds count error arrays. */
+wv_status wv_grad(wv_scope *s, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads);
+
+/* The vector-Jacobian product: the gradients of the sum over j of sum(cotangents[j] * outputs[j]), with the
+ * cotangents held constant. For complex arrays the terms are real(conjugate(cotangent) * output). Each
+ * cotangent has the shape of its output, and is cast to its dtype. Otherwise it is as wv_grad. */
+wv_status wv_vjp(wv_scope *s, wv_array *const *outputs, wv_array *const *cotangents, size_t output_count,
+                 wv_array *const *wrt, size_t count, wv_array **grads);
+
+/* The same values, as a constant for gradients. It takes no kernel. */
+wv_array *wv_stop_gradient(wv_scope *s, wv_array *a);
+
+/* A user's rule: the gradient with respect to inputs[which], given the one with respect to `output`. It
+ * builds that from ordinary ops in s, with the shape of the input or a shape that the input broadcasts to, and
+ * returns it, or an error array. It is called within wv_grad or wv_vjp, only for the inputs that need it. */
+typedef wv_array *wv_vjp_rule(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
+                              size_t which, void *context);
+
+/* The values of `output`, whose gradient goes to up to 31 inputs by `rule`, and not through the ops that made
+ * it. It takes no kernel. `release`, unless NULL, is called once with the context when that is no longer
+ * needed, also after a failure; it may run on any thread, and must not call Weave. */
+wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, size_t count,
+                        wv_vjp_rule *rule, void *context, void (*release)(void *context));
+
+WV_END_DECLS
+
+#endif
