@@ -1,3 +1,3 @@
-target_sources(weave_objects PRIVATE activity.c buffer.c registry.c version.c error.c fill.c kernel/dtype.c kernel/kernel.c)
+target_sources(weave_objects PRIVATE activity.c buffer.c registry.c routine.c version.c error.c fill.c kernel/dtype.c kernel/kernel.c)
 add_subdirectory(cpu)
 add_subdirectory(rocm)

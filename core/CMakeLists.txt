@@ -2,6 +2,6 @@ target_sources(weave_objects PRIVATE dims.c read.c)
 add_subdirectory(ops)
 add_subdirectory(io)
 target_sources(weave_objects PRIVATE
-  array.c eval.c lock.c node_pool.c scope.c
-  plan/affine.c plan/arena.c plan/cache.c plan/entries.c plan/group.c plan/instance.c plan/lifetimes.c
-  plan/lower.c plan/order.c plan/partition.c plan/plan.c plan/steps.c)
+  array.c doubt.c eval.c lock.c node_pool.c scope.c
+  plan/affine.c plan/arena.c plan/cache.c plan/doubts.c plan/entries.c plan/group.c plan/instance.c plan/lifetimes.c
+  plan/lower.c plan/order.c plan/partition.c plan/plan.c plan/routines.c plan/steps.c)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/doubt.h"
 #include "core/node_pool.h"
 
 static const char no_array[] = "the array is NULL";
@@ -42,10 +43,27 @@ static void bury(wv_array *dead) {
     dead = a->next_dead;
     wvi_buffer *buffer = atomic_load_explicit(&a->buffer, memory_order_relaxed);
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
-    if (buffer) wvi_buffer_release(buffer);
+    if (buffer) {
+      wvi_buffer_release(buffer);
+      wvi_doubt_release(a->doubt);
+    }
+    if (a->has_detail) wvi_detail_release(a->detail);
     if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
     wvi_node_free(a);
   }
+}
+
+int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_INPUTS]) {
+  int count = 0;
+  for (int i = 0; i < a->input_count; i++) {
+    if (a->inputs[i]->kind != WVI_NODE_BUNDLE) {
+      out_inputs[count++] = a->inputs[i];
+      continue;
+    }
+    a = a->inputs[i];
+    i = -1;
+  }
+  return count;
 }
 
 void wvi_array_cut(wv_array *a) {
@@ -95,7 +113,8 @@ void wv_assign(wv_array **slot, wv_array *a) {
 
 wv_status wvi_array_check(const char *caller, const wv_array *a) {
   if (!a) return WVI_FAIL(WV_ERR_ARGUMENT, "%s: %s", caller, no_array);
-  return wvi_is_error(a) ? WVI_FAIL(a->error.status, "%s", a->error.message) : WV_OK;
+  const char *message = wv_error(a);
+  return message ? WVI_FAIL(wv_status_of(a), "%s", message) : WV_OK;
 }
 
 static bool is_sound(const wv_array *a) { return a && !wvi_is_error(a); }
@@ -120,7 +139,10 @@ wv_dtype wv_dtype_of(const wv_array *a) { return a ? (wv_dtype)a->dtype : WV_BOO
 const char *wv_device_of(const wv_array *a) { return is_sound(a) ? a->device->name : "none"; }
 
 wv_status wv_status_of(const wv_array *a) {
-  return is_sound(a) ? WV_OK : a ? a->error.status : WV_ERR_ARGUMENT;
+  if (!is_sound(a)) return a ? a->error.status : WV_ERR_ARGUMENT;
+  return wvi_doubt_fault(a->doubt) ? WV_ERR_INDEX : WV_OK;
 }
 
-const char *wv_error(const wv_array *a) { return is_sound(a) ? NULL : a ? a->error.message : no_array; }
+const char *wv_error(const wv_array *a) {
+  return is_sound(a) ? wvi_doubt_fault(a->doubt) : a ? a->error.message : no_array;
+}

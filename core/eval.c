@@ -5,6 +5,9 @@
 #include "core/lock.h"
 #include "core/plan/plan.h"
 
+/* A loop that never waits settles its doubts after this many evaluations, so that they do not pile up. */
+#define MAX_DOUBT_AGE 256
+
 /* Plans under the lock, and claims what the plan reads and may store. */
 static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
   wvi_plan *plan = NULL;
@@ -29,7 +32,7 @@ static void announce(wvi_plan *plan) {
     wvi_device *device = plan->tasks[first].device;
     size_t count = 0;
     for (; first < plan->task_count && plan->tasks[first].device == device; first++)
-      if (plan->tasks[first].launch.kernel) launches[count++] = &plan->tasks[first].launch;
+      if (plan->tasks[first].kind == WVI_TASK_KERNEL) launches[count++] = &plan->tasks[first].launch;
     if (count > 1 && device->backend->prepare) device->backend->prepare(device, launches, count);
   }
   free((void *)launches);
@@ -40,8 +43,34 @@ static void empty_slot(wvi_slot *slot) {
   slot->buffer = NULL;
 }
 
+static char *memory_of(const wvi_slot *slots, const wvi_binding *binding) {
+  char *memory = slots[binding->slot].buffer->memory;
+  return memory ? memory + binding->offset : NULL;
+}
+
+/* Fills the memory that a task updates with its old value, in the widest words that both ends allow. */
+static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
+  const wvi_slot *to = &slots[task->bindings[task->updated].slot];
+  const wvi_binding *initial = &task->bindings[task->binding_count - 1];
+  const wv_dtype dtype = (to->bytes | initial->offset) % 4 ? WV_UINT8 : WV_UINT32;
+  const int64_t count = (int64_t)(to->bytes / wvi_dtypes[dtype].size), stride = 1;
+  WVI_TRY(wvi_copy_tensor(task->device, &(wvi_tensor){to->buffer->memory, dtype, 1, &count, &stride},
+                          &(wvi_tensor){memory_of(slots, initial), dtype, 1, &count, &stride}));
+  wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
+  return WV_OK;
+}
+
+static wv_status run_routine(const wvi_task *task, int input_count) {
+  wvi_routine_function *routine = task->device->backend->routines[task->routine];
+  if (!routine)
+    return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->detail->name, task->device->name);
+  wvi_job job = {task->detail, task->tensors, input_count, task->tensors[input_count], NULL};
+  return task->doubt ? wvi_doubt_run(task->doubt, routine, &job) : routine(task->device, &job);
+}
+
 static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
-  for (int i = 0; i < task->binding_count; i++) {
+  const int operands = task->binding_count - (task->updated != WVI_NONE);
+  for (int i = 0; i < operands; i++) {
     const wvi_binding *binding = &task->bindings[i];
     if (binding->slot == WVI_NONE) continue;
     wvi_slot *slot = &slots[binding->slot];
@@ -49,13 +78,17 @@ static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
       slot->buffer = wvi_buffer_retain(slots[binding->overwrites].buffer);
     else if (binding->written)
       WVI_TRY(wvi_buffer_create(slot->device, slot->bytes, &slot->buffer));
-    if (task->launch.kernel) task->launch.operands[i].data = slot->buffer->memory + binding->offset;
+    if (task->kind == WVI_TASK_KERNEL) task->launch.operands[i].data = memory_of(slots, binding);
+    if (task->kind == WVI_TASK_ROUTINE) task->tensors[i].data = memory_of(slots, binding);
   }
-  if (!task->launch.kernel) {
+  if (task->kind == WVI_TASK_COPY) {
     const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
     return wvi_buffer_copy(slots[to->slot].buffer, slots[from->slot].buffer, from->offset);
   }
-  WVI_TRY(task->device->backend->run(task->device, &task->launch));
+  if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
+    WVI_TRY(copy_initial(slots, task));
+  WVI_TRY(task->kind == WVI_TASK_KERNEL ? task->device->backend->run(task->device, &task->launch)
+                                        : run_routine(task, operands - 1));
   wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
   return WV_OK;
 }
@@ -91,6 +124,7 @@ static void commit(wvi_plan *plan, bool failed) {
     wvi_buffer *buffer = plan->slots[result->slot].buffer;
     node->busy = false;
     if (!buffer || (result->only_after_failure && !failed)) continue;
+    node->doubt = wvi_doubt_inherit(result->doubt);
     wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
     if (result->loose || node->scopes == 0) wvi_array_cut(node);
   }
@@ -118,8 +152,11 @@ wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
 
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
-  const wv_status status = execute(plan);
+  wv_status status = execute(plan);
   commit(plan, status != WV_OK);
+  for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
+    if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)
+      status = wvi_doubt_settle(plan->results[i].doubt);
   end(plan);
   return status;
 }
@@ -128,5 +165,7 @@ wv_status wv_eval(wv_array *const *arrays, size_t count) {
   WVI_TRY(wv_eval_async(arrays, count));
   for (size_t i = 0; i < count; i++)
     if (i == 0 || arrays[i]->device != arrays[i - 1]->device) WVI_TRY(wvi_device_wait(arrays[i]->device));
+  for (size_t i = 0; i < count; i++) WVI_TRY(wvi_doubt_settle(arrays[i]->doubt));
+  for (size_t i = 0; i < count; i++) WVI_TRY(wvi_array_check("eval", arrays[i]));
   return WV_OK;
 }

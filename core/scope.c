@@ -145,6 +145,8 @@ wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, siz
   for (size_t i = 0; i < count; i++) {
     if (!inputs[i]) return wvi_op_error(s, WV_ERR_ARGUMENT, "%s: array argument %zu is NULL", op, i + 1);
     if (wvi_is_error(inputs[i])) return wv_hold(s, inputs[i]);
+    if (inputs[i]->doubt && wv_error(inputs[i]))
+      return wvi_op_error(s, WV_ERR_INDEX, "%s", wv_error(inputs[i]));
   }
   return s->device ? NULL : wvi_op_error(s, s->missing->error.status, "%s: %s", op, wv_error(s->missing));
 }

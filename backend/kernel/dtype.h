@@ -24,6 +24,17 @@ static inline bool wvi_is_half(wv_dtype dtype) { return dtype == WV_FLOAT16 || d
 static inline bool wvi_is_inexact(wv_dtype dtype) { return wvi_dtypes[dtype].kind >= WVI_FLOAT; }
 static inline bool wvi_is_complex(wv_dtype dtype) { return wvi_dtypes[dtype].kind == WVI_COMPLEX; }
 
+/* The dtype in which a plain copy moves it: that is exact for every NaN, and dtypes of one size share a
+ * kernel. */
+static inline wv_dtype wvi_bits_dtype(wv_dtype dtype) {
+  const int size = wvi_dtypes[dtype].size;
+  return wvi_is_complex(dtype) ? dtype
+         : size == 1           ? WV_UINT8
+         : size == 2           ? WV_UINT16
+         : size == 4           ? WV_UINT32
+                               : WV_UINT64;
+}
+
 /* One value of any dtype, as it lies in memory. */
 typedef union {
   uint64_t words[2];

@@ -101,8 +101,8 @@ typedef struct {
   const int64_t *sizes; /* outer, then reduced */
   wvi_operand *operands;
   const wvi_scalar *constants;
-  /* Some store overwrites a load that has the same strides and element size. If there are folds, that store
-   * is by element and in the last pass. So a point's loads must all be used before its first store. */
+  /* Some store may overwrite a load that has the same strides and element size. If there are folds, that
+   * store is by element and in the last pass. So a point's loads must all be used before its first store. */
   bool in_place;
 } wvi_launch;
 

@@ -10,7 +10,7 @@ typedef struct {
   wvi_card card;
   const struct wvi_platform *platform;
   void *context; /* the platform's own state for this card */
-  /* The kernels loaded so far and the scratch memory; NULL until the first launch. See launch.c. */
+  /* The kernels loaded so far and the scratch memory; NULL until the first launch. See programs.c. */
   _Atomic(struct wvi_launcher *) launcher;
 } wvi_gpu;
 

@@ -3,14 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct wvi_loaded_kernel {
-  struct wvi_loaded_kernel *next;
-  uint64_t hash;
-  void *function;
-  size_t kernel_bytes;
-  unsigned char key[]; /* the kernel, then the variant */
-} loaded_kernel;
-
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
   for (size_t at = 0; at < bytes; at += 8) {
     uint64_t word = 0;
@@ -23,17 +15,27 @@ static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
   return hash ^ hash >> 32;
 }
 
-uint64_t wvi_kernel_hash(const wvi_kernel *kernel, const wvi_variant *v) {
-  return mix(mix(0, kernel, wvi_kernel_bytes(kernel)), v, wvi_variant_bytes(kernel));
+uint64_t wvi_recipe_hash(const wvi_recipe *recipe) {
+  return mix(mix(0, recipe->key, recipe->key_bytes), recipe->second_key, recipe->second_key_bytes);
+}
+
+static bool same_bytes(const void *a, const void *b, size_t bytes) {
+  return !bytes || memcmp(a, b, bytes) == 0;
+}
+
+static bool same_recipe(const wvi_recipe *a, const wvi_recipe *b) {
+  return a->write == b->write && a->key_bytes == b->key_bytes && a->second_key_bytes == b->second_key_bytes &&
+         same_bytes(a->key, b->key, a->key_bytes) &&
+         same_bytes(a->second_key, b->second_key, a->second_key_bytes);
 }
 
 static bool grow(wvi_kernel_table *table) {
   const size_t count = table->bucket_count ? 4 * table->bucket_count : 64;
-  loaded_kernel **buckets = calloc(count, sizeof(loaded_kernel *));
+  wvi_loaded_kernel **buckets = calloc(count, sizeof(wvi_loaded_kernel *));
   if (!buckets) return false;
   for (size_t i = 0; i < table->bucket_count; i++) {
     while (table->buckets[i]) {
-      loaded_kernel *moved = table->buckets[i];
+      wvi_loaded_kernel *moved = table->buckets[i];
       table->buckets[i] = moved->next;
       moved->next = buckets[moved->hash & (count - 1)];
       buckets[moved->hash & (count - 1)] = moved;
@@ -45,25 +47,20 @@ static bool grow(wvi_kernel_table *table) {
   return true;
 }
 
-void **wvi_kernel_place(wvi_kernel_table *table, uint64_t hash, const wvi_kernel *kernel,
-                        const wvi_variant *v) {
+wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, const wvi_recipe *recipe) {
   if (table->count == table->bucket_count && !grow(table)) return NULL;
-  const size_t kernel_bytes = wvi_kernel_bytes(kernel), variant_bytes = wvi_variant_bytes(kernel);
-  loaded_kernel **bucket = &table->buckets[hash & (table->bucket_count - 1)];
-  for (loaded_kernel *k = *bucket; k; k = k->next)
-    if (k->hash == hash && k->kernel_bytes == kernel_bytes && memcmp(k->key, kernel, kernel_bytes) == 0 &&
-        memcmp(k->key + kernel_bytes, v, variant_bytes) == 0)
-      return &k->function;
+  wvi_loaded_kernel **bucket = &table->buckets[hash & (table->bucket_count - 1)];
+  for (wvi_loaded_kernel *k = *bucket; k; k = k->next)
+    if (k->hash == hash && same_recipe(&k->recipe, recipe)) return k;
 
-  loaded_kernel *added = malloc(sizeof *added + kernel_bytes + variant_bytes);
+  wvi_loaded_kernel *added = malloc(sizeof *added + recipe->key_bytes + recipe->second_key_bytes);
   if (!added) return NULL;
-  added->next = *bucket;
-  added->hash = hash;
-  added->function = NULL;
-  added->kernel_bytes = kernel_bytes;
-  memcpy(added->key, kernel, kernel_bytes);
-  memcpy(added->key + kernel_bytes, v, variant_bytes);
+  *added = (wvi_loaded_kernel){.next = *bucket, .hash = hash, .recipe = *recipe};
+  if (recipe->key_bytes) added->recipe.key = memcpy(added->keys, recipe->key, recipe->key_bytes);
+  if (recipe->second_key_bytes)
+    added->recipe.second_key =
+        memcpy(added->keys + recipe->key_bytes, recipe->second_key, recipe->second_key_bytes);
   *bucket = added;
   table->count++;
-  return &added->function;
+  return added;
 }

@@ -1,21 +1,27 @@
-/* The kernels that a card has loaded, found by the bytes of their description and variant. The caller keeps
- * other threads out. */
+/* A card's kernels by their recipes. The caller keeps other threads out. */
 #ifndef WEAVE_ROCM_KERNEL_TABLE_H
 #define WEAVE_ROCM_KERNEL_TABLE_H
 
-#include "backend/rocm/choose/variant.h"
+#include "backend/rocm/programs.h"
+
+struct wvi_loaded_kernel {
+  struct wvi_loaded_kernel *next;
+  uint64_t hash;
+  void *function; /* NULL until it is built */
+  char name[96];
+  wvi_recipe recipe; /* with its keys in `keys` */
+  unsigned char keys[];
+};
 
 /* Starts zeroed, and is never freed. */
 typedef struct {
-  struct wvi_loaded_kernel **buckets;
+  wvi_loaded_kernel **buckets;
   size_t bucket_count, count;
 } wvi_kernel_table;
 
-uint64_t wvi_kernel_hash(const wvi_kernel *kernel, const wvi_variant *v);
+uint64_t wvi_recipe_hash(const wvi_recipe *recipe);
 
-/* Where the kernel's function is kept, NULL until someone sets it. The place stays valid for good. Returns
- * NULL if the host has no memory for a new one. */
-void **wvi_kernel_place(wvi_kernel_table *table, uint64_t hash, const wvi_kernel *kernel,
-                        const wvi_variant *v);
+/* The recipe's entry, which is added if it is new; NULL if the host has no memory for that. */
+wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, const wvi_recipe *recipe);
 
 #endif

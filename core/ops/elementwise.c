@@ -131,6 +131,12 @@ wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype) {
   return a->dtype == dtype && !a->weak ? a : map(call, WVI_OP_CAST, dtype, &a, 1);
 }
 
+wv_array *wvi_convert(wvi_call call, wv_array *a, wv_dtype dtype) {
+  WVI_CHECK_INPUTS(call, a);
+  const bool misfits = !wvi_is_inexact(a->dtype) && misfit(a, a, dtype);
+  return misfits ? refuse_misfit(call, a, dtype) : wvi_cast(call, a, dtype);
+}
+
 #define PUBLIC_1(name, op)                                                                                   \
   wv_array *wv_##name(wv_scope *s, wv_array *a) { return wvi_unary((wvi_call){s, #name}, op, a); }
 #define PUBLIC_2(name, op)                                                                                   \

@@ -52,6 +52,9 @@ static inline wv_array *wvi_number(wvi_call call, double value, wv_dtype dtype) 
   return wvi_full(call, 0, NULL, value, dtype);
 }
 
+/* int64: each element is its own row-major position. */
+wv_array *wvi_positions(wvi_call call, int rank, const int64_t *shape);
+
 /* A sound array as it is, but a weak scalar as a constant of its default dtype. */
 wv_array *wvi_strong(wvi_call call, wv_array *a);
 
@@ -76,6 +79,9 @@ wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b
 /* a itself if it has that dtype and is not weak. A weak scalar is converted from its exact value. */
 wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype);
 
+/* The same for a value that is put into an array: a weak integer must fit. */
+wv_array *wvi_convert(wvi_call call, wv_array *a, wv_dtype dtype);
+
 /* Elements of an array: the one at a point is at row-major position first + strides . point. */
 typedef struct {
   int rank;
@@ -98,6 +104,11 @@ wv_array *wvi_broadcast(wvi_call call, wv_array *a, int rank, const int64_t *sha
 /* a with a region replaced by `values`, which are cast and broadcast to it. The region lies within a, and has
  * no element twice. The values' formula is fused with the store, and a's memory is reused if it can be. */
 wv_array *wvi_update(wvi_call call, wv_array *a, const wvi_region *region, wv_array *values);
+
+/* The same for a region that is not empty, in an array of the shape and dtype of `like`. If a is NULL, the
+ * other elements are undefined. */
+wv_array *wvi_fill_region(wvi_call call, wv_array *a, const wv_array *like, const wvi_region *region,
+                          wv_array *values);
 
 /* A WVI_NODE_ROUTINE of up to WVI_MAX_ROUTINE_INPUTS inputs. It takes over the caller's reference to
  * `detail`, also on failure; NULL there means that the host is out of memory. An empty result runs nothing.

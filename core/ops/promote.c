@@ -34,6 +34,15 @@ wv_dtype wvi_promote(const wv_array *a, const wv_array *b) {
   return a->weak ? promote_weak(a->dtype, b->dtype) : promote_weak(b->dtype, a->dtype);
 }
 
+wv_dtype wvi_promote_list(wv_array *const *arrays, size_t count) {
+  wv_array so_far = {.dtype = arrays[0]->dtype, .weak = arrays[0]->weak};
+  for (size_t i = 1; i < count; i++) {
+    so_far.dtype = (uint8_t)wvi_promote(&so_far, arrays[i]);
+    so_far.weak = so_far.weak && arrays[i]->weak;
+  }
+  return so_far.dtype;
+}
+
 bool wvi_integer_fits(int64_t value, wv_dtype dtype) {
   const bool is_signed = wvi_dtypes[dtype].kind == WVI_SIGNED;
   const int bits = 8 * wvi_dtypes[dtype].size - is_signed;

@@ -7,6 +7,9 @@
 /* The common dtype of two sound arrays, either of which may be a weak scalar. */
 wv_dtype wvi_promote(const wv_array *a, const wv_array *b);
 
+/* That of one or more. */
+wv_dtype wvi_promote_list(wv_array *const *arrays, size_t count);
+
 /* Whether an integer dtype holds the value. */
 bool wvi_integer_fits(int64_t value, wv_dtype dtype);
 

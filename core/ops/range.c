@@ -3,7 +3,7 @@
 
 #include "core/ops/ops.h"
 
-static wv_array *positions(wvi_call call, int rank, const int64_t *shape) {
+wv_array *wvi_positions(wvi_call call, int rank, const int64_t *shape) {
   return wvi_checked_node(call, WVI_NODE_RANGE, WV_INT64, rank, shape, NULL, 0);
 }
 
@@ -37,7 +37,7 @@ wv_array *wv_arange(wv_scope *s, double start, double stop, double step, wv_dtyp
   const wv_dtype working = inexact ? WV_FLOAT64 : WV_INT64;
   wv_array *first = inexact ? real(call, start) : wv_int(s, (int64_t)wrapped(start));
   wv_array *stride = inexact ? real(call, step) : wv_int(s, (int64_t)whole_step(start, step));
-  wv_array *index = positions(call, 1, (int64_t[]){(int64_t)length});
+  wv_array *index = wvi_positions(call, 1, (int64_t[]){(int64_t)length});
   wv_array *offset = wvi_binary_as(call, WVI_OP_MULTIPLY, working, index, stride);
   return wvi_cast(call, wvi_binary_as(call, WVI_OP_ADD, working, offset, first), dtype);
 }
@@ -54,7 +54,7 @@ wv_array *wv_linspace(wv_scope *s, double start, double stop, int64_t count, wv_
 
   /* The last value is -0 + stop. Choosing between the product and the sum also keeps the two from being
    * contracted, which would make the middle of (-1, 1) not quite 0. */
-  wv_array *index = positions(call, 1, &count);
+  wv_array *index = wvi_positions(call, 1, &count);
   wv_array *last = wvi_binary(call, WVI_OP_EQUAL, index, wv_int(s, count - 1));
   wv_array *offset =
       wvi_binary(call, WVI_OP_MULTIPLY, index, real(call, (stop - start) / (double)(count - 1)));
@@ -70,6 +70,7 @@ wv_array *wv_eye(wv_scope *s, int64_t rows, int64_t columns, int64_t diagonal, w
   WVI_REQUIRE(call, wvi_dtype_check(dtype));
   WVI_REQUIRE(call, wvi_shape_check(2, (int64_t[]){rows, columns}, dtype));
   /* A sum that wraps is negative, and so matches no column. */
-  wv_array *hit = wvi_binary(call, WVI_OP_ADD, positions(call, 2, (int64_t[]){rows, 1}), wv_int(s, diagonal));
-  return wvi_cast(call, wvi_binary(call, WVI_OP_EQUAL, hit, positions(call, 1, &columns)), dtype);
+  wv_array *hit =
+      wvi_binary(call, WVI_OP_ADD, wvi_positions(call, 2, (int64_t[]){rows, 1}), wv_int(s, diagonal));
+  return wvi_cast(call, wvi_binary(call, WVI_OP_EQUAL, hit, wvi_positions(call, 1, &columns)), dtype);
 }

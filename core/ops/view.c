@@ -4,22 +4,14 @@
 
 #include "core/ops/ops.h"
 
-typedef struct {
-  int rank;
-  int64_t first;
-  int64_t shape[WV_MAX_DIMS];
-  int64_t strides[WV_MAX_DIMS];
-} layout;
-
-/* The layout that shows an array as it is. */
-static void whole(const wv_array *a, layout *out) {
+void wvi_whole_region(const wv_array *a, wvi_region *out) {
   out->rank = a->rank;
   out->first = 0;
   for (int i = 0; i < a->rank; i++) out->shape[i] = wvi_shape(a)[i];
   wvi_row_major_strides(out->rank, out->shape, out->strides);
 }
 
-static wv_array *view(wvi_call call, wv_array *a, const layout *as) {
+wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *as) {
   a = wvi_strong(call, a);
   if (wvi_is_error(a)) return a;
   wv_array *out = wvi_checked_node(call, WVI_NODE_VIEW, a->dtype, as->rank, as->shape, &a, 1);
@@ -30,17 +22,24 @@ static wv_array *view(wvi_call call, wv_array *a, const layout *as) {
 }
 
 /* The same elements in the same order. Only the rank and the shape of `as` need be filled in. */
-static wv_array *reshaped(wvi_call call, wv_array *a, layout *as) {
+static wv_array *reshaped(wvi_call call, wv_array *a, wvi_region *as) {
   as->first = 0;
   wvi_row_major_strides(as->rank, as->shape, as->strides);
-  return view(call, a, as);
+  return wvi_view(call, a, as);
+}
+
+wv_array *wvi_reshape(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
+  wvi_region as;
+  as.rank = rank;
+  for (int i = 0; i < rank; i++) as.shape[i] = shape[i];
+  return reshaped(call, a, &as);
 }
 
 wv_array *wv_reshape(wv_scope *s, wv_array *a, wv_dims shape) {
   const wvi_call call = {s, "reshape"};
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, wvi_rank_check(shape.n));
-  layout as;
+  wvi_region as;
   as.rank = shape.n;
   int unknown = -1;
   for (int i = 0; i < shape.n; i++) {
@@ -71,7 +70,7 @@ wv_array *wv_flatten(wv_scope *s, wv_array *a, int first, int last) {
   if (from > to)
     return WVI_REFUSE(call, WV_ERR_ARGUMENT, "axis %d comes after axis %d in shape %s", first, last,
                       WVI_SHAPE_TEXT(a));
-  layout as;
+  wvi_region as;
   as.rank = 0;
   for (int i = 0; i < rank; i++)
     if (i <= from || i > to)
@@ -84,7 +83,7 @@ wv_array *wv_expand_dims(wv_scope *s, wv_array *a, wv_dims axes) {
   WVI_CHECK_INPUTS(call, a);
   if (axes.n < 0 || axes.n > WV_MAX_DIMS)
     return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cannot insert %d axes", axes.n);
-  layout as;
+  wvi_region as;
   as.rank = a->rank + axes.n;
   uint32_t inserted = 0;
   WVI_REQUIRE(call, wvi_rank_check(as.rank));
@@ -98,7 +97,7 @@ wv_array *wv_squeeze(wv_scope *s, wv_array *a, wv_dims axes) {
   WVI_CHECK_INPUTS(call, a);
   uint32_t chosen = 0;
   WVI_REQUIRE(call, wvi_axes_mask(&axes, a->rank, &chosen));
-  layout as;
+  wvi_region as;
   as.rank = 0;
   for (int i = 0; i < a->rank; i++) {
     const int64_t size = wvi_shape(a)[i];
@@ -111,15 +110,15 @@ wv_array *wv_squeeze(wv_scope *s, wv_array *a, wv_dims axes) {
 }
 
 static wv_array *permuted(wvi_call call, wv_array *a, const int *order) {
-  layout from, as;
-  whole(a, &from);
+  wvi_region from, as;
+  wvi_whole_region(a, &from);
   as.rank = from.rank;
   as.first = 0;
   for (int i = 0; i < as.rank; i++) {
     as.shape[i] = from.shape[order[i]];
     as.strides[i] = from.strides[order[i]];
   }
-  return view(call, a, &as);
+  return wvi_view(call, a, &as);
 }
 
 wv_array *wv_transpose(wv_scope *s, wv_array *a, wv_dims order) {
@@ -167,7 +166,7 @@ static int64_t clamp_bound(int64_t bound, int64_t size, bool backward) {
 }
 
 /* Narrows one axis. The step is not 0 or WV_NONE, and both bounds are given. */
-static void narrow(layout *as, int axis, int64_t start, int64_t stop, int64_t step) {
+static void narrow(wvi_region *as, int axis, int64_t start, int64_t stop, int64_t step) {
   const bool backward = step < 0;
   start = clamp_bound(start, as->shape[axis], backward);
   stop = clamp_bound(stop, as->shape[axis], backward);
@@ -180,10 +179,10 @@ static void narrow(layout *as, int axis, int64_t start, int64_t stop, int64_t st
 }
 
 static wv_array *sliced(wvi_call call, wv_array *a, int axis, int64_t start, int64_t stop, int64_t step) {
-  layout as;
-  whole(a, &as);
+  wvi_region as;
+  wvi_whole_region(a, &as);
   narrow(&as, axis, start, stop, step);
-  return view(call, a, &as);
+  return wvi_view(call, a, &as);
 }
 
 wv_array *wv_slice(wv_scope *s, wv_array *a, int axis, int64_t start, int64_t stop, int64_t step) {
@@ -202,32 +201,37 @@ wv_array *wv_flip(wv_scope *s, wv_array *a, wv_dims axes) {
   WVI_CHECK_INPUTS(call, a);
   uint32_t chosen = 0;
   WVI_REQUIRE(call, wvi_axes_mask(&axes, a->rank, &chosen));
-  layout as;
-  whole(a, &as);
+  wvi_region as;
+  wvi_whole_region(a, &as);
   for (int i = 0; i < as.rank; i++)
     if (chosen >> i & 1) narrow(&as, i, INT64_MAX, INT64_MIN, -1);
-  return view(call, a, &as);
+  return wvi_view(call, a, &as);
+}
+
+wv_array *wvi_broadcast(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
+  if (wvi_is_error(a)) return a;
+  wvi_region from, as;
+  wvi_whole_region(a, &from);
+  as.rank = rank;
+  as.first = 0;
+  bool fits = from.rank <= as.rank;
+  for (int i = 0; i < as.rank && fits; i++) {
+    const int own = i - (as.rank - from.rank);
+    const bool kept = own >= 0 && from.shape[own] == shape[i];
+    fits = kept || own < 0 || from.shape[own] == 1;
+    as.shape[i] = shape[i];
+    as.strides[i] = kept ? from.strides[own] : 0;
+  }
+  if (fits) return wvi_view(call, a, &as);
+  return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s does not broadcast to %s", WVI_SHAPE_TEXT(a),
+                    wvi_dims_format(rank, shape).text);
 }
 
 wv_array *wv_broadcast_to(wv_scope *s, wv_array *a, wv_dims shape) {
   const wvi_call call = {s, "broadcast_to"};
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, wvi_shape_check(shape.n, shape.at, a->dtype));
-  layout from, as;
-  whole(a, &from);
-  as.rank = shape.n;
-  as.first = 0;
-  bool fits = from.rank <= as.rank;
-  for (int i = 0; i < as.rank && fits; i++) {
-    const int own = i - (as.rank - from.rank);
-    const bool kept = own >= 0 && from.shape[own] == shape.at[i];
-    fits = kept || own < 0 || from.shape[own] == 1;
-    as.shape[i] = shape.at[i];
-    as.strides[i] = kept ? from.strides[own] : 0;
-  }
-  if (fits) return view(call, a, &as);
-  return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s does not broadcast to %s", WVI_SHAPE_TEXT(a),
-                    wvi_dims_format(shape.n, shape.at).text);
+  return wvi_broadcast(call, a, shape.n, shape.at);
 }
 
 /* Makes count parts, cut at `indices`, or of equal length without them. Returns NULL, or the error. */

@@ -22,7 +22,9 @@ static uint64_t *put_node(uint64_t *key, const wvi_listed *listed, bool on_other
   wv_array *node = listed->node;
   *key++ = node->kind | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
            (uint64_t)node->operand_dtype << 24 | (uint64_t)node->rank << 32 | (uint64_t)listed->facts << 40 |
-           (uint64_t)node->weak << 48 | (uint64_t)node->rough << 49 | (uint64_t)on_other_device << 56;
+           (uint64_t)node->weak << 48 | (uint64_t)node->rough << 49 | (uint64_t)on_other_device << 50 |
+           (uint64_t)(listed->facts & WVI_READS_INPUTS ? node->input_count : 0) << 51 |
+           (uint64_t)node->flags << 56;
   if (on_other_device) *key++ = (uintptr_t)node->device;
   if (listed->facts & WVI_READS_INPUTS) {
     uint64_t inputs = 0;
@@ -37,9 +39,10 @@ static uint64_t *put_node(uint64_t *key, const wvi_listed *listed, bool on_other
     return put_list(key, wvi_stored_strides(node), node->rank);
   }
   if (node->kind == WVI_NODE_FOLD) *key++ = node->axes;
-  if (node->kind != WVI_NODE_VIEW) return key;
+  const bool updates = node->kind == WVI_NODE_UPDATE;
+  if (node->kind != WVI_NODE_VIEW && !updates) return key;
   *key++ = (uint64_t)node->first;
-  return put_list(key, wvi_view_strides(node), node->rank);
+  return put_list(key, wvi_view_strides(node), (updates ? node->inputs[0] : node)->rank);
 }
 
 static bool write_key(wvi_planner *p) {

@@ -3,7 +3,7 @@
 
 #include "core/plan/planner.h"
 
-/* A node adds its own entry, a base or a dense copy, and two entries for each input from elsewhere. */
+/* A node adds its own entry, a base or a dense copy, and up to two entries for each input. */
 #define ENTRIES_PER_NODE (3 + 2 * WVI_MAX_INPUTS)
 
 /* An entry is compared with this many of the latest readers of its newest input. */
@@ -17,7 +17,6 @@ static wvi_entry *add(wvi_planner *p, wvi_entry_kind kind, wv_array *node, wvi_d
   wvi_entry *entry = &p->entries.at[p->entries.count++];
   *entry = (wvi_entry){.node = node,
                        .device = device,
-
                        .last_reader = WVI_NONE,
                        .requests = WVI_NONE,
                        .slot = WVI_NONE,
@@ -36,10 +35,10 @@ static bool same_list(const int64_t *a, const int64_t *b, int count) {
 
 static bool are_twins(const wvi_entry *a, const wvi_entry *b) {
   const wv_array *x = a->node, *y = b->node;
-  return a->op == b->op && a->kind == b->kind && a->in[0] == b->in[0] && a->in[1] == b->in[1] &&
-         a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype && a->device == b->device &&
-         a->first == b->first && x->dtype == y->dtype && x->rough == y->rough && x->rank == y->rank &&
-         same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
+  return a->op == b->op && a->kind == b->kind && a->kind < WVI_ENTRY_UPDATE && a->in[0] == b->in[0] &&
+         a->in[1] == b->in[1] && a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype &&
+         a->device == b->device && a->first == b->first && x->dtype == y->dtype && x->rough == y->rough &&
+         x->rank == y->rank && same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
          (a->kind != WVI_ENTRY_FOLD || x->axes == y->axes) &&
          (a->kind != WVI_ENTRY_VIEW || same_list(a->strides, b->strides, x->rank));
 }
@@ -129,13 +128,25 @@ static wvi_entry *add_copy(wvi_planner *p, wv_array *node, wvi_device *device, w
 
 /* Constants and ranges exist on every device. */
 static bool is_elsewhere(const wvi_entry *entry, const wvi_device *device) {
-  return entry->device != device && entry->kind != WVI_ENTRY_CONSTANT && entry->kind != WVI_ENTRY_RANGE;
+  return entry->device != device && entry->kind != WVI_ENTRY_CONSTANT && entry->kind != WVI_ENTRY_RANGE &&
+         entry->kind != WVI_ENTRY_EMPTY;
 }
 
-static wvi_entry *on_device(wvi_planner *p, wvi_entry *entry, wvi_device *device) {
-  if (!is_elsewhere(entry, device)) return entry;
-  p->has_copies = true;
-  return finish(p, add_copy(p, entry->node, device, entry));
+static wvi_entry *input_of(const wvi_planner *p, const wv_array *node, int i) {
+  return &p->entries.at[p->nodes.at[node->inputs[i]->entry].entry];
+}
+
+/* A copy that belongs to no node cannot be kept after a failure, so what it is made from must stay whole. */
+static void keep_whole(wvi_planner *p, const wv_array *node) {
+  p->nodes.at[node->entry].facts |= WVI_HAS_HANDLE;
+}
+
+/* Input i, on the node's device. */
+static wvi_entry *local_input(wvi_planner *p, const wv_array *node, int i) {
+  wvi_entry *entry = input_of(p, node, i);
+  if (!is_elsewhere(entry, node->device)) return entry;
+  keep_whole(p, node->inputs[i]);
+  return finish(p, add_copy(p, entry->node, node->device, entry));
 }
 
 /* A view of `input`, or of its base if the two views make one. NULL strides mean a reshape. */
@@ -205,7 +216,7 @@ static wvi_entry *add_reinterpret(wvi_planner *p, wv_array *node, wvi_entry *inp
   bool shares = base->device == node->device;
   shares = shares && (input != base ? rescale(input, first, node, strides) : first * from % to == 0);
   if (!shares) {
-    p->has_copies = true;
+    keep_whole(p, node->inputs[0]);
     base = input = finish(p, add_reader(p, WVI_ENTRY_MAP, input->node, node->device, input));
     first = 0;
   }
@@ -227,14 +238,34 @@ static wvi_entry *add_computed(wvi_planner *p, wv_array *node, wvi_entry *const 
   return entry;
 }
 
-static wvi_entry *input_of(const wvi_planner *p, const wv_array *node, int i) {
-  return &p->entries.at[p->nodes.at[node->inputs[i]->entry].entry];
+/* An update, a routine or a bundle. What it reads from memory must be on its own device, constants too. */
+static wvi_entry *add_writer(wvi_planner *p, wvi_entry_kind kind, wv_array *node, wvi_entry **inputs) {
+  for (int i = kind == WVI_ENTRY_UPDATE; i < node->input_count; i++)
+    if (inputs[i]->device != node->device && inputs[i]->kind != WVI_ENTRY_EMPTY)
+      inputs[i] = finish(p, add_reader(p, WVI_ENTRY_MAP, inputs[i]->node, node->device, inputs[i]));
+  /* The value that it starts from must lie dense. */
+  const int initial = kind == WVI_ENTRY_UPDATE ? 1 : node->flags & WVI_UPDATES_FIRST ? 0 : WVI_MAX_INPUTS;
+  if (initial < node->input_count && !is_dense(inputs[initial])) {
+    keep_whole(p, node->inputs[initial]);
+    inputs[initial] =
+        finish(p, add_reader(p, WVI_ENTRY_MAP, inputs[initial]->node, node->device, inputs[initial]));
+  }
+  wvi_entry *entry = add(p, kind, node, node->device);
+  entry->input_count = node->input_count;
+  for (int i = 0; i < node->input_count; i++) entry->in[i] = index_of(p, inputs[i]);
+  entry->must_store = kind != WVI_ENTRY_BUNDLE;
+  if (kind != WVI_ENTRY_UPDATE) return entry;
+  entry->first = node->first;
+  entry->strides = wvi_view_strides(node);
+  return entry;
 }
 
 static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
   wv_array *node = listed->node;
   wvi_buffer *buffer = node->buffer;
   if (buffer && !node->weak) return add_stored(p, node, buffer);
+  if (node->kind == WVI_NODE_ROUTINE && node->size && !node->input_count)
+    return add_writer(p, WVI_ENTRY_ROUTINE, node, NULL);
   if (!(listed->facts & WVI_READS_INPUTS)) {
     const wvi_entry_kind kind = node->kind == WVI_NODE_RANGE ? WVI_ENTRY_RANGE : WVI_ENTRY_CONSTANT;
     return add(p, node->size ? kind : WVI_ENTRY_EMPTY, node, node->device);
@@ -242,8 +273,8 @@ static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
   wvi_entry *first = input_of(p, node, 0);
   if (node->kind == WVI_NODE_MOVE && is_elsewhere(first, node->device))
     return add_copy(p, node, node->device, first);
-  wvi_entry *inputs[WVI_MAX_INPUTS] = {on_device(p, first, node->device)};
-  for (int i = 1; i < node->input_count; i++) inputs[i] = on_device(p, input_of(p, node, i), node->device);
+  wvi_entry *inputs[WVI_MAX_INPUTS] = {local_input(p, node, 0)};
+  for (int i = 1; i < node->input_count; i++) inputs[i] = local_input(p, node, i);
   switch (node->kind) {
   case WVI_NODE_VIEW: return add_view(p, node, inputs[0], node->first, wvi_view_strides(node));
   case WVI_NODE_REINTERPRET: return add_reinterpret(p, node, inputs[0]);
@@ -251,6 +282,9 @@ static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
     if (!is_dense(inputs[0])) return add_reader(p, WVI_ENTRY_MAP, node, node->device, inputs[0]);
     return add_view(p, node, inputs[0], 0, NULL);
   case WVI_NODE_MOVE: return add_view(p, node, inputs[0], 0, NULL);
+  case WVI_NODE_UPDATE: return add_writer(p, WVI_ENTRY_UPDATE, node, inputs);
+  case WVI_NODE_ROUTINE: return add_writer(p, WVI_ENTRY_ROUTINE, node, inputs);
+  case WVI_NODE_BUNDLE: return add_writer(p, WVI_ENTRY_BUNDLE, node, inputs);
   default: return add_computed(p, node, inputs);
   }
 }
@@ -263,6 +297,8 @@ bool wvi_plan_entries(wvi_planner *p) {
     wvi_entry *entry = translate(p, listed);
     if (!entry) return false;
     if (entry->input_count) entry = finish(p, entry);
+    /* What is written whole is a source like any stored array. */
+    if (entry->kind > WVI_ENTRY_COPY) entry->sources = entry->node->size > 1 ? 1U << (i & 31) : 0;
     listed->entry = index_of(p, entry);
     if (!(listed->facts & WVI_WANTED)) continue;
     entry->wanted = true;

@@ -2,7 +2,7 @@
 
 int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points) {
   p->groups.at[p->groups.count] = (wvi_group){.device = device,
-                                              .copy = WVI_NONE,
+                                              .founder = WVI_NONE,
                                               .rank = points > 1,
                                               .sizes = {points},
                                               .points = points,

@@ -31,7 +31,7 @@ static int32_t request(wvi_planner *p, int32_t entry, int32_t map, bool in_row, 
 }
 
 static bool is_constant_input(const wvi_planner *p, const wvi_entry *entry, int i) {
-  return entry->kind != WVI_ENTRY_VIEW && p->entries.at[entry->in[i]].kind == WVI_ENTRY_CONSTANT;
+  return !wvi_only_moves(entry) && p->entries.at[entry->in[i]].kind == WVI_ENTRY_CONSTANT;
 }
 
 static int words_of(wv_dtype dtype) { return dtype == WV_COMPLEX128 ? 2 : 1; }
@@ -119,6 +119,20 @@ void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
     if (instance->in[i] != WVI_NONE)
       instance->in[i] = request(p, entry->in[i], instance->in[i], in_row, instance->term);
   wvi_settle(p, index);
+}
+
+void wvi_compute_update(wvi_planner *p, int32_t index, int32_t group) {
+  const wvi_entry *update = &p->entries.at[index];
+  const wv_array *values = p->entries.at[update->in[0]].node;
+  wvi_layout region;
+  wvi_layout_make(&region, values->rank, wvi_shape(values), update->strides, update->first);
+  const int32_t counting = wvi_map_counting(p, group, ~0U);
+  const int32_t made = wvi_instance_add(p, index, wvi_map_through(p, counting, &region));
+  p->instances.at[made].computed = p->instances.at[made].stored = true;
+  p->instances.at[made].in[0] = request(p, update->in[0], counting, false, false);
+  p->groups.at[group].operand_count++;
+  p->groups.at[group].step_count++;
+  wvi_settle(p, made);
 }
 
 bool wvi_unroll_sum(wvi_planner *p, int32_t index) {

@@ -33,6 +33,9 @@ void wvi_compute(wvi_planner *p, int32_t instance, wvi_cost c);
 /* Decides that an instance is loaded. */
 void wvi_settle(wvi_planner *p, int32_t instance);
 
+/* Has a new group, with a point for each of an update's values, store them in their region. */
+void wvi_compute_update(wvi_planner *p, int32_t entry, int32_t group);
+
 /* A short sum within the row of another fold cannot be a fold itself. If its terms are made from broadcasts
  * alone, as the distances between two sets of points are, this writes it out term by term rather than have
  * all the sums stored. Returns whether it did. */

@@ -1,4 +1,5 @@
 /* The last pass: what outlives the evaluation, and which memory is reused in place. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/plan/planner.h"
@@ -28,8 +29,7 @@ static bool find_results(wvi_planner *p) {
     const wvi_listed *listed = &p->nodes.at[index];
     if (listed->facts & WVI_STORED) {
       const wvi_entry *entry = &p->entries.at[listed->entry];
-      /* A copy that belongs to no node cannot be kept after a failure, so its source must stay whole. */
-      if (entry->kind == WVI_ENTRY_MEMORY && !p->has_copies)
+      if (entry->kind == WVI_ENTRY_MEMORY)
         p->slots.at[entry->slot].slot.spent =
             (listed->facts & (WVI_HAS_HANDLE | WVI_OWNS_BUFFER)) == WVI_OWNS_BUFFER;
       continue;
@@ -45,41 +45,91 @@ static bool find_results(wvi_planner *p) {
   return true;
 }
 
-/* Whether every load of `slot` in a task reads just the element that `store` writes at the same point. */
-static bool only_reads_under(const wvi_task *task, int32_t slot, const wvi_step *store) {
-  const wvi_kernel *kernel = task->launch.kernel;
-  const wvi_operand *operands = task->launch.operands;
-  for (int i = 0; i < kernel->step_count; i++) {
-    const wvi_step *step = &kernel->steps[i];
-    if (step->op != WVI_OP_LOAD || task->bindings[step->slot].slot != slot) continue;
-    if (task->bindings[step->slot].offset ||
-        wvi_dtypes[step->stored].size != wvi_dtypes[store->stored].size ||
-        memcmp(operands[step->slot].strides, operands[store->slot].strides,
-               (size_t)wvi_kernel_rank(kernel) * sizeof(int64_t)) != 0)
-      return false;
+/* Whether two operands with the same strides, `distance` elements apart, can share an element. Each dimension
+ * in turn, from the longest stride down, must leave no more of the distance than the shorter ones can make
+ * up. */
+static bool may_meet(const wvi_launch *launch, const int64_t *strides, int64_t distance) {
+  const int rank = wvi_kernel_rank(launch->kernel);
+  int64_t reach = 0;
+  for (int d = 0; d < rank; d++) reach += llabs(strides[d]) * (launch->sizes[d] - 1);
+  for (uint32_t left = (1U << rank) - 1; left && llabs(distance) <= reach;) {
+    int longest = __builtin_ctz(left);
+    for (int d = 0; d < rank; d++)
+      if (left >> d & 1 && llabs(strides[d]) > llabs(strides[longest])) longest = d;
+    left &= ~(1U << longest);
+    const int64_t stride = llabs(strides[longest]);
+    reach -= stride * (launch->sizes[longest] - 1);
+    if (2 * reach >= stride) return true;
+    distance = llabs(distance) % stride;
+    if (stride - distance < distance) distance = stride - distance;
   }
+  return llabs(distance) <= reach;
+}
+
+/* The bytes of its slot that a step's operand lies within. */
+static void span_of(const wvi_task *task, const wvi_step *step, int64_t span[2]) {
+  const int64_t size = wvi_dtypes[step->stored].size, *strides = task->launch.operands[step->slot].strides;
+  span[0] = (int64_t)task->bindings[step->slot].offset;
+  span[1] = span[0] + size;
+  for (int d = 0; d < wvi_kernel_rank(task->launch.kernel); d++)
+    span[strides[d] > 0] += strides[d] * (task->launch.sizes[d] - 1) * size;
+}
+
+/* Whether a load, were it of the store's memory, would see no element after it was written: it reads just the
+ * one that is written at the same point, or only others than are written. */
+static bool is_undisturbed(const wvi_task *task, const wvi_step *load, const wvi_step *store) {
+  const wvi_launch *launch = &task->launch;
+  const wvi_kernel *kernel = launch->kernel;
+  int64_t read[2], written[2];
+  span_of(task, load, read);
+  span_of(task, store, written);
+  if (read[1] <= written[0] || written[1] <= read[0]) return true;
+  const int64_t size = wvi_dtypes[store->stored].size, *strides = launch->operands[store->slot].strides;
+  if (wvi_dtypes[load->stored].size != size || memcmp(launch->operands[load->slot].strides, strides,
+                                                      (size_t)wvi_kernel_rank(kernel) * sizeof(int64_t)) != 0)
+    return false;
+  if (read[0] != written[0]) return !may_meet(launch, strides, (read[0] - written[0]) / size);
+  return !kernel->pass_count || (store->varies & WVI_BY_ELEMENT && store->stage == kernel->pass_count - 1);
+}
+
+/* Whether a written binding can take the memory of one that is read. */
+static bool can_overwrite(const wvi_task *task, int target, int source) {
+  const int32_t slot = task->bindings[source].slot;
+  if (task->kind == WVI_TASK_ROUTINE) {
+    for (int b = 0; b < task->binding_count; b++)
+      if (b != source && task->bindings[b].slot == slot) return false;
+    return true;
+  }
+  const wvi_kernel *kernel = task->launch.kernel;
+  const wvi_step *store = &kernel->steps[kernel->step_count - 1];
+  while (store->slot != target) store--;
+  for (const wvi_step *step = kernel->steps; step < store; step++)
+    if (step->op == WVI_OP_LOAD && task->bindings[step->slot].slot == slot &&
+        !is_undisturbed(task, step, store))
+      return false;
   return true;
 }
 
+static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, int target, int source) {
+  const wvi_binding *read = &task->bindings[source];
+  wvi_binding *written = &task->bindings[target];
+  if (read->written || read->slot == WVI_NONE || !written->written || written->overwrites != WVI_NONE) return;
+  wvi_slot *slot = &slots[read->slot];
+  if (!slot->spent || slot->kept || slot->last_task != task_index ||
+      slot->bytes != slots[written->slot].bytes || !can_overwrite(task, target, source))
+    return;
+  slot->spent = false;
+  written->overwrites = read->slot;
+  if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = true;
+}
+
 static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) {
-  const wvi_kernel *kernel = task->launch.kernel;
-  for (int i = kernel->step_count - 1; kernel->steps[i].op == WVI_OP_STORE; i--) {
-    const wvi_step *store = &kernel->steps[i];
-    if (kernel->pass_count && !(store->varies & WVI_BY_ELEMENT && store->stage == kernel->pass_count - 1))
-      continue;
-    wvi_binding *target = &task->bindings[store->slot];
-    for (int b = 0; b < task->binding_count && target->overwrites == WVI_NONE; b++) {
-      const wvi_binding *source = &task->bindings[b];
-      if (source->written || source->slot == WVI_NONE) continue;
-      wvi_slot *slot = &slots[source->slot];
-      if (!slot->spent || slot->kept || slot->last_task != task_index ||
-          slot->bytes != slots[target->slot].bytes || !only_reads_under(task, source->slot, store))
-        continue;
-      slot->spent = false;
-      target->overwrites = source->slot;
-      task->launch.in_place = true;
-    }
-  }
+  const int operands = task->binding_count - (task->updated != WVI_NONE);
+  if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
+  if (task->kind != WVI_TASK_KERNEL) return;
+  for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--)
+    for (int source = 0; target != task->updated && source < target; source++)
+      try_in_place(slots, task, task_index, target, source);
 }
 
 bool wvi_plan_lifetimes(wvi_planner *p) {
@@ -96,7 +146,6 @@ bool wvi_plan_lifetimes(wvi_planner *p) {
     for (int b = 0; b < plan->tasks[t].binding_count; b++)
       if (plan->tasks[t].bindings[b].slot != WVI_NONE)
         plan->slots[plan->tasks[t].bindings[b].slot].last_task = t;
-  for (int32_t t = 0; t < plan->task_count; t++)
-    if (plan->tasks[t].launch.kernel) reuse_in_place(plan->slots, &plan->tasks[t], t);
+  for (int32_t t = 0; t < plan->task_count; t++) reuse_in_place(plan->slots, &plan->tasks[t], t);
   return true;
 }

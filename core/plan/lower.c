@@ -1,5 +1,4 @@
-/* From groups to tasks. It orders and merges each space's dimensions, and binds the operands.
- */
+/* From groups to tasks. It orders and merges each space's dimensions, and binds the operands. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,6 +67,8 @@ static void add_dims(const wvi_planner *p, const wvi_group *g, const wvi_step_li
 
 static void arrange(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, space *s) {
   const int64_t *leader = g->reduced && g->rank > 1 ? leading_strides(p, g, list) : NULL;
+  for (int i = 0; !g->reduced && i < list->operand_count; i++)
+    if (list->operands[i]->entry == g->founder) leader = map_of(p, list->operands[i])->strides;
   s->rank = 0;
   add_dims(p, g, list, ~g->reduced, leader, s);
   if (!s->rank) {
@@ -106,12 +107,22 @@ static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
   }
 }
 
-static wvi_binding bind(const wvi_entry *entry, int64_t position, bool written) {
+wvi_binding wvi_bind(const wvi_entry *entry, int64_t position, bool written) {
   if (entry->kind == WVI_ENTRY_MEMORY) position += entry->first;
   return (wvi_binding){.slot = entry->slot,
                        .overwrites = WVI_NONE,
                        .offset = (size_t)position * wvi_dtypes[entry->node->dtype].size,
                        .written = written};
+}
+
+wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry) {
+  return entry->aliased ? wvi_bind(&p->entries.at[entry->in[0]], entry->first, false)
+                        : wvi_bind(entry, 0, false);
+}
+
+void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *founder) {
+  task->updated = updated;
+  task->bindings[task->binding_count++] = wvi_bind_memory(p, wvi_initial_entry(p, founder));
 }
 
 static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
@@ -125,7 +136,7 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   wvi_kernel *kernel = wvi_arena_take(arena, sizeof *kernel + step_bytes);
   wvi_operand *operands = wvi_arena_take(arena, count * sizeof *operands);
   int64_t *strides = wvi_arena_take(arena, count * (size_t)s.rank * sizeof *strides);
-  task->bindings = wvi_arena_take(arena, count * sizeof *task->bindings);
+  task->bindings = wvi_arena_take(arena, (count + 1) * sizeof *task->bindings);
   task->binding_count = list.operand_count;
   wvi_scalar *constants = wvi_arena_take(arena, (size_t)list.constant_count * sizeof *constants);
   task->launch = (wvi_launch){.kernel = kernel,
@@ -160,7 +171,10 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
       *binding = (wvi_binding){.slot = WVI_NONE, .overwrites = WVI_NONE};
       operands[step->slot] = (wvi_operand){.first = map->first, .strides = own};
     } else {
-      *binding = bind(&p->entries.at[instance->entry], map->first, step->op == WVI_OP_STORE);
+      const wvi_entry *entry = &p->entries.at[instance->entry];
+      *binding = wvi_bind(entry, map->first, step->op == WVI_OP_STORE);
+      if (instance->entry == g->founder && wvi_initial_entry(p, entry))
+        wvi_start_from(p, task, step->slot, entry);
       /* NOLINTNEXTLINE(performance-no-int-to-ptr): until it has memory, an operand shows its alignment. */
       operands[step->slot] = (wvi_operand){.data = (void *)binding->offset, .strides = own};
     }
@@ -170,11 +184,18 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
 }
 
 static bool lower_copy(wvi_planner *p, const wvi_entry *copy, wvi_task *task) {
-  const wvi_binding ends[] = {bind(&p->entries.at[copy->in[0]], copy->first, false), bind(copy, 0, true)};
-  task->launch.kernel = NULL;
+  const wvi_binding ends[] = {wvi_bind(&p->entries.at[copy->in[0]], copy->first, false),
+                              wvi_bind(copy, 0, true)};
+  task->kind = WVI_TASK_COPY;
   task->bindings = wvi_arena_copy(&p->plan->arena, ends, sizeof ends);
   task->binding_count = 2;
   return task->bindings != NULL;
+}
+
+static bool lower_group(wvi_planner *p, const wvi_group *g, wvi_task *task) {
+  const wvi_entry *founder = g->founder == WVI_NONE ? NULL : &p->entries.at[g->founder];
+  if (!founder || founder->kind == WVI_ENTRY_UPDATE) return lower_kernel(p, g, task);
+  return (founder->kind == WVI_ENTRY_COPY ? lower_copy : wvi_lower_routine)(p, founder, task);
 }
 
 bool wvi_plan_lower(wvi_planner *p) {
@@ -184,9 +205,8 @@ bool wvi_plan_lower(wvi_planner *p) {
   for (int32_t group = p->groups.count - 1; group >= 0; group--) {
     const wvi_group *g = &p->groups.at[group];
     wvi_task *task = &plan->tasks[plan->task_count++];
-    task->device = g->device;
-    if (!(g->copy == WVI_NONE ? lower_kernel(p, g, task) : lower_copy(p, &p->entries.at[g->copy], task)))
-      return false;
+    *task = (wvi_task){.kind = WVI_TASK_KERNEL, .device = g->device, .updated = WVI_NONE};
+    if (!lower_group(p, g, task)) return false;
   }
   plan->constant_count = p->constants.count;
   plan->constants =

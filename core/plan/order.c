@@ -18,7 +18,8 @@ static bool list_from(wvi_planner *p, wv_array *node) {
   for (;;) {
     if (node->busy) return p->blocked = true;
     /* An empty array, or a fold of one, needs nothing of its inputs. */
-    const bool goes_on = node->input_count && !node->buffer && node->size && node->inputs[0]->size;
+    const bool goes_on = node->input_count && !node->buffer && node->size &&
+                         (node->kind != WVI_NODE_FOLD || node->inputs[0]->size);
     wv_array *next = NULL;
     for (int i = 0; goes_on && i < node->input_count && !next; i++)
       if (!is_listed(p, node->inputs[i])) next = node->inputs[i];
@@ -56,6 +57,10 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     if (p->blocked) return true;
     p->nodes.at[arrays[i]->entry].facts |= WVI_WANTED;
   }
-  for (int32_t i = 0; i < p->nodes.count; i++) note_facts(&p->nodes.at[i]);
+  for (int32_t i = 0; i < p->nodes.count; i++) {
+    const wv_array *node = p->nodes.at[i].node;
+    note_facts(&p->nodes.at[i]);
+    p->doubtful |= node->doubt || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
+  }
   return true;
 }

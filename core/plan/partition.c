@@ -133,12 +133,41 @@ static void store_alone(wvi_planner *p, int32_t index) {
   (void)store_at(p, wvi_instance_add(p, index, wvi_map_counting(p, group, ~0U)), true);
 }
 
-/* A wanted view shares the memory of its base, unless that would compute more than the view shows. */
-static void place_wanted_view(wvi_planner *p, wvi_entry *view) {
+/* A view that is needed in memory shares that of its base, unless that would compute more than the view
+ * shows. */
+static void place_view(wvi_planner *p, wvi_entry *view) {
+  if (view->in_memory) return;
+  view->in_memory = true;
   wvi_entry *base = &p->entries.at[view->in[0]];
   const bool in_memory = base->kind == WVI_ENTRY_MEMORY || base->kind == WVI_ENTRY_COPY || base->must_store;
   view->aliased = base->device == view->device && (in_memory || view->node->size >= base->node->size);
   (view->aliased ? base : view)->must_store = true;
+}
+
+/* Has an entry be in memory, with any strides, before a group runs. */
+static void read_from_memory(wvi_planner *p, wvi_entry *entry, int32_t group) {
+  if (entry->kind == WVI_ENTRY_VIEW) place_view(p, entry);
+  wvi_entry *holder = entry->aliased ? &p->entries.at[entry->in[0]] : entry;
+  holder->must_store = true;
+  note_reader(p, holder, group);
+}
+
+/* A copy, an update or a routine has a group of its own. */
+static void found_group(wvi_planner *p, int32_t index) {
+  const wvi_entry *entry = &p->entries.at[index];
+  const wvi_entry *space = entry->kind == WVI_ENTRY_UPDATE ? &p->entries.at[entry->in[0]] : entry;
+  const int32_t group = wvi_group_add(p, entry->device, space->node->size);
+  p->groups.at[group].founder = index;
+  if (entry->kind == WVI_ENTRY_COPY) {
+    note_reader(p, &p->entries.at[entry->in[0]], group);
+  } else if (entry->kind == WVI_ENTRY_UPDATE) {
+    if (entry->input_count > 1) read_from_memory(p, wvi_initial_entry(p, entry), group);
+    wvi_compute_update(p, index, group);
+  } else {
+    wvi_entry *inputs[WVI_MAX_ROUTINE_INPUTS];
+    const int count = wvi_routine_entries(p, entry, inputs);
+    for (int i = 0; i < count; i++) read_from_memory(p, inputs[i], group);
+  }
 }
 
 static void place(wvi_planner *p, int32_t index, int requests) {
@@ -146,13 +175,11 @@ static void place(wvi_planner *p, int32_t index, int requests) {
   if (entry->must_store) (void)wvi_entry_slot(p, entry);
   switch ((wvi_entry_kind)entry->kind) {
   case WVI_ENTRY_EMPTY:
+  case WVI_ENTRY_BUNDLE:
   case WVI_ENTRY_MEMORY: break;
-  case WVI_ENTRY_COPY: {
-    const int32_t group = wvi_group_add(p, entry->device, entry->node->size);
-    p->groups.at[group].copy = index;
-    note_reader(p, &p->entries.at[entry->in[0]], group);
-    break;
-  }
+  case WVI_ENTRY_COPY:
+  case WVI_ENTRY_UPDATE:
+  case WVI_ENTRY_ROUTINE: found_group(p, index); break;
   case WVI_ENTRY_CONSTANT:
   case WVI_ENTRY_RANGE:
     /* These cost no more than the load that they were counted as, and exist on every device. */
@@ -175,15 +202,14 @@ bool wvi_plan_partition(wvi_planner *p) {
   if (!WVI_RESERVE(p->instances, p->entries.count)) return false;
   for (int32_t index = p->entries.count - 1; index >= 0; index--) {
     wvi_entry *entry = &p->entries.at[index];
-
-    if (entry->wanted && entry->kind == WVI_ENTRY_VIEW) place_wanted_view(p, entry);
+    if (entry->wanted && entry->kind == WVI_ENTRY_VIEW) place_view(p, entry);
     if (entry->requests == WVI_NONE && !entry->must_store) continue;
     int requests = 0;
     for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) requests++;
     const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_TERMS;
     if (!WVI_RESERVE(p->instances, tries * (1 + WVI_MAX_INPUTS)) ||
         !WVI_RESERVE(p->maps, tries * WVI_MAPS_PER_INSTANCE) || !WVI_RESERVE(p->groups, 1) ||
-        !WVI_RESERVE(p->slots, 2))
+        !WVI_RESERVE(p->slots, 2 + WVI_MAX_ROUTINE_INPUTS))
       return false;
     place(p, index, requests);
   }

@@ -53,7 +53,7 @@ static void clear(wvi_planner *p) {
   }
   p->path.count = p->nodes.count = p->key.count = p->entries.count = p->slots.count = p->groups.count = 0;
   p->maps.count = p->instances.count = p->results.count = p->constants.count = 0;
-  p->blocked = p->has_copies = false;
+  p->blocked = p->doubtful = false;
   p->plan = NULL;
 }
 
@@ -72,6 +72,9 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
         plan->slots[i].source == WVI_NONE ? NULL : nodes[plan->slots[i].source].node->buffer;
   for (int32_t i = 0; i < plan->result_count; i++)
     plan->results[i].node = nodes[plan->results[i].source].node;
+  for (int32_t i = 0; i < plan->task_count; i++)
+    if (plan->tasks[i].kind == WVI_TASK_ROUTINE)
+      plan->tasks[i].detail = nodes[plan->tasks[i].source].node->detail;
   for (int32_t i = 0; i < plan->constant_count; i++) {
     const wvi_constant_use *use = &plan->constants[i];
     const wv_array *node = nodes[use->source].node;
@@ -105,6 +108,10 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
     plan->in_use = true;
     bind(plan, p->nodes.at);
   }
+  if (plan && p->doubtful && !wvi_plan_doubts(p, plan)) {
+    wvi_plan_release(plan);
+    plan = NULL;
+  }
   const bool failed = !plan && !p->blocked;
   clear(p);
   *out_plan = plan;
@@ -113,6 +120,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
 
 void wvi_plan_release(wvi_plan *plan) {
   plan->in_use = plan->is_new = false;
+  if (plan->has_doubts) wvi_plan_drop_doubts(plan);
   if (plan->cached) return;
   wvi_arena_free(&plan->arena);
   free(plan);

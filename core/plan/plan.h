@@ -3,6 +3,7 @@
 #define WEAVE_PLAN_PLAN_H
 
 #include "core/array.h"
+#include "core/doubt.h"
 #include "core/plan/arena.h"
 
 /* An index that refers to nothing. */
@@ -27,12 +28,30 @@ typedef struct {
   bool written;
 } wvi_binding;
 
-/* A launch, with a binding for each operand. Without a kernel, it copies binding 0 to binding 1. */
+typedef enum {
+  WVI_TASK_KERNEL,  /* `launch`, with a binding for each operand */
+  WVI_TASK_ROUTINE, /* with a binding for each tensor, of which the last is the output */
+  WVI_TASK_COPY     /* binding 0 to binding 1, which is on another device */
+} wvi_task_kind;
+
 typedef struct {
+  wvi_task_kind kind;
   wvi_device *device;
-  wvi_launch launch;
   wvi_binding *bindings;
   int binding_count;
+  /* A written binding that starts with the value of one more, the last; or WVI_NONE. Unless it overwrites
+   * that one, this takes a copy. */
+  int updated;
+  union {
+    wvi_launch launch;
+    struct {
+      wvi_routine routine;
+      int32_t source; /* its node's place in the list */
+      const wvi_detail *detail;
+      wvi_tensor *tensors;
+    };
+  };
+  wvi_doubt *doubt; /* of a routine that checks indices */
 } wvi_task;
 
 /* A node whose value a slot holds. It is stored if the slot is still full at the end. */
@@ -44,6 +63,7 @@ typedef struct {
   bool loose; /* the plan counts on it being cut from its inputs */
   int64_t offset;
   const int64_t *strides; /* NULL if dense */
+  wvi_doubt *doubt;
 } wvi_result;
 
 /* Where a constant node's value goes, and as what. */
@@ -53,8 +73,8 @@ typedef struct {
   wvi_scalar *value;
 } wvi_constant_use;
 
-/* Only the nodes, the buffers and the constants' values belong to one evaluation. The rest serves every graph
- * of the same form. */
+/* Only the nodes, the buffers, the details, the doubts and the constants' values belong to one evaluation.
+ * The rest serves every graph of the same form. */
 typedef struct {
   wvi_task *tasks;
   wvi_slot *slots;
@@ -62,7 +82,7 @@ typedef struct {
   wvi_constant_use *constants;
   int32_t task_count, slot_count, result_count, constant_count;
   bool is_new; /* no evaluation has used it before */
-  bool in_use, cached;
+  bool in_use, cached, has_doubts;
   const void *key;
   size_t key_bytes;
   wvi_arena arena;

@@ -3,7 +3,7 @@
  *   order.c      lists the nodes, inputs first; if cache.c knows the list, that is all
  *   entries.c    turns nodes into entries, merging equal ones and chains of views
  *   partition.c  goes back from the results and puts each entry into kernels (groups) or into memory
- *   lower.c      turns each group into a kernel description
+ *   lower.c      turns each group into a kernel description, or with routines.c into a job
  *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
  *
  * Groups run in the reverse of the order in which they are made, and a group reads only what newer ones
@@ -21,8 +21,11 @@ typedef enum {
   WVI_ENTRY_RANGE,
   WVI_ENTRY_MAP,
   WVI_ENTRY_FOLD,
-  WVI_ENTRY_VIEW, /* of in[0], by `first` and `strides` */
-  WVI_ENTRY_COPY  /* of in[0] from `first` on, which is on another device */
+  WVI_ENTRY_VIEW,   /* of in[0], by `first` and `strides` */
+  WVI_ENTRY_COPY,   /* of in[0] from `first` on, which is on another device */
+  WVI_ENTRY_UPDATE, /* in[1], if any, with in[0] in the region of `first` and `strides` */
+  WVI_ENTRY_ROUTINE,
+  WVI_ENTRY_BUNDLE
 } wvi_entry_kind;
 
 /* A value of the graph. */
@@ -47,16 +50,21 @@ typedef struct {
   uint8_t op, operand_dtype, input_count;
   bool wanted : 1;     /* a node that it stands for is to be stored */
   bool must_store : 1; /* its slot must be filled */
-  bool aliased : 1;    /* a wanted view that shares its base's memory */
+  bool aliased : 1;    /* a view that is needed in memory, and shares its base's */
+  bool in_memory : 1;  /* a view for which that has been decided */
   bool used : 1;
   bool rounded : 1; /* it may not keep extra precision */
-
 } wvi_entry;
+
+/* Whether an entry passes on the values of in[0] as they are. */
+static inline bool wvi_only_moves(const wvi_entry *entry) {
+  return entry->kind == WVI_ENTRY_VIEW || entry->kind == WVI_ENTRY_UPDATE;
+}
 
 /* A kernel in the making. Its space starts flat, and is split wherever a view or a broadcast needs it. */
 typedef struct {
   wvi_device *device;
-  int32_t copy; /* the entry, if the group is a copy between devices */
+  int32_t founder; /* the copy, the update or the routine that it is for, if any */
   int rank;
   uint32_t reduced; /* a bit for each reduced dimension */
   int64_t sizes[WV_MAX_DIMS];
@@ -131,8 +139,8 @@ typedef struct {
 typedef struct {
   wvi_plan *plan;
   bool fuse;
-  bool blocked;    /* a node is busy */
-  bool has_copies; /* there are entries in memory that belong to no node */
+  bool blocked;  /* a node is busy */
+  bool doubtful; /* a node checks indices, or is stored with a doubt */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
   WVI_LIST(uint64_t) key;
@@ -151,6 +159,27 @@ bool wvi_plan_entries(wvi_planner *p);
 bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
+
+/* doubts.c: for each evaluation, and even if it fails, these go in pairs. */
+bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan);
+void wvi_plan_drop_doubts(wvi_plan *plan);
+
+/* routines.c: a routine's inputs with its bundles opened, and its task. */
+int wvi_routine_entries(const wvi_planner *p, const wvi_entry *routine, wvi_entry **out_inputs);
+bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task);
+
+/* lower.c: the memory at a position of an entry that lies dense, and that of any entry which is in memory. */
+wvi_binding wvi_bind(const wvi_entry *entry, int64_t position, bool written);
+wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry);
+
+/* Gives a task its last binding: what the one numbered `updated` starts from. */
+void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *founder);
+
+/* The entry that an update or a routine starts from, if any. */
+static inline wvi_entry *wvi_initial_entry(const wvi_planner *p, const wvi_entry *entry) {
+  if (entry->kind == WVI_ENTRY_UPDATE) return entry->input_count > 1 ? &p->entries.at[entry->in[1]] : NULL;
+  return entry->node->flags & WVI_UPDATES_FIRST ? &p->entries.at[entry->in[0]] : NULL;
+}
 
 /* The entry's slot, made if it has none; the caller has reserved room for one. */
 int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry);

@@ -39,7 +39,7 @@ static uint8_t emit_cast(wvi_step_list *out, uint8_t step, wv_dtype to) {
 
 /* The instance that really holds a value: a view only passes on its base's. */
 static wvi_instance *behind_views(const wvi_planner *p, wvi_instance *instance) {
-  while (instance->computed && p->entries.at[instance->entry].kind == WVI_ENTRY_VIEW)
+  while (instance->computed && wvi_only_moves(&p->entries.at[instance->entry]))
     instance = &p->instances.at[instance->in[0]];
   return instance;
 }
@@ -106,7 +106,7 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
     instance->step = emit_constant(out, entry->node, dtype);
   } else if (entry->kind == WVI_ENTRY_RANGE) {
     instance->step = emit_operand(out, WVI_OP_INDEX, dtype, 0, instance);
-  } else if (entry->kind != WVI_ENTRY_VIEW) {
+  } else if (!wvi_only_moves(entry)) {
     uint8_t args[WVI_MAX_INPUTS] = {0};
     for (int i = 0; i < entry->input_count; i++) args[i] = emit_input(p, out, instance, i);
     instance->step = entry->op == WVI_OP_CAST ? args[0] : emit(out, (wvi_op)entry->op, dtype, args[0]);
@@ -149,15 +149,10 @@ static void drop_unused(wvi_step_list *out) {
   out->step_count = kept;
 }
 
-/* A plain copy moves bits: it is exact for every NaN, and dtypes of one size share a kernel. */
 static void untype_copy(wvi_step_list *out) {
-  static const uint8_t unsigned_of_size[] = {
-      [1] = WV_UINT8, [2] = WV_UINT16, [4] = WV_UINT32, [8] = WV_UINT64};
   wvi_step *load = &out->steps[0], *store = &out->steps[1];
-  const size_t size = wvi_dtypes[load->stored].size;
   if (out->step_count != 2 || load->op != WVI_OP_LOAD || load->stored != store->stored) return;
-  if (size <= 8 && !wvi_is_complex((wv_dtype)load->stored))
-    load->type = load->stored = store->type = store->stored = unsigned_of_size[size];
+  load->type = load->stored = store->type = store->stored = (uint8_t)wvi_bits_dtype((wv_dtype)load->stored);
 }
 
 void wvi_write_steps(wvi_planner *p, const wvi_group *g, wvi_step_list *out) {

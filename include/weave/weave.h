@@ -13,6 +13,7 @@
 #define WEAVE_WEAVE_H
 
 #include <weave/array.h>
+#include <weave/assemble.h>
 #include <weave/create.h>
 #include <weave/device.h>
 #include <weave/dict.h>

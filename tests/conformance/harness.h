@@ -39,6 +39,7 @@ void add_half_cases(void);
 void add_reduction_cases(void);
 void add_row_cases(void);
 void add_view_cases(void);
+void add_assembly_cases(void);
 void add_creation_cases(void);
 void add_formula_cases(void);
 void add_known_fault_cases(void);

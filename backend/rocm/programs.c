@@ -1,0 +1,121 @@
+#include "backend/rocm/programs.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/rocm/kernel_table.h"
+
+typedef struct wvi_launcher {
+  pthread_mutex_t lock; /* for the table and the counters; not held while compiling */
+  wvi_kernel_table table;
+  uint32_t *counters;
+  bool show_kernels, show_source;
+} launcher;
+
+/* A kernel that is not loaded yet. */
+typedef struct {
+  wvi_loaded_kernel *entry;
+  const wvi_recipe *recipe;
+  wvi_phrase name;
+  wvi_text text;
+} draft;
+
+static launcher *launcher_of(wvi_gpu *gpu) {
+  launcher *known = gpu->launcher;
+  if (known) return known;
+  launcher *made = calloc(1, sizeof *made);
+  if (!made) return NULL;
+  const char *debug = getenv("WEAVE_DEBUG");
+  made->show_kernels = debug && strstr(debug, "kernels");
+  made->show_source = debug && strstr(debug, "source");
+  pthread_mutex_init(&made->lock, NULL);
+  if (atomic_compare_exchange_strong(&gpu->launcher, &known, made)) return made;
+  free(made);
+  return known;
+}
+
+static wv_status build(wvi_gpu *gpu, launcher *l, draft *drafts, size_t count) {
+  wvi_program programs[WVI_MAX_RECIPES];
+  wv_status status = WV_OK;
+  for (size_t i = 0; i < count; i++) {
+    draft *d = &drafts[i];
+    d->name = d->recipe->write(&d->text, d->recipe, &gpu->card);
+    programs[i] = (wvi_program){.name = d->name.s, .source = d->text.chars};
+    if (d->text.failed)
+      status = WVI_NO_HOST_MEMORY();
+    else if (l->show_source)
+      (void)fputs(d->text.chars, stderr);
+  }
+  if (status == WV_OK) status = wvi_gpu_build(gpu, programs, count);
+  pthread_mutex_lock(&l->lock);
+  for (size_t i = 0; i < count; i++) {
+    wvi_loaded_kernel *entry = drafts[i].entry;
+    free(drafts[i].text.chars);
+    if (entry->function || !programs[i].function) continue;
+    entry->function = programs[i].function;
+    (void)snprintf(entry->name, sizeof entry->name, "%.*s", (int)sizeof entry->name - 1, drafts[i].name.s);
+  }
+  pthread_mutex_unlock(&l->lock);
+  return status;
+}
+
+wv_status wvi_gpu_find(wvi_gpu *gpu, const wvi_recipe *recipes, size_t count,
+                       const wvi_loaded_kernel **out_kernels) {
+  launcher *l = launcher_of(gpu);
+  if (!l) return WVI_NO_HOST_MEMORY();
+  draft drafts[WVI_MAX_RECIPES];
+  size_t drafted = 0;
+  for (size_t i = 0; i < count; i++) {
+    const uint64_t hash = wvi_recipe_hash(&recipes[i]);
+    pthread_mutex_lock(&l->lock);
+    wvi_loaded_kernel *entry = wvi_kernel_entry(&l->table, hash, &recipes[i]);
+    bool is_new = entry && !entry->function;
+    pthread_mutex_unlock(&l->lock);
+    if (!entry) return WVI_NO_HOST_MEMORY();
+    out_kernels[i] = entry;
+    for (size_t d = 0; d < drafted; d++) is_new = is_new && drafts[d].entry != entry;
+    if (is_new) drafts[drafted++] = (draft){.entry = entry, .recipe = &recipes[i]};
+  }
+  return drafted ? build(gpu, l, drafts, drafted) : WV_OK;
+}
+
+bool wvi_gpu_shows_launches(const wvi_gpu *gpu) { return gpu->launcher->show_kernels; }
+
+wv_status wvi_gpu_queue_noted(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t blocks,
+                              uint32_t threads, const void *arguments, size_t argument_bytes,
+                              const char *note) {
+  if (wvi_gpu_shows_launches(gpu))
+    (void)fprintf(stderr, "weave: %s: %s, %u blocks of %u%s\n", gpu->device.name, kernel->name, blocks,
+                  threads, note);
+  return wvi_gpu_launch(gpu, kernel->function, blocks, threads, arguments, argument_bytes);
+}
+
+wv_status wvi_gpu_queue(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t blocks, uint32_t threads,
+                        const void *arguments, size_t argument_bytes) {
+  return wvi_gpu_queue_noted(gpu, kernel, blocks, threads, arguments, argument_bytes, "");
+}
+
+/* With the lock held. The counters live as long as the card, and belong to no array. */
+static wv_status make_counters(wvi_device *device, launcher *l) {
+  static const uint32_t zeros[WVI_GPU_COUNTERS];
+  void *memory = NULL;
+  WVI_TRY(device->backend->allocate(device, sizeof zeros, &memory));
+  const wv_status status = device->backend->upload(device, memory, zeros, sizeof zeros);
+  if (status == WV_OK)
+    l->counters = memory;
+  else
+    device->backend->free(device, memory, sizeof zeros);
+  return status;
+}
+
+wv_status wvi_gpu_counters(wvi_gpu *gpu, uint32_t **out_counters) {
+  launcher *l = launcher_of(gpu);
+  if (!l) return WVI_NO_HOST_MEMORY();
+  pthread_mutex_lock(&l->lock);
+  const wv_status status = l->counters ? WV_OK : make_counters(&gpu->device, l);
+  *out_counters = l->counters;
+  pthread_mutex_unlock(&l->lock);
+  return status;
+}

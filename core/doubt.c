@@ -1,0 +1,191 @@
+#include "core/doubt.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A device waits once in this many checks, to clear its board. */
+#define BOARD_PLACES 1024
+
+enum { OPEN, UNFOUNDED, FOUNDED };
+
+/* One check, or else the join of two doubts. */
+struct wvi_doubt {
+  _Atomic int references, state;
+  int age;
+  wvi_device *device; /* of a check */
+  const char *op;
+  wvi_doubt *parts[2]; /* of a join, until it is settled */
+  wvi_doubt *next;     /* on the way of a walk */
+  char message[128];
+};
+
+typedef struct wvi_fault_board {
+  wvi_fault *places; /* on the device */
+  bool zeroed;       /* whether those from `count` on are */
+  int count;
+  wvi_doubt *queued[BOARD_PLACES];
+  wvi_fault copy[BOARD_PLACES];
+} board;
+
+/* For the boards and for settling. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool wvi_doubt_create(wvi_device *device, const char *op, wvi_doubt **out_doubt) {
+  wvi_doubt *doubt = *out_doubt = calloc(1, sizeof *doubt);
+  if (!doubt) return false;
+  atomic_init(&doubt->references, 1);
+  doubt->device = device;
+  doubt->op = op;
+  return true;
+}
+
+static wvi_doubt *retain(wvi_doubt *doubt) {
+  if (doubt) atomic_fetch_add_explicit(&doubt->references, 1, memory_order_relaxed);
+  return doubt;
+}
+
+bool wvi_doubt_join(wvi_doubt *a, wvi_doubt *b, int age, wvi_doubt **out_doubt) {
+  if (!a || !b || a == b) {
+    *out_doubt = retain(a ? a : b);
+    return true;
+  }
+  if (!wvi_doubt_create(NULL, NULL, out_doubt)) return false;
+  (*out_doubt)->age = age;
+  (*out_doubt)->parts[0] = retain(a);
+  (*out_doubt)->parts[1] = retain(b);
+  return true;
+}
+
+wvi_doubt *wvi_doubt_inherit(wvi_doubt *doubt) {
+  return doubt && doubt->state != UNFOUNDED ? retain(doubt) : NULL;
+}
+
+static void drop(wvi_doubt *doubt, wvi_doubt **dead) {
+  if (!doubt || atomic_fetch_sub_explicit(&doubt->references, 1, memory_order_acq_rel) != 1) return;
+  doubt->next = *dead;
+  *dead = doubt;
+}
+
+void wvi_doubt_release(wvi_doubt *doubt) {
+  wvi_doubt *dead = NULL;
+  drop(doubt, &dead);
+  while (dead) {
+    doubt = dead;
+    dead = doubt->next;
+    drop(doubt->parts[0], &dead);
+    drop(doubt->parts[1], &dead);
+    free(doubt);
+  }
+}
+
+int wvi_doubt_age(const wvi_doubt *doubt) { return doubt && doubt->state == OPEN ? doubt->age : 0; }
+
+const char *wvi_doubt_fault(const wvi_doubt *doubt) {
+  return doubt && doubt->state == FOUNDED ? doubt->message : NULL;
+}
+
+static void judge(wvi_doubt *check, const wvi_fault *fault) {
+  const bool negative = fault->kind == WVI_SIGNED_FAULT && fault->index >> 63;
+  if (fault->kind != WVI_NO_FAULT)
+    (void)snprintf(check->message, sizeof check->message,
+                   "%s: index %s%" PRIu64 " is out of range for size %" PRId64, check->op,
+                   negative ? "-" : "", negative ? 0 - fault->index : fault->index, fault->size);
+  check->state = fault->kind == WVI_NO_FAULT ? UNFOUNDED : FOUNDED;
+}
+
+/* Settles every check that is queued on a device. */
+static wv_status read_board(wvi_device *device) {
+  board *b = device->faults;
+  if (!b || !b->count) return WV_OK;
+  WVI_TRY(device->backend->download(device, b->copy, b->places, (size_t)b->count * sizeof *b->copy));
+  for (int i = 0; i < b->count; i++) {
+    b->zeroed = b->zeroed && b->copy[i].kind == WVI_NO_FAULT;
+    judge(b->queued[i], &b->copy[i]);
+    wvi_doubt_release(b->queued[i]);
+  }
+  b->count = 0;
+  return WV_OK;
+}
+
+/* A board lives as long as its device. */
+static wv_status make_room(wvi_device *device) {
+  if (!device->faults) device->faults = calloc(1, sizeof(board));
+  board *b = device->faults;
+  if (!b) return WVI_NO_HOST_MEMORY();
+  if (!b->places) {
+    void *memory = NULL;
+    WVI_TRY(device->backend->allocate(device, sizeof b->copy, &memory));
+    b->places = memory;
+  }
+  if (b->count == BOARD_PLACES) WVI_TRY(read_board(device));
+  if (b->zeroed) return WV_OK;
+  memset(b->copy, 0, sizeof b->copy);
+  WVI_TRY(device->backend->upload(device, b->places, b->copy, sizeof b->copy));
+  b->zeroed = true;
+  return WV_OK;
+}
+
+wv_status wvi_doubt_run(wvi_doubt *doubt, wvi_routine_function *routine, wvi_job *job) {
+  wvi_device *device = doubt->device;
+  if (!device->backend->synchronize) {
+    wvi_fault fault = {0};
+    job->fault = &fault;
+    const wv_status status = routine(device, job);
+    job->fault = NULL;
+    judge(doubt, &fault);
+    return status;
+  }
+  /* The board must not be read between giving out a place and queueing the work that writes it. */
+  pthread_mutex_lock(&lock);
+  wv_status status = make_room(device);
+  if (status == WV_OK) {
+    board *b = device->faults;
+    job->fault = b->places + b->count;
+    b->queued[b->count++] = retain(doubt);
+    status = routine(device, job);
+  }
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+/* A join whose parts are settled takes the first fault among them. */
+static void close_join(wvi_doubt *join) {
+  const char *fault = wvi_doubt_fault(join->parts[0]);
+  if (!fault) fault = wvi_doubt_fault(join->parts[1]);
+  if (fault) memcpy(join->message, fault, sizeof join->message);
+  for (int i = 0; i < 2; i++) {
+    wvi_doubt_release(join->parts[i]);
+    join->parts[i] = NULL;
+  }
+  join->state = fault ? FOUNDED : UNFOUNDED;
+}
+
+static wv_status settle(wvi_doubt *doubt) {
+  for (doubt->next = NULL; doubt;) {
+    if (doubt->state != OPEN) {
+      doubt = doubt->next;
+    } else if (doubt->device) {
+      WVI_TRY(read_board(doubt->device));
+      /* It is still open if the planner found that nothing needs its routine. */
+      if (doubt->state == OPEN) doubt->state = UNFOUNDED;
+    } else if (doubt->parts[0]->state != OPEN && doubt->parts[1]->state != OPEN) {
+      close_join(doubt);
+    } else {
+      wvi_doubt *part = doubt->parts[doubt->parts[0]->state != OPEN];
+      part->next = doubt;
+      doubt = part;
+    }
+  }
+  return WV_OK;
+}
+
+wv_status wvi_doubt_settle(wvi_doubt *doubt) {
+  if (!doubt || doubt->state != OPEN) return WV_OK;
+  pthread_mutex_lock(&lock);
+  const wv_status status = settle(doubt);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
