@@ -44,3 +44,5 @@ foreach(variant IN LISTS variants)
                                 COMPILE_DEFINITIONS WVI_VARIANT_${variant})
   endforeach()
 endforeach()
+
+target_sources(weave_objects PRIVATE routines/gather.c routines/index_walk.c)

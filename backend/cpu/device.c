@@ -8,6 +8,7 @@
 #include "backend/cpu/control_group.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/threads.h"
+#include "backend/routines/gather.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -71,6 +72,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .upload = copy,
                                       .download = copy,
                                       .run = run,
+                                      .routines[WVI_GATHER] = wvi_cpu_gather,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes = wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(),

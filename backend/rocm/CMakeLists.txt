@@ -2,6 +2,7 @@ target_sources(weave_objects PRIVATE
   arguments.c build.c cache.c gpu.c kernel_table.c kernel_utils.c launch.c parallel.c programs.c
   choose/fold.c choose/map.c choose/survey.c choose/transpose.c choose/variant.c
   write/access.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c write/text.c)
+target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c)
 add_subdirectory(platform)
 
 file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc)

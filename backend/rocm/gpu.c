@@ -6,6 +6,7 @@
 #include "backend/activity.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
+#include "backend/routines/gather.h"
 
 /* A runtime copies pageable memory at the speed of one core's memcpy, well below that of the bus. So a large
  * copy is shared among lanes, each a thread with its own piece of page-locked memory. */
@@ -111,6 +112,7 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .download = download,
                                     .prepare = wvi_gpu_prepare,
                                     .run = wvi_gpu_run,
+                                    .routines[WVI_GATHER] = wvi_gpu_gather,
                                     .synchronize = synchronize,
                                     /* What a block can hold in registers. */
                                     .max_fused_row = 32768,

@@ -19,6 +19,7 @@
 #include <weave/dict.h>
 #include <weave/elementwise.h>
 #include <weave/eval.h>
+#include <weave/index.h>
 #include <weave/io.h>
 #include <weave/reduce.h>
 #include <weave/scope.h>

@@ -211,7 +211,7 @@ static wv_status run(wvi_device *device, const wvi_launch *launch) {
 }
 
 wv_status reference_register(void) {
-  static const wvi_backend backend = {
+  static wvi_backend backend = {
       .allocate = allocate, .free = release, .upload = copy, .download = copy, .run = run};
   static wvi_device device = {.backend = &backend, .name = "reference", .memory_bytes = (size_t)1 << 30};
   for (int row = 0; row < WVI_OP_WHERE; row++) {
@@ -220,5 +220,7 @@ wv_status reference_register(void) {
     if (op == OP_COUNT) return WVI_FAIL(WV_ERR_DEVICE, "reference: the oracle has no %s", wvi_ops[row].name);
     meanings[row] = op;
   }
+  /* Routines have no description to interpret, and its memory is the host's. */
+  memcpy((void *)backend.routines, (const void *)wvi_cpu_open()->backend->routines, sizeof backend.routines);
   return wvi_device_add(&device);
 }

@@ -1,0 +1,21 @@
+/* Gathers and scatters along an axis, for composite ops and gradient rules. */
+#ifndef WEAVE_OPS_INDEX_H
+#define WEAVE_OPS_INDEX_H
+
+#include "core/ops/ops.h"
+
+/* wv_take_along_axis. It makes one WVI_GATHER node, whose inputs are a and the indices, with one rank, and
+ * whose detail is a wvi_gather_detail. wv_take is such a node between reshapes. */
+wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis);
+
+/* The checks that all these ops share, on sound arrays: it makes the axis one that is not negative. */
+WVI_CHECKED wv_status wvi_indexing_check(const wv_array *a, const wv_array *indices, int *axis);
+
+/* The shape of wv_take_along_axis, and that of wv_take, for checked arguments. */
+WVI_CHECKED wv_status wvi_along_shape(const wv_array *a, const wv_array *indices, int axis, wv_dims *out);
+WVI_CHECKED wv_status wvi_taken_shape(const wv_array *a, const wv_array *indices, int axis, wv_dims *out);
+
+/* All the indices along one axis of an array of this rank. */
+wv_array *wvi_indices_on_axis(wvi_call call, wv_array *indices, int rank, int axis);
+
+#endif

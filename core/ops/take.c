@@ -1,0 +1,67 @@
+/* Reading at indices, and the shape rules that writing shares. */
+#include "backend/routines/gather.h"
+#include "core/ops/index.h"
+
+wv_status wvi_indexing_check(const wv_array *a, const wv_array *indices, int *axis) {
+  const int kind = wvi_dtypes[indices->dtype].kind;
+  if (kind != WVI_SIGNED && kind != WVI_UNSIGNED)
+    return WVI_FAIL(WV_ERR_DTYPE, "indices must be integers, not %s", wv_dtype_name(indices->dtype));
+  WVI_TRY(wvi_axis_index(*axis, a->rank, axis));
+  if (wvi_shape(a)[*axis] == 0 && indices->size > 0)
+    return WVI_FAIL(WV_ERR_INDEX, "any index is out of range for size 0: axis %d of shape %s", *axis,
+                    WVI_SHAPE_TEXT(a));
+  return WV_OK;
+}
+
+wv_status wvi_along_shape(const wv_array *a, const wv_array *indices, int axis, wv_dims *out) {
+  bool fits = a->rank == indices->rank;
+  out->n = a->rank;
+  for (int d = 0; d < a->rank && fits; d++) {
+    const int64_t own = d == axis ? 1 : wvi_shape(a)[d], other = wvi_shape(indices)[d];
+    out->at[d] = own == 1 ? other : own;
+    fits = other == 1 || other == out->at[d];
+  }
+  if (fits) return wvi_shape_check(out->n, out->at, a->dtype);
+  return WVI_FAIL(WV_ERR_SHAPE, "indices of shape %s do not fit shape %s along axis %d",
+                  WVI_SHAPE_TEXT(indices), WVI_SHAPE_TEXT(a), axis);
+}
+
+wv_status wvi_taken_shape(const wv_array *a, const wv_array *indices, int axis, wv_dims *out) {
+  out->n = a->rank - 1 + indices->rank;
+  WVI_TRY(wvi_rank_check(out->n));
+  for (int d = 0; d < a->rank; d++)
+    if (d != axis) out->at[d < axis ? d : d - 1 + indices->rank] = wvi_shape(a)[d];
+  for (int d = 0; d < indices->rank; d++) out->at[axis + d] = wvi_shape(indices)[d];
+  return wvi_shape_check(out->n, out->at, a->dtype);
+}
+
+wv_array *wvi_indices_on_axis(wvi_call call, wv_array *indices, int rank, int axis) {
+  int64_t shape[WV_MAX_DIMS];
+  for (int d = 0; d < rank; d++) shape[d] = d == axis ? indices->size : 1;
+  return wvi_reshape(call, indices, rank, shape);
+}
+
+wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis) {
+  WVI_CHECK_INPUTS(call, a, indices);
+  wv_dims shape;
+  WVI_REQUIRE(call, wvi_indexing_check(a, indices, &axis));
+  WVI_REQUIRE(call, wvi_along_shape(a, indices, axis, &shape));
+  wvi_gather_detail *detail = wvi_detail_create(sizeof *detail, call.name);
+  if (detail) detail->axis = axis;
+  return wvi_routine_node(call, WVI_GATHER, WVI_CHECKS_INDICES, (wvi_detail *)detail, a->dtype, shape.n,
+                          shape.at, WV_ARRAYS(a, indices));
+}
+
+wv_array *wv_take_along_axis(wv_scope *s, wv_array *a, wv_array *indices, int axis) {
+  return wvi_gather((wvi_call){s, "take_along_axis"}, a, indices, axis);
+}
+
+wv_array *wv_take(wv_scope *s, wv_array *a, wv_array *indices, int axis) {
+  const wvi_call call = {s, "take"};
+  WVI_CHECK_INPUTS(call, a, indices);
+  wv_dims shape;
+  WVI_REQUIRE(call, wvi_indexing_check(a, indices, &axis));
+  WVI_REQUIRE(call, wvi_taken_shape(a, indices, axis, &shape));
+  wv_array *taken = wvi_gather(call, a, wvi_indices_on_axis(call, indices, a->rank, axis), axis);
+  return indices->rank == 1 ? taken : wvi_reshape(call, taken, shape.n, shape.at);
+}

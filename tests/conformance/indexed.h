@@ -1,0 +1,22 @@
+/* What the cases of take and of scatter share. */
+#ifndef WEAVE_TESTS_INDEXED_H
+#define WEAVE_TESTS_INDEXED_H
+
+#include "tests/conformance/twin.h"
+
+/* Places in an axis of this size. Where the dtype allows, some count from the end. */
+twin *random_indices(wv_dtype dtype, wv_dims shape, int64_t size, layout how);
+
+/* The oracle: the shape of a take, and for each of its elements the row-major place in the table. */
+typedef struct {
+  wv_dims shape;
+  int64_t *places;
+} selection;
+
+selection selected_slices(wv_dims table, const twin *indices, int axis);
+selection selected_along(wv_dims table, const twin *indices, int axis);
+
+/* The integer dtypes, in turn. */
+static inline wv_dtype index_dtype(int turn) { return (wv_dtype)(WV_INT8 + turn % 8); }
+
+#endif
