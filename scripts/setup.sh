@@ -56,7 +56,8 @@ install_optional() {
 
 require_for_build() {
   require "${CC:-cc}=gcc" stdio.h=libc6-dev cmake=cmake ninja=ninja-build sleef.h=libsleef-dev \
-    pthreadpool.h=libpthreadpool-dev jansson.h=libjansson-dev zip.h=libzip-dev "$@"
+    pthreadpool.h=libpthreadpool-dev jansson.h=libjansson-dev zip.h=libzip-dev \
+    zlib.h=zlib1g-dev libdeflate.h=libdeflate-dev "$@"
 }
 
 require_for_tests() { require_for_build c++=g++ pkg-config=pkg-config cmocka.h=libcmocka-dev "$@"; }

@@ -92,8 +92,8 @@ wv_status wvi_read_array(wvi_source *source, const wvi_layout *layout, wvi_devic
   return wv_scope_close(call.scope);
 }
 
-wv_status wvi_about_path(const char *path, wv_status status) {
-  return status == WV_OK ? WV_OK : WVI_FAIL(status, "%.768s: %s", path, wv_last_error());
+wv_status wvi_about(const char *subject, wv_status status) {
+  return status == WV_OK ? WV_OK : WVI_FAIL(status, "%.768s: %s", subject, wv_last_error());
 }
 
 wv_status wvi_about_entry(const char *name, wv_status status) {
@@ -101,7 +101,7 @@ wv_status wvi_about_entry(const char *name, wv_status status) {
 }
 
 wv_status wvi_load_error_entry(const wvi_load *load, const char *name, wv_status status) {
-  (void)wvi_about_path(load->caller, wvi_about_path(load->path, wvi_about_entry(name, status)));
+  (void)wvi_about(load->caller, wvi_about(load->path, wvi_about_entry(name, status)));
   wv_array *error = wvi_error_array(status, wv_last_error());
   if (error == &wvi_no_memory_array) return WVI_NO_HOST_MEMORY();
   const wv_status put = wvi_dict_put(load->dict, name, error);
@@ -116,10 +116,10 @@ static wv_array *load_into(wv_scope *s, const wvi_load *load,
   WVI_CHECK_SCOPE(call);
   if (!load->path) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the path is NULL");
   wvi_source source;
-  WVI_REQUIRE(call, wvi_about_path(load->path, wvi_source_open(load->path, &source)));
+  WVI_REQUIRE(call, wvi_about(load->path, wvi_source_open(load->path, &source)));
   const wv_status status = read(load, &source);
   wvi_source_close(&source);
-  WVI_REQUIRE(call, wvi_about_path(load->path, status));
+  WVI_REQUIRE(call, wvi_about(load->path, status));
   return NULL;
 }
 

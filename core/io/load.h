@@ -22,8 +22,9 @@ WVI_CHECKED wv_status wvi_layout_bytes(const wvi_layout *layout, size_t *out_byt
 WVI_CHECKED wv_status wvi_read_array(wvi_source *source, const wvi_layout *layout, wvi_device *device,
                                      wv_array **out_array);
 
-/* Puts a name before the thread's message, unless status is WV_OK. Returns status. */
-wv_status wvi_about_path(const char *path, wv_status status);
+/* Unless status is WV_OK, these put an op's name or a path, or an entry's name, before the thread's message.
+ * They return status. */
+wv_status wvi_about(const char *subject, wv_status status);
 wv_status wvi_about_entry(const char *name, wv_status status);
 
 /* A call that loads a dictionary. */

@@ -3,26 +3,31 @@
 #ifndef WEAVE_IO_NPY_H
 #define WEAVE_IO_NPY_H
 
-#include "core/io/source.h"
+#include "core/io/load.h"
 
 #define WVI_NPY_MAGIC "\x93NUMPY"
 #define WVI_NPY_MAGIC_BYTES (sizeof WVI_NPY_MAGIC - 1)
 
+/* What a member's name ends with, in an .npz. */
+#define WVI_NPY_SUFFIX ".npy"
+
 /* Enough for any header that is written here. */
 #define WVI_NPY_HEADER_CAPACITY 512
 
-/* The bytes that loading and saving move at a time: a multiple of every element's size. */
-#define WVI_NPY_PIECE_BYTES ((size_t)4 << 20)
+/* For `void_as`: the caller has not said what a void array holds. */
+#define WVI_NO_DTYPE ((wv_dtype)WVI_DTYPE_COUNT)
 
-typedef struct {
-  wv_dtype dtype;
-  bool swapped; /* whether its byte order is not the host's */
-  bool fortran_order;
-  wv_dims shape; /* not yet checked for overflow */
-} wvi_npy_header;
+/* Reads the dictionary, which ends with a NUL. Void elements of the size of `void_as` get that dtype. */
+WVI_CHECKED wv_status wvi_npy_parse(const char *text, wv_dtype void_as, wvi_layout *out);
 
-/* Reads the dictionary, which ends with a NUL. */
-WVI_CHECKED wv_status wvi_npy_parse(const char *text, wvi_npy_header *out);
+/* Reads all that comes before the data. WV_ERR_DTYPE and WV_ERR_SHAPE mean that no array can represent it. */
+WVI_CHECKED wv_status wvi_npy_read_header(wvi_source *source, wv_dtype void_as, wvi_layout *out);
+
+/* That the data is exactly the rest of a source of known size. */
+WVI_CHECKED wv_status wvi_npy_check_extent(const wvi_source *source, const wvi_layout *layout);
+
+/* That the format can hold an array. */
+WVI_CHECKED wv_status wvi_npy_check(const wv_array *a);
 
 /* Writes all that comes before row-major data in the host's byte order, and returns its length. The dtype is
  * not bfloat16. */

@@ -46,6 +46,9 @@ WVI_CHECKED wv_status wvi_safetensors_check(const char *name, const wv_array *a)
 /* Writes a file of the metadata, and of the checked entries from `first` up to `end`. */
 WVI_CHECKED wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, const char *path);
 
+/* The metadata as an object; NULL if the host is out of memory. */
+json_t *wvi_safetensors_metadata(const wv_dict *d);
+
 /* Ends the building of a value: NULL if any step failed. */
 static inline json_t *wvi_json_unless(int failed, json_t *value) {
   if (!failed) return value;

@@ -106,7 +106,7 @@ static wv_status visit_shards(const wvi_load *load, json_t *shards, bool with_da
   const char *shard;
   json_t *assigned;
   json_object_foreach(shards, shard, assigned) {
-    WVI_TRY(wvi_about_path(shard, visit_shard(load, shard, assigned, with_data)));
+    WVI_TRY(wvi_about(shard, visit_shard(load, shard, assigned, with_data)));
   }
   return WV_OK;
 }

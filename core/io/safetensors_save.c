@@ -34,7 +34,7 @@ static json_t *describe(const wv_array *a, size_t begin) {
   return wvi_json_unless(failed, tensor);
 }
 
-static json_t *metadata_of(const wv_dict *d) {
+json_t *wvi_safetensors_metadata(const wv_dict *d) {
   json_t *metadata = json_object();
   int failed = 0;
   for (size_t i = 0; i < d->metadata.count; i++)
@@ -50,7 +50,9 @@ static json_t *header_of(const wv_dict *d, size_t first, size_t end) {
     for (size_t size = wvi_dtypes[a->dtype].size / 2; size > 0; size /= 2) next[size] += wvi_data_bytes(a);
   }
   json_t *header = json_object();
-  int failed = d->metadata.count ? json_object_set_new(header, WVI_SAFETENSORS_METADATA, metadata_of(d)) : 0;
+  int failed = d->metadata.count
+                   ? json_object_set_new(header, WVI_SAFETENSORS_METADATA, wvi_safetensors_metadata(d))
+                   : 0;
   for (size_t i = first; i < end; i++) {
     const wv_array *a = d->arrays.items[i]->value;
     size_t *place = &next[wvi_dtypes[a->dtype].size];
@@ -103,5 +105,5 @@ wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, cons
 wv_status wv_save_safetensors(const wv_dict *d, const char *path) {
   const char *caller = "save_safetensors";
   WVI_TRY(wvi_save_prepare(caller, d, path, wvi_safetensors_check));
-  return wvi_about_path(caller, wvi_about_path(path, wvi_safetensors_write(d, 0, d->arrays.count, path)));
+  return wvi_about(caller, wvi_about(path, wvi_safetensors_write(d, 0, d->arrays.count, path)));
 }

@@ -52,7 +52,7 @@ wv_status wvi_save_prepare(const char *caller, const wv_dict *d, const char *pat
   for (size_t i = 0; i < count; i++) {
     const wvi_named *item = d->arrays.items[i];
     WVI_TRY(wvi_array_check(caller, item->value));
-    WVI_TRY(wvi_about_path(caller, wvi_about_entry(item->name, check(item->name, item->value))));
+    WVI_TRY(wvi_about(caller, wvi_about_entry(item->name, check(item->name, item->value))));
   }
   if (count == 0) return WV_OK;
   wv_array **arrays = malloc(count * sizeof *arrays);

@@ -31,6 +31,10 @@ wv_status wvi_source_open(const char *path, wvi_source *out) {
   return WV_OK;
 }
 
+wvi_source wvi_source_of_file(int descriptor, size_t size) {
+  return (wvi_source){.read = read_descriptor, .descriptor = descriptor, .random_access = true, .size = size};
+}
+
 void wvi_source_close(wvi_source *source) { (void)close(source->descriptor); }
 
 static wv_status read_up_to(wvi_source *source, size_t offset, void *to, size_t bytes, size_t *out_bytes) {

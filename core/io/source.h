@@ -31,6 +31,9 @@ struct wvi_source {
 WVI_CHECKED wv_status wvi_source_open(const char *path, wvi_source *out);
 void wvi_source_close(wvi_source *source);
 
+/* The first `size` bytes of a regular file that is open. It needs no closing. */
+wvi_source wvi_source_of_file(int descriptor, size_t size);
+
 /* Before anything is read: fills `head` up to `bytes`, or as far as the source goes. */
 WVI_CHECKED wv_status wvi_source_peek(wvi_source *source, size_t bytes);
 

@@ -21,10 +21,14 @@ wv_status wv_print(wv_array *a, FILE *out);
  * closing NUL included, and *length (unless length is NULL) gets the length of the whole text. */
 wv_status wv_format(wv_array *a, char *buffer, size_t capacity, size_t *length);
 
-/* Reads a .npy file onto the scope's device. The file may change once this returns. */
+/* Reads a .npy file. From a pipe it takes one array, and leaves what follows for the next call. */
 wv_array *wv_load_npy(wv_scope *s, const char *path);
 
-/* Writes a .npy file in row-major order. The format has no bfloat16: that is WV_ERR_DTYPE. */
+/* The same, but it states the dtype. That is how to read bfloat16, which Python's libraries save as a 2-byte
+ * void. Nothing is converted: unless the file has this dtype, or a void of its size, it is WV_ERR_DTYPE. */
+wv_array *wv_load_npy_as(wv_scope *s, const char *path, wv_dtype dtype);
+
+/* Writes the bytes that numpy.save would. The format has no bfloat16: that is WV_ERR_DTYPE. */
 wv_status wv_save_npy(wv_array *a, const char *path);
 
 /* How to load a dictionary. NULL, like all zeros, loads every entry. */
@@ -36,12 +40,23 @@ typedef struct {
   bool void_is_bfloat16;
 } wv_load_options;
 
+/* Reads an .npz archive, stored or compressed. The names lose their ".npy", as in NumPy. */
+wv_dict *wv_load_npz(wv_scope *s, const char *path, const wv_load_options *options);
+
+/* Writes an archive as numpy.savez does, or as savez_compressed. The format has no metadata, which is left
+ * out, and no bfloat16, which is WV_ERR_DTYPE. */
+wv_status wv_save_npz(const wv_dict *d, const char *path, bool compress);
+
 /* Reads a safetensors file with its metadata, or all the shards that an index file names, such as
  * "model.safetensors.index.json". */
 wv_dict *wv_load_safetensors(wv_scope *s, const char *path, const wv_load_options *options);
 
 /* Writes a safetensors file with d's metadata. The format has no complex128: that is WV_ERR_DTYPE. */
 wv_status wv_save_safetensors(const wv_dict *d, const char *path);
+
+/* The same as shards beside an index file, such as "model.safetensors.index.json". A shard holds up to
+ * shard_bytes of data, or else one array. The shards of the index that is replaced are deleted. */
+wv_status wv_save_safetensors_sharded(const wv_dict *d, const char *index_path, size_t shard_bytes);
 
 WV_END_DECLS
 
