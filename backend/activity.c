@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "backend/handback.h"
+
 typedef struct activity {
   struct activity *older, *newer;
   uint64_t began;
@@ -28,6 +30,7 @@ static void join_ring(activity *a) {
 void wvi_activity_begin(void) {
   activity *a = &own;
   if (a->depth++) return;
+  wvi_handbacks_pause();
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &a->cancel_state);
   pthread_mutex_lock(&lock);
   while (waiting_forks) pthread_cond_wait(&changed, &lock);
@@ -46,6 +49,7 @@ void wvi_activity_end(void) {
   if (waiting_forks) pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(a->cancel_state, NULL);
+  wvi_handbacks_resume();
 }
 
 uint64_t wvi_activity_now(void) { return atomic_load_explicit(&ticks, memory_order_relaxed); }

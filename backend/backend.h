@@ -37,6 +37,12 @@ typedef struct {
   /* Optional. Waits for the queue. */
   wv_status (*synchronize)(wvi_device *device);
 
+  /* A GPU's alone. They give the queue as the vendor's stream, ready for use; wait for all the card's
+   * streams, other libraries' too; and check a custom kernel's grid against the card's limits. */
+  wv_status (*stream)(wvi_device *device, void **out_stream);
+  wv_status (*synchronize_all)(wvi_device *device);
+  wv_status (*check_grid)(wvi_device *device, int64_t blocks, int threads);
+
   /* The longest rows whose folds the planner uses at their elements in the same kernel: rows along the last
    * axis, and along others. Longer ones run faster as several kernels. Up to WVI_MAX_FUSED_ROW; 0 means that.
    */

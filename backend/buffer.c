@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "backend/activity.h"
+#include "backend/handback.h"
 
 /* Capacities are multiples of 64 bytes with at most 8 significant bits, so a buffer above 8 KiB wastes less
  * than 1/128 of its size. */
@@ -243,8 +244,29 @@ wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_b
   return WV_OK;
 }
 
+wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high, wvi_handback *lender,
+                            wvi_buffer **out_buffer) {
+  void *stream = NULL; /* a GPU is otherwise set up by its first allocation */
+  if (device->backend->stream) WVI_TRY(device->backend->stream(device, &stream));
+  wvi_buffer *buffer = *out_buffer = calloc(1, sizeof *buffer);
+  if (!buffer) return WVI_NO_HOST_MEMORY();
+  const uintptr_t start = low >> GRAIN_BITS << GRAIN_BITS;
+  atomic_init(&buffer->references, 1);
+  buffer->device = device;
+  buffer->memory = (char *)start;
+  buffer->bytes = high - start;
+  buffer->lender = lender;
+  buffer->tight = (low | high) % 16 != 0;
+  return WV_OK;
+}
+
 void wvi_buffer_release(wvi_buffer *buffer) {
   if (!buffer || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1) return;
+  if (buffer->lender) {
+    wvi_hand_back(buffer->lender);
+    free(buffer);
+    return;
+  }
   wvi_device *device = buffer->device;
   const bool cached = buffer->memory && (int64_t)buffer->capacity <= counter(device, WV_STAT_CACHE_LIMIT);
   take_lock();

@@ -7,9 +7,11 @@
 typedef struct wvi_buffer {
   _Atomic int references;
   wvi_device *device;
-  char *memory;    /* NULL if there are no bytes */
-  size_t bytes;    /* as asked for */
-  size_t capacity; /* as allocated */
+  char *memory;                /* NULL if there are no bytes */
+  size_t bytes;                /* as asked for */
+  size_t capacity;             /* as allocated */
+  struct wvi_handback *lender; /* of memory that is not ours, and so is never written or cached; else NULL */
+  bool tight;                  /* such memory starts or ends inside an aligned 16 bytes */
   /* While cached: its neighbours by age among all buffers, and among those of its capacity. */
   struct wvi_buffer *newer[2], *older[2];
 } wvi_buffer;
@@ -28,6 +30,11 @@ void wvi_allocator_trim(wvi_device *device);
 
 /* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */
 WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer);
+
+/* A buffer over a user's memory from `low` up to `high`. Its `memory` is `low` rounded down, to be aligned as
+ * any other's. On success it has the handback, and gives it back with its last reference. */
+WVI_CHECKED wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high,
+                                        struct wvi_handback *lender, wvi_buffer **out_buffer);
 
 static inline wvi_buffer *wvi_buffer_retain(wvi_buffer *buffer) {
   atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);

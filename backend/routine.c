@@ -68,5 +68,7 @@ wv_status wvi_copy_tensor(wvi_device *device, const wvi_tensor *to, const wvi_te
       .op = WVI_OP_STORE, .type = type, .arg = {casts}, .slot = 1, .stored = written, .varies = WVI_BY_ROW};
   k->step_count = 2 + casts;
   wvi_operand operands[] = {{.data = from->data, .strides = s.from}, {.data = to->data, .strides = s.to}};
-  return device->backend->run(device, &(wvi_launch){.kernel = k, .sizes = s.sizes, .operands = operands});
+  /* A tensor does not say whether its memory is adopted. */
+  return device->backend->run(
+      device, &(wvi_launch){.kernel = k, .sizes = s.sizes, .operands = operands, .tight = true});
 }

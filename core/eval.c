@@ -70,6 +70,7 @@ static wv_status run_routine(const wvi_task *task, int input_count) {
 
 static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
   const int operands = task->binding_count - (task->updated != WVI_NONE);
+  bool tight = false;
   for (int i = 0; i < operands; i++) {
     const wvi_binding *binding = &task->bindings[i];
     if (binding->slot == WVI_NONE) continue;
@@ -80,7 +81,9 @@ static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
       WVI_TRY(wvi_buffer_create(slot->device, slot->bytes, &slot->buffer));
     if (task->kind == WVI_TASK_KERNEL) task->launch.operands[i].data = memory_of(slots, binding);
     if (task->kind == WVI_TASK_ROUTINE) task->tensors[i].data = memory_of(slots, binding);
+    tight |= slot->buffer->tight;
   }
+  if (task->kind == WVI_TASK_KERNEL) task->launch.tight = tight;
   if (task->kind == WVI_TASK_COPY) {
     const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
     return wvi_buffer_copy(slots[to->slot].buffer, slots[from->slot].buffer, from->offset);

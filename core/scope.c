@@ -84,6 +84,12 @@ bool wvi_scope_own(wv_scope *s, wvi_scoped *object) {
 
 wvi_device *wvi_scope_device(const wv_scope *s) { return s->device; }
 
+wvi_device *wvi_scope_swap_device(wv_scope *s, wvi_device *device) {
+  wvi_device *before = s->device;
+  if (s != &no_memory_scope) s->device = device;
+  return before;
+}
+
 const char *wv_scope_device(const wv_scope *s) { return s && s->device ? s->device->name : "none"; }
 
 const char *wv_scope_error(const wv_scope *s) {

@@ -31,4 +31,7 @@ wv_scope *wvi_scope_open_on(wvi_device *device);
 /* NULL if the device is missing. */
 wvi_device *wvi_scope_device(const wv_scope *s);
 
+/* Moves the nodes that follow to another device, and returns the one to go back to, which may be NULL. */
+wvi_device *wvi_scope_swap_device(wv_scope *s, wvi_device *device);
+
 #endif

@@ -107,6 +107,7 @@ wv_status offline_open(const offline_options *options, wvi_gpu **out_gpu) {
                                     .disk_cache = options->disk_cache,
                                     .start = do_nothing,
                                     .synchronize = do_nothing,
+                                    .synchronize_all = do_nothing,
                                     .allocate = allocate,
                                     .free = free_memory,
                                     .allocate_pinned = allocate_pinned,

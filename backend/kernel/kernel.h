@@ -104,6 +104,8 @@ typedef struct {
   /* Some store may overwrite a load that has the same strides and element size. If there are folds, that
    * store is by element and in the last pass. So a point's loads must all be used before its first store. */
   bool in_place;
+  /* Nothing may be read beyond a load's lowest and highest elements, even in the same aligned 16 bytes. */
+  bool tight;
 } wvi_launch;
 
 typedef enum { WVI_PROMOTED, WVI_FLOATING, WVI_NUMERIC, WVI_TRUTH } wvi_operand_rule;

@@ -106,6 +106,19 @@ wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t
   return gpu->platform->launch(gpu->context, function, blocks, threads, arguments, argument_bytes);
 }
 
+static wv_status stream(wvi_device *device, void **out_stream) {
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  WVI_TRY(wvi_gpu_start(gpu));
+  *out_stream = ((wvi_context *)gpu->context)->stream;
+  return WV_OK;
+}
+
+static wv_status synchronize_all(wvi_device *device) {
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  WVI_TRY(wvi_gpu_start(gpu));
+  return gpu->platform->synchronize_all(gpu->context);
+}
+
 static const wvi_backend backend = {.allocate = allocate,
                                     .free = free_memory,
                                     .upload = upload,
@@ -114,6 +127,8 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .run = wvi_gpu_run,
                                     .routines[WVI_GATHER] = wvi_gpu_gather,
                                     .synchronize = synchronize,
+                                    .stream = stream,
+                                    .synchronize_all = synchronize_all,
                                     /* What a block can hold in registers. */
                                     .max_fused_row = 32768,
                                     .max_fused_column = 256};

@@ -42,7 +42,7 @@ static void note_facts(wvi_listed *listed) {
   const uint64_t references = node->references;
   if (wvi_all_references(references) > listed->edges) listed->facts |= WVI_HAS_HANDLE;
   if (buffer) {
-    listed->facts |= WVI_STORED | (buffer->references == 1 ? WVI_OWNS_BUFFER : 0);
+    listed->facts |= WVI_STORED | (buffer->references == 1 && !buffer->lender ? WVI_OWNS_BUFFER : 0);
     return;
   }
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;

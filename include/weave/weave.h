@@ -20,6 +20,7 @@
 #include <weave/elementwise.h>
 #include <weave/eval.h>
 #include <weave/index.h>
+#include <weave/interop.h>
 #include <weave/io.h>
 #include <weave/reduce.h>
 #include <weave/scope.h>

@@ -15,7 +15,7 @@ static wvi_access flat_access(const wvi_survey *s, const wvi_variant *v, const w
   /* A wave in which a tile crosses a row's end goes both ways. That pays unless rows are so short that all
    * its single loads fall into a few cache lines. */
   const bool runs = o->step->op == WVI_OP_LOAD && o->operand->strides[v->dim_a] == 1 && o->size < 8 &&
-                    v->tile_a * o->size >= 4 && inner * o->size >= 256;
+                    v->tile_a * o->size >= 4 && inner * o->size >= 256 && !s->launch->tight;
   access.mode = runs ? WVI_CARRIED_RUN : inner >= v->tile_a ? WVI_CARRIED : WVI_SCATTERED;
   if (runs) access.chunk = (uint16_t)wvi_chunk_for((int64_t)v->tile_a * o->size);
   return access;

@@ -52,6 +52,14 @@ bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within,
   return bits % (uint64_t)chunk == 0;
 }
 
+/* Whether aligned loads of `chunk` bytes may reach beyond what the operand is allowed to read. */
+static bool overshoots(const wvi_survey *s, const wvi_surveyed *o, int chunk) {
+  if (!s->launch->tight || o->step->op != WVI_OP_LOAD) return false;
+  int64_t end = 1;
+  for (int d = 0; d < s->rank; d++) end += wvi_max(o->operand->strides[d], 0) * (s->launch->sizes[d] - 1);
+  return ((uintptr_t)o->operand->data + (uint64_t)(end * o->size)) % (uint64_t)chunk != 0;
+}
+
 int wvi_run_length(const wvi_survey *s, int dim) {
   int length = 1, most = wvi_pow2_below(s->max_elements);
   for (int i = 0; i < s->count; i++) {
@@ -76,11 +84,11 @@ wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t w
   /* Narrower loads cost less than shifting. */
   const bool loads = o->step->op == WVI_OP_LOAD;
   int chunk = widest;
-  while (loads && chunk > 4 && !wvi_is_aligned(s, o, within, chunk)) chunk /= 2;
-  if (wvi_is_aligned(s, o, within, chunk)) {
+  while (loads && chunk > 4 && (!wvi_is_aligned(s, o, within, chunk) || overshoots(s, o, chunk))) chunk /= 2;
+  if (wvi_is_aligned(s, o, within, chunk) && !overshoots(s, o, chunk)) {
     access.mode = WVI_ALIGNED;
     access.chunk = (uint16_t)chunk;
-  } else if (loads && o->size < 8 && widest >= 4 && bytes <= MAX_SHIFTED_BYTES) {
+  } else if (loads && !s->launch->tight && o->size < 8 && widest >= 4 && bytes <= MAX_SHIFTED_BYTES) {
     access.mode = WVI_SHIFTED;
     access.chunk = (uint16_t)widest;
   }

@@ -119,6 +119,12 @@ static wv_status synchronize(wvi_context *context) {
   return CALL_CARD(context, hipStreamSynchronize, context->stream);
 }
 
+static wv_status synchronize_all(wvi_context *context) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous, check_card(context, hip.hipDeviceSynchronize(), "hipDeviceSynchronize"));
+}
+
 static wv_status load_here(wvi_program *program, wvi_code *code) {
   loaded_module *module = malloc(sizeof *module);
   if (!module) return WVI_NO_HOST_MEMORY();
@@ -171,6 +177,7 @@ static wvi_platform platform = {.version = version,
                                 .upload = upload,
                                 .download = download,
                                 .synchronize = synchronize,
+                                .synchronize_all = synchronize_all,
                                 .load = load,
                                 .launch = launch,
                                 .within = within};

@@ -28,6 +28,7 @@ typedef unsigned long long wvi_cuda_address;
   X(true, unsigned, cuCtxPopCurrent_v2, (struct CUctx_st **))                                                \
   X(true, unsigned, cuStreamCreate, (struct CUstream_st **, unsigned))                                       \
   X(true, unsigned, cuStreamSynchronize, (struct CUstream_st *))                                             \
+  X(true, unsigned, cuCtxSynchronize, (void))                                                                \
   X(true, unsigned, cuMemAlloc_v2, (wvi_cuda_address *, size_t))                                             \
   X(true, unsigned, cuMemFree_v2, (wvi_cuda_address))                                                        \
   X(true, unsigned, cuMemHostAlloc, (void **, size_t, unsigned))                                             \

@@ -30,6 +30,7 @@ typedef struct {
   X(true, unsigned, hipSetDevice, (int))                                                                     \
   X(true, unsigned, hipStreamCreateWithFlags, (struct ihipStream_t **, unsigned))                            \
   X(true, unsigned, hipStreamSynchronize, (struct ihipStream_t *))                                           \
+  X(true, unsigned, hipDeviceSynchronize, (void))                                                            \
   X(true, unsigned, hipMalloc, (void **, size_t))                                                            \
   X(true, unsigned, hipFree, (void *))                                                                       \
   X(false, unsigned, hipHostMalloc, (void **, size_t, unsigned))                                             \

@@ -140,6 +140,12 @@ static wv_status synchronize(wvi_context *context) {
   return leave(pushed, CALL_CARD(context, cuStreamSynchronize, context->stream));
 }
 
+static wv_status synchronize_all(wvi_context *context) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, check_card(context, cuda.cuCtxSynchronize(), "cuCtxSynchronize"));
+}
+
 static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code) {
   bool pushed;
   struct CUmod_st *module = NULL;
@@ -177,6 +183,7 @@ static wvi_platform platform = {.version = version,
                                 .upload = upload,
                                 .download = download,
                                 .synchronize = synchronize,
+                                .synchronize_all = synchronize_all,
                                 .load = load,
                                 .launch = launch,
                                 .within = within};

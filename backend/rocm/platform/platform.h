@@ -53,6 +53,7 @@ typedef struct wvi_platform {
   wv_status (*upload)(wvi_context *context, void *to, const void *from, size_t bytes);
   wv_status (*download)(wvi_context *context, void *to, const void *from, size_t bytes);
   wv_status (*synchronize)(wvi_context *context);
+  wv_status (*synchronize_all)(wvi_context *context); /* every stream of the card */
   /* Sets program->function. To keep the code's bytes, it takes them and leaves NULL. */
   wv_status (*load)(wvi_context *context, wvi_program *program, wvi_code *code);
   wv_status (*launch)(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,

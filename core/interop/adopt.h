@@ -1,0 +1,17 @@
+/* Arrays over memory that belongs to the caller. */
+#ifndef WEAVE_INTEROP_ADOPT_H
+#define WEAVE_INTEROP_ADOPT_H
+
+#include "backend/handback.h"
+#include "core/ops/ops.h"
+
+/* wv_adopt, for a tensor that has yet to be checked. It takes over the handback, also on failure; NULL there
+ * means that the host is out of memory. */
+wv_array *wvi_adopt(wvi_call call, const wvi_tensor *tensor, wvi_handback *handback);
+
+/* Element (0, ..., 0) of a stored array; NULL if it is empty. */
+static inline char *wvi_first_element(const wv_array *a) {
+  return a->size ? a->buffer->memory + a->offset * wvi_dtypes[a->dtype].size : NULL;
+}
+
+#endif

@@ -1,0 +1,16 @@
+# Each runs on the CPU, on the simulator and on a real card, where there is one.
+foreach(topic adopt bounds dlpack)
+  add_executable(test_${topic} test_${topic}.c)
+  target_link_libraries(test_${topic} PRIVATE test_core_checks)
+  target_include_directories(test_${topic} SYSTEM PRIVATE ${WEAVE_DLPACK_INCLUDE_DIR})
+  add_test(NAME interop.${topic}.cpu COMMAND test_${topic})
+  set_tests_properties(interop.${topic}.cpu PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)
+  weave_add_simulated_test(NAME interop.${topic}.wave64 COMMAND test_${topic} CARDS gfx90a gfx1100)
+  add_test(NAME interop.${topic}.gpu COMMAND test_${topic})
+  set_tests_properties(interop.${topic}.gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu
+                       ENVIRONMENT "WEAVE_DEVICE=gpu;WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels")
+endforeach()
+foreach(isa baseline avx2)
+  add_test(NAME interop.bounds.${isa} COMMAND test_bounds)
+  set_tests_properties(interop.bounds.${isa} PROPERTIES ENVIRONMENT "WEAVE_DEVICE=cpu;WEAVE_CPU_ISA=${isa}")
+endforeach()
