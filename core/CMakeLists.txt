@@ -2,6 +2,7 @@ target_sources(weave_objects PRIVATE dims.c read.c)
 add_subdirectory(ops)
 add_subdirectory(io)
 add_subdirectory(interop)
+add_subdirectory(transforms)
 target_sources(weave_objects PRIVATE
   array.c doubt.c eval.c lock.c node_pool.c scope.c
   plan/affine.c plan/arena.c plan/cache.c plan/doubts.c plan/entries.c plan/group.c plan/instance.c plan/lifetimes.c

@@ -103,11 +103,12 @@ void wv_assign(wv_array **slot, wv_array *a) {
   }
   wv_array *old = *slot;
   *slot = wv_retain(a);
-  if (a) atomic_fetch_add(&a->assigned, 1);
+  if (a && atomic_fetch_add(&a->assigned, 1) == 0) atomic_fetch_or(&a->assigned, WVI_ONCE_ASSIGNED);
   if (!old) return;
   /* The slot may have been filled by wv_retain, so the count can be zero already. */
   uint32_t count = old->assigned;
-  while (count && !atomic_compare_exchange_weak(&old->assigned, &count, count - 1)) continue;
+  while (count & ~WVI_ONCE_ASSIGNED && !atomic_compare_exchange_weak(&old->assigned, &count, count - 1))
+    continue;
   wv_release(old);
 }
 

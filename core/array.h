@@ -10,7 +10,7 @@
 typedef enum {
   WVI_NODE_ERROR,    /* `error` */
   WVI_NODE_DATA,     /* stored from the start */
-  WVI_NODE_CONSTANT, /* `constant` everywhere */
+  WVI_NODE_CONSTANT, /* `constant` everywhere; an input is the weak scalar that it was made from */
   WVI_NODE_RANGE,    /* int64: each element is its own row-major position */
   /* `op` of the inputs, which are broadcast to the shape and cast to `operand_dtype` (the first input of
    * WHERE to bool, the second of NAN_TO_NUM to the real type). For CAST, operand_dtype is the node's dtype.
@@ -24,7 +24,7 @@ typedef enum {
   WVI_NODE_VIEW,
   WVI_NODE_CONTIGUOUS,  /* the input, and dense when stored */
   WVI_NODE_REINTERPRET, /* the input's bytes; the shapes differ in the last axis at most; never to bool */
-  WVI_NODE_MOVE,        /* the input, as a lasting copy on this device */
+  WVI_NODE_MOVE, /* the first input, as a lasting copy on this device; others serve a user's gradient rule */
   /* The second input, but with the first one's element at a point put at row-major position `first +
    * wvi_view_strides(a) . point`. No two points share a position. All have one dtype, and the first is not
    * empty. Without a second input, the other elements are undefined. */
@@ -37,16 +37,19 @@ enum {
   /* The output starts as a copy of the first input, whose memory it takes if it can. The job lacks that
      input. */
   WVI_UPDATES_FIRST = 1,
-  WVI_CHECKS_INDICES = 2 /* the job has a place for a fault */
+  WVI_CHECKS_INDICES = 2,  /* the job has a place for a fault */
+  WVI_STOPS_GRADIENT = 64, /* on any kind of node */
+  WVI_FILLS_GAP = 128      /* an update of elements that were undefined */
 };
 
 #define WVI_MAX_INPUTS 3
+#define WVI_ONCE_ASSIGNED (1U << 31)
 
 struct wv_array {
   /* The low half counts all references. The high half counts those from nodes that are not stored. */
   _Atomic uint64_t references;
   _Atomic uint32_t scopes;   /* the open scopes that own it */
-  _Atomic uint32_t assigned; /* the slots that hold it */
+  _Atomic uint32_t assigned; /* the slots that hold it, and WVI_ONCE_ASSIGNED */
 
   uint8_t kind;          /* wvi_node_kind */
   uint8_t op;            /* wvi_op */

@@ -118,8 +118,12 @@ static wv_status execute(wvi_plan *plan) {
 }
 
 /* After a failure the intermediates still alive are stored too, since their inputs may have been
- * overwritten; the next evaluation goes on from them. */
-static void commit(wvi_plan *plan, bool failed) {
+ * overwritten; the next evaluation goes on from them.
+ *
+ * While a scope owns what was asked for, a gradient may yet go through the intermediates. So those that are
+ * kept for later readers keep their inputs, unless they were a loop's state, whose history must not pile up.
+ */
+static void commit(wvi_plan *plan, bool failed, bool in_open_scope) {
   wvi_lock();
   for (int32_t i = 0; i < plan->result_count; i++) {
     const wvi_result *result = &plan->results[i];
@@ -129,7 +133,8 @@ static void commit(wvi_plan *plan, bool failed) {
     if (!buffer || (result->only_after_failure && !failed)) continue;
     node->doubt = wvi_doubt_inherit(result->doubt);
     wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
-    if (result->loose || node->scopes == 0) wvi_array_cut(node);
+    const bool stays_linked = node->scopes > 0 || (in_open_scope && result->in_passing && !node->assigned);
+    if (result->loose || !stays_linked) wvi_array_cut(node);
   }
   wvi_announce_evaluation();
   wvi_unlock();
@@ -146,17 +151,18 @@ static void end(wvi_plan *plan) {
 
 wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   if (!arrays && count) return WVI_FAIL(WV_ERR_ARGUMENT, "eval: the list of %zu arrays is NULL", count);
-  bool all_stored = true;
+  bool all_stored = true, in_open_scope = false;
   for (size_t i = 0; i < count; i++) {
     WVI_TRY(wvi_array_check("eval", arrays[i]));
     all_stored = all_stored && arrays[i]->buffer;
+    in_open_scope = in_open_scope || arrays[i]->scopes > 0;
   }
   if (all_stored) return WV_OK;
 
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
   wv_status status = execute(plan);
-  commit(plan, status != WV_OK);
+  commit(plan, status != WV_OK, in_open_scope);
   for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
     if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)
       status = wvi_doubt_settle(plan->results[i].doubt);

@@ -82,6 +82,8 @@ bool wvi_scope_own(wv_scope *s, wvi_scoped *object) {
   return true;
 }
 
+void wvi_scope_move(wv_scope *s, wvi_device *device) { s->device = device; }
+
 wvi_device *wvi_scope_device(const wv_scope *s) { return s->device; }
 
 wvi_device *wvi_scope_swap_device(wv_scope *s, wvi_device *device) {

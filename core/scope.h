@@ -28,6 +28,9 @@ WVI_CHECKED bool wvi_scope_own(wv_scope *s, wvi_scoped *object);
 /* A scope on a known device. Like wv_scope_open, it never returns NULL. */
 wv_scope *wvi_scope_open_on(wvi_device *device);
 
+/* Moves the ops that follow to another device, in a scope that has one. */
+void wvi_scope_move(wv_scope *s, wvi_device *device);
+
 /* NULL if the device is missing. */
 wvi_device *wvi_scope_device(const wv_scope *s);
 

@@ -5,6 +5,7 @@ add_subdirectory(simulator) # first: it defines weave_add_simulated_test
 add_subdirectory(support)
 add_subdirectory(conformance)
 add_subdirectory(core)
+add_subdirectory(grad)
 add_subdirectory(cpu)
 add_subdirectory(rocm)
 add_subdirectory(interop)

@@ -24,6 +24,7 @@ static void add_block(wvi_call call, joint *j, wv_array *block) {
   if (block->size == 0) return;
   j->place.shape[j->axis] = wvi_shape(block)[j->axis];
   j->written = wvi_fill_region(call, j->written, j->like, &j->place, block);
+  if (!wvi_is_error(j->written)) j->written->flags = WVI_FILLS_GAP;
   j->place.first += j->place.shape[j->axis] * j->place.strides[j->axis];
 }
 

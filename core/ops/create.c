@@ -33,7 +33,9 @@ wv_array *wv_complex(wv_scope *s, double real, double imag) {
 
 wv_array *wvi_strong(wvi_call call, wv_array *a) {
   if (!a->weak) return a;
-  return constant(call, 0, NULL, wvi_scalar_cast(a->constant, wvi_constant_dtype(a), a->dtype), a->dtype);
+  wv_array *out = wvi_node(call.scope, WVI_NODE_CONSTANT, a->dtype, 0, NULL, &a, 1);
+  if (!wvi_is_error(out)) out->constant = wvi_scalar_cast(a->constant, wvi_constant_dtype(a), a->dtype);
+  return out;
 }
 
 wv_array *wvi_full(wvi_call call, int rank, const int64_t *shape, double value, wv_dtype dtype) {

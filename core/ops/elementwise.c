@@ -24,15 +24,6 @@ static wv_dtype result_dtype_of(wvi_op op, wv_dtype operand_dtype) {
 
 static bool takes(wvi_op op, wv_dtype dtype) { return wvi_ops[op].forms[wvi_dtypes[dtype].kind] != NULL; }
 
-/* Whether broadcasting a against `target` gives target's shape. */
-static bool broadcasts_to(const wv_array *a, const wv_array *target) {
-  if (a->rank > target->rank) return false;
-  const int64_t *aligned = wvi_shape(target) + (target->rank - a->rank);
-  for (int i = 0; i < a->rank; i++)
-    if (wvi_shape(a)[i] != aligned[i] && wvi_shape(a)[i] != 1) return false;
-  return true;
-}
-
 __attribute__((cold, noinline)) static wv_array *refuse_shapes(wvi_call call, wv_array *const *inputs,
                                                                int count) {
   if (count == 2)
@@ -65,7 +56,8 @@ static inline wv_array *map(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv
   for (int i = 1; i < count; i++)
     if (inputs[i]->rank > widest->rank) widest = inputs[i];
   bool known = wvi_dtypes[dtype].size <= wvi_dtypes[widest->dtype].size;
-  for (int i = 0; i < count; i++) known = known && (inputs[i] == widest || broadcasts_to(inputs[i], widest));
+  for (int i = 0; i < count; i++)
+    known = known && (inputs[i] == widest || wvi_broadcasts_to(inputs[i], widest));
 
   wv_array *out =
       known ? wvi_node(call.scope, WVI_NODE_MAP, dtype, widest->rank, wvi_shape(widest), inputs, count)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/ops/formula.h"
+#include "core/ops/index.h"
 
 static wv_status check_real(wv_array *const *arrays, size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -65,7 +66,7 @@ static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, doub
       return WVI_REFUSE(call, WV_ERR_SHAPE, "the %s, of shape %s, does not broadcast to %s",
                         i == 1 ? "weight" : "bias", WVI_SHAPE_TEXT(arrays[i]), WVI_SHAPE_TEXT(a));
   const bool centred = count == 3;
-  const wv_dtype dtype = wvi_promote_floating(arrays, count), working = wvi_working(dtype);
+  const wv_dtype dtype = wvi_floating(wvi_promote_list(arrays, count)), working = wvi_working(dtype);
   wv_array *x = wvi_cast(call, a, working);
   if (centred) x = SUB(x, row_mean(call, x, over));
   x = MUL(x, OP1(RSQRT, ADD(row_mean(call, OP1(SQUARE, x), over), NUM(epsilon))));
@@ -86,12 +87,14 @@ wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon
 static wv_array *angles(wvi_call call, wv_array *positions, int64_t width, double base, bool interleaved,
                         wv_dtype dtype) {
   const int64_t half = width / 2;
-  const wvi_region pair = {2, 0, {interleaved ? half : 2, interleaved ? 2 : half}, {interleaved, !interleaved}};
+  const wvi_region pair = {
+      2, 0, {interleaved ? half : 2, interleaved ? 2 : half}, {interleaved, !interleaved}};
   const wvi_region side = {2, 0, {pair.shape[0], pair.shape[1]}, {!interleaved, interleaved}};
   wv_array *index = wvi_view(call, wv_arange(call.scope, 0, (double)half, 1, WV_FLOAT64), &pair);
   wv_array *sign = wvi_view(call, wv_arange(call.scope, -1, 2, 2, WV_FLOAT64), &side);
   wv_array *rate = MUL(MUL(sign, NUM(0.5 * M_1_PI)), OP1(EXP, MUL(index, NUM(-log(base) / (double)half))));
-  wv_array *turns = MUL(wv_expand_dims(call.scope, positions, WV_DIMS(-1)), wvi_reshape(call, rate, 1, &width));
+  wv_array *turns =
+      MUL(wv_expand_dims(call.scope, positions, WV_DIMS(-1)), wvi_reshape(call, rate, 1, &width));
   return wvi_cast(call, MUL(SUB(turns, OP1(ROUND, turns)), NUM(2 * M_PI)), dtype);
 }
 
@@ -118,28 +121,44 @@ wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bo
                       WVI_SHAPE_TEXT(positions), WVI_SHAPE_TEXT(a));
   const wv_dtype dtype = wvi_floating(a->dtype);
   if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
-  wv_array *angle = angles(call, wvi_cast(call, positions, WV_FLOAT64), width, base, interleaved, wvi_working(dtype));
-  wv_array *turned = ADD(MUL(a, OP1(COS, angle)), MUL(partners(call, a, width, interleaved), OP1(SIN, angle)));
+  wv_array *angle =
+      angles(call, wvi_cast(call, positions, WV_FLOAT64), width, base, interleaved, wvi_working(dtype));
+  wv_array *turned =
+      ADD(MUL(a, OP1(COS, angle)), MUL(partners(call, a, width, interleaved), OP1(SIN, angle)));
   return wvi_cast(call, turned, dtype);
 }
 
 /* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */
 static wv_array *soft_loss(wvi_call call, wv_array *logits, wv_array *targets, wvi_reduction over) {
-  const wv_dtype dtype = wvi_promote_floating(WV_ARRAYS(logits, targets)), working = wvi_working(dtype);
+  const wv_dtype dtype = wvi_promote(logits, targets), working = wvi_working(dtype);
   wv_array *logs = wv_log_softmax(call.scope, wvi_cast(call, logits, working), -1);
   logs = WHERE(OP2(LOGICAL_AND, OP1(ISINF, logs), OP2(EQUAL, targets, NUM(0))), NUM(0), logs);
   return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, working, MUL(targets, NEG(logs)), over), dtype);
+}
+
+/* The labels with a last axis of size 1, after a gather that only checks them. They are taken as unsigned, so
+ * that a negative one does not count from the end. */
+static wv_array *checked_labels(wvi_call call, wv_array *labels, const wv_array *logits) {
+  wv_dtype dtype = labels->dtype;
+  if (wvi_dtypes[dtype].kind == WVI_SIGNED) {
+    if (!wvi_integer_fits(wv_dim(logits, -1), dtype)) labels = wvi_cast(call, labels, dtype = WV_INT64);
+    labels = wv_view(call.scope, labels, dtype + (WV_UINT8 - WV_INT8));
+  }
+  wv_array *column = wv_expand_dims(call.scope, labels, WV_DIMS(-1));
+  return wvi_gather(call, wvi_broadcast(call, column, logits->rank, wvi_shape(logits)), column, -1);
 }
 
 /* The right class is picked by comparison, so that one pass over the logits does everything, and the gradient
  * needs no scatter. */
 static wv_array *label_loss(wvi_call call, wv_array *logits, wv_array *labels, wvi_reduction over) {
   const wv_dtype dtype = wvi_floating(logits->dtype);
-  wv_array *classes = wvi_node(call.scope, WVI_NODE_RANGE, WV_INT64, 1, &over.count, NULL, 0);
-  wv_array *is_right = OP2(EQUAL, wv_expand_dims(call.scope, labels, WV_DIMS(-1)), classes);
+  wv_array *classes = wvi_positions(call, 1, &over.count);
+  wv_array *is_right =
+      wvi_binary_as(call, WVI_OP_EQUAL, WV_INT64, checked_labels(call, labels, logits), classes);
   wv_array *right = wvi_fold(call, WVI_OP_SUM, dtype, WHERE(is_right, logits, NUM(0)), over);
   wv_array *peak = wvi_as_constant(wvi_fold(call, WVI_OP_MAX, dtype, logits, over));
-  wv_array *rest = OP1(LOG, WHERE(OP1(ISFINITE, peak), wvi_fold(call, WVI_OP_SUM_EXP, dtype, logits, over), NUM(1)));
+  wv_array *rest =
+      OP1(LOG, WHERE(OP1(ISFINITE, peak), wvi_fold(call, WVI_OP_SUM_EXP, dtype, logits, over), NUM(1)));
   return wvi_cast(call, ADD(SUB(peak, right), rest), dtype);
 }
 

@@ -17,3 +17,9 @@ wv_array *wvi_checked_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, in
   WVI_REQUIRE(call, wvi_shape_check(rank, shape, dtype));
   return wvi_node(call.scope, kind, dtype, rank, shape, inputs, input_count);
 }
+
+wv_status wvi_report_list(wv_array *error, size_t count, wv_array **results) {
+  if (!error) return WV_OK;
+  for (size_t i = 0; results && i < count; i++) results[i] = error;
+  return wv_status_of(error);
+}

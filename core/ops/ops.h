@@ -46,6 +46,34 @@ WVI_CHECKED wv_status wvi_dtype_check(wv_dtype dtype);
 wv_array *wvi_checked_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                            wv_array *const *inputs, int input_count);
 
+/* The same for up to WVI_MAX_ROUTINE_INPUTS inputs, which have yet to be checked too. */
+wv_array *wvi_bundled_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+                           wv_array *const *inputs, int count);
+
+/* For an op with a list of results: fills that with `error` unless either is NULL, and gives the status. */
+wv_status wvi_report_list(wv_array *error, size_t count, wv_array **results);
+
+/* Marks a node that the caller has just made as a constant for gradients. */
+static inline wv_array *wvi_as_constant(wv_array *made) {
+  if (!wvi_is_error(made)) made->flags |= WVI_STOPS_GRADIENT;
+  return made;
+}
+
+/* Lets an exponential that the caller has just made be as rough as a result of the dtype of `a` allows. */
+static inline wv_array *wvi_as_rough_as(const wv_array *a, wv_array *made) {
+  if (!wvi_is_error(made)) made->rough = wvi_is_half(a->dtype);
+  return made;
+}
+
+/* Whether broadcasting a against `target` gives target's shape. */
+static inline bool wvi_broadcasts_to(const wv_array *a, const wv_array *target) {
+  if (a->rank > target->rank) return false;
+  const int64_t *aligned = wvi_shape(target) + (target->rank - a->rank);
+  for (int i = 0; i < a->rank; i++)
+    if (wvi_shape(a)[i] != aligned[i] && wvi_shape(a)[i] != 1) return false;
+  return true;
+}
+
 /* Constants. The value is converted as by wv_astype. */
 wv_array *wvi_full(wvi_call call, int rank, const int64_t *shape, double value, wv_dtype dtype);
 static inline wv_array *wvi_number(wvi_call call, double value, wv_dtype dtype) {

@@ -13,8 +13,8 @@ static int bundle(wvi_call call, wv_array **inputs, int count) {
   return count;
 }
 
-static wv_array *routine_node(wvi_call call, wv_dtype dtype, int rank, const int64_t *shape,
-                              wv_array *const *inputs, int count) {
+wv_array *wvi_bundled_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+                           wv_array *const *inputs, int count) {
   WVI_CHECK_LIST(call, inputs, (size_t)count);
   wv_array *own[WVI_MAX_ROUTINE_INPUTS];
   for (int i = 0; i < count; i++) {
@@ -23,13 +23,13 @@ static wv_array *routine_node(wvi_call call, wv_dtype dtype, int rank, const int
   }
   count = bundle(call, own, count);
   if (count && wvi_is_error(own[count - 1])) return own[count - 1];
-  return wvi_checked_node(call, WVI_NODE_ROUTINE, dtype, rank, shape, own, count);
+  return wvi_checked_node(call, kind, dtype, rank, shape, own, count);
 }
 
 wv_array *wvi_routine_node(wvi_call call, wvi_routine routine, int flags, wvi_detail *detail, wv_dtype dtype,
                            int rank, const int64_t *shape, wv_array *const *inputs, int input_count) {
   if (!detail) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
-  wv_array *out = routine_node(call, dtype, rank, shape, inputs, input_count);
+  wv_array *out = wvi_bundled_node(call, WVI_NODE_ROUTINE, dtype, rank, shape, inputs, input_count);
   if (wvi_is_error(out)) {
     wvi_detail_release(detail);
     return out;

@@ -27,6 +27,11 @@ static wv_array *fold(wvi_call call, wvi_op op, wv_array *a, wvi_reduction over)
   return wvi_fold(call, op, wvi_floating(a->dtype), a, over);
 }
 
+/* Every formula here has the same value whatever is subtracted, so no gradient need go through that. */
+static wv_array *peak_of(wvi_call call, wv_array *a, wvi_reduction over) {
+  return wvi_as_constant(fold(call, WVI_OP_MAX, a, over));
+}
+
 static wv_array *if_finite(wvi_call call, wv_array *peak, wv_array *a, wv_array *otherwise) {
   return wvi_where(call, wvi_unary(call, WVI_OP_ISFINITE, peak), a, otherwise);
 }
@@ -42,24 +47,18 @@ wv_array *wv_logsumexp(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
     const int rank = wvi_reduced_shape(a, over, shape);
     return wvi_full(call, rank, shape, -INFINITY, dtype);
   }
-  wv_array *peak = fold(call, WVI_OP_MAX, a, over);
+  wv_array *peak = peak_of(call, a, over);
   wv_array *rest = wvi_unary(call, WVI_OP_LOG, fold(call, WVI_OP_SUM_EXP, a, over));
   return wvi_cast(call, if_finite(call, peak, wvi_binary(call, WVI_OP_ADD, peak, rest), peak), dtype);
-}
-
-/* Lets a new exponential be as rough as the softmax of `a` allows. */
-static wv_array *as_rough_as(const wv_array *a, wv_array *exponential) {
-  if (!wvi_is_error(exponential)) exponential->rough = wvi_is_half(a->dtype);
-  return exponential;
 }
 
 static wv_array *softmax(wvi_call call, wv_array *a, wv_array *peak, wvi_reduction over) {
   const wv_dtype working = wvi_working(a->dtype);
   wv_array *weights =
-      as_rough_as(a, wvi_unary(call, WVI_OP_EXP, wvi_binary_as(call, WVI_OP_SUBTRACT, working, a, peak)));
+      wvi_as_rough_as(a, wvi_unary(call, WVI_OP_EXP, wvi_binary_as(call, WVI_OP_SUBTRACT, working, a, peak)));
   wv_array *total = row_is_held(a, over)
                         ? fold(call, WVI_OP_SUM, weights, over)
-                        : if_finite(call, peak, as_rough_as(a, fold(call, WVI_OP_SUM_EXP, a, over)),
+                        : if_finite(call, peak, wvi_as_rough_as(a, fold(call, WVI_OP_SUM_EXP, a, over)),
                                     wvi_number(call, NAN, working));
   return wvi_binary(call, WVI_OP_MULTIPLY, weights, wvi_unary(call, WVI_OP_RECIPROCAL, total));
 }
@@ -82,7 +81,7 @@ static wv_array *normalise(wvi_call call, wv_array *a, int axis, bool logarithm)
   WVI_REQUIRE(call, check_rows(a, &WV_DIMS(axis), true, &over));
   const wv_dtype dtype = wvi_floating(a->dtype);
   if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
-  wv_array *peak = fold(call, WVI_OP_MAX, a, over);
+  wv_array *peak = peak_of(call, a, over);
   return wvi_cast(call, logarithm ? log_softmax(call, a, peak, over) : softmax(call, a, peak, over), dtype);
 }
 

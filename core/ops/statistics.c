@@ -27,6 +27,13 @@ static wv_array *squared_magnitude(wvi_call call, wv_array *a) {
                     wvi_unary(call, WVI_OP_SQUARE, wvi_unary(call, WVI_OP_IMAG, a)));
 }
 
+/* The choice changes no value, but it gives equal elements a gradient of 0 instead of NaN. */
+static wv_array *square_root(wvi_call call, wv_array *variance) {
+  wv_array *zero = wv_float(call.scope, 0);
+  return wvi_unary(call, WVI_OP_SQRT,
+                   wvi_where(call, wvi_binary(call, WVI_OP_EQUAL, variance, zero), zero, variance));
+}
+
 /* Two passes: the mean of the squares less the square of the mean would cancel. */
 static wv_array *spread(wvi_call call, wv_array *a, const wv_dims *axes, bool keepdims, int ddof, bool root) {
   WVI_CHECK_INPUTS(call, a);
@@ -37,7 +44,7 @@ static wv_array *spread(wvi_call call, wv_array *a, const wv_dims *axes, bool ke
   over.keepdims = keepdims;
   wv_array *total = wvi_fold(call, WVI_OP_SUM, real, squared_magnitude(call, deviation), over);
   wv_array *result = divided(call, total, over.count > ddof ? (double)over.count - ddof : 0, real);
-  if (root) result = wvi_unary(call, WVI_OP_SQRT, result);
+  if (root) result = square_root(call, result);
   return wvi_cast(call, result, wvi_dtypes[wvi_floating(a->dtype)].real);
 }
 

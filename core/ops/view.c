@@ -255,15 +255,9 @@ static wv_array *cut(wvi_call call, wv_array *a, const int64_t *indices, size_t 
   return NULL;
 }
 
-static wv_status report_parts(wv_array *error, size_t count, wv_array **parts) {
-  if (!error) return WV_OK;
-  for (size_t i = 0; parts && i < count; i++) parts[i] = error;
-  return wv_status_of(error);
-}
-
 wv_status wv_split(wv_scope *s, wv_array *a, size_t count, int axis, wv_array **parts) {
   const wvi_call call = {s, "split"};
-  return report_parts(cut(call, a, NULL, count, axis, parts), count, parts);
+  return wvi_report_list(cut(call, a, NULL, count, axis, parts), count, parts);
 }
 
 static wv_array *cut_at(wvi_call call, wv_array *a, const int64_t *indices, size_t count, int axis,
@@ -276,5 +270,5 @@ static wv_array *cut_at(wvi_call call, wv_array *a, const int64_t *indices, size
 wv_status wv_split_at(wv_scope *s, wv_array *a, const int64_t *indices, size_t count, int axis,
                       wv_array **parts) {
   const wvi_call call = {s, "split_at"};
-  return report_parts(cut_at(call, a, indices, count, axis, parts), count + 1, parts);
+  return wvi_report_list(cut_at(call, a, indices, count, axis, parts), count + 1, parts);
 }

@@ -274,7 +274,8 @@ static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
   if (node->kind == WVI_NODE_MOVE && is_elsewhere(first, node->device))
     return add_copy(p, node, node->device, first);
   wvi_entry *inputs[WVI_MAX_INPUTS] = {local_input(p, node, 0)};
-  for (int i = 1; i < node->input_count; i++) inputs[i] = local_input(p, node, i);
+  for (int i = 1; i < node->input_count && node->kind != WVI_NODE_MOVE; i++)
+    inputs[i] = local_input(p, node, i);
   switch (node->kind) {
   case WVI_NODE_VIEW: return add_view(p, node, inputs[0], node->first, wvi_view_strides(node));
   case WVI_NODE_REINTERPRET: return add_reinterpret(p, node, inputs[0]);

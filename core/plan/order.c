@@ -17,8 +17,9 @@ static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
 static bool list_from(wvi_planner *p, wv_array *node) {
   for (;;) {
     if (node->busy) return p->blocked = true;
-    /* An empty array, or a fold of one, needs nothing of its inputs. */
+    /* A constant, an empty array, or a fold of one, needs nothing of its inputs. */
     const bool goes_on = node->input_count && !node->buffer && node->size &&
+                         node->kind != WVI_NODE_CONSTANT &&
                          (node->kind != WVI_NODE_FOLD || node->inputs[0]->size);
     wv_array *next = NULL;
     for (int i = 0; goes_on && i < node->input_count && !next; i++)
@@ -46,7 +47,7 @@ static void note_facts(wvi_listed *listed) {
     return;
   }
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
-  if (node->assigned) listed->facts |= WVI_WANTED;
+  if (node->assigned & ~WVI_ONCE_ASSIGNED) listed->facts |= WVI_WANTED;
   if (listed->facts & WVI_WANTED && node->scopes == 0) listed->facts |= WVI_LOOSE;
 }
 

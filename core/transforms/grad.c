@@ -46,10 +46,6 @@ static wv_array *fitted(wvi_call call, wv_array *g, const wv_array *input) {
   return wvi_cast(call, g, input->dtype);
 }
 
-static wv_array *summed(wvi_call call, wv_array *so_far, wv_array *g) {
-  return so_far ? wvi_binary_as(call, WVI_OP_ADD, wvi_working(wv_dtype_of(g)), so_far, g) : g;
-}
-
 static wv_array *apply_rule(const wvi_pullback *p, int which) {
   switch ((wvi_node_kind)p->out->kind) {
   case WVI_NODE_MAP: return wvi_map_rule(p, which);
@@ -78,18 +74,25 @@ static wv_array *pull_back(const wvi_pullback *p, int which, adjoint *to) {
   const wv_array *input = p->in[which];
   wv_array *g = NULL;
   if (!wvi_is_inexact(input->dtype)) {
-    /* Floats that are made of raw bytes would change with them in a way that no rule tells. */
-    if (p->out->kind == WVI_NODE_REINTERPRET) return wvi_no_rule(p->call, op_name(wvi_bytes_maker(p)));
+
     reach_by(to, chooses(p->out, which) ? FLAT : BY_INTEGERS, NULL);
     return NULL;
   }
   if (input->size && p->out->kind == WVI_NODE_VIEW)
     g = wvi_view_rule(p, to->cotangent);
   else if (input->size && (g = apply_rule(p, which)) != NULL)
-    g = summed(p->call, to->cotangent, fitted(p->call, g, input));
+    g = wvi_accumulate(p->call, to->cotangent, fitted(p->call, g, input));
   reach_by(to, g ? SMOOTH : FLAT, NULL);
   if (g) to->cotangent = g;
   return g && wvi_is_error(g) ? g : NULL;
+}
+
+/* The op to blame for floats that are read from integers: a routine whose result they are part of, or a view.
+ */
+static const char *maker_of_bytes(const wvi_tape *tape, const wvi_record *record) {
+  do record = &tape->records.at[tape->edges.at[record->first_edge]];
+  while (record->node->kind == WVI_NODE_VIEW && record->input_count);
+  return record->node->has_detail ? record->node->detail->name : "view";
 }
 
 /* Passes on what has reached a node. Returns NULL, or an error. */
@@ -101,12 +104,16 @@ static wv_array *step_back(backward *b, int32_t at) {
   for (int i = 0; i < record->input_count; i++) in[i] = b->tape.records.at[places[i]].node;
   if (node->flags & WVI_STOPS_GRADIENT || (from.how == SMOOTH && !node->size)) from.how = FLAT;
   wvi_pullback p = {b->call, node, in, record->input_count, NULL};
-  if (from.how == SMOOTH) {
+  if (from.how == SMOOTH && record->input_count) {
+    if (node->kind == WVI_NODE_REINTERPRET && !wvi_is_inexact(in[0]->dtype) &&
+        b->tape.records.at[places[0]].varies)
+      return wvi_no_rule(b->call, maker_of_bytes(&b->tape, record));
     wvi_scope_move(b->call.scope, node->device);
     p.cotangent = wvi_cast(b->call, from.cotangent, node->dtype);
     if (wvi_is_error(p.cotangent)) return p.cotangent;
   }
-  for (int i = 0; i < record->input_count; i++) {
+  /* A user's rule replaces the way through the value that it wraps. */
+  for (int i = node->kind == WVI_NODE_MOVE && node->has_detail; i < record->input_count; i++) {
     if (!b->tape.records.at[places[i]].varies) continue;
     adjoint *to = &b->adjoints[places[i]];
     wv_array *error = from.how == SMOOTH ? pull_back(&p, i, to) : NULL;
@@ -118,7 +125,7 @@ static wv_array *step_back(backward *b, int32_t at) {
 
 static wv_array *gradient_of(const backward *b, wv_array *wrt, size_t index, int32_t place) {
   const adjoint found = place == WVI_NONE ? (adjoint){UNSEEN, NULL, NULL} : b->adjoints[place];
-  if (found.how == FLAT || !wrt->size) return wvi_full(b->call, wrt->rank, wvi_shape(wrt), 0, wrt->dtype);
+  if (found.how == FLAT || !wrt->size) return wvi_zeros_like(b->call, wrt);
   if (found.how == UNSEEN)
     return WVI_REFUSE(b->call, WV_ERR_ARGUMENT, "the result does not depend on wrt[%zu], of shape %s", index,
                       WVI_SHAPE_TEXT(wrt));
@@ -133,7 +140,7 @@ static wv_array *walk_back(backward *b, wv_array *const *cotangents, size_t outp
   for (size_t i = 0; i < output_count; i++) {
     const int32_t place = b->tape.edges.at[i];
     wv_array *g = wvi_cast(b->call, cotangents[i], b->tape.records.at[place].node->dtype);
-    g = summed(b->call, b->adjoints[place].cotangent, wvi_mirrored(b->call, g));
+    g = wvi_accumulate(b->call, b->adjoints[place].cotangent, wvi_mirrored(b->call, g));
     if (wvi_is_error(g)) return g;
     b->adjoints[place] = (adjoint){SMOOTH, g, NULL};
   }
@@ -184,8 +191,8 @@ static wv_array *grad(wvi_call call, wv_array *loss, wv_array *const *wrt, size_
   return differentiate(call, &loss, &one, 1, wrt, count, grads);
 }
 
-static wv_array *vjp(wvi_call call, wv_array *const *outputs, wv_array *const *cotangents, size_t output_count,
-                     wv_array *const *wrt, size_t count, wv_array **grads) {
+static wv_array *vjp(wvi_call call, wv_array *const *outputs, wv_array *const *cotangents,
+                     size_t output_count, wv_array *const *wrt, size_t count, wv_array **grads) {
   wv_array *error = check_inexact(call, "outputs", outputs, output_count);
   if (error) return error;
   if (!cotangents && output_count) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cotangents is NULL");

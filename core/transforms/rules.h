@@ -1,7 +1,7 @@
 /* The gradient rules of the primitives.
  *
- * A rule is the transpose of its op's derivative, with no conjugation: inside, the cotangent of a complex z is
- * dL/dRe z - i dL/dIm z. The public calls conjugate what comes in and what goes out. */
+ * A rule is the transpose of its op's derivative, with no conjugation: inside, the cotangent of a complex z
+ * is dL/dRe z - i dL/dIm z. The public calls conjugate what comes in and what goes out. */
 #ifndef WEAVE_TRANSFORMS_RULES_H
 #define WEAVE_TRANSFORMS_RULES_H
 
@@ -24,6 +24,18 @@ wvi_rule wvi_map_rule, wvi_fold_rule, wvi_update_rule, wvi_reinterpret_rule, wvi
 
 /* The rule of a view. It returns the sum with `so_far`, which is NULL or has the shape of the input. */
 wv_array *wvi_view_rule(const wvi_pullback *p, wv_array *so_far);
+
+/* Whether an integer input of a routine holds indices. */
+bool wvi_routine_chooses(const wv_array *node, int which);
+
+/* The sum of two cotangents, in float32 at least; g if so_far is NULL. */
+static inline wv_array *wvi_accumulate(wvi_call call, wv_array *so_far, wv_array *g) {
+  return so_far ? wvi_binary_as(call, WVI_OP_ADD, wvi_working(wv_dtype_of(g)), so_far, g) : g;
+}
+
+static inline wv_array *wvi_zeros_like(wvi_call call, const wv_array *a) {
+  return wvi_full(call, a->rank, wvi_shape(a), 0, a->dtype);
+}
 
 /* The error for an op that has no rule. */
 wv_array *wvi_no_rule(wvi_call call, const char *op);

@@ -1,6 +1,6 @@
 /* The formulas of neural networks. They are made of ordinary ops, so they fuse with their neighbours and have
- * gradients. The result has the promoted dtype of the float arguments, and 16-bit floats are computed in float32
- * and rounded once. Integers and bool give float32, except in wv_relu. None is for complex. */
+ * gradients. The result has the promoted dtype of the float arguments, and 16-bit floats are computed in
+ * float32 and rounded once. Integers and bool give float32, except in wv_relu. None is for complex. */
 #ifndef WEAVE_NN_H
 #define WEAVE_NN_H
 
@@ -26,24 +26,15 @@ wv_array *wv_layer_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bi
 wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon);
 
 /* Rotary position embedding: turns pair i of the d elements of the last axis by the angle position *
- * base^(-2i / d). A pair is the elements i and i + d / 2, or if interleaved 2i and 2i + 1. positions, of any real
- * dtype, broadcasts to the other axes of a: for (..., tokens, d) it may be wv_arange from the first token's.
- * Angles are found in float64, so far positions are as accurate as near ones. */
+ * base^(-2i / d). A pair is the elements i and i + d / 2, or if interleaved 2i and 2i + 1. positions, of any
+ * real dtype, broadcasts to the other axes of a: for (..., tokens, d) it may be wv_arange from the first
+ * token's. Angles are found in float64, so far positions are as accurate as near ones. */
 wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved);
 
-/* The loss of each row of logits (..., classes), in nats; take wv_mean of it for a batch. Integer targets (...)
- * are the right classes, and one outside 0 to classes - 1 is WV_ERR_INDEX. Float targets (..., classes) are
- * probabilities. */
+/* The loss of each row of logits (..., classes), in nats; take wv_mean of it for a batch. Integer targets
+ * (...) are the right classes, and one outside 0 to classes - 1 is WV_ERR_INDEX. Float targets (..., classes)
+ * are probabilities. */
 wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets);
-
-/* softmax(scale * queries keys^T) values; the usual scale is 1 / sqrt(d). queries is (..., heads, m, d), keys is
- * (..., heads, n, d) and values is (..., heads, n, e), and the result is (..., heads, m, e). The leading axes
- * broadcast, and may be absent. Keys and values may have fewer heads, each of which serves a run of query heads.
- *
- * If causal, the last query is at the last key, as with a cache: query i sees the keys up to i + n - m, and m is
- * at most n. Slices of a cache are read where they lie. The (m, n) scores are stored, in float32 at least. */
-wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values,
-                                          double scale, bool causal);
 
 WV_END_DECLS
 

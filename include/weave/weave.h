@@ -19,9 +19,11 @@
 #include <weave/dict.h>
 #include <weave/elementwise.h>
 #include <weave/eval.h>
+#include <weave/grad.h>
 #include <weave/index.h>
 #include <weave/interop.h>
 #include <weave/io.h>
+#include <weave/nn.h>
 #include <weave/reduce.h>
 #include <weave/scope.h>
 #include <weave/types.h>

@@ -1,0 +1,108 @@
+#include "differences.h"
+
+#include <math.h>
+
+#define MAX_PARTS 256
+#define STEP 1e-6
+#define TOLERANCE 2e-7
+
+static bool is_complex(wv_dtype dtype) { return dtype == WV_COMPLEX64 || dtype == WV_COMPLEX128; }
+
+static size_t part_count(const wv_array *a) { return (size_t)wv_size(a) << is_complex(wv_dtype_of(a)); }
+
+static size_t read_parts(wv_array *a, double *parts) {
+  assert_true(part_count(a) <= MAX_PARTS);
+  assert_ok(wv_read(a, parts, (size_t)wv_size(a), is_complex(wv_dtype_of(a)) ? WV_COMPLEX128 : WV_FLOAT64));
+  return part_count(a);
+}
+
+wv_array *sampled(wv_dims shape, double low, double high, wv_dtype dtype) {
+  static uint64_t state = 1;
+  double parts[MAX_PARTS];
+  assert_true(part_count(wv_zeros(s, shape, dtype)) <= MAX_PARTS);
+  for (int i = 0; i < MAX_PARTS; i++) {
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    parts[i] = low + (high - low) * (double)(state >> 11) * 0x1p-53;
+  }
+  wv_array *a =
+      wv_astype(s, wv_from_host(s, parts, shape, is_complex(dtype) ? WV_COMPLEX128 : WV_FLOAT64), dtype);
+  assert_ok(wv_eval(WV_ARRAYS(a)));
+  return a;
+}
+
+wv_array *gradient(wv_array *y, wv_array *x) {
+  wv_array *g = NULL;
+  (void)wv_grad(s, wv_sum(s, y, WV_ALL_AXES, false), &x, 1, &g);
+  return g;
+}
+
+typedef struct {
+  const char *name;
+  formula *f;
+  int variant;
+  size_t count;
+  wv_array *weights, *directions[MAX_INPUTS];
+} problem;
+
+static wv_array *inner_product(wv_array *a, wv_array *b) {
+  return wv_sum(s, wv_real(s, wv_multiply(s, wv_conjugate(s, a), b)), WV_ALL_AXES, false);
+}
+
+/* Order 1 is the formula. Order 2 is a slope of it, with a cotangent that depends on x too, so that even a
+ * linear op's rule is differentiated. */
+static wv_array *value_at(const problem *p, int order, wv_array *const *x) {
+  wv_array *y = p->f(x, p->variant), *grads[MAX_INPUTS];
+  if (order == 1) return y;
+  wv_array *cotangent = wv_add(s, p->weights, wv_multiply(s, y, wv_float(s, 0.25)));
+  assert_ok(wv_vjp(s, &y, &cotangent, 1, x, p->count, grads));
+  wv_array *slope = wv_float(s, 0);
+  for (size_t i = 0; i < p->count; i++)
+    slope = wv_add(s, slope, inner_product(p->directions[i], wv_add(s, grads[i], x[i])));
+  return slope;
+}
+
+/* The weighted value, with one part of one input moved. */
+static double moved_value(const problem *p, int order, wv_array *const *x, size_t input, size_t part,
+                          double by) {
+  double parts[MAX_PARTS], weights[MAX_PARTS] = {1}, total = 0;
+  wv_scope *outer = s;
+  s = wv_scope_open(wv_scope_device(outer));
+  wv_array *moved[MAX_INPUTS];
+  for (size_t i = 0; i < p->count; i++) moved[i] = x[i];
+  (void)read_parts(x[input], parts);
+  parts[part] += by;
+  moved[input] = wv_from_host(s, parts, wv_shape(x[input]), wv_dtype_of(x[input]));
+  if (order == 1) (void)read_parts(p->weights, weights);
+  for (size_t i = read_parts(value_at(p, order, moved), parts); i-- > 0;) total += weights[i] * parts[i];
+  wv_scope_close(s);
+  s = outer;
+  return total;
+}
+
+static void check_order(const problem *p, int order, wv_array *const *x) {
+  wv_array *y = value_at(p, order, x), *grads[MAX_INPUTS];
+  assert_ok(order == 1 ? wv_vjp(s, &y, &p->weights, 1, x, p->count, grads)
+                       : wv_grad(s, y, x, p->count, grads));
+  for (size_t input = 0; input < p->count; input++) {
+    assert_shape(grads[input], wv_shape(x[input]));
+    assert_dtype(grads[input], wv_dtype_of(x[input]));
+    double got[MAX_PARTS];
+    for (size_t part = read_parts(grads[input], got); part-- > 0;) {
+      const double above = moved_value(p, order, x, input, part, STEP);
+      const double wanted = (above - moved_value(p, order, x, input, part, -STEP)) / (2 * STEP);
+      if (!(fabs(got[part] - wanted) <= TOLERANCE * (1 + fabs(wanted) + 0.1 * fabs(above))))
+        fail_msg("%s (variant %d, %s), order %d, input %zu, part %zu: got %.10g, not %.10g", p->name,
+                 p->variant, wv_dtype_name(wv_dtype_of(x[input])), order, input, part, got[part], wanted);
+    }
+  }
+}
+
+void check_derivatives(const char *name, formula *f, int variant, wv_array *const *x, size_t count) {
+  problem p = {name, f, variant, count, NULL, {NULL}};
+  wv_array *y = f(x, variant);
+  if (wv_error(y)) fail_msg("%s (variant %d): %s", name, variant, wv_error(y));
+  p.weights = sampled(wv_shape(y), -1, 1, wv_dtype_of(y));
+  for (size_t i = 0; i < count; i++) p.directions[i] = sampled(wv_shape(x[i]), -1, 1, wv_dtype_of(x[i]));
+  check_order(&p, 1, x);
+  check_order(&p, 2, x);
+}

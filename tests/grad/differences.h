@@ -1,0 +1,24 @@
+/* Checks gradients against central differences in float64. */
+#ifndef WEAVE_TESTS_GRAD_DIFFERENCES_H
+#define WEAVE_TESTS_GRAD_DIFFERENCES_H
+
+#include "tests/core/checks.h"
+
+#define MAX_INPUTS 4
+
+/* A function of some arrays, built in the test's scope. `variant` is the caller's. */
+typedef wv_array *formula(wv_array *const *x, int variant);
+
+/* A stored array of seeded values between low and high, in each part if complex. */
+wv_array *sampled(wv_dims shape, double low, double high, wv_dtype dtype);
+
+static inline wv_array *reals(wv_dims shape) { return sampled(shape, -2, 2, WV_FLOAT64); }
+
+/* The first and second derivatives of f with respect to each element of each input, which is float64 or
+ * complex128. */
+void check_derivatives(const char *name, formula *f, int variant, wv_array *const *x, size_t count);
+
+/* d sum(y) / dx. */
+wv_array *gradient(wv_array *y, wv_array *x);
+
+#endif
