@@ -9,6 +9,7 @@
 #include "backend/cpu/engine.h"
 #include "backend/cpu/threads.h"
 #include "backend/routines/gather.h"
+#include "backend/routines/sort.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -73,6 +74,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .download = copy,
                                       .run = run,
                                       .routines[WVI_GATHER] = wvi_cpu_gather,
+                                      .routines[WVI_SORT] = wvi_cpu_sort,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes = wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(),

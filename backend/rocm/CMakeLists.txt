@@ -3,9 +3,11 @@ target_sources(weave_objects PRIVATE
   choose/fold.c choose/map.c choose/survey.c choose/transpose.c choose/variant.c
   write/access.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c write/text.c)
 target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c)
+target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c routines/sort_pairs.c)
+add_subdirectory(module)
 add_subdirectory(platform)
 
-file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc)
+file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc)
 list(JOIN device_code "|" device_code_list)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/device_code.c)
 add_custom_command(

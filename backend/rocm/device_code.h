@@ -8,6 +8,8 @@ extern const char *const wvi_block_code, *const wvi_quick_math_code;
 extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code;
 extern const char *const wvi_fold_block_code;
 extern const char *const wvi_index_space_code, *const wvi_gather_code;
+extern const char *const wvi_sort_key_code, *const wvi_sort_arguments_code, *const wvi_sort_tile_code;
+extern const char *const wvi_sort_rows_code, *const wvi_sort_pass_code, *const wvi_sort_convert_code;
 extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code;
 extern const char *const wvi_scalar_integer_code, *const wvi_scalar_float_code,
                                                       *const wvi_scalar_complex_code;

@@ -7,6 +7,7 @@
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
 #include "backend/routines/gather.h"
+#include "backend/routines/sort.h"
 
 /* A runtime copies pageable memory at the speed of one core's memcpy, well below that of the bus. So a large
  * copy is shared among lanes, each a thread with its own piece of page-locked memory. */
@@ -126,6 +127,7 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .prepare = wvi_gpu_prepare,
                                     .run = wvi_gpu_run,
                                     .routines[WVI_GATHER] = wvi_gpu_gather,
+                                    .routines[WVI_SORT] = wvi_gpu_sort,
                                     .synchronize = synchronize,
                                     .stream = stream,
                                     .synchronize_all = synchronize_all,

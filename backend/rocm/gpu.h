@@ -12,6 +12,7 @@ typedef struct {
   void *context; /* the platform's own state for this card */
   /* The kernels loaded so far and the scratch memory; NULL until the first launch. See programs.c. */
   _Atomic(struct wvi_launcher *) launcher;
+  _Atomic(const struct wvi_module *) module; /* see module/module.h */
 } wvi_gpu;
 
 /* Source text with one extern "C" kernel, which takes one struct by value. */

@@ -2,3 +2,4 @@ target_sources(weave_objects PRIVATE assemble.c compare.c convert.c create.c ele
                                      routine.c softmax.c statistics.c view.c)
 target_sources(weave_objects PRIVATE take.c)
 target_sources(weave_objects PRIVATE nn.c)
+target_sources(weave_objects PRIVATE sort.c)

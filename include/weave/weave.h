@@ -26,6 +26,7 @@
 #include <weave/nn.h>
 #include <weave/reduce.h>
 #include <weave/scope.h>
+#include <weave/sort.h>
 #include <weave/types.h>
 #include <weave/view.h>
 
