@@ -1,9 +1,11 @@
 #include "reference.h"
 
 #include "check.h"
+#include "host.h"
 
 #include <complex.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* One result of a workload. A tolerance allows for rounding to the dtype after every op. */
@@ -113,6 +115,23 @@ static bench_expected argmax(const subject *of, int64_t i) {
   return (bench_expected){(double)row(of, i).argmax, 0};
 }
 
+static int compare_floats(const void *a, const void *b) {
+  return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+static bench_expected sort(const subject *of, int64_t i) {
+  static float *sorted; /* kept for the next element */
+  static int64_t count;
+  if (count != sides(of, 0)[0]) {
+    free(sorted);
+    count = sides(of, 0)[0];
+    sorted = bench_allocate((size_t)count * sizeof *sorted);
+    bench_fill(sorted, data_of(of->workload, 0), count);
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_floats);
+  }
+  return (bench_expected){sorted[i], 0};
+}
+
 static bench_expected softmax(const subject *of, int64_t i) {
   return bench_expect_softmax(row(of, i / sides(of, 0)[1]), at(of, 0, i), of->dtype);
 }
@@ -182,6 +201,7 @@ static const reference references[BENCH_WORKLOADS] = {
     {"layernorm", layernorm},
     {"nearest", nearest},
     {"tiny", tiny},
+    {"sort", sort},
 };
 
 static bench_expected expect(const void *context, int64_t index) {

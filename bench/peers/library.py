@@ -65,6 +65,9 @@ class Library(ABC):
     def sum(self, x: Array, axes: Axes, keepdims: bool = False) -> Array:
         return self.xp.sum(x, axis=axes, keepdims=keepdims)
 
+    def sort(self, x: Array) -> Array:
+        return self.xp.sort(x)
+
     def row_mean(self, x: Array) -> Array:
         return self.xp.mean(x, axis=-1, keepdims=True)
 

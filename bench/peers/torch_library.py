@@ -49,6 +49,9 @@ class Torch(Library):
     def sum(self, x: Array, axes: Axes, keepdims: bool = False) -> Array:
         return x.sum(axes, keepdim=keepdims)
 
+    def sort(self, x: Array) -> Array:
+        return x.sort().values
+
     def row_mean(self, x: Array) -> Array:
         return x.mean(-1, keepdim=True)
 
