@@ -36,3 +36,12 @@ const wvi_cpu_loops *wvi_cpu_loops_in_use(void) {
   pthread_once(&once, choose);
   return &loops;
 }
+
+wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const wvi_step *step) {
+  const int type = steps[step->arg[step->op == WVI_OP_WHERE]].type;
+  if (step->op == WVI_OP_CAST) return table->casts[step->type][type];
+  if (step->op == WVI_OP_NARROW) return table->narrow[step->stored];
+  if (type == WV_FLOAT32 && wvi_is_half(step->stored) && table->rough[step->op])
+    return table->rough[step->op];
+  return table->steps[type][step->op];
+}

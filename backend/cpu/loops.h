@@ -56,7 +56,7 @@ typedef struct {
 /* Copies exactly the tile's elements. At most one side has a table of lanes, and then the other is dense. */
 typedef void wvi_move(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height);
 
-#define WVI_FOLD_COUNT (WVI_OP_COUNT - WVI_OP_SUM)
+#define WVI_FOLD_COUNT (WVI_OP_COMBINE - WVI_OP_SUM)
 
 /* Indexed by the type of the last argument, except where noted. */
 typedef struct {
@@ -77,6 +77,9 @@ typedef struct {
 /* The loops in use: the widest that the machine has, or what WEAVE_CPU_ISA asks for if it has that. Their
  * name is "baseline", "avx2" or "avx512". */
 const wvi_cpu_loops *wvi_cpu_loops_in_use(void);
+
+/* The loop of an elementwise step. */
+wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const wvi_step *step);
 
 /* Each file of simd/ is built once for each variant, and writes its loops over those in a table. */
 #define WVI_DECLARE_VARIANT(variant)                                                                         \

@@ -88,16 +88,6 @@ static int value_of(lowering *l, int index) {
   return state->value;
 }
 
-static wvi_loop *loop_of(const lowering *l, const wvi_step *step) {
-  const wvi_cpu_loops *loops = l->program->loops;
-  const int type = l->steps[step->arg[step->op == WVI_OP_WHERE]].type;
-  if (step->op == WVI_OP_CAST) return loops->casts[step->type][type];
-  if (step->op == WVI_OP_NARROW) return loops->narrow[step->stored];
-  if (type == WV_FLOAT32 && wvi_is_half(step->stored) && loops->rough[step->op])
-    return loops->rough[step->op];
-  return loops->steps[type][step->op];
-}
-
 static int emit_loop(lowering *l, int index) {
   const wvi_step *step = &l->steps[index], *first = &l->steps[step->arg[0]];
   const int shape = l->state[index].shape, arity = wvi_ops[step->op].arity;
@@ -113,7 +103,7 @@ static int emit_loop(lowering *l, int index) {
   }
   const int i = emit(l, WVI_DO_LOOP, shape, wvi_dtypes[step->type].size, NONE);
   for (int a = 0; a < arity; a++) at(l, i)->arg[a] = args[a];
-  at(l, i)->loop = loop_of(l, step);
+  at(l, i)->loop = wvi_loop_of(l->program->loops, l->steps, step);
   make_link(l, i, link);
   at(l, i)->detail = step->op == WVI_OP_NARROW && l->state[step->arg[0]].short_nan;
   return i;

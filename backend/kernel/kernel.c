@@ -30,6 +30,7 @@ const wvi_op_info wvi_ops[WVI_OP_COUNT] = {
     [WVI_OP_ARGMAX] = {.name = "argmax", .arity = 1, .effort = 4, .rounded = true},
     [WVI_OP_ARGMIN] = {.name = "argmin", .arity = 1, .effort = 4, .rounded = true},
     [WVI_OP_SUM_EXP] = {.name = "sum_exp", .arity = 1, .effort = 16, .rounded = true},
+    [WVI_OP_COMBINE] = {.name = "combine", .arity = 1, .effort = 1, .rounded = true},
 };
 
 void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]) {

@@ -51,6 +51,9 @@ typedef enum {
   WVI_OP_ARGMIN,
   /* The sum of exp(a - max a) in one pass, float32 or float64. Where max a is not finite, any value. */
   WVI_OP_SUM_EXP,
+  /* One part of a fold by the kernel's combiner number `slot`, whose elements are states. The parts are steps
+   * in a row, of one stage, and arg[1] counts them. They need not all be used. */
+  WVI_OP_COMBINE,
 
   WVI_OP_COUNT
 } wvi_op;
@@ -81,6 +84,9 @@ typedef struct {
   uint8_t constant_count;
   uint8_t pass_count; /* the stages that go over a row's elements; 0 for a map */
   uint8_t step_count;
+  /* The room that combiners take after the steps, counted in steps; WVI_MAX_STEPS is a limit on the sum.
+   * Their constants follow the `constant_count` others. See combiner.h. */
+  uint8_t combiner_room;
   wvi_step steps[];
 } wvi_kernel;
 
@@ -130,7 +136,13 @@ static inline bool wvi_op_has_operand(int op) { return op >= WVI_OP_INDEX && op 
 static inline int wvi_kernel_rank(const wvi_kernel *k) { return k->outer_rank + k->reduced_rank; }
 
 static inline size_t wvi_kernel_bytes(const wvi_kernel *k) {
-  return sizeof *k + k->step_count * sizeof *k->steps;
+  return sizeof *k + (size_t)(k->step_count + k->combiner_room) * sizeof *k->steps;
+}
+
+/* The dtype that argument i of an op is cast to, given that of its operands. */
+static inline wv_dtype wvi_operand_dtype(wvi_op op, wv_dtype operands, int i) {
+  if (op == WVI_OP_WHERE && i == 0) return WV_BOOL;
+  return op == WVI_OP_NAN_TO_NUM && i == 1 ? (wv_dtype)wvi_dtypes[operands].real : operands;
 }
 
 /* Marks the steps by element that a pass must compute: those behind its folds and its stores. */

@@ -3,3 +3,4 @@ target_sources(weave_objects PRIVATE assemble.c compare.c convert.c create.c ele
 target_sources(weave_objects PRIVATE take.c)
 target_sources(weave_objects PRIVATE nn.c)
 target_sources(weave_objects PRIVATE sort.c)
+target_sources(weave_objects PRIVATE operator.c terms.c)

@@ -3,7 +3,7 @@
 
 #include "core/ops/ops.h"
 
-static wv_array *constant(wvi_call call, int rank, const int64_t *shape, wvi_scalar value, wv_dtype dtype) {
+wv_array *wvi_constant(wvi_call call, int rank, const int64_t *shape, wvi_scalar value, wv_dtype dtype) {
   wv_array *out = wvi_checked_node(call, WVI_NODE_CONSTANT, dtype, rank, shape, NULL, 0);
   if (!wvi_is_error(out)) out->constant = value;
   return out;
@@ -41,7 +41,8 @@ wv_array *wvi_strong(wvi_call call, wv_array *a) {
 wv_array *wvi_full(wvi_call call, int rank, const int64_t *shape, double value, wv_dtype dtype) {
   WVI_CHECK_SCOPE(call);
   WVI_REQUIRE(call, wvi_dtype_check(dtype));
-  return constant(call, rank, shape, wvi_scalar_cast((wvi_scalar){.f64 = value}, WV_FLOAT64, dtype), dtype);
+  return wvi_constant(call, rank, shape, wvi_scalar_cast((wvi_scalar){.f64 = value}, WV_FLOAT64, dtype),
+                      dtype);
 }
 
 wv_array *wv_full(wv_scope *s, wv_dims shape, double value, wv_dtype dtype) {

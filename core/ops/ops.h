@@ -74,6 +74,9 @@ static inline bool wvi_broadcasts_to(const wv_array *a, const wv_array *target) 
   return true;
 }
 
+/* A constant whose value has that dtype. */
+wv_array *wvi_constant(wvi_call call, int rank, const int64_t *shape, wvi_scalar value, wv_dtype dtype);
+
 /* Constants. The value is converted as by wv_astype. */
 wv_array *wvi_full(wvi_call call, int rank, const int64_t *shape, double value, wv_dtype dtype);
 static inline wv_array *wvi_number(wvi_call call, double value, wv_dtype dtype) {
@@ -161,6 +164,9 @@ WVI_CHECKED wv_status wvi_reduction_over(const wv_array *a, const wv_dims *axes,
 
 /* Fills in the shape of the result and returns its rank. */
 int wvi_reduced_shape(const wv_array *a, wvi_reduction over, int64_t *out_shape);
+
+/* The dtype in which a sum or a product is made. */
+wv_dtype wvi_accumulator_of(wv_dtype dtype);
 
 /* A WVI_NODE_FOLD. Its dtype is the widest of its kind for a sum or product of integers, and float32 for
  * one of 16-bit floats. */

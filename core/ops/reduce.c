@@ -18,14 +18,14 @@ int wvi_reduced_shape(const wv_array *a, wvi_reduction over, int64_t *out_shape)
   return rank;
 }
 
-static wv_dtype accumulator_of(wv_dtype dtype) {
+wv_dtype wvi_accumulator_of(wv_dtype dtype) {
   if (wvi_is_inexact(dtype)) return wvi_dtypes[dtype].compute;
   return wvi_dtypes[dtype].kind == WVI_UNSIGNED ? WV_UINT64 : WV_INT64;
 }
 
 static wv_dtype fold_dtype(wvi_op op, wv_dtype operand_dtype) {
   if (op == WVI_OP_ARGMAX || op == WVI_OP_ARGMIN) return WV_INT64;
-  return op == WVI_OP_MAX || op == WVI_OP_MIN ? operand_dtype : accumulator_of(operand_dtype);
+  return op == WVI_OP_MAX || op == WVI_OP_MIN ? operand_dtype : wvi_accumulator_of(operand_dtype);
 }
 
 wv_array *wvi_fold(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a, wvi_reduction over) {
@@ -47,7 +47,7 @@ static wv_array *accumulate(wvi_call call, wvi_op op, wv_array *a, const wv_dims
   WVI_REQUIRE(call, wvi_reduction_over(a, axes, keepdims, &over));
   const wv_dtype dtype = a->dtype;
   if (wvi_is_half(dtype)) return wvi_cast(call, wvi_fold(call, op, dtype, a, over), dtype);
-  return wvi_fold(call, op, op == WVI_OP_PROD ? accumulator_of(dtype) : dtype, a, over);
+  return wvi_fold(call, op, op == WVI_OP_PROD ? wvi_accumulator_of(dtype) : dtype, a, over);
 }
 
 static wv_array *extreme(wvi_call call, wvi_op op, wv_array *a, const wv_dims *axes, bool keepdims) {

@@ -186,9 +186,7 @@ int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry);
 
 /* The dtype that input i of a map or a fold is cast to. */
 static inline wv_dtype wvi_input_dtype(const wvi_entry *entry, int i) {
-  if (entry->op == WVI_OP_WHERE && i == 0) return WV_BOOL;
-  if (entry->op == WVI_OP_NAN_TO_NUM && i == 1) return (wv_dtype)wvi_dtypes[entry->operand_dtype].real;
-  return (wv_dtype)entry->operand_dtype;
+  return wvi_operand_dtype((wvi_op)entry->op, (wv_dtype)entry->operand_dtype, i);
 }
 
 #endif

@@ -1,11 +1,11 @@
 #include "core/plan/steps.h"
 
+#include "backend/kernel/emit.h"
+
 #define NO_STEP UINT8_MAX
 
 static uint8_t emit(wvi_step_list *out, wvi_op op, wv_dtype dtype, uint8_t a) {
-  out->steps[out->step_count] =
-      (wvi_step){.op = (uint8_t)op, .type = wvi_dtypes[dtype].compute, .arg = {a}, .stored = (uint8_t)dtype};
-  return (uint8_t)out->step_count++;
+  return wvi_emit(out->steps, &out->step_count, op, dtype, a);
 }
 
 static uint8_t emit_operand(wvi_step_list *out, wvi_op op, wv_dtype dtype, uint8_t a,
@@ -23,18 +23,8 @@ static uint8_t emit_constant(wvi_step_list *out, const wv_array *node, wv_dtype 
   return step;
 }
 
-/* All of a cast but the last rounding to a 16-bit float, before which nothing may round to nearest. */
 static uint8_t emit_cast(wvi_step_list *out, uint8_t step, wv_dtype to) {
-  wv_dtype from = (wv_dtype)out->steps[step].type;
-  if (wvi_is_half(to)) {
-    const bool wide_integer = from == WV_INT32 || from == WV_UINT32;
-    if (from == WV_COMPLEX128 || (wide_integer && to == WV_BFLOAT16))
-      step = emit(out, WVI_OP_CAST, from = WV_FLOAT64, step);
-    if (from == WV_FLOAT64 || from == WV_INT64 || from == WV_UINT64)
-      return emit(out, WVI_OP_CAST_ODD, WV_FLOAT32, step);
-    to = WV_FLOAT32;
-  }
-  return from == to ? step : emit(out, WVI_OP_CAST, to, step);
+  return wvi_emit_cast(out->steps, &out->step_count, step, to);
 }
 
 /* The instance that really holds a value: a view only passes on its base's. */

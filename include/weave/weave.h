@@ -24,7 +24,9 @@
 #include <weave/interop.h>
 #include <weave/io.h>
 #include <weave/nn.h>
+#include <weave/operator.h>
 #include <weave/reduce.h>
+#include <weave/scan.h>
 #include <weave/scope.h>
 #include <weave/sort.h>
 #include <weave/types.h>

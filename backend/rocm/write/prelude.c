@@ -19,33 +19,42 @@ static int argument_type(const wvi_kernel *kernel, const wvi_step *step) {
   return kernel->steps[step->arg[0]].type;
 }
 
-static void write_op(const wvi_writer *w, int op, int type, int result) {
+static void write_op(wvi_text *text, int op, int type) {
   const wvi_op_info *info = &wvi_ops[op];
-  wvi_line(w->text, "INLINE %s FN(op_%s)(%s) { return %s; }", wvi_compute_type(result), info->name,
+  const int result = info->result == WVI_RESULT_BOOLEAN ? WV_BOOL
+                     : info->result == WVI_RESULT_REAL  ? wvi_dtypes[type].real
+                                                        : type;
+  wvi_line(text, "INLINE %s FN(op_%s)(%s) { return %s; }", wvi_compute_type(result), info->name,
            info->arity == 1 ? "T a" : "T a, T b", info->forms[wvi_dtypes[type].kind]);
 }
 
-static void write_type(const wvi_writer *w, int type) {
-  static const char *const *const helpers[WVI_KIND_COUNT] = {NULL, &wvi_scalar_integer_code,
-                                                             &wvi_scalar_integer_code, &wvi_scalar_float_code,
-                                                             &wvi_scalar_complex_code};
-  const int kind = wvi_dtypes[type].kind;
-  wvi_line(w->text, "#define T %s", wvi_compute_type(type));
-  if (kind == WVI_FLOAT && !w->card->nvidia) wvi_paste(w->text, wvi_amd_math_code);
-  if (helpers[kind]) wvi_paste(w->text, *helpers[kind]);
-  bool written[WVI_OP_COUNT] = {false};
-  for (int i = 0; i < w->kernel->step_count; i++) {
-    const wvi_step *step = &w->kernel->steps[i];
-    if (argument_type(w->kernel, step) != type) continue;
+void wvi_note_steps(wvi_vocabulary *vocabulary, const wvi_step *steps, int count) {
+  for (const wvi_step *step = steps; step < steps + count; step++) {
+    vocabulary->types[step->type] = vocabulary->types[wvi_dtypes[step->type].real] = true;
+    vocabulary->quick = vocabulary->quick || wvi_quick_form(step);
     /* Folds of integers and of complex numbers use these too. */
     const int op = step->op == WVI_OP_MAX   ? WVI_OP_MAXIMUM
                    : step->op == WVI_OP_MIN ? WVI_OP_MINIMUM
                                             : step->op;
-    if (!wvi_op_in_table(op) || written[op]) continue;
-    write_op(w, op, type, step->type);
-    written[op] = true;
+    if (wvi_op_in_table(op)) vocabulary->ops[steps[step->arg[0]].type][op] = true;
   }
-  wvi_line(w->text, "#undef T");
+}
+
+void wvi_write_vocabulary(wvi_text *text, const wvi_card *card, const wvi_vocabulary *vocabulary) {
+  static const char *const *const helpers[WVI_KIND_COUNT] = {NULL, &wvi_scalar_integer_code,
+                                                             &wvi_scalar_integer_code, &wvi_scalar_float_code,
+                                                             &wvi_scalar_complex_code};
+  for (int type = 0; type < WVI_DTYPE_COUNT; type++) {
+    if (!vocabulary->types[type]) continue;
+    const int kind = wvi_dtypes[type].kind;
+    wvi_line(text, "#define T %s", wvi_compute_type(type));
+    if (kind == WVI_FLOAT && !card->nvidia) wvi_paste(text, wvi_amd_math_code);
+    if (helpers[kind]) wvi_paste(text, *helpers[kind]);
+    for (int op = 0; op < WVI_OP_WHERE; op++)
+      if (vocabulary->ops[type][op]) write_op(text, op, type);
+    wvi_line(text, "#undef T");
+  }
+  if (vocabulary->quick) wvi_paste(text, wvi_quick_math_code);
 }
 
 /* The element that changes no fold's result. */
@@ -120,14 +129,9 @@ void wvi_write_prelude(const wvi_writer *w) {
   wvi_line(w->text, "#define ACROSS_ROWS %d\n#define SPLIT %d", v->across_rows, v->split);
   wvi_paste(w->text, wvi_block_code);
 
-  bool used[WVI_DTYPE_COUNT] = {false}, quick = false;
-  for (int i = 0; i < kernel->step_count; i++) {
-    used[kernel->steps[i].type] = used[wvi_dtypes[kernel->steps[i].type].real] = true;
-    quick = quick || wvi_quick_form(&kernel->steps[i]);
-  }
-  for (int type = 0; type < WVI_DTYPE_COUNT; type++)
-    if (used[type]) write_type(w, type);
-  if (quick) wvi_paste(w->text, wvi_quick_math_code);
+  wvi_vocabulary vocabulary = {0};
+  wvi_note_steps(&vocabulary, kernel->steps, kernel->step_count);
+  wvi_write_vocabulary(w->text, w->card, &vocabulary);
   for (int i = 0; i < kernel->step_count; i++)
     if (wvi_op_is_fold(kernel->steps[i].op)) write_fold(w, i);
 }

@@ -13,7 +13,7 @@ const char *wvi_quick_form(const wvi_step *step) {
   }
 }
 
-static wvi_phrase cast(wv_dtype from, wv_dtype to, const char *a) {
+wvi_phrase wvi_cast_expression(wv_dtype from, wv_dtype to, const char *a) {
   const char *type = wvi_compute_type((int)to), *real = wvi_compute_type(wvi_dtypes[to].real);
   const bool complex = wvi_is_complex(from);
   const wvi_phrase re = wvi_say(complex ? "%s.re" : "%s", a),
@@ -25,23 +25,18 @@ static wvi_phrase cast(wv_dtype from, wv_dtype to, const char *a) {
   return wvi_say("(%s)%s", type, re.s);
 }
 
-wvi_phrase wvi_step_expression(const wvi_writer *w, int index, const wvi_phrase *args) {
-  const wvi_step *step = &w->kernel->steps[index];
-  const wv_dtype from = (wv_dtype)w->kernel->steps[step->arg[0]].type;
+wvi_phrase wvi_elementwise_expression(const wvi_step *steps, const wvi_step *step, const wvi_phrase *args) {
+  const wv_dtype from = (wv_dtype)steps[step->arg[0]].type;
   const char *type = wvi_compute_type(step->type), *a = args[0].s, *b = args[1].s, *c = args[2].s;
   const char *real = wvi_compute_type(wvi_dtypes[from].real);
   switch (step->op) {
-  case WVI_OP_CONSTANT:
-    return wvi_say("get_%s(args.constants + %d, 0)", type, wvi_constant_place(w->kernel, step));
-  case WVI_OP_LOAD:
-  case WVI_OP_INDEX: return wvi_operand_element(w, index);
   case WVI_OP_WHERE: return wvi_say("%s ? %s : %s", a, b, c);
   case WVI_OP_FMA: return wvi_say("math_%s(fma)(%s, %s, %s)", type, a, b, c);
   case WVI_OP_NAN_TO_NUM:
     if (!wvi_is_complex(from)) return wvi_say("nan_to_num_%s(%s, %s)", type, a, b);
     return wvi_say("make_%s(nan_to_num_%s(%s.re, %s), nan_to_num_%s(%s.im, %s))", type, real, a, b, real, a,
                    b);
-  case WVI_OP_CAST: return cast(from, (wv_dtype)step->type, a);
+  case WVI_OP_CAST: return wvi_cast_expression(from, (wv_dtype)step->type, a);
   case WVI_OP_CAST_ODD: return wvi_say("odd_from_%s(%s)", wvi_compute_type((int)from), a);
   case WVI_OP_NARROW: return wvi_say("narrow_%s(%s)", wvi_storage_type(step->stored), a);
   default: break;
@@ -50,4 +45,13 @@ wvi_phrase wvi_step_expression(const wvi_writer *w, int index, const wvi_phrase 
   const wvi_phrase name =
       quick ? wvi_say("%s", quick) : wvi_say("op_%s_%s", wvi_ops[step->op].name, wvi_compute_type((int)from));
   return wvi_ops[step->op].arity == 1 ? wvi_say("%s(%s)", name.s, a) : wvi_say("%s(%s, %s)", name.s, a, b);
+}
+
+wvi_phrase wvi_step_expression(const wvi_writer *w, int index, const wvi_phrase *args) {
+  const wvi_step *step = &w->kernel->steps[index];
+  if (step->op == WVI_OP_CONSTANT)
+    return wvi_say("get_%s(args.constants + %d, 0)", wvi_compute_type(step->type),
+                   wvi_constant_place(w->kernel, step));
+  if (wvi_op_has_operand(step->op)) return wvi_operand_element(w, index);
+  return wvi_elementwise_expression(w->kernel->steps, step, args);
 }

@@ -7,6 +7,7 @@
 #define WEAVE_ROCM_WRITER_H
 
 #include "backend/rocm/arguments.h"
+#include "backend/rocm/write/combiner.h"
 #include "backend/rocm/write/source.h"
 
 typedef struct {
@@ -21,9 +22,6 @@ void wvi_write_prelude(const wvi_writer *w);
 
 /* steps.c: the expression of a step that computes, from those of its arguments. */
 wvi_phrase wvi_step_expression(const wvi_writer *w, int step, const wvi_phrase *args);
-
-/* The function of device/quick_math.inc that may stand in for a step, or NULL. */
-const char *wvi_quick_form(const wvi_step *step);
 
 /* access.c. Each is about the operand of a step at the tile t[k]. */
 void wvi_declare_operand(const wvi_writer *w, int step, int tiles);
