@@ -3,11 +3,11 @@
 #ifndef WEAVE_ROUTINES_INDEX_SPACE_H
 #define WEAVE_ROUTINES_INDEX_SPACE_H
 
+#include <weave/operator.h>
+
 #include "backend/routine.h"
 
-#define WVI_MAX_INDEXED_VALUES 8
-
-enum { WVI_INDICES, WVI_TABLE, WVI_VALUES, WVI_MAX_INDEXED_OPERANDS = WVI_VALUES + WVI_MAX_INDEXED_VALUES };
+enum { WVI_INDICES, WVI_TABLE, WVI_VALUES, WVI_MAX_INDEXED_OPERANDS = WVI_VALUES + WV_MAX_PARTS };
 
 typedef struct {
   int64_t size;

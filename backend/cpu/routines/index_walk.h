@@ -36,6 +36,11 @@ static inline int64_t wvi_share_start(int64_t count, size_t part, size_t parts) 
   return each * (int64_t)part + ((int64_t)part < extra ? (int64_t)part : extra);
 }
 
+/* Its upper bits are well mixed. */
+static inline uint32_t wvi_hash_place(int64_t place) {
+  return (uint32_t)((uint64_t)place * 0x9e3779b97f4a7c15U >> 32);
+}
+
 /* Takes away a last dimension of wvi_moves_rows and returns its size, or else returns 1. */
 int64_t wvi_take_rows(wvi_index_space *space);
 

@@ -26,7 +26,7 @@ wv_status wvi_gpu_gather(wvi_device *device, const wvi_job *job) {
   wvi_index_space space;
   wvi_index_space_of(&job->inputs[1], &job->inputs[0], ((const wvi_gather_detail *)job->detail)->axis,
                      &job->output, 1, &space);
-  const int unit = wvi_widen_points(&space) * wvi_dtypes[job->output.dtype].size;
+  const int unit = wvi_widen_points(&space, 16) * wvi_dtypes[job->output.dtype].size;
   const gather_key key = {wvi_index_form_of(&space, WVI_VALUES, &gpu->card), (uint8_t)unit};
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find(gpu, &(wvi_recipe){.write = write_gather, .key = &key, .key_bytes = sizeof key}, 1,

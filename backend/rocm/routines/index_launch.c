@@ -20,10 +20,10 @@ wvi_index_form wvi_index_form_of(const wvi_index_space *space, int operands, con
   return (wvi_index_form){(uint8_t)space->dtypes[WVI_INDICES], (uint8_t)space->rank, (uint8_t)operands, wide};
 }
 
-int wvi_widen_points(wvi_index_space *space) {
+int wvi_widen_points(wvi_index_space *space, int longest) {
   if (!wvi_moves_rows(space)) return 1;
   wvi_index_dim *row = &space->dims[space->rank - 1];
-  int64_t bits = row->size | space->axis_stride;
+  int64_t bits = longest | row->size | space->axis_stride;
   for (int i = WVI_TABLE; i < space->operand_count; i++) {
     const int size = wvi_dtypes[space->dtypes[i]].size;
     bits |= (int64_t)((uintptr_t)space->data[i] % 16 | 16) / size;

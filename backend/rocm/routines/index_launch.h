@@ -17,8 +17,9 @@ typedef struct {
 wvi_index_form wvi_index_form_of(const wvi_index_space *space, int operands, const wvi_card *card);
 
 /* Makes each point stand for a run of elements along a last dimension of wvi_moves_rows, as long as sizes and
- * addresses allow but with 16 bytes at most in any operand. Locations then count runs. Returns the length. */
-int wvi_widen_points(wvi_index_space *space);
+ * addresses allow but up to `longest`, a power of two, and 16 bytes in any operand. Locations then count
+ * runs. Returns the length. */
+int wvi_widen_points(wvi_index_space *space, int longest);
 
 /* kernel_utils, THREADS and index_space.inc. */
 void wvi_write_index_space(wvi_text *text, wvi_index_form form, const wvi_card *card);

@@ -23,3 +23,12 @@
 #define HIPSIM_LDS __attribute__((section("lds")))
 #define HIPSIM_SAME(text) text
 #define HIPSIM_BOUNDS(least, most) const unsigned hipsim_bounds[2] = {least, most};
+
+/* One thread runs at a time, so an atomic is a plain update. To make a loop go round as it would with rivals,
+ * every other weak compare-and-swap fails. */
+#define __hip_atomic_fetch_add(at, value, order, scope) (*(at) += (value))
+#define __hip_atomic_fetch_max(at, value, order, scope) (*(at) = *(at) < (value) ? (value) : *(at))
+#define __hip_atomic_fetch_min(at, value, order, scope) (*(at) = *(at) > (value) ? (value) : *(at))
+#define __hip_atomic_compare_exchange_weak(at, seen, wanted, success, failure, scope)                        \
+  (++hipsim_swaps % 2 == 0 && __atomic_compare_exchange_n(at, seen, wanted, 0, success, failure))
+static unsigned hipsim_swaps __attribute__((unused));

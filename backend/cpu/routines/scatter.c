@@ -1,0 +1,212 @@
+/* Shares a scatter among threads, so that the order of a target's updates depends on the sizes alone. */
+#include <string.h>
+
+#include "backend/buffer.h"
+#include "backend/cpu/routines/scatter_merge.h"
+#include "backend/cpu/threads.h"
+
+enum {
+  WORKER_ELEMENTS = 1 << 16, /* the work that is worth a thread */
+  PLACE_ELEMENTS = 4,        /* what finding a place costs, as elements of a row */
+  PIECE_ELEMENTS = 1024,     /* the shortest piece of a row that is worth streaming by itself */
+  OWNED_ROW_ELEMENTS = 16,   /* the shortest row that is worth every thread's look at its index */
+  MAX_TALLIES = 64,
+  TALLY_ELEMENTS = 1 << 17 /* so that one stays in a core's cache */
+};
+
+/* The threads make a grid. Along one side they take pieces of a dimension that no target spans. Along the
+ * other they all see the same points, and each owns some of the tables' rows. */
+typedef struct {
+  const wvi_scatter_job *job;
+  wvi_tables tables; /* where the merges go */
+  int cut;           /* the dimension */
+  size_t pieces, owners;
+  char *memory; /* for each worker */
+  size_t memory_bytes;
+} sharing;
+
+typedef enum { REPLACE, WIDEN, MERGE, NARROW } pass;
+
+/* Takes rows off the space where they are worth a call each. */
+static int64_t rows_of(const wvi_scatter_detail *detail, wvi_index_space *space) {
+  const int64_t shortest = detail->op == WVI_SCATTER_SET ? 1 : wvi_merges_by_loops(detail) ? 2 : 16;
+  return space->dims[space->rank - 1].size >= shortest ? wvi_take_rows(space) : 1;
+}
+
+static void convert_row(const sharing *s, pass which, int64_t place, int64_t length) {
+  const wvi_tables *to = which == WIDEN ? &s->tables : &s->job->tables,
+                   *from = which == WIDEN ? &s->job->tables : &s->tables;
+  for (int p = 0; p < s->job->detail->parts; p++)
+    if (to->dtypes[p] != from->dtypes[p])
+      wvi_cast_run(to->data[p] + place * wvi_dtypes[to->dtypes[p]].size, to->dtypes[p],
+                   from->data[p] + place * wvi_dtypes[from->dtypes[p]].size, from->dtypes[p], 1, length);
+}
+
+static void run_rows(const sharing *s, const wvi_merger *m, pass which, const wvi_index_batch *batch,
+                     int64_t length, size_t owner) {
+  const int64_t size = wvi_dtypes[s->tables.dtypes[0]].size,
+                step = m->space->dims[m->space->rank - 1].strides[WVI_VALUES];
+  for (int64_t i = 0; i < batch->count; i++) {
+    if ((uint64_t)wvi_hash_place(batch->places[i]) * s->owners >> 32 != owner) continue;
+    if (which == REPLACE)
+      memcpy(m->space->data[WVI_TABLE] + batch->places[i] * size,
+             m->space->data[WVI_VALUES] + (batch->starts[WVI_VALUES] + i * step) * size,
+             (size_t)(length * size));
+    else if (which == MERGE)
+      wvi_merge_row(m, batch, i, length);
+    else
+      convert_row(s, which, batch->places[i], length);
+  }
+}
+
+static void run_pass(const sharing *s, const wvi_merger *m, pass which, wvi_index_walk walk, int64_t length,
+                     size_t owner) {
+  wvi_index_batch batch;
+  while (wvi_index_walk_next(&walk, &batch)) {
+    if (which == REPLACE && s->owners == 1)
+      wvi_index_batch_move(m->space, &batch, (size_t)length * wvi_dtypes[s->tables.dtypes[0]].size, true);
+    else if (which == MERGE && length == 1)
+      wvi_merge_elements(m, &batch);
+    else
+      run_rows(s, m, which, &batch, length, owner);
+  }
+  wvi_index_walk_report(&walk, s->job->fault);
+}
+
+static bool widens(const sharing *s) {
+  return memcmp(s->tables.dtypes, s->job->tables.dtypes, sizeof s->tables.dtypes) != 0;
+}
+
+static void run_share(void *context, size_t worker) {
+  const sharing *s = context;
+  const wvi_scatter_detail *detail = s->job->detail;
+  const size_t piece = worker / s->owners, owner = worker % s->owners;
+  wvi_index_space space = s->job->space;
+  wvi_index_dim *cut = &space.dims[s->cut];
+  const wvi_index_dim whole = *cut;
+  const int64_t first = wvi_share_start(whole.size, piece, s->pieces);
+  cut->size = wvi_share_start(whole.size, piece + 1, s->pieces) - first;
+  space.points = space.points / whole.size * cut->size;
+  const int64_t length = rows_of(detail, &space);
+  wvi_index_walk walk;
+  wvi_index_walk_start(&walk, &space, 0, space.points);
+  for (int i = 0; i < space.operand_count; i++) walk.starts[i] += first * whole.strides[i];
+  if (detail->op == WVI_SCATTER_SET) {
+    run_pass(s, &(wvi_merger){.space = &space}, REPLACE, walk, length, owner);
+    return;
+  }
+  const wvi_merger m =
+      wvi_merger_start(detail, &s->tables, &space, s->memory ? s->memory + worker * s->memory_bytes : NULL);
+  if (widens(s)) run_pass(s, &m, WIDEN, walk, length, owner);
+  run_pass(s, &m, MERGE, walk, length, owner);
+  if (widens(s)) run_pass(s, &m, NARROW, walk, length, owner);
+}
+
+/* How many pieces a dimension can be cut into. */
+static size_t most_pieces(const wvi_scatter_job *job, int d, bool rows) {
+  const wvi_index_dim *dim = &job->space.dims[d];
+  if (!job->exclusive && !dim->strides[WVI_TABLE]) return 1;
+  if (d < job->space.rank - 1) return (size_t)dim->size;
+  return wvi_max(1, (size_t)dim->size / (rows ? PIECE_ELEMENTS : 64));
+}
+
+static sharing share_out(const wvi_scatter_job *job) {
+  wvi_index_space rows = job->space;
+  const int64_t length = rows_of(job->detail, &rows);
+  const size_t work = (size_t)(rows.points * (length + PLACE_ELEMENTS));
+  const size_t workers = wvi_min(wvi_thread_count(), wvi_divide_up(work, WORKER_ELEMENTS));
+  sharing s = {.job = job, .tables = job->tables, .pieces = 1};
+  for (int d = 0; d < job->space.rank; d++) {
+    const size_t pieces = wvi_min(workers, most_pieces(job, d, length > 1));
+    if (pieces > s.pieces) s.pieces = pieces, s.cut = d;
+  }
+  s.owners = length >= OWNED_ROW_ELEMENTS ? workers / s.pieces : 1;
+  return s;
+}
+
+/* A 16-bit float table accumulates in a float32 one, of which only the targets are filled in. */
+static wv_status run_shared_out(const wvi_scatter_job *job) {
+  const wvi_scatter_detail *detail = job->detail;
+  const bool merges = detail->op != WVI_SCATTER_SET;
+  sharing s = share_out(job);
+  const size_t workers = s.pieces * s.owners,
+               wide_bytes = (size_t)wvi_scatter_part_bytes(job->table_size, WV_FLOAT32);
+  if (merges && !wvi_merges_by_loops(detail))
+    s.memory_bytes = wvi_combine_bytes(wvi_combiner_of(&detail->folding));
+  size_t bytes = workers * s.memory_bytes;
+  for (int p = 0; merges && p < detail->parts; p++) bytes += wvi_is_half(s.tables.dtypes[p]) ? wide_bytes : 0;
+  wvi_buffer *scratch = NULL;
+  if (bytes) {
+    WVI_TRY(wvi_buffer_create(job->device, bytes, &scratch));
+    s.memory = scratch->memory;
+    for (int p = 0; p < detail->parts; p++) {
+      if (!wvi_is_half(s.tables.dtypes[p])) continue;
+      s.tables.data[p] = scratch->memory + (bytes -= wide_bytes);
+      s.tables.dtypes[p] = WV_FLOAT32;
+    }
+  }
+  wvi_run_workers(run_share, &s, workers);
+  wvi_buffer_release(scratch);
+  return WV_OK;
+}
+
+/* Many sums into a small table: each stretch of the points is added into a tally of its own. */
+typedef struct {
+  const wvi_scatter_job *job;
+  size_t count, bytes;
+  char *memory;
+} tallies;
+
+static size_t tallies_for(const wvi_scatter_job *job) {
+  const wvi_index_space *space = &job->space;
+  const bool long_rows = wvi_moves_rows(space) && space->dims[space->rank - 1].size >= OWNED_ROW_ELEMENTS;
+  if (job->detail->op != WVI_SCATTER_ADD || job->table_size > TALLY_ELEMENTS || long_rows) return 0;
+  return wvi_min(MAX_TALLIES, (size_t)space->points / wvi_max(WORKER_ELEMENTS, 16 * (size_t)job->table_size));
+}
+
+static void run_tally(void *context, size_t which) {
+  const tallies *t = context;
+  const wvi_scatter_job *job = t->job;
+  const wv_dtype dtype = job->tables.dtypes[0];
+  const wvi_tables own = {{t->memory + which * t->bytes}, {dtype}};
+  /* Adding -0 changes nothing, not even a -0. */
+  const wvi_scalar zero = wvi_scalar_cast((wvi_scalar){.c128 = {-0.0, -0.0}}, WV_COMPLEX128, dtype);
+  wvi_cast_run(own.data[0], dtype, (const char *)&zero, dtype, 0, job->table_size);
+  wvi_index_space space = job->space;
+  const int64_t length = rows_of(job->detail, &space);
+  const wvi_merger m = wvi_merger_start(job->detail, &own, &space, NULL);
+  wvi_index_walk walk;
+  wvi_index_walk_start(&walk, &space, wvi_share_start(space.points, which, t->count),
+                       wvi_share_start(space.points, which + 1, t->count));
+  run_pass(&(sharing){.job = job, .tables = own, .owners = 1}, &m, MERGE, walk, length, 0);
+}
+
+static wv_status run(const wvi_scatter_job *job) {
+  const wv_dtype dtype = job->tables.dtypes[0];
+  tallies t = {job, tallies_for(job), (size_t)wvi_scatter_part_bytes(job->table_size, dtype), NULL};
+  if (t.count < 2) return run_shared_out(job);
+  wvi_buffer *scratch = NULL;
+  WVI_TRY(wvi_buffer_create(job->device, t.count * t.bytes, &scratch));
+  t.memory = scratch->memory;
+  wvi_run_workers(run_tally, &t, t.count);
+  for (size_t i = 0; i < t.count; i++)
+    wvi_scatter_loops_for(WVI_SCATTER_ADD, dtype)
+        ->row(job->tables.data[0], t.memory + i * t.bytes, job->table_size);
+  wvi_buffer_release(scratch);
+  return WV_OK;
+}
+
+/* Whether the updates reach enough of a 16-bit float table that converting all of it is quicker. */
+static bool widens_all(const wvi_scatter_job *job) {
+  bool has_halves = false;
+  for (int p = 0; p < job->detail->parts; p++) has_halves = has_halves || wvi_is_half(job->tables.dtypes[p]);
+  wvi_index_space rows = job->space;
+  const int64_t length = wvi_take_rows(&rows);
+  return has_halves && job->detail->op != WVI_SCATTER_SET && rows.points > job->table_size / (length + 32);
+}
+
+wv_status wvi_cpu_scatter(wvi_device *device, const wvi_job *job) {
+  wvi_scatter_job scatter;
+  WVI_TRY(wvi_scatter_open(device, job, &scatter));
+  return widens_all(&scatter) ? wvi_scatter_on_copies(&scatter, run) : run(&scatter);
+}
