@@ -5,6 +5,8 @@ target_sources(weave_objects PRIVATE chain.c combine.c control_group.c device.c 
                                      slots.c threads.c tiling.c worker.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_loops.c)
 
+target_sources(weave_objects PRIVATE routines/blas.c routines/matmul.c routines/matmul_plan.c)
+
 set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
 set(variants baseline)
@@ -33,7 +35,7 @@ set(flags_chain $<$<C_COMPILER_ID:GNU>:-fno-gcse> $<$<C_COMPILER_ID:GNU>:-fno-cr
 set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
 foreach(variant IN LISTS variants)
-  foreach(part chain folds math moves steps)
+  foreach(part chain folds math moves products steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
     if(NOT variant STREQUAL baseline)
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)

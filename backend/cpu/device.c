@@ -7,6 +7,7 @@
 #include "backend/backend.h"
 #include "backend/cpu/control_group.h"
 #include "backend/cpu/engine.h"
+#include "backend/cpu/routines/matmul.h"
 #include "backend/cpu/threads.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/sort.h"
@@ -75,6 +76,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .run = run,
                                       .routines[WVI_GATHER] = wvi_cpu_gather,
                                       .routines[WVI_SORT] = wvi_cpu_sort,
+                                      .routines[WVI_MATMUL] = wvi_cpu_matmul,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes = wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(),

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "backend/cpu/links.h"
+#include "backend/cpu/products.h"
 #include "backend/kernel/kernel.h"
 
 /* So that a fold can count a tile's lines in a byte, and sum a line of 16-bit integers in 32 bits. */
@@ -71,6 +72,7 @@ typedef struct {
   /* Copies dense lines past the caches; `width` is in bytes. Like a chain that streams, it needs a fence. */
   wvi_move *stream;
   void (*fence)(void);
+  wvi_product_loops products[WVI_DTYPE_COUNT];
   void (*run_chain)(const wvi_link *links, const wvi_view *views, const wvi_sweep *sweep);
 } wvi_cpu_loops;
 
@@ -85,6 +87,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
 #define WVI_DECLARE_VARIANT(variant)                                                                         \
   void wvi_add_steps_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_math_##variant(wvi_cpu_loops *loops);                                                         \
+  void wvi_add_products_##variant(wvi_cpu_loops *loops);                                                     \
   void wvi_add_chain_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);

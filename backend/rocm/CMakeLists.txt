@@ -5,6 +5,7 @@ target_sources(weave_objects PRIVATE
 target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c routines/sort_pairs.c)
 add_subdirectory(module)
+target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_write.c)
 add_subdirectory(platform)
 
 file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc)

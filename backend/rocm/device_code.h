@@ -6,7 +6,10 @@ extern const char *const wvi_amd_code, *const wvi_amd_math_code, *const wvi_nvid
 extern const char *const wvi_dtypes_code, *const wvi_indexing_code, *const wvi_memory_code;
 extern const char *const wvi_block_code, *const wvi_quick_math_code;
 extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code;
-extern const char *const wvi_fold_block_code;
+extern const char *const wvi_fold_block_code, *const wvi_arrival_code;
+extern const char *const wvi_matmul_code, *const wvi_matmul_lines_code, *const wvi_matmul_tiles_code;
+extern const char *const wvi_matmul_panel_code, *const wvi_matmul_lanes_code, *const wvi_matmul_units_code;
+extern const char *const wvi_matrix_units_code;
 extern const char *const wvi_index_space_code, *const wvi_gather_code;
 extern const char *const wvi_sort_key_code, *const wvi_sort_arguments_code, *const wvi_sort_tile_code;
 extern const char *const wvi_sort_rows_code, *const wvi_sort_pass_code, *const wvi_sort_convert_code;

@@ -6,6 +6,7 @@
 #include "backend/activity.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
+#include "backend/rocm/routines/matmul.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/sort.h"
 
@@ -128,6 +129,7 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .run = wvi_gpu_run,
                                     .routines[WVI_GATHER] = wvi_gpu_gather,
                                     .routines[WVI_SORT] = wvi_gpu_sort,
+                                    .routines[WVI_MATMUL] = wvi_gpu_matmul,
                                     .synchronize = synchronize,
                                     .stream = stream,
                                     .synchronize_all = synchronize_all,

@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A loop's last step, or a tile's missing points, reach less than 2^27 beyond the end. */
-#define NARROW_LIMIT ((INT64_C(1) << 31) - (INT64_C(1) << 27))
-
 wvi_divisor wvi_divisor_for(uint32_t size) {
   const uint32_t shift = size > 1 ? 32 - (uint32_t)__builtin_clz(size - 1) : 0;
   return (wvi_divisor){(uint32_t)((((UINT64_C(1) << shift) - size) << 32) / size + 1), shift};
@@ -15,11 +12,11 @@ bool wvi_fits_narrow(const wvi_launch *launch) {
   const int rank = wvi_kernel_rank(launch->kernel);
   int64_t points = 1;
   for (int d = 0; d < rank; d++) points *= launch->sizes[d];
-  if (points >= NARROW_LIMIT) return false;
+  if (points >= WVI_NARROW_LIMIT) return false;
   for (int i = 0; i < launch->kernel->operand_count; i++) {
     int64_t reach = 0;
     for (int d = 0; d < rank; d++) reach += llabs(launch->operands[i].strides[d]) * (launch->sizes[d] - 1);
-    if (reach >= NARROW_LIMIT) return false;
+    if (reach >= WVI_NARROW_LIMIT) return false;
   }
   return true;
 }

@@ -27,6 +27,12 @@ typedef struct {
 /* size is from 1 to 2^31. */
 wvi_divisor wvi_divisor_for(uint32_t size);
 
+/* Of a 32-bit index. A loop's last step, or a tile's missing points, reach less than 2^27 beyond the end. */
+#define WVI_NARROW_LIMIT ((INT64_C(1) << 31) - (INT64_C(1) << 27))
+
+/* As for fused kernels, a card with a tiny grid takes 64-bit indices at any size, so tests can reach them. */
+static inline bool wvi_forces_wide(const wvi_card *card) { return card->max_blocks < 65536; }
+
 /* Whether every count and every location of a launch fits a 32-bit index, with room to step past the end. */
 bool wvi_fits_narrow(const wvi_launch *launch);
 

@@ -23,6 +23,7 @@
 #include <weave/index.h>
 #include <weave/interop.h>
 #include <weave/io.h>
+#include <weave/linalg.h>
 #include <weave/nn.h>
 #include <weave/operator.h>
 #include <weave/reduce.h>

@@ -4,6 +4,7 @@ add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random
                rows.c types.c views.c)
 target_sources(conformance PRIVATE take.c)
 target_sources(conformance PRIVATE sort.c)
+target_sources(conformance PRIVATE products.c)
 target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
 
 function(add_conformance_test name environment)

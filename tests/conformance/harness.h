@@ -42,6 +42,7 @@ void add_view_cases(void);
 void add_assembly_cases(void);
 void add_take_cases(void);
 void add_creation_cases(void);
+void add_product_cases(void);
 void add_formula_cases(void);
 void add_sort_cases(void);
 void add_known_fault_cases(void);

@@ -223,6 +223,7 @@ static void fill_table(void) {
   add_sort_cases();
   add_reduction_cases();
   add_row_cases();
+  add_product_cases();
   add_formula_cases();
   add_graph_cases();
   add_large_cases();

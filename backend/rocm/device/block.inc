@@ -31,23 +31,6 @@ typedef struct {
 #if SPLIT
 /* How many blocks' results one block merges. Each thread reads its share one after another. */
 #define BATCH (THREADS_B < 4 ? 16 : 4 * THREADS_B)
-
-/* Called by all the threads once their partial results are written. True in the last of `count` blocks to
- * do so, which can then read them all. It leaves the counter at zero for the next launch. */
-INLINE int arrives_last(u32 *counter, u32 count, u32 *shared) {
-  barrier();
-  if (thread_id() == 0) {
-    /* The barriers extend these fences to the rest of the block. */
-    device_fence();
-    *shared = count_up(counter) == count - 1;
-    if (*shared) {
-      *counter = 0;
-      device_fence();
-    }
-  }
-  barrier();
-  return (int)*shared;
-}
 #endif
 
 /* Writes `bytes` bytes that the block has put together in LDS, in whole lines. Both ends are aligned to 16.

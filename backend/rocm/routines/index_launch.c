@@ -5,17 +5,14 @@
 #include "backend/rocm/device_code.h"
 #include "backend/rocm/write/source.h"
 
-/* A block's missing points reach far less than this leaves beyond the end. */
-#define NARROW_LIMIT ((INT64_C(1) << 31) - (INT64_C(1) << 27))
-
 wvi_index_form wvi_index_form_of(const wvi_index_space *space, int operands, const wvi_card *card) {
   bool wide =
-      space->points >= NARROW_LIMIT || wvi_ceil_div(space->points, WVI_INDEX_THREADS) > card->max_blocks;
+      space->points >= WVI_NARROW_LIMIT || wvi_ceil_div(space->points, WVI_INDEX_THREADS) > card->max_blocks;
   for (int i = 0; i < operands; i++) {
     int64_t reach = i == WVI_TABLE ? llabs(space->axis_stride) * (space->axis_size - 1) : 0;
     for (int d = 0; d < space->rank; d++)
       reach += llabs(space->dims[d].strides[i]) * (space->dims[d].size - 1);
-    wide = wide || reach >= NARROW_LIMIT;
+    wide = wide || reach >= WVI_NARROW_LIMIT;
   }
   return (wvi_index_form){(uint8_t)space->dtypes[WVI_INDICES], (uint8_t)space->rank, (uint8_t)operands, wide};
 }

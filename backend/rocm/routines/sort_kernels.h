@@ -3,6 +3,7 @@
 #define WEAVE_ROCM_SORT_KERNELS_H
 
 #include "backend/rocm/gpu.h"
+#include "backend/rocm/kernel_utils.h"
 #include "backend/routines/sort.h"
 
 /* Dense rows to be sorted. */
@@ -20,9 +21,6 @@ typedef struct {
   void *elements; /* NULL in a result that drops them */
   void *indices;  /* NULL in an input whose indices are the places in each row */
 } wvi_sort_side;
-
-/* As for fused kernels, a card with a tiny grid takes 64-bit indices at any size, so tests can reach them. */
-static inline bool wvi_forces_wide(const wvi_card *card) { return card->max_blocks < 65536; }
 
 /* Whether rows are short enough for wvi_sort_short. */
 bool wvi_sort_is_short(const wvi_sort_task *task);

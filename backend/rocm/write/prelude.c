@@ -128,6 +128,7 @@ void wvi_write_prelude(const wvi_writer *w) {
   wvi_line(w->text, "#define THREADS_A %d\n#define THREADS_B %d", v->threads_a, v->threads_b);
   wvi_line(w->text, "#define ACROSS_ROWS %d\n#define SPLIT %d", v->across_rows, v->split);
   wvi_paste(w->text, wvi_block_code);
+  if (v->split) wvi_paste(w->text, wvi_arrival_code);
 
   wvi_vocabulary vocabulary = {0};
   wvi_note_steps(&vocabulary, kernel->steps, kernel->step_count);

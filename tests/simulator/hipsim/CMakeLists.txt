@@ -22,7 +22,7 @@ list(JOIN kernel_flags "\",\"" quoted_flags)
 # The simulator stands for a driver: it is always optimised, and sanitizers cannot follow its stacks.
 add_compile_options(-O2 -fno-sanitize=all)
 
-add_library(hipsim SHARED compiler.c fibre.c grid.c memory.c module.c ocml.c queue.c settings.c)
+add_library(hipsim SHARED compiler.c fibre.c grid.c matrix.c memory.c module.c ocml.c queue.c settings.c)
 target_include_directories(hipsim INTERFACE .)
 target_compile_options(hipsim PRIVATE -fno-semantic-interposition -fno-optimize-sibling-calls
                                       $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-fcf-protection=none>)

@@ -74,7 +74,7 @@ static void write_entry(FILE *out, const char *text) {
   size_t length = strlen(type);
   while (length && (isalnum((unsigned char)type[length - 1]) || type[length - 1] == '_')) length--;
   type[length] = 0;
-  fprintf(out, "const char hipsim_name[] = \"%s\";\n", name);
+  fprintf(out, "const char hipsim_name[] = HIPSIM_TEXT(%s);\n", name);
   fprintf(out, "const unsigned hipsim_argument_bytes = sizeof(%s);\n", type);
   fprintf(out, "void hipsim_entry(void *p) { %s(*(%s *)p); }\n", name, type);
 }

@@ -1,0 +1,121 @@
+/* How a product is cut into tasks and blocks. */
+#include <stdlib.h>
+
+#include "backend/cpu/loops.h"
+#include "backend/cpu/routines/blas.h"
+#include "backend/cpu/routines/matmul.h"
+
+#define FEW_ROWS 4      /* up to here, reading b takes longer than the arithmetic */
+#define THREAD_WORK 4e5 /* multiplications that repay a thread */
+#define READ_WORK 12    /* an element of b costs at least this many */
+#define MOST_PARTS 16
+
+static wv_dtype working_dtype(const wvi_product *p) {
+  if (wvi_is_inexact(p->dtype) || wvi_dtypes[p->dtype].size >= 4) return wvi_dtypes[p->dtype].compute;
+  return p->dtype == WV_BOOL && p->k > INT32_MAX ? WV_INT64 : WV_INT32; /* a count must not wrap to zero */
+}
+
+size_t wvi_product_threads(const wvi_product *p) {
+  const double work = wvi_product_work(p) * (p->m < READ_WORK ? READ_WORK / (double)p->m : 1);
+  return work < THREAD_WORK ? 1 : work > THREAD_WORK * 4096 ? 4096 : (size_t)(work / THREAD_WORK);
+}
+
+/* The library copies both operands, which thin and small products do not repay. */
+bool wvi_product_suits_blas(const wvi_product *p) {
+  return wvi_is_inexact(p->dtype) && p->m >= 32 && p->n >= 32 && p->k >= 32 &&
+         (size_t)p->n <= WVI_BLAS_LIMIT && wvi_product_work(p) / (double)p->batches >= 0x1p22;
+}
+
+/* The size, a multiple of `unit`, that cuts a length evenly into pieces of about `most` or less. */
+static size_t even_piece(int64_t length, size_t most, size_t unit) {
+  const size_t piece = wvi_divide_up((size_t)length, wvi_divide_up((size_t)length, most));
+  return wvi_min(wvi_divide_up(piece, unit) * unit, (size_t)length);
+}
+
+static size_t block_count(const wvi_product *p, const wvi_product_plan *plan) {
+  return (size_t)p->batches * wvi_divide_up((size_t)p->m, plan->rows) *
+         wvi_divide_up((size_t)p->n, plan->columns);
+}
+
+/* A small result with long sums keeps threads busy only if the sums are cut. That depends on sizes alone. */
+static void cut_sums(const wvi_product *p, size_t blocks, size_t least_depth, wvi_product_plan *plan) {
+  const size_t wanted = wvi_is_complex(p->dtype) ? 1 : wvi_min(wvi_product_threads(p), MOST_PARTS) / blocks;
+  const size_t parts = wvi_max(wvi_min(wanted, (size_t)p->k / least_depth), 1);
+  plan->part_depth = even_piece(p->k, wvi_divide_up((size_t)p->k, parts), 16);
+  plan->parts = wvi_divide_up((size_t)p->k, plan->part_depth);
+}
+
+static void plan_lines(const wvi_product *p, wvi_product_plan *plan) {
+  const bool dots = p->n == 1 || (p->b.column != 1 && llabs(p->b.row) <= llabs(p->b.column));
+  plan->form = dots ? WVI_BY_DOTS : WVI_BY_SUMS;
+  plan->copies_a = p->a.dtype != plan->working || p->a.column != 1;
+  plan->copies_b =
+      (dots ? p->b.row : p->b.column) != 1 || (p->b.dtype != plan->working && !wvi_is_half(p->b.dtype));
+  plan->rows = (size_t)p->m;
+  const size_t line = 4096 / wvi_min(plan->rows, 2); /* the dense lines of a or c stay in L1 */
+  if (dots) {
+    plan->depth = plan->copies_b ? 512 : line;
+    const size_t share =
+        wvi_divide_up((size_t)p->n, wvi_divide_up(wvi_product_threads(p), (size_t)p->batches));
+    plan->columns = even_piece(p->n, wvi_min(wvi_max(share, 16), plan->copies_b ? 64 : 1024), 4);
+  } else {
+    plan->depth = plan->copies_b ? 64 : 4096;
+    size_t pieces = 1;
+    while ((size_t)p->n > pieces * (plan->copies_b ? 512 : line)) pieces *= 2;
+    plan->columns = even_piece(p->n, wvi_divide_up((size_t)p->n, pieces), 16);
+  }
+  cut_sums(p, block_count(p, plan), dots ? 1024 : 32, plan);
+}
+
+/* Cuts the result into blocks as nearly square as can be, in a multiple of the threads' number. */
+static void cut_result(const wvi_product *p, size_t most, size_t threads, wvi_product_plan *plan) {
+  const size_t m = (size_t)p->m, n = (size_t)p->n, others = (size_t)p->batches * plan->parts;
+  size_t down = wvi_divide_up(m, most), across = wvi_divide_up(n, most);
+  size_t missing = 1;
+  while (others * down * across < 8 * threads && others * down * across * missing % threads) missing++;
+  for (size_t factor = 2; missing > 1; factor++)
+    for (; missing % factor == 0; missing /= factor) *(m / down >= n / across ? &down : &across) *= factor;
+  plan->rows = even_piece(p->m, wvi_divide_up(m, down), plan->form == WVI_BY_TILES ? WVI_TILE_ROWS : 8);
+  plan->columns = even_piece(p->n, wvi_divide_up(n, across), 32);
+}
+
+static size_t squares_of(const wvi_product *p, size_t side) {
+  return (size_t)p->batches * wvi_divide_up((size_t)p->m, side) * wvi_divide_up((size_t)p->n, side);
+}
+
+static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
+  const size_t size = wvi_dtypes[plan->working].size;
+  const bool complex = wvi_is_complex(p->dtype);
+  /* Far-apart rows of b are read much faster from end to end than a tile's width at a time. */
+  const bool near = (double)llabs(p->b.row) * (double)p->k * (double)size <= 0x1p17;
+  plan->form = WVI_BY_TILES;
+  plan->copies_a = p->a.dtype != plan->working || (complex && p->a.column != 1);
+  plan->copies_b = p->b.dtype != plan->working || complex || p->b.column != 1 || !near ||
+                   (size_t)p->n * size % wvi_cpu_loops_in_use()->vector_bytes != 0;
+  plan->depth = 1024 / size;
+  cut_sums(p, squares_of(p, 64), 1024, plan);
+  cut_result(p, 192, threads, plan);
+}
+
+static void plan_blas(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
+  const size_t m = (size_t)p->m, n = (size_t)p->n, k = (size_t)p->k;
+  plan->form = WVI_BY_BLAS;
+  plan->copies_a = p->a.dtype != plan->working || !wvi_blas_reads(p->a.row, p->a.column, m, k);
+  plan->copies_b = p->b.dtype != plan->working || !wvi_blas_reads(p->b.row, p->b.column, k, n);
+  const bool copies = plan->copies_a || plan->copies_b;
+  plan->depth = copies ? 384 : WVI_BLAS_LIMIT / 2;
+  cut_sums(p, squares_of(p, 64), 1024, plan);
+  cut_result(p, copies ? 768 : WVI_BLAS_LIMIT / 2, threads, plan);
+}
+
+wvi_product_plan wvi_plan_product(const wvi_product *p, bool blas, size_t threads) {
+  wvi_product_plan plan = {.working = working_dtype(p)};
+  if (blas)
+    plan_blas(p, threads, &plan);
+  else if (p->m <= FEW_ROWS && !wvi_is_complex(p->dtype))
+    plan_lines(p, &plan);
+  else
+    plan_tiles(p, threads, &plan);
+  plan.depth = even_piece((int64_t)plan.part_depth, plan.depth, 16);
+  return plan;
+}

@@ -1,0 +1,65 @@
+/* What the kernels of a matrix product share. A and B are the operands' dtypes, of A_SIZE and B_SIZE bytes,
+ * and C that of the result. Sums have the type T, and KIND says how it multiplies. */
+
+#define THREADS 256
+
+/* Filled in by routines/matmul.c. */
+typedef struct {
+  const char *a, *b;
+  char *c, *parts;
+  u32 *counters;
+  extent batch[BATCH_RANK], pieces[4]; /* each kernel says what its pieces are; the last varies fastest */
+  idx a_batch[BATCH_RANK], b_batch[BATCH_RANK];
+  idx a_row, a_column, b_row, b_column, c_row, c_column;
+  idx m, n, k, part_depth;
+  idx blocks, grid;
+  idx lane_bits;
+  idx a_aligned, b_aligned; /* whether the operand's dense lines all start on 16 bytes */
+} arguments;
+
+#define BATCH_START(args, batch_number, operand, size)                                                       \
+  (args.operand + (i64)elem_to_loc(batch_number, args.batch, BATCH_RANK, args.operand##_batch, ~0U) * (size))
+
+#if KIND == 'c'
+#define ZERO FN(make)(0, 0)
+INLINE T add(T a, T b) { return FN(make)(a.re + b.re, a.im + b.im); }
+
+INLINE T multiply_add(T a, T b, T sum) {
+  return FN(make)(MATH(fma)(-a.im, b.im, MATH(fma)(a.re, b.re, sum.re)),
+                  MATH(fma)(a.im, b.re, MATH(fma)(a.re, b.im, sum.im)));
+}
+#else
+#define ZERO ((T)0)
+INLINE T add(T a, T b) {
+#if KIND == 'b'
+  return a | b;
+#else
+  return a + b;
+#endif
+}
+
+INLINE T multiply_add(T a, T b, T sum) {
+#if KIND == 'f'
+  return MATH(fma)(a, b, sum);
+#else
+  return add(a * b, sum);
+#endif
+}
+#endif
+
+/* Element i of packed words. */
+#define A_VALUE(words, i) JOIN(get_, A)(words, i)
+#define B_VALUE(words, i) JOIN(get_, B)(words, i)
+
+INLINE void store_sum(char *c, idx place, T sum) {
+  const T values[4] = {sum, ZERO, ZERO, ZERO};
+  u32 words[4];
+  UNROLL for (int i = 0; i < (C_SIZE + 3) / 4; i++) words[i] = JOIN(word_, C)(values, i);
+  store_chunk(c + (i64)place * C_SIZE, words, C_SIZE);
+}
+
+/* An operand from the start of a tile on: lines of `depth` elements along k. */
+typedef struct {
+  const char *start;
+  idx line_step, k_step, lines, depth, aligned;
+} source;

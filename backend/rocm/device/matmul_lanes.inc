@@ -1,0 +1,61 @@
+/* Multiplies panels with ordinary arithmetic. The threads form a square of 16 by 16, and each has SIDE by
+ * SIDE sums, in groups of four that are 64 apart. */
+
+#define SIDE (TILE / 16)
+
+typedef struct __attribute__((aligned(16))) {
+  T at[4];
+} four;
+
+/* The padding spreads a line of k over the banks. */
+typedef struct {
+  four at[DEPTH][TILE / 4 + 1];
+} panel;
+
+#define PANEL_AT(p, line, k) (p)->at[k][(u32)(line) / 4].at[(u32)(line) % 4]
+#define STASHED(value, words, i) value(words, i)
+
+typedef struct {
+  T at[SIDE][SIDE];
+} tile_sums;
+
+/* 32 neighbours are 4 by 8, so that they read few different words. */
+INLINE u32 thread_row(void) { return thread_id() / 8 % 4 + thread_id() / 64 * 4; }
+
+INLINE u32 thread_column(void) { return thread_id() % 8 + thread_id() / 32 % 2 * 8; }
+
+INLINE void clear_sums(tile_sums *sums) {
+  UNROLL for (int i = 0; i < SIDE * SIDE; i++) sums->at[i / SIDE][i % SIDE] = ZERO;
+}
+
+INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
+  const u32 row = thread_row(), column = thread_column();
+  UNROLL for (int k = 0; k < DEPTH; k++) {
+    four down[SIDE / 4], across[SIDE / 4];
+    UNROLL for (u32 i = 0; i < SIDE / 4; i++) down[i] = a->at[k][row + 16 * i],
+                                              across[i] = b->at[k][column + 16 * i];
+    UNROLL for (int i = 0; i < SIDE; i++) {
+      UNROLL for (int j = 0; j < SIDE; j++) sums->at[i][j] =
+          multiply_add(down[i / 4].at[i % 4], across[j / 4].at[j % 4], sums->at[i][j]);
+    }
+  }
+}
+
+/* The tile starts at c, and the result has `rows` by `columns` elements from there on. */
+INLINE void store_sums(const tile_sums *sums, char *c, idx pitch, idx rows, idx columns) {
+  UNROLL for (int i = 0; i < SIDE; i++) {
+    UNROLL for (int j = 0; j < SIDE; j += 4) {
+      const idx row = (idx)thread_row() * 4 + i / 4 * 64 + i % 4, column = (idx)thread_column() * 4 + j * 16;
+      if (row >= rows || column >= columns) continue;
+      u32 words[C_SIZE];
+      UNROLL for (int w = 0; w < C_SIZE; w++) words[w] = JOIN(word_, C)(sums->at[i] + j, w);
+      char *to = c + (i64)(row * pitch + column) * C_SIZE;
+      if (pitch % 4 == 0)
+        store_aligned(to, words, 4 * C_SIZE, C_SIZE < 4 ? 4 * C_SIZE : 16, 4 * C_SIZE, C_SIZE);
+      else
+        UNROLL for (int e = 0; e < 4; e++) {
+          if (column + e < columns) store_element(to + e * C_SIZE, words, e, C_SIZE);
+        }
+    }
+  }
+}

@@ -1,0 +1,48 @@
+/* Brings one operand's panel, TILE lines of DEPTH elements along k, from memory to registers and on to LDS.
+ * P(name) is a name for that operand, PANEL_SIZE the bytes of its elements, PANEL_VALUE(words, i) one of
+ * them, and ALONG_K says whether neighbours in memory lie along k. */
+
+#define SHARE (TILE * DEPTH / THREADS)
+#define RUN (SHARE * PANEL_SIZE < 16 ? SHARE : 16 / PANEL_SIZE)
+#define RUNS_IN_ROW ((ALONG_K ? DEPTH : TILE) / RUN)
+#define MAJOR(run) ((int)(thread_id() / RUNS_IN_ROW) + (run) * (THREADS / RUNS_IN_ROW))
+#define MINOR ((int)(thread_id() % RUNS_IN_ROW) * RUN)
+
+typedef struct {
+  u32 words[SHARE / RUN][RUN * PANEL_SIZE / 4];
+} P(share);
+
+/* Elements past the end of k are zero. Lines past the end hold anything, as their sums are not stored. */
+INLINE void P(fetch)(P(share) * to, source from, idx k) {
+  const char *start = from.start + (i64)(k * from.k_step) * PANEL_SIZE;
+  if (from.aligned && k + DEPTH <= from.depth && (ALONG_K || from.lines >= TILE || from.lines % RUN == 0)) {
+    UNROLL for (int run = 0; run < SHARE / RUN; run++) {
+      const idx line = ALONG_K ? MAJOR(run) : MINOR, known = line < from.lines ? line : 0;
+      const idx place = ALONG_K ? known * from.line_step + MINOR : MAJOR(run) * from.k_step + known;
+      load_chunk(to->words[run], start + (i64)place * PANEL_SIZE, RUN * PANEL_SIZE);
+    }
+    return;
+  }
+  UNROLL for (int run = 0; run < SHARE / RUN; run++) {
+    UNROLL for (int e = 0; e < RUN; e++) {
+      const idx line = ALONG_K ? MAJOR(run) : MINOR + e, at = ALONG_K ? MINOR + e : MAJOR(run);
+      u32 one[4] = {0, 0, 0, 0};
+      if (line < from.lines && k + at < from.depth)
+        load_chunk(one, start + (i64)(line * from.line_step + at * from.k_step) * PANEL_SIZE, PANEL_SIZE);
+      put_element(to->words[run], e, one, PANEL_SIZE);
+    }
+  }
+}
+
+INLINE void P(stash)(panel *to, const P(share) * from) {
+  UNROLL for (int run = 0; run < SHARE / RUN; run++) {
+    UNROLL for (int e = 0; e < RUN; e++)
+        PANEL_AT(to, ALONG_K ? MAJOR(run) : MINOR + e, ALONG_K ? MINOR + e : MAJOR(run)) =
+            STASHED(PANEL_VALUE, from->words[run], e);
+  }
+}
+
+#undef P
+#undef PANEL_SIZE
+#undef PANEL_VALUE
+#undef ALONG_K

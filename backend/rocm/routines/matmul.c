@@ -1,0 +1,55 @@
+#include "backend/rocm/routines/matmul.h"
+
+#include "backend/buffer.h"
+#include "backend/rocm/kernel_utils.h"
+
+static void put_batch(wvi_arguments *arguments, const wvi_matmul_launch *l, const wvi_matrices *of) {
+  for (int i = l->product.batch_rank - l->variant.batch_rank; i < l->product.batch_rank; i++)
+    wvi_put_index(arguments, i < 0 ? 0 : of->batch[i]);
+}
+
+static void pack(const wvi_matmul_launch *l, void *parts, void *counters, uint32_t grid, wvi_arguments *out) {
+  const wvi_product *p = &l->product;
+  const void *const pointers[] = {p->a.data, p->b.data, p->out, parts, counters};
+  const int64_t indices[] = {p->a.row,    p->a.column, p->b.row,     p->b.column,  l->c_row,
+                             l->c_column, p->m,        p->n,         p->k,         l->part_depth,
+                             l->blocks,   grid,        l->lane_bits, l->a_aligned, l->b_aligned};
+  out->wide = l->variant.wide;
+  out->size = 0;
+  wvi_put_bytes(out, (const void *)pointers, sizeof pointers);
+  for (int i = p->batch_rank - l->variant.batch_rank; i < p->batch_rank; i++)
+    wvi_put_extent(out, i < 0 ? 1 : p->batch_shape[i]);
+  for (int i = 0; i < 4; i++) wvi_put_extent(out, l->pieces[i]);
+  put_batch(out, l, &p->a);
+  put_batch(out, l, &p->b);
+  for (size_t i = 0; i < sizeof indices / sizeof *indices; i++) wvi_put_index(out, indices[i]);
+  wvi_finish_arguments(out);
+}
+
+static wv_status run_generated(wvi_gpu *gpu, const wvi_product *p) {
+  wvi_matmul_launch l;
+  wvi_choose_matmul(p, &gpu->card, &l);
+  const wvi_recipe recipe = {.write = wvi_write_matmul, .key = &l.variant, .key_bytes = sizeof l.variant};
+  const wvi_loaded_kernel *kernel = NULL;
+  WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
+  uint32_t *counters = NULL;
+  wvi_buffer *parts = NULL;
+  if (l.pieces[3] > 1) {
+    const size_t size = wvi_dtypes[wvi_matmul_sum_dtype(p->dtype)].size;
+    WVI_TRY(wvi_gpu_counters(gpu, &counters));
+    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l.blocks * l.width) * size, &parts));
+  }
+  const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks, WVI_MATMUL_THREADS);
+  wvi_arguments arguments;
+  pack(&l, parts ? parts->memory : NULL, counters, grid, &arguments);
+  const wv_status status =
+      wvi_gpu_queue(gpu, kernel, grid, WVI_MATMUL_THREADS, arguments.bytes, arguments.size);
+  wvi_buffer_release(parts);
+  return status;
+}
+
+wv_status wvi_gpu_matmul(wvi_device *device, const wvi_job *job) {
+  wvi_product p;
+  wvi_product_of(job, &p);
+  return run_generated((wvi_gpu *)device, &p);
+}

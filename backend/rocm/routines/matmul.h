@@ -1,0 +1,53 @@
+/* Matrix products on a GPU. */
+#ifndef WEAVE_ROCM_MATMUL_H
+#define WEAVE_ROCM_MATMUL_H
+
+#include "backend/rocm/programs.h"
+#include "backend/routines/matmul.h"
+
+wvi_routine_function wvi_gpu_matmul;
+
+typedef enum {
+  WVI_MATMUL_DOTS, /* device/matmul_lines.inc */
+  WVI_MATMUL_SUMS,
+  WVI_MATMUL_TILES /* device/matmul_tiles.inc */
+} wvi_matmul_form;
+
+/* All that a kernel's source depends on, beside the card. */
+typedef struct {
+  uint8_t form;
+  uint8_t a_dtype, b_dtype, dtype;
+  uint8_t batch_rank;
+  bool wide;
+  /* Only for tiles. */
+  uint8_t tile;
+  char units; /* UNITS of device/matrix_units.inc, or 0 */
+  bool a_along_k, b_along_k;
+} wvi_matmul_variant;
+
+#define WVI_MATMUL_THREADS 256
+
+/* A launch of a generated kernel. The fields are those of `arguments` in device/matmul.inc. */
+typedef struct {
+  wvi_matmul_variant variant;
+  wvi_product product; /* perhaps turned */
+  int64_t c_row, c_column;
+  int64_t pieces[4], part_depth, blocks;
+  int lane_bits, width;
+  bool a_aligned, b_aligned;
+} wvi_matmul_launch;
+
+/* A pure function of the product and the card. */
+void wvi_choose_matmul(const wvi_product *p, const wvi_card *card, wvi_matmul_launch *out);
+
+/* The dtype of a kernel's sums. */
+static inline wv_dtype wvi_matmul_sum_dtype(wv_dtype dtype) {
+  return wvi_is_inexact(dtype)         ? wvi_dtypes[dtype].compute
+         : wvi_dtypes[dtype].size == 8 ? WV_UINT64
+                                       : WV_UINT32;
+}
+
+/* The `write` of a recipe whose key is a wvi_matmul_variant. */
+wvi_phrase wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card);
+
+#endif

@@ -1,0 +1,71 @@
+/* The source of a generated matmul kernel. */
+#include "backend/rocm/device_code.h"
+#include "backend/rocm/kernel_utils.h"
+#include "backend/rocm/routines/matmul.h"
+#include "backend/rocm/write/source.h"
+
+/* Such as matmul_tiles_bf16_bf16_128_nt_mfma. */
+static wvi_phrase name_of(const wvi_matmul_variant *v) {
+  static const char *const forms[] = {"dots", "sums", "tiles"};
+  const wvi_phrase name =
+      wvi_say("matmul_%s_%s_%s", forms[v->form], wvi_storage_type(v->a_dtype), wvi_storage_type(v->b_dtype));
+  if (v->form != WVI_MATMUL_TILES) return name;
+  const char *units = !v->units ? "" : v->units == 'n' ? "_mma" : v->units == 'm' ? "_mfma" : "_wmma";
+  return wvi_say("%s_%d_%c%c%s", name.s, v->tile, v->a_along_k ? 'n' : 't', v->b_along_k ? 't' : 'n', units);
+}
+
+static void define_dtype(wvi_text *text, char name, int dtype) {
+  wvi_line(text, "#define %c %s\n#define %c_SIZE %d", name, wvi_storage_type(dtype), name,
+           wvi_dtypes[dtype].size);
+}
+
+static void write_arithmetic(wvi_text *text, const wvi_card *card, wv_dtype dtype) {
+  const wv_dtype sum = wvi_matmul_sum_dtype(dtype);
+  wvi_line(text, "#define KIND '%c'", "biifc"[wvi_dtypes[dtype].kind]);
+  wvi_line(text, "#define T %s", wvi_storage_type(wvi_dtypes[sum].real));
+  if (wvi_is_inexact(sum) && !card->nvidia) wvi_paste(text, wvi_amd_math_code);
+  if (!wvi_is_complex(sum)) return;
+  wvi_paste(text, wvi_scalar_float_code);
+  wvi_line(text, "#undef T\n#define T %s", wvi_storage_type(sum));
+  wvi_paste(text, wvi_scalar_complex_code);
+}
+
+static void write_panel(wvi_text *text, char operand, char dtype, bool along_k) {
+  wvi_line(text, "#define P(name) %c_##name\n#define ALONG_K %d", operand, along_k);
+  wvi_line(text, "#define PANEL_SIZE %c_SIZE\n#define PANEL_VALUE %c_VALUE", dtype, dtype);
+  wvi_paste(text, wvi_matmul_panel_code);
+}
+
+/* A line of a panel takes 64 bytes of LDS. */
+static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
+  const int size = v->units ? 2 : wvi_dtypes[wvi_matmul_sum_dtype(v->dtype)].size;
+  wvi_line(text, "#define TILE %d\n#define DEPTH %d", v->tile, 64 / size);
+  if (v->units) {
+    wvi_line(text, "#define UNITS '%c'\n#define BRAIN %d", v->units, v->a_dtype == WV_BFLOAT16);
+    wvi_paste(text, wvi_matrix_units_code);
+  }
+  wvi_paste(text, v->units ? wvi_matmul_units_code : wvi_matmul_lanes_code);
+  write_panel(text, 'a', 'A', v->a_along_k);
+  write_panel(text, 'b', 'B', v->b_along_k);
+}
+
+wvi_phrase wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+  const wvi_matmul_variant *v = recipe->key;
+  const wvi_phrase name = name_of(v);
+  wvi_write_utils(text, card, v->wide);
+  write_arithmetic(text, card, v->dtype);
+  define_dtype(text, 'A', v->a_dtype);
+  define_dtype(text, 'B', v->b_dtype);
+  define_dtype(text, 'C', v->dtype);
+  wvi_line(text, "#define NAME %s\n#define BATCH_RANK %d", name.s, v->batch_rank);
+  wvi_paste(text, wvi_matmul_code);
+  if (v->form == WVI_MATMUL_TILES) {
+    write_tiles(text, v);
+    wvi_paste(text, wvi_matmul_tiles_code);
+  } else {
+    wvi_line(text, "#define DOTS %d", v->form == WVI_MATMUL_DOTS);
+    wvi_paste(text, wvi_arrival_code);
+    wvi_paste(text, wvi_matmul_lines_code);
+  }
+  return name;
+}

@@ -1,0 +1,208 @@
+/* matmul, and the products that are one matmul between views. */
+#include "core/ops/matmul.h"
+
+#include <inttypes.h>
+
+#include "core/ops/promote.h"
+
+/* The routine reads 16-bit floats into a float32 product as they are. */
+static wv_array *as_operand(wvi_call call, wv_array *a, wv_dtype dtype) {
+  return dtype == WV_FLOAT32 && wvi_is_half(a->dtype) ? a : wvi_cast(call, a, dtype);
+}
+
+/* `a` with the leading axes of a result of this shape. */
+static wv_array *with_batch(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
+  if (wvi_is_error(a)) return a;
+  int64_t own[WV_MAX_DIMS];
+  bool same = a->rank == rank;
+  for (int i = 0; i < rank; i++) {
+    own[i] = i < rank - 2 ? shape[i] : wvi_shape(a)[a->rank - rank + i];
+    same = same && own[i] == wvi_shape(a)[i];
+  }
+  return same ? a : wvi_broadcast(call, a, rank, own);
+}
+
+/* Zeros that still depend on both operands, as a gradient needs. */
+static wv_array *empty_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
+  const wvi_reduction columns = {1U << (a->rank - 1), true, 0}, rows = {1U << (b->rank - 2), true, 0};
+  return wvi_cast(call,
+                  wvi_binary(call, WVI_OP_ADD, wvi_fold(call, WVI_OP_SUM, dtype, a, columns),
+                             wvi_fold(call, WVI_OP_SUM, dtype, b, rows)),
+                  dtype);
+}
+
+/* Both have two axes or more, and fit a result of this shape. */
+static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype, int rank,
+                         const int64_t *shape) {
+  WVI_CHECK_INPUTS(call, a, b);
+
+  if (wvi_shape(a)[a->rank - 1] == 0) return empty_product(call, a, b, dtype);
+  wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
+                              with_batch(call, as_operand(call, b, dtype), rank, shape)};
+  WVI_CHECK_LIST(call, inputs, 2);
+  return wvi_routine_node(call, WVI_MATMUL, 0, wvi_detail_create(sizeof(wvi_detail), call.name), dtype, rank,
+                          shape, inputs, 2);
+}
+
+/* Whether a is no view that would have to be copied to put all its rows in one matrix. */
+static bool rows_follow_each_other(wv_array *a) {
+  if (a->kind != WVI_NODE_VIEW) return true;
+  const int64_t *strides = wvi_view_strides(a);
+  for (int i = 0; i + 2 < a->rank; i++)
+    if (strides[i] != strides[i + 1] * wvi_shape(a)[i + 1]) return false;
+  return true;
+}
+
+/* One matrix on the right makes one tall product, whose gradient needs no sum over a batch of matrices. */
+static wv_array *matrix_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype, int rank,
+                                const int64_t *shape) {
+  WVI_CHECK_INPUTS(call, a, b);
+  if (rank == 2 || b->rank > 2 || !rows_follow_each_other(a)) return product(call, a, b, dtype, rank, shape);
+  const int64_t rows = wvi_shape_size(rank - 1, shape);
+  wv_array *tall = wvi_reshape(call, a, 2, (const int64_t[]){rows, wvi_shape(b)[0]});
+  return wvi_reshape(call, product(call, tall, b, dtype, 2, (const int64_t[]){rows, shape[rank - 1]}), rank,
+                     shape);
+}
+
+/* The size of an axis counted from the end, from 1; an axis that is missing has size 1. */
+static int64_t size_from_end(const wv_array *a, int place) {
+  return place <= a->rank ? wvi_shape(a)[a->rank - place] : 1;
+}
+
+/* With a vector taken as a row or a column. */
+static wv_status product_shape(const wv_array *a, const wv_array *b, int rank, int64_t *out_shape) {
+  if (a->rank == 0 || b->rank == 0) return WVI_FAIL(WV_ERR_SHAPE, "an operand is a scalar");
+  const int64_t columns = size_from_end(a, 1), rows = size_from_end(b, b->rank == 1 ? 1 : 2);
+  if (columns != rows)
+    return WVI_FAIL(WV_ERR_SHAPE, "inner sizes %" PRId64 " and %" PRId64 " differ", columns, rows);
+  out_shape[rank - 2] = size_from_end(a, 2);
+  out_shape[rank - 1] = b->rank == 1 ? 1 : size_from_end(b, 1);
+  for (int place = 3; place <= rank; place++) {
+    const int64_t left = size_from_end(a, place), right = size_from_end(b, place);
+    if (left != right && left != 1 && right != 1)
+      return WVI_FAIL(WV_ERR_SHAPE, "batch sizes %" PRId64 " and %" PRId64 " do not broadcast", left, right);
+    out_shape[rank - place] = left == 1 ? right : left;
+  }
+  return WV_OK;
+}
+
+wv_array *wvi_matmul(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
+  WVI_CHECK_INPUTS(call, a, b);
+  const int highest = a->rank > b->rank ? a->rank : b->rank, rank = highest > 2 ? highest : 2;
+  int64_t shape[WV_MAX_DIMS];
+  if (product_shape(a, b, rank, shape) != WV_OK)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "%s @ %s: %s", WVI_SHAPE_TEXT(a), WVI_SHAPE_TEXT(b),
+                      wv_last_error());
+  const bool row = a->rank == 1, column = b->rank == 1;
+  if (row) a = wvi_reshape(call, a, 2, (const int64_t[]){1, a->size});
+  if (column) b = wvi_reshape(call, b, 2, (const int64_t[]){b->size, 1});
+  wv_array *out = matrix_product(call, a, b, dtype, rank, shape);
+  if (row) shape[rank - 2] = shape[rank - 1];
+  return row || column ? wvi_reshape(call, out, rank - row - column, shape) : out;
+}
+
+wv_array *wv_matmul(wv_scope *s, wv_array *a, wv_array *b) {
+  const wvi_call call = {s, "matmul"};
+  WVI_CHECK_INPUTS(call, a, b);
+  return wvi_matmul(call, a, b, wvi_promote(a, b));
+}
+
+int64_t wvi_size_along(const wv_array *a, const wvi_axis_list *axes) {
+  int64_t size = 1;
+  for (int i = 0; i < axes->count; i++) size *= wvi_shape(a)[axes->at[i]];
+  return size;
+}
+
+/* A factor as matrices. Its batch axes stay apart while there is room, since merging them may need a copy. */
+static wv_array *as_matrices(wvi_call call, const wvi_factor *f, const wvi_axis_list *rows,
+                             const wvi_axis_list *columns) {
+  const wvi_axis_list *const lists[] = {&f->batch, rows, columns};
+  wvi_region whole, turned = {0};
+  wvi_whole_region(f->array, &whole);
+  for (int l = 0; l < 3; l++)
+    for (int i = 0; i < lists[l]->count; i++) {
+      turned.shape[turned.rank] = whole.shape[lists[l]->at[i]];
+      turned.strides[turned.rank++] = whole.strides[lists[l]->at[i]];
+    }
+  int64_t shape[WV_MAX_DIMS];
+  int rank = 0;
+  for (int i = 0; i < f->batch.count; i++)
+    if (rank < WV_MAX_DIMS - 2)
+      shape[rank++] = turned.shape[i];
+    else
+      shape[rank - 1] *= turned.shape[i];
+  shape[rank++] = wvi_size_along(f->array, rows);
+  shape[rank++] = wvi_size_along(f->array, columns);
+  return wvi_reshape(call, wvi_view(call, f->array, &turned), rank, shape);
+}
+
+static int append_sizes(int64_t *shape, int rank, const wv_array *a, const wvi_axis_list *axes) {
+  for (int i = 0; i < axes->count; i++) shape[rank++] = wvi_shape(a)[axes->at[i]];
+  return rank;
+}
+
+wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, wv_dtype dtype) {
+  WVI_REQUIRE(call, wvi_rank_check(a->batch.count + a->kept.count + b->kept.count));
+  int64_t shape[WV_MAX_DIMS];
+  int rank = append_sizes(shape, 0, a->array, &a->batch);
+  rank = append_sizes(shape, rank, a->array, &a->kept);
+  rank = append_sizes(shape, rank, b->array, &b->kept);
+  wv_array *left = as_matrices(call, a, &a->kept, &a->summed),
+           *right = as_matrices(call, b, &b->summed, &b->kept);
+  /* With one term there is no sum, and an elementwise product fuses. */
+  wv_array *out = wvi_size_along(a->array, &a->summed) == 1
+                      ? wvi_binary_as(call, WVI_OP_MULTIPLY, dtype, left, right)
+                      : wvi_matmul(call, left, right, dtype);
+  return wvi_reshape(call, out, rank, shape);
+}
+
+static wv_status factor_of(wv_array *a, const wv_dims *summed, wvi_factor *out) {
+  if (summed->n < 0) return WVI_FAIL(WV_ERR_ARGUMENT, "the axes to sum over must be listed");
+  uint32_t mask = 0;
+  WVI_TRY(wvi_axes_mask(summed, a->rank, &mask));
+  *out = (wvi_factor){.array = a, .summed.count = summed->n};
+  for (int i = 0; i < summed->n; i++) WVI_TRY(wvi_axis_index(summed->at[i], a->rank, &out->summed.at[i]));
+  for (int i = 0; i < a->rank; i++)
+    if (!(mask >> i & 1)) out->kept.at[out->kept.count++] = i;
+  return WV_OK;
+}
+
+static wv_array *tensordot(wvi_call call, wv_array *a, wv_array *b, const wv_dims *a_axes,
+                           const wv_dims *b_axes) {
+  wvi_factor left, right;
+  WVI_REQUIRE(call, factor_of(a, a_axes, &left));
+  WVI_REQUIRE(call, factor_of(b, b_axes, &right));
+  if (a_axes->n != b_axes->n)
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "axes %s and %s do not make pairs",
+                      wvi_dims_format(a_axes->n, a_axes->at).text,
+                      wvi_dims_format(b_axes->n, b_axes->at).text);
+  for (int i = 0; i < a_axes->n; i++)
+    if (wvi_shape(a)[left.summed.at[i]] != wvi_shape(b)[right.summed.at[i]])
+      return WVI_REFUSE(call, WV_ERR_SHAPE, "axis %d of shape %s and axis %d of shape %s differ in size",
+                        left.summed.at[i], WVI_SHAPE_TEXT(a), right.summed.at[i], WVI_SHAPE_TEXT(b));
+  if (a->rank == 0 || b->rank == 0) return wvi_binary(call, WVI_OP_MULTIPLY, a, b);
+  return wvi_contract(call, &left, &right, wvi_promote(a, b));
+}
+
+wv_array *wv_tensordot(wv_scope *s, wv_array *a, wv_array *b, wv_dims a_axes, wv_dims b_axes) {
+  const wvi_call call = {s, "tensordot"};
+  WVI_CHECK_INPUTS(call, a, b);
+  return tensordot(call, a, b, &a_axes, &b_axes);
+}
+
+wv_array *wv_inner(wv_scope *s, wv_array *a, wv_array *b) {
+  const wvi_call call = {s, "inner"};
+  WVI_CHECK_INPUTS(call, a, b);
+  const wv_dims last = {a->rank > 0 && b->rank > 0, {-1}};
+  return tensordot(call, a, b, &last, &last);
+}
+
+wv_array *wv_outer(wv_scope *s, wv_array *a, wv_array *b) {
+  const wvi_call call = {s, "outer"};
+  WVI_CHECK_INPUTS(call, a, b);
+  /* A scalar stays as it is, since it may be weak. */
+  wv_array *column = a->rank ? wvi_reshape(call, a, 2, (const int64_t[]){a->size, 1}) : a;
+  wv_array *row = b->rank ? wvi_reshape(call, b, 1, &b->size) : b;
+  return wvi_reshape(call, wvi_binary(call, WVI_OP_MULTIPLY, column, row), 2,
+                     (const int64_t[]){a->size, b->size});
+}
