@@ -1,36 +1,11 @@
 /* .npy files. The expected bytes are those of numpy.save. */
-#include <dirent.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "checks.h"
+#include "files.h"
 
 #define PATH "a.npy"
 #define HEADER(descr, order, shape) "{'descr': " descr ", 'fortran_order': " order ", 'shape': " shape ", }\n"
-#define BYTES(text) text, sizeof(text) - 1
-
-static void write_file(const void *bytes, size_t count) {
-  FILE *file = fopen(PATH, "wb");
-  assert_non_null(file);
-  assert_int_equal(fwrite(bytes, 1, count, file), count);
-  assert_int_equal(fclose(file), 0);
-}
-
-static size_t read_file(char *bytes, size_t capacity) {
-  FILE *file = fopen(PATH, "rb");
-  assert_non_null(file);
-  const size_t count = fread(bytes, 1, capacity, file);
-  assert_int_equal(fclose(file), 0);
-  return count;
-}
 
 static wv_array *load_bytes(const void *bytes, size_t count) {
-  write_file(bytes, count);
+  write_file(PATH, bytes, count);
   return wv_load_npy(s, PATH);
 }
 
@@ -45,14 +20,6 @@ static wv_array *load_version(int version, const char *header, const void *data,
 }
 
 #define load(...) load_version(1, __VA_ARGS__)
-
-static int files_here(void) {
-  DIR *folder = opendir(".");
-  int count = -2;
-  while (folder && readdir(folder)) count++;
-  if (folder) closedir(folder);
-  return count;
-}
 
 static void saves_what_numpy_saves(void **state) {
   const struct {
@@ -70,36 +37,47 @@ static void saves_what_numpy_saves(void **state) {
        BYTES("")},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    char got[256], header[119];
+    char header[119];
     (void)snprintf(header, sizeof header, "%-117s\n", cases[i].dictionary);
     assert_ok(wv_save_npy(cases[i].array, PATH));
-    assert_int_equal(read_file(got, sizeof got), 128 + cases[i].count);
-    assert_memory_equal(got, "\x93NUMPY\1\0\x76\0", 10);
-    assert_memory_equal(got + 10, header, 118);
-    assert_memory_equal(got + 128, cases[i].data, cases[i].count);
+    const small_file got = read_file(PATH);
+    assert_int_equal(got.count, 128 + cases[i].count);
+    assert_memory_equal(got.at, "\x93NUMPY\1\0\x76\0", 10);
+    assert_memory_equal(got.at + 10, header, 118);
+    assert_memory_equal(got.at + 128, cases[i].data, cases[i].count);
   }
 }
 
-static void every_dtype_and_shape_comes_back(void **state) {
-  const wv_dims shapes[] = {WV_NO_DIMS, WV_DIMS(0, 3), WV_DIMS(5),
-                            WV_DIMS(2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3)};
-  for (wv_dtype dtype = WV_BOOL; dtype <= WV_COMPLEX128; dtype++)
-    for (size_t i = 0; i < COUNT_OF(shapes) && dtype != WV_BFLOAT16; i++) {
-      wv_array *a = wv_astype(s, counting(shapes[i]), dtype);
-      assert_ok(wv_save_npy(a, PATH));
-      wv_array *back = wv_load_npy(s, PATH);
-      write_file(BYTES("the file may change at once"));
-      assert_dtype(back, dtype);
-      assert_values(wv_array_equal(s, a, back, false), true);
-    }
-  assert_fails(wv_save_npy(wv_ones(s, WV_DIMS(1), WV_BFLOAT16), PATH), WV_ERR_DTYPE,
-               "save_npy: the format has no bfloat16*");
+static void loads_what_numpy_saved(void **state) {
+  assert_sample(wv_load_npy(s, FIXTURE("version1.npy")), WV_FLOAT32);
+  assert_sample(wv_load_npy(s, FIXTURE("version2.npy")), WV_FLOAT32);
+  assert_sample(wv_load_npy(s, FIXTURE("version3.npy")), WV_FLOAT32);
+  assert_sample(wv_load_npy(s, FIXTURE("fortran_big_endian.npy")), WV_COMPLEX128);
 }
 
-static void a_file_of_several_pieces_comes_back(void **state) {
-  wv_array *a = wv_slice(s, counting(WV_DIMS(1100003)), 0, 2, WV_NONE, 1);
-  assert_ok(wv_save_npy(a, PATH));
-  assert_values(wv_array_equal(s, a, wv_load_npy(s, PATH), false), true);
+static void other_dtypes_are_named(void **state) {
+  assert_error(
+      wv_load_npy(s, FIXTURE("object.npy")), WV_ERR_DTYPE,
+      "load_npy: *object.npy: dtype '|O' (Python objects, which are never unpickled) is not supported");
+  assert_error(wv_load_npy(s, FIXTURE("strings.npy")), WV_ERR_DTYPE,
+               "*dtype '<U3' (strings) is not supported");
+  assert_error(wv_load_npy(s, FIXTURE("datetime.npy")), WV_ERR_DTYPE, "*dtype '<M8?D?' (datetime64) is not*");
+  assert_error(wv_load_npy(s, FIXTURE("structured.npy")), WV_ERR_DTYPE,
+               "*dtype ?('x', '<i4'), ('y', '<f8', (2,))? (structured) is not supported");
+}
+
+static void bfloat16_must_be_stated(void **state) {
+  const char *path = FIXTURE("bfloat16.npy");
+  assert_error(wv_load_npy(s, path), WV_ERR_DTYPE,
+               "*dtype '?V2' is an ambiguous 2-byte void*wv_load_npy_as*");
+  assert_sample(wv_load_npy_as(s, path, WV_BFLOAT16), WV_BFLOAT16);
+  assert_error(wv_load_npy_as(s, path, WV_FLOAT32), WV_ERR_DTYPE, "load_npy_as: *2-byte void*");
+  assert_sample(wv_load_npy_as(s, FIXTURE("version1.npy"), WV_FLOAT32), WV_FLOAT32);
+  assert_error(wv_load_npy_as(s, FIXTURE("version1.npy"), WV_INT32), WV_ERR_DTYPE,
+               "*it holds float32, not int32");
+  assert_error(wv_load_npy_as(s, path, (wv_dtype)15), WV_ERR_DTYPE, "load_npy_as: 15 is not a dtype");
+  assert_fails(wv_save_npy(wv_ones(s, WV_DIMS(1), WV_BFLOAT16), PATH), WV_ERR_DTYPE,
+               "save_npy: the format has no bfloat16; use safetensors*");
 }
 
 static void loads_every_version_and_layout(void **state) {
@@ -121,6 +99,9 @@ static void headers_may_be_written_in_other_ways(void **state) {
       "{'shape':(1,2),'fortran_order':False,'descr':'u1'}",
       " { \"descr\" : \"=u1\" ,\n\t\"fortran_order\" : False , \"shape\" : ( 1 , 2 , ) , }    \r\n",
       "{u'descr': u'<u1', u'fortran_order': False, u'shape': (1L, 2L)}\n",
+      "{'descr': '|u1', 'fortran_order': False, 'shape': (1, 2), }          \n", /* padded to 16 bytes */
+      "{'descr': 'B', 'fortran_order': False, 'shape': (1, 2)}",
+      "{'descr': 'uint8', 'fortran_order': False, 'shape': (1, 2)}",
   };
   for (size_t i = 0; i < COUNT_OF(headers); i++) {
     wv_array *a = load(headers[i], BYTES("\3\4"));
@@ -135,11 +116,10 @@ static void bad_headers_are_refused_before_memory_is_taken(void **state) {
     wv_status status;
     const char *message;
   } cases[] = {
-      {HEADER("'<U3'", "False", "(1,)"), WV_ERR_DTYPE, "load_npy: a.npy: dtype '<U3' is not supported"},
-      {HEADER("'|O'", "False", "(1,)"), WV_ERR_DTYPE, "*dtype '|O' is not supported"},
       {HEADER("'<f16'", "False", "(1,)"), WV_ERR_DTYPE, "*dtype '<f16' is not supported"},
       {HEADER("''", "False", "(1,)"), WV_ERR_DTYPE, "*dtype '' is not supported"},
-      {HEADER("[('x', '<i4')]", "False", "(1,)"), WV_ERR_DTYPE, "*structured dtypes are not supported"},
+      {HEADER("'|V4'", "False", "(1,)"), WV_ERR_DTYPE, "*dtype '|V4' (void: raw bytes) is not supported"},
+      {"{'descr': [[[[[[", WV_ERR_DTYPE, "*(structured) is not supported"},
       {HEADER("'<i4'", "False", "(1000000000,)"), WV_ERR_FORMAT,
        "*truncated: shape (1000000000,) of int32 needs 4000000000 bytes, but 4 follow the header"},
       {HEADER("'<i2'", "False", "(1,)"), WV_ERR_FORMAT,
@@ -170,73 +150,70 @@ static void bad_headers_are_refused_before_memory_is_taken(void **state) {
 static void other_files_are_refused(void **state) {
   assert_error(wv_load_npy(s, "absent.npy"), WV_ERR_IO,
                "load_npy: absent.npy: cannot open: No such file or directory");
-  assert_error(wv_load_npy(s, "."), WV_ERR_IO, "load_npy: .: not a regular file");
+  assert_error(wv_load_npy(s, "."), WV_ERR_IO, "load_npy: .: cannot read: Is a directory");
   assert_error(load_bytes(BYTES("1,2,3\n4,5,6\n")), WV_ERR_FORMAT,
                "*not a .npy file: the magic string is missing");
-  assert_error(load_bytes(BYTES("PK\3\4\0\0\0\0")), WV_ERR_FORMAT, "*a zip archive such as .npz");
+  assert_error(load_bytes(BYTES("PK\3\4\0\0\0\0")), WV_ERR_FORMAT, "*not a .npy file, but a zip archive");
   assert_error(load_version(4, "{}", BYTES("")), WV_ERR_FORMAT,
                "*version 4.0 of the format is not supported");
   assert_error(load_bytes(BYTES("\x93NUMPY\2\0\xff\xff\xff\xff{}")), WV_ERR_FORMAT,
                "*truncated: the header needs 4294967295 bytes, but only 2 are left");
 }
 
-static void a_file_cut_anywhere_is_refused(void **state) {
-  char whole[256];
-  assert_ok(wv_save_npy(counting(WV_DIMS(2, 2)), PATH));
-  const size_t size = read_file(whole, sizeof whole);
-  for (size_t length = 0; length < size; length++)
-    assert_error(load_bytes(whole, length), WV_ERR_FORMAT, "load_npy: a.npy: truncated: *");
+static void a_header_may_be_long_up_to_the_limit(void **state) {
+  enum { LIMIT = 1 << 20 };
+  static char bytes[12 + LIMIT + 2] = "\x93NUMPY\2\0\0\0\x10\0" HEADER("'|u1'", "False", "()");
+  const size_t used = 12 + strlen(bytes + 12);
+  memset(bytes + used, ' ', sizeof bytes - used);
+  assert_values(load_bytes(bytes, 12 + LIMIT + 1), ' ');
+  bytes[8] = 1;
+  assert_error(load_bytes(bytes, 12 + LIMIT + 2), WV_ERR_FORMAT,
+               "*a header of 1048577 bytes is too long: the limit is 1048576");
 }
 
-static void a_failed_save_keeps_the_old_file(void **state) {
-  assert_ok(wv_save_npy(wv_int(s, 7), PATH));
-  wv_array *large = counting(WV_DIMS(1000));
-  struct rlimit limit;
-  assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
-  (void)signal(SIGXFSZ, SIG_IGN);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, limit.rlim_max}), 0);
-  const wv_status status = wv_save_npy(large, PATH);
-  assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
-  assert_fails(status, WV_ERR_IO, "save_npy: a.npy: cannot write: File too large");
-  assert_values(wv_load_npy(s, PATH), 7);
-  assert_fails(wv_save_npy(large, "absent/a.npy"), WV_ERR_IO,
-               "save_npy: absent/a.npy: cannot create: No such file*");
-  assert_fails(wv_save_npy(large, "."), WV_ERR_IO, "save_npy: .: cannot create: Is a directory");
-  assert_int_equal(files_here(), 1);
-}
-
-static void a_save_follows_links_keeps_permissions_and_feeds_pipes(void **state) {
-  struct stat facts;
-  write_file(BYTES("old"));
-  assert_int_equal(chmod(PATH, 0600) | symlink(PATH, "link") | mkfifo("pipe", 0600), 0);
-  assert_ok(wv_save_npy(wv_int(s, 7), "link"));
-  assert_values(wv_load_npy(s, PATH), 7);
-  assert_int_equal(stat(PATH, &facts), 0);
-  assert_int_equal(facts.st_mode & 0777, 0600);
-
-  assert_error(wv_load_npy(s, "pipe"), WV_ERR_IO, "load_npy: pipe: not a regular file");
-  const int reader = open("pipe", O_RDONLY | O_NONBLOCK);
-  assert_ok(wv_save_npy(wv_int(s, 7), "pipe"));
-  char bytes[256];
-  assert_int_equal(read(reader, bytes, sizeof bytes), 132);
-  assert_int_equal(close(reader) | unlink("link") | unlink("pipe"), 0);
-}
-
-int main(void) {
-  const struct CMUnitTest tests[] = {
-      SCOPED_TEST(saves_what_numpy_saves),
-      SCOPED_TEST(every_dtype_and_shape_comes_back),
-      SCOPED_TEST(a_file_of_several_pieces_comes_back),
-      SCOPED_TEST(loads_every_version_and_layout),
-      SCOPED_TEST(headers_may_be_written_in_other_ways),
-      SCOPED_TEST(bad_headers_are_refused_before_memory_is_taken),
-      SCOPED_TEST(other_files_are_refused),
-      SCOPED_TEST(a_file_cut_anywhere_is_refused),
-      SCOPED_TEST(a_failed_save_keeps_the_old_file),
-      SCOPED_TEST(a_save_follows_links_keeps_permissions_and_feeds_pipes),
+static void other_formats_are_named(void **state) {
+  write_file("pointer", BYTES("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"));
+  write_file("page", BYTES("\n<!DOCTYPE html>\n<html><style>p {}</style></html>"));
+  write_file("pickle", BYTES("\x80\4\x95\5\0\0\0\0\0\0\0K\1."));
+  write_file("gzip", BYTES("\x1f\x8b\10\0\0\0\0\0\0\3\3\0"));
+  write_file("model.gguf", BYTES("GGUF\3\0\0\0\0\0\0\0"));
+  write_file("nothing", BYTES(""));
+  const struct {
+    const char *path, *message;
+    int format;
+  } cases[] = {
+      {FIXTURE("version1.npy"), "*, but a .npy file; use wv_load_npy", NPY},
+      {FIXTURE("stored.npz"), "*, but an .npz archive; use wv_load_npz", NPZ},
+      {FIXTURE("dtypes.safetensors"), "*, but a safetensors file; use wv_load_safetensors", SAFETENSORS},
+      {FIXTURE("model.safetensors.index.json"), "*, but JSON text", SAFETENSORS},
+      {FIXTURE("checkpoint.pt"), "*, but a PyTorch checkpoint*", -1},
+      {FIXTURE("legacy.pt"), "*, but a PyTorch checkpoint*", -1},
+      {"pointer", "*, but a Git LFS pointer*", -1},
+      {"page", "*, but a web page", -1},
+      {"pickle", "*, but a Python pickle*", -1},
+      {"gzip", "*, but a gzip file*", -1},
+      {"model.gguf", "*, but a GGUF file", -1},
+      {"nothing", "*, but an empty file", -1},
   };
-  char folder[] = "npy-XXXXXX";
-  if (!mkdtemp(folder) || chdir(folder) != 0) return 1;
-  const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-  return (unlink(PATH) | chdir("..") | rmdir(folder)) != 0 || failures;
+  const int loaders[] = {NPY, NPZ, SAFETENSORS};
+  for (size_t i = 0; i < COUNT_OF(cases); i++)
+    for (size_t j = 0; j < COUNT_OF(loaders); j++)
+      if (loaders[j] != cases[i].format)
+        assert_error(reload(&formats[loaders[j]], cases[i].path), WV_ERR_FORMAT, cases[i].message);
+}
+
+int test_npy(void) {
+  const struct CMUnitTest tests[] = {
+      FILE_TEST(saves_what_numpy_saves),
+      FILE_TEST(loads_what_numpy_saved),
+      FILE_TEST(other_dtypes_are_named),
+      FILE_TEST(bfloat16_must_be_stated),
+      FILE_TEST(loads_every_version_and_layout),
+      FILE_TEST(headers_may_be_written_in_other_ways),
+      FILE_TEST(bad_headers_are_refused_before_memory_is_taken),
+      FILE_TEST(other_files_are_refused),
+      FILE_TEST(a_header_may_be_long_up_to_the_limit),
+      FILE_TEST(other_formats_are_named),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
 }
