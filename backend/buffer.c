@@ -193,15 +193,19 @@ static wv_status out_of_memory(const wvi_device *device, size_t bytes) {
                   limit == memory_of(device) ? "" : "limit of ", limit);
 }
 
+wv_status wvi_allocate_uncounted(wvi_device *device, size_t bytes, void **out_memory) {
+  const wv_status status = device->backend->allocate(device, bytes, out_memory);
+  if (status != WV_ERR_MEMORY || !shrink_cache(device, 0)) return status;
+  return device->backend->allocate(device, bytes, out_memory);
+}
+
 /* `spare` is what the memory limit leaves for the cache afterwards. */
 static wv_status ask_backend(wvi_device *device, size_t capacity, int64_t spare, void **out_memory) {
   /* A host that overcommits never refuses, so the cache gives way before the memory is full. */
   const int64_t comfortable = memory_of(device) - memory_of(device) / 4;
   shrink_cache(device,
                smaller(spare, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity));
-  const wv_status status = device->backend->allocate(device, capacity, out_memory);
-  if (status != WV_ERR_MEMORY || !shrink_cache(device, 0)) return status;
-  return device->backend->allocate(device, capacity, out_memory);
+  return wvi_allocate_uncounted(device, capacity, out_memory);
 }
 
 static wv_status allocate(wvi_device *device, size_t bytes, size_t capacity, char **out_memory) {

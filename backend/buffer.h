@@ -36,6 +36,9 @@ WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_bu
 WVI_CHECKED wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high,
                                         struct wvi_handback *lender, wvi_buffer **out_buffer);
 
+/* The same for a little memory that lives as long as its device, outside the counters and the limits. */
+WVI_CHECKED wv_status wvi_allocate_uncounted(wvi_device *device, size_t bytes, void **out_memory);
+
 static inline wvi_buffer *wvi_buffer_retain(wvi_buffer *buffer) {
   atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
   return buffer;

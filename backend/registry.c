@@ -1,6 +1,8 @@
 #include "backend/registry.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -77,6 +79,17 @@ static void lose_gpus(void) {
 
 __attribute__((constructor(WVI_FORK_INNER_LOCK))) static void guard_fork(void) {
   (void)pthread_atfork(NULL, NULL, lose_gpus);
+}
+
+/* Devices keep threads and runtimes that outlive a dlclose. The shared library is linked so that it stays,
+ * and this does the same for a plugin that holds the static one. */
+__attribute__((constructor)) static void stay_loaded(void) {
+#ifdef __GLIBC__
+  Dl_info found;
+  struct link_map *self = NULL;
+  if (dladdr1(sets, &found, (void **)&self, RTLD_DL_LINKMAP) && *self->l_name)
+    (void)dlopen(self->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+#endif
 }
 
 static wvi_device *device_at(int kind, int index) {

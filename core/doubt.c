@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/activity.h"
+#include "backend/buffer.h"
+
 /* A device waits once in this many checks, to clear its board. */
 #define BOARD_PLACES 1024
 
@@ -100,6 +103,7 @@ static void judge(wvi_doubt *check, const wvi_fault *fault) {
 static wv_status read_board(wvi_device *device) {
   board *b = device->faults;
   if (!b || !b->count) return WV_OK;
+  WVI_TRY(wvi_device_check(device));
   WVI_TRY(device->backend->download(device, b->copy, b->places, (size_t)b->count * sizeof *b->copy));
   for (int i = 0; i < b->count; i++) {
     b->zeroed = b->zeroed && b->copy[i].kind == WVI_NO_FAULT;
@@ -117,7 +121,7 @@ static wv_status make_room(wvi_device *device) {
   if (!b) return WVI_NO_HOST_MEMORY();
   if (!b->places) {
     void *memory = NULL;
-    WVI_TRY(device->backend->allocate(device, sizeof b->copy, &memory));
+    WVI_TRY(wvi_allocate_uncounted(device, sizeof b->copy, &memory));
     b->places = memory;
   }
   if (b->count == BOARD_PLACES) WVI_TRY(read_board(device));
@@ -184,8 +188,10 @@ static wv_status settle(wvi_doubt *doubt) {
 
 wv_status wvi_doubt_settle(wvi_doubt *doubt) {
   if (!doubt || doubt->state != OPEN) return WV_OK;
+  wvi_activity_begin();
   pthread_mutex_lock(&lock);
   const wv_status status = settle(doubt);
   pthread_mutex_unlock(&lock);
+  wvi_activity_end();
   return status;
 }

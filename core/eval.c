@@ -1,6 +1,8 @@
 /* The executor: it has a plan made, gives it memory, runs it, and hands the results to their nodes. */
 #include <stdlib.h>
 
+#include "backend/activity.h"
+#include "backend/handback.h"
 #include "backend/registry.h"
 #include "core/lock.h"
 #include "core/plan/plan.h"
@@ -33,7 +35,8 @@ static void announce(wvi_plan *plan) {
     size_t count = 0;
     for (; first < plan->task_count && plan->tasks[first].device == device; first++)
       if (plan->tasks[first].kind == WVI_TASK_KERNEL) launches[count++] = &plan->tasks[first].launch;
-    if (count > 1 && device->backend->prepare) device->backend->prepare(device, launches, count);
+    if (count > 1 && device->backend->prepare && !device->loss)
+      device->backend->prepare(device, launches, count);
   }
   free((void *)launches);
 }
@@ -69,6 +72,7 @@ static wv_status run_routine(const wvi_task *task, int input_count) {
 }
 
 static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
+  WVI_TRY(wvi_device_check(task->device));
   const int operands = task->binding_count - (task->updated != WVI_NONE);
   bool tight = false;
   for (int i = 0; i < operands; i++) {
@@ -149,6 +153,18 @@ static void end(wvi_plan *plan) {
   wvi_unlock();
 }
 
+static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_scope) {
+  wvi_plan *plan = NULL;
+  WVI_TRY(begin(arrays, count, &plan));
+  wv_status status = execute(plan);
+  commit(plan, status != WV_OK, in_open_scope);
+  for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
+    if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)
+      status = wvi_doubt_settle(plan->results[i].doubt);
+  end(plan);
+  return status;
+}
+
 wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   if (!arrays && count) return WVI_FAIL(WV_ERR_ARGUMENT, "eval: the list of %zu arrays is NULL", count);
   bool all_stored = true, in_open_scope = false;
@@ -159,14 +175,12 @@ wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   }
   if (all_stored) return WV_OK;
 
-  wvi_plan *plan = NULL;
-  WVI_TRY(begin(arrays, count, &plan));
-  wv_status status = execute(plan);
-  commit(plan, status != WV_OK, in_open_scope);
-  for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
-    if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)
-      status = wvi_doubt_settle(plan->results[i].doubt);
-  end(plan);
+  /* A user's release function may need a lock that a forking thread holds, such as an interpreter's. */
+  wvi_handbacks_pause();
+  wvi_activity_begin();
+  const wv_status status = evaluate(arrays, count, in_open_scope);
+  wvi_activity_end();
+  wvi_handbacks_resume();
   return status;
 }
 

@@ -47,6 +47,26 @@ size_t wvi_thread_count(void) {
   return thread_count;
 }
 
+static void *wait_for_lock(void *lock) {
+  pthread_mutex_lock(lock);
+  pthread_mutex_unlock(lock);
+  return NULL;
+}
+
+/* pthreadpool waits for ever for a thread that the system has refused, as under a container's limit of
+ * processes. So this finds out first how many can run at once, the caller among them. */
+static size_t possible_threads(size_t wanted) {
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_t threads[MAX_THREADS];
+  size_t count = 1;
+  pthread_mutex_lock(&lock);
+  while (count < wanted && pthread_create(&threads[count], NULL, wait_for_lock, &lock) == 0) count++;
+  pthread_mutex_unlock(&lock);
+  for (size_t i = 1; i < count; i++) pthread_join(threads[i], NULL);
+  /* At the limit, leave room: the program needs threads too, and one just joined may still be counted. */
+  return count == wanted ? count : 1;
+}
+
 /* Workers inherit a mask that leaves the program's signals to the program's own threads. */
 static pthreadpool_t create_pool(void) {
   sigset_t blocked, before;
@@ -54,7 +74,7 @@ static pthreadpool_t create_pool(void) {
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  pthreadpool_t created = pthreadpool_create(wvi_thread_count());
+  pthreadpool_t created = pthreadpool_create(possible_threads(wvi_thread_count()));
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   return created;
 }

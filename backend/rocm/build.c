@@ -14,11 +14,23 @@ static wvi_cache_key key_of(const wvi_gpu *gpu, const wvi_program *program) {
   return (wvi_cache_key){gpu->platform->compiler->identity, gpu->card.target, program->source};
 }
 
+static wv_status load(wvi_gpu *gpu, wvi_program *program, wvi_code *code) {
+  WVI_TRY(gpu->platform->load(gpu->context, program, code));
+  wvi_count(&gpu->device, WV_STAT_KERNELS_LOADED, 1);
+  return WV_OK;
+}
+
+void wvi_gpu_unload(wvi_gpu *gpu, void *function) {
+  if (!function) return;
+  if (gpu->platform->unload) gpu->platform->unload(gpu->context, function);
+  wvi_count(&gpu->device, WV_STAT_KERNELS_LOADED, -1);
+}
+
 /* An entry that the runtime refuses is compiled again like any other miss. */
 static void load_cached(const build *b, wvi_program *program) {
   const wvi_cache_key key = key_of(b->gpu, program);
   wvi_code code = {0};
-  if (wvi_cache_read(&b->cache, &key, &code)) (void)b->gpu->platform->load(b->gpu->context, program, &code);
+  if (wvi_cache_read(&b->cache, &key, &code)) (void)load(b->gpu, program, &code);
   free(code.bytes);
 }
 
@@ -33,7 +45,7 @@ static wv_status compile_and_load(void *argument, size_t i) {
     const wvi_cache_key key = key_of(gpu, program);
     wvi_count(&gpu->device, WV_STAT_KERNELS_COMPILED, 1);
     wvi_cache_write(&b->cache, &key, &code);
-    status = gpu->platform->load(gpu->context, program, &code);
+    status = load(gpu, program, &code);
   }
   free(code.bytes);
   return status;

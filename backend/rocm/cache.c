@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -141,11 +142,24 @@ static bool write_all(int file, const void *bytes, size_t size) {
   return write(file, bytes, size) == (ssize_t)size;
 }
 
+/* A write beyond the process's limit would raise SIGXFSZ, which ends it. */
+static bool may_write(size_t size) {
+  struct rlimit limit;
+  return size <= LARGEST_ENTRY && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+/* The hash picks which writes pay for a look at the whole folder, however short the processes are. Few of its
+ * bits depend on the last bytes of the key, so it is mixed first. */
+static bool is_turn_to_trim(uint64_t hash) {
+  return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) < UINT64_MAX / WRITES_PER_TRIM;
+}
+
 /* No fsync: an entry torn by a power cut fails its checksum. */
 void wvi_cache_write(const wvi_cache *cache, const wvi_cache_key *key, const wvi_code *code) {
   static atomic_uint serial;
   if (cache->folder < 0) return;
   const entry_key entry = lay_out(key);
+  if (!may_write(code->size + entry.total + sizeof(uint64_t))) return;
   char aside[2 * NAME_SIZE];
   (void)snprintf(aside, sizeof aside, "%s.%ld.%u", entry.name, (long)getpid(), serial++);
   const int file = openat(cache->folder, aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -156,8 +170,7 @@ void wvi_cache_write(const wvi_cache *cache, const wvi_cache_key *key, const wvi
   written = written && write_all(file, &checksum, sizeof checksum);
   if (close(file) != 0 || !written || renameat(cache->folder, aside, cache->folder, entry.name) != 0)
     (void)unlinkat(cache->folder, aside, 0);
-  /* The hash picks which writes pay for a look at the whole folder, however short the processes are. */
-  if ((entry.hash >> 32) % WRITES_PER_TRIM == 0) wvi_cache_trim(cache, WVI_CACHE_LIMIT_BYTES);
+  if (is_turn_to_trim(entry.hash)) wvi_cache_trim(cache, WVI_CACHE_LIMIT_BYTES);
 }
 
 typedef struct {

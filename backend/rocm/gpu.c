@@ -14,6 +14,8 @@
  * copy is shared among lanes, each a thread with its own piece of page-locked memory. */
 enum { LANES = 4, PIECE_BYTES = 4 << 20, STAGED_FROM_BYTES = 32 << 20 };
 
+enum { KERNEL_LIMIT = 2048 };
+
 typedef struct {
   wvi_gpu *gpu;
   char *to;
@@ -143,6 +145,7 @@ void wvi_gpu_init(wvi_gpu *gpu, const char *kind, const wvi_card *card, const wv
   (void)snprintf(gpu->device.name, sizeof gpu->device.name, "%s:%d", kind, context->ordinal);
   gpu->device.memory_bytes = card->memory_bytes;
   gpu->card = *card;
+  gpu->kernel_limit = KERNEL_LIMIT;
   gpu->platform = platform;
   gpu->context = context;
   context->device = &gpu->device;

@@ -9,7 +9,8 @@ typedef struct {
   wvi_device device;
   wvi_card card;
   const struct wvi_platform *platform;
-  void *context; /* the platform's own state for this card */
+  void *context;       /* the platform's own state for this card */
+  size_t kernel_limit; /* beyond this many, those unused for longest are unloaded */
   /* The kernels loaded so far and the scratch memory; NULL until the first launch. See programs.c. */
   _Atomic(struct wvi_launcher *) launcher;
   _Atomic(const struct wvi_module *) module; /* see module/module.h */
@@ -25,6 +26,9 @@ typedef struct {
 /* Loads each program, from the disk cache or else from the compiler, several at once. Floating-point
  * arithmetic is IEEE's, subnormals included, and is not contracted. Returns the first failure. */
 WVI_CHECKED wv_status wvi_gpu_build(wvi_gpu *gpu, wvi_program *programs, size_t count);
+
+/* The function must not be queued. Accepts NULL. */
+void wvi_gpu_unload(wvi_gpu *gpu, void *function);
 
 /* Queues a one-dimensional launch. */
 WVI_CHECKED wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t threads,

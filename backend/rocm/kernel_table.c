@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/activity.h"
+
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
   for (size_t at = 0; at < bytes; at += 8) {
     uint64_t word = 0;
@@ -41,17 +43,27 @@ static bool grow(wvi_kernel_table *table) {
       buckets[moved->hash & (count - 1)] = moved;
     }
   }
+  if (!table->buckets) TAILQ_INIT(&table->by_use);
   free(table->buckets);
   table->buckets = buckets;
   table->bucket_count = count;
   return true;
 }
 
+static wvi_loaded_kernel *note_use(wvi_kernel_table *table, wvi_loaded_kernel *entry) {
+  entry->used = wvi_activity_now();
+  TAILQ_INSERT_TAIL(&table->by_use, entry, by_use);
+  return entry;
+}
+
 wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, const wvi_recipe *recipe) {
   if (table->count == table->bucket_count && !grow(table)) return NULL;
   wvi_loaded_kernel **bucket = &table->buckets[hash & (table->bucket_count - 1)];
-  for (wvi_loaded_kernel *k = *bucket; k; k = k->next)
-    if (k->hash == hash && same_recipe(&k->recipe, recipe)) return k;
+  for (wvi_loaded_kernel *k = *bucket; k; k = k->next) {
+    if (k->hash != hash || !same_recipe(&k->recipe, recipe)) continue;
+    TAILQ_REMOVE(&table->by_use, k, by_use);
+    return note_use(table, k);
+  }
 
   wvi_loaded_kernel *added = malloc(sizeof *added + recipe->key_bytes + recipe->second_key_bytes);
   if (!added) return NULL;
@@ -62,5 +74,18 @@ wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, cons
         memcpy(added->keys + recipe->key_bytes, recipe->second_key, recipe->second_key_bytes);
   *bucket = added;
   table->count++;
-  return added;
+  return note_use(table, added);
+}
+
+wvi_loaded_kernel *wvi_kernel_stalest(const wvi_kernel_table *table, uint64_t before) {
+  wvi_loaded_kernel *entry = TAILQ_FIRST(&table->by_use);
+  return entry && entry->used < before ? entry : NULL;
+}
+
+void wvi_kernel_remove(wvi_kernel_table *table, wvi_loaded_kernel *entry) {
+  wvi_loaded_kernel **link = &table->buckets[entry->hash & (table->bucket_count - 1)];
+  while (*link != entry) link = &(*link)->next;
+  *link = entry->next;
+  TAILQ_REMOVE(&table->by_use, entry, by_use);
+  table->count--;
 }

@@ -2,11 +2,15 @@
 #ifndef WEAVE_ROCM_KERNEL_TABLE_H
 #define WEAVE_ROCM_KERNEL_TABLE_H
 
+#include <sys/queue.h>
+
 #include "backend/rocm/programs.h"
 
 struct wvi_loaded_kernel {
   struct wvi_loaded_kernel *next;
+  TAILQ_ENTRY(wvi_loaded_kernel) by_use;
   uint64_t hash;
+  uint64_t used;  /* last, by the activities' clock */
   void *function; /* NULL until it is built */
   char name[96];
   wvi_recipe recipe; /* with its keys in `keys` */
@@ -17,11 +21,19 @@ struct wvi_loaded_kernel {
 typedef struct {
   wvi_loaded_kernel **buckets;
   size_t bucket_count, count;
+  TAILQ_HEAD(, wvi_loaded_kernel) by_use; /* the stalest first */
 } wvi_kernel_table;
 
 uint64_t wvi_recipe_hash(const wvi_recipe *recipe);
 
-/* The recipe's entry, which is added if it is new; NULL if the host has no memory for that. */
+/* The recipe's entry, which is added if it is new, and counts as used now; NULL if the host has no memory for
+ * that. */
 wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, const wvi_recipe *recipe);
+
+/* The entry unused for longest, if that was last used before a time; else NULL. */
+wvi_loaded_kernel *wvi_kernel_stalest(const wvi_kernel_table *table, uint64_t before);
+
+/* The entry is then the caller's to free. */
+void wvi_kernel_remove(wvi_kernel_table *table, wvi_loaded_kernel *entry);
 
 #endif

@@ -1,9 +1,14 @@
 #include "backend/rocm/parallel.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
 
 enum { MAX_THREADS = 16, STACK_BYTES = 16 << 20 /* compilers recurse deeply */ };
 
@@ -21,6 +26,17 @@ typedef struct {
 size_t wvi_core_count(void) {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+bool wvi_called_by_loader(void) {
+#ifdef __GLIBC__
+  void *frames[256];
+  const int count = backtrace(frames, sizeof frames / sizeof *frames);
+  Dl_info found;
+  for (int i = 0; i < count; i++)
+    if (dladdr(frames[i], &found) && (uintptr_t)found.dli_fbase == getauxval(AT_BASE)) return true;
+#endif
+  return false;
 }
 
 static void *work(void *argument) {
@@ -59,6 +75,7 @@ wv_status wvi_run_parallel(wv_status (*job)(void *argument, size_t i), void *arg
       .job = job, .argument = argument, .count = count, .lock = PTHREAD_MUTEX_INITIALIZER, .failed = count};
   if (threads > count) threads = count;
   if (threads > MAX_THREADS) threads = MAX_THREADS;
+  if (threads > 1 && wvi_called_by_loader()) threads = 1;
   pthread_t workers[MAX_THREADS];
   size_t started = 0;
   while (started + 1 < threads && wvi_start_thread(&workers[started], work, &list)) started++;

@@ -9,6 +9,10 @@
 /* The cores that this thread may run on. */
 size_t wvi_core_count(void);
 
+/* While it runs a library's constructor, the loader holds a lock that another thread would wait for if it
+ * loaded anything, as compilers and runtimes do. */
+bool wvi_called_by_loader(void);
+
 /* Starts a thread with a stack fit for a compiler, and with the program's signals blocked. */
 bool wvi_start_thread(pthread_t *out_thread, void *(*run)(void *argument), void *argument);
 

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/activity.h"
+#include "backend/buffer.h"
+#include "backend/registry.h"
 #include "backend/rocm/kernel_table.h"
 
 typedef struct wvi_launcher {
@@ -36,7 +39,31 @@ static launcher *launcher_of(wvi_gpu *gpu) {
   return known;
 }
 
+/* Takes a kernel out of a table of more than `keep`, if one was last used before a time. */
+static wvi_loaded_kernel *take_stalest(launcher *l, size_t keep, uint64_t before) {
+  pthread_mutex_lock(&l->lock);
+  wvi_loaded_kernel *entry = l->table.count > keep ? wvi_kernel_stalest(&l->table, before) : NULL;
+  if (entry) wvi_kernel_remove(&l->table, entry);
+  pthread_mutex_unlock(&l->lock);
+  return entry;
+}
+
+/* Past the limit, unloads the stalest quarter. Only activities that have ended used those, so after one wait
+ * they are not queued either. */
+static wv_status make_room(wvi_gpu *gpu, launcher *l) {
+  const uint64_t before = wvi_activity_oldest();
+  pthread_mutex_lock(&l->lock);
+  const bool is_due = l->table.count > gpu->kernel_limit && wvi_kernel_stalest(&l->table, before);
+  pthread_mutex_unlock(&l->lock);
+  if (!is_due) return WV_OK;
+  WVI_TRY(wvi_device_wait(&gpu->device));
+  for (wvi_loaded_kernel *entry; (entry = take_stalest(l, gpu->kernel_limit / 4 * 3, before)); free(entry))
+    wvi_gpu_unload(gpu, entry->function);
+  return WV_OK;
+}
+
 static wv_status build(wvi_gpu *gpu, launcher *l, draft *drafts, size_t count) {
+  WVI_TRY(make_room(gpu, l));
   wvi_program programs[WVI_MAX_RECIPES];
   wv_status status = WV_OK;
   for (size_t i = 0; i < count; i++) {
@@ -55,9 +82,12 @@ static wv_status build(wvi_gpu *gpu, launcher *l, draft *drafts, size_t count) {
     free(drafts[i].text.chars);
     if (entry->function || !programs[i].function) continue;
     entry->function = programs[i].function;
+    programs[i].function = NULL;
     (void)snprintf(entry->name, sizeof entry->name, "%.*s", (int)sizeof entry->name - 1, drafts[i].name.s);
   }
   pthread_mutex_unlock(&l->lock);
+  /* What is left, another thread has built meanwhile. */
+  for (size_t i = 0; i < count; i++) wvi_gpu_unload(gpu, programs[i].function);
   return status;
 }
 
@@ -101,7 +131,7 @@ wv_status wvi_gpu_queue(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t 
 static wv_status make_counters(wvi_device *device, launcher *l) {
   static const uint32_t zeros[WVI_GPU_COUNTERS];
   void *memory = NULL;
-  WVI_TRY(device->backend->allocate(device, sizeof zeros, &memory));
+  WVI_TRY(wvi_allocate_uncounted(device, sizeof zeros, &memory));
   const wv_status status = device->backend->upload(device, memory, zeros, sizeof zeros);
   if (status == WV_OK)
     l->counters = memory;

@@ -17,7 +17,7 @@ typedef struct wvi_recipe {
   size_t key_bytes, second_key_bytes; /* the second may be 0 */
 } wvi_recipe;
 
-/* Valid until the backend's slot that found it returns. */
+/* Valid until the activity that found it ends; an evaluation is one. */
 typedef struct wvi_loaded_kernel wvi_loaded_kernel;
 
 /* Finds up to WVI_MAX_RECIPES kernels, and builds the missing ones side by side. */

@@ -32,6 +32,7 @@ static void run(bool wide, const char *fields, const wvi_arguments *values, cons
   assert_ok(wvi_gpu_launch(gpu, program.function, blocks, 64, arguments.bytes, arguments.size));
   assert_ok(wvi_buffer_read(buffer, 0, data, bytes));
   wvi_buffer_release(buffer);
+  wvi_gpu_unload(gpu, program.function);
 }
 
 static void sixteen_bit_floats_are_computed_as_float32(void **state) {

@@ -9,10 +9,11 @@ typedef struct {
   WVI_HIP6_FUNCTIONS(WVI_POINTER)
 } api;
 
-/* The runtime reads a module from our copy of its code for as long as the module lives, which is for good. */
+/* The runtime reads a module from our copy of its code for as long as the module lives. */
 typedef struct loaded_module {
   struct loaded_module *next;
   struct ihipModule_t *handle;
+  struct ihipModuleSymbol_t *function;
   char *code;
 } loaded_module;
 
@@ -25,7 +26,7 @@ wvi_library wvi_hip_library;
 static api hip;
 static int card_count;
 static amd_gpu cards[WVI_MAX_CARDS];
-static _Atomic(loaded_module *) modules;
+static _Atomic(loaded_module *) stranded; /* those that the runtime would not unload */
 
 static wv_status check(unsigned error, const char *call) {
   if (!error) return WV_OK;
@@ -125,22 +126,38 @@ static wv_status synchronize_all(wvi_context *context) {
   return leave(context, previous, check_card(context, hip.hipDeviceSynchronize(), "hipDeviceSynchronize"));
 }
 
+static void discard(loaded_module *module) {
+  if (hip.hipModuleUnload(module->handle)) {
+    module->next = atomic_exchange(&stranded, module);
+    return;
+  }
+  free(module->code);
+  free(module);
+}
+
+static void unload(wvi_context *context, void *module) {
+  int previous;
+  const bool entered = enter(context, &previous) == WV_OK;
+  discard(module);
+  if (entered) leave(context, previous, WV_OK);
+}
+
 static wv_status load_here(wvi_program *program, wvi_code *code) {
   loaded_module *module = malloc(sizeof *module);
   if (!module) return WVI_NO_HOST_MEMORY();
-  const wv_status status = CALL(hipModuleLoadData, &module->handle, code->bytes);
+  wv_status status = CALL(hipModuleLoadData, &module->handle, code->bytes);
   if (status != WV_OK) {
     free(module);
     return status;
   }
   module->code = code->bytes;
   code->bytes = NULL;
-  module->next = atomic_exchange(&modules, module);
-
-  struct ihipModuleSymbol_t *function = NULL;
-  WVI_TRY(CALL(hipModuleGetFunction, &function, module->handle, program->name));
-  program->function = function;
-  return WV_OK;
+  status = CALL(hipModuleGetFunction, &module->function, module->handle, program->name);
+  if (status == WV_OK)
+    program->function = module;
+  else
+    discard(module);
+  return status;
 }
 
 static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code) {
@@ -150,15 +167,15 @@ static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code
 }
 
 /* The arguments go as one buffer, the only way that every version documents. */
-static wv_status launch(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
+static wv_status launch(wvi_context *context, void *module, uint32_t blocks, uint32_t threads,
                         const void *arguments, size_t argument_bytes) {
   int previous;
   void *extra[] = {WVI_HIP_ARGUMENT_BUFFER, (void *)arguments, WVI_HIP_ARGUMENT_SIZE, &argument_bytes,
                    WVI_HIP_ARGUMENT_END};
   WVI_TRY(enter(context, &previous));
   return leave(context, previous,
-               CALL_CARD(context, hipModuleLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0,
-                         context->stream, NULL, extra));
+               CALL_CARD(context, hipModuleLaunchKernel, ((loaded_module *)module)->function, blocks, 1, 1,
+                         threads, 1, 1, 0, context->stream, NULL, extra));
 }
 
 static wv_status within(wvi_context *context, wv_status (*function)(void *argument), void *argument) {
@@ -179,6 +196,7 @@ static wvi_platform platform = {.version = version,
                                 .synchronize = synchronize,
                                 .synchronize_all = synchronize_all,
                                 .load = load,
+                                .unload = unload,
                                 .launch = launch,
                                 .within = within};
 

@@ -35,6 +35,7 @@ typedef unsigned long long wvi_cuda_address;
   X(true, unsigned, cuMemcpyHtoDAsync_v2, (wvi_cuda_address, const void *, size_t, struct CUstream_st *))    \
   X(true, unsigned, cuMemcpyDtoHAsync_v2, (void *, wvi_cuda_address, size_t, struct CUstream_st *))          \
   X(true, unsigned, cuModuleLoadData, (struct CUmod_st **, const void *))                                    \
+  X(true, unsigned, cuModuleUnload, (struct CUmod_st *))                                                     \
   X(true, unsigned, cuModuleGetFunction, (struct CUfunc_st **, struct CUmod_st *, const char *))             \
   X(true, unsigned, cuLaunchKernel, (struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned,   \
                                      unsigned, unsigned, struct CUstream_st *, void **, void **))

@@ -36,6 +36,7 @@ typedef struct {
   X(false, unsigned, hipHostMalloc, (void **, size_t, unsigned))                                             \
   X(true, unsigned, hipMemcpyAsync, (void *, const void *, size_t, unsigned, struct ihipStream_t *))         \
   X(true, unsigned, hipModuleLoadData, (struct ihipModule_t **, const void *))                               \
+  X(true, unsigned, hipModuleUnload, (struct ihipModule_t *))                                                \
   X(true, unsigned, hipModuleGetFunction, (struct ihipModuleSymbol_t **, struct ihipModule_t *, const char *)) \
   X(true, unsigned, hipModuleLaunchKernel, (struct ihipModuleSymbol_t *, unsigned, unsigned, unsigned,       \
                                             unsigned, unsigned, unsigned, unsigned, struct ihipStream_t *,   \

@@ -12,25 +12,13 @@
 #include "backend/rocm/parallel.h"
 
 #if defined(__GLIBC__) && defined(__x86_64__)
-#include <execinfo.h>
 #include <gnu/lib-names.h>
-#include <sys/auxv.h>
-
-/* While it runs a library's constructor, the loader holds a lock that another thread would wait for. */
-static bool called_by_loader(void) {
-  void *frames[256];
-  const int count = backtrace(frames, sizeof frames / sizeof *frames);
-  Dl_info found;
-  for (int i = 0; i < count; i++)
-    if (dladdr(frames[i], &found) && (uintptr_t)found.dli_fbase == getauxval(AT_BASE)) return true;
-  return false;
-}
 
 bool wvi_namespaces_usable(void) {
   static _Atomic pid_t owner;
   pid_t first = 0;
   if (!atomic_compare_exchange_strong(&owner, &first, getpid()) && first != getpid()) return false;
-  return !dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") && !called_by_loader();
+  return !dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") && !wvi_called_by_loader();
 }
 
 /* LLVM installs handlers for crashes and interrupts, and comgr puts back after each step the ones that it

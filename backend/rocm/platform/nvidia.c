@@ -21,6 +21,11 @@ typedef struct {
   cuda_context context;
 } nvidia_gpu;
 
+typedef struct {
+  struct CUmod_st *handle;
+  struct CUfunc_st *function;
+} loaded_module;
+
 wvi_library wvi_cuda_library;
 atomic_int wvi_cuda_major;
 static api cuda;
@@ -146,25 +151,41 @@ static wv_status synchronize_all(wvi_context *context) {
   return leave(pushed, check_card(context, cuda.cuCtxSynchronize(), "cuCtxSynchronize"));
 }
 
+static void discard(loaded_module *module) {
+  if (module->handle) (void)cuda.cuModuleUnload(module->handle);
+  free(module);
+}
+
 static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code) {
   bool pushed;
-  struct CUmod_st *module = NULL;
-  struct CUfunc_st *function = NULL;
   WVI_TRY(enter(context, &pushed));
-  wv_status status = CALL(cuModuleLoadData, &module, code->bytes);
-  if (status == WV_OK) status = CALL(cuModuleGetFunction, &function, module, program->name);
-  if (status == WV_OK) program->function = function;
+  loaded_module *module = calloc(1, sizeof *module);
+  if (!module) return leave(pushed, WVI_NO_HOST_MEMORY());
+  wv_status status = CALL(cuModuleLoadData, &module->handle, code->bytes);
+  if (status != WV_OK) module->handle = NULL;
+  if (status == WV_OK) status = CALL(cuModuleGetFunction, &module->function, module->handle, program->name);
+  if (status == WV_OK)
+    program->function = module;
+  else
+    discard(module);
   return leave(pushed, status);
 }
 
-static wv_status launch(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
+static void unload(wvi_context *context, void *module) {
+  bool pushed;
+  const bool entered = enter(context, &pushed) == WV_OK;
+  discard(module);
+  leave(entered && pushed, WV_OK);
+}
+
+static wv_status launch(wvi_context *context, void *module, uint32_t blocks, uint32_t threads,
                         const void *arguments, size_t argument_bytes) {
   (void)argument_bytes; /* the driver knows the size of the kernel's one parameter */
   bool pushed;
   void *parameters[] = {(void *)arguments};
   WVI_TRY(enter(context, &pushed));
-  return leave(pushed, CALL_CARD(context, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, 0,
-                                 context->stream, parameters, NULL));
+  return leave(pushed, CALL_CARD(context, cuLaunchKernel, ((loaded_module *)module)->function, blocks, 1, 1,
+                                 threads, 1, 1, 0, context->stream, parameters, NULL));
 }
 
 static wv_status within(wvi_context *context, wv_status (*function)(void *argument), void *argument) {
@@ -185,6 +206,7 @@ static wvi_platform platform = {.version = version,
                                 .synchronize = synchronize,
                                 .synchronize_all = synchronize_all,
                                 .load = load,
+                                .unload = unload,
                                 .launch = launch,
                                 .within = within};
 

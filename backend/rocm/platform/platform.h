@@ -56,6 +56,7 @@ typedef struct wvi_platform {
   wv_status (*synchronize_all)(wvi_context *context); /* every stream of the card */
   /* Sets program->function. To keep the code's bytes, it takes them and leaves NULL. */
   wv_status (*load)(wvi_context *context, wvi_program *program, wvi_code *code);
+  void (*unload)(wvi_context *context, void *function); /* optional */
   wv_status (*launch)(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
                       const void *arguments, size_t argument_bytes);
   /* Calls a function with the card as the thread's current device, as a vendor's library expects. */

@@ -14,6 +14,7 @@ typedef enum {
   hipErrorInvalidImage = 200,
   hipErrorNoBinaryForGpu = 209,
   hipErrorNotFound = 500,
+  hipErrorIllegalAddress = 700,
   hipErrorUnknown = 999
 } hipError_t;
 
@@ -66,6 +67,7 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKin
 hipError_t hipMemsetAsync(void *to, int value, size_t bytes, hipStream_t stream);
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image);
+hipError_t hipModuleUnload(hipModule_t module);
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name);
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,

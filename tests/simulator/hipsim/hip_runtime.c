@@ -11,9 +11,11 @@ static _Thread_local int current_card;
     if (!(condition)) return error;                                                                          \
   } while (0)
 
+static hipError_t planted_error(void) { return (hipError_t)hipsim_number("HIPSIM_ERROR", hipErrorUnknown); }
+
 /* Starts each entry point that needs a card. */
 #define ENTER(card)                                                                                          \
-  REQUIRE(!hipsim_should_fail(__func__), hipErrorUnknown);                                                   \
+  REQUIRE(!hipsim_should_fail(__func__), planted_error());                                                   \
   REQUIRE(hipsim_card_count() > 0, hipErrorNoDevice);                                                        \
   REQUIRE((card) >= 0 && (card) < hipsim_card_count(), hipErrorInvalidDevice)
 
@@ -28,6 +30,7 @@ const char *hipGetErrorName(hipError_t error) {
   case hipErrorInvalidImage: return "hipErrorInvalidImage";
   case hipErrorNoBinaryForGpu: return "hipErrorNoBinaryForGpu";
   case hipErrorNotFound: return "hipErrorNotFound";
+  case hipErrorIllegalAddress: return "hipErrorIllegalAddress";
   default: return "hipErrorUnknown";
   }
 }
@@ -35,7 +38,7 @@ const char *hipGetErrorName(hipError_t error) {
 const char *hipGetErrorString(hipError_t error) { return hipGetErrorName(error); }
 
 hipError_t hipRuntimeGetVersion(int *version) {
-  REQUIRE(!hipsim_should_fail(__func__), hipErrorUnknown);
+  REQUIRE(!hipsim_should_fail(__func__), planted_error());
   *version = ROCM_MAJOR * 10000000 + ROCM_MINOR * 100000;
   return hipSuccess;
 }
@@ -198,6 +201,13 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
     return hipErrorNoBinaryForGpu;
   }
   *module = kernel;
+  return hipSuccess;
+}
+
+hipError_t hipModuleUnload(hipModule_t module) {
+  ENTER(current_card);
+  if (hipsim_is_queued(module)) hipsim_violation("%s is unloaded while it is queued", module->name);
+  hipsim_unload(module);
   return hipSuccess;
 }
 

@@ -49,6 +49,7 @@ void *hipsim_new(size_t bytes);
 void *hipsim_allocate(int card, size_t bytes);
 /* False if no allocation starts there. */
 bool hipsim_free(void *address);
+size_t hipsim_bytes_in_use(int card);
 bool hipsim_is_device_address(const void *address);
 /* The real address of a range, or NULL if no allocation holds all of it. */
 void *hipsim_resolve(const void *address, size_t bytes);
@@ -97,6 +98,7 @@ typedef struct {
 /* NULL if the image is not a code object of this variant. */
 hipsim_kernel *hipsim_load(int card, const void *image);
 void hipsim_unload(hipsim_kernel *kernel);
+int hipsim_loaded_count(void);
 
 /* queue.c. Queued work starts only when something waits for it. */
 
@@ -112,6 +114,8 @@ void hipsim_queue_copy(hipsim_stream *stream, void *to, const void *from, size_t
 void hipsim_queue_fill(hipsim_stream *stream, void *to, int value, size_t bytes);
 void hipsim_queue_launch(hipsim_stream *stream, const hipsim_kernel *kernel, uint32_t blocks,
                          uint32_t threads, const void *arguments);
+
+bool hipsim_is_queued(const hipsim_kernel *kernel);
 
 void hipsim_finish_stream(hipsim_stream *stream);
 /* Finishes every stream of a card, or of all cards if it is negative. */

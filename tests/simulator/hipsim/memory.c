@@ -112,6 +112,13 @@ bool hipsim_free(void *address) {
   return found;
 }
 
+size_t hipsim_bytes_in_use(int card) {
+  pthread_mutex_lock(&lock);
+  const size_t bytes = in_use[card];
+  pthread_mutex_unlock(&lock);
+  return bytes;
+}
+
 bool hipsim_is_device_address(const void *address) { return ((uintptr_t)address & TAG_MASK) == TAG; }
 
 void *hipsim_resolve(const void *address, size_t bytes) {

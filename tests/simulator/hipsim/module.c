@@ -8,6 +8,8 @@
 
 #include "hipsim.h"
 
+static _Atomic int loaded_count;
+
 static Elf64_Shdr section_header(const char *image, const Elf64_Ehdr *header, size_t index) {
   Elf64_Shdr section;
   memcpy(&section, image + header->e_shoff + index * sizeof section, sizeof section);
@@ -46,6 +48,7 @@ hipsim_kernel *hipsim_load(int card, const void *image) {
   void *library = open_image(shared_object, header.object_bytes);
   hipsim_kernel *kernel = hipsim_new(sizeof *kernel);
   *kernel = (hipsim_kernel){.library = library, .card = card};
+  loaded_count++;
   memcpy(kernel->target, header.target, sizeof header.target);
 
   void *entry = dlsym(library, "hipsim_entry");
@@ -65,4 +68,7 @@ hipsim_kernel *hipsim_load(int card, const void *image) {
 void hipsim_unload(hipsim_kernel *kernel) {
   dlclose(kernel->library);
   free(kernel);
+  loaded_count--;
 }
+
+int hipsim_loaded_count(void) { return loaded_count; }

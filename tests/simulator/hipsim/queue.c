@@ -111,6 +111,15 @@ void hipsim_queue_launch(hipsim_stream *stream, const hipsim_kernel *kernel, uin
   enqueue(stream, &launch, arguments);
 }
 
+bool hipsim_is_queued(const hipsim_kernel *kernel) {
+  bool found = false;
+  pthread_mutex_lock(&lock);
+  for (const hipsim_stream *stream = streams; stream; stream = stream->next)
+    for (const command *c = stream->first; c; c = c->next) found = found || c->kernel == kernel;
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
 void hipsim_finish_stream(hipsim_stream *stream) {
   pthread_mutex_lock(&lock);
   drain(stream);
