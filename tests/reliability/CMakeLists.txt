@@ -1,0 +1,56 @@
+add_library(reliability_programs STATIC programs.c running.c isolated.c ../simulator/child.c)
+target_link_libraries(reliability_programs PUBLIC test_core_checks)
+
+function(add_reliability_program name)
+  add_executable(test_reliability_${name} test_${name}.c)
+  target_link_libraries(test_reliability_${name} PRIVATE reliability_programs ${ARGN})
+endfunction()
+
+# Adds reliability.NAME.cpu and reliability.NAME.simulated, for a program that uses the default device.
+function(add_on_both_devices name)
+  set(settings LOCPATH=${PROJECT_BINARY_DIR}/tests/core WEAVE_NUM_THREADS=3)
+  add_test(NAME reliability.${name}.cpu COMMAND ${ARGN})
+  set_tests_properties(reliability.${name}.cpu PROPERTIES ENVIRONMENT "WEAVE_DEVICE=cpu;${settings}")
+  weave_add_simulated_test(NAME reliability.${name}.simulated COMMAND ${ARGN} SETTINGS ${settings})
+endfunction()
+
+foreach(name process size threads)
+  add_reliability_program(${name})
+  add_on_both_devices(${name} test_reliability_${name})
+endforeach()
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  target_link_options(test_reliability_threads PRIVATE LINKER:--wrap=pthreadpool_parallelize_1d)
+endif()
+
+add_executable(test_reliability_loading test_loading.c ../simulator/child.c)
+target_include_directories(test_reliability_loading PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_reliability_loading PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+foreach(library weave weave_static)
+  add_library(plugin_with_${library} MODULE plugin.c)
+  target_link_libraries(plugin_with_${library} PRIVATE ${library})
+  add_dependencies(test_reliability_loading plugin_with_${library})
+endforeach()
+add_on_both_devices(loading test_reliability_loading $<TARGET_FILE:plugin_with_weave>
+                    $<TARGET_FILE:plugin_with_weave_static>)
+
+add_executable(sweep sweep.c refusals.c)
+target_link_libraries(sweep PRIVATE reliability_programs)
+target_link_options(sweep PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc
+                                  LINKER:--wrap=strdup,--wrap=mmap)
+add_test(NAME reliability.memory.cpu COMMAND sweep cpu memory)
+add_test(NAME reliability.memory_for_good.cpu COMMAND sweep cpu memory --for-good)
+weave_add_simulated_test(NAME reliability.memory.simulated COMMAND sweep rocm memory)
+weave_add_simulated_test(NAME reliability.hip COMMAND sweep rocm hip)
+
+add_reliability_program(kernel_cache)
+target_link_options(test_reliability_kernel_cache PRIVATE LINKER:--wrap=write)
+weave_add_simulated_test(NAME reliability.kernel_cache COMMAND test_reliability_kernel_cache
+                         ${PROJECT_BINARY_DIR}/tests/simulator/rocm7/libamdhip64.so.7)
+
+if(TARGET simulator)
+  add_reliability_program(card hipsim)
+  target_link_libraries(sweep PRIVATE hipsim)
+  target_compile_definitions(sweep PRIVATE HAS_SIMULATOR)
+  add_dependencies(reliability_programs simulator)
+endif()
+weave_add_simulated_test(NAME reliability.card COMMAND test_reliability_card CARDS gfx90a gfx90a)
