@@ -11,3 +11,7 @@ target_compile_options(weave_bench_checks PRIVATE ${WEAVE_SOURCE_WARNINGS})
 add_executable(weave-bench copy.c graph.c main.c sweep.c table.c timing.c)
 target_link_libraries(weave-bench PRIVATE weave_bench_checks ${CMAKE_DL_LIBS})
 target_compile_options(weave-bench PRIVATE ${WEAVE_SOURCE_WARNINGS})
+
+add_executable(weave-bench-files files.c timing.c)
+target_link_libraries(weave-bench-files PRIVATE weave_bench_checks)
+target_compile_options(weave-bench-files PRIVATE ${WEAVE_SOURCE_WARNINGS})
