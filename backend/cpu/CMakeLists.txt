@@ -4,6 +4,7 @@ weave_require(PTHREADPOOL pthreadpool.h pthreadpool libpthreadpool-dev)
 target_sources(weave_objects PRIVATE chain.c combine.c control_group.c device.c engine.c loops.c lower.c pack.c program.c
                                      slots.c threads.c tiling.c worker.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_loops.c)
+target_sources(weave_objects PRIVATE routines/scan.c)
 
 target_sources(weave_objects PRIVATE routines/blas.c routines/matmul.c routines/matmul_plan.c)
 

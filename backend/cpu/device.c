@@ -10,6 +10,7 @@
 #include "backend/cpu/routines/matmul.h"
 #include "backend/cpu/threads.h"
 #include "backend/routines/gather.h"
+#include "backend/routines/scan.h"
 #include "backend/routines/sort.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -74,6 +75,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .upload = copy,
                                       .download = copy,
                                       .run = run,
+                                      .routines[WVI_SCAN] = wvi_cpu_scan,
                                       .routines[WVI_GATHER] = wvi_cpu_gather,
                                       .routines[WVI_SORT] = wvi_cpu_sort,
                                       .routines[WVI_MATMUL] = wvi_cpu_matmul,

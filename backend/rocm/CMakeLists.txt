@@ -7,6 +7,7 @@ target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c rou
 add_subdirectory(module)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_write.c)
 add_subdirectory(platform)
+target_sources(weave_objects PRIVATE routines/scan.c)
 
 file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc)
 list(JOIN device_code "|" device_code_list)

@@ -5,6 +5,7 @@ add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random
 target_sources(conformance PRIVATE take.c)
 target_sources(conformance PRIVATE sort.c)
 target_sources(conformance PRIVATE products.c)
+target_sources(conformance PRIVATE scans.c)
 target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
 
 function(add_conformance_test name environment)

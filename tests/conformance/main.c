@@ -224,6 +224,7 @@ static void fill_table(void) {
   add_reduction_cases();
   add_row_cases();
   add_product_cases();
+  add_scan_cases();
   add_formula_cases();
   add_graph_cases();
   add_large_cases();

@@ -69,6 +69,15 @@ INLINE void device_fence(void) { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent
 /* Adds one and returns the old count. */
 INLINE unsigned count_up(unsigned *counter) { return __atomic_fetch_add(counter, 1U, __ATOMIC_RELAXED); }
 
+/* A word by which running blocks talk to each other. It moves whole, and orders nothing else. */
+INLINE void post(unsigned long long *to, unsigned long long word) {
+  __atomic_store_n(to, word, __ATOMIC_RELAXED);
+}
+
+INLINE unsigned long long peek(const unsigned long long *from) {
+  return __atomic_load_n(from, __ATOMIC_RELAXED);
+}
+
 INLINE unsigned multiply_high(unsigned a, unsigned b) { return (unsigned)((unsigned long long)a * b >> 32); }
 
 INLINE float f32_of_f16(unsigned short bits) {

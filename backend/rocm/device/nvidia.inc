@@ -29,6 +29,10 @@ INLINE void device_fence(void) { __threadfence(); }
 
 INLINE unsigned count_up(unsigned *counter) { return atomicAdd(counter, 1U); }
 
+INLINE void post(volatile unsigned long long *to, unsigned long long word) { *to = word; }
+
+INLINE unsigned long long peek(const volatile unsigned long long *from) { return *from; }
+
 INLINE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 
 INLINE unsigned funnel_shift(unsigned low, unsigned high, unsigned bits) {

@@ -19,22 +19,27 @@ void wvi_put_constants(wvi_arguments *arguments, const wvi_combiner *c, const wv
     wvi_put_bytes(arguments, &constants[i], 4 * (size_t)wvi_words_for(1, wvi_constant_type(c, i)));
 }
 
+static void write_part(wvi_text *text, const wvi_combiner *c, const char *name, int part) {
+  const wvi_dtype_info *type = &wvi_dtypes[wvi_part_type(c, part)];
+  const int place = words_before(c, part);
+  wvi_line(text, "INLINE %s %s_part%d(%s_state s) { return get_%s(s.w + %d, 0); }", type->tag, name, part,
+           name, type->tag, place);
+  wvi_line(text, "INLINE %s_state %s_with%d(%s_state s, %s part) {", name, name, part, name, type->tag);
+  if (type->size < 4) wvi_line(text, "s.w[%d] = (u%d)part;", place, 8 * type->size);
+  for (int w = 0; w < type->size / 4; w++)
+    wvi_line(text, "s.w[%d] = word_%s(&part, %d);", place + w, type->tag, w);
+  wvi_line(text, "return s;\n}");
+}
+
 static void write_state(wvi_text *text, const wvi_combiner *c, const char *name) {
   wvi_phrase parameters = {""};
   wvi_line(text, "typedef struct {\nu32 w[%d];\n} %s_state;", wvi_state_words(c), name);
   for (int p = 0; p < c->parts; p++) {
-    const char *type = wvi_compute_type(wvi_part_type(c, p));
-    wvi_line(text, "INLINE %s %s_part%d(%s_state s) { return get_%s(s.w + %d, 0); }", type, name, p, name,
-             type, words_before(c, p));
-    parameters = wvi_say("%s%s%s p%d", parameters.s, p ? ", " : "", type, p);
+    write_part(text, c, name, p);
+    parameters = wvi_say("%s%s%s p%d", parameters.s, p ? ", " : "", wvi_compute_type(wvi_part_type(c, p)), p);
   }
-  wvi_line(text, "INLINE %s_state %s_make(%s) {\n%s_state s;", name, name, parameters.s, name);
-  for (int p = 0; p < c->parts; p++) {
-    const wvi_dtype_info *type = &wvi_dtypes[wvi_part_type(c, p)];
-    if (type->size < 4) wvi_line(text, "s.w[%d] = (u%d)p%d;", words_before(c, p), 8 * type->size, p);
-    for (int w = 0; w < type->size / 4; w++)
-      wvi_line(text, "s.w[%d] = word_%s(&p%d, %d);", words_before(c, p) + w, type->tag, p, w);
-  }
+  wvi_line(text, "INLINE %s_state %s_make(%s) {\n%s_state s = {{0}};", name, name, parameters.s, name);
+  for (int p = 0; p < c->parts; p++) wvi_line(text, "s = %s_with%d(s, p%d);", name, p, p);
   wvi_line(text, "return s;\n}\n#define STATE_WORDS %d\n#define F(x) %s_##x", wvi_state_words(c), name);
   wvi_paste(text, wvi_state_code);
 }

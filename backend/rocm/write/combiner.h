@@ -16,7 +16,7 @@ void wvi_put_constants(wvi_arguments *arguments, const wvi_combiner *c, const wv
  *
  *   typedef struct { u32 w[wvi_state_words]; } NAME_state;
  *   NAME_state NAME_make(T0, T1...);
- *   T0 NAME_part0(NAME_state), and so on;
+ *   T0 NAME_part0(NAME_state) and NAME_state NAME_with0(NAME_state, T0), and so on;
  *   NAME_state NAME_identity(const u32 *constants);
  *   NAME_state NAME_combine(NAME_state earlier, NAME_state later, const u32 *constants);
  *   NAME_state NAME_pick(int first, NAME_state, NAME_state), since ?: would put them in scratch memory;

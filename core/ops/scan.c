@@ -1,0 +1,92 @@
+/* Scans. A contribution is lifted to a state by ordinary nodes, and a routine folds the states. */
+#include "backend/routines/scan.h"
+
+#include "core/ops/operator.h"
+
+static wvi_scan_detail *describe(wvi_call call, const wvi_traced *traced, int axis, bool reverse,
+                                 bool inclusive) {
+  wvi_scan_detail *detail = wvi_detail_create(sizeof *detail, call.name);
+  if (!detail) return NULL;
+  detail->axis = axis;
+  detail->reverse = reverse;
+  detail->inclusive = inclusive;
+  detail->primitive = traced->parts == 1 ? wvi_primitive_of(&traced->folding, 0) : WVI_OP_COMBINE;
+  detail->folding = traced->folding;
+  for (int p = 0; p < traced->parts; p++) detail->dtypes[p] = traced->dtypes[p];
+  /* Adding +0 would turn a sum of -0 into +0. */
+  const wv_dtype type = wvi_part_type(wvi_combiner_of(&traced->folding), 0);
+  if (inclusive && detail->primitive == WVI_OP_ADD)
+    detail->folding.constants[0] = wvi_scalar_cast((wvi_scalar){.c128 = {-0.0, -0.0}}, WV_COMPLEX128, type);
+  return detail;
+}
+
+/* Replaces the parts of the states by those of their scan. It takes over the detail. */
+static void scan_states(wvi_call call, wvi_scan_detail *detail, int parts, wv_array **states) {
+  const wv_array *like = states[0];
+  if (parts == 1 || !detail) {
+    states[0] =
+        wvi_routine_node(call, WVI_SCAN, 0, (wvi_detail *)detail, detail ? detail->dtypes[0] : WV_BOOL,
+                         like->rank, wvi_shape(like), states, 1);
+    return;
+  }
+  int64_t bytes = 0;
+  for (int p = 0; p < parts; p++) {
+    detail->offsets[p] = bytes;
+    bytes += (like->size * wvi_dtypes[detail->dtypes[p]].size + 63) / 64 * 64;
+  }
+  wv_array *all = wvi_routine_node(call, WVI_SCAN, 0, &detail->base, WV_UINT8, 1, &bytes, states, parts);
+  for (int p = 0; p < parts; p++)
+    states[p] = wvi_is_error(all) ? all
+                                  : wvi_result_part(call, all, detail->offsets[p], detail->dtypes[p],
+                                                    like->rank, wvi_shape(like));
+}
+
+/* The parts share one array of bytes. */
+static wv_status check_size(const wv_array *a, int parts) {
+  if (parts == 1 || a->size < INT64_MAX / 128) return WV_OK;
+  return WVI_FAIL(WV_ERR_SHAPE, "shape %s is too large", WVI_SHAPE_TEXT(a));
+}
+
+static wv_array *scan(wvi_call call, wvi_arrays values, int axis, bool reverse, bool inclusive,
+                      const wv_operator *op, wv_array **parts) {
+  wvi_traced traced;
+  wv_array *error = wvi_trace(call, op, NULL, values, WV_MERGE_APPLY, &traced), *states[WV_MAX_PARTS];
+  if (error) return wvi_give_error(op, error, parts);
+  wvi_lift(call, &traced, values.at, states);
+  for (int p = 0; p < traced.parts; p++) {
+    const wv_dtype type = wvi_part_type(wvi_combiner_of(&traced.folding), p);
+    if (wvi_is_half((wv_dtype)states[p]->dtype) && type != WV_FLOAT32)
+      states[p] = wvi_cast(call, states[p], type);
+    if (wvi_is_error(states[p])) return wvi_give_error(op, states[p], parts);
+  }
+  wv_status status = wvi_axis_index(axis, states[0]->rank, &axis);
+  if (status == WV_OK) status = check_size(states[0], traced.parts);
+  if (status != WV_OK) return wvi_give_error(op, wvi_call_failed(call, status), parts);
+  scan_states(call, describe(call, &traced, axis, reverse, inclusive), traced.parts, states);
+  return wvi_give_parts(op, states, parts);
+}
+
+wv_array *wv_scan(wv_scope *s, wv_array *const *arrays, size_t count, int axis, bool reverse, bool inclusive,
+                  const wv_operator *op, wv_array **parts) {
+  return scan((wvi_call){s, "scan"}, (wvi_arrays){arrays, count}, axis, reverse, inclusive, op, parts);
+}
+
+wv_array *wv_cumsum(wv_scope *s, wv_array *a, int axis, bool reverse, bool inclusive) {
+  return scan((wvi_call){s, "cumsum"}, (wvi_arrays){&a, 1}, axis, reverse, inclusive, wv_sum_operator(),
+              NULL);
+}
+
+wv_array *wv_cumprod(wv_scope *s, wv_array *a, int axis, bool reverse, bool inclusive) {
+  return scan((wvi_call){s, "cumprod"}, (wvi_arrays){&a, 1}, axis, reverse, inclusive, wv_prod_operator(),
+              NULL);
+}
+
+wv_array *wv_cummax(wv_scope *s, wv_array *a, int axis, bool reverse, bool inclusive) {
+  return scan((wvi_call){s, "cummax"}, (wvi_arrays){&a, 1}, axis, reverse, inclusive, wv_max_operator(),
+              NULL);
+}
+
+wv_array *wv_cummin(wv_scope *s, wv_array *a, int axis, bool reverse, bool inclusive) {
+  return scan((wvi_call){s, "cummin"}, (wvi_arrays){&a, 1}, axis, reverse, inclusive, wv_min_operator(),
+              NULL);
+}
