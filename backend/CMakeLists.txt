@@ -2,7 +2,7 @@ target_sources(weave_objects PRIVATE activity.c buffer.c registry.c routine.c ve
 target_sources(weave_objects PRIVATE handback.c)
 add_subdirectory(cpu)
 add_subdirectory(rocm)
-target_sources(weave_objects PRIVATE routines/index_space.c)
+target_sources(weave_objects PRIVATE routines/index_space.c routines/scatter.c)
 target_sources(weave_objects PRIVATE routines/sort.c)
 target_sources(weave_objects PRIVATE kernel/combiner.c)
 target_sources(weave_objects PRIVATE routines/matmul.c)

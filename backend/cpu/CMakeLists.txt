@@ -49,4 +49,5 @@ foreach(variant IN LISTS variants)
   endforeach()
 endforeach()
 
-target_sources(weave_objects PRIVATE routines/gather.c routines/index_walk.c)
+target_sources(weave_objects PRIVATE routines/gather.c routines/index_walk.c routines/scatter.c
+                                     routines/scatter_loops.c routines/scatter_merge.c)

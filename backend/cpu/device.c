@@ -11,6 +11,7 @@
 #include "backend/cpu/threads.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/scan.h"
+#include "backend/routines/scatter.h"
 #include "backend/routines/sort.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
@@ -77,6 +78,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .run = run,
                                       .routines[WVI_SCAN] = wvi_cpu_scan,
                                       .routines[WVI_GATHER] = wvi_cpu_gather,
+                                      .routines[WVI_SCATTER] = wvi_cpu_scatter,
                                       .routines[WVI_SORT] = wvi_cpu_sort,
                                       .routines[WVI_MATMUL] = wvi_cpu_matmul,
                                       .max_fused_column = 2048};

@@ -11,6 +11,9 @@ extern const char *const wvi_matmul_code, *const wvi_matmul_lines_code, *const w
 extern const char *const wvi_matmul_panel_code, *const wvi_matmul_lanes_code, *const wvi_matmul_units_code;
 extern const char *const wvi_matrix_units_code;
 extern const char *const wvi_index_space_code, *const wvi_gather_code;
+extern const char *const wvi_atomics_amd_code, *const wvi_atomics_nvidia_code;
+extern const char *const wvi_scatter_states_code, *const wvi_scatter_direct_code;
+extern const char *const wvi_scatter_keys_code, *const wvi_scatter_fold_code;
 extern const char *const wvi_sort_key_code, *const wvi_sort_arguments_code, *const wvi_sort_tile_code;
 extern const char *const wvi_sort_rows_code, *const wvi_sort_pass_code, *const wvi_sort_convert_code;
 extern const char *const wvi_state_code, *const wvi_scan_code, *const wvi_scan_part_code,

@@ -9,6 +9,7 @@
 #include "backend/rocm/routines/matmul.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/scan.h"
+#include "backend/routines/scatter.h"
 #include "backend/routines/sort.h"
 
 /* A runtime copies pageable memory at the speed of one core's memcpy, well below that of the bus. So a large
@@ -132,6 +133,7 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .run = wvi_gpu_run,
                                     .routines[WVI_SCAN] = wvi_gpu_scan,
                                     .routines[WVI_GATHER] = wvi_gpu_gather,
+                                    .routines[WVI_SCATTER] = wvi_gpu_scatter,
                                     .routines[WVI_SORT] = wvi_gpu_sort,
                                     .routines[WVI_MATMUL] = wvi_gpu_matmul,
                                     .synchronize = synchronize,

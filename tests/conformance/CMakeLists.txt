@@ -2,7 +2,7 @@ add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random
                assembly.c twin_assembly.c
                creation.c elementwise.c formulas.c graphs.c halves.c known_faults.c large.c reductions.c
                rows.c types.c views.c)
-target_sources(conformance PRIVATE take.c)
+target_sources(conformance PRIVATE index_rules.c scatter.c scatter_operators.c take.c)
 target_sources(conformance PRIVATE sort.c)
 target_sources(conformance PRIVATE products.c)
 target_sources(conformance PRIVATE scans.c)

@@ -42,6 +42,8 @@ void add_row_cases(void);
 void add_view_cases(void);
 void add_assembly_cases(void);
 void add_take_cases(void);
+void add_scatter_cases(void);
+void add_index_rule_cases(void);
 void add_creation_cases(void);
 void add_product_cases(void);
 void add_formula_cases(void);

@@ -7,6 +7,15 @@
 /* Places in an axis of this size. Where the dtype allows, some count from the end. */
 twin *random_indices(wv_dtype dtype, wv_dims shape, int64_t size, layout how);
 
+/* Vectors of them: one without repeats, and one in which a single place has most of them. */
+twin *distinct_indices(wv_dtype dtype, int64_t count, int64_t size);
+twin *skewed_indices(wv_dtype dtype, int64_t count, int64_t size);
+
+enum { MODES = WV_SCATTER_ATOMIC + 1 };
+extern const char *const mode_names[MODES];
+
+void add_scatter_operator_cases(void);
+
 /* The oracle: the shape of a take, and for each of its elements the row-major place in the table. */
 typedef struct {
   wv_dims shape;

@@ -220,6 +220,8 @@ static void fill_table(void) {
   add_view_cases();
   add_assembly_cases();
   add_take_cases();
+  add_scatter_cases();
+  add_index_rule_cases();
   add_sort_cases();
   add_reduction_cases();
   add_row_cases();
