@@ -1,7 +1,7 @@
 target_sources(weave_objects PRIVATE assemble.c compare.c convert.c create.c elementwise.c ops.c pattern.c promote.c range.c reduce.c
                                      routine.c softmax.c statistics.c view.c)
 target_sources(weave_objects PRIVATE scatter.c take.c)
-target_sources(weave_objects PRIVATE nn.c)
+target_sources(weave_objects PRIVATE attention.c nn.c)
 target_sources(weave_objects PRIVATE sort.c)
 target_sources(weave_objects PRIVATE operator.c terms.c)
 target_sources(weave_objects PRIVATE einsum.c matmul.c subscripts.c)

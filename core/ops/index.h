@@ -16,6 +16,9 @@ wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis);
 wv_array *wvi_scatter(wvi_call call, wvi_scatter_op op, wv_array *a, wv_array *indices, wv_array *updates,
                       int axis, wv_scatter_mode mode);
 
+/* A stable sort along an axis: the elements, or where they were. */
+wv_array *wvi_sorted(wvi_call call, wv_array *a, int axis, bool indices, bool descending);
+
 /* The checks that all these ops share, on sound arrays: it makes the axis one that is not negative. */
 WVI_CHECKED wv_status wvi_indexing_check(const wv_array *a, const wv_array *indices, int *axis);
 

@@ -17,7 +17,7 @@ static wv_array *swapped(wvi_call call, wv_array *a, int first, int second) {
   return wvi_view(call, a, &region);
 }
 
-static wv_array *sorted(wvi_call call, wv_array *a, int axis, bool indices, bool descending) {
+wv_array *wvi_sorted(wvi_call call, wv_array *a, int axis, bool indices, bool descending) {
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, wvi_axis_index(axis, a->rank, &axis));
   const int last = a->rank - 1;
@@ -31,11 +31,11 @@ static wv_array *sorted(wvi_call call, wv_array *a, int axis, bool indices, bool
 }
 
 wv_array *wv_sort(wv_scope *s, wv_array *a, int axis) {
-  return sorted((wvi_call){s, "sort"}, a, axis, false, false);
+  return wvi_sorted((wvi_call){s, "sort"}, a, axis, false, false);
 }
 
 wv_array *wv_argsort(wv_scope *s, wv_array *a, int axis) {
-  return sorted((wvi_call){s, "argsort"}, a, axis, true, false);
+  return wvi_sorted((wvi_call){s, "argsort"}, a, axis, true, false);
 }
 
 /* `count` elements along an axis, from `first` on. */
@@ -55,7 +55,7 @@ static wv_array *top_indices(wvi_call call, wv_array *a, int64_t k, int *axis) {
     return WVI_REFUSE(call, WV_ERR_SHAPE, "cannot take %" PRId64 " elements along axis %d of shape %s", k,
                       *axis, WVI_SHAPE_TEXT(a));
   /* A copy, so that the whole order is not kept. */
-  return wv_contiguous(call.scope, part(call, sorted(call, a, *axis, true, true), *axis, 0, k));
+  return wv_contiguous(call.scope, part(call, wvi_sorted(call, a, *axis, true, true), *axis, 0, k));
 }
 
 wv_array *wv_topk(wv_scope *s, wv_array *a, int64_t k, int axis, wv_array **indices) {
@@ -82,7 +82,7 @@ static wv_array *gathered_rows(wvi_call call, wv_array *a, wvi_reduction over) {
 
 /* Of rows of two elements or more. It keeps their axis. */
 static wv_array *middle_of_rows(wvi_call call, wv_array *unsorted, int64_t length) {
-  wv_array *rows = sorted(call, unsorted, -1, false, false);
+  wv_array *rows = wvi_sorted(call, unsorted, -1, false, false);
   if (wvi_is_error(rows)) return rows;
   const int last = rows->rank - 1;
   wv_array *middle = part(call, rows, last, (length - 1) / 2, 2 - length % 2);

@@ -80,6 +80,8 @@ static wv_array *pull_back(const wvi_pullback *p, int which, adjoint *to) {
   }
   if (input->size && p->out->kind == WVI_NODE_VIEW)
     g = wvi_view_rule(p, to->cotangent);
+  else if (input->size && p->out->kind == WVI_NODE_ROUTINE && p->out->op == WVI_GATHER)
+    g = wvi_gather_rule(p, to->cotangent);
   else if (input->size && (g = apply_rule(p, which)) != NULL)
     g = wvi_accumulate(p->call, to->cotangent, fitted(p->call, g, input));
   reach_by(to, g ? SMOOTH : FLAT, NULL);

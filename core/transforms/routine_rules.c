@@ -1,9 +1,35 @@
-/* The rules of the routines. */
+/* Which rule a routine has, and that of matmul. */
+#include "core/ops/matmul.h"
 #include "core/transforms/rules.h"
 
-bool wvi_routine_chooses(const wv_array *node, int which) { return node->op == WVI_GATHER && which == 1; }
+static wv_array *transposed(wvi_call call, wv_array *a) { return wv_swapaxes(call.scope, a, -1, -2); }
+
+static bool is_transposed_view(wv_array *a) {
+  return a->kind == WVI_NODE_VIEW && wvi_view_strides(a)[a->rank - 2] == 1 &&
+         wvi_view_strides(a)[a->rank - 1] > 1;
+}
+
+/* The gradient of x @ w^T is made in the layout of w, in which an optimiser will read it. */
+static wv_array *matmul_rule(const wvi_pullback *p, int which) {
+  const wvi_call call = p->call;
+
+  const bool turned = is_transposed_view(p->in[which]);
+  wv_array *other = turned ? p->in[1 - which] : transposed(call, p->in[1 - which]);
+  wv_array *g = turned ? transposed(call, p->cotangent) : p->cotangent;
+  const bool g_first = (which == 0) != turned;
+  g = wvi_matmul(call, g_first ? g : other, g_first ? other : g, p->out->dtype);
+  return turned ? transposed(call, g) : g;
+}
+
+bool wvi_routine_chooses(const wv_array *node, int which) {
+  return (node->op == WVI_GATHER || node->op == WVI_SCATTER) && which == 1;
+}
 
 wv_array *wvi_routine_rule(const wvi_pullback *p, int which) {
-  (void)which;
-  return wvi_no_rule(p->call, p->out->detail->name);
+  switch (p->out->op) {
+  case WVI_SCATTER: return wvi_scatter_rule(p, which);
+  case WVI_SORT: return wvi_sort_rule(p, which);
+  case WVI_MATMUL: return matmul_rule(p, which);
+  default: return wvi_no_rule(p->call, p->out->detail->name);
+  }
 }

@@ -21,9 +21,13 @@ typedef struct {
 typedef wv_array *wvi_rule(const wvi_pullback *p, int which);
 
 wvi_rule wvi_map_rule, wvi_fold_rule, wvi_update_rule, wvi_reinterpret_rule, wvi_routine_rule, wvi_user_rule;
+wvi_rule wvi_scatter_rule, wvi_sort_rule;
 
-/* The rule of a view. It returns the sum with `so_far`, which is NULL or has the shape of the input. */
+/* The ops that read a part of their first input. Each rule returns the sum with `so_far`, which is NULL or
+ * has the shape of that input. Adding in place keeps the work for many parts of one array in proportion to
+ * their sizes. */
 wv_array *wvi_view_rule(const wvi_pullback *p, wv_array *so_far);
+wv_array *wvi_gather_rule(const wvi_pullback *p, wv_array *so_far);
 
 /* Whether an integer input of a routine holds indices. */
 bool wvi_routine_chooses(const wv_array *node, int which);

@@ -62,8 +62,8 @@ wv_array *wvi_view_rule(const wvi_pullback *p, wv_array *so_far) {
   if (repeats.count > 1) g = wvi_fold(call, WVI_OP_SUM, input->dtype, g, repeats);
   if (wvi_shape_size(region.rank, region.shape) == input->size)
     return wvi_accumulate(call, so_far, inverse_view(call, g, &region, input));
-  /* Adding in place keeps the work for many slices of one array in proportion to their sizes. */
-  if (so_far) return wvi_update(call, so_far, &region, wvi_accumulate(call, wvi_view(call, so_far, &region), g));
+  if (so_far)
+    return wvi_update(call, so_far, &region, wvi_accumulate(call, wvi_view(call, so_far, &region), g));
   return wvi_update(call, wvi_zeros_like(call, input), &region, g);
 }
 

@@ -6,6 +6,7 @@ target_sources(conformance PRIVATE index_rules.c scatter.c scatter_operators.c t
 target_sources(conformance PRIVATE sort.c)
 target_sources(conformance PRIVATE products.c)
 target_sources(conformance PRIVATE scans.c)
+target_sources(conformance PRIVATE nn.c)
 target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
 
 function(add_conformance_test name environment)

@@ -48,6 +48,7 @@ void add_creation_cases(void);
 void add_product_cases(void);
 void add_formula_cases(void);
 void add_sort_cases(void);
+void add_nn_cases(void);
 void add_known_fault_cases(void);
 void add_graph_cases(void);
 void add_large_cases(void);

@@ -228,6 +228,7 @@ static void fill_table(void) {
   add_product_cases();
   add_scan_cases();
   add_formula_cases();
+  add_nn_cases();
   add_graph_cases();
   add_large_cases();
 }

@@ -18,6 +18,8 @@ static inline wv_array *reals(wv_dims shape) { return sampled(shape, -2, 2, WV_F
  * complex128. */
 void check_derivatives(const char *name, formula *f, int variant, wv_array *const *x, size_t count);
 
+#define CHECK(f, variant, ...) check_derivatives(#f, f, variant, WV_ARRAYS(__VA_ARGS__))
+
 /* d sum(y) / dx. */
 wv_array *gradient(wv_array *y, wv_array *x);
 

@@ -5,8 +5,6 @@
 #undef COUNT_OF
 #include "tests/support/oracle.h"
 
-#define CHECK(f, variant, ...) check_derivatives(#f, f, variant, WV_ARRAYS(__VA_ARGS__))
-
 static const wv_dtype kinds[] = {WV_FLOAT64, WV_COMPLEX128};
 
 static wv_array *unary(wv_array *const *x, int op) { return ops[op].unary(s, x[0]); }

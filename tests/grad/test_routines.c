@@ -1,0 +1,128 @@
+/* The rules of the routines against finite differences, and at ties. Runs on the default device. */
+#include <math.h>
+
+#include "differences.h"
+
+#define DOUBLES(...) VECTOR(double, WV_FLOAT64, __VA_ARGS__)
+
+static wv_array *indices(wv_dims shape, const int32_t *values) {
+  return wv_from_host(s, values, shape, WV_INT32);
+}
+
+static wv_array *taken(wv_array *const *x, int variant) {
+  static const int32_t places[] = {2, 0, -1, 2, 1, 1};
+  wv_array *pairs = indices(WV_DIMS(2, 2), places);
+  switch (variant) {
+  case 0: return wv_take(s, x[0], pairs, 0);
+  case 1: return wv_take(s, x[0], wv_int(s, -2), 1);
+  case 2: return wv_take_along_axis(s, x[0], indices(WV_DIMS(3, 2), places), 1);
+  case 3: return wv_take_along_axis(s, wv_slice(s, x[0], 0, 0, 1, 1), indices(WV_DIMS(3, 2), places), 1);
+  default: return wv_multiply(s, wv_take(s, x[0], pairs, 0), wv_take(s, x[0], wv_int(s, 2), 0));
+  }
+}
+
+static void gathers(void **state) {
+  for (int variant = 0; variant < 5; variant++)
+    CHECK(taken, variant, sampled(WV_DIMS(3, 4), -2, 2, variant == 2 ? WV_COMPLEX128 : WV_FLOAT64));
+}
+
+static wv_array *(*const scatters[])(wv_scope *, wv_array *, wv_array *, wv_array *, int, wv_scatter_mode) = {
+    wv_scatter, wv_scatter_add, wv_scatter_prod, wv_scatter_max, wv_scatter_min};
+
+static wv_array *scattered(wv_array *const *x, int variant) {
+  const wv_scatter_mode mode = (wv_scatter_mode)(variant / 5);
+  const int32_t repeated[] = {3, 0, -1, 3}, distinct[] = {3, 0, 4, 2};
+  const int32_t *places = mode == WV_SCATTER_EXCLUSIVE ? distinct : repeated;
+  return scatters[variant % 5](s, x[0], indices(WV_DIMS(4), places), x[1], 0, mode);
+}
+
+static wv_array *put(wv_array *const *x, int variant) {
+  return wv_put_along_axis(s, x[0], indices(WV_DIMS(2, 2), (int32_t[]){1, 1, 2, 0}), x[1], 1);
+}
+
+static void each_scatter(void **state) {
+  for (int variant = 0; variant < 15; variant++)
+    CHECK(scattered, variant, reals(WV_DIMS(5, 2)), reals(WV_DIMS(4, 2)));
+  for (int variant = 0; variant < 5; variant++) {
+    CHECK(scattered, variant, reals(WV_DIMS(4, 2)), reals(WV_DIMS(2)));
+    CHECK(scattered, variant, sampled(WV_DIMS(4), -2, 2, WV_COMPLEX128),
+          sampled(WV_DIMS(4), -2, 2, WV_COMPLEX128));
+  }
+  CHECK(scattered, 2, DOUBLES(2, 3, 4, 0.5), DOUBLES(0, 0, 1.5, 0.75));
+  CHECK(scattered, 2, DOUBLES(0, 3, 4, 0.5), DOUBLES(0, 2, 0, 0.75));
+  CHECK(scattered, 2, DOUBLES(2, 3, 4, 0.5), DOUBLES(0, 2, 0, 0));
+  CHECK(put, 0, reals(WV_DIMS(2, 3)), reals(WV_DIMS(2, 2)));
+}
+
+static void ties_in_a_scatter_share_the_gradient(void **state) {
+  wv_array *a = DOUBLES(5, 1, 7), *updates = DOUBLES(5, 5, 5, 1, 2, 2, 6);
+  wv_array *y =
+      wv_scatter_max(s, a, VECTOR(int8_t, WV_INT8, 0, 0, 0, 1, 1, 1, 2), updates, 0, WV_SCATTER_SHARED);
+  assert_values(gradient(y, a), 0.25, 0, 1);
+  assert_values(gradient(y, updates), 0.25, 0.25, 0.25, 0, 0.5, 0.5, 0);
+}
+
+static wv_array *ordered(wv_array *const *x, int variant) {
+  switch (variant) {
+  case 0: return wv_sort(s, x[0], -1);
+  case 1: return wv_sort(s, x[0], 0);
+  case 2: return wv_topk(s, x[0], 2, 0, NULL);
+  case 3: return wv_median(s, x[0], WV_DIMS(0), false);
+  case 4: return wv_median(s, x[0], WV_DIMS(1), true);
+  case 5: return wv_median(s, x[0], WV_ALL_AXES, false);
+  default: return wv_take_along_axis(s, wv_sin(s, x[0]), wv_argsort(s, x[0], 1), 1);
+  }
+}
+
+static void sorts(void **state) {
+  for (int variant = 0; variant < 7; variant++) CHECK(ordered, variant, reals(WV_DIMS(3, 4)));
+  CHECK(ordered, 1, sampled(WV_DIMS(3, 2), -2, 2, WV_COMPLEX128));
+  wv_array *x = DOUBLES(2, 1, 2);
+  assert_values(gradient(wv_multiply(s, wv_sort(s, x, 0), DOUBLES(1, 10, 100)), x), 10, 1, 100);
+  assert_error(gradient(wv_sqrt(s, wv_argsort(s, x, 0)), x), WV_ERR_ARGUMENT, "*only through argsort,*");
+}
+
+static wv_array *product(wv_array *const *x, int variant) {
+  switch (variant) {
+  case 0: return wv_matmul(s, x[0], x[1]);
+  case 1: return wv_matmul(s, wv_swapaxes(s, x[0], -1, -2), wv_swapaxes(s, x[1], -1, -2));
+  case 2: return wv_inner(s, x[0], x[1]);
+  case 3: return wv_outer(s, x[0], x[1]);
+  case 4: return wv_tensordot(s, x[0], x[1], WV_DIMS(0, 2), WV_DIMS(1, 0));
+  default: return wv_einsum(s, "iij,kj,lj->kil", WV_ARRAYS(x[0], x[1], x[1]));
+  }
+}
+
+static void products(void **state) {
+  const struct {
+    int variant;
+    wv_dims a, b;
+  } cases[] = {{0, WV_DIMS(2, 3), WV_DIMS(3, 4)},    {0, WV_DIMS(3), WV_DIMS(3)},
+               {0, WV_DIMS(3), WV_DIMS(2, 3, 2)},    {0, WV_DIMS(2, 2, 3), WV_DIMS(3)},
+               {0, WV_DIMS(2, 2, 3), WV_DIMS(3, 2)}, {0, WV_DIMS(2, 1, 2, 3), WV_DIMS(2, 3, 1)},
+               {0, WV_DIMS(2, 0), WV_DIMS(0, 3)},    {1, WV_DIMS(3, 2), WV_DIMS(4, 3)},
+               {1, WV_DIMS(2, 3, 2), WV_DIMS(2, 3)}, {2, WV_DIMS(2, 3), WV_DIMS(4, 3)},
+               {3, WV_DIMS(2, 2), WV_DIMS(3)},       {4, WV_DIMS(2, 2, 3), WV_DIMS(3, 2)},
+               {5, WV_DIMS(2, 2, 3), WV_DIMS(2, 3)}};
+  for (size_t i = 0; i < COUNT_OF(cases); i++)
+    for (wv_dtype dtype = WV_FLOAT64; dtype <= WV_COMPLEX128; dtype += 2)
+      CHECK(product, cases[i].variant, sampled(cases[i].a, -1, 1, i ? dtype : WV_FLOAT64),
+            sampled(cases[i].b, -1, 1, dtype));
+}
+
+static wv_array *attention(wv_array *const *x, int causal) {
+  return wv_scaled_dot_product_attention(s, x[0], x[1], x[2], 0.7, causal);
+}
+
+static void attentions(void **state) {
+  CHECK(attention, false, reals(WV_DIMS(3, 2)), reals(WV_DIMS(2, 2)), reals(WV_DIMS(2, 3)));
+  CHECK(attention, true, reals(WV_DIMS(4, 2, 2)), reals(WV_DIMS(2, 3, 2)), reals(WV_DIMS(2, 3, 1)));
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      DEVICE_TEST(gathers), DEVICE_TEST(each_scatter), DEVICE_TEST(ties_in_a_scatter_share_the_gradient),
+      DEVICE_TEST(sorts),   DEVICE_TEST(products),     DEVICE_TEST(attentions),
+  };
+  return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
+}
