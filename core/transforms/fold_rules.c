@@ -4,17 +4,24 @@
 /* A fold's result or cotangent, with the folded axes there to broadcast along. */
 static wv_array *as_rows(const wvi_pullback *p, wv_array *a) {
   int64_t shape[WV_MAX_DIMS];
-  const int rank = wvi_reduced_shape(p->in[0], (wvi_reduction){.mask = p->out->axes, .keepdims = true}, shape);
+  const int rank =
+      wvi_reduced_shape(p->in[0], (wvi_reduction){.mask = p->out->axes, .keepdims = true}, shape);
   return p->out->rank == rank ? a : wvi_reshape(p->call, a, rank, shape);
 }
 
 /* The product of the other elements of each row, which takes no division and so is right at zeros too. */
 static wv_array *product_rule(wvi_call call, wv_array *a, wv_array *g, wvi_reduction over) {
-  (void)a; (void)g; (void)over;
-  return wvi_no_rule(call, "prod");
+  for (int axis = 0; axis < wv_ndim(a); axis++) {
+    if (!(over.mask >> axis & 1) || wv_dim(a, axis) == 1) continue;
+    g = MUL(g,
+            MUL(wv_cumprod(call.scope, a, axis, false, false), wv_cumprod(call.scope, a, axis, true, false)));
+    a = wv_prod(call.scope, a, WV_DIMS(axis), true);
+  }
+  return g;
 }
 
-static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *extreme, wv_array *g, wvi_reduction over) {
+static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *extreme, wv_array *g,
+                              wvi_reduction over) {
   wv_array *attains = wvi_attains(call, a, extreme);
   const wv_dtype counting = wvi_dtypes[wvi_working(wv_dtype_of(a))].real;
   return WHERE(attains, DIV(g, wvi_fold(call, WVI_OP_SUM, counting, attains, over)), NUM(0));

@@ -27,6 +27,7 @@ bool wvi_routine_chooses(const wv_array *node, int which) {
 
 wv_array *wvi_routine_rule(const wvi_pullback *p, int which) {
   switch (p->out->op) {
+  case WVI_SCAN: return wvi_scan_rule(p, which);
   case WVI_SCATTER: return wvi_scatter_rule(p, which);
   case WVI_SORT: return wvi_sort_rule(p, which);
   case WVI_MATMUL: return matmul_rule(p, which);

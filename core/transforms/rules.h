@@ -21,7 +21,7 @@ typedef struct {
 typedef wv_array *wvi_rule(const wvi_pullback *p, int which);
 
 wvi_rule wvi_map_rule, wvi_fold_rule, wvi_update_rule, wvi_reinterpret_rule, wvi_routine_rule, wvi_user_rule;
-wvi_rule wvi_scatter_rule, wvi_sort_rule;
+wvi_rule wvi_scan_rule, wvi_scatter_rule, wvi_sort_rule;
 
 /* The ops that read a part of their first input. Each rule returns the sum with `so_far`, which is NULL or
  * has the shape of that input. Adding in place keeps the work for many parts of one array in proportion to

@@ -118,7 +118,7 @@ static void rope(case_key key) {
                     second = first + (interleaved ? 1 : half);
       const real angle = at(positions, row % tokens) * powl(10000, -(real)i / half);
       const number turned = number_of(at(x, first), at(x, second)) * number_of(cosl(angle), sinl(angle));
-      const real size = key.dtype == WV_FLOAT64 ? 8 * (1 + angle) : 8;
+      const real size = key.dtype == WV_FLOAT64 ? 8 + 32 * angle : 8;
       put(y, first, creall(turned), 4, size);
       put(y, second, cimagl(turned), 4, size);
     }

@@ -62,6 +62,37 @@ static void ties_in_a_scatter_share_the_gradient(void **state) {
   assert_values(gradient(y, updates), 0.25, 0.25, 0.25, 0, 0.5, 0.5, 0);
 }
 
+static wv_array *(*const scans[])(wv_scope *, wv_array *, int, bool, bool) = {wv_cumsum, wv_cumprod,
+                                                                              wv_cummax, wv_cummin};
+
+/* The bits of the variant are the op's two, then the axis, reverse and inclusive. */
+static wv_array *scanned(wv_array *const *x, int variant) {
+  wv_array *y = scans[variant % 4](s, x[0], variant >> 2 & 1, variant >> 3 & 1, variant >> 4 & 1);
+  return wv_where(s, wv_isfinite(s, y), y, wv_float(s, 0));
+}
+
+static void each_scan(void **state) {
+  wv_array *zeros = wv_reshape(s, DOUBLES(2, 0, 3, 1.5, 0, 2, 0, -1, 0.5, 0, 0, 0), WV_DIMS(3, 4));
+  for (int variant = 0; variant < 32; variant++) {
+    CHECK(scanned, variant, reals(WV_DIMS(3, 4)));
+    CHECK(scanned, variant, sampled(WV_DIMS(3, 3), -1, 1, WV_COMPLEX128));
+    if (variant % 4 == 1) CHECK(scanned, variant, zeros);
+  }
+}
+
+/* Each result shares its gradient as the maximum of its elements would. */
+static void ties_in_a_running_maximum_share_the_gradient(void **state) {
+  wv_array *x = DOUBLES(1, 1, 0, 1, 4, 2, 4), *weights = DOUBLES(6, 12, 24, 48, 96, 192, 384);
+  assert_values(gradient(wv_multiply(s, wv_cummax(s, x, 0, false, true), weights), x), 40, 34, 0, 16, 480, 0,
+                192);
+  assert_values(gradient(wv_multiply(s, wv_cummax(s, x, 0, false, false), weights), x), 80, 68, 0, 32, 576, 0,
+                0);
+  assert_values(gradient(wv_multiply(s, wv_cummin(s, x, 0, true, true), weights), x), 0, 0, 42, 48, 0, 288,
+                384);
+  wv_array *spoilt = DOUBLES(1, NAN, 2);
+  assert_values(gradient(wv_cummax(s, spoilt, 0, false, true), spoilt), 1, 2, 0);
+}
+
 static wv_array *ordered(wv_array *const *x, int variant) {
   switch (variant) {
   case 0: return wv_sort(s, x[0], -1);
@@ -121,8 +152,14 @@ static void attentions(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      DEVICE_TEST(gathers), DEVICE_TEST(each_scatter), DEVICE_TEST(ties_in_a_scatter_share_the_gradient),
-      DEVICE_TEST(sorts),   DEVICE_TEST(products),     DEVICE_TEST(attentions),
+      DEVICE_TEST(gathers),
+      DEVICE_TEST(each_scatter),
+      DEVICE_TEST(ties_in_a_scatter_share_the_gradient),
+      DEVICE_TEST(each_scan),
+      DEVICE_TEST(ties_in_a_running_maximum_share_the_gradient),
+      DEVICE_TEST(sorts),
+      DEVICE_TEST(products),
+      DEVICE_TEST(attentions),
   };
   return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
 }

@@ -82,8 +82,11 @@ static wv_array *normalised(wv_array *const *x, int variant) {
 
 static void each_reduction(void **state) {
   for (int variant = 0; variant < 10 * REDUCTIONS; variant++)
-    for (int k = 0; variant % REDUCTIONS != 2 && k < (variant % REDUCTIONS < COMPLEX_REDUCTIONS ? 2 : 1); k++)
+    for (int k = 0; k < (variant % REDUCTIONS < COMPLEX_REDUCTIONS ? 2 : 1); k++)
       CHECK(reduction, variant, sampled(WV_DIMS(2, 3, 1, 2), -1.5, 1.5, kinds[k]));
+  wv_array *zeros =
+      wv_from_host(s, (double[]){2, 0, 3, 0, 0, 1.5, 1, 2, 3, 4, 0.5, -1}, WV_DIMS(2, 3, 1, 2), WV_FLOAT64);
+  for (int variant = 2; variant < 6 * REDUCTIONS; variant += 2 * REDUCTIONS) CHECK(reduction, variant, zeros);
   for (int variant = 0; variant < 4; variant++) CHECK(normalised, variant, reals(WV_DIMS(3, 4)));
 }
 

@@ -1,0 +1,69 @@
+/* The rules of the scans. None divides by an element, so all are right at zeros, to any order. */
+#include "backend/routines/scan.h"
+#include "core/transforms/rules.h"
+
+/* A state stands for the map from h to state[0] + state[1] h. */
+static void no_change(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
+  (void)context;
+  state[0] = wv_zeros(s, WV_NO_DIMS, dtype);
+  state[1] = wv_ones(s, WV_NO_DIMS, dtype);
+}
+
+static void compose(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
+  (void)context;
+  state[0] = wv_add(s, later[0], wv_multiply(s, later[1], state[0]));
+  state[1] = wv_multiply(s, later[1], state[1]);
+}
+
+static wv_vjp_rule carry_rule;
+
+/* h, where h is 0 at the start of the axis, and terms + factors h at each element gives h at the next. */
+static wv_array *carried(wvi_call call, wv_array *terms, wv_array *factors, int axis, bool reverse) {
+  const wv_operator affine = {call.name, 2, 2, no_change, NULL, compose, NULL};
+  wv_array *h = wv_scan(call.scope, WV_ARRAYS(terms, factors), axis, reverse, false, &affine, NULL);
+  const intptr_t direction = 2 * axis + reverse;
+  return wv_custom_vjp(call.scope, h, WV_ARRAYS(terms, factors), carry_rule, (void *)direction, NULL);
+}
+
+static wv_array *carry_rule(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
+                            size_t which, void *context) {
+  const wvi_call call = {s, "grad"};
+  const int direction = (int)(intptr_t)context;
+  wv_array *g = carried(call, cotangent, wvi_mirrored(call, inputs[1]), direction / 2, direction % 2 == 0);
+  return which == 0 ? g : MUL(g, wvi_mirrored(call, output));
+}
+
+/* For each element, the sum of the g of the results that it is part of, each times the factors between. */
+static wv_array *carried_back(wvi_call call, wv_array *g, wv_array *factors, const wvi_scan_detail *scan) {
+  wv_array *later = carried(call, scan->inclusive ? MUL(g, factors) : g, factors, scan->axis, !scan->reverse);
+  return scan->inclusive ? ADD(g, later) : later;
+}
+
+/* The elements that tie for an extreme share each result, until a new extreme ends their run. */
+static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *g, const wvi_scan_detail *scan) {
+  const bool largest = scan->primitive == WVI_OP_MAXIMUM;
+  wv_array *before = (largest ? wv_cummax : wv_cummin)(call.scope, a, scan->axis, scan->reverse, false);
+  wv_array *extreme = wvi_binary(call, scan->primitive, before, a);
+  wv_array *attains = wvi_attains(call, a, extreme), *goes_on = wvi_attains(call, before, extreme);
+  wv_array *ones = wvi_cast(call, attains, wvi_dtypes[wv_dtype_of(g)].real);
+  wv_array *ties = carried(call, ones, goes_on, scan->axis, scan->reverse);
+  ties = scan->inclusive ? ADD(ones, WHERE(goes_on, ties, NUM(0))) : OP2(MAXIMUM, ties, NUM(1));
+  return WHERE(attains, carried_back(call, DIV(g, wv_stop_gradient(call.scope, ties)), goes_on, scan),
+               NUM(0));
+}
+
+wv_array *wvi_scan_rule(const wvi_pullback *p, int which) {
+  const wvi_call call = p->call;
+  const wvi_scan_detail *scan = (const wvi_scan_detail *)p->out->detail;
+  if (scan->primitive == WVI_OP_ADD)
+    return wv_cumsum(call.scope, p->cotangent, scan->axis, !scan->reverse, scan->inclusive);
+  const wv_dtype working = wvi_working(p->out->dtype);
+  wv_array *a = wvi_cast(call, p->in[which], working), *g = wvi_cast(call, p->cotangent, working);
+  switch (scan->primitive) {
+  case WVI_OP_MULTIPLY:
+    return MUL(wv_cumprod(call.scope, a, scan->axis, scan->reverse, false), carried_back(call, g, a, scan));
+  case WVI_OP_MAXIMUM:
+  case WVI_OP_MINIMUM: return extreme_rule(call, a, g, scan);
+  default: return wvi_no_rule(call, scan->base.name);
+  }
+}
