@@ -32,9 +32,13 @@ typedef enum {
   WVI_OP_WHERE, /* a ? b : c, where a is bool */
   WVI_OP_FMA,   /* a * b + c, float32 or float64. It rounds once or twice, but on one device always alike. */
   WVI_OP_NAN_TO_NUM, /* a with NaN as 0 and clamped to [-b, b]. For complex a, each part, with b real. */
-  WVI_OP_CAST,       /* to the step's type, as wv_astype does */
-  WVI_OP_CAST_ODD,   /* float64, int64 or uint64 to float32, rounding to odd: see scalar_convert.inc */
-  WVI_OP_NARROW,     /* float32, rounded to the nearest value of `stored`: float16 or bfloat16 */
+  /* See scalar_random.inc: uint64 of a key and a counter; float32 or float64 of a alone. */
+  WVI_OP_THREEFRY,
+  WVI_OP_PLAIN_LOG,
+  WVI_OP_PLAIN_SIN,
+  WVI_OP_CAST,     /* to the step's type, as wv_astype does */
+  WVI_OP_CAST_ODD, /* float64, int64 or uint64 to float32, rounding to odd: see scalar_convert.inc */
+  WVI_OP_NARROW,   /* float32, rounded to the nearest value of `stored`: float16 or bfloat16 */
 
   WVI_OP_CONSTANT, /* constants[slot] */
   WVI_OP_INDEX,    /* the int64 that operands[slot] gives as a location: first + strides . point */

@@ -13,6 +13,8 @@
 
 #include "backend/kernel/scalar_convert.inc"
 
+#include "backend/kernel/scalar_random.inc"
+
 #define T i8
 #include "backend/kernel/scalar_integer.inc"
 #undef T

@@ -18,7 +18,7 @@ extern const char *const wvi_sort_key_code, *const wvi_sort_arguments_code, *con
 extern const char *const wvi_sort_rows_code, *const wvi_sort_pass_code, *const wvi_sort_convert_code;
 extern const char *const wvi_state_code, *const wvi_scan_code, *const wvi_scan_part_code,
                                                                    *const wvi_scan_space_code;
-extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code;
+extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code, *const wvi_scalar_random_code;
 extern const char *const wvi_scalar_integer_code, *const wvi_scalar_float_code,
                                                       *const wvi_scalar_complex_code;
 

@@ -1,4 +1,4 @@
-target_sources(weave_objects PRIVATE assemble.c compare.c convert.c create.c elementwise.c ops.c pattern.c promote.c range.c reduce.c
+target_sources(weave_objects PRIVATE assemble.c compare.c convert.c create.c elementwise.c ops.c pattern.c promote.c random.c range.c reduce.c
                                      routine.c softmax.c statistics.c view.c)
 target_sources(weave_objects PRIVATE scatter.c take.c)
 target_sources(weave_objects PRIVATE attention.c nn.c)

@@ -105,6 +105,11 @@ wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
   return map(call, op, dtype, (wv_array *[]){a, b}, 2);
 }
 
+wv_array *wvi_unary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a) {
+  WVI_CHECK_INPUTS(call, a);
+  return map(call, op, operand_dtype, &a, 1);
+}
+
 wv_array *wvi_binary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a, wv_array *b) {
   WVI_CHECK_INPUTS(call, a, b);
   return map(call, op, operand_dtype, (wv_array *[]){a, b}, 2);

@@ -103,6 +103,7 @@ wv_array *wvi_unary(wvi_call call, wvi_op op, wv_array *a);
 wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b);
 
 /* The same with the operands cast to a dtype that the op takes. */
+wv_array *wvi_unary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a);
 wv_array *wvi_binary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a, wv_array *b);
 
 wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b);

@@ -26,6 +26,7 @@
 #include <weave/linalg.h>
 #include <weave/nn.h>
 #include <weave/operator.h>
+#include <weave/random.h>
 #include <weave/reduce.h>
 #include <weave/scan.h>
 #include <weave/scope.h>

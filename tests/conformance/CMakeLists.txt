@@ -1,5 +1,5 @@
 add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random_graph.c
-               assembly.c twin_assembly.c
+               assembly.c twin_assembly.c random.c
                creation.c elementwise.c formulas.c graphs.c halves.c known_faults.c large.c reductions.c
                rows.c types.c views.c)
 target_sources(conformance PRIVATE index_rules.c scatter.c scatter_operators.c take.c)

@@ -41,6 +41,7 @@ void add_scan_cases(void);
 void add_row_cases(void);
 void add_view_cases(void);
 void add_assembly_cases(void);
+void add_random_cases(void);
 void add_take_cases(void);
 void add_scatter_cases(void);
 void add_index_rule_cases(void);

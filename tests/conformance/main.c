@@ -219,6 +219,7 @@ static void fill_table(void) {
   add_half_cases();
   add_view_cases();
   add_assembly_cases();
+  add_random_cases();
   add_take_cases();
   add_scatter_cases();
   add_index_rule_cases();

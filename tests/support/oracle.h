@@ -85,4 +85,7 @@ answer oracle_fold(fold_id fold, wv_dtype dtype, const number *row, int64_t coun
 /* softmax, or its logarithm, of `count` values of a real dtype. */
 void oracle_softmax(bool logarithm, wv_dtype dtype, const number *row, int64_t count, answer *out);
 
+/* Threefry-2x32 with 20 rounds; word 0 is the lower half. */
+uint64_t oracle_threefry(uint64_t key, uint64_t counter);
+
 #endif

@@ -46,3 +46,19 @@ answer oracle_integer(op_id op, wv_dtype dtype, number a, number b) {
   if (dtype == WV_BOOL) return exactly(op == OP_BITWISE_INVERT ? a == 0 : result != 0);
   return exactly(wrapped(dtype, result));
 }
+
+uint64_t oracle_threefry(uint64_t key, uint64_t counter) {
+  static const int turns[] = {13, 15, 26, 6, 17, 29, 16, 24};
+  const uint32_t schedule[] = {(uint32_t)key, (uint32_t)(key >> 32),
+                               (uint32_t)(key ^ key >> 32 ^ 0x1BD11BDA)};
+  uint32_t x[] = {(uint32_t)counter, (uint32_t)(counter >> 32)};
+  for (uint32_t round = 0;; round++) {
+    if (round % 4 == 0) {
+      x[0] += schedule[round / 4 % 3];
+      x[1] += schedule[(round / 4 + 1) % 3] + round / 4;
+    }
+    if (round == 20) return (uint64_t)x[1] << 32 | x[0];
+    x[0] += x[1];
+    x[1] = (uint32_t)(((uint64_t)x[1] << 32 | x[1]) >> (32 - turns[round % 8])) ^ x[0];
+  }
+}

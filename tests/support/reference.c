@@ -108,6 +108,9 @@ static void execute(machine *m, int index) {
     *out = number_of(clamped(creall(a), creall(b)), clamped(cimagl(a), creall(b)));
     break;
   case WVI_OP_CAST: *out = converted(first->type, step->type, a); break;
+  case WVI_OP_THREEFRY: *out = oracle_threefry((uint64_t)creall(a), (uint64_t)creall(b)); break;
+  case WVI_OP_PLAIN_LOG: *out = rounded(step->type, logl(creall(a))); break;
+  case WVI_OP_PLAIN_SIN: *out = rounded(step->type, sinl(creall(a))); break;
   case WVI_OP_CAST_ODD: *out = rounded_to_odd(creall(a)); break;
   case WVI_OP_NARROW: *out = rounded(step->stored, a); break;
   case WVI_OP_CONSTANT: *out = number_load(step->type, &m->launch->constants[step->slot]); break;

@@ -18,6 +18,12 @@ LANE_LOOP(cast_odd_f64, f32, f64, f64, f64, LANES(f32), odd_from_f64(a[i]))
 LANE_LOOP(cast_odd_i64, f32, i64, i64, i64, LANES(f32), odd_from_i64(a[i]))
 LANE_LOOP(cast_odd_u64, f32, u64, u64, u64, LANES(f32), odd_from_u64(a[i]))
 
+LANE_LOOP(threefry, u64, u64, u64, u64, LANES(u64), op_threefry_u64(a[i], b[i]))
+LANE_LOOP(log_f32, f32, f32, f32, f32, LANES(f32), op_plain_log_f32(a[i]))
+LANE_LOOP(log_f64, f64, f64, f64, f64, LANES(f64), op_plain_log_f64(a[i]))
+LANE_LOOP(sin_f32, f32, f32, f32, f32, LANES(f32), op_plain_sin_f32(a[i]))
+LANE_LOOP(sin_f64, f64, f64, f64, f64, LANES(f64), op_plain_sin_f64(a[i]))
+
 BLOCK_LOOP(widen_bf16, f32, u16, u16, u16, LANES(f32), store_f32(to, load_bf16(a)))
 BLOCK_LOOP(round_bf16, f32, f32, f32, f32, LANES(f32), store_f32(to, narrow_bf16(load_f32(a))))
 BLOCK_LOOP(pack_bf16, u16, f32, f32, f32, LANES(u16),
@@ -33,6 +39,11 @@ void VARIANT(wvi_add_steps)(wvi_cpu_loops *loops) {
   loops->steps[WV_FLOAT64][WVI_OP_CAST_ODD] = cast_odd_f64;
   loops->steps[WV_INT64][WVI_OP_CAST_ODD] = cast_odd_i64;
   loops->steps[WV_UINT64][WVI_OP_CAST_ODD] = cast_odd_u64;
+  loops->steps[WV_UINT64][WVI_OP_THREEFRY] = threefry;
+  loops->steps[WV_FLOAT32][WVI_OP_PLAIN_LOG] = log_f32;
+  loops->steps[WV_FLOAT64][WVI_OP_PLAIN_LOG] = log_f64;
+  loops->steps[WV_FLOAT32][WVI_OP_PLAIN_SIN] = sin_f32;
+  loops->steps[WV_FLOAT64][WVI_OP_PLAIN_SIN] = sin_f64;
   loops->casts[WV_FLOAT32][WV_BFLOAT16] = widen_bf16;
   loops->casts[WV_BFLOAT16][WV_FLOAT32] = pack_bf16;
   loops->narrow[WV_BFLOAT16] = round_bf16;

@@ -32,6 +32,7 @@ void wvi_note_steps(wvi_vocabulary *vocabulary, const wvi_step *steps, int count
   for (const wvi_step *step = steps; step < steps + count; step++) {
     vocabulary->types[step->type] = vocabulary->types[wvi_dtypes[step->type].real] = true;
     vocabulary->quick = vocabulary->quick || wvi_quick_form(step);
+    if (step->op >= WVI_OP_THREEFRY && step->op <= WVI_OP_PLAIN_SIN) vocabulary->random = true;
     /* Folds of integers and of complex numbers use these too. */
     const int op = step->op == WVI_OP_MAX   ? WVI_OP_MAXIMUM
                    : step->op == WVI_OP_MIN ? WVI_OP_MINIMUM
@@ -55,6 +56,7 @@ void wvi_write_vocabulary(wvi_text *text, const wvi_card *card, const wvi_vocabu
     wvi_line(text, "#undef T");
   }
   if (vocabulary->quick) wvi_paste(text, wvi_quick_math_code);
+  if (vocabulary->random) wvi_paste(text, wvi_scalar_random_code);
 }
 
 /* The element that changes no fold's result. */

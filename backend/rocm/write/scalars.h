@@ -9,7 +9,7 @@
 typedef struct {
   bool types[WVI_DTYPE_COUNT];
   bool ops[WVI_DTYPE_COUNT][WVI_OP_WHERE]; /* by the type of the arguments */
-  bool quick;
+  bool quick, random;
 } wvi_vocabulary;
 
 void wvi_note_steps(wvi_vocabulary *vocabulary, const wvi_step *steps, int count);

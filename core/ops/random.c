@@ -1,0 +1,211 @@
+/* Random numbers as formulas of the generator's bits. No product here feeds a sum, which some devices would
+ * contract and others not. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "backend/kernel/scalar.h"
+#include "core/ops/ops.h"
+#include "core/ops/promote.h"
+
+static wv_array *word(wvi_call call, uint64_t value) {
+  wv_array *out = wvi_number(call, 0, WV_UINT64);
+  if (!wvi_is_error(out)) out->constant.u64 = value;
+  return out;
+}
+
+static wv_array *with_word(wvi_call call, wvi_op op, wv_array *a, uint64_t value) {
+  return wvi_binary_as(call, op, WV_UINT64, a, word(call, value));
+}
+
+static wv_array *times(wvi_call call, wv_array *a, double factor) {
+  return wvi_binary(call, WVI_OP_MULTIPLY, a, wv_float(call.scope, factor));
+}
+
+static wv_status check_key(const wv_array *key) {
+  if (key->dtype != WV_UINT64)
+    return WVI_FAIL(WV_ERR_DTYPE, "a key is uint64, not %s", wv_dtype_name(key->dtype));
+  return key->rank ? WVI_FAIL(WV_ERR_SHAPE, "a key has no axes, not shape %s", WVI_SHAPE_TEXT(key)) : WV_OK;
+}
+
+wv_array *wv_random_key(wv_scope *s, uint64_t seed) {
+  const wvi_call call = {s, "random_key"};
+  WVI_CHECK_SCOPE(call);
+  return word(call, seed);
+}
+
+/* Keys take their counters from the top, and values from the bottom. A constant key gives a constant, so that
+ * a loop which splits its key builds no chain. */
+static wv_array *derive(wvi_call call, wv_array *key, uint64_t data) {
+  WVI_CHECK_INPUTS(call, key);
+  WVI_REQUIRE(call, check_key(key));
+  if (key->kind == WVI_NODE_CONSTANT) return word(call, op_threefry_u64(key->constant.u64, ~data));
+  return with_word(call, WVI_OP_THREEFRY, key, ~data);
+}
+
+wv_array *wv_random_fold_in(wv_scope *s, wv_array *key, uint64_t data) {
+  return derive((wvi_call){s, "random_fold_in"}, key, data);
+}
+
+wv_status wv_random_split(wv_scope *s, wv_array *key, size_t count, wv_array **keys) {
+  const wvi_call call = {s, "random_split"};
+  wv_array *error = wvi_op_check(s, call.name, &key, 1);
+  if (!error && !keys && count) error = WVI_REFUSE(call, WV_ERR_ARGUMENT, "the list for the keys is NULL");
+  for (size_t i = 0; !error && i < count; i++) {
+    keys[i] = derive(call, key, i);
+    if (wvi_is_error(keys[i])) error = keys[i];
+  }
+  return wvi_report_list(error, count, keys);
+}
+
+/* A uint64 for each element. An op that needs a second one takes the counters from 2^62 on. */
+static wv_array *draw(wvi_call call, wv_array *key, int rank, const int64_t *shape, bool second) {
+  WVI_CHECK_INPUTS(call, key);
+  WVI_REQUIRE(call, check_key(key));
+  wv_array *counters = wvi_positions(call, rank, shape);
+  if (second) counters = with_word(call, WVI_OP_BITWISE_OR, counters, UINT64_C(1) << 62);
+  return wvi_binary_as(call, WVI_OP_THREEFRY, WV_UINT64, key, counters);
+}
+
+/* The top `count` bits as a fraction in [0, 1), or with the last of them set, in (0, 1). Narrow integers
+ * convert faster. */
+static wv_array *fraction(wvi_call call, wv_array *bits, int count, bool odd, wv_dtype dtype) {
+  wv_array *top = with_word(call, WVI_OP_RIGHT_SHIFT, bits, (uint64_t)(64 - count));
+  top = wvi_cast(call, top, count < 32 ? WV_INT32 : WV_INT64);
+  if (odd) top = wvi_binary(call, WVI_OP_BITWISE_OR, top, wv_int(call.scope, 1));
+  return times(call, wvi_cast(call, top, dtype), ldexp(1, -count));
+}
+
+static int precision_of(wv_dtype dtype) {
+  return dtype == WV_BFLOAT16 ? 8 : dtype == WV_FLOAT16 ? 11 : dtype == WV_FLOAT32 ? 24 : 53;
+}
+
+static wv_status check_kind(wv_dtype dtype, wvi_kind kind, wvi_kind other_kind) {
+  WVI_TRY(wvi_dtype_check(dtype));
+  if (wvi_dtypes[dtype].kind == kind || wvi_dtypes[dtype].kind == other_kind) return WV_OK;
+  return WVI_FAIL(WV_ERR_DTYPE, "not defined for %s", wv_dtype_name(dtype));
+}
+
+wv_array *wv_random_bits(wv_scope *s, wv_array *key, wv_dims shape, wv_dtype dtype) {
+  const wvi_call call = {s, "random_bits"};
+  WVI_CHECK_INPUTS(call, key);
+  WVI_REQUIRE(call, check_kind(dtype, WVI_UNSIGNED, WVI_UNSIGNED));
+  return wvi_cast(call, draw(call, key, shape.n, shape.at, false), dtype);
+}
+
+static double rounded_to(double value, wv_dtype dtype) {
+  return wvi_scalar_cast(wvi_scalar_cast((wvi_scalar){.f64 = value}, WV_FLOAT64, dtype), dtype, WV_FLOAT64)
+      .f64;
+}
+
+wv_array *wv_random_uniform(wv_scope *s, wv_array *key, double low, double high, wv_dims shape,
+                            wv_dtype dtype) {
+  const wvi_call call = {s, "random_uniform"};
+  WVI_CHECK_INPUTS(call, key);
+  WVI_REQUIRE(call, check_kind(dtype, WVI_FLOAT, WVI_FLOAT));
+  const wv_dtype working = wvi_working(dtype);
+  const double from = rounded_to(low, dtype), to = rounded_to(high, dtype),
+               span = rounded_to(to - from, working);
+  if (!(from <= to) || !isfinite(span))
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cannot draw %s from %g up to %g", wv_dtype_name(dtype), low,
+                      high);
+  wv_array *unit =
+      fraction(call, draw(call, key, shape.n, shape.at, false), precision_of(dtype), false, working);
+  /* The absolute value changes nothing but keeps the product from the sum. */
+  wv_array *offset = wvi_unary(call, WVI_OP_ABS, times(call, unit, span));
+  wv_array *value = wvi_cast(call, wvi_binary(call, WVI_OP_ADD, offset, wv_float(s, from)), dtype);
+  /* Rounding gives each end half a share, so what reaches the upper one goes to the lower. */
+  return wvi_where(call, wvi_binary(call, WVI_OP_LESS, value, wv_float(s, to)), value, wv_float(s, from));
+}
+
+/* Box and Muller's: a radius from an exponential variable, times the sine of a uniform angle. */
+wv_array *wv_random_normal(wv_scope *s, wv_array *key, wv_dims shape, wv_dtype dtype) {
+  const wvi_call call = {s, "random_normal"};
+  WVI_CHECK_INPUTS(call, key);
+  WVI_REQUIRE(call, check_kind(dtype, WVI_FLOAT, WVI_FLOAT));
+  const wv_dtype working = wvi_working(dtype);
+  const bool wide = working == WV_FLOAT64;
+  wv_array *bits = draw(call, key, shape.n, shape.at, false);
+  wv_array *logarithm =
+      wvi_unary_as(call, WVI_OP_PLAIN_LOG, working, fraction(call, bits, wide ? 63 : 31, true, working));
+  wv_array *radius = wvi_unary(call, WVI_OP_SQRT, times(call, logarithm, -2));
+  wv_array *turn =
+      wvi_cast(call, wide ? draw(call, key, shape.n, shape.at, true) : bits, wide ? WV_INT64 : WV_INT32);
+  wv_array *angle = times(call, wvi_cast(call, turn, working), ldexp(M_PI, wide ? -64 : -32));
+  return wvi_cast(
+      call, wvi_binary(call, WVI_OP_MULTIPLY, radius, wvi_unary_as(call, WVI_OP_PLAIN_SIN, working, angle)),
+      dtype);
+}
+
+static wv_array *upper_half(wvi_call call, wv_array *a) { return with_word(call, WVI_OP_RIGHT_SHIFT, a, 32); }
+static wv_array *lower_half(wvi_call call, wv_array *a) {
+  return with_word(call, WVI_OP_BITWISE_AND, a, UINT32_MAX);
+}
+
+/* a * factor + addend, which does not overflow if all three have 32 bits. */
+static wv_array *multiply_add(wvi_call call, wv_array *a, uint64_t factor, wv_array *addend) {
+  return wvi_binary(call, WVI_OP_ADD, with_word(call, WVI_OP_MULTIPLY, a, factor), addend);
+}
+
+/* The upper 64 bits of a product. */
+static wv_array *multiply_high(wvi_call call, wv_array *a, uint64_t b) {
+  wv_array *a_low = lower_half(call, a), *a_high = upper_half(call, a);
+  wv_array *lowest = with_word(call, WVI_OP_MULTIPLY, a_low, b & UINT32_MAX);
+  wv_array *middle = multiply_add(call, a_high, b & UINT32_MAX, upper_half(call, lowest));
+  if (b <= UINT32_MAX) return upper_half(call, middle);
+  wv_array *across = multiply_add(call, a_low, b >> 32, lower_half(call, middle));
+  return wvi_binary(call, WVI_OP_ADD, multiply_add(call, a_high, b >> 32, upper_half(call, middle)),
+                    upper_half(call, across));
+}
+
+/* The whole part of the span times a fraction of 64 bits, or of 128 for a wide span: no value is likelier
+ * than another by more than 2^-32 of its probability. */
+wv_array *wv_random_randint(wv_scope *s, wv_array *key, int64_t low, int64_t high, wv_dims shape,
+                            wv_dtype dtype) {
+  const wvi_call call = {s, "random_randint"};
+  WVI_CHECK_INPUTS(call, key);
+  WVI_REQUIRE(call, check_kind(dtype, WVI_SIGNED, WVI_UNSIGNED));
+  if (low >= high || !wvi_integer_fits(low, dtype) || !wvi_integer_fits(high - 1, dtype))
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cannot draw %s from %" PRId64 " up to %" PRId64,
+                      wv_dtype_name(dtype), low, high);
+  const uint64_t span = (uint64_t)high - (uint64_t)low;
+  wv_array *bits = draw(call, key, shape.n, shape.at, false), *offset = multiply_high(call, bits, span);
+  if (span > UINT32_MAX) {
+    wv_array *finer = multiply_high(call, draw(call, key, shape.n, shape.at, true), span);
+    wv_array *carry = wvi_binary(call, WVI_OP_LESS, multiply_add(call, bits, span, finer), finer);
+    offset = wvi_binary(call, WVI_OP_ADD, offset, carry);
+  }
+  return wvi_cast(call, with_word(call, WVI_OP_ADD, offset, (uint64_t)low), dtype);
+}
+
+wv_array *wv_random_bernoulli(wv_scope *s, wv_array *key, wv_array *probability, wv_dims shape) {
+  const wvi_call call = {s, "random_bernoulli"};
+  WVI_CHECK_INPUTS(call, key, probability);
+  if (wvi_is_complex(probability->dtype)) return wvi_refuse_dtype(call, probability->dtype);
+  const wv_dtype working = wvi_working(probability->dtype);
+  wv_array *unit =
+      fraction(call, draw(call, key, shape.n, shape.at, false), precision_of(working), false, working);
+  if (wvi_is_error(unit)) return unit;
+  return wvi_binary_as(call, WVI_OP_LESS, working, unit, wvi_broadcast(call, probability, shape.n, shape.at));
+}
+
+/* The largest logit after Gumbel noise, -log(-log u), is added to each. */
+wv_array *wv_random_categorical(wv_scope *s, wv_array *key, wv_array *logits, int axis) {
+  const wvi_call call = {s, "random_categorical"};
+  WVI_CHECK_INPUTS(call, key, logits);
+  if (wvi_is_complex(logits->dtype)) return wvi_refuse_dtype(call, logits->dtype);
+  wvi_reduction over;
+  WVI_REQUIRE(call, wvi_reduction_over(logits, &WV_DIMS(axis), false, &over));
+  if (over.count == 0)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "axis %d of shape %s is empty", axis, WVI_SHAPE_TEXT(logits));
+  const wv_dtype working = wvi_working(logits->dtype);
+  wv_array *unit = fraction(call, draw(call, key, logits->rank, wvi_shape(logits), false),
+                            precision_of(working), true, working);
+  wv_array *waiting = wvi_unary(call, WVI_OP_NEGATIVE, wvi_unary_as(call, WVI_OP_PLAIN_LOG, working, unit));
+  wv_array *noise = wvi_unary_as(call, WVI_OP_PLAIN_LOG, working, waiting);
+  return wvi_fold(call, WVI_OP_ARGMAX, working, wvi_binary_as(call, WVI_OP_SUBTRACT, working, logits, noise),
+                  over);
+}
+
+wv_array *wv_random_permutation(wv_scope *s, wv_array *key, int64_t count) {
+  return wv_argsort(s, draw((wvi_call){s, "random_permutation"}, key, 1, &count, false), 0);
+}
