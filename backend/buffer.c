@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "backend/activity.h"
 #include "backend/handback.h"
@@ -103,7 +104,9 @@ static void leave_cache(const wvi_buffer *buffer) {
 
 /* A lost device's runtime is not called again. */
 static void destroy(wvi_buffer *buffer) {
-  if (buffer->memory && !buffer->device->loss)
+  if (buffer->from_tract)
+    (void)munmap(buffer->memory, buffer->capacity);
+  else if (buffer->memory && !buffer->device->loss)
     buffer->device->backend->free(buffer->device, buffer->memory, buffer->capacity);
   free(buffer);
 }
@@ -200,15 +203,21 @@ wv_status wvi_allocate_uncounted(wvi_device *device, size_t bytes, void **out_me
 }
 
 /* `spare` is what the memory limit leaves for the cache afterwards. */
-static wv_status ask_backend(wvi_device *device, size_t capacity, int64_t spare, void **out_memory) {
+static wv_status obtain(wvi_buffer *buffer, wvi_tract *tract, int64_t spare, void **out_memory) {
+  wvi_device *device = buffer->device;
+  const size_t capacity = buffer->capacity;
   /* A host that overcommits never refuses, so the cache gives way before the memory is full. */
   const int64_t comfortable = memory_of(device) - memory_of(device) / 4;
   shrink_cache(device,
                smaller(spare, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity));
-  return wvi_allocate_uncounted(device, capacity, out_memory);
+  if (tract && device->host_memory) *out_memory = wvi_tract_take(tract, capacity);
+  buffer->from_tract = *out_memory != NULL;
+  return buffer->from_tract ? WV_OK : wvi_allocate_uncounted(device, capacity, out_memory);
 }
 
-static wv_status allocate(wvi_device *device, size_t bytes, size_t capacity, char **out_memory) {
+static wv_status allocate(wvi_buffer *buffer, wvi_tract *tract, size_t bytes) {
+  wvi_device *device = buffer->device;
+  const size_t capacity = buffer->capacity;
   take_lock();
   const int64_t spare = room_on(device) - (int64_t)capacity;
   if (spare >= 0) device->allocator->promised += (int64_t)capacity;
@@ -216,16 +225,20 @@ static wv_status allocate(wvi_device *device, size_t bytes, size_t capacity, cha
   if (spare < 0) return out_of_memory(device, bytes);
 
   void *memory = NULL;
-  const wv_status status = ask_backend(device, capacity, spare, &memory);
+  const wv_status status = obtain(buffer, tract, spare, &memory);
   take_lock();
   device->allocator->promised -= (int64_t)capacity;
   if (status == WV_OK) count_active(device, (int64_t)capacity);
   drop_lock();
-  *out_memory = memory;
+  buffer->memory = memory;
   return status == WV_ERR_MEMORY ? out_of_memory(device, bytes) : status;
 }
 
 wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer) {
+  return wvi_buffer_create_in(device, NULL, bytes, out_buffer);
+}
+
+wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t bytes, wvi_buffer **out_buffer) {
   *out_buffer = NULL;
   WVI_TRY(wvi_device_check(device));
   if (bytes > MOST_BYTES) return out_of_memory(device, bytes);
@@ -234,13 +247,13 @@ wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_b
   if (!buffer) {
     buffer = calloc(1, sizeof *buffer);
     if (!buffer) return WVI_NO_HOST_MEMORY();
-    const wv_status status = bytes ? allocate(device, bytes, capacity, &buffer->memory) : WV_OK;
+    buffer->device = device;
+    buffer->capacity = capacity;
+    const wv_status status = bytes ? allocate(buffer, tract, bytes) : WV_OK;
     if (status != WV_OK) {
       free(buffer);
       return status;
     }
-    buffer->device = device;
-    buffer->capacity = capacity;
   }
   atomic_store_explicit(&buffer->references, 1, memory_order_relaxed);
   buffer->bytes = bytes;

@@ -3,6 +3,7 @@
 #define WEAVE_BACKEND_BUFFER_H
 
 #include "backend/backend.h"
+#include "backend/tract.h"
 
 typedef struct wvi_buffer {
   _Atomic int references;
@@ -12,6 +13,7 @@ typedef struct wvi_buffer {
   size_t capacity;             /* as allocated */
   struct wvi_handback *lender; /* of memory that is not ours, and so is never written or cached; else NULL */
   bool tight;                  /* such memory starts or ends inside an aligned 16 bytes */
+  bool from_tract;
   /* While cached: its neighbours by age among all buffers, and among those of its capacity. */
   struct wvi_buffer *newer[2], *older[2];
 } wvi_buffer;
@@ -30,6 +32,10 @@ void wvi_allocator_trim(wvi_device *device);
 
 /* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */
 WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer);
+
+/* The same, but new host memory may come from a tract. */
+WVI_CHECKED wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t bytes,
+                                           wvi_buffer **out_buffer);
 
 /* A buffer over a user's memory from `low` up to `high`. Its `memory` is `low` rounded down, to be aligned as
  * any other's. On success it has the handback, and gives it back with its last reference. */

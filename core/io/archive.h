@@ -56,6 +56,7 @@ WVI_CHECKED wv_status wvi_member_open(wvi_archive *archive, const zip_stat_t *fa
 /* Checks the CRC, after each byte has been read once. */
 WVI_CHECKED wv_status wvi_member_verify(wvi_member *member);
 
+/* A member with random access can still be read and verified after this. */
 void wvi_member_close(wvi_member *member);
 
 #endif

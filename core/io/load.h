@@ -2,25 +2,8 @@
 #ifndef WEAVE_IO_LOAD_H
 #define WEAVE_IO_LOAD_H
 
+#include "core/io/batch.h"
 #include "core/io/dict.h"
-#include "core/io/source.h"
-
-#define WVI_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
-
-/* How an array's elements lie in a file. */
-typedef struct {
-  wv_dtype dtype;
-  bool swapped; /* whether its byte order is not the host's */
-  bool fortran_order;
-  wv_dims shape;
-} wvi_layout;
-
-/* The size of the data. A shape that overflows is WV_ERR_FORMAT. */
-WVI_CHECKED wv_status wvi_layout_bytes(const wvi_layout *layout, size_t *out_bytes);
-
-/* Reads the data at the source's position, and gives an array for the caller to release. */
-WVI_CHECKED wv_status wvi_read_array(wvi_source *source, const wvi_layout *layout, wvi_device *device,
-                                     wv_array **out_array);
 
 /* Unless status is WV_OK, these put an op's name or a path, or an entry's name, before the thread's message.
  * They return status. */

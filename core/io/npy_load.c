@@ -60,7 +60,8 @@ static wv_status read_file(wvi_source *source, wv_dtype stated, wvi_device *devi
     return WVI_FAIL(WV_ERR_DTYPE, "it holds %s, not %s", wv_dtype_name(layout.dtype), wv_dtype_name(stated));
   if (source->random_access && !another_array_follows(source, &layout))
     WVI_TRY(wvi_npy_check_extent(source, &layout));
-  return wvi_read_array(source, &layout, device, out_array);
+  wvi_batch batch = {.device = device};
+  return wvi_batch_finish(&batch, wvi_batch_add(&batch, source, &layout, out_array));
 }
 
 static wv_array *load(wvi_call call, const char *path, wv_dtype stated) {
@@ -71,8 +72,7 @@ static wv_array *load(wvi_call call, const char *path, wv_dtype stated) {
   WVI_REQUIRE(call, wvi_about(path, wvi_source_open(path, &source)));
   const wv_status status = read_file(&source, stated, wvi_scope_device(call.scope), &a);
   wvi_source_close(&source);
-  WVI_REQUIRE(call, wvi_about(path, status));
-  wv_array *held = wv_hold(call.scope, a);
+  wv_array *held = status == WV_OK ? wv_hold(call.scope, a) : wvi_call_failed(call, wvi_about(path, status));
   wv_release(a);
   return held;
 }

@@ -44,60 +44,102 @@ static wv_status check_readable(const zip_stat_t *facts) {
   return WVI_FAIL(WV_ERR_FORMAT, "compression method %d is not supported", facts->comp_method);
 }
 
-static wv_status read_member(const wvi_load *load, wvi_member *member, const char *name, bool with_data) {
+/* Leaves *out_layout alone, and makes an error entry, if no array can represent the member. */
+static wv_status read_header(const wvi_load *load, wvi_member *member, const char *name,
+                             wvi_layout *out_layout) {
   const wv_dtype void_as = load->options.void_is_bfloat16 ? WV_BFLOAT16 : WVI_NO_DTYPE;
-  wvi_layout layout = {0};
-  wv_status status = wvi_npy_read_header(&member->source, void_as, &layout);
+  const wv_status status = wvi_npy_read_header(&member->source, void_as, out_layout);
   if (status == WV_ERR_DTYPE || status == WV_ERR_SHAPE) return wvi_load_error_entry(load, name, status);
-  WVI_TRY(status);
-  WVI_TRY(wvi_npy_check_extent(&member->source, &layout));
-  if (!with_data) return WV_OK;
+  return status == WV_OK ? wvi_npy_check_extent(&member->source, out_layout) : status;
+}
+
+/* A member whose data is in the batch, and so has yet to be verified. */
+typedef struct pending {
+  wvi_member member;
+  const char *name;
+  struct pending *next;
+} pending;
+
+/* One of the two passes. */
+typedef struct {
+  const wvi_load *load;
+  wvi_archive *archive;
+  bool with_data;
+  wvi_batch batch;
+  pending *pending;
+} pass;
+
+static wv_status read_data(pass *p, wvi_member *member, const wvi_layout *layout, wvi_named *item) {
   wv_array *a = NULL;
-  WVI_TRY(wvi_read_array(&member->source, &layout, load->device, &a));
-  status = wvi_member_verify(member);
-  if (status == WV_OK) status = wvi_dict_put(load->dict, name, a);
-  wv_release(a);
+  WVI_TRY(wvi_batch_add(&p->batch, &member->source, layout, &a));
+  wv_release(item->value);
+  item->value = a;
+  return member->source.random_access ? WV_OK : wvi_member_verify(member);
+}
+
+static wv_status read_member(pass *p, const zip_stat_t *facts, wvi_named *item) {
+  pending *entry = malloc(sizeof *entry);
+  if (!entry) return WVI_NO_HOST_MEMORY();
+  wvi_layout layout = {.dtype = WVI_NO_DTYPE};
+  wv_status status = wvi_member_open(p->archive, facts, &entry->member);
+  if (status == WV_OK) status = read_header(p->load, &entry->member, item->name, &layout);
+  const bool has_data = p->with_data && layout.dtype != WVI_NO_DTYPE;
+  if (status == WV_OK && has_data) status = read_data(p, &entry->member, &layout, item);
+  wvi_member_close(&entry->member);
+  if (status == WV_OK && has_data && entry->member.source.random_access) {
+    entry->name = item->name;
+    entry->next = p->pending;
+    p->pending = entry;
+  } else {
+    free(entry);
+  }
   return status;
 }
 
 /* The first pass gives each wanted entry its place in the dictionary. Of two with one name the later wins, as
  * in NumPy. */
-static wv_status visit_member(const wvi_load *load, wvi_archive *archive, const zip_stat_t *facts,
-                              const char *name, bool with_data) {
-  wvi_named *item = wvi_names_find(&load->dict->arrays, name);
-  if (!with_data && !item && wvi_load_wants(load, name))
-    WVI_TRY(wvi_names_add(&load->dict->arrays, name, &item));
+static wv_status visit_member(pass *p, const zip_stat_t *facts, const char *name) {
+  wvi_names *arrays = &p->load->dict->arrays;
+  wvi_named *item = wvi_names_find(arrays, name);
+  if (!p->with_data && !item && wvi_load_wants(p->load, name)) WVI_TRY(wvi_names_add(arrays, name, &item));
   if (!item) return WV_OK;
-  wv_status status = check_readable(facts);
-  if (status != WV_OK) return wvi_load_error_entry(load, name, status);
-  wvi_member member;
-  status = wvi_member_open(archive, facts, &member);
-  if (status == WV_OK) status = read_member(load, &member, name, with_data);
-  wvi_member_close(&member);
-  return status;
+  const wv_status status = check_readable(facts);
+  return status == WV_OK ? read_member(p, facts, item) : wvi_load_error_entry(p->load, name, status);
 }
 
-static wv_status visit_members(const wvi_load *load, wvi_archive *archive, bool with_data) {
-  for (zip_int64_t i = 0; i < zip_get_num_entries(archive->zip, 0); i++) {
+static wv_status visit_members(pass *p) {
+  for (zip_int64_t i = 0; i < zip_get_num_entries(p->archive->zip, 0); i++) {
     zip_stat_t facts;
-    WVI_TRY(describe(archive, i, &facts));
+    WVI_TRY(describe(p->archive, i, &facts));
     if (has_suffix(facts.name, "/")) continue; /* a folder */
     const size_t suffix = has_suffix(facts.name, WVI_NPY_SUFFIX) ? strlen(WVI_NPY_SUFFIX) : 0;
     char *name = strndup(facts.name, strlen(facts.name) - suffix);
     if (!name) return WVI_NO_HOST_MEMORY();
-    const wv_status status = wvi_about_entry(name, visit_member(load, archive, &facts, name, with_data));
+    const wv_status status = wvi_about_entry(name, visit_member(p, &facts, name));
     free(name);
     WVI_TRY(status);
   }
   return WV_OK;
 }
 
+static wv_status run_pass(const wvi_load *load, wvi_archive *archive, bool with_data) {
+  pass p = {load, archive, with_data, {.device = load->device}, NULL};
+  wv_status status = wvi_batch_finish(&p.batch, visit_members(&p));
+  while (p.pending) {
+    pending *entry = p.pending;
+    p.pending = entry->next;
+    if (status == WV_OK) status = wvi_about_entry(entry->name, wvi_member_verify(&entry->member));
+    free(entry);
+  }
+  return status;
+}
+
 static wv_status read_archive(const wvi_load *load, int descriptor, size_t size) {
   wvi_archive archive;
   wv_status status = wvi_archive_open(descriptor, size, false, &archive);
   if (status == WV_OK) status = check_directory(&archive);
-  if (status == WV_OK) status = visit_members(load, &archive, false);
-  if (status == WV_OK) status = visit_members(load, &archive, true);
+  if (status == WV_OK) status = run_pass(load, &archive, false);
+  if (status == WV_OK) status = run_pass(load, &archive, true);
   wvi_archive_close(&archive);
   return status;
 }

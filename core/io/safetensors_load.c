@@ -29,14 +29,14 @@ static wv_status read_metadata(const wvi_load *load, json_t *metadata) {
   return WV_OK;
 }
 
-static wv_status read_tensor(const wvi_load *load, wvi_source *source, const wvi_file_tensor *tensor,
-                             wvi_named *item) {
+static wv_status read_tensor(const wvi_load *load, wvi_batch *batch, wvi_source *source,
+                             const wvi_file_tensor *tensor, wvi_named *item) {
   if (item) {
     wvi_layout layout;
     const wv_status status = wvi_tensor_layout(tensor, &layout);
     if (status == WV_OK) {
       wv_array *a = NULL;
-      WVI_TRY(wvi_read_array(source, &layout, load->device, &a));
+      WVI_TRY(wvi_batch_add(batch, source, &layout, &a));
       item->value = a;
       return WV_OK;
     }
@@ -48,11 +48,15 @@ static wv_status read_tensor(const wvi_load *load, wvi_source *source, const wvi
 /* Reads the named entries; of a shard, only those that `assigned` has. */
 static wv_status read_data(const wvi_load *load, wvi_source *source, const wvi_safetensors_header *header,
                            const json_t *assigned) {
-  for (const wvi_file_tensor *tensor = header->tensors; tensor < header->tensors + header->count; tensor++) {
+  wvi_batch batch = {.device = load->device};
+  wv_status status = WV_OK;
+  for (size_t i = 0; i < header->count && status == WV_OK; i++) {
+    const wvi_file_tensor *tensor = &header->tensors[i];
     const bool here = !assigned || json_object_get(assigned, tensor->name);
     wvi_named *item = here ? wvi_names_find(&load->dict->arrays, tensor->name) : NULL;
-    WVI_TRY(wvi_about_entry(tensor->name, read_tensor(load, source, tensor, item)));
+    status = wvi_about_entry(tensor->name, read_tensor(load, &batch, source, tensor, item));
   }
+  WVI_TRY(wvi_batch_finish(&batch, status));
   return read_metadata(load, json_object_get(header->root, WVI_SAFETENSORS_METADATA));
 }
 

@@ -5,8 +5,8 @@
 
 /* Bytes with a long period, so that a piece in the wrong place shows. They deflate quickly. */
 static wv_array *pattern(int64_t bytes) {
-  uint8_t *values = malloc((size_t)bytes);
-  for (int64_t i = 0; i < bytes; i++) values[i] = (uint8_t)(i / 1000 % 251);
+  uint8_t *values = malloc((size_t)bytes + 1);
+  for (int64_t i = 0; i < bytes; i++) values[i] = (uint8_t)((i / 1000 + bytes) % 251);
   wv_array *a = wv_from_host(s, values, WV_DIMS(bytes), WV_UINT8);
   free(values);
   return a;
@@ -24,6 +24,22 @@ static void many_pieces_come_back_without_a_second_copy(void **state) {
     assert_in_range(wv_stat(device, WV_STAT_BYTES_PEAK) - before, wv_size(a), wv_size(a) * 101 / 100);
     assert_string_equal(wv_device_of(back), device);
     assert_same(back, a);
+  }
+}
+
+/* Of sizes around the limits for sharing pages and threads. */
+static void many_arrays_come_back_and_are_freed_one_by_one(void **state) {
+  const int64_t sizes[] = {1, 131072, 0, 2097153, 77, 400001, 131071, 3000000, 150000};
+  const char *names[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i"};
+  wv_dict *d = wv_dict_new(s);
+  for (size_t i = 0; i < COUNT_OF(sizes); i++) wv_dict_set(d, names[i], pattern(sizes[i]));
+  for (const file_format *f = formats + NPZ; f < formats + SHARDED; f++) {
+    assert_ok(f->save(d, f->path));
+    wv_dict *back = f->load(s, f->path, NULL);
+    for (size_t i = 1; i < COUNT_OF(sizes); i += 4) assert_true(wv_dict_remove(back, names[i]));
+    assert_ok(wv_trim_cache(NULL));
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+      if (i % 4 != 1) assert_same(wv_dict_get(s, back, names[i]), wv_dict_get(s, d, names[i]));
   }
 }
 
@@ -107,6 +123,7 @@ static void a_pipe_gets_no_memory_on_its_word(void **state) {
 int test_transfers(void) {
   const struct CMUnitTest tests[] = {
       FILE_TEST(many_pieces_come_back_without_a_second_copy),
+      FILE_TEST(many_arrays_come_back_and_are_freed_one_by_one),
       FILE_TEST(a_pipe_carries_every_format),
       FILE_TEST(a_pipe_gives_one_array_at_a_time),
       FILE_TEST(a_pipe_gets_no_memory_on_its_word),
