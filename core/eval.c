@@ -1,9 +1,12 @@
 /* The executor: it has a plan made, gives it memory, runs it, and hands the results to their nodes. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/activity.h"
 #include "backend/handback.h"
 #include "backend/registry.h"
+#include "backend/routines/callback.h"
+#include "core/dims.h"
 #include "core/lock.h"
 #include "core/plan/plan.h"
 
@@ -63,11 +66,30 @@ static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
   return WV_OK;
 }
 
+/* A user's function never sees the values from a bad index. Its result is then zeros that carry the fault. */
+static wv_status run_callback(const wvi_task *task, const wvi_job *job) {
+  WVI_TRY(wvi_doubt_settle(task->doubt));
+  const char *fault = wvi_doubt_fault(task->doubt);
+  if (!fault) return task->device->backend->routines[WVI_CALLBACK](task->device, job);
+  const wvi_tensor *out = &job->output;
+  memset(out->data, 0, (size_t)wvi_shape_size(out->rank, out->shape) * wvi_dtypes[out->dtype].size);
+  wvi_callback_abandon(task->detail, WVI_FAIL(WV_ERR_INDEX, "%s", fault));
+  return WV_OK;
+}
+
+/* After a failure. The results of those that have run are kept. */
+static void abandon_callbacks(const wvi_plan *plan, wv_status status) {
+  for (const wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
+    if (wvi_is_callback(task) && !plan->slots[task->bindings[task->binding_count - 1].slot].buffer)
+      wvi_callback_abandon(task->detail, status);
+}
+
 static wv_status run_routine(const wvi_task *task, int input_count) {
   wvi_routine_function *routine = task->device->backend->routines[task->routine];
   if (!routine)
     return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->detail->name, task->device->name);
   wvi_job job = {task->detail, task->tensors, input_count, task->tensors[input_count], NULL};
+  if (wvi_is_callback(task)) return run_callback(task, &job);
   return task->doubt ? wvi_doubt_run(task->doubt, routine, &job) : routine(task->device, &job);
 }
 
@@ -157,6 +179,7 @@ static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_sc
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
   wv_status status = execute(plan);
+  if (status != WV_OK) abandon_callbacks(plan, status);
   commit(plan, status != WV_OK, in_open_scope);
   for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
     if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)

@@ -8,6 +8,7 @@ target_sources(weave_objects PRIVATE routines/scan.c)
 
 target_sources(weave_objects PRIVATE routines/blas.c routines/matmul.c routines/matmul_plan.c)
 
+target_sources(weave_objects PRIVATE routines/callback.c)
 set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
 set(variants baseline)

@@ -9,6 +9,7 @@
 #include "backend/cpu/engine.h"
 #include "backend/cpu/routines/matmul.h"
 #include "backend/cpu/threads.h"
+#include "backend/routines/callback.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/scan.h"
 #include "backend/routines/scatter.h"
@@ -77,6 +78,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .download = copy,
                                       .run = run,
                                       .routines[WVI_SCAN] = wvi_cpu_scan,
+                                      .routines[WVI_CALLBACK] = wvi_cpu_callback,
                                       .routines[WVI_GATHER] = wvi_cpu_gather,
                                       .routines[WVI_SCATTER] = wvi_cpu_scatter,
                                       .routines[WVI_SORT] = wvi_cpu_sort,

@@ -7,6 +7,7 @@ target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c r
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c routines/sort_pairs.c)
 add_subdirectory(module)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_write.c)
+target_sources(weave_objects PRIVATE routines/custom_kernel.c)
 add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/scan.c)
 

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "backend/activity.h"
+#include "backend/rocm/kernel_utils.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
 #include "backend/rocm/routines/matmul.h"
+#include "backend/routines/custom_kernel.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/scan.h"
 #include "backend/routines/scatter.h"
@@ -125,6 +127,17 @@ static wv_status synchronize_all(wvi_device *device) {
   return gpu->platform->synchronize_all(gpu->context);
 }
 
+static wv_status check_grid(wvi_device *device, int64_t blocks, int threads) {
+  const wvi_card *card = &((wvi_gpu *)device)->card;
+  if (threads < 1 || threads > card->max_threads)
+    return WVI_FAIL(WV_ERR_ARGUMENT, "a block on %s has from 1 to %d threads, not %d", device->name,
+                    card->max_threads, threads);
+  const uint32_t most = wvi_grid_for(card, INT64_MAX, threads);
+  if (blocks >= 1 && blocks <= most) return WV_OK;
+  return WVI_FAIL(WV_ERR_ARGUMENT, "a grid on %s has from 1 to %u blocks of %d threads, not %lld",
+                  device->name, most, threads, (long long)blocks);
+}
+
 static const wvi_backend backend = {.allocate = allocate,
                                     .free = free_memory,
                                     .upload = upload,
@@ -137,6 +150,8 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .routines[WVI_SORT] = wvi_gpu_sort,
                                     .routines[WVI_MATMUL] = wvi_gpu_matmul,
                                     .synchronize = synchronize,
+                                    .routines[WVI_CUSTOM_KERNEL] = wvi_gpu_custom_kernel,
+                                    .check_grid = check_grid,
                                     .stream = stream,
                                     .synchronize_all = synchronize_all,
                                     /* What a block can hold in registers. */

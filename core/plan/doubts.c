@@ -33,6 +33,8 @@ bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan) {
     if (own > age) age = own;
   }
   for (int32_t i = 0; made && i < p->nodes.count; i++) made = gather(&p->nodes.at[i], of, age + 1, &of[i]);
+  for (int32_t t = 0; made && t < plan->task_count; t++)
+    if (wvi_is_callback(&plan->tasks[t])) plan->tasks[t].doubt = wvi_doubt_inherit(of[plan->tasks[t].source]);
   for (int32_t i = 0; made && i < plan->result_count; i++)
     plan->results[i].doubt = wvi_doubt_inherit(of[plan->results[i].source]);
   for (int32_t i = 0; of && i < p->nodes.count; i++) wvi_doubt_release(of[i]);

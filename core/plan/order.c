@@ -47,7 +47,8 @@ static void note_facts(wvi_listed *listed) {
     return;
   }
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
-  if (node->assigned & ~WVI_ONCE_ASSIGNED) listed->facts |= WVI_WANTED;
+  const bool runs_once = node->kind == WVI_NODE_ROUTINE && node->op == WVI_CALLBACK;
+  if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once) listed->facts |= WVI_WANTED;
   if (listed->facts & WVI_WANTED && node->scopes == 0) listed->facts |= WVI_LOOSE;
 }
 

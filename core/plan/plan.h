@@ -51,8 +51,12 @@ typedef struct {
       wvi_tensor *tensors;
     };
   };
-  wvi_doubt *doubt; /* of a routine that checks indices */
+  wvi_doubt *doubt; /* of a routine that checks indices, or of a callback's inputs */
 } wvi_task;
+
+static inline bool wvi_is_callback(const wvi_task *task) {
+  return task->kind == WVI_TASK_ROUTINE && task->routine == WVI_CALLBACK;
+}
 
 /* A node whose value a slot holds. It is stored if the slot is still full at the end. */
 typedef struct {

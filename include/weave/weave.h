@@ -15,6 +15,7 @@
 #include <weave/array.h>
 #include <weave/assemble.h>
 #include <weave/create.h>
+#include <weave/custom.h>
 #include <weave/device.h>
 #include <weave/dict.h>
 #include <weave/elementwise.h>

@@ -32,6 +32,13 @@
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, sums) HIPSIM_MATRIX(32, 8, 1, a, b, sums)
 #define __builtin_nontemporal_load(address) (*(address))
 #define __builtin_nontemporal_store(value, address) ((void)(*(address) = (value)))
+#define __hip_atomic_fetch_add(address, value, order, scope)                                                 \
+  ({                                                                                                         \
+    __auto_type hipsim_at = (address);                                                                       \
+    __auto_type hipsim_old = *hipsim_at;                                                                     \
+    *hipsim_at += (value);                                                                                   \
+    hipsim_old;                                                                                              \
+  })
 #define always_inline noinline /* which compiles several times faster */
 #define __global__
 #define __device__
@@ -45,7 +52,6 @@
 
 /* One thread runs at a time, so an atomic is a plain update. To make a loop go round as it would with rivals,
  * every other weak compare-and-swap fails. */
-#define __hip_atomic_fetch_add(at, value, order, scope) (*(at) += (value))
 #define __hip_atomic_fetch_max(at, value, order, scope) (*(at) = *(at) < (value) ? (value) : *(at))
 #define __hip_atomic_fetch_min(at, value, order, scope) (*(at) = *(at) > (value) ? (value) : *(at))
 #define __hip_atomic_compare_exchange_weak(at, seen, wanted, success, failure, scope)                        \

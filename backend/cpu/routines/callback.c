@@ -1,0 +1,28 @@
+#include "backend/routines/callback.h"
+
+#include <stdio.h>
+
+#include "backend/backend.h"
+
+wv_status wvi_cpu_callback(wvi_device *device, const wvi_job *job) {
+  (void)device;
+  const wvi_callback_detail *detail = (const wvi_callback_detail *)job->detail;
+  const void *inputs[WVI_MAX_ROUTINE_INPUTS];
+  for (int i = 0; i < job->input_count; i++) inputs[i] = job->inputs[i].data;
+  char before[WVI_MESSAGE_SIZE];
+  (void)snprintf(before, sizeof before, "%s", wv_last_error());
+  wvi_set_error("the function failed without a message");
+  const wv_status status = detail->op.run(detail->op.context, inputs, job->output.data);
+  if (status != WV_OK) return WVI_FAIL(status, "%s: %s", detail->name, wv_last_error());
+  wvi_set_error("%s", before);
+  return WV_OK;
+}
+
+void wvi_callback_abandon(const wvi_detail *detail, wv_status status) {
+  const wv_host_op *op = &((const wvi_callback_detail *)detail)->op;
+  if (!op->abandon) return;
+  char reason[WVI_MESSAGE_SIZE];
+  (void)snprintf(reason, sizeof reason, "%s", wv_last_error());
+  op->abandon(op->context, status);
+  wvi_set_error("%s", reason);
+}

@@ -1,0 +1,25 @@
+/* WVI_CALLBACK: a user's function, on the CPU alone. Its inputs are dense.
+ *
+ * It may have effects, so the planner always stores its result, and the executor runs it only once every
+ * index check behind it has passed. */
+#ifndef WEAVE_ROUTINES_CALLBACK_H
+#define WEAVE_ROUTINES_CALLBACK_H
+
+#include <weave/custom.h>
+
+#include "backend/routine.h"
+
+typedef struct {
+  wvi_detail base;
+  wv_host_op op;
+  struct wvi_handback *handback;
+  char name[];
+} wvi_callback_detail;
+
+wvi_routine_function wvi_cpu_callback;
+
+/* Tells the user's op that it will not get its result, for the reason in the thread's message, which stays.
+ */
+void wvi_callback_abandon(const wvi_detail *detail, wv_status status);
+
+#endif
