@@ -4,6 +4,7 @@ project(weave VERSION 0.1.0 LANGUAGES C
 
 option(WEAVE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEAVE_BUILD_PROGRAMS "Build the examples, the tools and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(WEAVE_BUILD_MPI "Build weave::mpi, if MPI is installed" ${PROJECT_IS_TOP_LEVEL})
 option(WEAVE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -53,6 +54,15 @@ target_link_options(weave PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/
                                   LINKER:-z,nodelete)
 
 include(cmake/Install.cmake)
+
+if(WEAVE_BUILD_MPI)
+  find_package(MPI 3.0 QUIET COMPONENTS C)
+  if(MPI_FOUND)
+    add_subdirectory(mpi)
+  else()
+    message(STATUS "No MPI was found, so weave::mpi is left out. On Debian and Ubuntu, install libopenmpi-dev.")
+  endif()
+endif()
 
 # The static library with its private headers, for unit tests and tools.
 add_library(weave_internal INTERFACE)
