@@ -7,24 +7,8 @@
 set -uo pipefail
 check=$1 program=$2
 shift 2
-
-fail() {
-  printf '%s\nFAILED: %s\n' "$output" "$1"
-  exit 1
-}
-
-# run STATUS ARGUMENT...
-run() {
-  output=$("$program" "${@:2}" 2>&1)
-  local status=$?
-  if [[ $status == 1 && $output == *'no device "gpu"'* ]]; then
-    echo "$output"
-    exit 77
-  fi
-  [[ $status == "$1" ]] || fail "exit status $status, not $1"
-}
-
-expect() { grep -qE -- "$1" <<<"$output" || fail "no line matches $1"; }
+# shellcheck source=tests/examples/output.sh
+source "$(dirname "$0")/output.sh"
 
 case $check in
 hello)
