@@ -17,7 +17,8 @@ static wv_dtype working_dtype(const wvi_product *p) {
 
 size_t wvi_product_threads(const wvi_product *p) {
   const double work = wvi_product_work(p) * (p->m < READ_WORK ? READ_WORK / (double)p->m : 1);
-  return work < THREAD_WORK ? 1 : work > THREAD_WORK * 4096 ? 4096 : (size_t)(work / THREAD_WORK);
+  /* The second thread costs most, since on a busy machine the caller may have to wait for it. */
+  return work < 3 * THREAD_WORK ? 1 : work > THREAD_WORK * 4096 ? 4096 : (size_t)(work / THREAD_WORK);
 }
 
 /* The library copies both operands, which thin and small products do not repay. */
