@@ -1,4 +1,5 @@
 /* What gradients and attention cost in kernels, memory and compiles. Runs on the default device. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "differences.h"
@@ -71,7 +72,15 @@ static void a_growing_cache_is_not_copied_and_compiles_little(void **state) {
     assert_int_equal(
         kernels_for(WV_ARRAYS(wv_scaled_dot_product_attention(s, query, seen, seen, 0.125, true))), 4);
   }
-  assert_in_range(counter(WV_STAT_KERNELS_COMPILED) - before, 0, 8);
+  assert_in_range(counter(WV_STAT_KERNELS_COMPILED) - before, 0, 7);
+}
+
+static void a_custom_kernel_has_no_rule(void **state) {
+  if (strcmp(wv_scope_device(s), "cpu") == 0) skip();
+  const wv_kernel twice = {"twice", "x", "y", "store(y, 0, 2 * load(x, 0));", NULL, 0};
+  wv_array *x = stored(WV_DIMS(1), WV_FLOAT32), *y = NULL;
+  assert_ok(wv_custom_kernel(s, &twice, &x, 1, &(wv_output){WV_DIMS(1), WV_FLOAT32}, 1, 1, 1, &y));
+  assert_error(gradient(wv_add(s, x, y), x), WV_ERR_ARGUMENT, "grad: *twice has no gradient rule*");
 }
 
 static void each_rule_runs_where_its_op_did(void **state) {
@@ -93,11 +102,13 @@ static void each_rule_runs_where_its_op_did(void **state) {
 }
 
 int main(void) {
+  setenv("WEAVE_CACHE_DIR", "/dev/null/none", 1);
   const struct CMUnitTest tests[] = {
       DEVICE_TEST(the_backward_pass_fuses),
       DEVICE_TEST(a_stopped_gradient_takes_no_kernel),
       DEVICE_TEST(many_slices_share_one_gradient),
       DEVICE_TEST(a_growing_cache_is_not_copied_and_compiles_little),
+      DEVICE_TEST(a_custom_kernel_has_no_rule),
       DEVICE_TEST(each_rule_runs_where_its_op_did),
   };
   return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;

@@ -135,11 +135,14 @@ static void choose_tile(const wvi_survey *s, wvi_variant *v) {
   if (kernel->reduced_rank > 1 && size_b % v->tile_b && has_arg_fold(kernel)) v->tile_b = 1;
 }
 
-/* Tiles for each thread come in four sizes for each doubling, so that few kernels serve all lengths. */
-static int bucket_step(int64_t tiles) { return (int)wvi_max(wvi_pow2_above(tiles) / 8, 1); }
+/* Tiles for each thread come in four sizes for each doubling, so that few kernels serve all lengths. In a
+ * small launch, such as attention to a growing cache, idle tiles cost nothing, and there is one size. */
+static int bucket_step(const wvi_survey *s, int64_t tiles) {
+  return (int)wvi_max(wvi_pow2_above(tiles) / (s->points < WVI_LARGE ? 2 : 8), 1);
+}
 
-static int bucket(int64_t tiles) {
-  return (int)(wvi_ceil_div(wvi_min(tiles, 1 << 20), bucket_step(tiles)) * bucket_step(tiles));
+static int bucket(const wvi_survey *s, int64_t tiles) {
+  return (int)(wvi_ceil_div(wvi_min(tiles, 1 << 20), bucket_step(s, tiles)) * bucket_step(s, tiles));
 }
 
 static int tile_bytes(const wvi_survey *s, const wvi_variant *v) {
@@ -195,16 +198,16 @@ static bool choose_held(const wvi_survey *s, wvi_variant *v, const wvi_geometry 
   /* Merging across rows is costly, so there as few threads as possible share a row. */
   const int wanted = wvi_pow2_above(wvi_ceil_div(g->row_tiles, tiles_in_flight(s, v)));
   int threads_b = v->across_rows ? 1 : (int)wvi_min(wvi_max(wanted, lanes_along(s, v, g)), WVI_BLOCK);
-  while (bucket(wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= 1024) threads_b *= 2;
+  while (bucket(s, wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= 1024) threads_b *= 2;
   if (threads_b * lanes_a > wvi_min(s->card->max_threads, 1024)) return false;
-  const int tiles = bucket(wvi_ceil_div(g->row_tiles, threads_b));
+  const int tiles = bucket(s, wvi_ceil_div(g->row_tiles, threads_b));
   if (v->across_rows && s->points >= WVI_LARGE) threads_b = (int)wvi_ceil_div(g->row_tiles, tiles);
   v->family = WVI_FOLD_HELD;
   v->threads_b = (uint16_t)threads_b;
   v->threads_a = (uint16_t)(lanes_a * wvi_max(1, HELD_BLOCK / (threads_b * lanes_a)));
   v->unroll = (uint8_t)tiles;
   const int64_t beyond = tiles - g->row_tiles / threads_b;
-  v->spare = (uint8_t)(beyond ? wvi_max(beyond, bucket_step(tiles)) : 0);
+  v->spare = (uint8_t)(beyond ? wvi_max(beyond, bucket_step(s, tiles)) : 0);
   stage_stores(s, v);
   return fits_shared(s, v);
 }
