@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/activity.h"
+
 #define MAX_THREADS 1024
 
 static size_t thread_count;
@@ -22,6 +24,10 @@ static void abandon_pool(void) {
   if (pool) abandoned = pool;
   pool = NULL;
   atomic_flag_clear(&pool_taken);
+}
+
+__attribute__((constructor(WVI_FORK_INNER_LOCK))) static void guard_fork(void) {
+  (void)pthread_atfork(NULL, NULL, abandon_pool);
 }
 
 static long allowed_cores(void) {
@@ -38,7 +44,7 @@ static void configure(void) {
   const long count = wanted >= 1 && wanted <= MAX_THREADS && *end == '\0' ? wanted : cores;
   /* Idle workers spin for a while, unless that would keep others off the cores. */
   pool_flags = count > cores ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
-  thread_count = pthread_atfork(NULL, NULL, abandon_pool) == 0 ? (size_t)count : 1;
+  thread_count = (size_t)count;
 }
 
 size_t wvi_thread_count(void) {
@@ -53,9 +59,7 @@ static void *wait_for_lock(void *lock) {
   return NULL;
 }
 
-/* pthreadpool waits for ever for a thread that the system has refused, as under a container's limit of
- * processes. So this finds out first how many can run at once, the caller among them. */
-static size_t possible_threads(size_t wanted) {
+static bool can_run_at_once(size_t wanted) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_t threads[MAX_THREADS];
   size_t count = 1;
@@ -63,20 +67,27 @@ static size_t possible_threads(size_t wanted) {
   while (count < wanted && pthread_create(&threads[count], NULL, wait_for_lock, &lock) == 0) count++;
   pthread_mutex_unlock(&lock);
   for (size_t i = 1; i < count; i++) pthread_join(threads[i], NULL);
-  /* At the limit, leave room: the program needs threads too, and one just joined may still be counted. */
-  return count == wanted ? count : 1;
+  return count == wanted;
 }
 
-/* Workers inherit a mask that leaves the program's signals to the program's own threads. */
-static pthreadpool_t create_pool(void) {
+void *wvi_start_threads(void *(*start)(size_t threads), size_t threads) {
   sigset_t blocked, before;
   sigfillset(&blocked);
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  pthreadpool_t created = pthreadpool_create(possible_threads(wvi_thread_count()));
+  if (!threads) threads = (size_t)allowed_cores();
+  void *started = can_run_at_once(threads) ? start(threads) : NULL;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return created;
+  return started;
+}
+
+static void *create_pool(size_t threads) { return pthreadpool_create(threads); }
+
+/* With one thread, a pool starts none. */
+static pthreadpool_t make_pool(void) {
+  pthreadpool_t made = wvi_start_threads(create_pool, wvi_thread_count());
+  return made ? made : pthreadpool_create(1);
 }
 
 void wvi_run_workers(void (*work)(void *context, size_t worker), void *context, size_t workers) {
@@ -84,7 +95,7 @@ void wvi_run_workers(void (*work)(void *context, size_t worker), void *context, 
     for (size_t w = 0; w < workers; w++) work(context, w);
     return;
   }
-  if (!pool) pool = create_pool();
+  if (!pool) pool = make_pool();
   pthreadpool_parallelize_1d(pool, work, context, workers, pool_flags); /* with no pool, it loops */
   atomic_flag_clear_explicit(&pool_taken, memory_order_release);
 }

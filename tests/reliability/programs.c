@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+_Atomic int open_loans;
+
 static bool succeeds(workbench *w, wv_status status) {
   if (w->status == WV_OK) w->status = status;
   return status == WV_OK;
@@ -52,9 +54,150 @@ static wv_array *npy_and_text(workbench *w) {
   return wv_from_host(w->s, text, WV_DIMS((int64_t)strlen(text)), WV_INT8);
 }
 
+static wv_array *count_to(wv_scope *s, int64_t count) { return wv_arange(s, 0, (double)count, 1, WV_INT32); }
+
+static wv_array *three_rows(wv_scope *s, wv_array *a) { return wv_slice(s, a, 0, 0, 3, 1); }
+
+static wv_array *rows(wv_scope *s, int32_t first, int32_t second, int32_t third) {
+  return wv_from_host(s, (int32_t[]){first, second, third}, WV_DIMS(3), WV_INT32);
+}
+
+/* Each update reads what the one before it wrote in the state's memory. */
+static wv_array *assembly(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *a = w->state;
+  for (int round = 0; round < 2; round++)
+    a = wv_slice_update(s, a, scaled(s, three_rows(s, a), 2), WV_DIMS(round + 1, 0));
+  return wv_concatenate(s, WV_ARRAYS(a, w->x), 0);
+}
+
+static wv_array *gathers(workbench *w) {
+  wv_array *picked = wv_take(w->s, w->state, rows(w->s, 7, -2, 1), 0);
+  return wv_take(w->s, picked, rows(w->s, 2, 2, 0), 0);
+}
+
+/* No failure may make a bad index pass. */
+static wv_array *bad_index(workbench *w) {
+  wv_array *bad = scaled(w->s, wv_take(w->s, w->x, rows(w->s, 0, ROWS, 1), 0), 2);
+  for (int attempt = 0; attempt < 2; attempt++) {
+    const wv_status status = wv_eval(&bad, 1);
+    if (status == WV_OK) w->status = WV_ERR_ARGUMENT;
+    if (status != WV_ERR_INDEX) succeeds(w, status);
+  }
+  return w->status == WV_OK ? wv_take(w->s, w->x, rows(w->s, 0, 2, 1), 0) : NULL;
+}
+
+/* An update that were made twice would show. The sums are exact, so their order does not. */
+static wv_array *scatters(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *a = wv_scatter_add(s, w->state, rows(s, 5, 1, 5), three_rows(s, w->x), 0, WV_SCATTER_SHARED);
+  a = wv_scatter_add(s, a, rows(s, 1, 1, 2), three_rows(s, w->x), 0, WV_SCATTER_ATOMIC);
+  return wv_scatter(s, a, rows(s, 0, 3, 7), three_rows(s, w->x), 0, WV_SCATTER_EXCLUSIVE);
+}
+
+/* x, over and over, as one vector. */
+static wv_array *repeated(workbench *w, int64_t times) {
+  return wv_reshape(w->s, wv_broadcast_to(w->s, w->x, WV_DIMS(times, ROWS, COLUMNS)), WV_DIMS(-1));
+}
+
+static wv_array *long_scatter(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *updates = repeated(w, 12),
+           *places = wv_remainder(s, count_to(s, wv_size(updates)), wv_int(s, 101));
+  return wv_scatter_add(s, wv_reshape(s, w->state, WV_DIMS(-1)), places, updates, 0, WV_SCATTER_SHARED);
+}
+
+static wv_array *sorts(workbench *w) {
+  wv_array *places, *largest = wv_topk(w->s, w->state, 3, 1, &places);
+  return wv_add(w->s, wv_add(w->s, largest, places), wv_median(w->s, w->x, WV_DIMS(1), true));
+}
+
+static wv_array *long_sort(workbench *w) {
+  wv_array *small = wv_astype(w->s, repeated(w, 48), WV_INT8);
+  return wv_slice(w->s, wv_argsort(w->s, small, 0), 0, 0, WV_NONE, 48);
+}
+
+static wv_array *products(workbench *w) {
+  return wv_einsum(w->s, "ij,kj,kl->il", WV_ARRAYS(w->x, w->state, w->x));
+}
+
+/* Large enough for OpenBLAS, and so only on the CPU. The sums are exact. */
+static wv_array *large_product(workbench *w) {
+  wv_scope *s = w->s;
+  succeeds(w, wv_scope_use(s, "cpu"));
+  wv_array *square = wv_reshape(s, repeated(w, ROWS * COLUMNS), WV_DIMS(ROWS * COLUMNS, -1));
+  return wv_slice(s, wv_matmul(s, square, square), 0, 0, 1, 1);
+}
+
+static void take_back(void *unused) { open_loans--; }
+
+static wv_array *halved_gradient(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
+                                 size_t which, void *context) {
+  return scaled(s, cotangent, 0.5);
+}
+
+static wv_array *gradient(workbench *w) {
+  wv_scope *s = w->s;
+  open_loans++;
+  wv_array *hidden = wv_custom_vjp(s, wv_tanh(s, w->state), &w->state, 1, halved_gradient, NULL, take_back);
+  wv_array *logits = wv_take(s, wv_multiply(s, hidden, w->state), rows(s, 4, 0, 4), 0), *slope;
+  succeeds(w, wv_grad(s, wv_mean(s, wv_cross_entropy(s, logits, rows(s, 9, 2, 23)), WV_ALL_AXES, false),
+                      &w->state, 1, &slope));
+  return wv_subtract(s, w->state, slope);
+}
+
+static wv_array *shared_memory(workbench *w) {
+  const void *data;
+  struct DLManagedTensorVersioned *tensor;
+  if (!succeeds(w, wv_data(w->x, &data, NULL)) ||
+      !succeeds(w, wv_to_dlpack(scaled(w->s, w->state, 2), &tensor)))
+    return NULL;
+  open_loans++;
+  wv_array *adopted = wv_adopt(w->s, data, WV_DIMS(COLUMNS), NULL, WV_FLOAT32, take_back, NULL);
+  return wv_add(w->s, adopted, wv_from_dlpack(w->s, tensor));
+}
+
+static wv_dict *both_inputs(workbench *w) {
+  wv_dict *d = wv_dict_new(w->s);
+  succeeds(w, wv_dict_set(d, "x", w->x));
+  succeeds(w, wv_dict_set(d, "state", scaled(w->s, w->state, 2)));
+  succeeds(w, wv_dict_set_metadata(d, "rate", "0.5"));
+  return d;
+}
+
+static wv_array *sum_of_entries(workbench *w, const wv_dict *d) {
+  return wv_add(w->s, wv_dict_get(w->s, d, "x"), wv_dict_get(w->s, d, "state"));
+}
+
+static wv_array *safetensors(workbench *w) {
+  if (!succeeds(w, wv_save_safetensors(both_inputs(w), w->path))) return NULL;
+  return sum_of_entries(w, wv_load_safetensors(w->s, w->path, NULL));
+}
+
+static wv_array *npz(workbench *w) {
+  if (!succeeds(w, wv_save_npz(both_inputs(w), w->path, true))) return NULL;
+  return sum_of_entries(w, wv_load_npz(w->s, w->path, NULL));
+}
+
 const program programs[] = {
-    {"fused_rows", fused_rows},   {"in_place", in_place},         {"long_sum", long_sum},
-    {"two_devices", two_devices}, {"npy_and_text", npy_and_text},
+    {"fused_rows", fused_rows},
+    {"in_place", in_place},
+    {"long_sum", long_sum},
+    {"two_devices", two_devices},
+    {"npy_and_text", npy_and_text},
+    {"assembly", assembly},
+    {"gathers", gathers},
+    {"bad_index", bad_index},
+    {"scatters", scatters},
+    {"long_scatter", long_scatter},
+    {"sorts", sorts},
+    {"long_sort", long_sort},
+    {"products", products},
+    {"large_product", large_product},
+    {"gradient", gradient},
+    {"shared_memory", shared_memory},
+    {"safetensors", safetensors},
+    {"npz", npz},
 };
 const int program_count = sizeof programs / sizeof *programs;
 _Static_assert(sizeof programs / sizeof *programs <= MOST_PROGRAMS, "raise MOST_PROGRAMS");

@@ -23,6 +23,9 @@ typedef struct {
 extern const program programs[];
 extern const int program_count;
 
+/* The release functions that the library still has to call. */
+extern _Atomic int open_loans;
+
 typedef struct {
   size_t count;
   double at[MOST_VALUES];
@@ -45,7 +48,7 @@ wv_status run_program(const program *p, const char *device, values *out);
 /* Whether the program runs and gives these values. If not, it says why on stderr. */
 bool program_gives(const program *p, const char *device, const values *expected);
 
-/* Whether the device has no array and no active memory. */
+/* Whether the device has no array and no active memory, and no loan is open. */
 bool is_idle(const char *device);
 
 #endif

@@ -65,5 +65,6 @@ bool program_gives(const program *p, const char *device, const values *expected)
 }
 
 bool is_idle(const char *device) {
-  return wv_stat(device, WV_STAT_NODES_LIVE) == 0 && wv_stat(device, WV_STAT_BYTES_ACTIVE) == 0;
+  return wv_stat(device, WV_STAT_NODES_LIVE) == 0 && wv_stat(device, WV_STAT_BYTES_ACTIVE) == 0 &&
+         open_loans == 0;
 }

@@ -113,6 +113,37 @@ static void forty_levels_of_diamonds(void **state) {
 
 static void a_thousand_sums_of_neighbours(void **state) { assert_no_dearer_than_unfused(neighbours, 1000); }
 
+/* The links double and halve in turn. Their ends are x and 1, if none is lost or taken twice. */
+static void *differentiate_a_million_ops(void *out) {
+  double *ends = out;
+  wv_scope *inner = wv_scope_open("cpu");
+  wv_array *x = wv_from_host(inner, &(double){3}, WV_NO_DIMS, WV_FLOAT64), *y = x, *slope;
+  wv_array *factors[] = {wv_float(inner, 2), wv_float(inner, 0.5)};
+  for (int i = 0; i < 1000000; i++) y = wv_multiply(inner, y, factors[i % 2]);
+  if (wv_grad(inner, y, &x, 1, &slope) != WV_OK) print_error("%s\n", wv_last_error());
+  wv_retain(y);
+  wv_retain(slope);
+  wv_scope_close(inner);
+  if (wv_item(slope, &ends[1]) != WV_OK || wv_item(y, &ends[0]) != WV_OK)
+    print_error("%s\n", wv_last_error());
+  wv_release(y);
+  wv_release(slope);
+  return NULL;
+}
+
+/* In quadratic time it would not end. */
+static void a_million_ops_differentiate_on_a_small_stack(void **state) {
+  if (strcmp(wv_scope_device(s), "cpu") != 0) skip();
+  pthread_attr_t small;
+  pthread_t thread;
+  double ends[2] = {0, 0};
+  assert_int_equal(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, (size_t)256 * KIB), 0);
+  assert_int_equal(
+      pthread_create(&thread, &small, differentiate_a_million_ops, ends) || pthread_join(thread, NULL), 0);
+  pthread_attr_destroy(&small);
+  assert_true(ends[0] == 3 && ends[1] == 1);
+}
+
 /* What malloc has handed out. A sanitizer's does not say, so there it is 0. */
 static size_t heap_bytes(void) {
   const struct mallinfo2 heap = mallinfo2();
@@ -145,6 +176,7 @@ static void ten_thousand_shapes_leave_memory_and_kernels_bounded(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {DEVICE_TEST(limits_are_set_read_and_kept),
                                      cmocka_unit_test(the_least_limit_of_the_control_groups_counts),
+                                     DEVICE_TEST(a_million_ops_differentiate_on_a_small_stack),
                                      DEVICE_TEST(forty_levels_of_diamonds),
                                      DEVICE_TEST(a_thousand_sums_of_neighbours),
                                      DEVICE_TEST(ten_thousand_shapes_leave_memory_and_kernels_bounded)};

@@ -6,7 +6,7 @@
 
 #include "isolated.h"
 
-enum { THREADS = 8, MAILBOXES = 5, COPIES = 3 };
+enum { THREADS = 8, MAILBOXES = 5, COPIES = 3, STACK_BYTES = 256 << 10 };
 
 /* A result that several threads get, each with a reference of its own. */
 typedef struct {
@@ -100,9 +100,12 @@ static void *work(void *argument) {
 static void run_threads(void *(*body)(void *known)) {
   pthread_t threads[THREADS];
   assert_int_equal(pthread_barrier_init(&start, NULL, THREADS), 0);
-  for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_create(&threads[i], NULL, body, seen[i]), 0);
+  pthread_attr_t small;
+  assert_int_equal(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, STACK_BYTES), 0);
+  for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_create(&threads[i], &small, body, seen[i]), 0);
   for (int i = 0; i < THREADS; i++) assert_int_equal(pthread_join(threads[i], NULL), 0);
   pthread_barrier_destroy(&start);
+  pthread_attr_destroy(&small);
 }
 
 static void threads_share_results(void) {

@@ -5,10 +5,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 
 #include "backend/cpu/loops.h"
+#include "backend/cpu/threads.h"
 #include "backend/routines/matmul.h"
 
 enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112, BUILT_ON_PTHREADS = 1 };
@@ -45,21 +45,14 @@ static bool bind(void *library, const char *name, void *pointer) {
   return address != NULL;
 }
 
-/* The threads that it starts must leave the program's signals alone. */
-static void *open_library(void) {
-  sigset_t blocked, before;
-  sigfillset(&blocked);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGBUS);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+static void *open_library(size_t threads) {
+  (void)threads;
   void *library = dlopen("libopenblasp.so.0", RTLD_LAZY | RTLD_LOCAL); /* Fedora's build on pthreads */
-  if (!library) library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return library;
+  return library ? library : dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
 }
 
 static void load(void) {
-  void *library = wvi_blas_wanted() ? open_library() : NULL;
+  void *library = wvi_blas_wanted() ? wvi_start_threads(open_library, 0) : NULL;
   usable = library && bind(library, "cblas_sgemm", &blas.sgemm) &&
            bind(library, "cblas_dgemm", &blas.dgemm) && bind(library, "cblas_cgemm", &blas.cgemm) &&
            bind(library, "cblas_zgemm", &blas.zgemm) &&
