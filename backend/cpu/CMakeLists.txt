@@ -12,7 +12,8 @@ target_sources(weave_objects PRIVATE routines/callback.c)
 set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
 set(variants baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+# Races do not depend on the instruction set, so ThreadSanitizer gets by with one.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
   list(APPEND variants avx2 avx512)
   set_source_files_properties(loops.c TARGET_DIRECTORY weave_objects
                               PROPERTIES COMPILE_DEFINITIONS WVI_X86_VARIANTS)

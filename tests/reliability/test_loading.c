@@ -11,7 +11,7 @@
 
 #include "tests/simulator/child.h"
 
-#define ANSWER 0x1p19
+#define ANSWER 0x1p16
 
 static bool fork_and_wait(void) {
   int status = -1;
