@@ -6,6 +6,8 @@
 
 #include "backend/handback.h"
 
+#include "backend/handback.h"
+
 typedef struct activity {
   struct activity *older, *newer;
   uint64_t began;
@@ -30,6 +32,8 @@ static void join_ring(activity *a) {
 void wvi_activity_begin(void) {
   activity *a = &own;
   if (a->depth++) return;
+  /* A user's release function may need a lock that a forking thread holds, such as an interpreter's. */
+  wvi_handbacks_pause();
   wvi_handbacks_pause();
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &a->cancel_state);
   pthread_mutex_lock(&lock);
@@ -49,6 +53,7 @@ void wvi_activity_end(void) {
   if (waiting_forks) pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(a->cancel_state, NULL);
+  wvi_handbacks_resume();
   wvi_handbacks_resume();
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "backend/activity.h"
-#include "backend/handback.h"
 #include "backend/registry.h"
 #include "backend/routines/callback.h"
 #include "core/dims.h"
@@ -198,12 +197,9 @@ wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   }
   if (all_stored) return WV_OK;
 
-  /* A user's release function may need a lock that a forking thread holds, such as an interpreter's. */
-  wvi_handbacks_pause();
   wvi_activity_begin();
   const wv_status status = evaluate(arrays, count, in_open_scope);
   wvi_activity_end();
-  wvi_handbacks_resume();
   return status;
 }
 

@@ -1,9 +1,12 @@
 #include "core/io/archive.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include "backend/activity.h"
 #include "core/io/sink.h"
 
 zip_int64_t wvi_archive_result(wvi_archive *archive, wv_status status, size_t result) {
@@ -70,6 +73,7 @@ wv_status wvi_archive_failed(const wvi_archive *archive, zip_error_t *error) {
   const int code = zip_error_code_zip(error);
   /* libzip sets no error for some failed allocations. */
   if (code == ZIP_ER_MEMORY || code == ZIP_ER_OK) return WVI_NO_HOST_MEMORY();
+  if (code == ZIP_ER_ZLIB && zip_error_code_system(error) == Z_MEM_ERROR) return WVI_NO_HOST_MEMORY();
   if (code == ZIP_ER_NOZIP)
     return WVI_FAIL(WV_ERR_FORMAT, "truncated or damaged: the archive's directory is missing");
   return WVI_FAIL(WV_ERR_FORMAT, "the archive is damaged: %s", zip_error_strerror(error));
@@ -80,7 +84,13 @@ wv_status wvi_archive_open(int descriptor, size_t size, bool create, wvi_archive
   zip_error_t error;
   zip_error_init(&error);
   zip_source_t *source = zip_source_function_create(serve, out, &error);
+  /* libzip converts the members' dates under a lock of libc's, which a child of fork would find taken. */
+  wvi_activity_begin();
+  errno = 0;
   if (source) out->zip = zip_open_from_source(source, create ? ZIP_TRUNCATE : ZIP_RDONLY, &error);
+  /* It takes a directory that it had no memory to read for a missing one. */
+  if (!out->zip && errno == ENOMEM) zip_error_set(&error, ZIP_ER_MEMORY, 0);
+  wvi_activity_end();
   const wv_status status = out->zip ? WV_OK : wvi_archive_failed(out, &error);
   if (!out->zip) zip_source_free(source);
   zip_error_fini(&error);

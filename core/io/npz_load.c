@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/activity.h"
 #include "core/io/archive.h"
 #include "core/io/identify.h"
 #include "core/io/npy.h"
@@ -13,8 +14,10 @@ static bool has_suffix(const char *text, const char *suffix) {
 
 /* Names are taken as they are if they can be, since libzip would turn control characters into pictures. */
 static wv_status describe(wvi_archive *archive, zip_int64_t index, zip_stat_t *out) {
-  if (zip_stat_index(archive->zip, (zip_uint64_t)index, ZIP_FL_ENC_RAW, out) != 0)
-    return wvi_archive_failed(archive, NULL);
+  wvi_activity_begin(); /* for the date, as in wvi_archive_open */
+  const bool failed = zip_stat_index(archive->zip, (zip_uint64_t)index, ZIP_FL_ENC_RAW, out) != 0;
+  wvi_activity_end();
+  if (failed) return wvi_archive_failed(archive, NULL);
   if (!wvi_is_utf8(out->name)) out->name = zip_get_name(archive->zip, (zip_uint64_t)index, ZIP_FL_ENC_GUESS);
   if (!out->name) return wvi_archive_failed(archive, NULL);
   return wvi_is_utf8(out->name) ? WV_OK : WVI_FAIL(WV_ERR_FORMAT, "a member's name is not UTF-8");

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/activity.h"
 #include "core/io/archive.h"
 #include "core/io/npy.h"
 #include "core/io/save.h"
@@ -73,6 +74,7 @@ static wv_status add_member(member *m, const char *name, bool compress) {
 static wv_status write_archive(const wv_dict *d, bool compress, int descriptor, size_t *out_bytes) {
   member *members = calloc(d->arrays.count + 1, sizeof *members);
   if (!members) return WVI_NO_HOST_MEMORY();
+  wvi_activity_begin(); /* for the dates, as in wvi_archive_open */
   wvi_archive archive;
   wv_status status = wvi_archive_open(descriptor, 0, true, &archive);
   for (size_t i = 0; i < d->arrays.count && status == WV_OK; i++) {
@@ -83,6 +85,7 @@ static wv_status write_archive(const wv_dict *d, bool compress, int descriptor, 
   if (status == WV_OK) status = wvi_archive_finish(&archive);
   *out_bytes = archive.size;
   wvi_archive_close(&archive);
+  wvi_activity_end();
   free(members);
   return status;
 }

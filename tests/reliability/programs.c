@@ -79,7 +79,7 @@ static wv_array *gathers(workbench *w) {
 /* No failure may make a bad index pass. */
 static wv_array *bad_index(workbench *w) {
   wv_array *bad = scaled(w->s, wv_take(w->s, w->x, rows(w->s, 0, ROWS, 1), 0), 2);
-  for (int attempt = 0; attempt < 2; attempt++) {
+  for (int attempt = 0; attempt < 2 && w->status == WV_OK; attempt++) {
     const wv_status status = wv_eval(&bad, 1);
     if (status == WV_OK) w->status = WV_ERR_ARGUMENT;
     if (status != WV_ERR_INDEX) succeeds(w, status);
@@ -179,6 +179,35 @@ static wv_array *npz(workbench *w) {
   return sum_of_entries(w, wv_load_npz(w->s, w->path, NULL));
 }
 
+/* An operator with two parts: the map x -> a x + b, composed. */
+static void same_map(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
+  state[0] = wv_ones(s, WV_NO_DIMS, dtype);
+  state[1] = wv_zeros(s, WV_NO_DIMS, dtype);
+}
+
+static void compose(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
+  state[1] = wv_add(s, wv_multiply(s, state[1], later[0]), later[1]);
+  state[0] = wv_multiply(s, state[0], later[0]);
+}
+
+static const wv_operator affine = {"affine", 2, 2, same_map, NULL, compose, NULL};
+
+static wv_array *scans(workbench *w) {
+  wv_array *parts[2];
+  wv_scan(w->s, WV_ARRAYS(w->x, wv_cumsum(w->s, w->state, 0, true, true)), 1, false, true, &affine, parts);
+  return parts[1];
+}
+
+static wv_array *long_scan(workbench *w) {
+  return wv_slice(w->s, wv_cumsum(w->s, repeated(w, 96), 0, false, true), 0, 0, WV_NONE, 96);
+}
+
+static wv_array *random_numbers(workbench *w) {
+  wv_array *keys[2];
+  succeeds(w, wv_random_split(w->s, wv_random_key(w->s, 7), 2, keys));
+  return wv_add(w->s, w->state, wv_random_normal(w->s, keys[1], WV_DIMS(COLUMNS), WV_FLOAT32));
+}
+
 const program programs[] = {
     {"fused_rows", fused_rows},
     {"in_place", in_place},
@@ -198,6 +227,9 @@ const program programs[] = {
     {"shared_memory", shared_memory},
     {"safetensors", safetensors},
     {"npz", npz},
+    {"random_numbers", random_numbers},
+    {"scans", scans},
+    {"long_scan", long_scan},
 };
 const int program_count = sizeof programs / sizeof *programs;
 _Static_assert(sizeof programs / sizeof *programs <= MOST_PROGRAMS, "raise MOST_PROGRAMS");

@@ -26,6 +26,21 @@ static bool refused(void) {
   return true;
 }
 
+#ifdef INTERPOSE
+/* These replace glibc's own, so the requests of libc, libzip, zlib, Jansson and the loader fail too. */
+void *__libc_malloc(size_t bytes);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *old, size_t bytes);
+void *__libc_memalign(size_t alignment, size_t bytes);
+
+void *malloc(size_t bytes) { return refused() ? NULL : __libc_malloc(bytes); }
+void *calloc(size_t count, size_t size) { return refused() ? NULL : __libc_calloc(count, size); }
+void *realloc(void *old, size_t bytes) { return refused() ? NULL : __libc_realloc(old, bytes); }
+void *aligned_alloc(size_t alignment, size_t bytes) {
+  return refused() ? NULL : __libc_memalign(alignment, bytes);
+}
+#else
+/* The linker sends only the library's own requests here, which leaves a sanitizer and the simulator alone. */
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *old, size_t bytes);
@@ -45,3 +60,4 @@ void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
 void *__wrap_mmap(void *at, size_t bytes, int access, int flags, int file, off_t offset) {
   return refused() ? MAP_FAILED : __real_mmap(at, bytes, access, flags, file, offset);
 }
+#endif

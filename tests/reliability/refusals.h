@@ -1,4 +1,4 @@
-/* Makes the library's own requests for host memory fail. The linker sends them here. */
+/* Makes requests for host memory fail. */
 #ifndef WEAVE_TESTS_RELIABILITY_REFUSALS_H
 #define WEAVE_TESTS_RELIABILITY_REFUSALS_H
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "programs.h"
 #include "refusals.h"
@@ -29,6 +30,7 @@ typedef struct {
 } trial;
 
 static void start_failing(const trial *t) {
+  alarm(120);
   char setting[32];
   snprintf(setting, sizeof setting, "any:%ld%s", t->point, t->for_good ? "+" : "");
   if (t->hip)
@@ -153,6 +155,10 @@ int main(int argc, char **argv) {
       only = argv[i];
   }
   if (argc < 3 || t.step < 1) return fputs(usage, stderr), 2;
+#ifdef INTERPOSE
+  setenv("WEAVE_BLAS", "off",
+         1); /* OpenBLAS and its Fortran runtime end a process that has no memory for them */
+#endif
   t.device = argv[1];
   t.hip = strcmp(argv[2], "hip") == 0;
   t.expected = mmap(NULL, sizeof(values), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -24,6 +24,11 @@ static pthread_barrier_t start;
 static values seen[THREADS][MOST_PROGRAMS];
 
 #ifdef __SANITIZE_THREAD__
+/* It cannot see the locks under which glibc frees its own memory. */
+const char *__tsan_default_suppressions(void) {
+  return "called_from_lib:libc.so\ncalled_from_lib:ld-linux\n";
+}
+
 /* pthreadpool is not instrumented, so the order that it promises is spelled out around it. */
 typedef struct {
   void (*work)(void *context, size_t i);
