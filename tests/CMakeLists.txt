@@ -15,4 +15,5 @@ add_subdirectory(mpi) # before examples: it defines weave_add_mpi_test
 add_subdirectory(amd)
 add_subdirectory(bench)
 add_subdirectory(examples)
+add_subdirectory(gpt2)
 add_subdirectory(package)

@@ -1,0 +1,189 @@
+/* Continues a text with GPT-2, a token at a time. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "files.h"
+#include "model.h"
+#include "tokenizer.h"
+
+static const char usage[] =
+    "usage: gpt2 [OPTION...] MODEL_DIR PROMPT\n"
+    "Continues PROMPT. MODEL_DIR holds config.json, model.safetensors, vocab.json and merges.txt, as "
+    "published\n"
+    "for openai-community/gpt2 or distilbert/distilgpt2.\n"
+    "  --device NAME    cpu, gpu, rocm:1, ...; by default the first GPU, or else the CPU\n"
+    "  --tokens N       the most tokens to add (50)\n"
+    "  --temperature T  0 always takes the likeliest token; above that, tokens are drawn (0)\n"
+    "  --top-k K        draw from the K likeliest tokens only (all)\n"
+    "  --seed N         of the draws (0)\n"
+    "  --stats          report the speed and the memory on stderr\n";
+
+typedef struct {
+  const char *device, *folder, *prompt;
+  int64_t tokens, top_k, seed;
+  double temperature;
+  bool stats;
+} options;
+
+static bool parse_count(const char *option, int64_t least, int64_t *out) {
+  char *end = NULL;
+  *out = strtoll(optarg, &end, 10);
+  return (*optarg && !*end && *out >= least) ||
+         complain("%s takes a whole number from %" PRId64 " on, not \"%s\"", option, least, optarg);
+}
+
+static bool parse_temperature(double *out) {
+  char *end = NULL;
+  *out = strtod(optarg, &end);
+  return (*optarg && !*end && *out >= 0 && isfinite(*out)) ||
+         complain("--temperature takes a number from 0 on, not \"%s\"", optarg);
+}
+
+/* Returns the exit status, or -1 to go on. */
+static int parse(int argc, char **argv, options *o) {
+  static const struct option known[] = {{"device", required_argument, NULL, 'd'},
+                                        {"tokens", required_argument, NULL, 'n'},
+                                        {"temperature", required_argument, NULL, 't'},
+                                        {"top-k", required_argument, NULL, 'k'},
+                                        {"seed", required_argument, NULL, 's'},
+                                        {"stats", no_argument, NULL, 'v'},
+                                        {"help", no_argument, NULL, 'h'},
+                                        {0}};
+  bool sound = true;
+  for (int option = 0; sound && (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+    switch (option) {
+    case 'd': o->device = optarg; break;
+    case 'n': sound = parse_count("--tokens", 1, &o->tokens); break;
+    case 't': sound = parse_temperature(&o->temperature); break;
+    case 'k': sound = parse_count("--top-k", 1, &o->top_k); break;
+    case 's': sound = parse_count("--seed", 0, &o->seed); break;
+    case 'v': o->stats = true; break;
+    case 'h': fputs(usage, stdout); return 0;
+    default: sound = false;
+    }
+  }
+  if (!sound || argc - optind != 2) {
+    fputs(usage, stderr);
+    return 2;
+  }
+  o->folder = argv[optind];
+  o->prompt = argv[optind + 1];
+  return -1;
+}
+
+/* A token (1) from logits (1, vocabulary). */
+static wv_array *choose(wv_scope *s, const options *o, wv_array *logits, int64_t position) {
+  if (o->temperature == 0) return wv_argmax(s, logits, -1, false);
+  if (o->top_k < wv_dim(logits, -1)) {
+    wv_array *least =
+        wv_slice(s, wv_sort(s, logits, -1), -1, -o->top_k, wv_dim(logits, -1) - o->top_k + 1, 1);
+    logits = wv_where(s, wv_less(s, logits, least), wv_float(s, -INFINITY), logits);
+  }
+  logits = wv_subtract(s, logits, wv_max(s, logits, WV_DIMS(-1), true));
+  wv_array *key = wv_random_fold_in(s, wv_random_key(s, (uint64_t)o->seed), (uint64_t)position);
+  return wv_random_categorical(s, key, wv_divide(s, logits, wv_float(s, o->temperature)), -1);
+}
+
+/* Builds the graph of the token that follows `tokens`, and replaces them with it. */
+static void advance(const options *o, model *m, wv_array **tokens) {
+  wv_scope *s = wv_scope_open(o->device);
+  wv_array *logits = model_forward(s, m, *tokens, 1);
+  wv_assign(tokens, choose(s, o, logits, m->position));
+  wv_scope_close(s);
+}
+
+static double seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static int by_value(const void *a, const void *b) {
+  const double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+/* The first time is the prompt's. */
+static void report(const options *o, double *times, int64_t count) {
+  double total = 0;
+  for (int64_t i = 1; i < count; i++) total += times[i];
+  qsort(times + 1, (size_t)count - 1, sizeof *times, by_value);
+  fprintf(stderr, "prompt: %.1f ms\n", 1e3 * times[0]);
+  if (count > 1)
+    fprintf(stderr, "decoding: %" PRId64 " tokens, %.1f a second, median %.3f ms\n", count - 1,
+            (double)(count - 1) / total, 1e3 * times[1 + (count - 1) / 2]);
+  fprintf(stderr, "peak memory: %" PRId64 " bytes\nkernels compiled: %" PRId64 "\n",
+          wv_stat(o->device, WV_STAT_BYTES_PEAK), wv_stat(o->device, WV_STAT_KERNELS_COMPILED));
+}
+
+/* While a GPU computes one token, the host builds the graph of the next. */
+static bool generate(const options *o, model *m, const tokenizer *t, wv_array *prompt, int64_t limit) {
+  double *times = calloc((size_t)limit, sizeof *times), start = seconds();
+  if (!times) return complain("out of memory");
+  wv_array *next = NULL, *current = NULL;
+  wv_assign(&next, prompt);
+  advance(o, m, &next);
+  wv_status status = WV_OK;
+  int64_t count = 0, token = 0;
+  while (count < limit) {
+    wv_assign(&current, next);
+    status = wv_eval_async(&current, 1);
+    if (status == WV_OK && count + 1 < limit) advance(o, m, &next);
+    if (status == WV_OK) status = wv_read(current, &token, 1, WV_INT64);
+    if (status != WV_OK) break;
+    times[count] = seconds() - start;
+    start += times[count++];
+    if (token == m->end_of_text) break;
+    tokenizer_write(t, token, stdout);
+    fflush(stdout);
+  }
+  putchar('\n');
+  fflush(stdout);
+  if (status != WV_OK)
+    complain("%s", wv_last_error());
+  else if (o->stats)
+    report(o, times, count);
+  wv_assign(&next, NULL);
+  wv_assign(&current, NULL);
+  free(times);
+  return status == WV_OK;
+}
+
+/* `tokens` has room for those of the prompt, and one more. */
+static bool continue_prompt(wv_scope *s, const options *o, model *m, const tokenizer *t, int64_t *tokens) {
+  int64_t count = tokenizer_encode(t, o->prompt, tokens);
+  if (count < 0) return false;
+  if (count == 0 && m->end_of_text < 0) return complain("the prompt is empty");
+  if (count == 0) tokens[count++] = m->end_of_text;
+  if (count > m->context)
+    return complain("the prompt has %" PRId64 " tokens, and the model takes %" PRId64, count, m->context);
+  /* The last token is written, but never read by the model. */
+  const int64_t room = m->context - count + 1, limit = o->tokens < room ? o->tokens : room;
+  if (limit < o->tokens) complain("the model's context leaves room for %" PRId64 " tokens", limit);
+  if (model_start(m, count + limit - 1) != WV_OK) return complain("%s", wv_last_error());
+  fputs(o->prompt, stdout);
+  return generate(o, m, t, wv_from_host(s, tokens, WV_DIMS(count), WV_INT64), limit);
+}
+
+int main(int argc, char **argv) {
+  options o = {.tokens = 50, .top_k = INT64_MAX};
+  const int status = parse(argc, argv, &o);
+  if (status >= 0) return status;
+  wv_scope *s = wv_scope_open(o.device);
+  model m = {0};
+  tokenizer *t = NULL;
+  int64_t *tokens = calloc(strlen(o.prompt) + 1, sizeof *tokens);
+  const bool ready = (tokens || complain("out of memory")) &&
+                     (!wv_scope_error(s) || complain("%s", wv_scope_error(s))) && model_load(s, o.folder, &m);
+  if (ready) t = tokenizer_load(o.folder, m.vocabulary);
+  const bool done = t && continue_prompt(s, &o, &m, t, tokens);
+  free(tokens);
+  tokenizer_free(t);
+  model_free(&m);
+  wv_scope_close(s);
+  return done ? 0 : 1;
+}

@@ -1,0 +1,23 @@
+if(NOT TARGET gpt2)
+  add_test(NAME gpt2 COMMAND sh -c "exit 77")
+  set_tests_properties(gpt2 PROPERTIES SKIP_RETURN_CODE 77)
+  return()
+endif()
+set(WEAVE_GPT2_MODEL "" CACHE PATH "A folder with openai-community/gpt2 or distilbert/distilgpt2, for the tests labelled model")
+
+add_executable(test_gpt2 test_gpt2.c ${PROJECT_SOURCE_DIR}/tests/core/checks.c)
+target_include_directories(test_gpt2 PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(test_gpt2 PRIVATE ANSWERS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_gpt2 PRIVATE gpt2_model PkgConfig::CMOCKA)
+
+set(tiny ${CMAKE_CURRENT_SOURCE_DIR}/tiny)
+foreach(device cpu gpu)
+  add_test(NAME gpt2.tiny.${device} COMMAND test_gpt2 ${tiny})
+  add_test(NAME gpt2.model.${device} COMMAND test_gpt2 "${WEAVE_GPT2_MODEL}")
+  set_tests_properties(gpt2.tiny.${device} gpt2.model.${device} PROPERTIES ENVIRONMENT WEAVE_DEVICE=${device}
+                                                                           SKIP_RETURN_CODE 77)
+  set_tests_properties(gpt2.model.${device} PROPERTIES LABELS model)
+endforeach()
+weave_add_simulated_test(NAME gpt2.tiny.wave64 COMMAND test_gpt2 ${tiny} CARDS gfx90a)
+weave_add_simulated_test(NAME gpt2.tiny.wave32 COMMAND test_gpt2 ${tiny} CARDS gfx1100)
+add_test(NAME gpt2.program COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/program.sh $<TARGET_FILE:gpt2> ${tiny})
