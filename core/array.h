@@ -18,7 +18,7 @@ typedef enum {
   WVI_NODE_MAP,
   /* The fold `op` over `axes` of the input, with or without those axes in the shape. The input is cast to
    * `operand_dtype`, which must be one that the fold takes, or a 16-bit float. The axes hold at least one
-   * element, unless op is SUM, PROD or SUM_EXP, or dtype is bool. */
+   * element, unless op is SUM, PROD or SUM_EXP, or dtype is bool. For COMBINE, see combining.h. */
   WVI_NODE_FOLD,
   /* The element at a point is the input's at row-major position `first + wvi_view_strides(a) . point`. */
   WVI_NODE_VIEW,
@@ -37,7 +37,8 @@ enum {
   /* The output starts as a copy of the first input, whose memory it takes if it can. The job lacks that
      input. */
   WVI_UPDATES_FIRST = 1,
-  WVI_CHECKS_INDICES = 2,  /* the job has a place for a fault */
+  WVI_CHECKS_INDICES = 2, /* the job has a place for a fault */
+  /* 16 and 32 are taken by combining.h */
   WVI_STOPS_GRADIENT = 64, /* on any kind of node */
   WVI_FILLS_GAP = 128      /* an update of elements that were undefined */
 };

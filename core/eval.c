@@ -7,6 +7,7 @@
 #include "backend/routines/callback.h"
 #include "core/dims.h"
 #include "core/lock.h"
+#include "core/ops/operator.h"
 #include "core/plan/plan.h"
 
 /* A loop that never waits settles its doubts after this many evaluations, so that they do not pile up. */
@@ -196,6 +197,7 @@ wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
     in_open_scope = in_open_scope || arrays[i]->scopes > 0;
   }
   if (all_stored) return WV_OK;
+  WVI_TRY(wvi_check_not_tracing());
 
   wvi_activity_begin();
   const wv_status status = evaluate(arrays, count, in_open_scope);

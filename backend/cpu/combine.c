@@ -18,11 +18,15 @@ struct wvi_combine {
 
 static size_t size_of(const wvi_step *step) { return wvi_dtypes[step->type].size; }
 
-size_t wvi_combine_granule(const wvi_combiner *combiner) {
+size_t wvi_combiner_narrowest(const wvi_combiner *combiner) {
   size_t narrowest = 8;
   for (int i = 0; i < combiner->step_count; i++)
     narrowest = wvi_min(narrowest, wvi_dtypes[wvi_dtypes[combiner->steps[i].type].real].size);
-  return wvi_cpu_loops_in_use()->vector_bytes / narrowest;
+  return narrowest;
+}
+
+size_t wvi_combine_granule(const wvi_combiner *combiner) {
+  return wvi_cpu_loops_in_use()->vector_bytes / wvi_combiner_narrowest(combiner);
 }
 
 size_t wvi_combine_bytes(const wvi_combiner *combiner) {

@@ -22,7 +22,10 @@ size_t wvi_combine_bytes(const wvi_combiner *combiner);
 /* Makes one in that much memory, aligned to 64 bytes. There is nothing to destroy. */
 wvi_combine *wvi_combine_start(const wvi_combiner *combiner, const wvi_scalar *constants, char *memory);
 
-/* The lanes that its loops take at a time: a power of two, up to 64. */
+/* The bytes of the narrowest real type among its steps. */
+size_t wvi_combiner_narrowest(const wvi_combiner *combiner);
+
+/* The lanes that its loops take at a time, a vector of that type: a power of two, up to 64. */
 size_t wvi_combine_granule(const wvi_combiner *combiner);
 
 /* out = fold(earlier, later). Each line is read and written up to the next multiple of the granule, and those

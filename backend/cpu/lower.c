@@ -128,6 +128,10 @@ static int emit_fold(lowering *l, const wvi_step *step, int value) {
   const wvi_cpu_loops *loops = l->program->loops;
   const int type = l->steps[step->arg[0]].type, which = step->op - WVI_OP_SUM;
   const int i = emit(l, WVI_DO_FOLD, wvi_row_shape(&l->program->tiling), wvi_dtypes[step->type].size, value);
+  if (step->op == WVI_OP_COMBINE) {
+    at(l, i)->part = step;
+    return i;
+  }
   at(l, i)->fold = &loops->folds[type][which];
   if (!at(l, i)->fold->merge) at(l, i)->loop = loops->steps[step->type][merges[which]];
   return i;

@@ -2,7 +2,7 @@
 #ifndef WEAVE_CPU_PROGRAM_H
 #define WEAVE_CPU_PROGRAM_H
 
-#include "backend/cpu/tiling.h"
+#include "backend/cpu/combine_rows.h"
 #include "backend/error.h"
 
 /* What a value varies over within a tile. One that varies by line alone is laid out as a single line, with a
@@ -66,6 +66,9 @@ typedef struct {
   size_t slot;     /* where it is in the scratch memory */
   wvi_loop *loop;  /* for a fold, what merges results unless the fold has its own way */
   const wvi_fold_loops *fold;
+  /* For a part of a fold by a combiner, instead of those two. The parts are instructions in a row. The first
+   * runs them all, and its slot has a wvi_row_fold after the results. */
+  const wvi_step *part;
 } wvi_instruction;
 
 /* Section 0 runs once on each thread. Section 1 + 2s has the values by row of stage s, and runs once for each

@@ -91,6 +91,12 @@ static size_t lay_out(const wvi_program *p, wvi_instruction *in) {
   /* Lines that will be streamed as one run lie as one. Each overwrites the spare lanes of the last. */
   const int unpadded = (int)(lanes * in->size);
   if (in->streams && t->bands == 1 && p->access[in->operand].lines.stride == unpadded) in->pitch = unpadded;
+  if (in->part) {
+    const size_t more = wvi_step_part(in->part)
+                            ? 0
+                            : wvi_row_fold_bytes(wvi_step_combiner(p->launch->kernel, in->part, NULL), t);
+    return 1 + wvi_divide_up(more, in->bytes);
+  }
   if (in->action == WVI_DO_FOLD) {
     /* A result and an extreme for each level of a pairwise merge, and one on its way in. */
     size_t levels = 1;

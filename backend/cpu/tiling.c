@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "backend/cpu/combine.h"
+
 #define NONE (-1)
 #define TILE_BYTES 4096       /* of one value, so that several stay in L1 */
 #define WHOLE_ROW_BYTES 16384 /* a row of several passes is one tile up to here */
@@ -255,6 +257,10 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
     if (step->type == WV_FLOAT32) narrowest = wvi_min(narrowest, 2); /* for chains and 16-bit floats */
     if (!kernel->reduced_rank || (step->varies & WVI_BY_ELEMENT)) widest = wvi_max(widest, type->size);
     effort += (size_t)wvi_ops[step->op].effort * (type->kind == WVI_COMPLEX ? 4 : 1);
+    if (step->op != WVI_OP_COMBINE || wvi_step_part(step)) continue;
+    const wvi_combiner *combiner = wvi_step_combiner(kernel, step, NULL);
+    narrowest = wvi_min(narrowest, wvi_combiner_narrowest(combiner));
+    effort += (size_t)wvi_combiner_effort(combiner);
   }
 
   wvi_tiling *t = out_tiling;

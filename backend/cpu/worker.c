@@ -169,7 +169,43 @@ static void carry(const wvi_worker *w, const wvi_instruction *in) {
   for (size_t n = w->folded; n & 1; n >>= 1) merge_down(w, in, level--);
 }
 
+/* These are for the first part of a fold by a combiner. */
+static bool leads_parts(const wvi_instruction *in) { return in->part && !wvi_step_part(in->part); }
+
+static int parts_of(const wvi_worker *w, const wvi_instruction *in) {
+  return wvi_step_combiner(w->program->launch->kernel, in->part, NULL)->parts;
+}
+
+static wvi_row_fold *row_fold_of(const wvi_worker *w, const wvi_instruction *in) {
+  return (wvi_row_fold *)(w->scratch + in->slot + in->bytes);
+}
+
+static void start_parts(const wvi_worker *w, int i) {
+  const wvi_program *p = w->program;
+  int first_constant = 0;
+  const wvi_combiner *combiner = wvi_step_combiner(p->launch->kernel, p->code[i].part, &first_constant);
+  wvi_states results = {0};
+  memcpy(results.parts, w->views + i, combiner->parts * sizeof *results.parts);
+  wvi_row_fold_start((char *)row_fold_of(w, &p->code[i]), combiner, p->launch->constants + first_constant,
+                     &p->tiling, &results);
+}
+
+static void take_parts(const wvi_worker *w, const wvi_instruction *in) {
+  wvi_states tile = {0};
+  for (int p = parts_of(w, in) - 1; p >= 0; p--) tile.parts[p] = w->views[in[p].arg[0]];
+  wvi_row_fold_take(row_fold_of(w, in), &tile, w->width[WVI_FULL], w->height[WVI_FULL], !w->folded);
+}
+
+static void join_parts(const wvi_worker *w, const wvi_instruction *in, const char *saved) {
+  wvi_states results = {0};
+  for (int p = 0; p < parts_of(w, in); saved += 2 * in[p++].bytes)
+    results.parts[p] = (wvi_view){.data = (char *)saved, .mask = SIZE_MAX};
+  wvi_row_fold_join(row_fold_of(w, in), &results, w->width[in->shape], !w->folded);
+}
+
 static void fold(const wvi_worker *w, const wvi_instruction *in) {
+  if (leads_parts(in)) take_parts(w, in);
+  if (in->part) return;
   const wvi_program *p = w->program;
   const wvi_kernel *kernel = p->launch->kernel;
   wvi_fold_call call = {.in = w->views[in->arg[0]],
@@ -228,9 +264,11 @@ static const wvi_instruction *next_fold(const wvi_program *p, int section, const
 }
 
 void wvi_worker_finish_folds(wvi_worker *worker, int section) {
-  if (depth(worker) > 1)
-    for (const wvi_instruction *in = NULL; (in = next_fold(worker->program, section, in));)
-      for (int level = depth(worker) - 1; level > 0; level--) merge_down(worker, in, level);
+  if (depth(worker) > 1 || worker->program->launch->kernel->combiner_room)
+    for (const wvi_instruction *in = NULL; (in = next_fold(worker->program, section, in));) {
+      if (leads_parts(in)) wvi_row_fold_finish(row_fold_of(worker, in), worker->width[in->shape]);
+      for (int level = depth(worker) - 1; level > 0 && !in->part; level--) merge_down(worker, in, level);
+    }
   worker->folded = 0;
 }
 
@@ -242,12 +280,14 @@ size_t wvi_partial_bytes(const wvi_program *program, int section) {
 
 void wvi_worker_save_folds(const wvi_worker *worker, int section, char *to) {
   for (const wvi_instruction *in = NULL; (in = next_fold(worker->program, section, in)); to += 2 * in->bytes)
-    memcpy(to, level_of(worker, in, 0).result, (in->loop ? 1 : 2) * in->bytes);
+    memcpy(to, level_of(worker, in, 0).result, (in->loop || in->part ? 1 : 2) * in->bytes);
 }
 
 void wvi_worker_take_folds(wvi_worker *worker, int section, const char *from) {
   for (const wvi_instruction *in = NULL; (in = next_fold(worker->program, section, in));
        from += 2 * in->bytes) {
+    if (leads_parts(in)) join_parts(worker, in, from);
+    if (in->part) continue;
     memcpy(level_of(worker, in, depth(worker)).result, from, (in->loop ? 1 : 2) * in->bytes);
     carry(worker, in);
   }
@@ -271,6 +311,8 @@ void wvi_worker_start(wvi_worker *worker, const wvi_program *program, char *memo
                          .width = {[WVI_UNIFORM] = program->tiling.granule},
                          .height = {1, 1, 1, 1}};
   for (int i = 0; i < program->length; i++) use_slot(worker, i);
+  for (int i = 0; program->launch->kernel->combiner_room && i < program->length; i++)
+    if (leads_parts(&program->code[i])) start_parts(worker, i);
   measure(worker);
   wvi_worker_run(worker, 0);
 }

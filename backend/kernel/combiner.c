@@ -48,15 +48,18 @@ wvi_op wvi_primitive_of(const wvi_folding *folding, int part) {
              : WVI_OP_COMBINE;
 }
 
+const wvi_combiner *wvi_next_combiner(const wvi_kernel *kernel, const wvi_combiner *after) {
+  const wvi_step *first = kernel->steps + kernel->step_count,
+                 *at = after ? after->steps + after->step_count : first;
+  return at < first + kernel->combiner_room ? (const wvi_combiner *)at : NULL;
+}
+
 const wvi_combiner *wvi_step_combiner(const wvi_kernel *kernel, const wvi_step *step,
                                       int *out_first_constant) {
-  const wvi_step *at = kernel->steps + kernel->step_count;
+  const wvi_combiner *c = (const wvi_combiner *)(kernel->steps + kernel->step_count);
   int first = kernel->constant_count;
-  for (int i = 0; i < step->slot; i++) {
-    const wvi_combiner *earlier = (const wvi_combiner *)at;
-    first += earlier->constant_count;
-    at += 1 + earlier->step_count;
-  }
+  for (int i = 0; i < step->slot; i++, c = (const wvi_combiner *)(c->steps + c->step_count))
+    first += c->constant_count;
   if (out_first_constant) *out_first_constant = first;
-  return (const wvi_combiner *)at;
+  return c;
 }

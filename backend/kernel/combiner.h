@@ -56,6 +56,9 @@ wvi_scalar wvi_identity_of(wvi_op op, wv_dtype dtype);
  */
 wvi_op wvi_primitive_of(const wvi_folding *folding, int part);
 
+/* A kernel's next combiner, or with NULL its first; NULL at the end. */
+const wvi_combiner *wvi_next_combiner(const wvi_kernel *kernel, const wvi_combiner *after);
+
 /* The combiner of a kernel's WVI_OP_COMBINE step, and where its constants start among the launch's. */
 const wvi_combiner *wvi_step_combiner(const wvi_kernel *kernel, const wvi_step *step,
                                       int *out_first_constant);

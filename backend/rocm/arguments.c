@@ -1,5 +1,7 @@
 #include "backend/rocm/arguments.h"
 
+#include "backend/rocm/write/combiner.h"
+
 /* The 32-bit words of the constants before step `end`. */
 static int constant_words(const wvi_kernel *kernel, int end) {
   int words = 0;
@@ -8,7 +10,16 @@ static int constant_words(const wvi_kernel *kernel, int end) {
   return words;
 }
 
+/* Those of all the steps, and of the combiners before `end`, which may be NULL. */
+static int words_before(const wvi_kernel *kernel, const wvi_combiner *end) {
+  int words = constant_words(kernel, kernel->step_count);
+  for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c)) != end;)
+    words += wvi_constant_words(c);
+  return words;
+}
+
 int wvi_constant_place(const wvi_kernel *kernel, const wvi_step *constant) {
+  if (constant->op == WVI_OP_COMBINE) return words_before(kernel, wvi_step_combiner(kernel, constant, NULL));
   return constant_words(kernel, (int)(constant - kernel->steps));
 }
 
@@ -38,8 +49,7 @@ void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_v
   wvi_line(text, "extent splits, extents[RANK];");
   if (strides) wvi_line(text, "idx strides[%d];", strides);
   wvi_line(text, "u32 grid;");
-  if (kernel->constant_count)
-    wvi_line(text, "u32 constants[%d];", constant_words(kernel, kernel->step_count));
+  if (words_before(kernel, NULL)) wvi_line(text, "u32 constants[%d];", words_before(kernel, NULL));
   wvi_line(text, "} arguments;");
 }
 
@@ -70,5 +80,8 @@ void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wv
     if (step->op == WVI_OP_CONSTANT)
       wvi_put_bytes(out, &launch->constants[step->slot], 4 * (size_t)wvi_words_for(1, step->type));
   }
+  const wvi_combiner *c = NULL;
+  for (int first = kernel->constant_count; (c = wvi_next_combiner(kernel, c)); first += c->constant_count)
+    wvi_put_constants(out, c, launch->constants + first);
   wvi_finish_arguments(out);
 }

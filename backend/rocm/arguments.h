@@ -16,7 +16,7 @@ void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_v
 void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wvi_geometry *g, uint32_t grid,
                         wvi_scratch scratch, wvi_arguments *out);
 
-/* Where in `constants` a constant step's words start. */
+/* Where in `constants` the words of a constant step start, or those of a step's combiner. */
 int wvi_constant_place(const wvi_kernel *kernel, const wvi_step *constant);
 
 /* Where in `strides` an operand's stride along `dim` is. For dim 0, that is where its strides start. */

@@ -7,7 +7,7 @@ extern const char *const wvi_dtypes_code, *const wvi_indexing_code, *const wvi_m
 extern const char *const wvi_custom_code, *const wvi_custom_fold_code;
 extern const char *const wvi_block_code, *const wvi_quick_math_code;
 extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code;
-extern const char *const wvi_fold_block_code, *const wvi_arrival_code;
+extern const char *const wvi_fold_block_code, *const wvi_fold_combine_code, *const wvi_arrival_code;
 extern const char *const wvi_matmul_code, *const wvi_matmul_lines_code, *const wvi_matmul_tiles_code;
 extern const char *const wvi_matmul_panel_code, *const wvi_matmul_lanes_code, *const wvi_matmul_units_code;
 extern const char *const wvi_matrix_units_code;

@@ -3,6 +3,5 @@ target_sources(weave_objects PRIVATE assemble.c compare.c convert.c create.c ele
 target_sources(weave_objects PRIVATE scatter.c take.c)
 target_sources(weave_objects PRIVATE attention.c nn.c)
 target_sources(weave_objects PRIVATE sort.c)
-target_sources(weave_objects PRIVATE operator.c terms.c)
 target_sources(weave_objects PRIVATE einsum.c matmul.c subscripts.c)
-target_sources(weave_objects PRIVATE operator.c scan.c terms.c)
+target_sources(weave_objects PRIVATE fold_by.c merge.c operator.c scan.c terms.c)

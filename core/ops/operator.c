@@ -13,7 +13,17 @@ typedef struct {
   const wv_operator *op;
   const char *callback; /* the one being traced */
   wv_dtype types[WV_MAX_PARTS];
+  bool asks_for_value;
 } tracer;
+
+/* The innermost that this thread is running. */
+static _Thread_local tracer *current;
+
+wv_status wvi_check_not_tracing(void) {
+  if (!current) return WV_OK;
+  current->asks_for_value = true;
+  return WVI_FAIL(WV_ERR_ARGUMENT, "eval: an operator's callback has no values to compute with");
+}
 
 static bool is_part_count(int count) { return count >= 1 && count <= WV_MAX_PARTS; }
 
@@ -37,6 +47,7 @@ static wv_status check_list(const char *what, wvi_arrays list, int wanted) {
 }
 
 static wv_status check_parts(const tracer *t, wv_array *const *state) {
+  if (t->asks_for_value) return WVI_FAIL(WV_ERR_ARGUMENT, "asks for the value of an array");
   for (int p = 0; p < t->op->parts; p++) {
     if (!state[p]) return WVI_FAIL(WV_ERR_ARGUMENT, "leaves part %d NULL", p);
     if (wvi_is_error(state[p])) return WVI_FAIL(wv_status_of(state[p]), "fails: %s", wv_error(state[p]));
@@ -117,7 +128,10 @@ wv_array *wvi_trace(wvi_call call, const wv_operator *op, const wvi_arrays *targ
   WVI_CHECK_LIST(call, values.at, values.count);
 
   tracer t = {.call = {wvi_scope_open_on(wvi_scope_device(call.scope)), call.name}, .op = op};
+  tracer *outer = current;
+  current = &t;
   const wv_status status = trace(&t, target, values, form, out);
+  current = outer;
   wv_array *error = status == WV_OK ? NULL
                                     : WVI_REFUSE(call, status, "the %s of %s %s", t.callback,
                                                  op->name ? op->name : "the operator", wv_last_error());

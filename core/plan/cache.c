@@ -6,8 +6,11 @@
 #define MAX_NODES 16384
 #define MAX_BYTES (16 << 20)
 
-/* A stored view's: two words, a device, its shape, and its offset, bytes and strides. */
-#define MAX_WORDS_PER_NODE (5 + 2 * WV_MAX_DIMS)
+#define COMBINER_WORDS ((int)(sizeof(wvi_folding) / sizeof(uint64_t)))
+
+/* A stored view's: two words, a device, its shape, and its offset, bytes and strides. A fold may have a
+ * combiner. */
+#define MAX_WORDS_PER_NODE (5 + 2 * WV_MAX_DIMS + COMBINER_WORDS)
 
 static wvi_plan *places[PLACES];
 static size_t cached_bytes;
@@ -15,6 +18,13 @@ static size_t cached_bytes;
 static uint64_t *put_list(uint64_t *key, const int64_t *list, int count) {
   for (int d = 0; d < count; d++) *key++ = (uint64_t)list[d];
   return key;
+}
+
+static uint64_t *put_combiner(uint64_t *key, const wvi_combiner *combiner) {
+  const size_t bytes = wvi_combiner_bytes(combiner);
+  key[bytes / sizeof *key] = 0;
+  memcpy(key, combiner, bytes);
+  return key + bytes / sizeof *key + 1;
 }
 
 /* The first word says which others follow. */
@@ -39,6 +49,7 @@ static uint64_t *put_node(uint64_t *key, const wvi_listed *listed, bool on_other
     return put_list(key, wvi_stored_strides(node), node->rank);
   }
   if (node->kind == WVI_NODE_FOLD) *key++ = node->axes;
+  if (wvi_combines(node)) return put_combiner(key, wvi_combiner_of(wvi_node_folding(node)));
   const bool updates = node->kind == WVI_NODE_UPDATE;
   if (node->kind != WVI_NODE_VIEW && !updates) return key;
   *key++ = (uint64_t)node->first;

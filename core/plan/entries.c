@@ -39,7 +39,7 @@ static bool are_twins(const wvi_entry *a, const wvi_entry *b) {
          a->in[1] == b->in[1] && a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype &&
          a->device == b->device && a->first == b->first && x->dtype == y->dtype && x->rough == y->rough &&
          x->rank == y->rank && same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
-         (a->kind != WVI_ENTRY_FOLD || x->axes == y->axes) &&
+         (a->kind != WVI_ENTRY_FOLD || (x->axes == y->axes && a->op != WVI_OP_COMBINE)) &&
          (a->kind != WVI_ENTRY_VIEW || same_list(a->strides, b->strides, x->rank));
 }
 
@@ -235,6 +235,10 @@ static wvi_entry *add_computed(wvi_planner *p, wv_array *node, wvi_entry *const 
   entry->operand_dtype = trivial ? node->dtype : node->operand_dtype;
   entry->input_count = node->input_count;
   for (int i = 0; i < node->input_count; i++) entry->in[i] = index_of(p, inputs[i]);
+  if (entry->op != WVI_OP_COMBINE) return entry;
+  wvi_entry *parts[WVI_MAX_ENTRY_INPUTS];
+  entry->input_count = (uint8_t)wvi_routine_entries(p, entry, parts);
+  for (int i = 0; i < entry->input_count; i++) entry->in[i] = index_of(p, parts[i]);
   return entry;
 }
 

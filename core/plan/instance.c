@@ -51,6 +51,29 @@ wvi_cost wvi_cost_of(const wvi_planner *p, const wvi_entry *entry) {
   return c;
 }
 
+const wvi_instance *wvi_fellow_part(const wvi_planner *p, const wvi_instance *instance) {
+  const wv_array *node = p->entries.at[instance->entry].node;
+  for (int32_t i = p->groups.at[wvi_group_of(p, instance)].instances; i != WVI_NONE;
+       i = p->instances.at[i].next_in_group) {
+    const wvi_instance *other = &p->instances.at[i];
+    const wvi_entry *entry = &p->entries.at[other->entry];
+    if (other->computed && other->map == instance->map && entry->op == WVI_OP_COMBINE &&
+        entry->node->inputs[0] == node->inputs[0])
+      return other;
+  }
+  return NULL;
+}
+
+/* The first part of a fold by a combiner to come to a group pays for all. */
+static wvi_cost with_combiner(const wvi_planner *p, const wvi_instance *instance, wvi_cost c) {
+  const wvi_entry *entry = &p->entries.at[instance->entry];
+  if (entry->op != WVI_OP_COMBINE || wvi_fellow_part(p, instance)) return c;
+  const wvi_combiner *combiner = wvi_combiner_of(wvi_node_folding(entry->node));
+  c.constant_words += wvi_combiner_words(combiner);
+  c.steps += combiner->parts + combiner->step_count;
+  return c;
+}
+
 static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map, const wv_array *input) {
   const wv_array *node = entry->node;
   wvi_layout layout;
@@ -73,6 +96,7 @@ bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int cop
   const wvi_entry *entry = &p->entries.at[instance->entry];
   const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
   int requests = 0;
+  c = with_combiner(p, instance, c);
   for (int i = 0; i < entry->input_count; i++) {
     instance->in[i] = WVI_NONE;
     if (is_constant_input(p, entry, i)) continue;
@@ -90,12 +114,13 @@ bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int cop
   if (!wvi_map_can_fold(p, instance->map, entry, instance->in_row)) return false;
   /* A fold may add dimensions, so for now it pays what it is about to be charged. */
   wvi_group *folding = &p->groups.at[wvi_group_of(p, instance)];
+  if (requests > 1) extra += requests - 1;
   folding->operand_count += extra;
   folding->constant_words += c.constant_words;
   const int32_t map = wvi_map_into_fold(p, instance->map, entry);
   folding->operand_count -= extra;
   folding->constant_words -= c.constant_words;
-  if (requests) instance->in[0] = map;
+  for (int i = 0; i < requests; i++) instance->in[i] = map;
   return map != WVI_NONE;
 }
 
@@ -110,6 +135,7 @@ void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
   wvi_instance *instance = &p->instances.at[index];
   const wvi_entry *entry = &p->entries.at[instance->entry];
   wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
+  c = with_combiner(p, instance, c);
   g->operand_count += c.operands;
   g->constant_words += c.constant_words;
   g->step_count += c.steps;

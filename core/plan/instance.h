@@ -27,6 +27,9 @@ wvi_cost wvi_cost_of(const wvi_planner *p, const wvi_entry *entry);
  * maps to its inputs, for wvi_compute. For a fold, which has then changed the group, that must follow. */
 bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int copies, int extra);
 
+/* Of the parts of a fold by a combiner that the instance's group computes at its map, the first; or NULL. */
+const wvi_instance *wvi_fellow_part(const wvi_planner *p, const wvi_instance *instance);
+
 /* Decides that an instance is computed, and asks for its inputs. */
 void wvi_compute(wvi_planner *p, int32_t instance, wvi_cost c);
 

@@ -83,6 +83,13 @@ static void arrange(const wvi_planner *p, const wvi_group *g, const wvi_step_lis
   add_dims(p, g, list, g->reduced, leader, s);
 }
 
+/* The parts of a fold by a combiner are folded together, once the last of their arguments can be had. */
+static void wait_for_parts(const wvi_kernel *kernel, wvi_step *step) {
+  const wvi_step *part = step - wvi_step_part(step);
+  for (int left = wvi_step_combiner(kernel, step, NULL)->parts; left > 0; left--, part++)
+    if (kernel->steps[part->arg[0]].stage > step->stage) step->stage = kernel->steps[part->arg[0]].stage;
+}
+
 static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
   for (int i = 0; i < kernel->step_count; i++) {
     wvi_step *step = &kernel->steps[i];
@@ -93,6 +100,7 @@ static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
     }
     if (step->op < WVI_OP_INDEX) continue;
     int passes = 0;
+    if (step->op == WVI_OP_COMBINE) wait_for_parts(kernel, step);
     if (wvi_op_is_fold(step->op)) {
       step->varies = WVI_BY_ROW;
       passes = ++step->stage;
@@ -125,14 +133,31 @@ void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi
   task->bindings[task->binding_count++] = wvi_bind_memory(p, wvi_initial_entry(p, founder));
 }
 
+/* Puts the combiners after the steps, and their constants after the others. Returns the room that they take.
+ */
+static int append_combiners(wvi_step_list *list) {
+  int room = 0;
+  for (int i = 0; i < list->combiner_count; i++) {
+    const wvi_combiner *combiner = wvi_combiner_of(wvi_node_folding(list->combining[i]));
+    memcpy(list->steps + list->step_count + room, combiner, wvi_combiner_bytes(combiner));
+    room += 1 + combiner->step_count;
+    for (int c = 0; c < combiner->constant_count; c++)
+      list->constants[list->constant_count++] =
+          (wvi_constant_use){.source = list->combining[i]->entry, .which = c};
+  }
+  return room;
+}
+
 static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   wvi_step_list list;
   space s;
   wvi_write_steps(p, g, &list);
   arrange(p, g, &list, &s);
 
+  const int step_constants = list.constant_count, combiner_room = append_combiners(&list);
   wvi_arena *arena = &p->plan->arena;
-  const size_t count = (size_t)list.operand_count, step_bytes = (size_t)list.step_count * sizeof(wvi_step);
+  const size_t count = (size_t)list.operand_count,
+               step_bytes = (size_t)(list.step_count + combiner_room) * sizeof(wvi_step);
   wvi_kernel *kernel = wvi_arena_take(arena, sizeof *kernel + step_bytes);
   wvi_operand *operands = wvi_arena_take(arena, count * sizeof *operands);
   int64_t *strides = wvi_arena_take(arena, count * (size_t)s.rank * sizeof *strides);
@@ -154,8 +179,9 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   *kernel = (wvi_kernel){.outer_rank = (uint8_t)s.outer_rank,
                          .reduced_rank = (uint8_t)(s.rank - s.outer_rank),
                          .operand_count = (uint8_t)list.operand_count,
-                         .constant_count = (uint8_t)list.constant_count,
-                         .step_count = (uint8_t)list.step_count};
+                         .constant_count = (uint8_t)step_constants,
+                         .step_count = (uint8_t)list.step_count,
+                         .combiner_room = (uint8_t)combiner_room};
   memcpy(kernel->steps, list.steps, step_bytes);
   for (int i = 0; i < list.step_count; i++) {
     const wvi_step *step = &list.steps[i];

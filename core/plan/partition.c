@@ -207,7 +207,7 @@ bool wvi_plan_partition(wvi_planner *p) {
     int requests = 0;
     for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) requests++;
     const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_TERMS;
-    if (!WVI_RESERVE(p->instances, tries * (1 + WVI_MAX_INPUTS)) ||
+    if (!WVI_RESERVE(p->instances, tries * (1 + WVI_MAX_ENTRY_INPUTS)) ||
         !WVI_RESERVE(p->maps, tries * WVI_MAPS_PER_INSTANCE) || !WVI_RESERVE(p->groups, 1) ||
         !WVI_RESERVE(p->slots, 2 + WVI_MAX_ROUTINE_INPUTS))
       return false;

@@ -78,6 +78,10 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
   for (int32_t i = 0; i < plan->constant_count; i++) {
     const wvi_constant_use *use = &plan->constants[i];
     const wv_array *node = nodes[use->source].node;
+    if (wvi_combines(node)) {
+      *use->value = wvi_node_folding(node)->constants[use->which];
+      continue;
+    }
     *use->value = wvi_scalar_cast(value_of(node), wvi_constant_dtype(node), use->dtype);
     if (wvi_is_half(use->dtype)) *use->value = wvi_scalar_cast(*use->value, use->dtype, WV_FLOAT32);
   }

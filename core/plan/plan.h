@@ -76,6 +76,7 @@ typedef struct {
   int32_t source;
   wv_dtype dtype;
   wvi_scalar *value;
+  int32_t which; /* of the constants of a combiner, if the node has one */
 } wvi_constant_use;
 
 /* Only the nodes, the buffers, the details, the doubts and the constants' values belong to one evaluation.

@@ -11,6 +11,7 @@
 #ifndef WEAVE_PLAN_PLANNER_H
 #define WEAVE_PLAN_PLANNER_H
 
+#include "core/combining.h"
 #include "core/plan/affine.h"
 #include "core/plan/plan.h"
 
@@ -28,6 +29,9 @@ typedef enum {
   WVI_ENTRY_BUNDLE
 } wvi_entry_kind;
 
+/* A fold by a combiner has an input for each part. */
+#define WVI_MAX_ENTRY_INPUTS WV_MAX_PARTS
+
 /* A value of the graph. */
 typedef struct {
   wv_array *node; /* gives the shape and the dtype */
@@ -35,7 +39,7 @@ typedef struct {
   const int64_t *strides;
   int64_t first;
   uint32_t sources; /* a bit for each stored array that it is made from, modulo 32 */
-  int32_t in[WVI_MAX_INPUTS];
+  int32_t in[WVI_MAX_ENTRY_INPUTS];
 
   int32_t last_reader; /* the entries whose newest input it is, as a list through `next_reader` */
   int32_t next_reader;
@@ -87,8 +91,8 @@ typedef struct {
 typedef struct {
   int32_t entry, map;
   int32_t next_request, next_in_group;
-  int32_t in[WVI_MAX_INPUTS]; /* instances; WVI_NONE for a constant, which gets a slot at each use */
-  bool computed : 1;          /* else it is loaded */
+  int32_t in[WVI_MAX_ENTRY_INPUTS]; /* instances; WVI_NONE for a constant, which gets a slot at each use */
+  bool computed : 1;                /* else it is loaded */
   bool stored : 1;
   bool in_row : 1;      /* it is needed at the elements of a row */
   bool term : 1;        /* it is for a later term of an unrolled sum, and so repeats no work */
@@ -186,6 +190,7 @@ int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry);
 
 /* The dtype that input i of a map or a fold is cast to. */
 static inline wv_dtype wvi_input_dtype(const wvi_entry *entry, int i) {
+  if (entry->op == WVI_OP_COMBINE) return wvi_part_type(wvi_combiner_of(wvi_node_folding(entry->node)), i);
   return wvi_operand_dtype((wvi_op)entry->op, (wv_dtype)entry->operand_dtype, i);
 }
 

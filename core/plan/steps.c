@@ -1,6 +1,7 @@
 #include "core/plan/steps.h"
 
 #include "backend/kernel/emit.h"
+#include "core/plan/instance.h"
 
 #define NO_STEP UINT8_MAX
 
@@ -83,6 +84,24 @@ static bool emit_partial_sum(const wvi_planner *p, wvi_step_list *out, wvi_insta
   return contract(out, &out->steps[instance->step], 0, &p->entries.at[sum->in[0]]);
 }
 
+/* The first of a fold's parts emits the steps of them all. */
+static uint8_t emit_part(const wvi_planner *p, wvi_step_list *out, const wvi_instance *instance) {
+  const wvi_entry *entry = &p->entries.at[instance->entry];
+  const wvi_instance *first = wvi_fellow_part(p, instance);
+  const int part = wvi_node_part(entry->node);
+  if (first != instance)
+    return (uint8_t)(first->step - wvi_node_part(p->entries.at[first->entry].node) + part);
+  uint8_t args[WV_MAX_PARTS];
+  for (int i = 0; i < entry->input_count; i++) args[i] = emit_input(p, out, instance, i);
+  for (int i = 0; i < entry->input_count; i++) {
+    wvi_step *step = &out->steps[emit(out, WVI_OP_COMBINE, wvi_input_dtype(entry, i), args[i])];
+    step->arg[1] = (uint8_t)i;
+    step->slot = (uint8_t)out->combiner_count;
+  }
+  out->combining[out->combiner_count++] = entry->node;
+  return (uint8_t)(out->step_count - entry->input_count + part);
+}
+
 /* Returns whether it left a step unused. */
 static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance *instance) {
   const wvi_entry *entry = &p->entries.at[instance->entry];
@@ -92,6 +111,8 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
     instance->step = emit_operand(out, WVI_OP_LOAD, dtype, 0, instance);
   } else if (instance->partial_sum) {
     contracted = emit_partial_sum(p, out, instance);
+  } else if (entry->op == WVI_OP_COMBINE) {
+    instance->step = emit_part(p, out, instance);
   } else if (entry->kind == WVI_ENTRY_CONSTANT) {
     instance->step = emit_constant(out, entry->node, dtype);
   } else if (entry->kind == WVI_ENTRY_RANGE) {
@@ -124,7 +145,7 @@ static void drop_unused(wvi_step_list *out) {
   bool used[WVI_MAX_STEPS] = {false};
   for (int i = out->step_count - 1; i >= 0; i--) {
     const wvi_step *step = &out->steps[i];
-    used[i] = used[i] || step->op == WVI_OP_STORE;
+    used[i] = used[i] || step->op == WVI_OP_STORE || step->op == WVI_OP_COMBINE;
     for (int a = 0; used[i] && a < wvi_ops[step->op].arity; a++) used[step->arg[a]] = true;
   }
   uint8_t moved_to[WVI_MAX_STEPS];
@@ -149,7 +170,7 @@ void wvi_write_steps(wvi_planner *p, const wvi_group *g, wvi_step_list *out) {
   wvi_instance *stored[WVI_MAX_OPERANDS];
   int store_count = 0;
   bool has_unused = false;
-  out->step_count = out->operand_count = out->constant_count = 0;
+  out->step_count = out->operand_count = out->constant_count = out->combiner_count = 0;
   for (int32_t i = g->instances; i != WVI_NONE; i = p->instances.at[i].next_in_group) {
     has_unused |= emit_instance(p, out, &p->instances.at[i]);
     if (p->instances.at[i].stored) stored[store_count++] = &p->instances.at[i];

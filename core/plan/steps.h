@@ -10,6 +10,8 @@ typedef struct {
   wvi_step steps[WVI_MAX_STEPS];
   const wvi_instance *operands[WVI_MAX_OPERANDS];
   wvi_constant_use constants[WVI_MAX_ARGUMENT_WORDS];
+  int combiner_count;
+  const wv_array *combining[WVI_MAX_STEPS / 4]; /* a node of each fold by a combiner */
 } wvi_step_list;
 
 void wvi_write_steps(wvi_planner *p, const wvi_group *g, wvi_step_list *out);

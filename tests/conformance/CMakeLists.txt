@@ -5,8 +5,9 @@ add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random
 target_sources(conformance PRIVATE index_rules.c scatter.c scatter_operators.c take.c)
 target_sources(conformance PRIVATE sort.c)
 target_sources(conformance PRIVATE products.c)
-target_sources(conformance PRIVATE scans.c)
 target_sources(conformance PRIVATE nn.c)
+target_sources(conformance PRIVATE operators.c scans.c)
+target_link_libraries(conformance PRIVATE test_operators)
 target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
 
 function(add_conformance_test name environment)

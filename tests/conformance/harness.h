@@ -37,6 +37,7 @@ void add_elementwise_cases(void);
 void add_type_cases(void);
 void add_half_cases(void);
 void add_reduction_cases(void);
+void add_operator_cases(void);
 void add_scan_cases(void);
 void add_row_cases(void);
 void add_view_cases(void);

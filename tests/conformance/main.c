@@ -228,6 +228,7 @@ static void fill_table(void) {
   add_row_cases();
   add_product_cases();
   add_scan_cases();
+  add_operator_cases();
   add_formula_cases();
   add_nn_cases();
   add_graph_cases();

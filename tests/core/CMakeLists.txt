@@ -12,6 +12,12 @@ set_tests_properties(core.evaluation core.fusion PROPERTIES ENVIRONMENT WEAVE_DE
 target_link_options(test_devices PRIVATE LINKER:--wrap=wvi_rocm_open,--wrap=wvi_cuda_open)
 target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
+add_executable(test_operator test_operator.c)
+target_link_libraries(test_operator PRIVATE test_core_checks test_operators)
+target_link_options(test_operator PRIVATE LINKER:--wrap=wvi_thread_count)
+add_test(NAME core.operator COMMAND test_operator)
+set_tests_properties(core.operator PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)
+
 # Without localedef and its character maps, the case that needs this locale is skipped.
 execute_process(COMMAND localedef -c -i ${CMAKE_CURRENT_SOURCE_DIR}/comma.locale ${CMAKE_CURRENT_BINARY_DIR}/comma
                 OUTPUT_QUIET ERROR_QUIET)

@@ -5,7 +5,7 @@ endforeach()
 add_test(NAME rocm.variants COMMAND test_variants)
 
 # These also run on a real card, where there is one.
-foreach(topic kernel_utils fusion evaluation)
+foreach(topic kernel_utils fusion evaluation operator)
   weave_add_simulated_test(NAME rocm.${topic}.wave64 COMMAND test_${topic} CARDS gfx90a)
   weave_add_simulated_test(NAME rocm.${topic}.wave32 COMMAND test_${topic} CARDS gfx1100)
   add_test(NAME rocm.${topic}.gpu COMMAND test_${topic})

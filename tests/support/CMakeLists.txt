@@ -7,3 +7,7 @@ target_compile_options(test_oracle PUBLIC -fno-math-errno)
 # The device "reference".
 add_library(test_reference STATIC reference.c reference_rules.c)
 target_link_libraries(test_reference PUBLIC test_oracle)
+
+# Reduction operators as a user would define them.
+add_library(test_operators STATIC operators.c)
+target_link_libraries(test_operators PUBLIC weave_internal)

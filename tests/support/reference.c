@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/kernel/combiner.h"
 #include "backend/registry.h"
 #include "tests/support/oracle.h"
 
@@ -146,6 +147,28 @@ static number folded(const wvi_step *step, wv_dtype from, const number *row, int
   return converted(fold_result_dtype(folds[step->op], from), step->type, settled(step, result));
 }
 
+/* Folds the rows of all the parts that start at a step, from the last element to the first: no backend's
+ * order. */
+static void combine(machine *m, int first, int64_t count) {
+  static machine inner;
+  int first_constant = 0;
+  const wvi_combiner *c = wvi_step_combiner(m->launch->kernel, &m->steps[first], &first_constant);
+  const wvi_launch launch = {.constants = m->launch->constants + first_constant};
+  inner.launch = &launch;
+  inner.steps = c->steps;
+  for (int p = 0; p < c->parts; p++)
+    m->values[first + p] = number_load(c->steps[p].type, &launch.constants[p]);
+  while (count--) {
+    for (int p = 0; p < c->parts; p++) {
+      inner.values[p] = m->values[first + p];
+      inner.values[c->parts + p] = m->rows[first + p][count];
+    }
+    for (int i = 2 * c->parts; i < c->step_count; i++) execute(&inner, i);
+    for (int p = 0; p < c->parts; p++) m->values[first + p] = inner.values[c->result[p]];
+  }
+  inner.launch = NULL;
+}
+
 static int64_t volume(const int64_t *sizes, int rank) {
   int64_t product = 1;
   for (int d = 0; d < rank; d++) product *= sizes[d];
@@ -176,7 +199,10 @@ static void run_row(machine *m, int64_t length) {
     for (int i = 0; i < k->step_count; i++) {
       const wvi_step *step = &m->steps[i];
       if (step->stage != stage || step->varies & WVI_BY_ELEMENT) continue;
-      if (m->rows[i])
+      if (wvi_step_part(step)) continue;
+      if (step->op == WVI_OP_COMBINE)
+        combine(m, i, length);
+      else if (m->rows[i])
         m->values[i] = folded(step, m->steps[step->arg[0]].type, m->rows[i], length);
       else
         execute(m, i);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/kernel/combiner.h"
 #include "tests/support/number.h"
 #include "tests/support/reference.h"
 
@@ -39,6 +40,7 @@ static bool types_fit(const wvi_step *steps, const wvi_step *step) {
   case WVI_OP_STORE: return type == (int)widened(step->stored) && a == type;
   case WVI_OP_SUM: return is_wide_integer(type) ? !is_inexact(a) : a == type;
   case WVI_OP_PROD: return a == type && (is_inexact(type) || is_wide_integer(type));
+  case WVI_OP_COMBINE:
   case WVI_OP_MAX:
   case WVI_OP_MIN: return a == type;
   case WVI_OP_ARGMAX:
@@ -66,6 +68,21 @@ static const char *timing_fault(const wvi_kernel *k, const wvi_step *step, int v
   return NULL;
 }
 
+static const char *part_fault(const wvi_kernel *k, const wvi_step *step) {
+  const wvi_combiner *c = wvi_step_combiner(k, step, NULL);
+  const wvi_step *first = step - wvi_step_part(step);
+  REQUIRE(k->step_count + k->combiner_room <= WVI_MAX_STEPS, "combiners count as steps");
+  for (int p = 0; p < c->parts; p++) {
+    REQUIRE(first[p].op == WVI_OP_COMBINE && first[p].slot == step->slot && wvi_step_part(&first[p]) == p,
+            "a fold's parts are steps in a row");
+    REQUIRE(first[p].stage == step->stage && first[p].type == c->steps[p].type,
+            "a fold's parts have one stage, and the combiner's types");
+  }
+  for (int i = 2 * c->parts; i < c->step_count; i++)
+    REQUIRE(types_fit(c->steps, &c->steps[i]), "a combiner's types fit its ops");
+  return NULL;
+}
+
 static const char *step_fault(const wvi_kernel *k, int index, bool used[WVI_MAX_STEPS]) {
   const wvi_step *step = &k->steps[index];
   REQUIRE(step->op < WVI_OP_COUNT && step->type < DTYPE_COUNT && step->stored < DTYPE_COUNT,
@@ -76,7 +93,7 @@ static const char *step_fault(const wvi_kernel *k, int index, bool used[WVI_MAX_
   int varies = 0, stage = 0;
   for (int a = 0; a < 3; a++) {
     if (a >= wvi_ops[step->op].arity) {
-      REQUIRE(step->arg[a] == 0, "unused arguments are zero");
+      REQUIRE(step->arg[a] == (a == 1 ? wvi_step_part(step) : 0), "unused arguments are zero");
       continue;
     }
     const wvi_step *arg = &k->steps[step->arg[a]];
@@ -86,7 +103,8 @@ static const char *step_fault(const wvi_kernel *k, int index, bool used[WVI_MAX_
     if (arg->stage > stage) stage = arg->stage;
   }
   REQUIRE(types_fit(k->steps, step), "the types fit the op");
-  return timing_fault(k, step, varies, stage);
+  const char *fault = timing_fault(k, step, varies, stage);
+  return fault || step->op != WVI_OP_COMBINE ? fault : part_fault(k, step);
 }
 
 static const char *slot_fault(const wvi_kernel *k, int *step) {
@@ -96,7 +114,7 @@ static const char *slot_fault(const wvi_kernel *k, int *step) {
     const wvi_step *s = &k->steps[*step];
     const bool constant = s->op == WVI_OP_CONSTANT;
     if (!constant && !wvi_op_has_operand(s->op)) {
-      REQUIRE(s->slot == 0, "an unused slot is zero");
+      REQUIRE(s->slot == 0 || s->op == WVI_OP_COMBINE, "an unused slot is zero");
       continue;
     }
     REQUIRE(s->slot < (constant ? k->constant_count : k->operand_count), "slots are in range");
@@ -118,6 +136,8 @@ const char *kernel_fault(const wvi_kernel *kernel, int *step) {
     const char *fault = step_fault(kernel, *step, used);
     if (fault) return fault;
     folds += wvi_op_is_fold(s->op);
+    used[*step] = s->op == WVI_OP_COMBINE;
+    if (used[*step] && !wvi_step_part(s)) words += wvi_combiner_words(wvi_step_combiner(kernel, s, NULL));
     if (s->op == WVI_OP_CONSTANT) words += (dtypes[s->type].size + 7) / 8;
     const int reached = s->stage + !!(s->varies & WVI_BY_ELEMENT);
     if (reached > passes) passes = reached;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backend/rocm/choose/survey.h"
+#include "backend/rocm/write/combiner.h"
 
 /* The registers that a held row may take in each thread. 1024 threads have 64 each on some cards. */
 #define HELD_WORDS 48
@@ -30,6 +31,8 @@ static bool has_arg_fold(const wvi_kernel *kernel) {
 }
 
 int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide) {
+  if (fold->op == WVI_OP_COMBINE)
+    return wvi_step_part(fold) ? 0 : 4 * wvi_state_words(wvi_step_combiner(kernel, fold, NULL));
   const int element = (int)wvi_max(wvi_dtypes[kernel->steps[fold->arg[0]].type].size, 4);
   if (fold->op == WVI_OP_ARGMAX || fold->op == WVI_OP_ARGMIN)
     return element == 4 && !wide ? 8 : (int)wvi_max(element, 8) + 8;
@@ -216,7 +219,10 @@ static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g
   const bool one_pass = s->launch->kernel->pass_count == 1;
   /* A thread with many rows has many registers, and much to merge. */
   const int64_t resident = (int64_t)s->card->compute_units * THREADS_PER_UNIT / (v->tile_a > 1 ? 2 : 1);
-  const int threads = one_pass ? WVI_BLOCK : wvi_pow2_below(wvi_min(s->card->max_threads, 512));
+  /* The states of more threads might not fit in LDS. */
+  const int threads = one_pass || s->launch->kernel->combiner_room
+                          ? WVI_BLOCK
+                          : wvi_pow2_below(wvi_min(s->card->max_threads, 512));
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
   int64_t threads_b = wvi_pow2_below(wvi_max(1, g->row_tiles / MIN_TILES_EACH));
   if (!v->across_rows)

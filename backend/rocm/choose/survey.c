@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "backend/kernel/combiner.h"
+
 /* The effort, in the units of elementwise.def, that a thread's unrolled code may add up to. */
 #define MAX_UNROLLED_EFFORT 2048
 #define MAX_UNROLLED_ELEMENTS 64
@@ -9,10 +11,10 @@
 /* As device/memory.inc has it. */
 #define MAX_SHIFTED_BYTES 128
 
-static int effort_of(const wvi_kernel *kernel, const wvi_step *step) {
+static int effort_of(const wvi_step *steps, const wvi_step *step) {
   const int effort = wvi_ops[step->op].effort;
   if (!effort || !wvi_ops[step->op].arity) return effort;
-  const wv_dtype type = (wv_dtype)kernel->steps[step->arg[0]].type;
+  const wv_dtype type = (wv_dtype)steps[step->arg[0]].type;
   return effort * (wvi_is_complex(type) ? 8 : 1) * (wvi_dtypes[wvi_dtypes[type].real].size == 8 ? 2 : 1);
 }
 
@@ -30,7 +32,7 @@ void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_surve
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     const bool by_element = !kernel->reduced_rank || step->varies & WVI_BY_ELEMENT;
-    if (by_element || wvi_op_is_fold(step->op)) effort += effort_of(kernel, step);
+    if (by_element || wvi_op_is_fold(step->op)) effort += effort_of(kernel->steps, step);
     if (!wvi_op_has_operand(step->op)) continue;
     wvi_surveyed *o = &s->operands[step->slot];
     *o = (wvi_surveyed){.operand = &launch->operands[step->slot],
@@ -42,6 +44,8 @@ void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_surve
     o->major = o->size && by_element && elements > s->points / 8;
     if (o->size && by_element && (!s->leader || o->bytes > s->leader->bytes)) s->leader = o;
   }
+  for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
+    for (int i = 2 * c->parts; i < c->step_count; i++) effort += effort_of(c->steps, &c->steps[i]);
   s->max_elements = (int)wvi_max(1, wvi_min(MAX_UNROLLED_EFFORT / effort, MAX_UNROLLED_ELEMENTS));
 }
 

@@ -89,7 +89,7 @@ typedef struct {
 void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_variant *variant,
                         wvi_geometry *geometry);
 
-/* The bytes of a fold's state on the device, at most. */
+/* The bytes of a fold's state on the device, at most. The first part of a combiner's counts for all. */
 int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide);
 
 /* The bytes of LDS in which a block merges any of the kernel's folds, or puts a staged store together. */

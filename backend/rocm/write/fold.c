@@ -20,6 +20,28 @@ static bool folds_in(const wvi_step *step, int pass) {
   return wvi_op_is_fold(step->op) && step->stage == pass + 1;
 }
 
+/* The first part of a fold by a combiner holds the state for all. */
+static bool has_state(const wvi_step *step, int pass) { return folds_in(step, pass) && !wvi_step_part(step); }
+
+static bool combines(const folder *f, int index) { return f->w->kernel->steps[index].op == WVI_OP_COMBINE; }
+
+static wvi_phrase constants_of(const folder *f, int fold) {
+  const wvi_kernel *kernel = f->w->kernel;
+  return combines(f, fold) ? wvi_say("args.constants + %d", wvi_constant_place(kernel, &kernel->steps[fold]))
+                           : wvi_say("0");
+}
+
+static wvi_phrase start_of(const folder *f, int fold) {
+  return combines(f, fold) ? wvi_say("fold%d_identity(%s)", fold, constants_of(f, fold).s)
+                           : wvi_say("fold%d_start()", fold);
+}
+
+static wvi_phrase result_of(const folder *f, int fold) {
+  const int part = wvi_step_part(&f->w->kernel->steps[fold]), first = fold - part;
+  return combines(f, fold) ? wvi_say("fold%d_part%d(s%d[a])", first, part, first)
+                           : wvi_say("fold%d_result(s%d[a])", fold, fold);
+}
+
 /* The steps that a pass computes. What a held row has from an earlier pass is not among them. */
 static void steps_of_pass(const folder *f, int pass, bool *fresh) {
   const wvi_kernel *kernel = f->w->kernel;
@@ -68,8 +90,7 @@ static void write_row_steps(const folder *f, int stage) {
       wvi_declare_operand(w, i, 1);
       if (step->op == WVI_OP_LOAD) wvi_write_load(w, i);
     }
-    const wvi_phrase value =
-        wvi_op_is_fold(step->op) ? wvi_say("fold%d_result(s%d[a])", i, i) : expression_of(f, i, 0);
+    const wvi_phrase value = wvi_op_is_fold(step->op) ? result_of(f, i) : expression_of(f, i, 0);
     wvi_line(w->text, "FOR_A r%d[a] = %s;", i, value.s);
     if (wvi_op_has_operand(step->op)) wvi_line(w->text, "}");
   }
@@ -109,17 +130,25 @@ static void write_tiles(const folder *f, stretch s) {
   wvi_line(w->text, "}");
 }
 
+/* What a fold is given at a point, which must exist unless `exists` says where. */
+static wvi_phrase element_of(const folder *f, int fold, int pass, const char *exists) {
+  const wvi_step *step = &f->w->kernel->steps[fold];
+  wvi_phrase value = value_of(f, step->arg[0], pass);
+  if (!combines(f, fold)) return exists ? wvi_say("%s ? %s : fold%d_blank()", exists, value.s, fold) : value;
+  for (int part = 1; part < wvi_step_combiner(f->w->kernel, step, NULL)->parts; part++)
+    value = wvi_say("%s, %s", value.s, value_of(f, step[part].arg[0], pass).s);
+  value = wvi_say("fold%d_make(%s)", fold, value.s);
+  return exists ? wvi_say("fold%d_pick(%s, %s, %s)", fold, exists, value.s, start_of(f, fold).s) : value;
+}
+
 static void write_element_steps(const folder *f, int pass, const bool *fresh, stretch s) {
   const wvi_writer *w = f->w;
-  const char *exists = s.ragged ? "t[k].real & (b < t[k].b)" : "t[k].real";
+  const char *exists = s.ragged ? "t[k].real & (b < t[k].b)" : s.spare ? "t[k].real" : NULL;
   wvi_line(w->text, "FOR_A FOR_B {");
   for (int i = 0; i < w->kernel->step_count; i++) {
     const wvi_step *step = &w->kernel->steps[i];
-    if (folds_in(step, pass) && (s.ragged || s.spare))
-      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s ? %s : fold%d_blank();", i, exists,
-               value_of(f, step->arg[0], pass).s, i);
-    else if (folds_in(step, pass))
-      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s;", i, value_of(f, step->arg[0], pass).s);
+    if (has_state(step, pass))
+      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s;", i, element_of(f, i, pass, exists).s);
     else if (fresh[i] && step->op == WVI_OP_STORE)
       wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, pass).s);
     else if (fresh[i])
@@ -147,7 +176,9 @@ static void write_stretch(const folder *f, int pass, stretch s) {
     if (fresh[i] && wvi_op_has_operand(step->op)) wvi_declare_operand(w, i, s.tiles);
     if (fresh[i] && f->kept[i] && step->op != WVI_OP_LOAD)
       wvi_line(w->text, "%s h%d[%d][TILE_A][TILE_B];", wvi_compute_type(step->type), i, s.tiles);
-    if (folds_in(step, pass))
+    if (has_state(step, pass) && combines(f, i))
+      wvi_line(w->text, "fold%d_state e%d[TILE_A][%d * TILE_B];", i, i, s.tiles);
+    else if (has_state(step, pass))
       wvi_line(w->text, "%s e%d[TILE_A][%d * TILE_B];", wvi_compute_type(kernel->steps[step->arg[0]].type), i,
                s.tiles);
   }
@@ -166,9 +197,9 @@ static void write_stretch(const folder *f, int pass, stretch s) {
   }
   wvi_line(w->text, "}");
   for (int i = 0; i < kernel->step_count; i++)
-    if (folds_in(&kernel->steps[i], pass))
-      wvi_line(w->text, "FOR_A s%d[a] = fold%d_take(s%d[a], e%d[a], %d * TILE_B, first * TILE_B);", i, i, i,
-               i, s.tiles);
+    if (has_state(&kernel->steps[i], pass))
+      wvi_line(w->text, "FOR_A s%d[a] = fold%d_take(s%d[a], e%d[a], %d * TILE_B, %s);", i, i, i, i, s.tiles,
+               combines(f, i) ? constants_of(f, i).s : "first * TILE_B");
 }
 
 /* Whole stretches without checks, and then the tiles that are left, one by one. */
@@ -193,16 +224,16 @@ static void write_loop(const folder *f, int pass) {
 
 static void write_block_merges(const folder *f, int pass) {
   for (int i = 0; i < f->w->kernel->step_count; i++)
-    if (folds_in(&f->w->kernel->steps[i], pass))
-      wvi_line(f->w->text, "fold%d_across_block(s%d, shared);", i, i);
+    if (has_state(&f->w->kernel->steps[i], pass))
+      wvi_line(f->w->text, "fold%d_across_block(s%d, shared, %s);", i, i, constants_of(f, i).s);
 }
 
 static void write_parts(const folder *f, const char *action, const char *which) {
   const wvi_writer *w = f->w;
   for (int i = 0; i < w->kernel->step_count; i++)
-    if (folds_in(&w->kernel->steps[i], 0))
-      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, level + %s);", i, action, i,
-               wvi_part_bytes(w->kernel, w->v, i), which);
+    if (has_state(&w->kernel->steps[i], 0))
+      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, level + %s, %s);", i, action, i,
+               wvi_part_bytes(w->kernel, w->v, i), which, constants_of(f, i).s);
 }
 
 /* Each block leaves its results. The last of a batch to finish merges the batch's, in the order of their
@@ -253,8 +284,8 @@ void wvi_write_fold(const wvi_writer *w) {
   }
   for (int pass = 0; pass < kernel->pass_count; pass++) {
     for (int i = 0; i < kernel->step_count; i++)
-      if (folds_in(&kernel->steps[i], pass))
-        wvi_line(w->text, "fold%d_state s%d[TILE_A];\nFOR_A s%d[a] = fold%d_start();", i, i, i, i);
+      if (has_state(&kernel->steps[i], pass))
+        wvi_line(w->text, "fold%d_state s%d[TILE_A];\nFOR_A s%d[a] = %s;", i, i, i, start_of(&f, i).s);
     if (f.held)
       write_stretch(&f, pass, all);
     else

@@ -122,6 +122,15 @@ static void write_fold(const wvi_writer *w, int index) {
   wvi_line(w->text, "#undef F\n#undef T");
 }
 
+static void write_combining_fold(const wvi_writer *w, int index) {
+  wvi_write_combiner(w->text, wvi_step_combiner(w->kernel, &w->kernel->steps[index], NULL),
+                     wvi_say("fold%d", index).s);
+  wvi_line(w->text, "#define F(name) fold%d_##name", index);
+  wvi_paste(w->text, wvi_fold_combine_code);
+  wvi_paste(w->text, wvi_fold_block_code);
+  wvi_line(w->text, "#undef F");
+}
+
 void wvi_write_prelude(const wvi_writer *w) {
   const wvi_kernel *kernel = w->kernel;
   const wvi_variant *v = w->v;
@@ -134,7 +143,10 @@ void wvi_write_prelude(const wvi_writer *w) {
 
   wvi_vocabulary vocabulary = {0};
   wvi_note_steps(&vocabulary, kernel->steps, kernel->step_count);
+  for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
+    wvi_note_steps(&vocabulary, c->steps, c->step_count);
   wvi_write_vocabulary(w->text, w->card, &vocabulary);
   for (int i = 0; i < kernel->step_count; i++)
-    if (wvi_op_is_fold(kernel->steps[i].op)) write_fold(w, i);
+    if (wvi_op_is_fold(kernel->steps[i].op) && !wvi_step_part(&kernel->steps[i]))
+      (kernel->steps[i].op == WVI_OP_COMBINE ? write_combining_fold : write_fold)(w, i);
 }
