@@ -4,4 +4,4 @@ foreach(example hello kmeans train_mlp)
   target_compile_options(${example} PRIVATE ${WEAVE_SOURCE_WARNINGS})
 endforeach()
 target_link_libraries(train_mlp PRIVATE m)
-add_subdirectory(gpt2)
+add_subdirectory(gpt2 gpt2_parts) # the program takes the name gpt2

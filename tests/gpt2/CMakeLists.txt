@@ -8,6 +8,7 @@ set(WEAVE_GPT2_MODEL "" CACHE PATH "A folder with openai-community/gpt2 or disti
 add_executable(test_gpt2 test_gpt2.c ${PROJECT_SOURCE_DIR}/tests/core/checks.c)
 target_include_directories(test_gpt2 PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_gpt2 PRIVATE ANSWERS="${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(test_gpt2 PRIVATE -Wno-unused-parameter)
 target_link_libraries(test_gpt2 PRIVATE gpt2_model PkgConfig::CMOCKA)
 
 set(tiny ${CMAKE_CURRENT_SOURCE_DIR}/tiny)

@@ -24,7 +24,6 @@ static int64_t read_list(const json_t *list, int64_t *out) {
 static int64_t stat_of(wv_stat_id which) { return wv_stat(NULL, which); }
 
 static void texts_become_the_same_tokens_and_come_back(void **state) {
-  (void)state;
   const json_t *texts = json_object_get(answers, "texts");
   assert_true(json_array_size(texts) > 0);
   for (size_t i = 0; i < json_array_size(texts); i++) {
@@ -66,7 +65,6 @@ static int64_t check_step(int64_t count, double *worst) {
 }
 
 static void decoding_gives_the_same_logits_and_tokens(void **state) {
-  (void)state;
   double worst = 0;
   assert_int_equal(token_count - prompt_length, 50);
   assert_ok(model_start(&m, token_count));
@@ -82,11 +80,10 @@ static void decoding_gives_the_same_logits_and_tokens(void **state) {
   print_message("the logits differ by %.2g at most; %d lengths compiled a kernel\n", worst,
                 (int)lengths_that_compiled);
   assert_true(worst < 1e-3);
-  assert_in_range(lengths_that_compiled, 0, 10);
+  assert_in_range(lengths_that_compiled, 0, 2);
 }
 
 static void the_cache_is_updated_in_place(void **state) {
-  (void)state;
   double worst = 0;
   const int64_t capacity = 20000, block_bytes = 2 * capacity * m.width * (int64_t)sizeof(float);
   assert_ok(model_start(&m, capacity));

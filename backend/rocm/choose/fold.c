@@ -24,6 +24,10 @@
 /* From this length on, the way that a row's result is written does not matter. */
 #define LONG_ROW 512
 
+/* A launch within these takes little longer than the wait for its first load. */
+#define SLIGHT_POINTS 16384
+#define SLIGHT_ROWS 2048
+
 static bool has_arg_fold(const wvi_kernel *kernel) {
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].op == WVI_OP_ARGMAX || kernel->steps[i].op == WVI_OP_ARGMIN) return true;
@@ -244,10 +248,29 @@ static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g
   v->split = g->splits > 1;
 }
 
+/* Rows of a slight launch have three variants for all lengths, so that a row which grows a step at a time, as
+ * attention's does, seldom needs a new kernel. */
+static bool choose_slight(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+  const wvi_kernel *kernel = s->launch->kernel;
+  const int64_t length = row_length(s);
+  const int threads = length <= 256 ? 64 : WVI_BLOCK, tiles = length <= 1024 ? 4 : 16;
+  if (s->points > SLIGHT_POINTS || s->points > SLIGHT_ROWS * length || kernel->pass_count < 2 ||
+      kernel->reduced_rank > 1 || length > (int64_t)threads * tiles || tiles > most_held(s))
+    return false;
+  wvi_fit_tiles(s, v, g);
+  g->whole_row_tiles = g->row_tiles;
+  v->family = WVI_FOLD_HELD;
+  v->threads_b = (uint16_t)threads;
+  v->unroll = v->spare = (uint8_t)tiles;
+  g->blocks = g->outer_tiles;
+  return true;
+}
+
 void wvi_choose_fold(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
   const wvi_kernel *kernel = s->launch->kernel;
   v->dim_a = (uint8_t)(kernel->outer_rank - 1);
   v->dim_b = (int8_t)(s->rank - 1);
+  if (choose_slight(s, v, g)) return;
   choose_tile(s, v);
   for (;;) {
     g->splits = 1;
