@@ -208,6 +208,31 @@ static wv_array *random_numbers(workbench *w) {
   return wv_add(w->s, w->state, wv_random_normal(w->s, keys[1], WV_DIMS(COLUMNS), WV_FLOAT32));
 }
 
+/* It evaluates within an evaluation. */
+static wv_status negate_on_host(void *unused, const void *const *inputs, void *output) {
+  wv_scope *s = wv_scope_open("cpu");
+  wv_array *negated = wv_negative(s, wv_from_host(s, inputs[0], WV_DIMS(ROWS, COLUMNS), WV_FLOAT32));
+  const wv_status status = wv_read(negated, output, (size_t)ROWS * COLUMNS, WV_FLOAT32);
+  wv_scope_close(s);
+  return status;
+}
+
+static wv_array *own_ops(workbench *w) {
+  static const wv_host_op negate = {.name = "negate", .run = negate_on_host, .release = take_back};
+  static const wv_kernel add = {.name = "add",
+                                .inputs = "x",
+                                .outputs = "y",
+                                .flags = WV_KERNEL_ZEROED,
+                                .source =
+                                    "for (i64 i = grid_rank(); i < y_size; i += grid_size()) y[i] += x[i];"};
+  wv_array *a = scaled(w->s, w->state, 2);
+  if (strcmp(wv_scope_device(w->s), "cpu") != 0)
+    succeeds(w, wv_custom_kernel(w->s, &add, WV_ARRAYS(a), &(wv_output){WV_DIMS(ROWS, COLUMNS), WV_FLOAT32},
+                                 1, 1, 64, &a));
+  open_loans++;
+  return wv_callback(w->s, &negate, &a, 1, WV_DIMS(ROWS, COLUMNS), WV_FLOAT32);
+}
+
 const program programs[] = {
     {"fused_rows", fused_rows},
     {"in_place", in_place},
@@ -227,6 +252,7 @@ const program programs[] = {
     {"shared_memory", shared_memory},
     {"safetensors", safetensors},
     {"npz", npz},
+    {"own_ops", own_ops},
     {"random_numbers", random_numbers},
     {"scans", scans},
     {"long_scan", long_scan},

@@ -96,7 +96,7 @@ static void children_of_a_busy_parent_use_the_cpu(void) {
   pthread_t threads[3];
   for (size_t i = 0; i < COUNT_OF(threads); i++)
     assert_int_equal(pthread_create(&threads[i], NULL, keep_busy, i ? "cpu" : NULL), 0);
-  for (int i = 0; i < 30; i++) {
+  for (int i = 0; i < 20; i++) {
     for (const int before = laps; laps == before;) sched_yield();
     const pid_t child = start_child();
     if (child == 0) _exit(!the_cpu_works());

@@ -13,6 +13,12 @@
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
+#ifdef __SANITIZE_ADDRESS__
+enum { CHAIN = 50000 }; /* a million would take gigabytes */
+#else
+enum { CHAIN = 1000000 };
+#endif
+
 static int64_t counter(wv_stat_id which) { return wv_stat(NULL, which); }
 
 static void limits_are_set_read_and_kept(void **state) {
@@ -119,7 +125,7 @@ static void *differentiate_a_million_ops(void *out) {
   wv_scope *inner = wv_scope_open("cpu");
   wv_array *x = wv_from_host(inner, &(double){3}, WV_NO_DIMS, WV_FLOAT64), *y = x, *slope;
   wv_array *factors[] = {wv_float(inner, 2), wv_float(inner, 0.5)};
-  for (int i = 0; i < 1000000; i++) y = wv_multiply(inner, y, factors[i % 2]);
+  for (int i = 0; i < CHAIN; i++) y = wv_multiply(inner, y, factors[i % 2]);
   if (wv_grad(inner, y, &x, 1, &slope) != WV_OK) print_error("%s\n", wv_last_error());
   wv_retain(y);
   wv_retain(slope);
