@@ -2,6 +2,7 @@ target_sources(weave_objects PRIVATE dims.c read.c)
 add_subdirectory(ops)
 add_subdirectory(io)
 add_subdirectory(interop)
+target_sources(weave_objects PRIVATE inspect/dot.c inspect/profile.c)
 add_subdirectory(transforms)
 target_sources(weave_objects PRIVATE
   array.c doubt.c eval.c lock.c node_pool.c scope.c

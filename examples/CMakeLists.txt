@@ -1,4 +1,4 @@
-foreach(example hello kmeans train_mlp)
+foreach(example custom_kernel plan hello kmeans train_mlp)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE weave::weave)
   target_compile_options(${example} PRIVATE ${WEAVE_SOURCE_WARNINGS})

@@ -9,6 +9,7 @@
 #include "backend/buffer.h"
 #include "backend/registry.h"
 #include "backend/rocm/kernel_table.h"
+#include "backend/stopwatch.h"
 
 typedef struct wvi_launcher {
   pthread_mutex_t lock; /* for the table and the counters; not held while compiling */
@@ -88,6 +89,7 @@ static wv_status build(wvi_gpu *gpu, launcher *l, draft *drafts, size_t count) {
   pthread_mutex_unlock(&l->lock);
   /* What is left, another thread has built meanwhile. */
   for (size_t i = 0; i < count; i++) wvi_gpu_unload(gpu, programs[i].function);
+  wvi_stopwatch_restart();
   return status;
 }
 
@@ -119,6 +121,7 @@ wv_status wvi_gpu_queue_noted(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uin
   if (wvi_gpu_shows_launches(gpu))
     (void)fprintf(stderr, "weave: %s: %s, %u blocks of %u%s\n", gpu->device.name, kernel->name, blocks,
                   threads, note);
+  wvi_stopwatch_note(kernel->name);
   return wvi_gpu_launch(gpu, kernel->function, blocks, threads, arguments, argument_bytes);
 }
 

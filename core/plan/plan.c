@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/lock.h"
 #include "core/plan/cache.h"
 
 /* The lists are kept from one plan to the next, unless a large graph has grown them beyond this. */
@@ -99,10 +100,30 @@ static wvi_plan *make(wvi_planner *p) {
   return NULL;
 }
 
-wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
-  wvi_planner *p = &planner;
+static wvi_planner *start(void) {
   const char *fusion = getenv("WEAVE_FUSION");
-  p->fuse = !fusion || strcmp(fusion, "off") != 0;
+  planner.fuse = !fusion || strcmp(fusion, "off") != 0;
+  return &planner;
+}
+
+bool wvi_plan_inspect(wv_array *const *arrays, size_t count,
+                      bool (*look)(const wvi_planner *p, void *argument), void *argument) {
+  wvi_planner *p = start();
+  bool listed = false;
+  while ((listed = wvi_plan_order(p, arrays, count)) && p->blocked) {
+    clear(p);
+    wvi_await_evaluation();
+    p = start();
+  }
+  wvi_plan *plan = listed ? make(p) : NULL;
+  const bool seen = plan && look(p, argument);
+  if (plan) wvi_plan_release(plan);
+  clear(p);
+  return seen;
+}
+
+wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
+  wvi_planner *p = start();
   wvi_plan *plan = NULL;
   if (wvi_plan_order(p, arrays, count) && !p->blocked) {
     plan = wvi_plan_cache_find(p);

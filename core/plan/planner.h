@@ -164,6 +164,11 @@ bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
 
+/* Plans as wvi_plan_get does, but afresh and only to show the result to `look`, which returns false if the
+ * host is out of memory, as this does. The caller holds the planning lock. */
+bool wvi_plan_inspect(wv_array *const *arrays, size_t count,
+                      bool (*look)(const wvi_planner *p, void *argument), void *argument);
+
 /* doubts.c: for each evaluation, and even if it fails, these go in pairs. */
 bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan);
 void wvi_plan_drop_doubts(wvi_plan *plan);

@@ -22,6 +22,7 @@
 #include <weave/eval.h>
 #include <weave/grad.h>
 #include <weave/index.h>
+#include <weave/inspect.h>
 #include <weave/interop.h>
 #include <weave/io.h>
 #include <weave/linalg.h>

@@ -1,5 +1,5 @@
 # Each runs on the CPU, on the simulator and on a real card, where there is one.
-foreach(topic adopt bounds callback custom dlpack)
+foreach(topic adopt bounds callback custom dlpack inspect)
   add_executable(test_${topic} test_${topic}.c)
   target_link_libraries(test_${topic} PRIVATE test_core_checks)
   target_include_directories(test_${topic} SYSTEM PRIVATE ${WEAVE_DLPACK_INCLUDE_DIR})
@@ -16,4 +16,23 @@ weave_add_simulated_test(NAME interop.custom.wave32 COMMAND test_custom CARDS gf
 foreach(isa baseline avx2)
   add_test(NAME interop.bounds.${isa} COMMAND test_bounds)
   set_tests_properties(interop.bounds.${isa} PROPERTIES ENVIRONMENT "WEAVE_DEVICE=cpu;WEAVE_CPU_ISA=${isa}")
+endforeach()
+
+if(TARGET simulator)
+  add_executable(test_stream test_stream.c)
+  target_link_libraries(test_stream PRIVATE test_core_checks hipsim_amdhip64_6)
+  target_include_directories(test_stream SYSTEM PRIVATE ${WEAVE_DLPACK_INCLUDE_DIR})
+endif()
+weave_add_simulated_test(NAME interop.stream COMMAND test_stream)
+
+# Cross-checks, which are skipped without Python and the peer. Python cannot load a sanitized library.
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+foreach(trip numpy.cpu torch.cpu torch.gpu)
+  string(REPLACE "." ";" arguments ${trip})
+  set(command sh -c "exit 77")
+  if(Python3_FOUND AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
+    set(command ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/round_trip.py $<TARGET_FILE:weave> ${arguments})
+  endif()
+  add_test(NAME interop.round_trip.${trip} COMMAND ${command})
+  set_tests_properties(interop.round_trip.${trip} PROPERTIES SKIP_RETURN_CODE 77 LABELS python)
 endforeach()

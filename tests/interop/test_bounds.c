@@ -37,7 +37,7 @@ static layout random_layout(void) {
   for (int i = 0; i < l.shape.n; i++) {
     const int d = (turn + sense * i) % l.shape.n;
     int64_t size = sizes[below(COUNT_OF(sizes))];
-    while (elements * size > MOST_ELEMENTS) size /= 2;
+    while (elements * size > (on_cpu() || rounds ? MOST_ELEMENTS : MOST_ELEMENTS / 20)) size /= 2;
     const bool reversed = below(5) == 0;
     l.shape.at[d] = size;
     l.strides[d] = reversed ? -stride : stride;
@@ -78,7 +78,7 @@ static wv_array *ordinary(wv_scope *host, const layout *l, const char *values) {
   return a;
 }
 
-enum { OP_COUNT = 6 };
+enum { OP_COUNT = 15 };
 
 static wv_array *apply(wv_scope *in, int op, wv_array *a, int axis) {
   switch (op) {
@@ -87,6 +87,18 @@ static wv_array *apply(wv_scope *in, int op, wv_array *a, int axis) {
   case 2: return wv_max(in, a, WV_ALL_AXES, false);
   case 3: return wv_argmax(in, a, axis, false);
   case 4: return wv_subtract(in, wv_max(in, a, WV_DIMS(axis), true), a);
+  case 5: return wv_take(in, a, wv_arange(in, (double)wv_dim(a, axis) - 1, -1, -1, WV_INT32), axis);
+  case 6:
+    return wv_scatter_max(in, wv_zeros_like(in, a), wv_zeros(in, wv_shape(a), WV_INT8), a, axis,
+                          WV_SCATTER_SHARED);
+  case 7:
+    return wv_put_along_axis(in, a, wv_argmin(in, wv_ones_like(in, a), axis, true), wv_int(in, 3), axis);
+  case 8: return wv_cummax(in, a, axis, false, true);
+  case 9: return wv_cummin(in, a, axis, true, true);
+  case 10: return wv_sort(in, a, axis);
+  case 11: return wv_argsort(in, a, axis);
+  case 12: return wv_matmul(in, a, wv_eye(in, wv_dim(a, -1), 1 + axis * 9, 0, wv_dtype_of(a)));
+  case 13: return wv_concatenate(in, WV_ARRAYS(a, a), axis);
   default: return wv_contiguous(in, wv_transpose(in, a, WV_ALL_AXES));
   }
 }
@@ -125,7 +137,7 @@ static void between_fences(const layout *l, const char *values, size_t bytes, in
 }
 
 static void every_layout_stays_within_its_memory(void **state) {
-  for (long round = 0; round < (rounds ? rounds : on_cpu() ? 900 : 24); round++) {
+  for (long round = 0; round < (rounds ? rounds : on_cpu() ? 450 : 30); round++) {
     const layout l = random_layout();
     char *values = random_values(&l);
     (on_cpu() ? between_pages : between_fences)(&l, values, (size_t)l.span * wv_dtype_size(l.dtype),

@@ -1,0 +1,227 @@
+/* A plan as Graphviz. A value is drawn in each kernel that computes it, and filled where it gets into memory.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/dims.h"
+#include "core/lock.h"
+#include "core/plan/planner.h"
+
+typedef struct {
+  wv_array *const *arrays;
+  size_t count;
+  FILE *out;
+  const wvi_planner *p;
+  struct {
+    int32_t home;  /* the group that writes it, or WVI_NONE */
+    int32_t drawn; /* the last group that it was drawn in */
+  } * entries;
+  int32_t *first_in_slot; /* an entry */
+} picture;
+
+#define SAY(pic, ...) ((void)fprintf((pic)->out, __VA_ARGS__))
+
+#define IN_MEMORY "style=\"rounded,filled\", fillcolor=\"#cfe2f3\""
+
+/* A node of the picture: an entry within a group, or outside any. */
+typedef struct {
+  char text[32];
+} node_name;
+
+static node_name name_in(int32_t entry, int32_t group) {
+  node_name name;
+  (void)snprintf(name.text, sizeof name.text, "v%d_%d", entry, group + 1);
+  return name;
+}
+
+static node_name name_at_home(const picture *pic, int32_t entry) {
+  return name_in(entry, pic->entries[entry].home);
+}
+
+static void draw_edge(picture *pic, node_name from, node_name to, const char *attributes) {
+  SAY(pic, "  %s -> %s%s;\n", from.text, to.text, attributes);
+}
+
+static const char *title_of(const wvi_entry *entry) {
+  switch ((wvi_entry_kind)entry->kind) {
+  case WVI_ENTRY_EMPTY: return "empty";
+  case WVI_ENTRY_MEMORY: return entry->node->buffer ? "array" : "view as";
+  case WVI_ENTRY_CONSTANT: return "full";
+  case WVI_ENTRY_RANGE: return "arange";
+  case WVI_ENTRY_VIEW: return "view";
+  case WVI_ENTRY_COPY: return "copy";
+  case WVI_ENTRY_UPDATE: return "update";
+  case WVI_ENTRY_ROUTINE: return entry->node->detail->name;
+  default: return wvi_ops[entry->op].name;
+  }
+}
+
+/* A user may have named the op. */
+static void draw_value(picture *pic, node_name name, const char *title, const wv_array *node,
+                       bool in_memory) {
+  SAY(pic, "  %s [label=\"", name.text);
+  for (; *title; title++) SAY(pic, "%s%c", strchr("\"\\", *title) ? "\\" : "", *title);
+  SAY(pic, "\\n%s %s\"%s];\n", wv_dtype_name(node->dtype), wvi_dims_format(node->rank, wvi_shape(node)).text,
+      in_memory ? ", " IN_MEMORY : "");
+}
+
+static void draw_constant(picture *pic, const wv_array *node, node_name reader, int input) {
+  SAY(pic, "  %s_%d [shape=plain, label=\"", reader.text, input);
+  if (node->kind == WVI_NODE_CONSTANT) {
+    const wvi_scalar value = wvi_scalar_cast(node->constant, wvi_constant_dtype(node), WV_COMPLEX128);
+    SAY(pic, "%g", value.c128[0]);
+    if (value.c128[1] != 0) SAY(pic, "%+gj", value.c128[1]);
+  } else {
+    SAY(pic, "identity");
+  }
+  SAY(pic, "\"];\n  %s_%d -> %s;\n", reader.text, input, reader.text);
+}
+
+#define EACH_INSTANCE(p, group, i)                                                                           \
+  for (const wvi_instance *i = instance_at(p, (p)->groups.at[group].instances); i;                           \
+       i = instance_at(p, i->next_in_group))
+
+static const wvi_instance *instance_at(const wvi_planner *p, int32_t index) {
+  return index == WVI_NONE ? NULL : &p->instances.at[index];
+}
+
+static const wvi_task *task_of(const wvi_planner *p, int32_t group) {
+  return &p->plan->tasks[p->groups.count - 1 - group];
+}
+
+static void draw_box(picture *pic, int32_t group) {
+  static const char *const kinds[] = {
+      [WVI_TASK_KERNEL] = "kernel", [WVI_TASK_ROUTINE] = "routine", [WVI_TASK_COPY] = "copy"};
+  const wvi_planner *p = pic->p;
+  const wvi_task *task = task_of(p, group);
+  bool in_place = false;
+  for (int i = 0; i < task->binding_count; i++) in_place |= task->bindings[i].overwrites != WVI_NONE;
+  SAY(pic, "  subgraph cluster_%d {\n  label=\"%d: %s %s %s%s\"; style=%s;\n", p->groups.count - group,
+      p->groups.count - group, kinds[task->kind], task->kind == WVI_TASK_COPY ? "to" : "on",
+      task->device->name, in_place ? ", in place" : "", task->kind == WVI_TASK_KERNEL ? "solid" : "dashed");
+  if (task->kind != WVI_TASK_KERNEL) {
+    const int32_t founder = p->groups.at[group].founder;
+    draw_value(pic, name_in(founder, group), title_of(&p->entries.at[founder]), p->entries.at[founder].node,
+               true);
+  }
+  EACH_INSTANCE(p, group, instance) {
+    if (!instance->computed || pic->entries[instance->entry].drawn == group) continue;
+    pic->entries[instance->entry].drawn = group;
+    const wvi_entry *entry = &p->entries.at[instance->entry];
+    const node_name name = name_in(instance->entry, group);
+    draw_value(pic, name, title_of(entry), entry->node, pic->entries[instance->entry].home == group);
+    for (int i = 0; i < entry->input_count && !wvi_only_moves(entry); i++)
+      if (p->entries.at[entry->in[i]].kind == WVI_ENTRY_CONSTANT)
+        draw_constant(pic, p->entries.at[entry->in[i]].node, name, i);
+  }
+  SAY(pic, "  }\n");
+}
+
+static void draw_founder_edges(picture *pic, int32_t group) {
+  const wvi_planner *p = pic->p;
+  const int32_t index = p->groups.at[group].founder;
+  const wvi_entry *founder = &p->entries.at[index];
+  wvi_entry *inputs[WVI_MAX_ROUTINE_INPUTS];
+  const int count = wvi_routine_entries(p, founder, inputs);
+  const int first = founder->kind == WVI_ENTRY_UPDATE; /* its values are an instance */
+  for (int i = first; i < count; i++)
+    draw_edge(pic, name_at_home(pic, (int32_t)(inputs[i] - p->entries.at)), name_in(index, group),
+              i == first && wvi_initial_entry(p, founder) ? " [style=dashed]" : "");
+}
+
+/* An edge written inside a box would pull both its ends into it. */
+static void draw_edges(picture *pic, int32_t group) {
+  const wvi_planner *p = pic->p;
+  if (p->groups.at[group].founder != WVI_NONE) draw_founder_edges(pic, group);
+  EACH_INSTANCE(p, group, instance) {
+    const wvi_entry *entry = &p->entries.at[instance->entry];
+    const int inputs = !instance->computed ? 0 : wvi_only_moves(entry) ? 1 : entry->input_count;
+    for (int i = 0; i < inputs; i++) {
+      const wvi_instance *input = instance_at(p, instance->in[i]);
+      if (input)
+        draw_edge(pic, input->computed ? name_in(input->entry, group) : name_at_home(pic, input->entry),
+                  name_in(instance->entry, group), "");
+    }
+  }
+}
+
+/* What is in memory without any work: stored arrays, and views that share memory. */
+static void draw_given(picture *pic, int32_t index) {
+  const wvi_entry *entry = &pic->p->entries.at[index];
+  if (entry->slot != WVI_NONE && pic->first_in_slot[entry->slot] == WVI_NONE)
+    pic->first_in_slot[entry->slot] = index;
+  if (entry->kind != WVI_ENTRY_MEMORY && entry->kind != WVI_ENTRY_EMPTY && !entry->aliased) return;
+  const int32_t base = entry->aliased            ? entry->in[0]
+                       : entry->slot == WVI_NONE ? index
+                                                 : pic->first_in_slot[entry->slot];
+  draw_value(pic, name_in(index, WVI_NONE), title_of(entry), entry->node, base == index);
+  if (base != index) draw_edge(pic, name_at_home(pic, base), name_in(index, WVI_NONE), "");
+}
+
+static void draw_result(picture *pic, size_t number) {
+  const wv_array *a = pic->arrays[number];
+  const wvi_planner *p = pic->p;
+  node_name name;
+  (void)snprintf(name.text, sizeof name.text, "result%zu", number);
+  if (a->buffer) {
+    draw_value(pic, name, name.text, a, true);
+    return;
+  }
+  SAY(pic, "  %s [shape=plain, label=\"result %zu\"];\n", name.text, number);
+  draw_edge(pic, name_at_home(pic, p->nodes.at[a->entry].entry), name, "");
+}
+
+static void find_homes(picture *pic) {
+  const wvi_planner *p = pic->p;
+  for (int32_t i = 0; i < p->entries.count; i++) pic->entries[i].home = pic->entries[i].drawn = WVI_NONE;
+  for (int32_t i = 0; i < p->slots.count; i++) pic->first_in_slot[i] = WVI_NONE;
+  for (int32_t group = 0; group < p->groups.count; group++) {
+    if (p->groups.at[group].founder != WVI_NONE) pic->entries[p->groups.at[group].founder].home = group;
+    EACH_INSTANCE(p, group, instance) if (instance->stored) pic->entries[instance->entry].home = group;
+  }
+}
+
+static bool draw(const wvi_planner *p, void *argument) {
+  picture *pic = argument;
+  pic->p = p;
+  pic->entries = malloc(((size_t)p->entries.count + 1) * sizeof *pic->entries);
+  pic->first_in_slot = malloc(((size_t)p->slots.count + 1) * sizeof *pic->first_in_slot);
+  if (!pic->entries || !pic->first_in_slot) return false;
+  find_homes(pic);
+  SAY(pic, "strict digraph weave {\n  fontname=Helvetica; fontsize=11; labeljust=l; color=\"#cc6600\"; "
+           "ranksep=0.3;\n"
+           "  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10, height=0.3];\n  edge "
+           "[arrowsize=0.6];\n");
+  for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_box(pic, group);
+  for (int32_t i = 0; i < p->entries.count; i++) draw_given(pic, i);
+  for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_edges(pic, group);
+  for (size_t i = 0; i < pic->count; i++) draw_result(pic, i);
+  SAY(pic, "}\n");
+  return true;
+}
+
+/* The text is made in memory, since the planning lock must not wait for a file. */
+wv_status wv_write_dot(wv_array *const *arrays, size_t count, FILE *out) {
+  if (!out) return WVI_FAIL(WV_ERR_ARGUMENT, "write_dot: the file is NULL");
+  if (!arrays && count) return WVI_FAIL(WV_ERR_ARGUMENT, "write_dot: the list of %zu arrays is NULL", count);
+  for (size_t i = 0; i < count; i++) WVI_TRY(wvi_array_check("write_dot", arrays[i]));
+  char *text = NULL;
+  size_t length = 0;
+  picture pic = {.arrays = arrays, .count = count, .out = open_memstream(&text, &length)};
+  if (!pic.out) return WVI_NO_HOST_MEMORY();
+  wvi_lock();
+  bool drawn = wvi_plan_inspect(arrays, count, draw, &pic);
+  wvi_unlock();
+  drawn &= !ferror(pic.out);
+  drawn &= fclose(pic.out) == 0 && text;
+  wv_status status = WV_OK;
+  if (!drawn)
+    status = WVI_NO_HOST_MEMORY();
+  else if (fwrite(text, 1, length, out) != length || fflush(out) != 0)
+    status = WVI_FAIL(WV_ERR_IO, "write_dot: cannot write: %s", strerror(errno));
+  free(pic.entries);
+  free(pic.first_in_slot);
+  free(text);
+  return status;
+}
