@@ -5,3 +5,7 @@ foreach(example custom_kernel plan hello kmeans train_mlp)
 endforeach()
 target_link_libraries(train_mlp PRIVATE m)
 add_subdirectory(gpt2 gpt2_parts) # the program takes the name gpt2
+if(TARGET weave::mpi)
+  target_link_libraries(train_mlp PRIVATE weave::mpi)
+  target_compile_definitions(train_mlp PRIVATE WITH_MPI)
+endif()

@@ -8,9 +8,12 @@
 #include <time.h>
 #include <weave/weave.h>
 
+#include "ranks.h"
+
 static const char usage[] =
     "usage: train_mlp [OPTION...] IMAGES.npy LABELS.npy\n"
     "Trains on the first 1500 images, of 64 pixels from 0 to 16, and tests on the rest.\n"
+    "Under mpirun the ranks share each batch, and the first one reports and saves.\n"
     "  --device DEVICE  cpu, gpu, rocm[:N] or cuda[:N]; the default is the best present\n"
     "  --dtype DTYPE    float32 (the default) or bfloat16; the weights stay float32\n"
     "  --steps N        train until step N (1500)\n"
@@ -26,8 +29,9 @@ static const double rate = 3e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
 /* The state is each parameter, and Adam's running means of its gradient and of the square of that. */
 enum { W1, B1, W2, B2, PARAMETERS };
 enum { VALUE = 0, MEAN = PARAMETERS, SQUARE = 2 * PARAMETERS, LOSS = 3 * PARAMETERS, STATE };
-static const char *const names[LOSS] = {"w1",      "b1",      "w2",        "b2",        "w1.mean",   "b1.mean",
-                                        "w2.mean", "b2.mean", "w1.square", "b1.square", "w2.square", "b2.square"};
+static const char *const names[LOSS] = {"w1",        "b1",        "w2",        "b2",
+                                        "w1.mean",   "b1.mean",   "w2.mean",   "b2.mean",
+                                        "w1.square", "b1.square", "w2.square", "b2.square"};
 static const wv_dims shapes[PARAMETERS] = {
     {2, {PIXELS, HIDDEN}}, {1, {HIDDEN}}, {2, {HIDDEN, CLASSES}}, {1, {CLASSES}}};
 
@@ -41,6 +45,7 @@ typedef struct {
 typedef struct {
   wv_array *images, *labels, *state[STATE];
   int64_t step; /* the steps done */
+  ranks team;
 } trainer;
 
 /* The logits, computed in the dtype of the images. */
@@ -68,17 +73,22 @@ static void adam(wv_scope *s, wv_array **state, wv_array *gradient, double step)
   wv_assign(&state[SQUARE], blend(s, state[SQUARE], wv_square(s, gradient), beta2));
   wv_array *size = wv_sqrt(s, wv_multiply(s, state[SQUARE], wv_float(s, 1 / (1 - pow(beta2, step)))));
   wv_array *move = wv_multiply(s, state[MEAN], wv_float(s, rate / (1 - pow(beta1, step))));
-  wv_assign(&state[VALUE], wv_subtract(s, state[VALUE], wv_divide(s, move, wv_add(s, size, wv_float(s, epsilon)))));
+  wv_assign(&state[VALUE],
+            wv_subtract(s, state[VALUE], wv_divide(s, move, wv_add(s, size, wv_float(s, epsilon)))));
 }
 
 /* The scope is closed first, so that nothing holds the old state, and the new one takes its memory. */
 static wv_status train_step(trainer *t, const options *o) {
   wv_scope *s = wv_scope_open(o->device);
   wv_array *gradients[PARAMETERS];
-  wv_assign(&t->state[LOSS], loss_of_rows(s, t, t->step % (TRAINING_ROWS / BATCH) * BATCH, BATCH));
-  wv_grad(s, t->state[LOSS], t->state, PARAMETERS, gradients);
+  const int64_t first = BATCH * t->team.rank / t->team.count,
+                end = BATCH * (t->team.rank + 1) / t->team.count;
+  wv_array *loss = loss_of_rows(s, t, t->step % (TRAINING_ROWS / BATCH) * BATCH + first, end - first);
+  wv_grad(s, loss, t->state, PARAMETERS, gradients);
+  wv_assign(&t->state[LOSS], sum_over_ranks(s, loss, &t->team));
   t->step++;
-  for (int i = 0; i < PARAMETERS; i++) adam(s, &t->state[i], gradients[i], (double)t->step);
+  for (int i = 0; i < PARAMETERS; i++)
+    adam(s, &t->state[i], sum_over_ranks(s, gradients[i], &t->team), (double)t->step);
   wv_scope_close(s);
   return wv_eval_async(t->state, STATE);
 }
@@ -100,6 +110,7 @@ static double seconds(void) {
 }
 
 static bool train(trainer *t, const options *o) {
+  if (t->team.count > 1 && t->team.rank == 0) printf("training on %d ranks\n", t->team.count);
   while (t->step < o->steps) {
     const int64_t first = t->step;
     const double start = seconds();
@@ -108,6 +119,7 @@ static bool train(trainer *t, const options *o) {
     while (status == WV_OK && t->step % o->every && t->step < o->steps);
     double loss = 0;
     if (!succeeded(status) || !succeeded(wv_item(t->state[LOSS], &loss))) return false;
+    if (t->team.rank > 0) continue;
     printf("step %5" PRId64 ": loss %.6f, %.1f us a step, %" PRId64 " bytes, %" PRId64 " nodes, %" PRId64
            " kernels compiled\n",
            t->step, loss, 1e6 * (seconds() - start) / (double)(t->step - first),
@@ -120,10 +132,12 @@ static bool train(trainer *t, const options *o) {
 
 static bool test(wv_scope *s, const trainer *t) {
   wv_array *logits = network(s, t->state, wv_slice(s, t->images, 0, TRAINING_ROWS, WV_NONE, 1));
-  wv_array *right = wv_equal(s, wv_argmax(s, logits, 1, false), wv_slice(s, t->labels, 0, TRAINING_ROWS, WV_NONE, 1));
+  wv_array *right =
+      wv_equal(s, wv_argmax(s, logits, 1, false), wv_slice(s, t->labels, 0, TRAINING_ROWS, WV_NONE, 1));
   double share = 0;
   if (!succeeded(wv_item(wv_mean(s, right, WV_ALL_AXES, false), &share))) return false;
-  printf("accuracy %.1f%% on %" PRId64 " test images, on %s\n", 100 * share, wv_size(right), wv_scope_device(s));
+  printf("accuracy %.1f%% on %" PRId64 " test images, on %s\n", 100 * share, wv_size(right),
+         wv_scope_device(s));
   return true;
 }
 
@@ -135,7 +149,8 @@ static bool load_data(wv_scope *s, trainer *t, const options *o) {
   wv_array *images = wv_load_npy(s, o->images), *labels = wv_load_npy(s, o->labels);
   if (!succeeded(wv_eval(WV_ARRAYS(images, labels)))) return false;
   const int64_t count = wv_dim(images, 0);
-  if (!has_shape(images, WV_DIMS(count, PIXELS)) || count <= TRAINING_ROWS || wv_dtype_of(images) > WV_FLOAT64)
+  if (!has_shape(images, WV_DIMS(count, PIXELS)) || count <= TRAINING_ROWS ||
+      wv_dtype_of(images) > WV_FLOAT64)
     return refuse(o->images, "does not hold more than 1500 rows of 64 real numbers");
   if (!has_shape(labels, WV_DIMS(count)) || wv_dtype_of(labels) > WV_UINT64)
     return refuse(o->labels, "does not hold one integer for each image");
@@ -167,7 +182,8 @@ static bool resume(wv_scope *s, trainer *t, const char *path) {
   t->step = count_in(wv_dict_metadata(checkpoint, "step"));
   for (int i = 0; i < LOSS; i++) {
     wv_assign(&t->state[i], wv_dict_get(s, checkpoint, names[i]));
-    if (t->step < 0 || !has_shape(t->state[i], shapes[i % PARAMETERS]) || wv_dtype_of(t->state[i]) != WV_FLOAT32)
+    if (t->step < 0 || !has_shape(t->state[i], shapes[i % PARAMETERS]) ||
+        wv_dtype_of(t->state[i]) != WV_FLOAT32)
       return refuse(path, "is not a checkpoint of this network");
   }
   return true;
@@ -188,16 +204,17 @@ static bool run(trainer *t, const options *o) {
   wv_scope_close(s);
   sound = sound && train(t, o);
   s = wv_scope_open(o->device);
-  sound = sound && test(s, t) && (!o->save || save(s, t, o->save));
+  if (t->team.rank == 0) sound = sound && test(s, t) && (!o->save || save(s, t, o->save));
   wv_scope_close(s);
   return sound;
 }
 
 /* Returns -1 to go on, or else the exit status. */
 static int parse(int argc, char **argv, options *o) {
-  static const struct option known[] = {{"device", 1, NULL, 'd'}, {"dtype", 1, NULL, 't'}, {"steps", 1, NULL, 'n'},
-                                        {"every", 1, NULL, 'e'},  {"seed", 1, NULL, 'k'},  {"save", 1, NULL, 's'},
-                                        {"resume", 1, NULL, 'r'}, {"help", 0, NULL, 'h'},  {NULL, 0, NULL, 0}};
+  static const struct option known[] = {
+      {"device", 1, NULL, 'd'}, {"dtype", 1, NULL, 't'}, {"steps", 1, NULL, 'n'},
+      {"every", 1, NULL, 'e'},  {"seed", 1, NULL, 'k'},  {"save", 1, NULL, 's'},
+      {"resume", 1, NULL, 'r'}, {"help", 0, NULL, 'h'},  {NULL, 0, NULL, 0}};
   const char *dtype = "float32", *fault = NULL;
   for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) switch (option) {
     case 'd': o->device = optarg; break;
@@ -229,7 +246,8 @@ int main(int argc, char **argv) {
   const int status = parse(argc, argv, &o);
   if (status >= 0) return status;
   trainer t = {0};
-  const bool sound = run(&t, &o);
+  const bool sound = succeeded(join_ranks(&t.team)) && run(&t, &o);
+  leave_ranks(&t.team);
   wv_assign(&t.images, NULL);
   wv_assign(&t.labels, NULL);
   for (int i = 0; i < STATE; i++) wv_assign(&t.state[i], NULL);

@@ -11,7 +11,7 @@ add_subdirectory(files)
 add_subdirectory(reliability)
 add_subdirectory(rocm)
 add_subdirectory(interop)
-add_subdirectory(mpi) # before examples: it defines weave_add_mpi_test
+add_subdirectory(mpi)
 add_subdirectory(amd)
 add_subdirectory(bench)
 add_subdirectory(examples)

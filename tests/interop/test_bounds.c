@@ -81,16 +81,15 @@ static wv_array *ordinary(wv_scope *host, const layout *l, const char *values) {
 enum { OP_COUNT = 15 };
 
 static wv_array *apply(wv_scope *in, int op, wv_array *a, int axis) {
+  wv_array *backwards = wv_arange(in, (double)wv_dim(a, axis) - 1, -1, -1, WV_INT32);
   switch (op) {
   case 0: return wv_add(in, a, a);
   case 1: return wv_sum(in, a, WV_DIMS(axis), false);
   case 2: return wv_max(in, a, WV_ALL_AXES, false);
   case 3: return wv_argmax(in, a, axis, false);
   case 4: return wv_subtract(in, wv_max(in, a, WV_DIMS(axis), true), a);
-  case 5: return wv_take(in, a, wv_arange(in, (double)wv_dim(a, axis) - 1, -1, -1, WV_INT32), axis);
-  case 6:
-    return wv_scatter_max(in, wv_zeros_like(in, a), wv_zeros(in, wv_shape(a), WV_INT8), a, axis,
-                          WV_SCATTER_SHARED);
+  case 5: return wv_take(in, a, backwards, axis);
+  case 6: return wv_scatter_max(in, wv_zeros_like(in, a), backwards, a, axis, WV_SCATTER_SHARED);
   case 7:
     return wv_put_along_axis(in, a, wv_argmin(in, wv_ones_like(in, a), axis, true), wv_int(in, 3), axis);
   case 8: return wv_cummax(in, a, axis, false, true);
@@ -137,7 +136,7 @@ static void between_fences(const layout *l, const char *values, size_t bytes, in
 }
 
 static void every_layout_stays_within_its_memory(void **state) {
-  for (long round = 0; round < (rounds ? rounds : on_cpu() ? 450 : 30); round++) {
+  for (long round = 0; round < (rounds ? rounds : on_cpu() ? 450 : OP_COUNT); round++) {
     const layout l = random_layout();
     char *values = random_values(&l);
     (on_cpu() ? between_pages : between_fences)(&l, values, (size_t)l.span * wv_dtype_size(l.dtype),

@@ -2,7 +2,6 @@
 # ${mpirun} COUNT. They run on this host alone, over shared memory and loopback, as root too, and however few cores
 # it has.
 set(mpirun ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
-set(mpirun ${mpirun} PARENT_SCOPE)
 function(weave_add_mpi_test)
   cmake_parse_arguments(PARSE_ARGV 0 test "SIMULATED;LARGE" "NAME" "COMMAND")
   set(configurations)
@@ -43,4 +42,9 @@ set_tests_properties(mpi.large PROPERTIES LABELS large)
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND NOT IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
   weave_add_mpi_test(NAME mpi.package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${CMAKE_COMMAND}
                                               ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${MPI_C_COMPILER} ${mpirun} 2)
+endif()
+
+if(TARGET train_mlp)
+  set(train ${CMAKE_CURRENT_SOURCE_DIR}/train_mlp.sh $<TARGET_FILE:train_mlp> ${PROJECT_SOURCE_DIR}/examples/data)
+  weave_add_mpi_test(NAME mpi.train_mlp COMMAND ${train} 60 ${mpirun})
 endif()
