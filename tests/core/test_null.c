@@ -32,6 +32,7 @@ static void ops_without_inputs(wv_scope *in, const char *message) {
   CHECK(wv_linspace(in, 0, 1, 2, WV_INT8));
   CHECK(wv_eye(in, 1, 1, 0, WV_INT8));
   CHECK(wv_load_npy(in, "absent.npy"));
+  CHECK(wv_random_key(in, 1));
 }
 
 static void elementwise_ops(wv_scope *in, wv_array *bad, wv_array *good, const char *message) {
@@ -53,7 +54,33 @@ static void elementwise_ops(wv_scope *in, wv_array *bad, wv_array *good, const c
   }
 }
 
+static void assembly_and_random_ops(wv_scope *in, wv_array *bad, const char *message) {
+  wv_array *good = wv_random_key(s, 1);
+  CHECK(wv_concatenate(in, WV_ARRAYS(good, bad), 0));
+  CHECK(wv_stack(in, WV_ARRAYS(bad, good), 0));
+  CHECK(wv_tile(in, bad, WV_DIMS(1)));
+  CHECK(wv_repeat(in, bad, 1, 0));
+  CHECK(wv_roll(in, bad, 1, 0));
+  CHECK(wv_tril(in, bad, 0));
+  CHECK(wv_triu(in, bad, 0));
+  CHECK(wv_diagonal(in, bad, 0, 0, 1));
+  CHECK(wv_random_fold_in(in, bad, 0));
+  CHECK(wv_random_bits(in, bad, WV_NO_DIMS, WV_UINT8));
+  CHECK(wv_random_uniform(in, bad, 0, 1, WV_NO_DIMS, WV_FLOAT32));
+  CHECK(wv_random_normal(in, bad, WV_NO_DIMS, WV_FLOAT32));
+  CHECK(wv_random_randint(in, bad, 0, 1, WV_NO_DIMS, WV_INT8));
+  CHECK(wv_random_permutation(in, bad, 1));
+  for (int place = 0; place < 2; place++) {
+    wv_array *a = place ? good : bad, *b = place ? bad : good;
+    CHECK(wv_slice_update(in, a, b, WV_NO_DIMS));
+    CHECK(wv_pad(in, a, WV_DIMS(0), WV_DIMS(0), b));
+    CHECK(wv_random_bernoulli(in, a, b, WV_NO_DIMS));
+    CHECK(wv_random_categorical(in, a, b, 0));
+  }
+}
+
 static void other_ops(wv_scope *in, wv_array *bad, const char *message) {
+  assembly_and_random_ops(in, bad, message);
   CHECK(wv_full_like(in, bad, 1));
   CHECK(wv_zeros_like(in, bad));
   CHECK(wv_ones_like(in, bad));
