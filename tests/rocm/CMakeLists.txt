@@ -1,11 +1,11 @@
-foreach(topic kernel_utils assemble variants)
+foreach(topic kernel_utils variants)
   add_executable(test_${topic} test_${topic}.c)
   target_link_libraries(test_${topic} PRIVATE test_core_checks)
 endforeach()
 add_test(NAME rocm.variants COMMAND test_variants)
 
 # These also run on a real card, where there is one.
-foreach(topic kernel_utils assemble fusion evaluation operator)
+foreach(topic kernel_utils fusion assemble evaluation operator)
   weave_add_simulated_test(NAME rocm.${topic}.wave64 COMMAND test_${topic} CARDS gfx90a)
   weave_add_simulated_test(NAME rocm.${topic}.wave32 COMMAND test_${topic} CARDS gfx1100)
   add_test(NAME rocm.${topic}.gpu COMMAND test_${topic})
