@@ -115,6 +115,17 @@ static bench_expected argmax(const subject *of, int64_t i) {
   return (bench_expected){(double)row(of, i).argmax, 0};
 }
 
+/* Elements are asked for in rising order, so the sums go on from the last. */
+static bench_expected cumsum(const subject *of, int64_t i) {
+  static bench_summary done;
+  if (i < done.count) done = (bench_summary){0};
+  const bench_summary more = summary(of, bench_line(done.count, i + 1 - done.count, 1));
+  done.count = i + 1;
+  done.sum += more.sum;
+  done.sum_of_squares += more.sum_of_squares;
+  return bench_expect_sum(done, of->dtype);
+}
+
 static int compare_floats(const void *a, const void *b) {
   return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
@@ -201,6 +212,7 @@ static const reference references[BENCH_WORKLOADS] = {
     {"layernorm", layernorm},
     {"nearest", nearest},
     {"tiny", tiny},
+    {"cumsum", cumsum},
     {"sort", sort},
 };
 

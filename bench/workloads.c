@@ -61,6 +61,10 @@ static void argmax(wv_scope *s, wv_array *const *in, wv_array **out) {
   out[0] = wv_argmax(s, in[0], 1, false);
 }
 
+static void cumsum(wv_scope *s, wv_array *const *in, wv_array **out) {
+  out[0] = wv_cumsum(s, in[0], 0, false, true);
+}
+
 static void sort(wv_scope *s, wv_array *const *in, wv_array **out) { out[0] = wv_sort(s, in[0], 0); }
 
 static void softmax(wv_scope *s, wv_array *const *in, wv_array **out) {
@@ -126,6 +130,7 @@ static const struct {
                                 {BF16(N, 2048)}}},
     {{65536, 1024, 32},        {"nearest", nearest, false, 2, 1, {F32(N, 16), F32(1024, 16)}, {I64(N)}}},
     {{1024, 1024, 1024},       {"tiny", tiny, false, 2, 1, {F32(N), F32(N)}, {F32(N)}}},
+    {{64 * MI, 8 * MI, 65536}, {"cumsum", cumsum, false, 1, 1, {F32(N)}, {F32(N)}}},
     {{16 * MI, 2 * MI, 5000},  {"sort", sort, false, 1, 1, {F32(N)}, {F32(N)}}},
 };
 /* clang-format on */

@@ -97,5 +97,6 @@ def workloads(on_gpu: bool) -> dict[str, Workload]:
         "layernorm": Workload(layernorm, [rows, bf16(2048), bf16(2048)], [rows]),
         "nearest": Workload(nearest, [f32(points, 16), f32(1024, 16)], [i64(points)]),
         "tiny": Workload(tiny, [f32(1024)] * 2, [f32(1024)]),
+        "cumsum": Workload(lambda lib, x: (lib.xp.cumsum(x, 0),), [f32(8 * k * MI)], [f32(8 * k * MI)]),
         "sort": Workload(lambda lib, x: (lib.sort(x),), [f32(2 * k * MI)], [f32(2 * k * MI)]),
     }

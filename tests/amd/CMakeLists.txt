@@ -60,7 +60,7 @@ if(COMGR_INCLUDE_DIR)
   target_link_libraries(code_object PRIVATE weave_internal)
   add_vendor_program(hiprtc code_object)
   add_vendor_program(custom code_object test_core_checks)
-  add_vendor_program(machine_code code_object weave_bench_workloads)
+  add_vendor_program(machine_code code_object test_operators weave_bench_workloads)
 endif()
 
 set(check_syntax ${CMAKE_C_COMPILER} -std=c11 -fsyntax-only -I${PROJECT_SOURCE_DIR})

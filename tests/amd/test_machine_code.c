@@ -3,6 +3,7 @@
  * usage: test_machine_code ROCM_MAJOR TARGET WAVE_SIZE [FOLDER to keep the kernels in] */
 #include "code_object.h"
 #include "testing.h"
+#include "tests/support/operators.h"
 #include "tools/offline.h"
 #include "workloads.h"
 
@@ -77,6 +78,23 @@ static void unaligned_loads_and_complex_keys_use_no_scratch(void **state) {
   assert_int_equal(kernel_count - kernels_before, 2);
 }
 
+static void operators_use_no_scratch(void **state) {
+  (void)state;
+  static const char zeros[4 * 300 * 512];
+  wv_scope *s = wv_scope_open(device);
+  wv_array *x = wv_from_host(s, zeros, WV_DIMS(300, 512), WV_FLOAT32), *results[4];
+  wv_array *bits = wv_from_host(s, zeros, WV_DIMS(20001), WV_UINT32), *narrow = wv_view(s, x, WV_INT16);
+  const int kernels_before = kernel_count;
+  may_park_scalars = false;
+  results[0] = wv_reduce(s, WV_ARRAYS(x), WV_ALL_AXES, false, &moments, NULL);
+  results[1] = wv_reduce(s, WV_ARRAYS(narrow), WV_DIMS(0), false, &summary, NULL);
+  results[2] = wv_scan(s, WV_ARRAYS(bits, bits, bits, bits), 0, true, false, &matrix_product, NULL);
+  results[3] = wv_cummax(s, wv_view(s, x, WV_COMPLEX128), 0, false, true);
+  assert_ok(wv_eval(results, 4));
+  assert_ok(wv_scope_close(s));
+  assert_true(kernel_count - kernels_before >= 4);
+}
+
 int main(int argc, char **argv) {
   if (argc < 4) return EXIT_FAILURE;
   rocm_major = strtol(argv[1], NULL, 10);
@@ -91,8 +109,9 @@ int main(int argc, char **argv) {
   device = gpu->device.name;
 
   bench_workload workloads[BENCH_WORKLOADS];
-  struct CMUnitTest tests[BENCH_WORKLOADS + 1] = {
-      [BENCH_WORKLOADS] = cmocka_unit_test(unaligned_loads_and_complex_keys_use_no_scratch)};
+  struct CMUnitTest tests[BENCH_WORKLOADS + 2] = {
+      [BENCH_WORKLOADS] = cmocka_unit_test(unaligned_loads_and_complex_keys_use_no_scratch),
+      cmocka_unit_test(operators_use_no_scratch)};
   for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
     workloads[i] = bench_workload_at(i, BENCH_SIZE_GPU);
     tests[i] = (struct CMUnitTest){

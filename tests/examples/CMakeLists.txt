@@ -48,3 +48,11 @@ add_test(NAME examples.custom_kernel.gpu COMMAND ${interop} custom_kernel $<TARG
 set_tests_properties(examples.plan examples.custom_kernel.gpu PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(examples.custom_kernel.gpu PROPERTIES LABELS gpu)
 weave_add_simulated_test(NAME examples.custom_kernel.wave64 COMMAND ${interop} custom_kernel $<TARGET_FILE:custom_kernel>)
+
+set(statistics ${CMAKE_CURRENT_SOURCE_DIR}/statistics.sh digits $<TARGET_FILE:statistics> ${data})
+add_test(NAME examples.statistics.cpu COMMAND ${statistics} cpu)
+add_test(NAME examples.statistics.gpu COMMAND ${statistics} gpu)
+set_tests_properties(examples.statistics.gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+add_test(NAME examples.statistics.edges COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/statistics.sh edges $<TARGET_FILE:statistics>)
+weave_add_simulated_test(NAME examples.statistics.wave64 COMMAND ${statistics} rocm CARDS gfx90a)
+weave_add_simulated_test(NAME examples.statistics.wave32 COMMAND ${statistics} rocm CARDS gfx1100)

@@ -6,7 +6,7 @@
  * state. */
 static int words_before(const wvi_combiner *c, int constant) {
   int words = 0;
-  for (int i = 0; i < constant; i++) words += wvi_words_for(1, wvi_constant_type(c, i));
+  for (int i = 0; i < constant; i++) words += wvi_words_for(1, (int)wvi_constant_type(c, i));
   return words;
 }
 
@@ -16,7 +16,7 @@ int wvi_constant_words(const wvi_combiner *c) { return words_before(c, c->consta
 
 void wvi_put_constants(wvi_arguments *arguments, const wvi_combiner *c, const wvi_scalar *constants) {
   for (int i = 0; i < c->constant_count; i++)
-    wvi_put_bytes(arguments, &constants[i], 4 * (size_t)wvi_words_for(1, wvi_constant_type(c, i)));
+    wvi_put_bytes(arguments, &constants[i], 4 * (size_t)wvi_words_for(1, (int)wvi_constant_type(c, i)));
 }
 
 static void write_part(wvi_text *text, const wvi_combiner *c, const char *name, int part) {
@@ -36,7 +36,7 @@ static void write_state(wvi_text *text, const wvi_combiner *c, const char *name)
   wvi_line(text, "typedef struct {\nu32 w[%d];\n} %s_state;", wvi_state_words(c), name);
   for (int p = 0; p < c->parts; p++) {
     write_part(text, c, name, p);
-    parameters = wvi_say("%s%s%s p%d", parameters.s, p ? ", " : "", wvi_compute_type(wvi_part_type(c, p)), p);
+    parameters = wvi_say("%s%s%s p%d", parameters.s, p ? ", " : "", wvi_compute_type(c->steps[p].type), p);
   }
   wvi_line(text, "INLINE %s_state %s_make(%s) {\n%s_state s = {{0}};", name, name, parameters.s, name);
   for (int p = 0; p < c->parts; p++) wvi_line(text, "s = %s_with%d(s, p%d);", name, p, p);
