@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/transforms/rules.h"
+#include "core/transforms/stand_in.h"
 #include "core/transforms/tape.h"
 
 /* How the outputs depend on a node. Of several ways, the last here counts. */
@@ -74,7 +75,6 @@ static wv_array *pull_back(const wvi_pullback *p, int which, adjoint *to) {
   const wv_array *input = p->in[which];
   wv_array *g = NULL;
   if (!wvi_is_inexact(input->dtype)) {
-
     reach_by(to, chooses(p->out, which) ? FLAT : BY_INTEGERS, NULL);
     return NULL;
   }
@@ -89,39 +89,90 @@ static wv_array *pull_back(const wvi_pullback *p, int which, adjoint *to) {
   return g && wvi_is_error(g) ? g : NULL;
 }
 
-/* The op to blame for floats that are read from integers: a routine whose result they are part of, or a view.
- */
-static const char *maker_of_bytes(const wvi_tape *tape, const wvi_record *record) {
-  do record = &tape->records.at[tape->edges.at[record->first_edge]];
-  while (record->node->kind == WVI_NODE_VIEW && record->input_count);
-  return record->node->has_detail ? record->node->detail->name : "view";
+static const wvi_record *input_record(const backward *b, const wvi_record *record, int which) {
+  return &b->tape.records.at[b->tape.edges.at[record->first_edge + which]];
+}
+
+static adjoint *input_adjoint(const backward *b, const wvi_record *record, int which) {
+  return &b->adjoints[b->tape.edges.at[record->first_edge + which]];
+}
+
+static wv_array *walk_back(backward *b, const wvi_tape_ends *ends, wv_array *const *cotangents);
+
+static void finish(backward *b) {
+  free(b->adjoints);
+  wvi_tape_free(&b->tape);
+}
+
+/* Differentiates a node's stand-in, back to copies of the inputs. A stand-in has no such node in it, so walks
+ * nest once at most. Returns NULL, or an error. */
+static wv_array *through_stand_in(backward *b, const wvi_record *record, int64_t offset,
+                                  wv_array *cotangent) {
+  const wvi_call call = b->call;
+  wv_array *copies[WVI_MAX_ROUTINE_INPUTS];
+  for (int i = 0; i < record->input_count; i++) {
+    wv_array *input = input_record(b, record, i)->node;
+    copies[i] = wvi_reshape(call, input, input->rank, wvi_shape(input));
+  }
+  WVI_CHECK_LIST(call, copies, record->input_count);
+  wv_array *value = wvi_reshape(call, wvi_stand_in(call, record->node, copies, offset), cotangent->rank,
+                                wvi_shape(cotangent));
+  cotangent = wvi_mirrored(call, cotangent);
+  WVI_CHECK_INPUTS(call, value, cotangent);
+  backward inner = {.call = call};
+  wv_array *error =
+      walk_back(&inner, &(wvi_tape_ends){&value, 1, copies, record->input_count, true}, &cotangent);
+  for (int i = 0; i < record->input_count && !error; i++) {
+    const int32_t place = inner.tape.edges.at[1 + i];
+    const adjoint found = place == WVI_NONE ? (adjoint){FLAT, NULL, NULL} : inner.adjoints[place];
+    adjoint *to = input_adjoint(b, record, i);
+    reach_by(to, found.how, found.rounds);
+    if (found.how != SMOOTH) continue;
+    to->cotangent = wvi_accumulate(call, to->cotangent, found.cotangent);
+    if (wvi_is_error(to->cotangent)) error = to->cotangent;
+  }
+  finish(&inner);
+  return error;
+}
+
+/* Floats that are read from integers are one of a routine's several results, or else have no gradient. */
+static wv_array *through_bytes(backward *b, const wvi_record *record, wv_array *cotangent) {
+  const wvi_record *part = input_record(b, record, 0);
+  const wvi_record *maker =
+      part->node->kind == WVI_NODE_VIEW && part->input_count ? input_record(b, part, 0) : part;
+  if (maker->node->dtype != WV_UINT8 || maker->node->kind != WVI_NODE_ROUTINE)
+    return wvi_no_rule(b->call, "view");
+  if (wvi_stand_in_parts(maker->node) < 2) return wvi_no_rule(b->call, op_name(maker->node));
+  return through_stand_in(b, maker, part->node->first, cotangent);
+}
+
+/* Passes a node's cotangent to its inputs. Returns NULL, or an error. */
+static wv_array *pass_cotangent(backward *b, const wvi_record *record, int first_input, wv_array *cotangent) {
+  wv_array *node = record->node, *in[WVI_MAX_ROUTINE_INPUTS], *error = NULL;
+  wvi_scope_move(b->call.scope, node->device);
+  const wvi_pullback p = {b->call, node, in, record->input_count, wvi_cast(b->call, cotangent, node->dtype)};
+  WVI_CHECK_INPUTS(b->call, p.cotangent);
+  if (wvi_stand_in_parts(node)) return through_stand_in(b, record, 0, p.cotangent);
+  if (node->kind == WVI_NODE_REINTERPRET && !wvi_is_inexact(input_record(b, record, 0)->node->dtype))
+    return through_bytes(b, record, p.cotangent);
+  for (int i = 0; i < record->input_count; i++) in[i] = input_record(b, record, i)->node;
+  for (int i = first_input; i < record->input_count && !error; i++)
+    if (input_record(b, record, i)->varies) error = pull_back(&p, i, input_adjoint(b, record, i));
+  return error;
 }
 
 /* Passes on what has reached a node. Returns NULL, or an error. */
-static wv_array *step_back(backward *b, int32_t at) {
-  const wvi_record *record = &b->tape.records.at[at];
-  const int32_t *places = &b->tape.edges.at[record->first_edge];
-  adjoint from = b->adjoints[at];
-  wv_array *node = record->node, *in[WVI_MAX_ROUTINE_INPUTS];
-  for (int i = 0; i < record->input_count; i++) in[i] = b->tape.records.at[places[i]].node;
-  if (node->flags & WVI_STOPS_GRADIENT || (from.how == SMOOTH && !node->size)) from.how = FLAT;
-  wvi_pullback p = {b->call, node, in, record->input_count, NULL};
-  if (from.how == SMOOTH && record->input_count) {
-    if (node->kind == WVI_NODE_REINTERPRET && !wvi_is_inexact(in[0]->dtype) &&
-        b->tape.records.at[places[0]].varies)
-      return wvi_no_rule(b->call, maker_of_bytes(&b->tape, record));
-    wvi_scope_move(b->call.scope, node->device);
-    p.cotangent = wvi_cast(b->call, from.cotangent, node->dtype);
-    if (wvi_is_error(p.cotangent)) return p.cotangent;
-  }
+static wv_array *step_back(backward *b, const wvi_record *record, adjoint from) {
+  const wv_array *node = record->node;
   /* A user's rule replaces the way through the value that it wraps. */
-  for (int i = node->kind == WVI_NODE_MOVE && node->has_detail; i < record->input_count; i++) {
-    if (!b->tape.records.at[places[i]].varies) continue;
-    adjoint *to = &b->adjoints[places[i]];
-    wv_array *error = from.how == SMOOTH ? pull_back(&p, i, to) : NULL;
-    if (error) return error;
-    if (from.how != SMOOTH) reach_by(to, from.how, wvi_is_inexact(node->dtype) ? from.rounds : node);
-  }
+  const int first_input = node->kind == WVI_NODE_MOVE && node->has_detail;
+  bool goes_on = false;
+  for (int i = first_input; i < record->input_count; i++) goes_on |= input_record(b, record, i)->varies;
+  if (!goes_on || from.how == UNSEEN) return NULL;
+  if (node->flags & WVI_STOPS_GRADIENT || (from.how == SMOOTH && !node->size)) from.how = FLAT;
+  if (from.how == SMOOTH) return pass_cotangent(b, record, first_input, from.cotangent);
+  for (int i = first_input; i < record->input_count; i++)
+    reach_by(input_adjoint(b, record, i), from.how, wvi_is_inexact(node->dtype) ? from.rounds : node);
   return NULL;
 }
 
@@ -138,8 +189,12 @@ static wv_array *gradient_of(const backward *b, wv_array *wrt, size_t index, int
   return wv_to_device(b->call.scope, wvi_mirrored(b->call, wvi_cast(b->call, found.cotangent, wrt->dtype)));
 }
 
-static wv_array *walk_back(backward *b, wv_array *const *cotangents, size_t output_count) {
-  for (size_t i = 0; i < output_count; i++) {
+/* Fills in the tape and the adjoints, which the caller must finish. Returns NULL, or an error. */
+static wv_array *walk_back(backward *b, const wvi_tape_ends *ends, wv_array *const *cotangents) {
+  if (wvi_tape_record(&b->tape, ends))
+    b->adjoints = calloc((size_t)b->tape.records.count + 1, sizeof *b->adjoints);
+  if (!b->adjoints) return wvi_call_failed(b->call, WVI_NO_HOST_MEMORY());
+  for (size_t i = 0; i < ends->output_count; i++) {
     const int32_t place = b->tape.edges.at[i];
     wv_array *g = wvi_cast(b->call, cotangents[i], b->tape.records.at[place].node->dtype);
     g = wvi_accumulate(b->call, b->adjoints[place].cotangent, wvi_mirrored(b->call, g));
@@ -149,7 +204,7 @@ static wv_array *walk_back(backward *b, wv_array *const *cotangents, size_t outp
   wvi_device *device = wvi_scope_device(b->call.scope);
   wv_array *error = NULL;
   for (int32_t at = b->tape.records.count - 1; at >= 0 && !error; at--)
-    if (b->tape.records.at[at].varies && b->adjoints[at].how != UNSEEN) error = step_back(b, at);
+    error = step_back(b, &b->tape.records.at[at], b->adjoints[at]);
   wvi_scope_move(b->call.scope, device);
   return error;
 }
@@ -171,15 +226,12 @@ static wv_array *differentiate(wvi_call call, wv_array *const *outputs, wv_array
   if (error || !count) return error;
   if (!grads) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "grads is NULL");
   backward b = {.call = call};
-  if (wvi_tape_record(&b.tape, outputs, output_count, wrt, count) == WV_OK)
-    b.adjoints = calloc((size_t)b.tape.records.count + 1, sizeof *b.adjoints);
-  error = b.adjoints ? walk_back(&b, cotangents, output_count) : wvi_call_failed(call, WVI_NO_HOST_MEMORY());
+  error = walk_back(&b, &(wvi_tape_ends){outputs, output_count, wrt, count, count == 1}, cotangents);
   for (size_t i = 0; i < count && !error; i++) {
     grads[i] = gradient_of(&b, wrt[i], i, b.tape.edges.at[output_count + i]);
     if (wvi_is_error(grads[i])) error = grads[i];
   }
-  free(b.adjoints);
-  wvi_tape_free(&b.tape);
+  finish(&b);
   return error;
 }
 

@@ -15,22 +15,10 @@ static void compose(wv_scope *s, wv_array **state, wv_array *const *later, void 
   state[1] = wv_multiply(s, later[1], state[1]);
 }
 
-static wv_vjp_rule carry_rule;
-
 /* h, where h is 0 at the start of the axis, and terms + factors h at each element gives h at the next. */
 static wv_array *carried(wvi_call call, wv_array *terms, wv_array *factors, int axis, bool reverse) {
   const wv_operator affine = {call.name, 2, 2, no_change, NULL, compose, NULL};
-  wv_array *h = wv_scan(call.scope, WV_ARRAYS(terms, factors), axis, reverse, false, &affine, NULL);
-  const intptr_t direction = 2 * axis + reverse;
-  return wv_custom_vjp(call.scope, h, WV_ARRAYS(terms, factors), carry_rule, (void *)direction, NULL);
-}
-
-static wv_array *carry_rule(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
-                            size_t which, void *context) {
-  const wvi_call call = {s, "grad"};
-  const int direction = (int)(intptr_t)context;
-  wv_array *g = carried(call, cotangent, wvi_mirrored(call, inputs[1]), direction / 2, direction % 2 == 0);
-  return which == 0 ? g : MUL(g, wvi_mirrored(call, output));
+  return wv_scan(call.scope, WV_ARRAYS(terms, factors), axis, reverse, false, &affine, NULL);
 }
 
 /* For each element, the sum of the g of the results that it is part of, each times the factors between. */

@@ -7,7 +7,7 @@
 typedef struct {
   wvi_tape *tape;
   WVI_LIST(wv_array *) path;
-  const wv_array *end; /* nothing behind it matters */
+  const wvi_tape_ends *ends;
   bool blocked;
 } walk;
 
@@ -25,12 +25,18 @@ static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int co
   return true;
 }
 
+static bool is_end(const wvi_tape_ends *ends, const wv_array *node) {
+  for (size_t i = 0; ends->stops_at_wrt && i < ends->count; i++)
+    if (ends->wrt[i] == node) return true;
+  return false;
+}
+
 static bool list_from(walk *w, wv_array *node) {
   for (;;) {
     /* An evaluation that is about to cut this node loose may be overwriting its inputs. */
     if (node->busy) return w->blocked = true;
     wv_array *inputs[WVI_MAX_ROUTINE_INPUTS], *next = NULL;
-    const int count = node == w->end ? 0 : wvi_routine_inputs(node, inputs);
+    const int count = is_end(w->ends, node) ? 0 : wvi_routine_inputs(node, inputs);
     for (int i = 0; i < count && !next; i++)
       if (place_of(w->tape, inputs[i]) == WVI_NONE) next = inputs[i];
     if (next) {
@@ -45,17 +51,17 @@ static bool list_from(walk *w, wv_array *node) {
   }
 }
 
-static bool list_all(walk *w, wv_array *const *outputs, size_t output_count, size_t ends) {
-  for (size_t i = 0; i < output_count;) {
-    if (i == 0) {
-      w->tape->records.count = w->path.count = 0;
-      w->tape->edges.count = (int32_t)ends;
-      w->blocked = false;
-    }
-    if (place_of(w->tape, outputs[i]) == WVI_NONE && !list_from(w, outputs[i])) return false;
+/* While it waits for an evaluation, the graph may change, so it starts again afterwards. */
+static bool list_all(walk *w) {
+  const wvi_tape_ends *ends = w->ends;
+  do {
     if (w->blocked) wvi_await_evaluation();
-    i = w->blocked ? 0 : i + 1;
-  }
+    w->blocked = false;
+    w->tape->records.count = w->path.count = 0;
+    w->tape->edges.count = (int32_t)(ends->output_count + ends->count);
+    for (size_t i = 0; i < ends->output_count && !w->blocked; i++)
+      if (place_of(w->tape, ends->outputs[i]) == WVI_NONE && !list_from(w, ends->outputs[i])) return false;
+  } while (w->blocked);
   return true;
 }
 
@@ -67,24 +73,23 @@ static void mark_dependants(wvi_tape *tape) {
   }
 }
 
-wv_status wvi_tape_record(wvi_tape *tape, wv_array *const *outputs, size_t output_count, wv_array *const *wrt,
-                          size_t count) {
-  const size_t ends = output_count + count;
-  if (ends > INT32_MAX || !WVI_RESERVE(tape->edges, (int32_t)ends)) return WVI_NO_HOST_MEMORY();
-  walk w = {.tape = tape, .end = count == 1 ? wrt[0] : NULL};
+bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends) {
+  const size_t outputs = ends->output_count, count = outputs + ends->count;
+  if (count > INT32_MAX || !WVI_RESERVE(tape->edges, (int32_t)count)) return false;
+  walk w = {.tape = tape, .ends = ends};
   wvi_lock();
-  const bool listed = list_all(&w, outputs, output_count, ends);
+  const bool listed = list_all(&w);
   if (!listed) tape->records.count = 0;
   for (int32_t at = 0; at < tape->records.count; at++) wv_retain(tape->records.at[at].node);
-  for (size_t i = 0; i < ends; i++) {
-    const int32_t place = place_of(tape, i < output_count ? outputs[i] : wrt[i - output_count]);
+  for (size_t i = 0; i < count; i++) {
+    const int32_t place = place_of(tape, i < outputs ? ends->outputs[i] : ends->wrt[i - outputs]);
     tape->edges.at[i] = place;
-    if (i >= output_count && place != WVI_NONE) tape->records.at[place].varies = true;
+    if (i >= outputs && place != WVI_NONE) tape->records.at[place].varies = true;
   }
   wvi_unlock();
   free((void *)w.path.at);
   mark_dependants(tape);
-  return listed ? WV_OK : WVI_NO_HOST_MEMORY();
+  return listed;
 }
 
 void wvi_tape_free(wvi_tape *tape) {

@@ -17,9 +17,18 @@ typedef struct {
   WVI_LIST(int32_t) edges;      /* the places of the outputs, of the wrts or WVI_NONE, and of the inputs */
 } wvi_tape;
 
-/* Records everything behind some sound outputs. A zeroed tape is empty; free it after a failure too. */
-WVI_CHECKED wv_status wvi_tape_record(wvi_tape *tape, wv_array *const *outputs, size_t output_count,
-                                      wv_array *const *wrt, size_t count);
+/* Sound arrays. */
+typedef struct {
+  wv_array *const *outputs;
+  size_t output_count;
+  wv_array *const *wrt;
+  size_t count;
+  bool stops_at_wrt; /* there are few, and none depends on another */
+} wvi_tape_ends;
+
+/* Records everything behind the outputs on a zeroed tape. False if the host is out of memory; the tape must
+ * be freed either way. */
+WVI_CHECKED bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends);
 
 void wvi_tape_free(wvi_tape *tape);
 

@@ -195,27 +195,14 @@ static wv_status copy_two(void *context, const void *const *inputs, void *output
   return WV_OK;
 }
 
-static void start_at_zero(wv_scope *in, wv_array **state, wv_dtype dtype, void *context) {
-  state[0] = wv_zeros(in, WV_NO_DIMS, dtype);
-}
-
-static void add_in_quadrature(wv_scope *in, wv_array **state, wv_array *const *later, void *context) {
-  state[0] = wv_sqrt(in, wv_add(in, wv_square(in, state[0]), wv_square(in, later[0])));
-}
-
 static void a_users_op_needs_a_rule(void **state) {
-  wv_array *x = FLOATS(3, 4), *places = counting(WV_DIMS(2));
+  wv_array *x = FLOATS(3, 4);
   wv_array *copy =
       wv_callback(s, &(wv_host_op){.name = "copy_two", .run = copy_two}, &x, 1, WV_DIMS(2), WV_FLOAT32);
   assert_error(gradient(wv_add(s, x, copy), x), WV_ERR_ARGUMENT,
                "grad: copy_two has no gradient rule; wv_custom_vjp can give it one");
   int calls = 0;
   assert_values(gradient(wv_square(s, wv_custom_vjp(s, copy, &x, 1, numbered_rule, &calls, NULL)), x), 6, 8);
-  const wv_operator length = {"length", 1, 1, start_at_zero, NULL, add_in_quadrature, NULL};
-  assert_error(gradient(wv_scan(s, &x, 1, 0, false, true, &length, NULL), x), WV_ERR_ARGUMENT,
-               "grad: scan has no gradient rule*");
-  assert_error(gradient(wv_scatter_reduce(s, &x, 1, places, &x, 1, 0, &length, WV_SCATTER_SHARED, NULL), x),
-               WV_ERR_ARGUMENT, "grad: scatter_reduce has no gradient rule*");
 }
 
 static void a_bad_rule(void **state) {
