@@ -18,6 +18,7 @@ set_target_properties(weave_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 # nodelete: MPI_Finalize calls back into it.
 target_link_options(weave_mpi PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)
 install(TARGETS weave_mpi weave_mpi_static EXPORT weave_mpi)
 install(EXPORT weave_mpi NAMESPACE weave:: FILE weave-mpi-targets.cmake DESTINATION ${package_folder})
 configure_file(weave-mpi.pc.in weave-mpi.pc @ONLY)

@@ -27,7 +27,7 @@ function(add_module name compiler major)
     COMMENT "Building libweave_${lower}.so for ${targets}"
     VERBATIM)
   add_custom_target(weave_${lower} ALL DEPENDS ${file})
-  install(PROGRAMS ${file} TYPE LIB)
+  install(PROGRAMS ${file} TYPE LIB COMPONENT ${lower})
   set_property(GLOBAL PROPERTY WEAVE_HAS_MODULE ON)
 endfunction()
 
