@@ -38,7 +38,7 @@ while read -r library; do
   [[ -n $(find "$work"/weave-* -name "$library") && ! -e $libraries/$library ]]
 done < <(find "$BUILD_FOLDER" "$BUILD_FOLDER/mpi" -maxdepth 1 -name 'libweave_*.so' -printf '%f\n' 2>/dev/null)
 if dpkg-deb -f "$main" Depends | grep -iE 'mpi|hip|rocm|cuda|blas'; then exit 1; fi
-dpkg-deb --ctrl-tarfile "$main" | tar -xO ./postinst | grep ldconfig
+dpkg-deb --ctrl-tarfile "$main" | tar -xO ./triggers | grep ldconfig
 
 # What the static library links against is there too. libm, libdl and the like come with any compiler.
 provided=$(provided_for "$main")
