@@ -78,7 +78,8 @@ ALWAYS_INLINE T FN(total)(VECTOR a) {
   T lanes[LANES(T)];
   memcpy(lanes, &a, sizeof a);
   UNROLLED for (size_t level = 1; level <= 4; level++) {
-    UNROLLED for (size_t i = 0; i < LANES(T) >> level; i++) lanes[i] += lanes[i + (LANES(T) >> level)];
+    const size_t half = LANES(T) >> level;
+    UNROLLED for (size_t i = 0; i < half; i++) lanes[i] += lanes[i + half];
   }
   return lanes[0];
 }
