@@ -1,6 +1,7 @@
 #include "core/io/sink.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,9 +9,32 @@
 
 #define MAX_LINKS 40
 
+/* A closed pipe, or the limit on file sizes, raises a signal as well. Unless the program handles that, it
+ * would end the process, so it is held back and discarded. */
+static ssize_t write_and_survive(int descriptor, const void *from, size_t bytes) {
+  sigset_t held, before;
+  sigemptyset(&held);
+  sigaddset(&held, SIGPIPE);
+  sigaddset(&held, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &held, &before);
+  const ssize_t written = write(descriptor, from, bytes);
+  const int error = errno;
+  struct sigaction action;
+  /* A pipe that closes half way gives the signal and a short count. */
+  const int raised = written < 0 && error == EFBIG ? SIGXFSZ : SIGPIPE;
+  if (written != (ssize_t)bytes && !sigismember(&before, raised) && sigaction(raised, NULL, &action) == 0 &&
+      action.sa_handler == SIG_DFL) {
+    sigdelset(&held, raised == SIGPIPE ? SIGXFSZ : SIGPIPE);
+    (void)sigtimedwait(&held, NULL, &(struct timespec){0, 0});
+  }
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  errno = error;
+  return written;
+}
+
 wv_status wvi_write_all(int descriptor, const void *from, size_t bytes) {
   for (size_t done = 0; done < bytes;) {
-    const ssize_t written = write(descriptor, (const char *)from + done, bytes - done);
+    const ssize_t written = write_and_survive(descriptor, (const char *)from + done, bytes - done);
     if (written < 0 && errno != EINTR) return WVI_CANNOT("write");
     if (written > 0) done += (size_t)written;
   }

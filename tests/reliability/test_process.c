@@ -2,6 +2,8 @@
 #include <locale.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -151,6 +153,30 @@ static void with_no_thread_to_be_had_the_caller_computes(void) {
   assert_int_equal(setrlimit(RLIMIT_NPROC, &limit), 0);
 }
 
+static void *read_a_little(void *end) {
+  char byte;
+  assert_int_equal(read(*(int *)end, &byte, 1), 1);
+  close(*(int *)end);
+  return NULL;
+}
+
+/* Each raises a signal that ends a process by default. */
+static void a_closed_pipe_or_a_size_limit_only_fails_the_save(void) {
+  int ends[2];
+  char path[32];
+  pthread_t reader;
+  (void)signal(SIGPIPE, SIG_DFL);
+  (void)signal(SIGXFSZ, SIG_DFL);
+  s = wv_scope_open("cpu");
+  wv_array *large = wv_ones(s, WV_DIMS(1 << 20), WV_INT8);
+  assert_int_equal(pipe(ends) || pthread_create(&reader, NULL, read_a_little, ends), 0);
+  snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
+  assert_fails(wv_save_npy(large, path), WV_ERR_IO, "*Broken pipe");
+  pthread_join(reader, NULL);
+  assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){10000, 10000}), 0);
+  assert_fails(wv_save_npy(large, "too-large.npy"), WV_ERR_IO, "*File too large");
+}
+
 /* Files and text are among the values. A kernel whose source differed would miss the disk cache. */
 static void decimal_commas_change_neither_kernels_nor_files(void) {
   int ends[2];
@@ -183,6 +209,7 @@ int main(void) {
                                      ISOLATED(exit_with_live_arrays_and_queued_work),
                                      ISOLATED(exit_handlers_may_evaluate),
                                      ISOLATED(with_no_thread_to_be_had_the_caller_computes),
+                                     ISOLATED(a_closed_pipe_or_a_size_limit_only_fails_the_save),
                                      ISOLATED(decimal_commas_change_neither_kernels_nor_files)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
