@@ -148,11 +148,18 @@ static void every_layout_stays_within_its_memory(void **state) {
 /* Whole chunks are all that a kernel loads beyond what it uses. */
 #define LOAD "INLINE void load_chunk(u32 *w, const char *from, int chunk) {"
 
+/* A chunk's first or last byte is in a fence. An index may hold one such byte, so the next two outwards count
+ * too. */
+#define TRAP                                                                                                 \
+  "for (int way = -1; way < 2; way += 2) {"                                                                  \
+  "  const u8 *end = (const u8 *)from + (way > 0) * (chunk - 1);"                                            \
+  "  if (end[0] == 0xa5 && end[way] == 0xa5 && end[2 * way] == 0xa5) __builtin_trap();"                      \
+  "}"
+
 int main(int argc, char **argv) {
   if (!strstr(wvi_memory_code, LOAD)) return EXIT_FAILURE;
   setenv("HIPSIM_FIND", LOAD, 1);
-  setenv("HIPSIM_REPLACE", LOAD "if ((u8)from[0] == 0xa5 || (u8)from[chunk - 1] == 0xa5) __builtin_trap();",
-         1);
+  setenv("HIPSIM_REPLACE", LOAD TRAP, 1);
   if (!wv_device_available(NULL)) return SKIPPED;
   rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
   const struct CMUnitTest tests[] = {DEVICE_TEST(every_layout_stays_within_its_memory)};
