@@ -72,13 +72,17 @@ def compare_losses(args: argparse.Namespace, checkpoint: Path) -> bool:
     gaps = [abs(loss - other) for (loss, _), other in zip(lines, wanted, strict=True)]
     print(f"The first {COMPARED_STEPS} losses differ by at most {max(gaps):.1e}.\n")
     if args.write_losses:
-        heading = f"# The first losses of PyTorch {torch.__version__}: bench/train_mlp.py cpu --write-losses\n"
+        heading = (
+            f"# The first losses of PyTorch {torch.__version__}: bench/train_mlp.py cpu --write-losses\n"
+        )
         args.write_losses.write_text(heading + "".join(f"{loss:.7f}\n" for loss in wanted))
     return all(gap <= TOLERANCE for gap in gaps)
 
 
 def compare_times(args: argparse.Namespace, checkpoint: Path) -> None:
-    print("| dtype | Weave, us | PyTorch, us | ratio | with its fused Adam, us | ratio |\n" + "|---" * 6 + "|")
+    print(
+        "| dtype | Weave, us | PyTorch, us | ratio | with its fused Adam, us | ratio |\n" + "|---" * 6 + "|"
+    )
     for dtype in ("float32", "bfloat16"):
         steps = (TIMINGS + 1) * STEPS_PER_TIMING
         lines = run_weave(args, "--dtype", dtype, "--steps", steps, "--every", STEPS_PER_TIMING)

@@ -14,7 +14,8 @@ typedef struct {
 wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
   const wvi_call call = {s, "stop_gradient"};
   WVI_CHECK_INPUTS(call, a);
-  wv_array *out = wvi_node(s, a->weak ? WVI_NODE_CONSTANT : WVI_NODE_MOVE, a->dtype, a->rank, wvi_shape(a), &a, 1);
+  wv_array *out =
+      wvi_node(s, a->weak ? WVI_NODE_CONSTANT : WVI_NODE_MOVE, a->dtype, a->rank, wvi_shape(a), &a, 1);
   if (a->weak && !wvi_is_error(out)) {
     out->weak = true;
     out->constant = a->constant;
@@ -63,8 +64,8 @@ wv_array *wvi_user_rule(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   const user_rule *user = (const user_rule *)p->out->detail;
   const wv_array *input = p->in[which];
-  wv_array *g =
-      user->rule(call.scope, wvi_mirrored(call, p->cotangent), p->out, p->in + 1, (size_t)which - 1, user->context);
+  wv_array *g = user->rule(call.scope, wvi_mirrored(call, p->cotangent), p->out, p->in + 1, (size_t)which - 1,
+                           user->context);
   if (!g) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "a rule returned NULL for its input %d", which - 1);
   g = wv_hold(call.scope, g);
   if (wvi_is_error(g) || wvi_broadcasts_to(input, g)) return wvi_mirrored(call, g);

@@ -106,7 +106,8 @@ wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
   case WVI_OP_ARCTAN2: return MUL(g, DIV(first ? B : NEG(A), ADD(OP1(SQUARE, A), OP1(SQUARE, B))));
   case WVI_OP_LOGADDEXP: return MUL(g, OP1(SIGMOID, first ? gap(call, A, B) : gap(call, B, A)));
   case WVI_OP_NAN_TO_NUM: return first ? where_finite(call, A, g) : NULL;
-  case WVI_OP_WHERE: return first ? NULL : which == 1 ? WHERE(p->in[0], g, NUM(0)) : WHERE(p->in[0], NUM(0), g);
+  case WVI_OP_WHERE:
+    return first ? NULL : which == 1 ? WHERE(p->in[0], g, NUM(0)) : WHERE(p->in[0], NUM(0), g);
   default: return wvi_no_rule(call, wvi_ops[Y->op].name);
   }
 }

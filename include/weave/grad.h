@@ -31,8 +31,9 @@ wv_status wv_vjp(wv_scope *s, wv_array *const *outputs, wv_array *const *cotange
 wv_array *wv_stop_gradient(wv_scope *s, wv_array *a);
 
 /* A user's rule: the gradient with respect to inputs[which], given the one with respect to `output`. It
- * builds that from ordinary ops in s, with the shape of the input or a shape that the input broadcasts to, and
- * returns it, or an error array. It is called within wv_grad or wv_vjp, only for the inputs that need it. */
+ * builds that from ordinary ops in s, with the shape of the input or a shape that the input broadcasts to,
+ * and returns it, or an error array. It is called within wv_grad or wv_vjp, only for the inputs that need it.
+ */
 typedef wv_array *wv_vjp_rule(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
                               size_t which, void *context);
 

@@ -32,8 +32,8 @@ wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon
 wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved);
 
 /* The loss of each row of logits (..., classes), in nats; take wv_mean of it for a batch. Integer targets
- * (...) are the right classes, and one outside 0 to classes - 1 is WV_ERR_INDEX. Float targets (..., classes)
- * are probabilities. */
+ * (...) are the right classes, and one outside 0 to classes - 1 is WV_ERR_INDEX, whose message shows a
+ * negative one as unsigned. Float targets (..., classes) are probabilities. */
 wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets);
 
 /* softmax(scale * queries keys^T) values; the usual scale is 1 / sqrt(d). queries is (..., heads, m, d), keys

@@ -95,6 +95,26 @@ static void operators_use_no_scratch(void **state) {
   assert_true(kernel_count - kernels_before >= 4);
 }
 
+/* Backward passes hold the most values of a row at once. One target of each wave size stands for the rest. */
+static void gradients_of_formulas_use_no_scratch(void **state) {
+  (void)state;
+  if (strcmp(target, "gfx90a") != 0 && strcmp(target, "gfx1100") != 0) skip();
+  static const char zeros[2 * 128 * 4096];
+  wv_scope *s = wv_scope_open(device);
+  wv_array *x = wv_from_host(s, zeros, WV_DIMS(128, 4096), WV_BFLOAT16), *grads[2];
+  wv_array *weight = wv_from_host(s, zeros, WV_DIMS(4096), WV_BFLOAT16);
+  wv_array *labels = wv_from_host(s, zeros, WV_DIMS(128), WV_INT32);
+  const int kernels_before = kernel_count;
+  may_park_scalars = false;
+  wv_array *hidden =
+      wv_gelu_tanh(s, wv_rope(s, wv_layer_norm(s, x, weight, weight, 1e-5), labels, 1e4, false));
+  wv_array *loss = wv_mean(s, wv_cross_entropy(s, hidden, labels), WV_ALL_AXES, false);
+  assert_ok(wv_grad(s, loss, WV_ARRAYS(x, weight), grads));
+  assert_ok(wv_eval_async(grads, 2));
+  assert_ok(wv_scope_close(s));
+  assert_true(kernel_count > kernels_before);
+}
+
 int main(int argc, char **argv) {
   if (argc < 4) return EXIT_FAILURE;
   rocm_major = strtol(argv[1], NULL, 10);
@@ -109,13 +129,15 @@ int main(int argc, char **argv) {
   device = gpu->device.name;
 
   bench_workload workloads[BENCH_WORKLOADS];
-  struct CMUnitTest tests[BENCH_WORKLOADS + 2] = {
+  struct CMUnitTest tests[BENCH_WORKLOADS + 3] = {
       [BENCH_WORKLOADS] = cmocka_unit_test(unaligned_loads_and_complex_keys_use_no_scratch),
-      cmocka_unit_test(operators_use_no_scratch)};
+      cmocka_unit_test(operators_use_no_scratch),
+      cmocka_unit_test(gradients_of_formulas_use_no_scratch)};
   for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
     workloads[i] = bench_workload_at(i, BENCH_SIZE_GPU);
     tests[i] = (struct CMUnitTest){
         .name = workloads[i].name, .test_func = test_workload, .initial_state = &workloads[i]};
   }
+
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

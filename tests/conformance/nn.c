@@ -131,7 +131,7 @@ static void cross_entropy(case_key key) {
   const int64_t rows = 3, classes = key.index;
   twin *x = twin_sampled(key.dtype, WV_DIMS(rows, classes), sample_moderate);
   twin *p = twin_new(key.dtype, x->shape, "probabilities"), *g = input(key.dtype, WV_DIMS(rows), DENSE);
-  twin *labels = LISTED(WV_INT32, WV_DIMS(rows), classes - 1, 0, classes / 2);
+  twin *labels = LISTED(WV_INT32, WV_DIMS(rows), classes - 1, 0, classes - 5);
   for (int64_t row = 0; row < rows; row++) {
     p->at[row * classes + (int64_t)at(labels, row)].value = soft ? 0.75 : 1;
     p->at[row * classes + 2].value = soft ? 0.25 : 0;
