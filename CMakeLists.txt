@@ -53,6 +53,12 @@ set_target_properties(weave_static PROPERTIES OUTPUT_NAME weave)
 # nodelete: worker threads and GPU runtimes outlive a dlclose.
 target_link_options(weave PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map
                                   LINKER:-z,nodelete)
+# A program that has Weave inside finds a module beside itself, or through the run path that this gives it.
+if(TARGET weave_rocprim OR TARGET weave_cub)
+  target_link_directories(weave_static INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>
+                                                 $<INSTALL_INTERFACE:${CMAKE_INSTALL_LIBDIR}>)
+  set(pc_run_path " -Wl,-rpath,\${libdir}")
+endif()
 
 include(cmake/Install.cmake)
 

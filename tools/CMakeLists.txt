@@ -6,4 +6,7 @@ target_compile_options(weave_offline PRIVATE ${WEAVE_SOURCE_WARNINGS})
 add_executable(weave-doctor bandwidth.c compile_only.c doctor.c report.c selftest.c)
 target_link_libraries(weave-doctor PRIVATE weave_offline)
 target_compile_options(weave-doctor PRIVATE ${WEAVE_SOURCE_WARNINGS})
+# It has the library inside, and finds the module where that is installed.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE to_libraries)
+set_property(TARGET weave-doctor APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries})
 install(TARGETS weave-doctor)

@@ -3,7 +3,7 @@ add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random
                creation.c elementwise.c formulas.c graphs.c halves.c known_faults.c large.c reductions.c
                rows.c types.c views.c)
 target_sources(conformance PRIVATE index_rules.c scatter.c scatter_operators.c take.c)
-target_sources(conformance PRIVATE sort.c)
+target_sources(conformance PRIVATE module.c sort.c sort_large.c)
 target_sources(conformance PRIVATE products.c)
 target_sources(conformance PRIVATE nn.c)
 target_sources(conformance PRIVATE operators.c scans.c)
@@ -22,6 +22,7 @@ add_conformance_test(cpu.avx512 WEAVE_CPU_ISA=avx512 cpu)
 add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu)
 add_conformance_test(reference "" reference)
 add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
+add_conformance_test(gpu.no_module WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu --no-module sort scan scatter)
 
 # These take up to 11 GB, so they run only on request: ctest -C large -L large
 foreach(device cpu gpu)

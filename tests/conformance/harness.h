@@ -51,9 +51,14 @@ void add_product_cases(void);
 void add_formula_cases(void);
 void add_sort_cases(void);
 void add_nn_cases(void);
+void add_large_sort_cases(void);
+void add_module_cases(void);
 void add_known_fault_cases(void);
 void add_graph_cases(void);
 void add_large_cases(void);
+
+/* Makes a GPU use generated kernels, even if it has the rocPRIM or CUB module. */
+void drop_module(void);
 
 /* Fails the running case, which goes on. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);

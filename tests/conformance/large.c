@@ -13,16 +13,19 @@ static const struct {
   int64_t rows, columns;
 } sizes[] = {{"2^31", 8193, 262144}, {"2^32", 65537, 65539}};
 
-/* Skips the case if there is no room. The host promises memory that it lacks, so it is asked first. */
-static bool computed(wv_array *array, const char *what) {
+/* The host promises memory that it lacks, so it is asked first. */
+bool computed_with(wv_array *array, int64_t other_bytes, const char *what) {
   const int64_t free_bytes =
       sysconf(_SC_PHYS_PAGES) / 4 * 3 * sysconf(_SC_PAGESIZE) - wv_stat("cpu", WV_STAT_BYTES_ACTIVE);
-  const bool fits = settings.gpu || wv_size(array) * dtypes[wv_dtype_of(array)].size < free_bytes;
+  const bool fits =
+      settings.gpu || wv_size(array) * dtypes[wv_dtype_of(array)].size + other_bytes < free_bytes;
   const wv_status status = fits ? wv_eval(WV_ARRAYS(array)) : WV_ERR_MEMORY;
   if (status != WV_ERR_MEMORY) return succeeded(status, what);
   skip_case("the device has too little memory");
   return false;
 }
+
+static bool computed(wv_array *array, const char *what) { return computed_with(array, 0, what); }
 
 static uint8_t *ramp(int64_t count, int slope) {
   uint8_t *values = scratch(count, 1);

@@ -24,6 +24,7 @@ static const char usage[] =
     "  --shard I/N  runs every Nth of them, starting at I, which counts from 0\n"
     "  --small      a covering subset at small sizes, for an emulator\n"
     "  --thorough   gives a GPU the CPU's table, which has many times as many kernels\n"
+    "  --no-module  uses generated kernels in place of rocPRIM or CUB\n"
     "  --seed N     draws other random values and graphs\n";
 
 typedef struct {
@@ -40,7 +41,7 @@ static int case_count, skipped_count;
 static struct {
   char **patterns;
   int pattern_count, shard, shards, matched;
-  bool list, thorough;
+  bool list, thorough, no_module;
   uint64_t seed;
 } selection = {.shards = 1};
 
@@ -180,6 +181,8 @@ static bool parse_arguments(int argc, char **argv) {
       settings.small = true;
     else if (strcmp(argv[i], "--thorough") == 0)
       selection.thorough = true;
+    else if (strcmp(argv[i], "--no-module") == 0)
+      selection.no_module = true;
     else if (strcmp(argv[i], "--list") == 0)
       selection.list = true;
     else if (argv[i][0] != '-')
@@ -224,6 +227,8 @@ static void fill_table(void) {
   add_scatter_cases();
   add_index_rule_cases();
   add_sort_cases();
+  add_large_sort_cases();
+  add_module_cases();
   add_reduction_cases();
   add_row_cases();
   add_product_cases();
@@ -270,5 +275,6 @@ int main(int argc, char **argv) {
   }
   for (int i = 0; selection.list && i < case_count; i++) (void)puts(table[i].name);
   if (selection.list) return EXIT_SUCCESS;
+  if (selection.no_module) drop_module();
   return device_is_present() ? run_table() : EXIT_SKIPPED;
 }

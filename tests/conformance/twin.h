@@ -102,6 +102,9 @@ void settle(void);
 /* Computes and compares one result now. */
 void verify(twin *t);
 
+/* Computes a large array, or skips the case if there is no room for it and `other_bytes` more. */
+bool computed_with(wv_array *array, int64_t other_bytes, const char *what);
+
 /* Every cast, or every op of one arity that takes these operands. */
 void check_casts(twin *a);
 void check_unary_ops(twin *a);

@@ -109,6 +109,10 @@ static void other_ops(wv_scope *in, wv_array *bad, const char *message) {
   CHECK(wv_std(in, bad, WV_ALL_AXES, false, 0));
   CHECK(wv_logsumexp(in, bad, WV_ALL_AXES, false));
   CHECK(wv_argmax(in, bad, 0, false));
+  CHECK(wv_sort(in, bad, 0));
+  CHECK(wv_argsort(in, bad, 0));
+  CHECK(wv_topk(in, bad, 1, 0, NULL));
+  CHECK(wv_median(in, bad, WV_ALL_AXES, false));
   CHECK(wv_argmin(in, bad, 0, false));
   CHECK(wv_softmax(in, bad, 0));
   CHECK(wv_log_softmax(in, bad, 0));

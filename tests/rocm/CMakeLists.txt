@@ -12,3 +12,4 @@ foreach(topic kernel_utils fusion assemble evaluation operator)
   set_tests_properties(rocm.${topic}.gpu PROPERTIES SKIP_RETURN_CODE 77
                        ENVIRONMENT "WEAVE_DEVICE=gpu;WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels")
 endforeach()
+weave_add_simulated_test(NAME rocm.sort COMMAND test_sort)

@@ -4,8 +4,8 @@ add_library(test_oracle STATIC number.c oracle.c oracle_complex.c oracle_fold.c 
 target_link_libraries(test_oracle PUBLIC weave_internal)
 target_compile_options(test_oracle PUBLIC -fno-math-errno)
 
-# The device "reference".
-add_library(test_reference STATIC reference.c reference_rules.c)
+# The device "reference", and a stand-in for the rocPRIM module.
+add_library(test_reference STATIC reference.c reference_rules.c stand_in_module.c)
 target_link_libraries(test_reference PUBLIC test_oracle)
 
 # Reduction operators as a user would define them.

@@ -28,7 +28,7 @@ function(add_module name compiler major)
     VERBATIM)
   add_custom_target(weave_${lower} ALL DEPENDS ${file})
   install(PROGRAMS ${file} TYPE LIB COMPONENT ${lower})
-  set_property(GLOBAL PROPERTY WEAVE_HAS_MODULE ON)
+  set_target_properties(weave_${lower} PROPERTIES RUNTIME_MAJOR ${major})
 endfunction()
 
 if(WEAVE_ROCPRIM AND WEAVE_ROCPRIM_TARGETS)

@@ -163,7 +163,6 @@ struct store_narrowed {
   BOTH reference operator*() const { return {place, bytes}; }
   BOTH reference operator[](int64_t i) const { return {place + i * step, bytes}; }
   BOTH store_narrowed operator+(int64_t i) const { return {place + i * step, step, bytes}; }
-  BOTH store_narrowed &operator+=(int64_t i) { return *this = *this + i; }
 };
 
 template <class Element> int scan_elements(call c, const wvi_module_scan_job &job) {
