@@ -6,6 +6,7 @@
 
 #include "backend/registry.h"
 #include "backend/rocm/cache.h"
+#include "backend/rocm/module/module.h"
 #include "backend/rocm/parallel.h"
 #include "tools/doctor.h"
 
@@ -34,6 +35,11 @@ void report_device(const char *name) {
   printf("  runtime:  %s, %s\n", gpu->platform->version,
          (card->nvidia ? &wvi_cuda_library : &wvi_hip_library)->path);
   printf("  compiler: %s\n", compiler->library->path);
+  const wvi_module *module;
+  if (wvi_module_find(gpu, &module) == WV_OK)
+    printf("  sorts:    %s\n", card->nvidia ? "CUB" : "rocPRIM");
+  else
+    printf("  sorts:    generated kernels; %s\n", wv_last_error());
   if (compiler->check_target(card->target) != WV_OK)
     printf("  problem:  %s\n  fix: install a %s release that supports this card\n", wv_last_error(),
            card->nvidia ? "CUDA" : "ROCm");

@@ -6,6 +6,9 @@
 #include "core/ops/index.h"
 #include "core/ops/promote.h"
 
+/* Smaller groups and arrays do not repay the extra kernels of top_of_groups. */
+enum { MIN_GROUP = 8, MAX_UNPRUNED = 4096 };
+
 /* A view with two axes exchanged. */
 static wv_array *swapped(wvi_call call, wv_array *a, int first, int second) {
   if (wvi_is_error(a) || first == second) return a;
@@ -38,24 +41,67 @@ wv_array *wv_argsort(wv_scope *s, wv_array *a, int axis) {
   return wvi_sorted((wvi_call){s, "argsort"}, a, axis, true, false);
 }
 
-/* `count` elements along an axis, from `first` on. */
-static wv_array *part(wvi_call call, wv_array *a, int axis, int64_t first, int64_t count) {
+/* `count` elements of each row, from `first` on. */
+static wv_array *part(wvi_call call, wv_array *a, int64_t first, int64_t count) {
   if (wvi_is_error(a)) return a;
   wvi_region region;
   wvi_whole_region(a, &region);
-  region.first = first * region.strides[axis];
-  region.shape[axis] = count;
+  region.first = first;
+  region.shape[a->rank - 1] = count;
   return wvi_view(call, a, &region);
+}
+
+/* The indices of the k largest elements of each row. */
+static wv_array *top_of_all(wvi_call call, wv_array *rows, int64_t k) {
+  return part(call, wvi_sorted(call, rows, -1, true, true), 0, k);
+}
+
+/* a with the shape (outer..., count, length); a count of 0 is left out. */
+static wv_array *regrouped(wvi_call call, wv_array *a, wv_dims outer, int64_t count, int64_t length) {
+  if (count) outer.at[outer.n++] = count;
+  outer.at[outer.n++] = length;
+  return wvi_reshape(call, a, outer.n, outer.at);
+}
+
+/* The same without sorting everything. The k largest elements lie in the k groups with the largest maxima, or
+ * after the last whole group. Those candidates stay in their order, so ties fall as they would. */
+static wv_array *top_of_groups(wvi_call call, wv_array *rows, int64_t k, int64_t group) {
+  wv_scope *s = call.scope;
+  wv_dims outer = wv_shape(rows);
+  const int64_t length = outer.at[--outer.n], groups = length / group, rest = length % group;
+  wv_array *grouped = regrouped(call, part(call, rows, 0, groups * group), outer, groups, group);
+  wv_array *chosen =
+      wvi_sorted(call, top_of_all(call, wv_max(s, grouped, WV_DIMS(-1), false), k), -1, false, false);
+  wv_array *starts = wv_multiply(s, regrouped(call, chosen, outer, k, 1), wv_int(s, group));
+  wv_array *places =
+      regrouped(call, wv_add(s, starts, wv_arange(s, 0, (double)group, 1, WV_INT64)), outer, 0, k * group);
+  if (rest) {
+    wv_dims shape = wv_shape(rows);
+    shape.at[outer.n] = rest;
+    wv_array *after = wv_add(s, wv_arange(s, 0, (double)rest, 1, WV_INT64), wv_int(s, length - rest));
+    places = wv_concatenate(s, WV_ARRAYS(places, wv_broadcast_to(s, after, shape)), -1);
+  }
+  return wvi_gather(call, places, top_of_all(call, wvi_gather(call, rows, places, -1), k), -1);
 }
 
 static wv_array *top_indices(wvi_call call, wv_array *a, int64_t k, int *axis) {
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, wvi_axis_index(*axis, a->rank, axis));
-  if (k < 0 || k > wvi_shape(a)[*axis])
+  const int64_t length = wvi_shape(a)[*axis];
+  if (k < 0 || k > length)
     return WVI_REFUSE(call, WV_ERR_SHAPE, "cannot take %" PRId64 " elements along axis %d of shape %s", k,
                       *axis, WVI_SHAPE_TEXT(a));
+  wv_array *rows = swapped(call, a, *axis, a->rank - 1);
+  if (wvi_is_error(rows)) return rows;
+  /* About as many groups as candidates. The maximum of complex numbers does not follow their order with NaNs.
+   */
+  int64_t group = 1;
+  while (k > 0 && 2 * group * k < length / group) group *= 2;
+  const bool prunes =
+      group >= MIN_GROUP && a->size > MAX_UNPRUNED && a->rank < WV_MAX_DIMS && !wvi_is_complex(a->dtype);
+  wv_array *top = prunes ? top_of_groups(call, rows, k, group) : top_of_all(call, rows, k);
   /* A copy, so that the whole order is not kept. */
-  return wv_contiguous(call.scope, part(call, wvi_sorted(call, a, *axis, true, true), *axis, 0, k));
+  return wv_contiguous(call.scope, swapped(call, top, *axis, a->rank - 1));
 }
 
 wv_array *wv_topk(wv_scope *s, wv_array *a, int64_t k, int axis, wv_array **indices) {
@@ -84,11 +130,10 @@ static wv_array *gathered_rows(wvi_call call, wv_array *a, wvi_reduction over) {
 static wv_array *middle_of_rows(wvi_call call, wv_array *unsorted, int64_t length) {
   wv_array *rows = wvi_sorted(call, unsorted, -1, false, false);
   if (wvi_is_error(rows)) return rows;
-  const int last = rows->rank - 1;
-  wv_array *middle = part(call, rows, last, (length - 1) / 2, 2 - length % 2);
-  if (length % 2 == 0) middle = wv_mean(call.scope, middle, WV_DIMS(last), true);
+  wv_array *middle = part(call, rows, (length - 1) / 2, 2 - length % 2);
+  if (length % 2 == 0) middle = wv_mean(call.scope, middle, WV_DIMS(-1), true);
   if (!wvi_is_inexact(rows->dtype)) return middle;
-  wv_array *largest = part(call, rows, last, length - 1, 1);
+  wv_array *largest = part(call, rows, length - 1, 1);
   return wvi_where(call, wvi_unary(call, WVI_OP_ISNAN, largest), largest, middle);
 }
 

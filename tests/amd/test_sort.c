@@ -15,11 +15,8 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   kernel_count++;
   if (gpu->card.nvidia) return WV_OK;
   const long scratch = code_metadata(code, ".private_segment_fixed_size"),
-             spills = code_metadata(code, ".vgpr_spill_count");
+             spills = code_metadata(code, ".vgpr_spill_count") + code_metadata(code, ".sgpr_spill_count");
   const long lds = code_metadata(code, ".group_segment_fixed_size");
-  if (getenv("SHOW"))
-    printf("%s scratch %ld lds %ld vgpr %ld sspill %ld\n", program->name, scratch, lds,
-           code_metadata(code, ".vgpr_count"), code_metadata(code, ".sgpr_spill_count"));
   if (scratch == 0 && spills == 0 && lds <= 32768) return WV_OK;
   return WVI_FAIL(WV_ERR_DEVICE, "%s has %ld bytes of scratch, %ld spills and %ld bytes of LDS",
                   program->name, scratch, spills, lds);

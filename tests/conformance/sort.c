@@ -145,7 +145,7 @@ static void axes(case_key key) {
 
 /* On each side of the lengths at which the way changes, for 4 bytes. */
 static void lengths(case_key key) {
-  static const int64_t edges[] = {1, 56, 80, 256, 2048, 4096};
+  static const int64_t edges[] = {1, 56, 60, 256, 2048, 4096};
   for (int i = 0; i < COUNT_OF(edges); i++)
     for (int more = 0; more < 2; more++)
       check_sort(key.dtype, WV_DIMS(edges[i] < 2048 ? 17 : 2, edges[i] + more), 1, DENSE);
@@ -153,7 +153,7 @@ static void lengths(case_key key) {
 
 /* One row that threads share, in enough spans to need a scan; then rows whose spans have several tiles. */
 static void long_rows(case_key key) {
-  check_sort(key.dtype, key.index ? WV_DIMS(9, 8 * 4096 + 5) : WV_DIMS(1, 140001), 1, DENSE);
+  check_sort(key.dtype, key.index ? WV_DIMS(23, 2 * 4096 + 5) : WV_DIMS(1, 140001), 1, DENSE);
 }
 
 /* The CPU leaves out a pass whose digit is the same everywhere, so any number of passes may be left. */
@@ -168,10 +168,24 @@ static void few_digits(case_key key) {
   }
 }
 
+/* Zeros of both signs, with fewer other elements than are taken, and those crowded at the end. */
+static void check_few_largest(wv_dtype dtype, wv_dims shape, int axis) {
+  const host_array a = sample_bits(dtype, shape);
+  const int64_t count = volume(shape);
+  for (int64_t i = 0; i < count - 6; i++)
+    if (!one_in(200)) number_store(dtype, a.bytes + i * dtypes[dtype].size, one_in(2) ? 0.0 : -0.0);
+  wv_array *indices, *values = wv_topk(scope, upload_bits(a, DENSE), 12, axis, &indices);
+  check_order(a, axis, 12, -1, values, indices);
+}
+
 static void topk(case_key key) {
   check_topk(key.dtype, WV_DIMS(9, 20), 1, 20);
-  check_topk(key.dtype, WV_DIMS(2, 4500), 1, 40);
+  check_topk(key.dtype, WV_DIMS(2, 4500), 1, 1000);
+  if (settings.thrifty && key.dtype != WV_FLOAT32) return;
+  check_few_largest(key.dtype, WV_DIMS(3, 1500), 1);
   if (settings.thrifty) return;
+  check_few_largest(key.dtype, WV_DIMS(2048, 3), 0);
+  check_topk(key.dtype, WV_DIMS(5000), 0, 30);
   check_topk(key.dtype, WV_DIMS(300, 4), 0, 1);
   check_topk(key.dtype, WV_DIMS(3, 5), 1, 0);
 }

@@ -7,16 +7,16 @@ INLINE element number_of(element key, sort_word flip) {
   return e;
 }
 
-INLINE void sort_main(sort_arguments a) {
-  const i64 count = a.rows * a.length;
-  for (i64 at = (i64)block_id() * TILE + thread_id(); at < count; at += (i64)a.blocks * TILE) {
-    element held[ITEMS];
-    FOR_ITEMS held[i] = ((const element *)a.from)[at + i * THREADS < count ? at + i * THREADS : at];
-    FOR_ITEMS if (at + i * THREADS < count) {
-      const u32 place = (u32)at + (u32)i * THREADS;
-      ((element *)a.to)[place] = a.decodes ? number_of(held[i], (sort_word)a.flip)
-                                           : key_of(held[i], (sort_word)a.infinity, (sort_word)a.flip);
-      if (a.to_indices) ((u32 *)a.to_indices)[place] = place - divide_by_length(place, a) * (u32)a.length;
-    }
+INLINE void sort_main(sort_arguments a, i64 block) {
+  const i64 first = block * TILE, left = a.rows * a.length - first;
+  const int valid = left < TILE ? (int)left : TILE;
+  element held[ITEMS];
+  load_items(held, (const element *)a.from + first, valid);
+  barrier(); /* the last element may be read by any thread */
+  FOR_ITEMS {
+    const u32 place = (u32)first + (u32)clamped_item(i, valid);
+    ((element *)a.to)[place] = a.decodes ? number_of(held[i], (sort_word)a.flip)
+                                         : key_of(held[i], (sort_word)a.infinity, (sort_word)a.flip);
+    if (a.to_indices) ((u32 *)a.to_indices)[place] = place - divide_by_length(place, a) * (u32)a.length;
   }
 }

@@ -1,5 +1,10 @@
-/* One pass of a radix sort over long rows, as three kernels: count the digit's values in each span of a row,
- * scan those counts, and scatter the elements. No block waits for another. */
+/* One pass of a radix sort over long rows, as three kernels in which no block waits for another: count the
+ * digit's values, scan the counts, and scatter the elements. A span is a few tiles of a row. Both tables have
+ * a count for each value: span_counts in each span, and tile_counts in each tile with its span's earlier
+ * ones.
+ *
+ * The scatter has a block for each tile, so blocks that run together write next to each other, and the cache
+ * joins their short runs into whole lines. */
 
 /* With BY_CLASS, the digit tells negative numbers, zeros, positive numbers and NaNs apart, and only zeros and
  * NaNs are stored. That gives them back their bits and their order after a sort of the keys alone. */
@@ -15,134 +20,143 @@ INLINE u32 value_of(element e, sort_arguments a) {
 #endif
 }
 
-/* A block's part of a row. */
-typedef struct {
-  i64 row_start;
-  idx number, begin, end;
-  idx *counts; /* of the value that is the thread's id, in the row's first span; spans are 256 apart */
-} span;
-
-INLINE span span_of(sort_arguments a, idx work) {
-  const idx row = work / (idx)a.spans, number = work - row * (idx)a.spans,
-            begin = number * (idx)a.span_length;
-  const span s = {row * a.length, number, begin, begin + least((idx)a.span_length, (idx)a.length - begin),
-                  (idx *)a.counts + row * a.spans * 256 + thread_id()};
-  return s;
-}
-
 #if KIND == COUNT_KERNEL
 
 /* Neighbouring lanes count apart, so that a common value does not make them all take turns. */
 #define COPIES 4
 
-INLINE void work_on(sort_arguments a, idx work) {
+/* A block takes a span. */
+INLINE void sort_main(sort_arguments a, i64 block) {
   SHARED u32 tallies[256][COPIES];
-  const span s = span_of(a, work);
+  const idx row = (idx)block / (idx)a.spans, first = ((idx)block - row * (idx)a.spans) << a.span_shift;
+  const idx end = least(first + (1 << a.span_shift), (idx)a.tiles);
+  u32 count = 0;
   UNROLL for (int copy = 0; copy < COPIES; copy++) tallies[thread_id()][copy] = 0;
-  barrier();
-  NO_UNROLL for (idx at = s.begin + (idx)thread_id(); at < s.end; at += TILE) {
-    const element *from = (const element *)a.from + s.row_start + at;
-    const int valid = (int)least(TILE, s.end - at);
+  NO_UNROLL for (idx tile = first; tile < end; tile++) {
+    const int valid = (int)least(TILE, (idx)a.length - tile * TILE);
     element held[ITEMS];
-    FOR_ITEMS held[i] = from[i * THREADS < valid ? i * THREADS : 0];
-    FOR_ITEMS if (i * THREADS < valid) count_up(&tallies[value_of(held[i], a)][thread_id() % COPIES]);
+    load_items(held, (const element *)a.from + row * a.length + tile * TILE, valid);
+    barrier();
+    FOR_ITEMS if (!beyond(i, valid)) count_up(&tallies[value_of(held[i], a)][thread_id() % COPIES]);
+    barrier();
+    count = 0;
+    UNROLL for (int copy = 0; copy < COPIES; copy++) count += tallies[thread_id()][copy];
+    a.tile_counts[(row * a.tiles + tile) * 256 + thread_id()] = (u16)count;
   }
-  barrier();
-  idx count = 0;
-  UNROLL for (int copy = 0; copy < COPIES; copy++) count += (idx)tallies[thread_id()][copy];
-  s.counts[(i64)s.number * 256] = count;
+  ((idx *)a.span_counts)[block * 256 + thread_id()] = (idx)count;
 }
 
 #elif KIND == SCAN_KERNEL
 
-/* A block takes one value in one row. */
-INLINE void work_on(sort_arguments a, idx work) {
-  idx *counts = (idx *)a.counts + work / 256 * a.spans * 256 + work % 256;
-  const idx share = ((idx)a.spans + THREADS - 1) / THREADS;
-  const idx begin = (idx)thread_id() * share, end = least(begin + share, (idx)a.spans);
-  idx sum = 0;
-  for (idx at = begin; at < end; at++) sum += counts[(i64)at * 256];
-  sum = sum_before(sum);
-  for (idx at = begin; at < end; at++) counts[(i64)at * 256] = sum += counts[(i64)at * 256];
+#define SHARES (THREADS / SCANNED_VALUES)
+
+/* Sums the counts of some spans onto `sum`, ITEMS loads at a time. */
+INLINE idx add_up(idx *counts, idx begin, idx end, idx sum, int stores) {
+  NO_UNROLL for (idx at = begin; at < end; at += ITEMS) {
+    idx held[ITEMS];
+    FOR_ITEMS held[i] = counts[(i64)least(at + i, end - 1) * 256];
+    FOR_ITEMS {
+      sum += at + i < end ? held[i] : 0;
+      if (stores) counts[(i64)least(at + i, end - 1) * 256] = sum;
+    }
+  }
+  return sum;
+}
+
+/* A block takes a few neighbouring values in one row, and each thread a share of the spans. */
+INLINE void sort_main(sort_arguments a, i64 block) {
+  SHARED idx sums[SHARES][SCANNED_VALUES];
+  const int column = (int)thread_id() % SCANNED_VALUES, share = (int)thread_id() / SCANNED_VALUES;
+  const i64 line = block * SCANNED_VALUES + column;
+  idx *counts = (idx *)a.span_counts + line / 256 * a.spans * 256 + line % 256;
+  const idx each = ((idx)a.spans + SHARES - 1) / SHARES, begin = share * each,
+            end = least(begin + each, (idx)a.spans);
+  sums[share][column] = add_up(counts, begin, end, 0, 0);
   barrier();
+  idx before = 0;
+  for (int earlier = 0; earlier < share; earlier++) before += sums[earlier][column];
+  add_up(counts, begin, end, before, 1);
 }
 
 #else
 
-/* Moves a tile that starts at `at` in its row, and returns how many of its elements have the thread's value.
- * `next` is where in the row the first of those goes. The tile is sorted in LDS first, so that neighbouring
- * lanes store to neighbouring places. */
-INLINE int scatter_tile(sort_arguments a, i64 row_start, idx at, int valid, idx next) {
+/* How many elements have a value in the earlier tiles of a tile's span. */
+INLINE int count_in_span(sort_arguments a, i64 block, idx tile, u32 value) {
+  return tile & ((1 << a.span_shift) - 1) ? a.tile_counts[(block - 1) * 256 + value] : 0;
+}
+
+INLINE int tile_has(sort_arguments a, i64 block, idx tile, u32 value) {
+  return a.tile_counts[block * 256 + value] != count_in_span(a, block, tile, value);
+}
+
+/* How many elements have the thread's value: in a row's earlier spans, and in all. */
+INLINE idx count_in_row(sort_arguments a, idx row, idx span, idx *out_all) {
+  const idx *counts = (const idx *)a.span_counts + row * a.spans * 256 + thread_id();
+  if (a.scanned) {
+    *out_all = counts[(a.spans - 1) * 256];
+    return span ? counts[(i64)(span - 1) * 256] : 0;
+  }
+  idx before = 0, all = 0;
+  for (int other = 0; other < (int)a.spans; other++) {
+    before = other == span ? all : before;
+    all += counts[other * 256];
+  }
+  *out_all = all;
+  return before;
+}
+
+/* The tile is sorted in LDS first, so that neighbouring lanes store to neighbouring places. */
+INLINE void sort_main(sort_arguments a, i64 block) {
   SHARED union {
     element elements[TILE];
     INDEX indices[INDEXED ? TILE : 1];
   } staged;
   SHARED idx shifts[256]; /* from a place in the sorted tile to one in the row */
-  const int items = (valid + THREADS - 1) / THREADS, own = first_item(items);
+  const idx row = (idx)block / (idx)a.tiles, tile = (idx)block - row * (idx)a.tiles, at = tile * TILE;
+  if (BY_CLASS && !tile_has(a, block, tile, ZERO_CLASS) && !tile_has(a, block, tile, NAN_CLASS)) return;
+  const i64 row_start = row * a.length;
+  const int valid = (int)least(TILE, (idx)a.length - at), active = wave_has_items(valid);
   element held[ITEMS];
   u32 places[ITEMS];
-  FOR_ITEMS held[i] = ((const element *)a.from + row_start + at)[own + i * WAVE < valid ? own + i * WAVE : 0];
-  FOR_ITEMS places[i] = own + i * WAVE < valid ? value_of(held[i], a) : 255;
-  const run mine = rank_tile(places, items);
-  shifts[thread_id()] = next - mine.first;
-  FOR_ITEMS if (i < items) staged.elements[places[i]] = held[i];
+  load_items(held, (const element *)a.from + row_start + at, valid);
+  idx all;
+  const idx before =
+      count_in_row(a, row, tile >> a.span_shift, &all) + count_in_span(a, block, tile, thread_id());
+  FOR_ITEMS places[i] = value_of(held[i], a);
+  if (valid < TILE) {
+    FOR_ITEMS places[i] |= (u32)beyond(i, valid) & 255; /* the rest go last */
+  }
+  const int first = rank_tile(places, active);
+  if (active) {
+    FOR_ITEMS staged.elements[places[i]] = held[i];
+  }
 
   INDEX indices[ITEMS];
   idx targets[ITEMS];
   if (INDEXED && a.from_indices) {
-    FOR_ITEMS indices[i] =
-        ((const INDEX *)a.from_indices + row_start + at)[own + i * WAVE < valid ? own + i * WAVE : 0];
+    FOR_ITEMS indices[i] = ((const INDEX *)a.from_indices + row_start + at)[clamped_item(i, valid)];
   } else {
-    FOR_ITEMS indices[i] = (INDEX)at + (INDEX)(own + i * WAVE);
+    FOR_ITEMS indices[i] = (INDEX)(at + place_of_item(0)) + (INDEX)(i * WAVE);
   }
+  shifts[thread_id()] = sum_before(all) + before - first;
   barrier();
   FOR_ITEMS {
-    const int place = i * THREADS + (int)thread_id();
+    const int place = clamped((int)thread_id(), i * THREADS, valid);
     const element e = staged.elements[place];
     const u32 value = value_of(e, a);
-    targets[i] = place < valid ? shifts[value] + place : 0;
-    const int wanted = BY_CLASS ? value == ZERO_CLASS || value == NAN_CLASS : !INDEXED || a.to;
-    if (place < valid && wanted) ((element *)a.to + row_start)[targets[i]] = e;
+    targets[i] = shifts[value] + place;
+    if (BY_CLASS ? value == ZERO_CLASS || value == NAN_CLASS : !INDEXED || a.to)
+      ((element *)a.to + row_start)[targets[i]] = e;
   }
 #if INDEXED
   barrier();
-  FOR_ITEMS if (i < items) staged.indices[places[i]] = indices[i];
-  barrier();
-  FOR_ITEMS if (i * THREADS + (int)thread_id() < valid)
-      store_index(a, row_start + targets[i], staged.indices[i * THREADS + thread_id()]);
-#endif
-  return mine.count;
-}
-
-INLINE void work_on(sort_arguments a, idx work) {
-  const span s = span_of(a, work);
-  idx before = 0, all = 0; /* the elements with the thread's value: in earlier spans, and in the row */
-  idx own = s.counts[(i64)s.number * 256];
-  if (a.scanned) {
-    before = s.number ? s.counts[(i64)(s.number - 1) * 256] : 0;
-    all = s.counts[(a.spans - 1) * 256];
-    own -= before;
-  } else {
-    for (int number = 0; number < (int)a.spans; number++) {
-      if (number == s.number) before = all;
-      all += s.counts[number * 256];
-    }
+  if (active) {
+    FOR_ITEMS staged.indices[places[i]] = indices[i];
   }
-#if BY_CLASS
-  SHARED idx present[256];
   barrier();
-  present[thread_id()] = own;
-  barrier();
-  if (!present[ZERO_CLASS] && !present[NAN_CLASS]) return;
+  FOR_ITEMS store_index(a, row_start + targets[i],
+                        staged.indices[clamped((int)thread_id(), i * THREADS, valid)]);
 #endif
-  idx next = sum_before(all) + before;
-  NO_UNROLL for (idx at = s.begin; at < s.end; at += TILE) next +=
-      scatter_tile(a, s.row_start, at, (int)least(TILE, s.end - at), next);
 }
 
 #endif
-
-INLINE void sort_main(sort_arguments a) {
-  const i64 count = a.rows * (KIND == SCAN_KERNEL ? 256 : a.spans);
-  for (i64 work = block_id(); work < count; work += a.blocks) work_on(a, (idx)work);
-}

@@ -39,8 +39,30 @@ INLINE u32 lane_id(void) { return thread_id() & (WAVE - 1); }
 
 INLINE u32 wave_id(void) { return WAVE == 64 ? thread_id() / 64 : thread_id() / 32; }
 
-/* Waves take consecutive parts of a tile. Item i of a thread lies i * WAVE after this place. */
-INLINE int first_item(int items) { return (int)wave_id() * items * WAVE + (int)lane_id(); }
+/* Waves take consecutive parts of a tile. */
+INLINE int place_of_item(int i) { return ((int)wave_id() * ITEMS + i) * WAVE + (int)lane_id(); }
+
+INLINE int wave_has_items(int valid) { return (int)wave_id() * ITEMS * WAVE < valid; }
+
+/* A place beyond the `valid` ones stands for the last of them, and repeats its loads and stores. That needs
+ * no branch, and no mask that an AMD card would have to keep in scalar registers. */
+INLINE int clamped(int first, int step, int valid) {
+  const int room = valid - 1 - first;
+  return first + (step < room ? step : room);
+}
+
+INLINE int clamped_item(int i, int valid) { return clamped(place_of_item(0), i * WAVE, valid); }
+
+/* All ones for an item beyond the valid ones. */
+INLINE int beyond(int i, int valid) { return (valid - 1 - place_of_item(0) - i * WAVE) >> 31; }
+
+INLINE void load_items(element *held, const element *from, int valid) {
+  if (valid == TILE) {
+    FOR_ITEMS held[i] = (from + place_of_item(0))[i * WAVE];
+  } else {
+    FOR_ITEMS held[i] = from[clamped_item(i, valid)];
+  }
+}
 
 INLINE idx shuffle_index(idx value, u32 mask) {
   const u64 low = shuffle_xor((u32)value, mask);
@@ -66,48 +88,45 @@ INLINE idx sum_before(idx value) {
 INLINE u32 count_alike(u32 digit, u32 *out_all) {
   u32 low = ~0U, high = WAVE == 64 ? ~0U : 0;
   UNROLL for (int bit = 0; bit < 8; bit++) {
-    const u32 set = digit & 1U << bit, invert = set ? 0 : ~0U;
+    const u32 set = (u32)((int)(digit << (31 - bit)) >> 31);
     const u64 votes = ballot(set);
-    low &= (u32)votes ^ invert;
-    high &= (u32)(votes >> 32) ^ invert;
+    low &= ~((u32)votes ^ set);
+    high &= ~((u32)(votes >> 32) ^ set);
   }
   const u64 earlier = ((u64)1 << lane_id()) - 1;
   *out_all = count_ones(low) + count_ones(high);
   return count_ones(low & (u32)earlier) + count_ones(high & (u32)(earlier >> 32));
 }
 
-/* Where the elements with one value of the digit lie in a sorted tile. */
-typedef struct {
-  int first, count;
-} run;
-
-/* Replaces the digit of each of a thread's first `items` items by its place in a stable sort of the tile, and
- * returns the run of the value that is the thread's id. It passes barriers. */
-INLINE run rank_tile(u32 *digits, int items) {
+/* Replaces each item's digit by its place in a stable sort of the tile, and returns the first place of the
+ * value that is the thread's id. A wave that is not `active` has no items, but must come here for the
+ * barriers. */
+INLINE int rank_tile(u32 *digits, int active) {
   SHARED u16 tallies[MAX_WAVES][256];
   u16 *own = tallies[wave_id()];
   wave_barrier();
   UNROLL for (u32 value = 0; value < 256; value += WAVE) own[value + lane_id()] = 0;
-  FOR_ITEMS if (i < items) {
-    u32 all;
-    const u32 earlier = count_alike(digits[i], &all);
-    wave_barrier();
-    const u32 seen = own[digits[i]];
-    wave_barrier();
-    if (earlier == 0) own[digits[i]] = (u16)(seen + all);
-    digits[i] |= (seen + earlier) << 8;
+  if (active) {
+    FOR_ITEMS {
+      u32 all;
+      const u32 earlier = count_alike(digits[i], &all);
+      wave_barrier();
+      const u32 seen = own[digits[i]];
+      wave_barrier();
+      if (earlier == 0) own[digits[i]] = (u16)(seen + all);
+      digits[i] |= (seen + earlier) << 8;
+    }
   }
   barrier();
 
-  int counts[MAX_WAVES];
-  run mine = {0, 0};
-  UNROLL for (int wave = 0; wave < WAVES; wave++) mine.count += counts[wave] = tallies[wave][thread_id()];
-  mine.first = (int)sum_before(mine.count);
-  UNROLL for (int wave = 0, first = mine.first; wave < WAVES; first += counts[wave++])
-      tallies[wave][thread_id()] = (u16)first;
+  int counts[MAX_WAVES], count = 0;
+  UNROLL for (int wave = 0; wave < WAVES; wave++) count += counts[wave] = tallies[wave][thread_id()];
+  const int first = (int)sum_before(count);
+  UNROLL for (int wave = 0, place = first; wave < WAVES; place += counts[wave++]) tallies[wave][thread_id()] =
+      (u16)place;
   barrier();
-  FOR_ITEMS if (i < items) digits[i] = own[digits[i] & 255] + (digits[i] >> 8);
-  return mine;
+  FOR_ITEMS digits[i] = own[digits[i] & 255] + (digits[i] >> 8);
+  return first;
 }
 
 /* INDEX is the type of from_indices. */

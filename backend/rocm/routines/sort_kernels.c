@@ -13,8 +13,9 @@ enum {
   MAX_ITEMS = 16,
   COMPARED_ITEMS = 4,
   SPANS_PER_UNIT = 8,
-  MAX_SPAN_TILES = 65536, /* so that a span's counts have 32 bits */
-  MAX_UNSCANNED_SPANS = 32
+  MAX_SPAN_SHIFT = 3, /* so that a span's counts have 16 bits */
+  MAX_UNSCANNED_SPANS = 8,
+  SCANNED_VALUES = 8 /* by one block */
 };
 
 typedef enum { COMPARE, RADIX, COUNT, SCAN, SCATTER, CONVERT, KIND_COUNT } kernel_kind;
@@ -27,8 +28,7 @@ typedef struct {
 static int items_of(const kernel_key *key) {
   if (key->kind == COMPARE) return COMPARED_ITEMS;
   const int element_bytes = key->part_bytes * key->parts;
-  const int staged =
-      key->kind == SCATTER && key->index_bytes > element_bytes ? key->index_bytes : element_bytes;
+  const int staged = key->index_bytes > element_bytes ? key->index_bytes : element_bytes;
   return TILE_BYTES / THREADS / staged < MAX_ITEMS ? TILE_BYTES / THREADS / staged : MAX_ITEMS;
 }
 
@@ -55,7 +55,8 @@ static wvi_phrase write_kernel(wvi_text *text, const wvi_recipe *recipe, const w
            8 * key->part_bytes, key->parts, key->floating, items_of(key));
   wvi_line(text, "#define INDEX u%d\n#define INDEXED %d\n#define BY_CLASS %d",
            key->index_bytes == 8 ? 64 : 32, key->index_bytes != 0, key->by_class);
-  wvi_line(text, "typedef u%d sort_word;", key->part_bytes == 8 ? 64 : 32);
+  wvi_line(text, "#define SCANNED_VALUES %d\ntypedef u%d sort_word;", SCANNED_VALUES,
+           key->part_bytes == 8 ? 64 : 32);
   wvi_paste(text, wvi_sort_key_code);
   wvi_paste(text, wvi_sort_arguments_code);
   wvi_paste(text, wvi_sort_tile_code);
@@ -63,7 +64,8 @@ static wvi_phrase write_kernel(wvi_text *text, const wvi_recipe *recipe, const w
                   : key->kind == CONVERT ? wvi_sort_convert_code
                                          : wvi_sort_pass_code);
   const wvi_phrase name = name_of(key);
-  wvi_line(text, "KERNEL(THREADS) %s(const sort_arguments a) { sort_main(a); }", name.s);
+  wvi_line(text, "KERNEL(THREADS) %s(const sort_arguments a) { sort_main(a, a.first_block + block_id()); }",
+           name.s);
   return name;
 }
 
@@ -72,9 +74,8 @@ static kernel_key key_for(const wvi_sort_task *task, kernel_kind kind) {
                     (task->length > INT32_MAX / 2 || task->rows * task->length / THREADS > INT32_MAX ||
                      wvi_forces_wide(&task->gpu->card));
   if (kind == SCAN) return (kernel_key){.kind = SCAN, .part_bytes = 4, .parts = 1, .wide = wide};
-  /* Rows in LDS ask at run time whether they have indices. */
-  const int index_bytes =
-      kind == SCATTER || (kind <= RADIX && task->index_bytes == 8) ? task->index_bytes : 0;
+  /* Only a scatter is compiled for having indices, but wide ones make every tile smaller. */
+  const int index_bytes = kind == SCATTER || task->index_bytes == 8 ? task->index_bytes : 0;
   return (kernel_key){.kind = (uint8_t)kind,
                       .part_bytes = wvi_dtypes[wvi_dtypes[task->dtype].real].size,
                       .parts = wvi_is_complex(task->dtype) ? 2 : 1,
@@ -114,8 +115,12 @@ static sort_arguments arguments_for(const wvi_sort_task *task, wvi_sort_side fro
 
 static wv_status queue(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, int64_t work,
                        sort_arguments *arguments) {
-  arguments->blocks = wvi_grid_for(&gpu->card, work, THREADS);
-  return wvi_gpu_queue(gpu, kernel, arguments->blocks, THREADS, arguments, sizeof *arguments);
+  for (arguments->first_block = 0; arguments->first_block < work;) {
+    const uint32_t blocks = wvi_grid_for(&gpu->card, work - arguments->first_block, THREADS);
+    WVI_TRY(wvi_gpu_queue(gpu, kernel, blocks, THREADS, arguments, sizeof *arguments));
+    arguments->first_block += blocks;
+  }
+  return WV_OK;
 }
 
 static wv_status run_one(const wvi_sort_task *task, kernel_kind kind, int64_t work,
@@ -129,8 +134,8 @@ static wv_status run_one(const wvi_sort_task *task, kernel_kind kind, int64_t wo
 bool wvi_sort_is_short(const wvi_sort_task *task) { return task->length <= tile_of(task, RADIX); }
 
 wv_status wvi_sort_short(const wvi_sort_task *task, wvi_sort_side from, wvi_sort_side to) {
-  /* A radix pass costs about as much as 16 comparisons. */
-  const kernel_kind kind = task->length <= 16 * (task->digits + 1) ? COMPARE : RADIX;
+  /* A radix pass costs about as much as 12 comparisons. */
+  const kernel_kind kind = task->length <= 12 * (task->digits + 1) ? COMPARE : RADIX;
   /* Few rows are spread over the card. */
   const int64_t fit = tile_of(task, kind) / task->length;
   const int64_t spread = wvi_ceil_div(task->rows, task->gpu->card.compute_units);
@@ -144,39 +149,43 @@ wv_status wvi_sort_short(const wvi_sort_task *task, wvi_sort_side from, wvi_sort
 typedef struct {
   const wvi_sort_task *task;
   const wvi_loaded_kernel *count, *scatter, *scan; /* without a scan, the scatter adds up the counts */
-  int64_t spans, span_length;
+  int64_t tiles, spans;
+  unsigned span_shift;
+  size_t span_bytes; /* the counts of the tiles follow those of the spans */
   wvi_buffer *counts;
 } passes;
 
 static wv_status prepare_passes(const wvi_sort_task *task, bool by_class, passes *out) {
-  const int64_t tile = tile_of(task, SCATTER), tiles = wvi_ceil_div(task->length, tile);
-  const int64_t wanted = wvi_ceil_div((int64_t)task->gpu->card.compute_units * SPANS_PER_UNIT, task->rows);
-  const int64_t span_tiles = wvi_ceil_div(tiles, wanted);
-  *out = (passes){.task = task,
-                  .span_length = tile * (span_tiles < MAX_SPAN_TILES ? span_tiles : MAX_SPAN_TILES)};
-  out->spans = wvi_ceil_div(task->length, out->span_length);
+  *out = (passes){.task = task, .tiles = wvi_ceil_div(task->length, tile_of(task, SCATTER))};
+  const int64_t tiles = task->rows * out->tiles,
+                wanted = (int64_t)task->gpu->card.compute_units * SPANS_PER_UNIT;
+  while (out->span_shift < MAX_SPAN_SHIFT && tiles >> out->span_shift > wanted) out->span_shift++;
+  out->spans = wvi_ceil_div(out->tiles, 1 << out->span_shift);
 
   kernel_key keys[] = {key_for(task, COUNT), key_for(task, SCATTER), key_for(task, SCAN)};
   keys[0].by_class = keys[1].by_class = by_class;
   const wvi_loaded_kernel *kernels[3] = {NULL};
   WVI_TRY(find(task->gpu, keys, out->spans > MAX_UNSCANNED_SPANS ? 3 : 2, kernels));
   out->count = kernels[0], out->scatter = kernels[1], out->scan = kernels[2];
-  return wvi_buffer_create(&task->gpu->device,
-                           (size_t)(task->rows * out->spans) * 256 * (keys[0].wide ? 8 : 4), &out->counts);
+  out->span_bytes = (size_t)(task->rows * out->spans) * 256 * (keys[0].wide ? 8 : 4);
+  return wvi_buffer_create(&task->gpu->device, out->span_bytes + (size_t)tiles * 256 * sizeof(uint16_t),
+                           &out->counts);
 }
 
 static wv_status run_pass(const passes *p, int digit, wvi_sort_side from, wvi_sort_side to) {
   const wvi_sort_task *task = p->task;
   sort_arguments arguments = arguments_for(task, from, to);
-  arguments.counts = p->counts->memory;
+  arguments.span_counts = p->counts->memory;
+  arguments.tile_counts = (void *)(p->counts->memory + p->span_bytes);
+  arguments.tiles = p->tiles;
   arguments.spans = p->spans;
-  arguments.span_length = p->span_length;
+  arguments.span_shift = p->span_shift;
   arguments.digit = (unsigned)digit;
   arguments.wide_result &= digit == task->digits - 1;
   arguments.scanned = p->scan != NULL;
   WVI_TRY(queue(task->gpu, p->count, task->rows * p->spans, &arguments));
-  if (p->scan) WVI_TRY(queue(task->gpu, p->scan, task->rows * 256, &arguments));
-  return queue(task->gpu, p->scatter, task->rows * p->spans, &arguments);
+  if (p->scan) WVI_TRY(queue(task->gpu, p->scan, task->rows * (256 / SCANNED_VALUES), &arguments));
+  return queue(task->gpu, p->scatter, task->rows * p->tiles, &arguments);
 }
 
 wv_status wvi_sort_long(const wvi_sort_task *task, wvi_sort_side from, const wvi_sort_side sides[2],
