@@ -48,7 +48,7 @@ endforeach()
 
 # With so few blocks, kernels loop over the grid and use 64-bit indices at any size.
 set(tiny_grid HIPSIM_MAX_BLOCKS=3 HIPSIM_UNITS=2 HIPSIM_LDS_BYTES=32768)
-weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --small permute view reduce family rows
+weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --small permute view reduce family rows sort
                          SETTINGS ${tiny_grid})
 
 set(mutate sh ${CMAKE_CURRENT_SOURCE_DIR}/mutate.sh)
