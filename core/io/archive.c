@@ -9,6 +9,30 @@
 #include "backend/activity.h"
 #include "core/io/sink.h"
 
+/* libzip holds that UTF-8 has no control characters. So where a name has both those and others beyond ASCII,
+ * it neither writes the flag that NumPy needs, nor reads an archive that has it. We set the flag on its way
+ * to the file, and hide it on the way back. */
+#define UTF8_FLAG 0x08 /* in the high byte of a header's flags */
+enum { LOCAL_BYTES = 30, LOCAL_FLAGS = 7, CENTRAL_BYTES = 46, CENTRAL_FLAGS = 9, CENTRAL_DISK = 34 };
+
+/* An entry's disk number is zero, which tells it from a name that has the signature in it. */
+static void hide_utf8(unsigned char *data, size_t bytes) {
+  for (size_t i = 0; i + CENTRAL_BYTES <= bytes; i++)
+    if (memcmp(data + i, "PK\1\2", 4) == 0 && wvi_little_endian(data + i + CENTRAL_DISK, 2) == 0)
+      data[i + CENTRAL_FLAGS] &= (unsigned char)~UTF8_FLAG;
+}
+
+/* libzip writes a header in one piece, and then the name. */
+static const void *show_utf8(wvi_archive *archive, const void *data, size_t bytes, char copy[CENTRAL_BYTES]) {
+  const bool local = bytes == LOCAL_BYTES && memcmp(data, "PK\3\4", 4) == 0;
+  const bool central = bytes == CENTRAL_BYTES && memcmp(data, "PK\1\2", 4) == 0;
+  archive->in_name = (local || central) && !archive->in_data && !archive->in_name;
+  if (!archive->in_name) return data;
+  memcpy(copy, data, bytes);
+  copy[local ? LOCAL_FLAGS : CENTRAL_FLAGS] |= UTF8_FLAG;
+  return copy;
+}
+
 zip_int64_t wvi_archive_result(wvi_archive *archive, wv_status status, size_t result) {
   if (status == WV_OK) return (zip_int64_t)result;
   archive->status = status;
@@ -32,10 +56,13 @@ static zip_int64_t read_here(wvi_archive *archive, void *to, size_t bytes) {
   file.position = archive->last_read = archive->position;
   const wv_status status = wvi_source_read_some(&file, to, bytes, &got);
   archive->position += got;
+  if (archive->hide_utf8) hide_utf8(to, got);
   return wvi_archive_result(archive, status, got);
 }
 
 static zip_int64_t write_here(wvi_archive *archive, const void *from, size_t bytes) {
+  char header[CENTRAL_BYTES];
+  from = show_utf8(archive, from, bytes, header);
   archive->position += bytes;
   if (archive->position > archive->size) archive->size = archive->position;
   return wvi_archive_result(archive, wvi_write_all(archive->descriptor, from, bytes), bytes);
@@ -88,6 +115,11 @@ wv_status wvi_archive_open(int descriptor, size_t size, bool create, wvi_archive
   wvi_activity_begin();
   errno = 0;
   if (source) out->zip = zip_open_from_source(source, create ? ZIP_TRUNCATE : ZIP_RDONLY, &error);
+  if (!out->zip && zip_error_code_zip(&error) == ZIP_ER_INCONS && !create) {
+    out->hide_utf8 = true;
+    out->zip = zip_open_from_source(source, ZIP_RDONLY, &error);
+    out->hide_utf8 = false;
+  }
   /* It takes a directory that it had no memory to read for a missing one. */
   if (!out->zip && errno == ENOMEM) zip_error_set(&error, ZIP_ER_MEMORY, 0);
   wvi_activity_end();

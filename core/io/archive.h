@@ -11,8 +11,10 @@ typedef struct {
   zip_t *zip;
   int descriptor;
   size_t size, position;
-  size_t last_read; /* where libzip's latest read began */
-  wv_status status; /* of a callback that failed, whose message is the thread's */
+  size_t last_read;      /* where libzip's latest read began */
+  wv_status status;      /* of a callback that failed, whose message is the thread's */
+  bool hide_utf8;        /* from libzip, while it reads the directory */
+  bool in_data, in_name; /* what libzip is writing, if not a header */
 } wvi_archive;
 
 /* Opens a file of this size for reading; or, if `create`, an empty one for writing. The caller closes it,

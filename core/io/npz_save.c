@@ -42,12 +42,16 @@ static zip_int64_t serve(void *context, void *data, zip_uint64_t bytes, zip_sour
   case ZIP_SOURCE_STAT: return wvi_archive_answer_size(data, m->header_bytes + wvi_data_bytes(m->array));
   case ZIP_SOURCE_ERROR: return wvi_archive_answer_error(data, bytes);
   case ZIP_SOURCE_OPEN:
+    m->archive->in_data = true;
     m->unread = m->header;
     m->unread_bytes = m->header_bytes;
     return wvi_archive_result(m->archive, wvi_pieces_open(m->array, &m->pieces), 0);
   case ZIP_SOURCE_READ: return read_member(m, data, bytes);
   case ZIP_SOURCE_CLOSE:
-  case ZIP_SOURCE_FREE: wvi_pieces_close(&m->pieces); return 0;
+  case ZIP_SOURCE_FREE:
+    m->archive->in_data = false;
+    wvi_pieces_close(&m->pieces);
+    return 0;
   default: return -1;
   }
 }
@@ -111,14 +115,6 @@ static wv_status save(const wv_dict *d, const char *path, bool compress) {
 static wv_status check_entry(const char *name, const wv_array *a) {
   if (strlen(name) > MAX_NAME_BYTES)
     return WVI_FAIL(WV_ERR_ARGUMENT, "the name is too long: the limit is %zu bytes", MAX_NAME_BYTES);
-  bool control = false, beyond_ascii = false;
-  for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-    control |= *at < ' ' && !strchr("\t\n\r", *at);
-    beyond_ascii |= *at > 127;
-  }
-  /* libzip would not mark such a name as UTF-8, so NumPy would misread it. */
-  if (control && beyond_ascii)
-    return WVI_FAIL(WV_ERR_ARGUMENT, "a name cannot have both control characters and ones beyond ASCII");
   return wvi_npy_check(a);
 }
 

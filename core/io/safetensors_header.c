@@ -14,15 +14,39 @@ const char *wvi_safetensors_dtype(wv_dtype dtype) {
   return names[dtype];
 }
 
+typedef struct {
+  const char *next, *end;
+  bool starved;
+} json_feed;
+
+/* Jansson reports most failed allocations as bad syntax, and after some it goes on with a character missing.
+ * Only errno tells, until the next number clears it. So the text goes in byte by byte. */
+static size_t feed_byte(void *to, size_t capacity, void *context) {
+  (void)capacity;
+  json_feed *feed = context;
+  feed->starved |= errno == ENOMEM;
+  if (feed->starved || feed->next == feed->end) return 0;
+  *(char *)to = *feed->next++;
+  return 1;
+}
+
+/* malloc may set errno although it succeeds in another way, so a first ENOMEM is not final. */
 static wv_status parse_json(const char *text, size_t bytes, const char *what, json_t **out_root) {
-  json_error_t error;
-  errno = 0;
-  *out_root = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
-  if (json_is_object(*out_root)) return WV_OK;
-  if (*out_root) return WVI_FAIL(WV_ERR_FORMAT, "%s is not a JSON object", what);
-  /* Jansson reports most failed allocations as bad syntax, or not at all. */
-  if (errno == ENOMEM || error.text[0] == '\0') return WVI_NO_HOST_MEMORY();
-  return WVI_FAIL(WV_ERR_FORMAT, "%s is not valid JSON: %s, at byte %d", what, error.text, error.position);
+  for (int attempt = 0; attempt < 3; attempt++) {
+    json_feed feed = {text, text + bytes, false};
+    json_error_t error;
+    errno = 0;
+    *out_root = json_load_callback(feed_byte, &feed, JSON_REJECT_DUPLICATES, &error);
+    if (!feed.starved && errno != ENOMEM) {
+      if (json_is_object(*out_root)) return WV_OK;
+      if (*out_root) return WVI_FAIL(WV_ERR_FORMAT, "%s is not a JSON object", what);
+      return WVI_FAIL(WV_ERR_FORMAT, "%s is not valid JSON: %s, at byte %d", what, error.text,
+                      error.position);
+    }
+    json_decref(*out_root);
+    *out_root = NULL;
+  }
+  return WVI_NO_HOST_MEMORY();
 }
 
 static bool is_list_of_sizes(const json_t *list) {

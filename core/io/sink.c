@@ -50,18 +50,46 @@ wv_status wvi_path_beside(const char *path, const char *name, char out[PATH_MAX]
   return WV_OK;
 }
 
+/* Whether a link stands for a descriptor, rather than for the name that it shows. */
+static bool is_in_proc(const char *link) {
+  struct stat facts, proc;
+  return lstat(link, &facts) == 0 && lstat("/proc/self", &proc) == 0 && facts.st_dev == proc.st_dev;
+}
+
 /* As with a plain write, links are followed, also to a file that does not exist yet. */
-static wv_status follow_links(const char *path, char out[PATH_MAX]) {
-  WVI_TRY(wvi_path_beside("", path, out));
+static wv_status find_target(const char *path, wvi_sink *sink) {
+  WVI_TRY(wvi_path_beside("", path, sink->target));
   for (int links = 0; links < MAX_LINKS; links++) {
     char next[PATH_MAX];
-    const ssize_t length = readlink(out, next, sizeof next - 1);
-    if (length < 0) return WV_OK;
+    const ssize_t length = readlink(sink->target, next, sizeof next - 1);
+    sink->direct |= length >= 0 && is_in_proc(sink->target);
+    if (length < 0 || sink->direct) return WV_OK;
     next[length] = '\0';
-    WVI_TRY(wvi_path_beside(out, next, out));
+    WVI_TRY(wvi_path_beside(sink->target, next, sink->target));
   }
   errno = ELOOP;
   return WVI_CANNOT("create");
+}
+
+static sigset_t only_sigpipe(void) {
+  sigset_t set;
+  (void)sigemptyset(&set);
+  (void)sigaddset(&set, SIGPIPE);
+  return set;
+}
+
+static wv_status open_directly(const char *path, wvi_sink *sink) {
+  sink->descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+  if (sink->descriptor < 0) return WVI_CANNOT("create");
+  sigset_t held = only_sigpipe(), before;
+  sink->holds_sigpipe = pthread_sigmask(SIG_BLOCK, &held, &before) == 0 && !sigismember(&before, SIGPIPE);
+  return WV_OK;
+}
+
+static void release_sigpipe(bool after_failure) {
+  const sigset_t held = only_sigpipe();
+  if (after_failure) (void)sigtimedwait(&held, NULL, &(struct timespec){0});
+  (void)pthread_sigmask(SIG_UNBLOCK, &held, NULL);
 }
 
 /* Gives the file a fresh name beside the target, and so on its file system: by creating it, or by linking
@@ -87,15 +115,13 @@ wv_status wvi_sink_open(const char *path, wvi_sink *out) {
   struct stat old;
   const bool exists = stat(path, &old) == 0;
   out->aside[0] = '\0';
+  out->holds_sigpipe = false;
   out->direct = exists && !S_ISREG(old.st_mode);
-  if (out->direct) {
-    out->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    return out->descriptor < 0 ? WVI_CANNOT("create") : WV_OK;
-  }
+  WVI_TRY(find_target(path, out));
+  if (out->direct) return open_directly(path, out);
   /* As with a plain write, the file's permissions are heeded and kept. */
   if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return WVI_CANNOT("write");
   char folder[PATH_MAX];
-  WVI_TRY(follow_links(path, out->target));
   WVI_TRY(wvi_path_beside(out->target, ".", folder));
   /* A nameless file leaves nothing behind if the process is killed. Naming it later needs /proc. */
   out->descriptor =
@@ -116,6 +142,7 @@ wv_status wvi_sink_close(wvi_sink *sink, wv_status status) {
   if (close(sink->descriptor) != 0 && status == WV_OK) status = WVI_CANNOT("write");
   if (status == WV_OK && !sink->direct && rename(sink->aside, sink->target) != 0)
     status = WVI_CANNOT("create");
+  if (sink->holds_sigpipe) release_sigpipe(status != WV_OK);
   if (status != WV_OK && sink->aside[0]) (void)unlink(sink->aside);
   return status;
 }

@@ -1,5 +1,5 @@
 /* A file being saved. It is written aside and then renamed, so the target is always whole, old or new. A
- * target that is a pipe or a device is written to directly. */
+ * target that is a pipe, a device or a descriptor such as /dev/stdout is written to directly. */
 #ifndef WEAVE_IO_SINK_H
 #define WEAVE_IO_SINK_H
 
@@ -10,6 +10,7 @@
 typedef struct {
   int descriptor;
   bool direct;
+  bool holds_sigpipe; /* so that a pipe without a reader is an error, and does not end the process */
   char target[PATH_MAX];
   char aside[PATH_MAX]; /* empty while the file has no name */
 } wvi_sink;

@@ -109,8 +109,8 @@ void assert_every_dtype(const wv_dict *d, wv_dtype but) {
 }
 
 void assert_odd_names(const wv_dict *d) {
-  const char *names[] = {"größe 数", "say \"hi\"",  "it's",       "a/b\\c", "../up",
-                         "/root",    "tab\tline\n", "bell\a\x1b", "x.npy",  ""};
+  const char *names[] = {"größe 数",    "say \"hi\"", "it's", "a/b\\c", "../up", "/root",
+                         "tab\tline\n", "bell\a\x1b", "é\1",  "x.npy",  ""};
   assert_ok(wv_dict_status(d));
   assert_int_equal(wv_dict_count(d), COUNT_OF(names));
   for (size_t i = 0; i < COUNT_OF(names); i++) assert_values(wv_dict_get(s, d, names[i]), (double)i);

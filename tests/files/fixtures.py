@@ -33,7 +33,19 @@ DTYPES = (
 ).split()
 
 # files.c has the same sample, names and metadata.
-NAMES = ["größe 数", 'say "hi"', "it's", "a/b\\c", "../up", "/root", "tab\tline\n", "bell\a\x1b", "x.npy", ""]
+NAMES = [
+    "größe 数",
+    'say "hi"',
+    "it's",
+    "a/b\\c",
+    "../up",
+    "/root",
+    "tab\tline\n",
+    "bell\a\x1b",
+    "é\x01",
+    "x.npy",
+    "",
+]
 METADATA = {"format": "pt", 'ké"y': "line\none\x01"}
 
 

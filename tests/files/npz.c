@@ -41,17 +41,30 @@ static void what_is_saved_comes_back(void **state) {
   assert_true(sizes[1] < sizes[0]);
 }
 
+static void names_are_marked_as_utf8_and_nothing_else_is(void **state) {
+  const char header_like[30] = "PK\3\4", *name = "PK\1\2 is how this long name starts, and é.";
+  wv_array *a = wv_from_host(s, header_like, WV_DIMS(30), WV_UINT8);
+  wv_dict *d = wv_dict_new(s);
+  wv_dict_set(d, "é\1", a);
+  assert_ok(wv_save_npz(d, PATH, false));
+  const small_file file = read_file(PATH);
+  const char *entry = memmem(file.at, file.count, BYTES("PK\1\2"));
+  assert_true(file.at[7] & entry[9] & 8);
+  assert_same(wv_dict_get(s, wv_load_npz(s, PATH, NULL), "é\1"), a);
+
+  assert_int_equal(strlen(name) + strlen(".npy"), 46);
+  wv_dict_set(d, name, a);
+  assert_ok(wv_save_npz(d, PATH, false));
+  assert_same(wv_dict_get(s, wv_load_npz(s, PATH, NULL), name), a);
+}
+
 static void what_the_format_cannot_hold_is_refused(void **state) {
   assert_fails(wv_save_npz(holding(wv_ones(s, WV_DIMS(1), WV_BFLOAT16)), PATH, false), WV_ERR_DTYPE,
                "save_npz: 'a': the format has no bfloat16*");
   static char long_name[65533];
-  const char *names[] = {memset(long_name, 'x', sizeof long_name - 1), "é\a"};
-  for (size_t i = 0; i < COUNT_OF(names); i++) {
-    wv_dict *d = wv_dict_new(s);
-    wv_dict_set(d, names[i], wv_int(s, 1));
-    assert_fails(wv_save_npz(d, PATH, false), WV_ERR_ARGUMENT,
-                 i ? "*cannot have both*" : "*name is too long*");
-  }
+  wv_dict *d = wv_dict_new(s);
+  wv_dict_set(d, memset(long_name, 'x', sizeof long_name - 1), wv_int(s, 1));
+  assert_fails(wv_save_npz(d, PATH, false), WV_ERR_ARGUMENT, "*the name is too long*");
   assert_int_equal(files_here(), 0);
 }
 
@@ -119,10 +132,15 @@ static void false_sizes_are_refused_before_memory_is_taken(void **state) {
 
 int test_npz(void) {
   const struct CMUnitTest tests[] = {
-      FILE_TEST(loads_what_numpy_saved),          FILE_TEST(an_archive_may_be_empty),
-      FILE_TEST(what_is_saved_comes_back),        FILE_TEST(what_the_format_cannot_hold_is_refused),
-      FILE_TEST(other_entries_are_error_arrays),  FILE_TEST(options_pick_entries_and_state_bfloat16),
-      FILE_TEST(changed_data_fails_the_checksum), FILE_TEST(false_sizes_are_refused_before_memory_is_taken),
+      FILE_TEST(loads_what_numpy_saved),
+      FILE_TEST(an_archive_may_be_empty),
+      FILE_TEST(what_is_saved_comes_back),
+      FILE_TEST(names_are_marked_as_utf8_and_nothing_else_is),
+      FILE_TEST(what_the_format_cannot_hold_is_refused),
+      FILE_TEST(other_entries_are_error_arrays),
+      FILE_TEST(options_pick_entries_and_state_bfloat16),
+      FILE_TEST(changed_data_fails_the_checksum),
+      FILE_TEST(false_sizes_are_refused_before_memory_is_taken),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

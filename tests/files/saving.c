@@ -1,5 +1,7 @@
 /* What holds for every format: views come back, and a target is whole whatever happens. */
+#include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -108,6 +110,34 @@ static void a_save_follows_links_and_keeps_permissions(void **state) {
   assert_fails(wv_save_npy(wv_int(s, 7), "loop"), WV_ERR_IO, "*cannot create: Too many levels*");
 }
 
+static void a_descriptor_is_written_to_and_not_replaced(void **state) {
+  char path[32];
+  const int nameless = memfd_create("nameless", 0);
+  (void)snprintf(path, sizeof path, "/dev/fd/%d", nameless);
+  for (const file_format *f = formats; f < formats + SHARDED; f++) {
+    assert_ok(f->save(holding(wv_int(s, 7)), path));
+    assert_values(reload(f, path), 7);
+  }
+  close(nameless);
+}
+
+static void *read_a_little(void *unused) {
+  char byte;
+  FILE *pipe = fopen("pipe", "rb");
+  return pipe && fread(&byte, 1, 1, pipe) == 1 && fclose(pipe) == 0 ? NULL : "failed";
+}
+
+static void a_reader_that_leaves_is_an_error(void **state) {
+  pthread_t reader;
+  void *failure = NULL;
+  assert_int_equal(mkfifo("pipe", 0600), 0);
+  assert_int_equal(pthread_create(&reader, NULL, read_a_little, NULL), 0);
+  assert_fails(wv_save_npy(counting(WV_DIMS(500000)), "pipe"), WV_ERR_IO,
+               "save_npy: pipe: cannot write: Broken pipe");
+  assert_int_equal(pthread_join(reader, &failure), 0);
+  assert_null(failure);
+}
+
 int test_saving(void) {
   const struct CMUnitTest tests[] = {
       FILE_TEST(views_are_saved_in_logical_order),
@@ -116,6 +146,8 @@ int test_saving(void) {
       FILE_TEST(a_full_disk_keeps_the_old_file),
       FILE_TEST(a_kill_in_mid_write_keeps_the_old_file),
       FILE_TEST(a_save_follows_links_and_keeps_permissions),
+      FILE_TEST(a_descriptor_is_written_to_and_not_replaced),
+      FILE_TEST(a_reader_that_leaves_is_an_error),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

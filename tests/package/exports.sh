@@ -5,7 +5,7 @@
 #   exports.sh SHARED_LIBRARY STATIC_LIBRARY INCLUDE_FOLDER
 set -euo pipefail
 
-declared=$("$CC" -E -P -I"$3" "$3/weave/weave.h" | grep -oE '\bwv_[a-z0-9_]+\(' | tr -d '(' | sort -u)
+declared=$("$CC" -E -P -I"$3" "$3/weave/weave.h" | grep -v '^typedef' | grep -oE '\bwv_[a-z0-9_]+\(' | tr -d '(' | sort -u)
 exported=$(nm -D --defined-only "$1" | awk '{print $3}' | sort)
 diff <(echo "$declared") <(echo "$exported")
 
