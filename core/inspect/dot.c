@@ -185,12 +185,12 @@ static void find_homes(picture *pic) {
 static bool draw(const wvi_planner *p, void *argument) {
   picture *pic = argument;
   pic->p = p;
-  pic->entries = malloc(((size_t)p->entries.count + 1) * sizeof *pic->entries);
+  pic->entries = calloc((size_t)p->entries.count + 1, sizeof *pic->entries);
   pic->first_in_slot = malloc(((size_t)p->slots.count + 1) * sizeof *pic->first_in_slot);
   if (!pic->entries || !pic->first_in_slot) return false;
   find_homes(pic);
   SAY(pic, "strict digraph weave {\n  fontname=Helvetica; fontsize=11; labeljust=l; color=\"#cc6600\"; "
-           "ranksep=0.3;\n"
+           "rankdir=LR; ranksep=0.2;\n"
            "  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10, height=0.3];\n  edge "
            "[arrowsize=0.6];\n");
   for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_box(pic, group);
