@@ -35,8 +35,8 @@ add_on_both_devices(loading test_reliability_loading $<TARGET_FILE:plugin_with_w
 
 add_executable(sweep sweep.c refusals.c)
 target_link_libraries(sweep PRIVATE reliability_programs)
-target_link_options(sweep PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc
-                                  LINKER:--wrap=strdup,--wrap=mmap)
+set(refuse LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=strdup,--wrap=mmap)
+target_link_options(sweep PRIVATE ${refuse})
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   # The search for leaks makes each trial slow, so these take a sample.
   add_test(NAME reliability.memory.cpu COMMAND sweep cpu memory --step 7)
@@ -54,6 +54,15 @@ else()
 endif()
 # With a cold cache, each of the eight threads would compile every kernel.
 set_tests_properties(reliability.threads.simulated PROPERTIES DEPENDS reliability.hip)
+
+add_executable(conformance_retrying retrying.c refusals.c $<TARGET_OBJECTS:conformance>)
+target_link_libraries(conformance_retrying PRIVATE $<TARGET_PROPERTY:conformance,LINK_LIBRARIES>)
+target_link_options(conformance_retrying PRIVATE ${refuse} LINKER:--wrap=wv_eval,--wrap=wv_stat)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  set(sample --shard 0/3)
+endif()
+add_test(NAME reliability.retries.cpu COMMAND conformance_retrying cpu --small ${sample})
+set_tests_properties(reliability.retries.cpu PROPERTIES FAIL_REGULAR_EXPRESSION "\n0 evaluations failed")
 
 add_reliability_program(kernel_cache)
 target_link_options(test_reliability_kernel_cache PRIVATE LINKER:--wrap=write)

@@ -190,12 +190,44 @@ static void compose(wv_scope *s, wv_array **state, wv_array *const *later, void 
   state[0] = wv_multiply(s, state[0], later[0]);
 }
 
+static void no_sums(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
+  state[0] = state[1] = wv_zeros(s, WV_NO_DIMS, dtype);
+}
+
+static void add_both(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
+  for (int i = 0; i < 2; i++) state[i] = wv_add(s, state[i], later[i]);
+}
+
 static const wv_operator affine = {"affine", 2, 2, same_map, NULL, compose, NULL};
+static const wv_operator two_sums = {"two sums", 2, 2, no_sums, NULL, add_both, NULL};
 
 static wv_array *scans(workbench *w) {
   wv_array *parts[2];
   wv_scan(w->s, WV_ARRAYS(w->x, wv_cumsum(w->s, w->state, 0, true, true)), 1, false, true, &affine, parts);
   return parts[1];
+}
+
+/* Both parts are updated in place, twice, and each new part needs both old ones. */
+static wv_array *merges(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *parts[] = {w->state, scaled(s, w->x, 2)}, *merged[2], *top = three_rows(s, w->x);
+  wv_merge(s, parts, 2, WV_ARRAYS(top, top), (wv_region){.start = WV_DIMS(2, 0)}, &affine, WV_MERGE_FOLD,
+           merged);
+  wv_scatter_reduce(s, merged, 2, rows(s, 3, 6, 3), WV_ARRAYS(top, top), 0, &affine, WV_SCATTER_SHARED,
+                    parts);
+  wv_reduce(s, parts, 2, WV_DIMS(0), true, &two_sums, merged);
+  return wv_add(s, merged[0], merged[1]);
+}
+
+static wv_array *picture(workbench *w) {
+  char text[4096] = "";
+  FILE *out = fmemopen(text, sizeof text, "w");
+  if (!succeeds(w, out ? WV_OK : wv_fail(WV_ERR_MEMORY, "out of memory"))) return NULL;
+  succeeds(w, wv_write_dot(WV_ARRAYS(scaled(w->s, w->state, 0.75)), out));
+  fclose(out);
+  int32_t sum = 0;
+  for (const char *at = text; *at; at++) sum += *at;
+  return wv_from_host(w->s, &sum, WV_NO_DIMS, WV_INT32);
 }
 
 static wv_array *long_scan(workbench *w) {
@@ -256,6 +288,8 @@ const program programs[] = {
     {"random_numbers", random_numbers},
     {"scans", scans},
     {"long_scan", long_scan},
+    {"merges", merges},
+    {"picture", picture},
 };
 const int program_count = sizeof programs / sizeof *programs;
 _Static_assert(sizeof programs / sizeof *programs <= MOST_PROGRAMS, "raise MOST_PROGRAMS");
