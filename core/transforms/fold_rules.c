@@ -1,12 +1,12 @@
 /* The rules of the folds. */
 #include "core/transforms/rules.h"
 
-/* A fold's result or cotangent, with the folded axes there to broadcast along. */
-static wv_array *as_rows(const wvi_pullback *p, wv_array *a) {
+/* The cotangent, with the folded axes there to broadcast along. */
+static wv_array *cotangent_of_rows(const wvi_pullback *p) {
   int64_t shape[WV_MAX_DIMS];
   const int rank =
       wvi_reduced_shape(p->in[0], (wvi_reduction){.mask = p->out->axes, .keepdims = true}, shape);
-  return p->out->rank == rank ? a : wvi_reshape(p->call, a, rank, shape);
+  return p->out->rank == rank ? p->cotangent : wvi_reshape(p->call, p->cotangent, rank, shape);
 }
 
 /* The product of the other elements of each row, which takes no division and so is right at zeros too. */
@@ -20,9 +20,11 @@ static wv_array *product_rule(wvi_call call, wv_array *a, wv_array *g, wvi_reduc
   return g;
 }
 
-static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *extreme, wv_array *g,
-                              wvi_reduction over) {
-  wv_array *attains = wvi_attains(call, a, extreme);
+static wv_array *extreme_rule(wvi_call call, wvi_op op, wv_array *a, wv_array *g, wvi_reduction over) {
+  /* The view keeps the planner from merging the new fold with the first, and storing it when that is. */
+  const wv_dims shape = wv_shape(a);
+  a = wvi_reshape(call, a, shape.n, shape.at);
+  wv_array *attains = wvi_attains(call, a, wvi_fold(call, op, wv_dtype_of(a), a, over));
   const wv_dtype counting = wvi_dtypes[wvi_working(wv_dtype_of(a))].real;
   return WHERE(attains, DIV(g, wvi_fold(call, WVI_OP_SUM, counting, attains, over)), NUM(0));
 }
@@ -37,13 +39,13 @@ static wv_array *sum_exp_rule(const wvi_pullback *p, wv_array *g, wvi_reduction 
 
 wv_array *wvi_fold_rule(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
-  wv_array *a = p->in[which], *g = as_rows(p, p->cotangent);
+  wv_array *a = p->in[which], *g = cotangent_of_rows(p);
   const wvi_reduction over = {p->out->axes, true, a->size / p->out->size};
   switch (p->out->op) {
   case WVI_OP_SUM: return wvi_broadcast(call, wvi_cast(call, g, a->dtype), a->rank, wvi_shape(a));
   case WVI_OP_PROD: return product_rule(call, wvi_cast(call, a, p->out->dtype), g, over);
   case WVI_OP_MAX:
-  case WVI_OP_MIN: return extreme_rule(call, wvi_operand_of(p, 0), as_rows(p, p->out), g, over);
+  case WVI_OP_MIN: return extreme_rule(call, p->out->op, wvi_operand_of(p, 0), g, over);
   case WVI_OP_SUM_EXP: return sum_exp_rule(p, g, over);
   default: return wvi_no_rule(call, wvi_ops[p->out->op].name);
   }

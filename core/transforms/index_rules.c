@@ -49,9 +49,10 @@ static wv_array *set_rule(const wvi_pullback *p, bool of_table) {
 
 static wv_array *extreme_rule(const wvi_pullback *p, bool of_table) {
   const wvi_call call = p->call;
-  wv_array *old_attains = wvi_attains(call, p->in[0], p->out);
-  wv_array *update_attains =
-      wvi_attains(call, wvi_cast(call, p->in[2], p->out->dtype), at_targets(p, p->out));
+  wv_array *updates = wvi_cast(call, p->in[2], p->out->dtype);
+  wv_array *extremes = scattered(p, detail_of(p)->op, p->in[0], updates);
+  wv_array *old_attains = wvi_attains(call, p->in[0], extremes);
+  wv_array *update_attains = wvi_attains(call, updates, at_targets(p, extremes));
   wv_array *ties = scattered(p, WVI_SCATTER_ADD, wvi_cast(call, old_attains, WV_INT64), update_attains);
   wv_array *share = wvi_binary_as(call, WVI_OP_DIVIDE, wvi_working(p->out->dtype), p->cotangent, ties);
   return of_table ? WHERE(old_attains, share, NUM(0)) : WHERE(update_attains, at_targets(p, share), NUM(0));

@@ -54,7 +54,9 @@ static inline wv_array *wvi_mirrored(wvi_call call, wv_array *a) {
   return wvi_is_complex(wv_dtype_of(a)) ? OP1(CONJUGATE, a) : a;
 }
 
-/* Whether each element of a is one that `extreme`, its maximum or minimum, came from. */
+/* Whether each element of a is one that `extreme`, its maximum or minimum, came from. That must be a new
+ * node: one that an earlier evaluation has stored may come from values that were rounded otherwise, and so
+ * match none. */
 static inline wv_array *wvi_attains(wvi_call call, wv_array *a, wv_array *extreme) {
   return OP2(LOGICAL_OR, OP2(EQUAL, a, extreme), OP1(ISNAN, a));
 }

@@ -241,6 +241,21 @@ static void reading_an_activation_changes_no_gradient(void **state) {
   assert_values(gradient(loss, x), 17, 10);
 }
 
+/* The product keeps extra precision while only the sine reads it, but not once the backward pass does too. */
+static void a_maximum_that_was_read_still_finds_its_element(void **state) {
+  wv_array *x = sampled(WV_DIMS(64, 2), 1, 2, WV_BFLOAT16), *shift = wv_zeros_like(s, x);
+  for (int way = 0; way < 3; way++) {
+    wv_array *y = wv_add(s, wv_sin(s, wv_square(s, x)), shift), *grads[2];
+    wv_array *floor = wv_full(s, WV_DIMS(64, 1), -2, WV_BFLOAT16), *first = wv_zeros(s, WV_DIMS(2), WV_INT8);
+    wv_array *peaks =
+        way == 2 ? wv_scatter_max(s, floor, first, y, 1, WV_SCATTER_SHARED) : wv_max(s, y, WV_DIMS(1), true);
+    if (way > 0) assert_ok(wv_eval(&peaks, 1));
+    assert_ok(wv_grad(s, total(peaks), WV_ARRAYS(x, shift), grads));
+    assert_ok(wv_eval(WV_ARRAYS(grads[0], way > 0 ? grads[1] : peaks)));
+    assert_values(total(grads[1]), 64);
+  }
+}
+
 static void a_result_that_is_cut_loose_is_a_constant(void **state) {
   wv_array *x = FLOATS(2, 3), *kept = NULL;
   wv_scope *inner = wv_scope_open("cpu");
@@ -323,6 +338,7 @@ int main(void) {
       SCOPED_TEST(a_users_op_needs_a_rule),
       SCOPED_TEST(a_bad_rule),
       SCOPED_TEST(reading_an_activation_changes_no_gradient),
+      SCOPED_TEST(a_maximum_that_was_read_still_finds_its_element),
       SCOPED_TEST(a_result_that_is_cut_loose_is_a_constant),
       SCOPED_TEST(a_million_ops_need_little_stack),
       SCOPED_TEST(shared_nodes_are_visited_once),
