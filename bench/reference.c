@@ -188,6 +188,18 @@ static bench_expected tiny(const subject *of, int64_t i) {
   return (bench_expected){x, error};
 }
 
+/* Either operand may be a vector. */
+static bench_expected matmul(const subject *of, int64_t i) {
+  const int64_t depth = sides(of, 1)[0], columns = of->workload->inputs[1].shape.n == 2 ? sides(of, 1)[1] : 1;
+  bench_summary terms = {.count = depth};
+  for (int64_t k = 0; k < depth; k++) {
+    const double term = at(of, 0, i / columns * depth + k) * at(of, 1, k * columns + i % columns);
+    terms.sum += term;
+    terms.sum_of_squares += term * term;
+  }
+  return bench_expect_sum(terms, of->dtype);
+}
+
 typedef struct {
   const char *name;
   bench_expected (*expect)(const subject *of, int64_t index);
@@ -214,6 +226,10 @@ static const reference references[BENCH_WORKLOADS] = {
     {"tiny", tiny},
     {"cumsum", cumsum},
     {"sort", sort},
+    {"matmul", matmul},
+    {"matmul_bf16", matmul},
+    {"matvec", matmul},
+    {"vecmat", matmul},
 };
 
 static bench_expected expect(const void *context, int64_t index) {

@@ -67,6 +67,8 @@ static void cumsum(wv_scope *s, wv_array *const *in, wv_array **out) {
 
 static void sort(wv_scope *s, wv_array *const *in, wv_array **out) { out[0] = wv_sort(s, in[0], 0); }
 
+static void matmul(wv_scope *s, wv_array *const *in, wv_array **out) { out[0] = wv_matmul(s, in[0], in[1]); }
+
 static void softmax(wv_scope *s, wv_array *const *in, wv_array **out) {
   wv_array *e = wv_exp(s, wv_subtract(s, in[0], wv_max(s, in[0], WV_DIMS(-1), true)));
   out[0] = wv_divide(s, e, wv_sum(s, e, WV_DIMS(-1), true));
@@ -132,6 +134,10 @@ static const struct {
     {{1024, 1024, 1024},       {"tiny", tiny, false, 2, 1, {F32(N), F32(N)}, {F32(N)}}},
     {{64 * MI, 8 * MI, 65536}, {"cumsum", cumsum, false, 1, 1, {F32(N)}, {F32(N)}}},
     {{16 * MI, 2 * MI, 5000},  {"sort", sort, false, 1, 1, {F32(N)}, {F32(N)}}},
+    {{4096, 1024, 70},         {"matmul", matmul, false, 2, 1, {F32(N, N), F32(N, N)}, {F32(N, N)}}},
+    {{4096, 1024, 70},         {"matmul_bf16", matmul, false, 2, 1, {BF16(N, N), BF16(N, N)}, {BF16(N, N)}}},
+    {{16384, 2048, 16},        {"matvec", matmul, false, 2, 1, {F32(N, 8192), F32(8192)}, {F32(N)}}},
+    {{32768, 4096, 16},        {"vecmat", matmul, false, 2, 1, {BF16(N), BF16(N, 8192)}, {BF16(8192)}}},
 };
 /* clang-format on */
 

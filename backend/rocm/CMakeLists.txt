@@ -6,8 +6,9 @@ target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c r
                                      routines/scatter_sorted.c routines/scatter_source.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c routines/sort_pairs.c)
 add_subdirectory(module)
-target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_write.c)
 target_sources(weave_objects PRIVATE routines/custom_kernel.c)
+target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_vendor.c
+                                     routines/matmul_write.c)
 add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/scan.c)
 

@@ -14,6 +14,7 @@ typedef struct {
   /* The kernels loaded so far and the scratch memory; NULL until the first launch. See programs.c. */
   _Atomic(struct wvi_launcher *) launcher;
   _Atomic(const struct wvi_module *) module; /* see module/module.h */
+  _Atomic(struct wvi_card_blas *) blas;      /* see routines/matmul_vendor.c */
 } wvi_gpu;
 
 /* Source text with one extern "C" kernel, which takes one struct by value. */

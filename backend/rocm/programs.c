@@ -113,7 +113,10 @@ wv_status wvi_gpu_find(wvi_gpu *gpu, const wvi_recipe *recipes, size_t count,
   return drafted ? build(gpu, l, drafts, drafted) : WV_OK;
 }
 
-bool wvi_gpu_shows_launches(const wvi_gpu *gpu) { return gpu->launcher->show_kernels; }
+bool wvi_gpu_shows_launches(wvi_gpu *gpu) {
+  const launcher *l = launcher_of(gpu);
+  return l && l->show_kernels;
+}
 
 wv_status wvi_gpu_queue_noted(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t blocks,
                               uint32_t threads, const void *arguments, size_t argument_bytes,

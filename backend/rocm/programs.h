@@ -32,7 +32,7 @@ WVI_CHECKED wv_status wvi_gpu_queue(wvi_gpu *gpu, const wvi_loaded_kernel *kerne
 WVI_CHECKED wv_status wvi_gpu_queue_noted(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t blocks,
                                           uint32_t threads, const void *arguments, size_t argument_bytes,
                                           const char *note);
-bool wvi_gpu_shows_launches(const wvi_gpu *gpu);
+bool wvi_gpu_shows_launches(wvi_gpu *gpu);
 
 /* Zeroed words on the card, for the blocks of one launch to count with. The launch must leave them zero. */
 #define WVI_GPU_COUNTERS 8192

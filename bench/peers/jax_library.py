@@ -15,6 +15,7 @@ class Jax(Library):
         self.jax: Any = importlib.import_module("jax")
         if (self.jax.default_backend() != "cpu") != on_gpu:
             raise RuntimeError(f"JAX chose the {self.jax.default_backend()} backend")
+        self.jax.config.update("jax_default_matmul_precision", "highest")  # no TF32, like the others
         self.pool = self.xp.zeros(0)
         self.start = 0
 

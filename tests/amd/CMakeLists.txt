@@ -71,6 +71,12 @@ add_vendor_test(hip.declarations NEEDS HIP_INCLUDE_DIR COMGR_INCLUDE_DIR
 add_vendor_test(cuda.declarations NEEDS CUDA_INCLUDE_DIR
                 COMMAND ${check_syntax} -I${CUDA_INCLUDE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/cuda_declarations.c)
 
+find_path(CUBLAS_INCLUDE_DIR cublas_v2.h PATHS ${CUDA_INCLUDE_DIR} NO_CACHE)
+find_path(ROCBLAS_INCLUDE_DIR rocblas/rocblas.h PATHS ${HIP_INCLUDE_DIR} NO_CACHE)
+set(check_blas ${check_syntax} -Wno-deprecated-declarations ${CMAKE_CURRENT_SOURCE_DIR}/blas_declarations.c)
+add_vendor_test(cublas.declarations NEEDS CUBLAS_INCLUDE_DIR COMMAND ${check_blas} -DCUBLAS -I${CUBLAS_INCLUDE_DIR})
+add_vendor_test(rocblas.declarations NEEDS ROCBLAS_INCLUDE_DIR COMMAND ${check_blas} -I${ROCBLAS_INCLUDE_DIR})
+
 set(digits ${PROJECT_SOURCE_DIR}/examples/data/digits.npy)
 set(hip5_targets gfx906=64 gfx90a=64 gfx1030=32)
 set(hip6_targets gfx90a=64 gfx942=64 gfx1100=32 gfx1151=32 gfx1201=32)

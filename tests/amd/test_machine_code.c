@@ -13,7 +13,7 @@ enum { LARGE_BYTES = 4 << 20 };
 static const char *target, *keep, *device;
 static long rocm_major, wave_size;
 static bool may_park_scalars;
-static int kernel_count, wide_loads;
+static int kernel_count, wide_loads, matrix_kernels;
 
 static wv_status expect(const wvi_program *program, const wvi_code *code, const char *key, long expected) {
   const long found = code_metadata(code, key);
@@ -34,6 +34,7 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   /* gfx11 renamed the instruction. A flat access is a slower one whose address space was not inferred. */
   wide_loads += count_occurrences(text, "global_load_dwordx4") + count_occurrences(text, "global_load_b128");
   const int flat = count_occurrences(text, "flat_load") + count_occurrences(text, "flat_store");
+  matrix_kernels += strstr(text, "v_mfma_f32_16x16x16") || strstr(text, "v_wmma_f32_16x16x16");
   free(text);
   return flat ? WVI_FAIL(WV_ERR_DEVICE, "%s has %d flat accesses", program->name, flat) : WV_OK;
 }
@@ -49,10 +50,11 @@ static void test_workload(void **state) {
     void *untouched = calloc((size_t)bench_operand_bytes(input), 1);
     inputs[i] = wv_from_host(s, untouched, input.shape, input.dtype);
     free(untouched);
-    large_inputs += workload->memory_bound && bench_operand_bytes(input) >= LARGE_BYTES;
+    large_inputs += (workload->memory_bound || strstr(workload->name, "mat")) &&
+                    bench_operand_bytes(input) >= LARGE_BYTES;
   }
   const int kernels_before = kernel_count;
-  wide_loads = 0;
+  wide_loads = matrix_kernels = 0;
   /* This kernel has 33 operands, and ROCm 5 parks a few of their scalars in a vector register's lanes. That
    * counts as a spill, though it touches no memory. */
   may_park_scalars = rocm_major == 5 && strcmp(workload->name, "nearest") == 0;
@@ -60,6 +62,8 @@ static void test_workload(void **state) {
   assert_ok(wv_eval(outputs, workload->output_count));
   assert_ok(wv_scope_close(s));
   assert_true(kernel_count > kernels_before);
+  const bool has_units = strcmp(target, "gfx906") != 0 && strncmp(target, "gfx10", 5) != 0;
+  assert_int_equal(matrix_kernels, has_units && strcmp(workload->name, "matmul_bf16") == 0);
   if (wide_loads < large_inputs) fail_msg("%d 16-byte loads for %d large inputs", wide_loads, large_inputs);
 }
 

@@ -48,6 +48,8 @@ void add_scatter_cases(void);
 void add_index_rule_cases(void);
 void add_creation_cases(void);
 void add_product_cases(void);
+void add_large_product_cases(void);
+void add_einsum_cases(void);
 void add_formula_cases(void);
 void add_sort_cases(void);
 void add_nn_cases(void);

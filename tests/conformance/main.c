@@ -232,6 +232,8 @@ static void fill_table(void) {
   add_reduction_cases();
   add_row_cases();
   add_product_cases();
+  add_large_product_cases();
+  add_einsum_cases();
   add_scan_cases();
   add_operator_cases();
   add_formula_cases();

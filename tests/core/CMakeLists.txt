@@ -2,7 +2,7 @@ add_library(test_core_checks STATIC checks.c)
 target_compile_options(test_core_checks PUBLIC -Wno-unused-parameter)
 target_link_libraries(test_core_checks PUBLIC weave_internal PkgConfig::CMOCKA)
 
-foreach(topic allocator assemble bad_input create devices evaluation fusion no_memory null print promotion scopes sort views)
+foreach(topic allocator assemble bad_input create devices evaluation fusion linalg no_memory null print promotion scopes sort views)
   add_executable(test_${topic} test_${topic}.c)
   target_link_libraries(test_${topic} PRIVATE test_core_checks)
   add_test(NAME core.${topic} COMMAND test_${topic})

@@ -51,6 +51,11 @@ static void elementwise_ops(wv_scope *in, wv_array *bad, wv_array *good, const c
     CHECK(wv_isclose(in, a, b, 0, 0, false));
     CHECK(wv_allclose(in, a, b, 0, 0, false));
     CHECK(wv_array_equal(in, a, b, false));
+    CHECK(wv_matmul(in, a, b));
+    CHECK(wv_inner(in, a, b));
+    CHECK(wv_outer(in, a, b));
+    CHECK(wv_tensordot(in, a, b, WV_NO_DIMS, WV_NO_DIMS));
+    CHECK(wv_einsum(in, "...,...", WV_ARRAYS(a, b)));
   }
 }
 

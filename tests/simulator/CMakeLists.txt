@@ -25,6 +25,17 @@ endforeach()
 add_simulator_program(failures weave hipsim)
 weave_add_simulated_test(NAME simulator.failures COMMAND test_simulator_failures CARDS gfx90a gfx1030)
 
+add_simulator_program(rocblas test_core_checks)
+set(rocblas COMMAND test_simulator_rocblas)
+weave_add_simulated_test(NAME simulator.rocblas ${rocblas} used CARDS gfx90a:xnack- gfx90a gfx1030)
+weave_add_simulated_test(NAME simulator.rocblas.rocm5 ${rocblas} used ROCM 5)
+weave_add_simulated_test(NAME simulator.rocblas.rocm7 ${rocblas} used ROCM 7)
+weave_add_simulated_test(NAME simulator.rocblas.wrong ${rocblas} tried SETTINGS HIPSIM_ROCBLAS_ERROR=1)
+weave_add_simulated_test(NAME simulator.rocblas.off ${rocblas} unused SETTINGS WEAVE_BLAS=off)
+weave_add_simulated_test(NAME simulator.rocblas.other_card ${rocblas} unused ROCM 5 CARDS gfx90a gfx1030)
+weave_add_simulated_test(NAME simulator.rocblas.other_folder ${rocblas} unused
+                         SETTINGS ROCBLAS_TENSILE_LIBPATH=${CMAKE_CURRENT_SOURCE_DIR})
+
 add_simulator_program(huge weave)
 weave_add_simulated_test(NAME simulator.huge COMMAND test_simulator_huge)
 
@@ -50,6 +61,11 @@ endforeach()
 set(tiny_grid HIPSIM_MAX_BLOCKS=3 HIPSIM_UNITS=2 HIPSIM_LDS_BYTES=32768)
 weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --small permute view reduce family rows sort
                          SETTINGS ${tiny_grid})
+
+weave_add_simulated_test(NAME conformance.tiny_grid.matmul SETTINGS ${tiny_grid}
+                         COMMAND ${conformance} matmul/thin/float32/ matmul/square/float32/nn)
+weave_add_simulated_test(NAME conformance.rdna4.matmul CARDS gfx1201
+                         COMMAND ${conformance} matmul/square/float16/t matmul/square/bfloat16/n)
 
 set(mutate sh ${CMAKE_CURRENT_SOURCE_DIR}/mutate.sh)
 set(sums $<TARGET_FILE:conformance> rocm --small family/whole_4097 family/rows_4099)

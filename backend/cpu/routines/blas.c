@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
+#include <strings.h>
 
 #include "backend/cpu/loops.h"
 #include "backend/cpu/threads.h"
@@ -25,6 +26,7 @@ static struct {
   GEMM(dgemm, double);
   GEMM(cgemm, const void *);
   GEMM(zgemm, const void *);
+  const char *(*get_core)(void);
   int (*get_parallel)(void);
   int (*get_threads)(void);
   void (*set_threads)(int count);
@@ -51,11 +53,17 @@ static void *open_library(size_t threads) {
   return library ? library : dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
 }
 
+/* On a processor that is newer than itself it falls back to SSE3, far behind our own loops. */
+static bool knows_processor(void) {
+  return wvi_cpu_loops_in_use()->vector_bytes == 16 || strcasecmp(blas.get_core(), "Prescott") != 0;
+}
+
 static void load(void) {
   void *library = wvi_blas_wanted() ? wvi_start_threads(open_library, 0) : NULL;
   usable = library && bind(library, "cblas_sgemm", &blas.sgemm) &&
            bind(library, "cblas_dgemm", &blas.dgemm) && bind(library, "cblas_cgemm", &blas.cgemm) &&
            bind(library, "cblas_zgemm", &blas.zgemm) &&
+           bind(library, "openblas_get_corename", &blas.get_core) && knows_processor() &&
            bind(library, "openblas_get_parallel", &blas.get_parallel) &&
            bind(library, "openblas_get_num_threads", &blas.get_threads) &&
            bind(library, "openblas_set_num_threads", &blas.set_threads) &&

@@ -27,6 +27,7 @@ ALWAYS_INLINE void OWN(dot_columns)(const wvi_block_product *p, const T *x, T *c
   const size_t depth = p->k;
   size_t k = 0;
   for (; k + 2 * LANES(T) <= depth; k += 2 * LANES(T)) {
+    UNROLLED for (size_t s = 0; s < STREAMS; s++) read_ahead(lines[s] + k);
     const VECTOR low = FN(read)(x + k), high = FN(read)(x + k + LANES(T));
     UNROLLED for (size_t s = 0; s < STREAMS; s++) {
       sums[s][0] = MULTIPLY_ADD(low, READ_VECTOR(lines[s] + k), sums[s][0]);
@@ -63,6 +64,7 @@ ALWAYS_INLINE void OWN(add_rows)(const wvi_block_product *p, const T *x, T *c, s
   const size_t width = p->n;
   size_t j = 0;
   for (; j + LANES(T) <= width; j += LANES(T)) {
+    UNROLLED for (size_t s = 0; s < count; s++) read_ahead(lines[s] + j);
     VECTOR sum = factors[0] * READ_VECTOR(lines[0] + j);
     UNROLLED for (size_t s = 1; s < count; s++) sum =
         MULTIPLY_ADD(factors[s], READ_VECTOR(lines[s] + j), sum);

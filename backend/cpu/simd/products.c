@@ -5,6 +5,9 @@ typedef u64 vector_u64 __attribute__((vector_size(VECTOR_BYTES)));
 
 #define VECTOR FN(vector)
 
+/* The address may be outside any array, so it is a number. */
+ALWAYS_INLINE void read_ahead(const void *at) { __builtin_prefetch((const void *)((uintptr_t)at + 512)); }
+
 #define MULTIPLY_ADD FN(multiply_add)
 #define T f32
 #include "backend/cpu/simd/product_tiles.inc"

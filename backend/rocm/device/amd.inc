@@ -31,6 +31,15 @@ extern "C" inline __attribute__((device, always_inline)) float rounded_sqrt(floa
 
 INLINE unsigned thread_id(void) { return __builtin_amdgcn_workitem_id_x(); }
 
+/* The same, but what follows from it is worked out on the spot, and not kept in registers around a loop. */
+INLINE unsigned fresh_thread_id(void) {
+  unsigned id = thread_id();
+#ifdef __AMDGCN__
+  __asm__ volatile("" : "+v"(id));
+#endif
+  return id;
+}
+
 INLINE unsigned block_id(void) { return __builtin_amdgcn_workgroup_id_x(); }
 
 /* The word of the lane whose number differs from this one's by the bits of mask. Blocks are one-dimensional

@@ -12,7 +12,7 @@ typedef struct {
   idx a_batch[BATCH_RANK], b_batch[BATCH_RANK];
   idx a_row, a_column, b_row, b_column, c_row, c_column;
   idx m, n, k, part_depth;
-  idx blocks, grid;
+  idx first_block; /* more blocks than a grid can have take several launches */
   idx lane_bits;
   idx a_aligned, b_aligned; /* whether the operand's dense lines all start on 16 bytes */
 } arguments;

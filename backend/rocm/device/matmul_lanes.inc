@@ -12,6 +12,7 @@ typedef struct {
   four at[DEPTH][TILE / 4 + 1];
 } panel;
 
+#define MOST_ABREAST TILE
 #define PANEL_AT(p, line, k) (p)->at[k][(u32)(line) / 4].at[(u32)(line) % 4]
 #define STASHED(value, words, i) value(words, i)
 
@@ -38,6 +39,12 @@ INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
       UNROLL for (int j = 0; j < SIDE; j++) sums->at[i][j] =
           multiply_add(down[i / 4].at[i % 4], across[j / 4].at[j % 4], sums->at[i][j]);
     }
+#if defined(__AMDGCN__) && TILE == 128
+    /* Or the compiler reads whole panels ahead, and needs twice the registers. */
+    if (k % 2)
+      UNROLL for (int i = 0; i < SIDE * SIDE;
+                  i++) __asm__ volatile("" : "+v"(sums->at[i / SIDE][i % SIDE]) : : "memory");
+#endif
   }
 }
 

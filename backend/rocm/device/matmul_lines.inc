@@ -89,14 +89,24 @@ INLINE void add_rows(T *sums, lines l, idx step, const idx *places, int aligned)
 }
 #endif
 
+/* Every `step`th of `count` values, from the thread's own on. */
+INLINE T add_every(const T *values, u32 step, u32 count) {
+  T total = ZERO;
+  NO_UNROLL for (u32 first = thread_id(); first < count; first += 2 * LOADS * step) {
+    T some[2 * LOADS];
+    UNROLL for (u32 i = 0; i < 2 * LOADS; i++) some[i] =
+        values[first + i * step < count ? first + i * step : first];
+    UNROLL for (u32 i = 0; i < 2 * LOADS; i++) {
+      if (first + i * step < count) total = add(total, some[i]);
+    }
+  }
+  return total;
+}
+
 /* Adds up `layers` rows of `width` values in LDS. The first `width` threads get the totals. */
 INLINE T add_layers(const T *shares, u32 width, u32 layers) {
-  T total = ZERO;
   barrier();
-  if (thread_id() < width)
-    for (u32 layer = 0; layer < layers; layer++) total = add(total, shares[layer * width + thread_id()]);
-  barrier();
-  return total;
+  return add_every(shares, width, thread_id() < width ? layers * width : 0);
 }
 
 KERNEL(THREADS) NAME(const arguments args) {
@@ -106,57 +116,54 @@ KERNEL(THREADS) NAME(const arguments args) {
   const u32 lane = id & (lanes - 1), line = id >> lane_bits, line_count = THREADS >> lane_bits;
   const u32 width = DOTS ? line_count : lanes * RUN;
   const idx parts = args.pieces[3].size, results = args.pieces[0].size * args.m * args.n;
-  NO_UNROLL for (i64 block = block_id(); block < args.blocks; block += args.grid) {
-    const idx group = quotient((idx)block, args.pieces[3]), part = (idx)block - group * parts;
-    idx point[3];
-    elem_to_point(DOTS ? least(group * (idx)width + (idx)line, results - 1) : group, args.pieces, 3, point);
-    lines l = {BATCH_START(args, point[0], a, A_SIZE) + (i64)(point[2] * args.a_row) * A_SIZE,
-               BATCH_START(args, point[0], b, B_SIZE),
-               args.a_column,
-               args.b_row,
-               part * args.part_depth,
-               part * args.part_depth + least(args.part_depth, args.k - part * args.part_depth)};
+  const idx block = args.first_block + (idx)block_id();
+  const idx group = quotient(block, args.pieces[3]), part = block - group * parts;
+  idx point[3];
+  elem_to_point(DOTS ? least(group * (idx)width + (idx)line, results - 1) : group, args.pieces, 3, point);
+  lines l = {BATCH_START(args, point[0], a, A_SIZE) + (i64)(point[2] * args.a_row) * A_SIZE,
+             BATCH_START(args, point[0], b, B_SIZE),
+             args.a_column,
+             args.b_row,
+             part * args.part_depth,
+             part * args.part_depth + least(args.part_depth, args.k - part * args.part_depth)};
 #if DOTS
-    l.b += (i64)(point[1] * args.b_column) * B_SIZE;
-    lines runs = l;
-    l.first = runs.end = args.a_aligned && args.b_aligned ? l.end / RUN * RUN : l.first;
-    T sum = dot_elements(l, (idx)lane, (idx)lanes, dot_runs(runs, (idx)lane, (idx)lanes));
-    for (u32 mask = 1; mask < lanes && mask < (u32)WAVE; mask *= 2) sum = add(sum, from_lane(sum, mask));
-    if (lane % (u32)WAVE == 0) shares[lane / (u32)WAVE * width + line] = sum;
-    T total = add_layers(shares, width, (lanes + (u32)WAVE - 1) / (u32)WAVE);
-    const int real = group * (idx)width + (idx)id < results;
-    elem_to_point(real ? group * (idx)width + (idx)id : 0, args.pieces, 3, point);
-    const idx column = point[1];
+  l.b += (i64)(point[1] * args.b_column) * B_SIZE;
+  lines runs = l;
+  l.first = runs.end = args.a_aligned && args.b_aligned ? l.end / RUN * RUN : l.first;
+  T sum = dot_elements(l, (idx)lane, (idx)lanes, dot_runs(runs, (idx)lane, (idx)lanes));
+  for (u32 mask = 1; mask < lanes && mask < (u32)WAVE; mask *= 2) sum = add(sum, from_lane(sum, mask));
+  if (lane % (u32)WAVE == 0) shares[lane / (u32)WAVE * width + line] = sum;
+  T total = add_layers(shares, width, (lanes + (u32)WAVE - 1) / (u32)WAVE);
+  const int real = group * (idx)width + (idx)id < results;
+  elem_to_point(real ? group * (idx)width + (idx)id : 0, args.pieces, 3, point);
+  const idx column = point[1];
 #else
-    const int whole = args.b_aligned && (args.n % RUN == 0 || (point[1] + 1) * (idx)width <= args.n);
-    const u32 own = whole ? lane * RUN : lane, apart = whole ? 1 : lanes;
-    T sums[RUN];
-    idx places[RUN];
-    UNROLL for (u32 e = 0; e < RUN; e++) {
-      const idx at = point[1] * (idx)width + (idx)(own + e * apart);
-      sums[e] = ZERO;
-      places[e] = (at < args.n ? at : 0) * args.b_column;
-    }
-    l.first += (idx)line;
-    if (whole)
-      add_rows(sums, l, (idx)line_count, places, 1);
-    else
-      add_rows(sums, l, (idx)line_count, places, 0);
-    UNROLL for (u32 e = 0; e < RUN; e++) shares[line * width + own + e * apart] = sums[e];
-    T total = add_layers(shares, width, line_count);
-    const idx column = point[1] * (idx)width + (idx)id;
-    const int real = column < args.n;
-#endif
-    if (parts > 1) {
-      T *const stored = (T *)args.parts + group * parts * (idx)width;
-      if (id < width) stored[part * (idx)width + (idx)id] = total;
-      if (!arrives_last(args.counters + group, (u32)parts, &is_last)) continue;
-      total = ZERO;
-      for (u32 at = id; at < (u32)parts * width; at += THREADS) total = add(total, stored[at]);
-      shares[id] = total;
-      total = add_layers(shares, width, THREADS / width);
-    }
-    if (id < width && real)
-      store_sum(args.c, point[0] * args.m * args.n + point[2] * args.c_row + column * args.c_column, total);
+  const int whole = args.b_aligned && (args.n % RUN == 0 || (point[1] + 1) * (idx)width <= args.n);
+  const u32 own = whole ? lane * RUN : lane, apart = whole ? 1 : lanes;
+  T sums[RUN];
+  idx places[RUN];
+  UNROLL for (u32 e = 0; e < RUN; e++) {
+    const idx at = point[1] * (idx)width + (idx)(own + e * apart);
+    sums[e] = ZERO;
+    places[e] = (at < args.n ? at : 0) * args.b_column;
   }
+  l.first += (idx)line;
+  if (whole)
+    add_rows(sums, l, (idx)line_count, places, 1);
+  else
+    add_rows(sums, l, (idx)line_count, places, 0);
+  UNROLL for (u32 e = 0; e < RUN; e++) shares[line * width + own + e * apart] = sums[e];
+  T total = add_layers(shares, width, line_count);
+  const idx column = point[1] * (idx)width + (idx)id;
+  const int real = column < args.n;
+#endif
+  if (parts > 1) {
+    T *const stored = (T *)args.parts + group * parts * (idx)width;
+    if (id < width) stored[part * (idx)width + (idx)id] = total;
+    if (!arrives_last(args.counters + group, (u32)parts, &is_last)) return;
+    shares[id] = add_every(stored, THREADS, (u32)parts * width);
+    total = add_layers(shares, width, THREADS / width);
+  }
+  if (id < width && real)
+    store_sum(args.c, point[0] * args.m * args.n + point[2] * args.c_row + column * args.c_column, total);
 }

@@ -4,9 +4,13 @@
 
 #define SHARE (TILE * DEPTH / THREADS)
 #define RUN (SHARE * PANEL_SIZE < 16 ? SHARE : 16 / PANEL_SIZE)
-#define RUNS_IN_ROW ((ALONG_K ? DEPTH : TILE) / RUN)
-#define MAJOR(run) ((int)(thread_id() / RUNS_IN_ROW) + (run) * (THREADS / RUNS_IN_ROW))
-#define MINOR ((int)(thread_id() % RUNS_IN_ROW) * RUN)
+
+/* In memory the panel is ROWS rows, of which neighbouring threads take ABREAST runs each. */
+#define ROWS (ALONG_K ? TILE : DEPTH)
+#define ABREAST (ALONG_K ? DEPTH / RUN : MOST_ABREAST < TILE / RUN ? MOST_ABREAST : TILE / RUN)
+#define NUMBER(run) (id + (u32)(run)*THREADS)
+#define MAJOR(run) ((int)(NUMBER(run) / ABREAST % ROWS))
+#define MINOR(run) ((int)(NUMBER(run) % ABREAST + NUMBER(run) / ABREAST / ROWS * ABREAST) * RUN)
 
 typedef struct {
   u32 words[SHARE / RUN][RUN * PANEL_SIZE / 4];
@@ -16,16 +20,18 @@ typedef struct {
 INLINE void P(fetch)(P(share) * to, source from, idx k) {
   const char *start = from.start + (i64)(k * from.k_step) * PANEL_SIZE;
   if (from.aligned && k + DEPTH <= from.depth && (ALONG_K || from.lines >= TILE || from.lines % RUN == 0)) {
+    const u32 id = thread_id();
     UNROLL for (int run = 0; run < SHARE / RUN; run++) {
-      const idx line = ALONG_K ? MAJOR(run) : MINOR, known = line < from.lines ? line : 0;
-      const idx place = ALONG_K ? known * from.line_step + MINOR : MAJOR(run) * from.k_step + known;
+      const idx line = ALONG_K ? MAJOR(run) : MINOR(run), known = line < from.lines ? line : 0;
+      const idx place = ALONG_K ? known * from.line_step + MINOR(run) : MAJOR(run) * from.k_step + known;
       load_chunk(to->words[run], start + (i64)place * PANEL_SIZE, RUN * PANEL_SIZE);
     }
     return;
   }
+  const u32 id = fresh_thread_id();
   UNROLL for (int run = 0; run < SHARE / RUN; run++) {
     UNROLL for (int e = 0; e < RUN; e++) {
-      const idx line = ALONG_K ? MAJOR(run) : MINOR + e, at = ALONG_K ? MINOR + e : MAJOR(run);
+      const idx line = ALONG_K ? MAJOR(run) : MINOR(run) + e, at = ALONG_K ? MINOR(run) + e : MAJOR(run);
       u32 one[4] = {0, 0, 0, 0};
       if (line < from.lines && k + at < from.depth)
         load_chunk(one, start + (i64)(line * from.line_step + at * from.k_step) * PANEL_SIZE, PANEL_SIZE);
@@ -35,9 +41,10 @@ INLINE void P(fetch)(P(share) * to, source from, idx k) {
 }
 
 INLINE void P(stash)(panel *to, const P(share) * from) {
+  const u32 id = thread_id();
   UNROLL for (int run = 0; run < SHARE / RUN; run++) {
     UNROLL for (int e = 0; e < RUN; e++)
-        PANEL_AT(to, ALONG_K ? MAJOR(run) : MINOR + e, ALONG_K ? MINOR + e : MAJOR(run)) =
+        PANEL_AT(to, ALONG_K ? MAJOR(run) : MINOR(run) + e, ALONG_K ? MINOR(run) + e : MAJOR(run)) =
             STASHED(PANEL_VALUE, from->words[run], e);
   }
 }

@@ -10,6 +10,7 @@ typedef struct __attribute__((aligned(16))) {
   u16 at[TILE][PITCH];
 } panel;
 
+#define MOST_ABREAST 2 /* runs across the lines, which all start in one bank */
 #define PANEL_AT(p, line, k) (p)->at[line][k]
 #define STASHED(value, words, i) get_u16(words, i)
 

@@ -1,7 +1,11 @@
 /* The counterpart of amd.inc for an NVIDIA card. */
 
 #define INLINE static __device__ __forceinline__
+#ifdef RESIDENT_BLOCKS /* that the registers of a multiprocessor must hold */
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads, RESIDENT_BLOCKS)
+#else
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#endif
 #define SHARED __shared__
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
@@ -12,6 +16,12 @@
 #define __builtin_huge_val() __longlong_as_double(0x7ff0000000000000LL)
 
 INLINE unsigned thread_id(void) { return threadIdx.x; }
+
+INLINE unsigned fresh_thread_id(void) {
+  unsigned id;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(id));
+  return id;
+}
 
 INLINE unsigned block_id(void) { return blockIdx.x; }
 

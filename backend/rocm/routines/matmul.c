@@ -8,12 +8,13 @@ static void put_batch(wvi_arguments *arguments, const wvi_matmul_launch *l, cons
     wvi_put_index(arguments, i < 0 ? 0 : of->batch[i]);
 }
 
-static void pack(const wvi_matmul_launch *l, void *parts, void *counters, uint32_t grid, wvi_arguments *out) {
+static void pack(const wvi_matmul_launch *l, void *parts, void *counters, int64_t first_block,
+                 wvi_arguments *out) {
   const wvi_product *p = &l->product;
   const void *const pointers[] = {p->a.data, p->b.data, p->out, parts, counters};
-  const int64_t indices[] = {p->a.row,    p->a.column, p->b.row,     p->b.column,  l->c_row,
-                             l->c_column, p->m,        p->n,         p->k,         l->part_depth,
-                             l->blocks,   grid,        l->lane_bits, l->a_aligned, l->b_aligned};
+  const int64_t indices[] = {p->a.row,    p->a.column,  p->b.row,     p->b.column, l->c_row,
+                             l->c_column, p->m,         p->n,         p->k,        l->part_depth,
+                             first_block, l->lane_bits, l->a_aligned, l->b_aligned};
   out->wide = l->variant.wide;
   out->size = 0;
   wvi_put_bytes(out, (const void *)pointers, sizeof pointers);
@@ -39,11 +40,14 @@ static wv_status run_generated(wvi_gpu *gpu, const wvi_product *p) {
     WVI_TRY(wvi_gpu_counters(gpu, &counters));
     WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l.blocks * l.width) * size, &parts));
   }
-  const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks, WVI_MATMUL_THREADS);
-  wvi_arguments arguments;
-  pack(&l, parts ? parts->memory : NULL, counters, grid, &arguments);
-  const wv_status status =
-      wvi_gpu_queue(gpu, kernel, grid, WVI_MATMUL_THREADS, arguments.bytes, arguments.size);
+  wv_status status = WV_OK;
+  for (int64_t first = 0; first < l.blocks && status == WV_OK;) {
+    const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks - first, WVI_MATMUL_THREADS);
+    wvi_arguments arguments;
+    pack(&l, parts ? parts->memory : NULL, counters, first, &arguments);
+    status = wvi_gpu_queue(gpu, kernel, grid, WVI_MATMUL_THREADS, arguments.bytes, arguments.size);
+    first += grid;
+  }
   wvi_buffer_release(parts);
   return status;
 }
@@ -51,5 +55,6 @@ static wv_status run_generated(wvi_gpu *gpu, const wvi_product *p) {
 wv_status wvi_gpu_matmul(wvi_device *device, const wvi_job *job) {
   wvi_product p;
   wvi_product_of(job, &p);
-  return run_generated((wvi_gpu *)device, &p);
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  return wvi_vendor_multiplies(gpu, &p) ? WV_OK : run_generated(gpu, &p);
 }

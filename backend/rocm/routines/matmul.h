@@ -7,6 +7,10 @@
 
 wvi_routine_function wvi_gpu_matmul;
 
+/* Queues a product with rocBLAS or cuBLAS. False, with the output undefined, if a generated kernel must do
+ * it. */
+bool wvi_vendor_multiplies(wvi_gpu *gpu, const wvi_product *p);
+
 typedef enum {
   WVI_MATMUL_DOTS, /* device/matmul_lines.inc */
   WVI_MATMUL_SUMS,
@@ -26,6 +30,9 @@ typedef struct {
 } wvi_matmul_variant;
 
 #define WVI_MATMUL_THREADS 256
+
+/* The blocks of dots or sums that a compute unit holds at once. More would have to wait their turn. */
+#define WVI_LINE_BLOCKS 3
 
 /* A launch of a generated kernel. The fields are those of `arguments` in device/matmul.inc. */
 typedef struct {

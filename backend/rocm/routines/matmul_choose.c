@@ -6,7 +6,7 @@
 #include "backend/rocm/kernel_utils.h"
 #include "backend/rocm/routines/matmul.h"
 
-enum { THREADS = WVI_MATMUL_THREADS, FEW = 4, LARGE_TILE_LDS = 40 << 10 };
+enum { THREADS = WVI_MATMUL_THREADS, FEW = 4 };
 
 static bool is_wide(const wvi_product *p) {
   double a_reach = (double)llabs(p->a.row) * (double)p->m + (double)llabs(p->a.column) * (double)p->k;
@@ -33,9 +33,11 @@ static int bits_for(int64_t count, int most) {
   return bits;
 }
 
-/* Cuts k so that the card has blocks enough, while each has `least` values of it or more. */
+/* Cuts k so that the card has blocks enough, while each has `least` values of it or more. The parts must fit
+ * one launch, as they share counters with all others. */
 static void cut_into_parts(const wvi_card *card, int64_t groups, int64_t least, wvi_matmul_launch *l) {
-  const int64_t k = l->product.k, wanted = 4 * (int64_t)card->compute_units / groups;
+  const int64_t k = l->product.k;
+  const int64_t wanted = wvi_grid_for(card, WVI_LINE_BLOCKS * (int64_t)card->compute_units, THREADS) / groups;
   const int64_t parts = groups > WVI_GPU_COUNTERS ? 1 : wanted < k / least ? wanted : k / least;
   l->part_depth = wvi_ceil_div(wvi_ceil_div(k, parts > 1 ? parts : 1), 16) * 16;
   l->pieces[3] = wvi_ceil_div(k, l->part_depth);
@@ -61,10 +63,10 @@ static void choose_sums(const wvi_card *card, int run, wvi_matmul_launch *l) {
   const int64_t rows = p->batches * p->m, runs = wvi_ceil_div(p->n, run);
   l->variant.form = WVI_MATMUL_SUMS;
   l->b_aligned = has_aligned_lines(p, &p->b, p->b.column, p->b.row);
-  /* Narrower blocks are more, but must still read whole cache lines, and have a row for each thread. */
+  /* Narrower blocks need fewer parts, but must still read 128 bytes of a row. */
   l->lane_bits = bits_for(runs, 5);
-  while (l->lane_bits > 2 && (THREADS >> l->lane_bits) < p->k &&
-         rows * (runs >> l->lane_bits) < 2 * (int64_t)card->compute_units)
+  while (l->lane_bits > 3 && 4 * (THREADS >> l->lane_bits) < p->k &&
+         rows * (runs >> l->lane_bits) * 4 < (int64_t)card->compute_units)
     l->lane_bits--;
   l->width = run << l->lane_bits;
   l->pieces[1] = wvi_ceil_div(p->n, l->width);
@@ -105,7 +107,7 @@ static void choose_tiles(const wvi_card *card, wvi_matmul_launch *l) {
   if (wvi_is_half(p->a.dtype) && p->a.dtype == p->b.dtype) v->units = units_for(card, p->a.dtype);
   const bool fills = p->m > 64 && p->n > 64 &&
                      p->batches * wvi_ceil_div(p->m, 128) * wvi_ceil_div(p->n, 128) >= card->compute_units;
-  v->tile = fills && wvi_dtypes[p->dtype].size <= 4 && card->shared_bytes >= LARGE_TILE_LDS ? 128 : 64;
+  v->tile = fills && wvi_dtypes[p->dtype].compute == WV_FLOAT32 ? 128 : 64;
   v->a_along_k = p->a.column == 1 || (p->a.row != 1 && llabs(p->a.column) <= llabs(p->a.row));
   v->b_along_k = p->b.column != 1 && (p->b.row == 1 || llabs(p->b.row) < llabs(p->b.column));
   l->a_aligned = v->a_along_k ? has_aligned_lines(p, &p->a, p->a.column, p->a.row)

@@ -52,6 +52,7 @@ static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
 wvi_phrase wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const wvi_matmul_variant *v = recipe->key;
   const wvi_phrase name = name_of(v);
+  wvi_line(text, "#define RESIDENT_BLOCKS %d", v->form == WVI_MATMUL_TILES ? 2 : WVI_LINE_BLOCKS);
   wvi_write_utils(text, card, v->wide);
   write_arithmetic(text, card, v->dtype);
   define_dtype(text, 'A', v->a_dtype);
