@@ -133,7 +133,7 @@ static int compare_floats(const void *a, const void *b) {
 static bench_expected sort(const subject *of, int64_t i) {
   static float *sorted; /* kept for the next element */
   static int64_t count;
-  if (count != sides(of, 0)[0]) {
+  if (!sorted || count != sides(of, 0)[0]) {
     free(sorted);
     count = sides(of, 0)[0];
     sorted = bench_allocate((size_t)count * sizeof *sorted);

@@ -145,7 +145,7 @@ static void axes(case_key key) {
 
 /* On each side of the lengths at which the way changes, for 4 bytes. */
 static void lengths(case_key key) {
-  static const int64_t edges[] = {1, 56, 60, 256, 2048, 4096};
+  static const int64_t edges[] = {1, 60, 96, 256, 2048, 4096};
   for (int i = 0; i < COUNT_OF(edges); i++)
     for (int more = 0; more < 2; more++)
       check_sort(key.dtype, WV_DIMS(edges[i] < 2048 ? 17 : 2, edges[i] + more), 1, DENSE);

@@ -55,7 +55,7 @@ static void scatter_share(void *context, size_t worker) {
 }
 
 /* Turns counts into first places, and tells whether the digit has more than one value. */
-static bool find_places(digit_counts *counts, size_t workers, size_t length) {
+static inline bool find_places(digit_counts *counts, size_t workers, size_t length) {
   size_t place = 0;
   for (size_t value = 0; value < WVI_DIGIT_VALUES; value++) {
     const size_t first = place;
@@ -73,11 +73,13 @@ static bool find_places(digit_counts *counts, size_t workers, size_t length) {
 static wvi_sort_row radix_sort(const sorter *sort, char *elements, const wvi_sort_row sides[2]) {
   digit_counts own;
   shared_pass shared = {
-      sort, {sort->order, .from = {elements}, .wide = sort->wide}, sort->counts ? sort->counts : &own};
+      sort, {sort->order, .from = {elements, NULL}, .wide = sort->wide}, sort->counts ? sort->counts : &own};
   wvi_sort_pass *pass = &shared.pass;
   for (unsigned side = 0; pass->digit < sort->rows.element_bytes; pass->digit++) {
     wvi_run_workers(count_share, &shared, sort->pass_workers);
-    if (!find_places(shared.counts, sort->pass_workers, sort->rows.length)) continue;
+    const bool varies = sort->counts ? find_places(sort->counts, sort->pass_workers, sort->rows.length)
+                                     : find_places(&own, 1, sort->rows.length);
+    if (!varies) continue;
     pass->to = sides[side];
     if (sort->indices && pass->digit + 1 == sort->rows.element_bytes) pass->to.elements = NULL;
     wvi_run_workers(scatter_share, &shared, sort->pass_workers);
@@ -175,7 +177,7 @@ wv_status wvi_cpu_sort(wvi_device *device, const wvi_job *job) {
                  .rows = rows,
                  .indices = detail->indices,
                  .wide = rows.length > UINT32_MAX || rows.element_bytes == 1, /* one pass writes the result */
-                 .ranked = rows.length <= wvi_min(24 + 8 * rows.element_bytes, WVI_MAX_RANKED_ROW),
+                 .ranked = rows.length <= wvi_min(16 + 20 * rows.element_bytes, WVI_MAX_RANKED_ROW),
                  .input = input->data,
                  .output = job->output.data,
                  .input_is_copy = !rows.dense};

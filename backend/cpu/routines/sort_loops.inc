@@ -1,60 +1,77 @@
-/* The loops for elements of PARTS parts of type PART, which are floats if FLOATING. NAME(x) names them. */
+/* The loops for elements of PARTS parts of type PART, which are floats if FLOATING. NAME(x) names them, and
+ * WORD(x) the functions of sort_key.inc for a word that holds a part. */
 
-#define SIGN ((sort_word)1 << (8 * sizeof(PART) - 1))
+#define SIGN ((WORD(word))1 << (8 * sizeof(PART) - 1))
 #define BYTES (PARTS * sizeof(PART))
 
-INLINE sort_word NAME(key)(wvi_sort_order order, const char *element, bool high) {
-  PART parts[PARTS];
-  memcpy(parts, element, BYTES);
-  if (!FLOATING) return parts[0] ^ order.flip;
-  const sort_word real = float_key(parts[0], SIGN, order.infinity);
-  if (PARTS == 1) return real ^ order.flip;
-  const sort_word imaginary = float_key(parts[PARTS - 1], SIGN, order.infinity);
-  return (high ? high_complex_key(real, imaginary, SIGN) : low_complex_key(real, imaginary, SIGN)) ^
-         order.flip;
+INLINE WORD(word) NAME(key)(wvi_sort_order order, const char *element, bool high) {
+  const WORD(word) infinity = (WORD(word))order.infinity, flip = (WORD(word))order.flip;
+  PART first, last;
+  memcpy(&first, element, sizeof first);
+  memcpy(&last, element + BYTES - sizeof last, sizeof last);
+  if (!FLOATING) return first ^ flip;
+  const WORD(word) real = WORD(float_key)(first, SIGN, infinity),
+                   imaginary = WORD(float_key)(last, SIGN, infinity);
+  if (PARTS == 1) return real ^ flip;
+  return (high ? WORD(high_complex_key)(real, imaginary, SIGN)
+               : WORD(low_complex_key)(real, imaginary, SIGN)) ^
+         flip;
 }
 
-INLINE uint8_t NAME(digit)(const wvi_sort_pass *pass, const char *element) {
-  return (uint8_t)(NAME(key)(pass->order, element, pass->digit >= sizeof(PART)) >>
-                   pass->digit % sizeof(PART) * 8);
+/* A loop of its own, which the compiler can vectorise. */
+static void NAME(digits)(const wvi_sort_pass *pass, size_t first, size_t count,
+                         uint8_t *restrict out_digits) {
+  const char *elements = pass->from.elements + first * BYTES;
+  const bool high = pass->digit >= sizeof(PART);
+  const unsigned shift = pass->digit % sizeof(PART) * 8;
+  for (size_t i = 0; i < count; i++)
+    out_digits[i] = (uint8_t)(NAME(key)(pass->order, elements + i * BYTES, high) >> shift);
 }
 
-static void NAME(count)(const wvi_sort_pass *shared, size_t *counts) {
-  const wvi_sort_pass pass = *shared;
-  for (size_t i = pass.begin; i < pass.end; i++) counts[NAME(digit)(&pass, pass.from.elements + i * BYTES)]++;
+static void NAME(count)(const wvi_sort_pass *pass, size_t *counts) {
+  uint8_t digits[BLOCK];
+  for (size_t first = pass->begin; first < pass->end; first += BLOCK) {
+    const size_t count = wvi_min(BLOCK, pass->end - first);
+    NAME(digits)(pass, first, count, digits);
+    for (size_t i = 0; i < count; i++) counts[digits[i]]++;
+  }
 }
 
 static void NAME(scatter)(const wvi_sort_pass *shared, size_t *places) {
   const wvi_sort_pass pass = *shared;
-  for (size_t i = pass.begin; i < pass.end; i++) {
-    const char *element = pass.from.elements + i * BYTES;
-    const size_t place = places[NAME(digit)(&pass, element)]++;
-    if (pass.to.elements) memcpy(pass.to.elements + place * BYTES, element, BYTES);
-    if (pass.to.indices) move_index(&pass, place, i);
+  uint8_t digits[BLOCK];
+  for (size_t first = pass.begin; first < pass.end; first += BLOCK) {
+    const size_t count = wvi_min(BLOCK, pass.end - first);
+    NAME(digits)(shared, first, count, digits);
+    for (size_t i = 0; i < count; i++) {
+      const size_t place = places[digits[i]]++;
+      if (pass.to.elements)
+        memcpy(pass.to.elements + place * BYTES, pass.from.elements + (first + i) * BYTES, BYTES);
+      if (pass.to.indices) move_index(&pass, place, first + i);
+    }
   }
 }
 
+/* An element goes after the smaller ones, and after the equal ones that came before it. */
 static void NAME(rank)(wvi_sort_order order, const char *from, wvi_sort_row to, size_t length) {
   char elements[WVI_MAX_RANKED_ROW * BYTES];
   PART high[WVI_MAX_RANKED_ROW], low[WVI_MAX_RANKED_ROW];
-  uint32_t ranks[WVI_MAX_RANKED_ROW];
-  memcpy(elements, from, length * BYTES);
+  uint8_t ties[WVI_MAX_RANKED_ROW];
   for (size_t i = 0; i < length; i++) {
+    memcpy(elements + i * BYTES, from + i * BYTES, BYTES);
     high[i] = (PART)NAME(key)(order, from + i * BYTES, true);
     low[i] = (PART)NAME(key)(order, from + i * BYTES, false);
-    uint32_t rank = (uint32_t)i;
-    for (size_t j = 0; j < i; j++) {
-      const uint32_t larger = (high[j] > high[i]) | ((PARTS == 2) & (high[j] == high[i]) & (low[j] > low[i]));
-      ranks[j] += larger;
-      rank -= larger;
-    }
-    ranks[i] = rank;
+    ties[i] = 0;
   }
   for (size_t i = 0; i < length; i++) {
+    PART smaller = 0;
+    for (size_t j = 0; j < length; j++)
+      smaller += (PART)((high[j] < high[i]) | ((PARTS == 2) & (high[j] == high[i]) & (low[j] < low[i])));
+    const size_t place = (size_t)smaller + ties[smaller]++;
     if (to.indices)
-      memcpy(to.indices + ranks[i] * sizeof(int64_t), &(int64_t){(int64_t)i}, sizeof(int64_t));
+      memcpy(to.indices + place * sizeof(int64_t), &(int64_t){(int64_t)i}, sizeof(int64_t));
     else
-      memcpy(to.elements + ranks[i] * BYTES, elements + i * BYTES, BYTES);
+      memcpy(to.elements + place * BYTES, elements + i * BYTES, BYTES);
   }
 }
 
@@ -64,3 +81,4 @@ static const wvi_sort_loops NAME(loops) = {NAME(count), NAME(scatter), NAME(rank
 #undef BYTES
 #undef PART
 #undef NAME
+#undef WORD

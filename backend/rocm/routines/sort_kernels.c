@@ -57,6 +57,7 @@ static wvi_phrase write_kernel(wvi_text *text, const wvi_recipe *recipe, const w
            key->index_bytes == 8 ? 64 : 32, key->index_bytes != 0, key->by_class);
   wvi_line(text, "#define SCANNED_VALUES %d\ntypedef u%d sort_word;", SCANNED_VALUES,
            key->part_bytes == 8 ? 64 : 32);
+  wvi_line(text, "#define KEY_NAME(name) name");
   wvi_paste(text, wvi_sort_key_code);
   wvi_paste(text, wvi_sort_arguments_code);
   wvi_paste(text, wvi_sort_tile_code);
