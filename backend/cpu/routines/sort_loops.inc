@@ -66,7 +66,8 @@ static void NAME(rank)(wvi_sort_order order, const char *from, wvi_sort_row to, 
   for (size_t i = 0; i < length; i++) {
     PART smaller = 0;
     for (size_t j = 0; j < length; j++)
-      smaller += (PART)((high[j] < high[i]) | ((PARTS == 2) & (high[j] == high[i]) & (low[j] < low[i])));
+      smaller =
+          (PART)(smaller + ((high[j] < high[i]) | ((PARTS == 2) & (high[j] == high[i]) & (low[j] < low[i]))));
     const size_t place = (size_t)smaller + ties[smaller]++;
     if (to.indices)
       memcpy(to.indices + place * sizeof(int64_t), &(int64_t){(int64_t)i}, sizeof(int64_t));
