@@ -207,5 +207,6 @@ wv_array *wv_random_categorical(wv_scope *s, wv_array *key, wv_array *logits, in
 }
 
 wv_array *wv_random_permutation(wv_scope *s, wv_array *key, int64_t count) {
-  return wv_argsort(s, draw((wvi_call){s, "random_permutation"}, key, 1, &count, false), 0);
+  wv_array *bits = draw((wvi_call){s, "random_permutation"}, key, 1, &count, false);
+  return wvi_is_error(bits) ? bits : wv_argsort(s, bits, 0);
 }

@@ -10,6 +10,18 @@ target_sources(conformance PRIVATE operators.c scans.c)
 target_link_libraries(conformance PRIVATE test_operators)
 target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
 
+# trace.c sees the calls of random programs through the linker.
+target_sources(conformance PRIVATE program_ops.c program_routines.c programs.c trace.c)
+set(traced scope_open scope_use scope_close eval eval_async read assign)
+foreach(table trace.def ../support/ops.def)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
+  file(STRINGS ${table} rows REGEX "^(CALL|UNARY|BINARY)\\(")
+  list(TRANSFORM rows REPLACE "^[A-Z]+\\(([A-Z0-9_]+, )?([a-z0-9_]+),.*" "\\2")
+  list(APPEND traced ${rows})
+endforeach()
+list(TRANSFORM traced PREPEND LINKER:--wrap=wv_)
+target_link_options(conformance PRIVATE ${traced})
+
 function(add_conformance_test name environment)
   add_test(NAME conformance.${name} COMMAND conformance ${ARGN})
   set_tests_properties(conformance.${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
@@ -24,6 +36,10 @@ add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu)
 add_conformance_test(reference "" reference)
 add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
 add_conformance_test(gpu.no_module WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu --no-module sort scan scatter)
+
+add_test(NAME conformance.shrinking
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/shrinking.sh $<TARGET_FILE:conformance> $<TARGET_FILE:weave>
+                 ${PROJECT_SOURCE_DIR}/include "${CMAKE_C_COMPILER} ${CMAKE_C_FLAGS}")
 
 # These take up to 11 GB, so they run only on request: ctest -C large -L large
 foreach(device cpu gpu)

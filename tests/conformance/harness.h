@@ -11,8 +11,10 @@ typedef struct {
   const char *device;
   bool small; /* --small */
   bool gpu;
-  bool thrifty; /* a GPU compiles each kernel, so without --thorough the table keeps their number down */
-  bool unfused; /* WEAVE_FUSION=off */
+  bool thrifty;     /* a GPU compiles each kernel, so without --thorough the table keeps their number down */
+  bool unfused;     /* WEAVE_FUSION=off */
+  bool misjudge;    /* --misjudge */
+  int64_t programs; /* --programs, or 0 */
 } run_settings;
 
 extern run_settings settings;
@@ -57,6 +59,7 @@ void add_large_sort_cases(void);
 void add_module_cases(void);
 void add_known_fault_cases(void);
 void add_graph_cases(void);
+void add_program_cases(void);
 void add_large_cases(void);
 
 /* Makes a GPU use generated kernels, even if it has the rocPRIM or CUB module. */
@@ -64,6 +67,10 @@ void drop_module(void);
 
 /* Fails the running case, which goes on. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* The reports of the running case so far. Muted ones count, but are not printed. */
+int report_count(void);
+void mute_reports(bool muted);
 
 /* Whether a call succeeded; if not, that is reported. */
 bool succeeded(wv_status status, const char *what);

@@ -25,7 +25,9 @@ static const char usage[] =
     "  --small      a covering subset at small sizes, for an emulator\n"
     "  --thorough   gives a GPU the CPU's table, which has many times as many kernels\n"
     "  --no-module  uses generated kernels in place of rocPRIM or CUB\n"
-    "  --seed N     draws other random values and graphs\n";
+    "  --seed N     draws other random values and graphs\n"
+    "  --programs N shares N random programs among the cases program/\n"
+    "  --misjudge   makes their oracle wrong about roll, to show how a failure is shrunk\n";
 
 typedef struct {
   char name[80];
@@ -47,7 +49,7 @@ static struct {
 
 static struct {
   int reports;
-  bool skipped;
+  bool skipped, muted;
   void **memory; /* a chain of scratch blocks, each of which starts with the next */
 } running;
 
@@ -74,8 +76,12 @@ void add_case(case_reach reach, void (*run)(case_key), case_key key, const char 
   if (selection.matched++ % selection.shards == selection.shard) case_count++;
 }
 
+int report_count(void) { return running.reports; }
+
+void mute_reports(bool muted) { running.muted = muted; }
+
 void report(const char *format, ...) {
-  if (++running.reports > MAX_REPORTS) return;
+  if (++running.reports > MAX_REPORTS || running.muted) return;
   va_list arguments;
   va_start(arguments, format);
   (void)vprintf(format, arguments);
@@ -140,7 +146,7 @@ static void run_case(void **state) {
   for (const char *c = entry->name; *c; c++) seed = seed * 131 + (unsigned char)*c;
   random_seed(seed);
   running.reports = 0;
-  running.skipped = false;
+  running.skipped = running.muted = false;
 
   const int64_t nodes = wv_stat(settings.device, WV_STAT_NODES_LIVE);
   const int64_t bytes = wv_stat(settings.device, WV_STAT_BYTES_ACTIVE);
@@ -165,6 +171,10 @@ static bool parse_option(const char *option, const char *value) {
     selection.seed = (uint64_t)first;
     return *end == '\0';
   }
+  if (strcmp(option, "--programs") == 0) {
+    settings.programs = first;
+    return *end == '\0';
+  }
   if (strcmp(option, "--shard") != 0 || *end != '/') return false;
   const long count = strtol(end + 1, &end, 10);
   selection.shard = (int)first;
@@ -183,6 +193,8 @@ static bool parse_arguments(int argc, char **argv) {
       selection.thorough = true;
     else if (strcmp(argv[i], "--no-module") == 0)
       selection.no_module = true;
+    else if (strcmp(argv[i], "--misjudge") == 0)
+      settings.misjudge = true;
     else if (strcmp(argv[i], "--list") == 0)
       selection.list = true;
     else if (argv[i][0] != '-')
@@ -239,6 +251,7 @@ static void fill_table(void) {
   add_formula_cases();
   add_nn_cases();
   add_graph_cases();
+  add_program_cases();
   add_large_cases();
 }
 

@@ -1,5 +1,5 @@
 /* matmul: every dtype and layout, at sizes that reach each form of each backend. */
-#include "tests/conformance/twin.h"
+#include "tests/conformance/twin_routines.h"
 
 #include <inttypes.h>
 
@@ -37,7 +37,7 @@ static wv_dims batch_of(wv_dims shape) {
   return shape;
 }
 
-static twin *twin_matmul(twin *a, twin *b) {
+twin *twin_matmul(twin *a, twin *b) {
   const int64_t k = a->shape.at[a->shape.n - 1];
   const int64_t m = a->shape.n > 1 ? a->shape.at[a->shape.n - 2] : 1;
   const int64_t n = b->shape.n > 1 ? b->shape.at[b->shape.n - 1] : 1;

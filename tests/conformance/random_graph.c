@@ -88,12 +88,35 @@ static twin *broadcast(const graph *g, twin *a) {
   return twin_broadcast(a, shape);
 }
 
-static twin *reinterpreted(twin *a) {
+twin *reinterpreted(twin *a) {
   const wv_dtype to = (wv_dtype)random_between(WV_INT8, WV_UINT64);
   const int from_size = dtypes[a->dtype].size, to_size = dtypes[to].size;
   const bool fits =
       from_size == to_size || (a->shape.n && a->shape.at[a->shape.n - 1] * from_size % to_size == 0);
   return fits && from_size <= 2 * to_size ? twin_view(a, to) : twin_contiguous(a);
+}
+
+twin *random_view(const graph *g, twin *a) {
+  switch (random_between(0, 8)) {
+  case 0:
+  case 1: return transposed(a);
+  case 2:
+  case 3: return a->shape.n && a->size ? sliced(a) : reshaped(a);
+  case 4: return a->shape.n ? twin_flip(a, random_axis(a)) : twin_contiguous(a);
+  case 5:
+  case 6: return reshaped(a);
+  case 7: return reshaped(transposed(a));
+  default: return broadcast(g, a);
+  }
+}
+
+wv_dims random_axes(const twin *a, bool several) {
+  if (a->shape.n == 0) return WV_ALL_AXES;
+  wv_dims axes = WV_DIMS(one_in(2) ? a->shape.n - 1 : random_axis(a));
+  several = several && one_in(3);
+  for (int d = 0; several && d < a->shape.n; d++)
+    if (d != axes.at[0] && one_in(2)) axes.at[axes.n++] = d;
+  return axes;
 }
 
 static twin *folded(twin *a, bool keepdims) {
@@ -102,15 +125,10 @@ static twin *folded(twin *a, bool keepdims) {
   fold_id fold = a->size == 0 ? FOLD_SUM : folds[random_between(0, COUNT_OF(folds) - 1)];
   if (is_inexact(a->dtype) && fold != FOLD_SUM && fold != FOLD_MAX) fold = FOLD_MEAN;
   if (a->shape.n == 0) return twin_fold(FOLD_SUM, a, WV_ALL_AXES, keepdims);
-  wv_dims axes = WV_DIMS(one_in(2) ? a->shape.n - 1 : random_axis(a));
-  const bool several = fold != FOLD_ARGMAX && fold != FOLD_ARGMIN && one_in(3);
-  for (int d = 0; several && d < a->shape.n; d++)
-    if (d != axes.at[0] && one_in(2)) axes.at[axes.n++] = d;
-  return twin_fold(fold, a, axes, keepdims);
+  return twin_fold(fold, a, random_axes(a, fold != FOLD_ARGMAX && fold != FOLD_ARGMIN), keepdims);
 }
 
-/* The elements of b, cut or repeated to this shape. */
-static twin *fitted(twin *b, wv_dims shape) {
+twin *fitted(twin *b, wv_dims shape) {
   const int64_t size = volume(shape);
   if (b->size == 0) return random_source(shape, is_inexact(b->dtype));
   if (b->size < size)
@@ -164,16 +182,9 @@ static twin *random_op(const graph *g, twin *a) {
                                     {OP_NEGATIVE, OP_TANH, OP_SQUARE}};
   const int64_t most = g->most_elements;
   const bool floats = is_inexact(a->dtype);
-  switch (random_between(0, 21)) {
-  case 0:
-  case 1: return transposed(a);
-  case 2:
-  case 3: return a->shape.n && a->size ? sliced(a) : reshaped(a);
-  case 4: return a->shape.n ? twin_flip(a, random_axis(a)) : twin_contiguous(a);
-  case 5:
-  case 6: return reshaped(a);
-  case 7: return reshaped(transposed(a));
-  case 8: return broadcast(g, a);
+  const int64_t kind = random_between(0, 21);
+  if (kind < 9) return random_view(g, a);
+  switch (kind) {
   case 9: return a->size <= most && !floats ? reinterpreted(a) : twin_contiguous(a);
   case 10: return twin_astype(a, random_dtype(floats));
   case 11: return twin_map(unary[floats][random_between(0, 2)], a, NULL);

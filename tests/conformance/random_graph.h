@@ -21,6 +21,17 @@ wv_dims random_shape(int64_t most_elements);
 /* A node of the graph, more often a recent one. */
 twin *random_node(const graph *g);
 
+/* Some axes of a, or one. */
+wv_dims random_axes(const twin *a, bool several);
+
+twin *random_view(const graph *g, twin *a);
+
+/* The bytes of integers as other integers. */
+twin *reinterpreted(twin *a);
+
+/* The elements of b, cut or repeated to this shape. */
+twin *fitted(twin *b, wv_dims shape);
+
 /* Adds an op on earlier nodes. */
 void grow(graph *g);
 

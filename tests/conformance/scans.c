@@ -1,5 +1,5 @@
 /* The built-in scans, at sizes on both sides of each change of form. */
-#include "tests/conformance/twin.h"
+#include "tests/conformance/twin_routines.h"
 
 #include <inttypes.h>
 
@@ -25,7 +25,7 @@ static number identity_of(op_id op, wv_dtype dtype) {
   return number_of(end, is_complex(dtype) ? end : 0);
 }
 
-static twin *twin_scan(int which, twin *a, int axis, int form) {
+twin *twin_scan(int which, twin *a, int axis, int form) {
   const op_id op = scans[which].op;
   twin *out = twin_new(fold_result_dtype(scans[which].fold, a->dtype), a->shape, "%s(axis %d, form %d)",
                        scans[which].name, axis, form);

@@ -2,16 +2,15 @@
 #include <string.h>
 
 #include "tests/conformance/indexed.h"
-
-typedef enum { SET, ADD, PROD, MAX, MIN, PUT, KINDS } kind;
+#include "tests/conformance/twin_routines.h"
 
 static const struct {
   const char *name;
   wv_array *(*call)(wv_scope *, wv_array *, wv_array *, wv_array *, int, wv_scatter_mode);
   op_id op;
-} kinds[KINDS] = {{"set", wv_scatter, OP_COUNT},          {"add", wv_scatter_add, OP_ADD},
-                  {"prod", wv_scatter_prod, OP_MULTIPLY}, {"max", wv_scatter_max, OP_MAXIMUM},
-                  {"min", wv_scatter_min, OP_MINIMUM},    {"put", NULL, OP_COUNT}};
+} kinds[SCATTER_KINDS] = {{"set", wv_scatter, OP_COUNT},          {"add", wv_scatter_add, OP_ADD},
+                          {"prod", wv_scatter_prod, OP_MULTIPLY}, {"max", wv_scatter_max, OP_MAXIMUM},
+                          {"min", wv_scatter_min, OP_MINIMUM},    {"put", NULL, OP_COUNT}};
 
 const char *const mode_names[MODES] = {"shared", "exclusive", "atomic"};
 
@@ -25,11 +24,11 @@ static number sample_extreme(wv_dtype dtype) {
 }
 
 /* Sums and products of these are exact in any order. */
-static sampler *sampler_of(kind how) {
-  return how == ADD                 ? sample_whole
-         : how == PROD              ? sample_factor
-         : how == MAX || how == MIN ? sample_extreme
-                                    : sample_any;
+static sampler *sampler_of(scatter_kind how) {
+  return how == SCATTER_ADD                         ? sample_whole
+         : how == SCATTER_PROD                      ? sample_factor
+         : how == SCATTER_MAX || how == SCATTER_MIN ? sample_extreme
+                                                    : sample_any;
 }
 
 twin *distinct_indices(wv_dtype dtype, int64_t count, int64_t size) {
@@ -40,10 +39,10 @@ twin *distinct_indices(wv_dtype dtype, int64_t count, int64_t size) {
   return twin_upload(t, DENSE);
 }
 
-static twin *scattered(kind how, twin *a, twin *indices, twin *updates, int axis, wv_scatter_mode mode) {
-  const selection chosen = (how == PUT ? selected_along : selected_slices)(a->shape, indices, axis);
+twin *twin_scatter(scatter_kind how, twin *a, twin *indices, twin *updates, int axis, wv_scatter_mode mode) {
+  const selection chosen = (how == SCATTER_PUT ? selected_along : selected_slices)(a->shape, indices, axis);
   const int64_t *which = broadcast_places(updates, chosen.shape), count = volume(chosen.shape);
-  const bool replaces = how == SET || how == PUT;
+  const bool replaces = how == SCATTER_SET || how == SCATTER_PUT;
   const wv_dtype type = replaces ? a->dtype : widened(a->dtype);
   twin *t = twin_new(a->dtype, a->shape, "scatter %s %s %d", kinds[how].name, mode_names[mode], axis);
   memcpy(t->at, a->at, (size_t)a->size * sizeof *a->at);
@@ -55,8 +54,9 @@ static twin *scattered(kind how, twin *a, twin *indices, twin *updates, int axis
   }
   for (int64_t i = 0; is_half(a->dtype) && i < t->size; i++)
     t->at[i].value = rounded(a->dtype, t->at[i].value);
-  t->array = how == PUT ? wv_put_along_axis(scope, a->array, indices->array, updates->array, axis)
-                        : kinds[how].call(scope, a->array, indices->array, updates->array, axis, mode);
+  t->array = how == SCATTER_PUT
+                 ? wv_put_along_axis(scope, a->array, indices->array, updates->array, axis)
+                 : kinds[how].call(scope, a->array, indices->array, updates->array, axis, mode);
   t->inputs[0] = a;
   t->inputs[1] = indices;
   t->inputs[2] = updates;
@@ -65,7 +65,7 @@ static twin *scattered(kind how, twin *a, twin *indices, twin *updates, int axis
 
 /* Every op in every mode. 16-bit atomics round each sum, so a target gets few updates. */
 static void op_and_mode(case_key key) {
-  const kind how = (kind)key.index;
+  const scatter_kind how = (scatter_kind)key.index;
   const wv_scatter_mode mode = (wv_scatter_mode)key.variant;
   twin *indices = mode == WV_SCATTER_EXCLUSIVE ? distinct_indices(WV_INT64, 90, 101)
                                                : random_indices(WV_INT64, WV_DIMS(1100), 101, DENSE);
@@ -74,33 +74,33 @@ static void op_and_mode(case_key key) {
     twin *a = twin_input(key.dtype, wide ? WV_DIMS(101, 16) : WV_DIMS(101), sampler_of(how), DENSE);
     twin *updates =
         twin_input(key.dtype, wide ? WV_DIMS(indices->size, 16) : indices->shape, sampler_of(how), DENSE);
-    verify(scattered(how, a, indices, updates, 0, mode));
+    verify(twin_scatter(how, a, indices, updates, 0, mode));
   }
 }
 
 static const struct {
   const char *name;
-  kind how;
+  scatter_kind how;
   wv_dims table, indices, updates;
   int axis;
 } forms[] = {
-    {"rows", ADD, {2, {40, 136}}, {2, {7, 43}}, {3, {7, 43, 136}}, 0},
-    {"odd_rows", SET, {2, {20, 7}}, {1, {333}}, {2, {333, 7}}, -2},
-    {"columns", ADD, {2, {9, 30}}, {1, {300}}, {2, {9, 300}}, -1},
-    {"middle", MAX, {3, {3, 11, 6}}, {1, {170}}, {3, {3, 170, 6}}, 1},
-    {"one_index", ADD, {3, {5, 4, 6}}, {0, {0}}, {2, {5, 6}}, 1},
-    {"scalar", ADD, {2, {10, 5}}, {1, {200}}, {0, {0}}, 0},
-    {"partly_broadcast", ADD, {2, {10, 4}}, {2, {30, 5}}, {2, {5, 1}}, 0},
-    {"axis_of_one", ADD, {2, {1, 8}}, {1, {100}}, {2, {100, 8}}, 0},
-    {"few_into_many", ADD, {2, {500, 24}}, {1, {20}}, {2, {20, 24}}, 0},
-    {"long_rows", ADD, {2, {5, 4100}}, {1, {33}}, {2, {33, 4100}}, 0},
-    {"many_rows", SET, {2, {300, 32}}, {1, {4000}}, {2, {4000, 32}}, 0},
-    {"put_last", PUT, {2, {33, 20}}, {2, {33, 41}}, {2, {33, 41}}, -1},
-    {"put_first", PUT, {2, {12, 65}}, {2, {30, 65}}, {1, {65}}, 0},
-    {"put_one_each", PUT, {2, {300, 10}}, {2, {300, 1}}, {0, {0}}, 1},
-    {"put_broadcast", PUT, {4, {1, 5, 9, 4}}, {4, {3, 1, 6, 4}}, {4, {3, 5, 6, 4}}, 2},
+    {"rows", SCATTER_ADD, {2, {40, 136}}, {2, {7, 43}}, {3, {7, 43, 136}}, 0},
+    {"odd_rows", SCATTER_SET, {2, {20, 7}}, {1, {333}}, {2, {333, 7}}, -2},
+    {"columns", SCATTER_ADD, {2, {9, 30}}, {1, {300}}, {2, {9, 300}}, -1},
+    {"middle", SCATTER_MAX, {3, {3, 11, 6}}, {1, {170}}, {3, {3, 170, 6}}, 1},
+    {"one_index", SCATTER_ADD, {3, {5, 4, 6}}, {0, {0}}, {2, {5, 6}}, 1},
+    {"scalar", SCATTER_ADD, {2, {10, 5}}, {1, {200}}, {0, {0}}, 0},
+    {"partly_broadcast", SCATTER_ADD, {2, {10, 4}}, {2, {30, 5}}, {2, {5, 1}}, 0},
+    {"axis_of_one", SCATTER_ADD, {2, {1, 8}}, {1, {100}}, {2, {100, 8}}, 0},
+    {"few_into_many", SCATTER_ADD, {2, {500, 24}}, {1, {20}}, {2, {20, 24}}, 0},
+    {"long_rows", SCATTER_ADD, {2, {5, 4100}}, {1, {33}}, {2, {33, 4100}}, 0},
+    {"many_rows", SCATTER_SET, {2, {300, 32}}, {1, {4000}}, {2, {4000, 32}}, 0},
+    {"put_last", SCATTER_PUT, {2, {33, 20}}, {2, {33, 41}}, {2, {33, 41}}, -1},
+    {"put_first", SCATTER_PUT, {2, {12, 65}}, {2, {30, 65}}, {1, {65}}, 0},
+    {"put_one_each", SCATTER_PUT, {2, {300, 10}}, {2, {300, 1}}, {0, {0}}, 1},
+    {"put_broadcast", SCATTER_PUT, {4, {1, 5, 9, 4}}, {4, {3, 1, 6, 4}}, {4, {3, 5, 6, 4}}, 2},
     {"put_rank_16",
-     PUT,
+     SCATTER_PUT,
      {16, {2, 1, 2, 1, 2, 1, 2, 5, 2, 1, 2, 1, 2, 1, 2, 1}},
      {16, {1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1, 1}},
      {4, {2, 2, 2, 1}},
@@ -108,10 +108,10 @@ static const struct {
 };
 
 static void form(case_key key) {
-  const kind how = forms[key.index].how;
+  const scatter_kind how = forms[key.index].how;
   const int axis = forms[key.index].axis;
   const wv_dims table = forms[key.index].table;
-  verify(scattered(
+  verify(twin_scatter(
       how, twin_input(key.dtype, table, sampler_of(how), key.variant),
       random_indices(index_dtype(key.index + key.variant), forms[key.index].indices,
                      table.at[(axis + table.n) % table.n], key.variant * 5 % (PADDED + 1)),
@@ -130,27 +130,29 @@ twin *skewed_indices(wv_dtype dtype, int64_t count, int64_t size) {
  * passes. A 16-bit sum that was rounded on the way would be far off. */
 static void skewed(case_key key) {
   const int64_t count = key.index, columns = key.variant;
-  verify(scattered(ADD, twin_input(key.dtype, WV_DIMS(200, columns), sample_whole, DENSE),
-                   skewed_indices(WV_UINT8, count, 200),
-                   twin_input(key.dtype, WV_DIMS(count, columns), sample_whole, DENSE), 0,
-                   WV_SCATTER_SHARED));
+  verify(twin_scatter(SCATTER_ADD, twin_input(key.dtype, WV_DIMS(200, columns), sample_whole, DENSE),
+                      skewed_indices(WV_UINT8, count, 200),
+                      twin_input(key.dtype, WV_DIMS(count, columns), sample_whole, DENSE), 0,
+                      WV_SCATTER_SHARED));
 }
 
 static void mixed_dtypes(case_key key) {
   (void)key;
   static const struct {
-    kind how;
+    scatter_kind how;
     wv_dtype table, updates;
-  } pairs[] = {{ADD, WV_INT32, WV_INT8},     {ADD, WV_FLOAT32, WV_BFLOAT16},  {MAX, WV_INT16, WV_FLOAT64},
-               {ADD, WV_COMPLEX64, WV_BOOL}, {MIN, WV_FLOAT64, WV_FLOAT16},   {SET, WV_FLOAT16, WV_FLOAT64},
-               {ADD, WV_FLOAT16, WV_INT64},  {MAX, WV_FLOAT32, WV_COMPLEX64}, {MAX, WV_BOOL, WV_INT16}};
+  } pairs[] = {{SCATTER_ADD, WV_INT32, WV_INT8},      {SCATTER_ADD, WV_FLOAT32, WV_BFLOAT16},
+               {SCATTER_MAX, WV_INT16, WV_FLOAT64},   {SCATTER_ADD, WV_COMPLEX64, WV_BOOL},
+               {SCATTER_MIN, WV_FLOAT64, WV_FLOAT16}, {SCATTER_SET, WV_FLOAT16, WV_FLOAT64},
+               {SCATTER_ADD, WV_FLOAT16, WV_INT64},   {SCATTER_MAX, WV_FLOAT32, WV_COMPLEX64},
+               {SCATTER_MAX, WV_BOOL, WV_INT16}};
   for (int i = 0; i < (settings.thrifty ? 3 : COUNT_OF(pairs)); i++) {
     const int64_t columns = i % 2 ? 1 : 1200;
     sampler *sample = sampler_of(pairs[i].how);
-    verify(scattered(pairs[i].how, twin_input(pairs[i].table, WV_DIMS(5, columns), sample, DENSE),
-                     random_indices(WV_INT64, WV_DIMS(20), 5, DENSE),
-                     twin_input(pairs[i].updates, WV_DIMS(20, columns), sample, DENSE), 0,
-                     WV_SCATTER_SHARED));
+    verify(twin_scatter(pairs[i].how, twin_input(pairs[i].table, WV_DIMS(5, columns), sample, DENSE),
+                        random_indices(WV_INT64, WV_DIMS(20), 5, DENSE),
+                        twin_input(pairs[i].updates, WV_DIMS(20, columns), sample, DENSE), 0,
+                        WV_SCATTER_SHARED));
   }
 }
 
@@ -176,13 +178,13 @@ static void empty(case_key key) {
   twin *none = random_indices(WV_INT32, WV_DIMS(2, 0), 1, DENSE),
        *some = random_indices(WV_INT32, WV_DIMS(1, 2), 3, DENSE);
   twin *one = twin_input(key.dtype, WV_NO_DIMS, sample_whole, DENSE);
-  for (kind how = SET; how < KINDS; how++) {
-    verify(scattered(how, twin_input(key.dtype, WV_DIMS(2, 3), sample_any, DENSE), none, one, 1,
-                     WV_SCATTER_SHARED));
-    verify(scattered(how, twin_input(key.dtype, WV_DIMS(2, 0), sample_any, DENSE), none, one, 1,
-                     WV_SCATTER_SHARED));
-    verify(scattered(how, twin_input(key.dtype, WV_DIMS(0, 3), sample_any, DENSE), some, one, 1,
-                     WV_SCATTER_SHARED));
+  for (scatter_kind how = SCATTER_SET; how < SCATTER_KINDS; how++) {
+    verify(twin_scatter(how, twin_input(key.dtype, WV_DIMS(2, 3), sample_any, DENSE), none, one, 1,
+                        WV_SCATTER_SHARED));
+    verify(twin_scatter(how, twin_input(key.dtype, WV_DIMS(2, 0), sample_any, DENSE), none, one, 1,
+                        WV_SCATTER_SHARED));
+    verify(twin_scatter(how, twin_input(key.dtype, WV_DIMS(0, 3), sample_any, DENSE), some, one, 1,
+                        WV_SCATTER_SHARED));
   }
 }
 
@@ -200,24 +202,24 @@ static void same_bits(case_key key) {
 }
 
 /* A GPU compiles a kernel for each, so it takes one or two dtypes for each way of merging. */
-static bool is_thrifty_choice(kind how, wv_scatter_mode mode, wv_dtype dtype) {
-  static const uint16_t chosen[PUT][MODES] = {
-      [SET] = {1 << WV_INT8, 1 << WV_COMPLEX128, 1 << WV_FLOAT32},
-      [ADD] = {1 << WV_BOOL | 1 << WV_FLOAT32, 1 << WV_BFLOAT16,
-               1 << WV_INT8 | 1 << WV_INT64 | 1 << WV_FLOAT16 | 1 << WV_FLOAT32 | 1 << WV_COMPLEX64},
-      [PROD] = {1 << WV_COMPLEX128, 1 << WV_INT16, 1 << WV_FLOAT64},
-      [MAX] = {1 << WV_FLOAT16, 0, 1 << WV_INT32 | 1 << WV_FLOAT32},
-      [MIN] = {1 << WV_UINT64, 1 << WV_FLOAT64, 1 << WV_UINT64}};
+static bool is_thrifty_choice(scatter_kind how, wv_scatter_mode mode, wv_dtype dtype) {
+  static const uint16_t chosen[SCATTER_PUT][MODES] = {
+      [SCATTER_SET] = {1 << WV_INT8, 1 << WV_COMPLEX128, 1 << WV_FLOAT32},
+      [SCATTER_ADD] = {1 << WV_BOOL | 1 << WV_FLOAT32, 1 << WV_BFLOAT16,
+                       1 << WV_INT8 | 1 << WV_INT64 | 1 << WV_FLOAT16 | 1 << WV_FLOAT32 | 1 << WV_COMPLEX64},
+      [SCATTER_PROD] = {1 << WV_COMPLEX128, 1 << WV_INT16, 1 << WV_FLOAT64},
+      [SCATTER_MAX] = {1 << WV_FLOAT16, 0, 1 << WV_INT32 | 1 << WV_FLOAT32},
+      [SCATTER_MIN] = {1 << WV_UINT64, 1 << WV_FLOAT64, 1 << WV_UINT64}};
   return chosen[how][mode] >> dtype & 1;
 }
 
 void add_scatter_cases(void) {
-  for (kind how = SET; how < PUT; how++)
+  for (scatter_kind how = SCATTER_SET; how < SCATTER_PUT; how++)
     for (int mode = 0; mode < MODES; mode++)
       for (wv_dtype dtype = WV_BOOL; dtype < DTYPE_COUNT; dtype++) {
         const bool chosen = is_thrifty_choice(how, (wv_scatter_mode)mode, dtype);
         if (chosen || !settings.thrifty)
-          add_case(small_if(chosen && how <= ADD), op_and_mode, (case_key){dtype, how, mode},
+          add_case(small_if(chosen && how <= SCATTER_ADD), op_and_mode, (case_key){dtype, how, mode},
                    "scatter/%s/%s/%s", kinds[how].name, mode_names[mode], dtypes[dtype].name);
       }
   for (int i = 0; i < COUNT_OF(forms); i++)

@@ -1,5 +1,6 @@
 /* take and take_along_axis. */
 #include "tests/conformance/indexed.h"
+#include "tests/conformance/twin_routines.h"
 
 twin *random_indices(wv_dtype dtype, wv_dims shape, int64_t size, layout how) {
   twin *t = twin_new(dtype, shape, "indices");
@@ -50,14 +51,18 @@ selection selected_along(wv_dims table, const twin *indices, int axis) {
   return out;
 }
 
-static void check_take(bool along, twin *a, twin *indices, int axis) {
+twin *twin_take(bool along, twin *a, twin *indices, int axis) {
   const selection chosen = (along ? selected_along : selected_slices)(a->shape, indices, axis);
   twin *t = twin_new(a->dtype, chosen.shape, "%s %d", along ? "take_along_axis" : "take", axis);
   for (int64_t i = 0; i < t->size; i++) t->at[i] = a->at[chosen.places[i]];
   t->array = (along ? wv_take_along_axis : wv_take)(scope, a->array, indices->array, axis);
   t->inputs[0] = a;
   t->inputs[1] = indices;
-  verify(t);
+  return t;
+}
+
+static void check_take(bool along, twin *a, twin *indices, int axis) {
+  verify(twin_take(along, a, indices, axis));
 }
 
 static const struct {

@@ -1,5 +1,5 @@
 /* Comparing the two halves of a twin, and saying how they differ. */
-#include "tests/conformance/twin.h"
+#include "tests/conformance/trace.h"
 
 #include <inttypes.h>
 
@@ -78,6 +78,7 @@ static bool has_right_values(const twin *t) {
   for (int64_t i = 0; i < t->size; i++) {
     const number got = number_load(t->dtype, bytes + i * dtypes[t->dtype].size);
     if (answer_admits(t->dtype, &t->at[i], got) || ++wrong > SHOWN_ELEMENTS) continue;
+    trace_check(t->array, i, &t->at[i]);
     report("%s(%s) at %s: got %s %s, wanted %s within %.3Lg", t->what, inputs_text(t, i),
            dims_text(point_at(t->shape, i)), dtypes[t->dtype].name, number_text(t->dtype, got),
            number_text(t->dtype, t->at[i].value), t->at[i].slack);

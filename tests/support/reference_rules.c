@@ -186,6 +186,33 @@ static const char *operand_fault(const wvi_launch *launch, const wvi_step *step)
   return NULL;
 }
 
+/* Marks an operand's elements in a map of the bytes of `within`, or else says whether any of them is marked.
+ */
+static bool visit(const wvi_launch *launch, const wvi_step *step, extent within, bool *marks, bool marking) {
+  const wvi_operand *operand = &launch->operands[step->slot];
+  const int size = dtypes[step->stored].size;
+  int64_t points = 1;
+  for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++) points *= launch->sizes[d];
+  for (int64_t point = 0; point < points; point++) {
+    int64_t at = (const char *)operand->data - within.first, rest = point;
+    for (int d = 0; d < wvi_kernel_rank(launch->kernel); rest /= launch->sizes[d++])
+      at += rest % launch->sizes[d] * operand->strides[d] * size;
+    if (at < 0 || at >= within.end - within.first) continue;
+    if (!marking && marks[at]) return true;
+    marks[at] = marks[at] || marking;
+  }
+  return false;
+}
+
+static bool share_an_element(const wvi_launch *launch, const wvi_step *store, const wvi_step *load) {
+  const extent within = extent_of(launch, store);
+  bool *marks = calloc((size_t)(within.end - within.first), 1);
+  if (!marks) abort();
+  const bool shared = visit(launch, store, within, marks, true) || visit(launch, load, within, marks, false);
+  free(marks);
+  return shared;
+}
+
 static const char *overlap_fault(const wvi_launch *launch, const wvi_step *store, const wvi_step *other) {
   const wvi_kernel *k = launch->kernel;
   const extent a = extent_of(launch, store), b = extent_of(launch, other);
@@ -193,8 +220,13 @@ static const char *overlap_fault(const wvi_launch *launch, const wvi_step *store
   REQUIRE(other->op == WVI_OP_LOAD, "stores do not overlap");
   REQUIRE(launch->in_place, "a store overlaps a load only in place");
   const wvi_operand *to = &launch->operands[store->slot], *from = &launch->operands[other->slot];
-  REQUIRE(to->data == from->data && dtypes[store->stored].size == dtypes[other->stored].size,
-          "a store in place has the load's address and element size");
+  REQUIRE(dtypes[store->stored].size == dtypes[other->stored].size,
+          "a store in place has the load's element size");
+  if (to->data != from->data) {
+    REQUIRE(!share_an_element(launch, store, other),
+            "a store in place has the load's address, or none of its elements");
+    return NULL;
+  }
   for (int d = 0; d < wvi_kernel_rank(k); d++)
     REQUIRE(launch->sizes[d] == 1 || to->strides[d] == from->strides[d],
             "a store in place has the load's strides");
