@@ -142,6 +142,5 @@ int main(int argc, char **argv) {
     tests[i] = (struct CMUnitTest){
         .name = workloads[i].name, .test_func = test_workload, .initial_state = &workloads[i]};
   }
-
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

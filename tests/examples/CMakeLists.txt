@@ -28,6 +28,9 @@ endfunction()
 
 foreach(device cpu gpu)
   foreach(check losses.float32 flat.float32 accuracy.float32 accuracy.bfloat16 resume.float32 resume.bfloat16)
+    if(CMAKE_C_FLAGS MATCHES "-fsanitize=" AND check MATCHES "^(flat|accuracy)")
+      continue() # the short runs take the same paths
+    endif()
     string(REPLACE "." ";--dtype;" words ${check})
     train_mlp_command(command ${words} --device ${device})
     add_test(NAME examples.train_mlp.${check}.${device} COMMAND ${command})

@@ -24,8 +24,10 @@ wv_array *sampled(wv_dims shape, double low, double high, wv_dtype dtype) {
     state = state * 6364136223846793005U + 1442695040888963407U;
     parts[i] = low + (high - low) * (double)(state >> 11) * 0x1p-53;
   }
-  wv_array *a =
-      wv_astype(s, wv_from_host(s, parts, shape, is_complex(dtype) ? WV_COMPLEX128 : WV_FLOAT64), dtype);
+  wv_scope *host = wv_scope_open("cpu");
+  wv_array *wide = wv_from_host(host, parts, shape, is_complex(dtype) ? WV_COMPLEX128 : WV_FLOAT64);
+  wv_array *a = wv_hold(s, wv_astype(host, wide, dtype));
+  wv_scope_close(host);
   assert_ok(wv_eval(WV_ARRAYS(a)));
   return a;
 }
@@ -61,12 +63,12 @@ static wv_array *value_at(const problem *p, int order, wv_array *const *x) {
   return slope;
 }
 
-/* The weighted value, with one part of one input moved. */
+/* The weighted value, with one part of one input moved. There are many, so they are computed on the CPU. */
 static double moved_value(const problem *p, int order, wv_array *const *x, size_t input, size_t part,
                           double by) {
   double parts[MAX_PARTS], weights[MAX_PARTS] = {1}, total = 0;
   wv_scope *outer = s;
-  s = wv_scope_open(wv_scope_device(outer));
+  s = wv_scope_open("cpu");
   wv_array *moved[MAX_INPUTS];
   for (size_t i = 0; i < p->count; i++) moved[i] = x[i];
   (void)read_parts(x[input], parts);

@@ -9,7 +9,7 @@
 /* A function of some arrays, built in the test's scope. `variant` is the caller's. */
 typedef wv_array *formula(wv_array *const *x, int variant);
 
-/* A stored array of seeded values between low and high, in each part if complex. */
+/* An array on the CPU of seeded values between low and high, in each part if complex. */
 wv_array *sampled(wv_dims shape, double low, double high, wv_dtype dtype);
 
 static inline wv_array *reals(wv_dims shape) { return sampled(shape, -2, 2, WV_FLOAT64); }
