@@ -227,7 +227,7 @@ static const reference references[BENCH_WORKLOADS] = {
     {"cumsum", cumsum},
     {"sort", sort},
     {"matmul", matmul},
-    {"matmul_bf16", matmul},
+    {"matmul_f32", matmul},
     {"matvec", matmul},
     {"vecmat", matmul},
 };

@@ -1,5 +1,7 @@
 #include "workloads.h"
 
+#include <string.h>
+
 static wv_array *times(wv_scope *s, double factor, wv_array *a) {
   return wv_multiply(s, wv_float(s, factor), a);
 }
@@ -134,8 +136,8 @@ static const struct {
     {{1024, 1024, 1024},       {"tiny", tiny, false, 2, 1, {F32(N), F32(N)}, {F32(N)}}},
     {{64 * MI, 8 * MI, 65536}, {"cumsum", cumsum, false, 1, 1, {F32(N)}, {F32(N)}}},
     {{16 * MI, 2 * MI, 5000},  {"sort", sort, false, 1, 1, {F32(N)}, {F32(N)}}},
-    {{4096, 1024, 70},         {"matmul", matmul, false, 2, 1, {F32(N, N), F32(N, N)}, {F32(N, N)}}},
-    {{4096, 1024, 70},         {"matmul_bf16", matmul, false, 2, 1, {BF16(N, N), BF16(N, N)}, {BF16(N, N)}}},
+    {{4096, 1024, 70},         {"matmul", matmul, false, 2, 1, {BF16(N, N), BF16(N, N)}, {BF16(N, N)}}},
+    {{4096, 256, 70},          {"matmul_f32", matmul, false, 2, 1, {F32(N, N), F32(N, N)}, {F32(N, N)}}},
     {{16384, 2048, 16},        {"matvec", matmul, false, 2, 1, {F32(N, 8192), F32(8192)}, {F32(N)}}},
     {{32768, 4096, 16},        {"vecmat", matmul, false, 2, 1, {BF16(N), BF16(N, 8192)}, {BF16(8192)}}},
 };
@@ -151,6 +153,9 @@ bench_workload bench_workload_at(size_t index, bench_size size) {
   bench_workload workload = table[index].workload;
   set_side(workload.inputs, workload.input_count, table[index].n[size]);
   set_side(workload.outputs, workload.output_count, table[index].n[size]);
+  /* Each device multiplies what it is built for, and a CPU's BLAS has no 16-bit floats. */
+  if (size == BENCH_SIZE_CPU && strcmp(workload.name, "matmul") == 0)
+    workload.inputs[0].dtype = workload.inputs[1].dtype = workload.outputs[0].dtype = WV_FLOAT32;
   return workload;
 }
 

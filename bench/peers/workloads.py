@@ -69,7 +69,7 @@ def workloads(on_gpu: bool) -> dict[str, Workload]:
     """Every workload by name, at the GPU's sizes or the CPU's."""
     f16, bf16, f32, c64, i64 = map(_operands, ("float16", "bfloat16", "float32", "complex64", "int64"))
     k = 8 if on_gpu else 1
-    side = 4096 if on_gpu else 1024
+    square, single = (bf16(4096, 4096), f32(4096, 4096)) if on_gpu else (f32(1024, 1024), f32(256, 256))
     points = 65536 if on_gpu else 1024
     wide, tall, rows = bf16(2048 * k, 8192), bf16(16384 * k, 1024), bf16(8192 * k, 2048)
     batch = f16(16 * k, 32, 255, 127)
@@ -104,8 +104,8 @@ def workloads(on_gpu: bool) -> dict[str, Workload]:
         "tiny": Workload(tiny, [f32(1024)] * 2, [f32(1024)]),
         "cumsum": Workload(lambda lib, x: (lib.xp.cumsum(x, 0),), [f32(8 * k * MI)], [f32(8 * k * MI)]),
         "sort": Workload(lambda lib, x: (lib.sort(x),), [f32(2 * k * MI)], [f32(2 * k * MI)]),
-        "matmul": Workload(matmul, [f32(side, side)] * 2, [f32(side, side)]),
-        "matmul_bf16": Workload(matmul, [bf16(side, side)] * 2, [bf16(side, side)]),
+        "matmul": Workload(matmul, [square] * 2, [square]),
+        "matmul_f32": Workload(matmul, [single] * 2, [single]),
         "matvec": Workload(matmul, [f32(2048 * k, 8192), f32(8192)], [f32(2048 * k)]),
         "vecmat": Workload(matmul, [bf16(4096 * k), bf16(4096 * k, 8192)], [bf16(8192)]),
     }

@@ -44,10 +44,10 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
                           shape, inputs, 2);
 }
 
-/* Whether a is no view that would have to be copied to put all its rows in one matrix. */
+/* False if putting all the rows in one matrix is known to need a copy. */
 static bool rows_follow_each_other(wv_array *a) {
-  if (a->kind != WVI_NODE_VIEW) return true;
-  const int64_t *strides = wvi_view_strides(a);
+  if (a->kind != WVI_NODE_VIEW && a->kind != WVI_NODE_DATA) return true;
+  const int64_t *strides = a->kind == WVI_NODE_VIEW ? wvi_view_strides(a) : wvi_stored_strides(a);
   for (int i = 0; i + 2 < a->rank; i++)
     if (strides[i] != strides[i + 1] * wvi_shape(a)[i + 1]) return false;
   return true;

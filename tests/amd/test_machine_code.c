@@ -63,7 +63,7 @@ static void test_workload(void **state) {
   assert_ok(wv_scope_close(s));
   assert_true(kernel_count > kernels_before);
   const bool has_units = strcmp(target, "gfx906") != 0 && strncmp(target, "gfx10", 5) != 0;
-  assert_int_equal(matrix_kernels, has_units && strcmp(workload->name, "matmul_bf16") == 0);
+  assert_int_equal(matrix_kernels, has_units && strcmp(workload->name, "matmul") == 0);
   if (wide_loads < large_inputs) fail_msg("%d 16-byte loads for %d large inputs", wide_loads, large_inputs);
 }
 

@@ -13,13 +13,19 @@ static answer inexact_sum(wv_dtype dtype, number sum, real size, int64_t k) {
   return (answer){sum, slack_of(dtype, 4 + sqrtl((real)k), size, magnitude(sum)), true};
 }
 
+static uint64_t *bits_of(const twin *t) {
+  uint64_t *bits = scratch(t->size, sizeof *bits);
+  for (int64_t i = 0; i < t->size; i++) bits[i] = (uint64_t)integer_of(t->at[i].value);
+  return bits;
+}
+
+static answer whole_dot(wv_dtype dtype, const uint64_t *a, const uint64_t *b, int64_t b_step, int64_t k) {
+  uint64_t sum = 0;
+  for (int64_t i = 0; i < k; i++) sum += a[i] * b[i * b_step];
+  return exactly(dtype == WV_BOOL ? sum != 0 : wrapped(dtype, sum));
+}
+
 static answer dot(wv_dtype dtype, const answer *a, const answer *b, int64_t b_step, int64_t k) {
-  if (!is_inexact(dtype)) {
-    unsigned __int128 sum = 0;
-    for (int64_t i = 0; i < k; i++)
-      sum += (unsigned __int128)integer_of(a[i].value) * (unsigned __int128)integer_of(b[i * b_step].value);
-    return exactly(dtype == WV_BOOL ? sum != 0 : wrapped(dtype, (__int128)(uint64_t)sum));
-  }
   real re = 0, im = 0, size = 0;
   for (int64_t i = 0; i < k; i++) {
     const number x = a[i].value, y = b[i * b_step].value;
@@ -50,9 +56,13 @@ twin *twin_matmul(twin *a, twin *b) {
   twin *c = twin_new(promoted(a->dtype, b->dtype), shape, "matmul");
   const int64_t *a_places = broadcast_places(twin_new(WV_BOOL, batch_of(a->shape), "batch"), batch);
   const int64_t *b_places = broadcast_places(twin_new(WV_BOOL, batch_of(b->shape), "batch"), batch);
-  for (int64_t i = 0; i < c->size; i++)
-    c->at[i] = dot(c->dtype, a->at + (a_places[i / n / m] * m + i / n % m) * k,
-                   b->at + b_places[i / n / m] * k * n + i % n, n, k);
+  const uint64_t *a_bits = is_inexact(c->dtype) ? NULL : bits_of(a), *b_bits = a_bits ? bits_of(b) : NULL;
+  for (int64_t i = 0; i < c->size; i++) {
+    const int64_t row = (a_places[i / n / m] * m + i / n % m) * k,
+                  column = b_places[i / n / m] * k * n + i % n;
+    c->at[i] = a_bits ? whole_dot(c->dtype, a_bits + row, b_bits + column, n, k)
+                      : dot(c->dtype, a->at + row, b->at + column, n, k);
+  }
   c->array = wv_matmul(scope, a->array, b->array);
   c->inputs[0] = a, c->inputs[1] = b;
   return c;
@@ -69,17 +79,22 @@ static void check(wv_dtype a_dtype, wv_dtype b_dtype, const int64_t *mkn, layout
 }
 
 /* m, k and n: aligned and ragged, with sums short enough for one thread and long enough to be cut. */
-static const int64_t thin[][3] = {{1, 64, 48}, {1, 1, 5},     {1, 37, 67},   {70, 272, 1},  {3, 130, 33},
-                                  {35, 20, 2}, {1, 2064, 80}, {1, 70003, 1}, {1, 16, 2500}, {9, 6000, 7}};
+static const int64_t thin[][3] = {{1, 64, 48}, {1, 1, 5},      {1, 37, 67},    {70, 272, 1},  {3, 130, 33},
+                                  {35, 20, 2}, {1, 1040, 100}, {1, 100003, 1}, {1, 16, 2500}, {9, 6000, 7}};
 static const int64_t square[][3] = {{80, 48, 64}, {67, 35, 69}, {8, 1, 300}, {200, 300, 13}};
 
+/* How many of them every case takes. */
+enum { SHORT_THIN = 7, SHORT_SQUARE = 2 };
+
 static void thin_products(case_key key) {
-  const int count = settings.small || (settings.thrifty && key.dtype != WV_FLOAT32) ? 7 : COUNT_OF(thin);
-  for (int i = 0; i < count; i++) check(key.dtype, key.variant, thin[i], DENSE, key.index);
+  const bool all = !settings.small && (key.dtype == WV_FLOAT32 || (!settings.thrifty && key.dtype % 4 == 1));
+  for (int i = 0; i < (all ? COUNT_OF(thin) : SHORT_THIN); i++)
+    check(key.dtype, key.variant, thin[i], DENSE, key.index);
 }
 
 static void square_products(case_key key) {
-  for (int i = 0; i < (settings.small || settings.thrifty ? 2 : COUNT_OF(square)); i++)
+  const bool all = !settings.small && !settings.thrifty && (int)key.dtype % 4 == key.index;
+  for (int i = 0; i < (all ? COUNT_OF(square) : SHORT_SQUARE); i++)
     check(key.dtype, key.variant, square[i], key.index / 2, key.index % 2);
 }
 

@@ -30,6 +30,11 @@ typedef struct {
   const wvi_product *p;
 } request;
 
+static void show_refusal(wvi_gpu *gpu) {
+  if (wvi_gpu_shows_launches(gpu))
+    (void)fprintf(stderr, "weave: %s: %s\n", gpu->device.name, wv_last_error());
+}
+
 static bool has_lines(int64_t along, int64_t apart, int64_t length) {
   return along == 1 && apart >= length && apart <= INT32_MAX;
 }
@@ -128,6 +133,9 @@ static wv_status run_trial(request r, wvi_buffer *buffer, char *host, verdict *o
   const bool ran = r.gpu->platform->within(r.gpu->context, multiply, &r) == WV_OK;
   WVI_TRY(wvi_buffer_read(buffer, RESULTS_AT, host, buffer->bytes - RESULTS_AT));
   *out = ran && trial_is_right(host, to) ? RIGHT : UNFIT;
+  if (ran && *out == UNFIT)
+    wvi_set_error("%s got a product of %s wrong", r.blas->library->name, wvi_dtypes[from].name);
+  if (*out == UNFIT) show_refusal(r.gpu);
   return WV_OK;
 }
 
@@ -153,7 +161,11 @@ static card_blas *blas_of(wvi_gpu *gpu) {
   if (made) {
     const wvi_vendor_blas *library = gpu->card.nvidia ? &wvi_cublas : &wvi_rocblas;
     pthread_mutex_init(&made->lock, NULL);
-    if (gpu->platform->within && wvi_blas_wanted() && library->load(gpu) == WV_OK) made->library = library;
+    const bool wanted = gpu->platform->within && wvi_blas_wanted();
+    if (wanted && library->load(gpu) == WV_OK)
+      made->library = library;
+    else if (wanted)
+      show_refusal(gpu);
     gpu->blas = made;
   }
   pthread_mutex_unlock(&lock);

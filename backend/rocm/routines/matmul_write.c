@@ -26,7 +26,7 @@ static void write_arithmetic(wvi_text *text, const wvi_card *card, wv_dtype dtyp
   if (wvi_is_inexact(sum) && !card->nvidia) wvi_paste(text, wvi_amd_math_code);
   if (!wvi_is_complex(sum)) return;
   wvi_paste(text, wvi_scalar_float_code);
-  wvi_line(text, "#undef T\n#define T %s", wvi_storage_type(sum));
+  wvi_line(text, "#undef T\n#define T %s", wvi_storage_type((int)sum));
   wvi_paste(text, wvi_scalar_complex_code);
 }
 
