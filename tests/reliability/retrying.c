@@ -6,7 +6,7 @@
 #include "refusals.h"
 #include "tests/core/checks.h"
 
-static _Thread_local bool inside, counting;
+static _Thread_local bool inside, measuring;
 static long recoveries;
 
 /* These cases want all the readers of a float to see the same last bit, which holds only within one
@@ -22,15 +22,15 @@ int64_t __real_wv_stat(const char *device, wv_stat_id which);
 /* A recovery changes the counts of kernels and bytes, so an evaluation that follows a look at them is spared.
  */
 int64_t __wrap_wv_stat(const char *device, wv_stat_id which) {
-  counting = true;
+  measuring = true;
   return __real_wv_stat(device, which);
 }
 
 /* What an attempt has stored stays stored, so the failures fall ever further into the graph. */
 wv_status __wrap_wv_eval(wv_array *const *arrays, size_t count) {
   static unsigned seed;
-  const bool spared = inside || counting;
-  counting = false;
+  const bool spared = inside || measuring;
+  measuring = false;
   if (spared) return __real_wv_eval(arrays, count);
   inside = true;
   wv_status status = WV_OK;
