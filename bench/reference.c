@@ -200,6 +200,52 @@ static bench_expected matmul(const subject *of, int64_t i) {
   return bench_expect_sum(terms, of->dtype);
 }
 
+/* An int64 input holds places along the first input's first axis, all equally likely. */
+static int64_t index_at(const bench_workload *workload, int64_t i) {
+  return (int64_t)(bench_hash((uint64_t)i) % (uint64_t)workload->inputs[0].shape.at[0]);
+}
+
+static wv_array *upload_indices(wv_scope *s, const bench_workload *workload, wv_dims shape) {
+  const int64_t count = bench_elements(shape);
+  int64_t *indices = bench_allocate((size_t)count * sizeof *indices);
+  for (int64_t i = 0; i < count; i++) indices[i] = index_at(workload, i);
+  wv_array *array = wv_from_host(s, indices, shape, WV_INT64);
+  free(indices);
+  return array;
+}
+
+static bench_expected embedding(const subject *of, int64_t i) {
+  const int64_t width = sides(of, 0)[1];
+  return (bench_expected){at(of, 0, index_at(of->workload, i / width) * width + i % width), 0};
+}
+
+static bench_expected scatter_add(const subject *of, int64_t i) {
+  /* A chain through the updates of each row, kept for the next element. The rows' starts come first. */
+  static int64_t *links, chained_rows, chained_count;
+  const int64_t rows = sides(of, 0)[0], width = bench_elements(of->workload->inputs[0].shape) / rows;
+  const int64_t count = bench_elements(of->workload->inputs[1].shape);
+  if (rows != chained_rows || count != chained_count) {
+    free(links);
+    links = bench_allocate((size_t)(rows + count) * sizeof *links);
+    memset(links, -1, (size_t)rows * sizeof *links);
+    for (int64_t update = 0; update < count; update++) {
+      int64_t *start = &links[index_at(of->workload, update)];
+      links[rows + update] = *start;
+      *start = update;
+    }
+    chained_rows = rows;
+    chained_count = count;
+  }
+  bench_summary terms = {.count = 1, .sum = at(of, 0, i), .sum_of_squares = at(of, 0, i) * at(of, 0, i)};
+  for (int64_t update = links[i / width]; update >= 0; update = links[rows + update]) {
+    const double term = at(of, 2, update * width + i % width);
+    terms.count++;
+    terms.sum += term;
+    terms.sum_of_squares += term * term;
+  }
+  return bench_expect_sum(terms, of->dtype);
+}
+
 typedef struct {
   const char *name;
   bench_expected (*expect)(const subject *of, int64_t index);
@@ -230,6 +276,9 @@ static const reference references[BENCH_WORKLOADS] = {
     {"matmul_f32", matmul},
     {"matvec", matmul},
     {"vecmat", matmul},
+    {"embedding", embedding},
+    {"scatter_add", scatter_add},
+    {"scatter_bins", scatter_add},
 };
 
 static bench_expected expect(const void *context, int64_t index) {
@@ -241,7 +290,9 @@ static bench_expected expect(const void *context, int64_t index) {
 
 void bench_make_inputs(wv_scope *s, const bench_workload *workload, wv_array **in) {
   for (size_t i = 0; i < workload->input_count; i++)
-    in[i] = bench_upload(s, data_of(workload, i), workload->inputs[i].shape);
+    in[i] = workload->inputs[i].dtype == WV_INT64
+                ? upload_indices(s, workload, workload->inputs[i].shape)
+                : bench_upload(s, data_of(workload, i), workload->inputs[i].shape);
 }
 
 const char *bench_check_workload(const bench_workload *workload, wv_array *const *out) {

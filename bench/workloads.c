@@ -94,6 +94,14 @@ static void tiny(wv_scope *s, wv_array *const *in, wv_array **out) {
   out[0] = x;
 }
 
+static void embedding(wv_scope *s, wv_array *const *in, wv_array **out) {
+  out[0] = wv_take(s, in[0], in[1], 0);
+}
+
+static void scatter_add(wv_scope *s, wv_array *const *in, wv_array **out) {
+  out[0] = wv_scatter_add(s, in[0], in[1], in[2], 0, WV_SCATTER_SHARED);
+}
+
 enum { MI = 1 << 20, N = -1 /* in a shape: the side that depends on bench_size */ };
 
 /* WV_DIMS is a compound literal, which cannot initialise a static table. */
@@ -140,6 +148,12 @@ static const struct {
     {{4096, 256, 70},          {"matmul_f32", matmul, false, 2, 1, {F32(N, N), F32(N, N)}, {F32(N, N)}}},
     {{16384, 2048, 16},        {"matvec", matmul, false, 2, 1, {F32(N, 8192), F32(8192)}, {F32(N)}}},
     {{32768, 4096, 16},        {"vecmat", matmul, false, 2, 1, {BF16(N), BF16(N, 8192)}, {BF16(8192)}}},
+    {{32768, 4096, 16},        {"embedding", embedding, false, 2, 1, {BF16(N, 2048), I64(4, N)},
+                                {BF16(4, N, 2048)}}},
+    {{4096, 512, 8},           {"scatter_add", scatter_add, false, 3, 1,
+                                {F32(N, 1024), I64(32, N), F32(32, N, 1024)}, {F32(N, 1024)}}},
+    {{16 * MI, 2 * MI, 8192},  {"scatter_bins", scatter_add, false, 3, 1, {F32(1024), I64(N), F32(N)},
+                                {F32(1024)}}},
 };
 /* clang-format on */
 

@@ -34,6 +34,12 @@ class Jax(Library):
 
         return self.jax.jit(cut)(self.pool, self.start)
 
+    def indices(self, operand: Operand, size: int) -> Array:
+        return self.jax.random.randint(self.jax.random.key(1), operand.shape, 0, size)
+
+    def add_at(self, x: Array, ids: Array, updates: Array) -> Array:
+        return x.at[ids].add(updates)
+
     def contiguous(self, x: Array) -> Array:
         return x  # XLA returns row-major results unless it is told otherwise
 

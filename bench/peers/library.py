@@ -35,6 +35,14 @@ class Library(ABC):
         """Standard normal data, made on the device."""
 
     @abstractmethod
+    def indices(self, operand: Operand, size: int) -> Array:
+        """Integers below size, all equally likely, of the library's usual type for indices."""
+
+    @abstractmethod
+    def add_at(self, x: Array, ids: Array, updates: Array) -> Array:
+        """A new array: x with the updates added at these places of its first axis, which may repeat."""
+
+    @abstractmethod
     def contiguous(self, x: Array) -> Array:
         """The same values, row-major."""
 
@@ -73,3 +81,6 @@ class Library(ABC):
 
     def row_max(self, x: Array) -> Array:
         return self.xp.max(x, axis=-1, keepdims=True)
+
+    def take_rows(self, x: Array, ids: Array) -> Array:
+        return self.xp.take(x, ids, axis=0)

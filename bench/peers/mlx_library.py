@@ -16,6 +16,12 @@ class Mlx(Library):
             values = values + 1j * self.xp.random.normal(operand.shape)
         return values.astype(getattr(self.xp, operand.dtype))
 
+    def indices(self, operand: Operand, size: int) -> Array:
+        return self.xp.random.randint(0, size, operand.shape)
+
+    def add_at(self, x: Array, ids: Array, updates: Array) -> Array:
+        return x.at[ids].add(updates)
+
     def contiguous(self, x: Array) -> Array:
         return self.xp.contiguous(x)
 

@@ -19,6 +19,14 @@ class NumPy(Library):
             values = values + 1j * self.generator.standard_normal(operand.shape, dtype="float32")
         return values.astype(operand.dtype)
 
+    def indices(self, operand: Operand, size: int) -> Array:
+        return self.generator.integers(size, size=operand.shape)
+
+    def add_at(self, x: Array, ids: Array, updates: Array) -> Array:
+        result = x.copy()
+        self.xp.add.at(result, ids, updates)
+        return result
+
     def contiguous(self, x: Array) -> Array:
         return self.xp.ascontiguousarray(x)
 

@@ -15,6 +15,14 @@ class Torch(Library):
     def random(self, operand: Operand) -> Array:
         return self.xp.randn(operand.shape, dtype=getattr(self.xp, operand.dtype), device=self.device)
 
+    def indices(self, operand: Operand, size: int) -> Array:
+        return self.xp.randint(size, operand.shape, device=self.device)
+
+    def add_at(self, x: Array, ids: Array, updates: Array) -> Array:
+        if x.ndim == 1:
+            return x.scatter_add(0, ids, updates)
+        return x.index_add(0, ids.flatten(), updates.flatten(0, ids.ndim - 1))
+
     def contiguous(self, x: Array) -> Array:
         return x.contiguous()
 
@@ -57,3 +65,6 @@ class Torch(Library):
 
     def row_max(self, x: Array) -> Array:
         return x.amax(-1, keepdim=True)
+
+    def take_rows(self, x: Array, ids: Array) -> Array:
+        return self.xp.nn.functional.embedding(ids, x)

@@ -65,7 +65,10 @@ def time_batch(lib: Library, function: Function, inputs: tuple[Array, ...], call
 
 def measure(lib: Library, function: Function, workload: Workload, batch_seconds: float) -> dict[str, Any]:
     """Times the first call and then, unless batch_seconds is 0, the median of warm batches."""
-    inputs = tuple(lib.random(operand) for operand in workload.inputs)
+    inputs = tuple(
+        lib.indices(operand, workload.inputs[0].shape[0]) if operand.dtype == "int64" else lib.random(operand)
+        for operand in workload.inputs
+    )
     lib.wait(inputs)
     start = time.perf_counter()
     results = function(*inputs)

@@ -61,6 +61,10 @@ def matmul(_: Library, a: Array, b: Array) -> Results:
     return (a @ b,)
 
 
+def scatter_add(lib: Library, a: Array, ids: Array, updates: Array) -> Results:
+    return (lib.add_at(a, ids, updates),)
+
+
 def _operands(dtype: str) -> Callable[..., Operand]:
     return lambda *shape: Operand(dtype, shape)
 
@@ -108,4 +112,13 @@ def workloads(on_gpu: bool) -> dict[str, Workload]:
         "matmul_f32": Workload(matmul, [single] * 2, [single]),
         "matvec": Workload(matmul, [f32(2048 * k, 8192), f32(8192)], [f32(2048 * k)]),
         "vecmat": Workload(matmul, [bf16(4096 * k), bf16(4096 * k, 8192)], [bf16(8192)]),
+        "embedding": Workload(
+            lambda lib, table, ids: (lib.take_rows(table, ids),),
+            [bf16(4096 * k, 2048), i64(4, 4096 * k)],
+            [bf16(4, 4096 * k, 2048)],
+        ),
+        "scatter_add": Workload(
+            scatter_add, [f32(512 * k, 1024), i64(32, 512 * k), f32(32, 512 * k, 1024)], [f32(512 * k, 1024)]
+        ),
+        "scatter_bins": Workload(scatter_add, [f32(1024), i64(2 * k * MI), f32(2 * k * MI)], [f32(1024)]),
     }

@@ -6,8 +6,8 @@
 #include "backend/rocm/write/source.h"
 
 wvi_index_form wvi_index_form_of(const wvi_index_space *space, int operands, const wvi_card *card) {
-  bool wide =
-      space->points >= WVI_NARROW_LIMIT || wvi_ceil_div(space->points, WVI_INDEX_THREADS) > card->max_blocks;
+  bool wide = space->points >= WVI_NARROW_LIMIT || wvi_forces_wide(card) ||
+              wvi_ceil_div(space->points, WVI_INDEX_THREADS) > card->max_blocks;
   for (int i = 0; i < operands; i++) {
     int64_t reach = i == WVI_TABLE ? llabs(space->axis_stride) * (space->axis_size - 1) : 0;
     for (int d = 0; d < space->rank; d++)
