@@ -57,6 +57,9 @@ typedef struct {
 /* Copies exactly the tile's elements. At most one side has a table of lanes, and then the other is dense. */
 typedef void wvi_move(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height);
 
+/* Results of this size would not stay in the cache anyway. */
+#define WVI_STREAMED_BYTES ((size_t)8 << 20)
+
 #define WVI_FOLD_COUNT (WVI_OP_COMBINE - WVI_OP_SUM)
 
 /* Indexed by the type of the last argument, except where noted. */

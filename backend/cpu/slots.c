@@ -5,7 +5,6 @@
 
 #define NONE (-1)
 #define CACHE_LINE 64
-#define STREAMED_BYTES ((size_t)8 << 20) /* results of this size would not stay in the cache anyway */
 
 /* A value that a repeated section takes from outside must last to the end of that section. */
 void wvi_find_last_uses(wvi_program *program) {
@@ -63,7 +62,7 @@ void wvi_place_results(wvi_program *program) {
   for (int i = 0; i < p->length; i++)
     if (p->code[i].action == WVI_DO_STORE)
       bytes += wvi_footprint(p->launch, p->code[i].operand) * p->code[i].size;
-  p->streams = bytes >= STREAMED_BYTES;
+  p->streams = bytes >= WVI_STREAMED_BYTES;
   for (int s = 0; s < p->section_count; s++)
     for (int i = p->section_start[s]; i < p->section_start[s + 1]; i++)
       if (p->code[i].action == WVI_DO_STORE) place_result(p, i, s, p->streams);

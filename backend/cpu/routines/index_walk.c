@@ -41,11 +41,29 @@ ALWAYS_INLINE uint64_t index_at(const void *indices, int64_t at, wv_dtype dtype)
   }
 }
 
+/* The usual case, in a loop without branches that the compiler vectorises. False if an index is negative or
+ * out of range. */
+ALWAYS_INLINE bool find_plain_places(const wvi_index_walk *walk, wvi_index_batch *batch, wv_dtype dtype) {
+  const int64_t size = wvi_dtypes[dtype].size, count = batch->count;
+  const char *indices = walk->space->data[WVI_INDICES] + walk->starts[WVI_INDICES] * size;
+  const uint64_t start = (uint64_t)walk->starts[WVI_TABLE], last = (uint64_t)walk->space->axis_size - 1;
+  int64_t *restrict places = batch->places;
+  uint64_t signs = 0;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i++) {
+    const uint64_t index = index_at(indices, i, dtype);
+    signs |= index | (last - index);
+    places[i] = (int64_t)(start + index);
+  }
+  return !(signs >> 63);
+}
+
 ALWAYS_INLINE bool find_places_as(wvi_index_walk *walk, wvi_index_batch *batch, wv_dtype dtype) {
   const wvi_index_space *space = walk->space;
   const int64_t *strides = space->dims[space->rank - 1].strides;
   const int64_t count = batch->count, step = strides[WVI_INDICES], table_step = strides[WVI_TABLE];
   const int64_t axis_stride = space->axis_stride;
+  if (step == 1 && table_step == 0 && axis_stride == 1 && find_plain_places(walk, batch, dtype)) return true;
   const uint64_t size = (uint64_t)space->axis_size;
   const void *indices = space->data[WVI_INDICES];
   const bool is_signed = dtype <= WV_INT64;
@@ -83,6 +101,7 @@ bool wvi_index_walk_next(wvi_index_walk *walk, wvi_index_batch *out) {
   if (!out->count || !find_places(walk, out)) return false;
   memcpy(out->starts, walk->starts, sizeof out->starts);
   advance(walk, out->count);
+
   return true;
 }
 

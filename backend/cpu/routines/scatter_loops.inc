@@ -2,6 +2,8 @@
 
 ALWAYS_INLINE void FN(merge_scattered)(T (*merge)(T, T), T *restrict table, const int64_t *places,
                                        const T *values, int64_t step, int64_t count) {
+
+#pragma GCC unroll 4
   for (int64_t i = 0; i < count; i++) table[places[i]] = merge(table[places[i]], values[i * step]);
 }
 
