@@ -60,6 +60,7 @@ if(COMGR_INCLUDE_DIR)
   target_link_libraries(code_object PRIVATE weave_internal)
   add_vendor_program(hiprtc code_object)
   add_vendor_program(custom code_object test_core_checks)
+  add_vendor_program(index code_object)
   add_vendor_program(machine_code code_object test_operators weave_bench_workloads)
   add_vendor_program(sort code_object)
 endif()
@@ -113,6 +114,9 @@ add_vendor_test(module.moved HIP module_runtime
                 COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/test_moved_module.sh ${CMAKE_COMMAND}
                         ${PROJECT_BINARY_DIR}/backend/rocm/module $<TARGET_FILE:test_amd_module>)
 
+add_vendor_test(hip5.gfx90a.index NEEDS COMGR_INCLUDE_DIR HIP HIP5_LIBRARY COMMAND test_amd_index gfx90a)
+add_vendor_test(hip6.gfx1201.index NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_index gfx1201 wide)
+add_vendor_test(nvrtc.sm_90.index NEEDS COMGR_INCLUDE_DIR NVRTC_LIBRARY COMMAND test_amd_index sm_90)
 add_vendor_test(doctor.compiler HIP HIP6_LIBRARY COMMAND ${doctor_test} compiler)
 add_vendor_test(hip5.gfx906.wide HIP HIP5_LIBRARY COMMAND test_amd_wide gfx906)
 add_vendor_test(hip6.gfx1201.wide HIP HIP6_LIBRARY COMMAND test_amd_wide gfx1201)
