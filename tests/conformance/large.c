@@ -135,6 +135,47 @@ static void argmax(case_key key) {
   verify(twin_claim("sum", wv_sum(scope, x, WV_ALL_AXES, false), LISTED(WV_UINT64, WV_NO_DIMS, 2)));
 }
 
+/* Takes the rows in reverse, and then puts them back among the very ones that it took. */
+static void take_and_scatter(case_key key) {
+  const matrix m = lazy_matrix(key.index);
+  matrix reversed = m;
+  reversed.down = scratch(m.rows, 1);
+  for (int64_t r = 0; r < m.rows; r++) reversed.down[r] = m.down[m.rows - 1 - r];
+  wv_array *order = wv_arange(scope, -1, (double)(-1 - m.rows), -1, WV_INT64);
+  wv_array *taken = wv_take(scope, m.array, order, 0);
+  check_matrix("take", taken, &reversed, 1, 0);
+  wv_array *ones = wv_ones(scope, wv_shape(taken), WV_UINT8);
+  const wv_scatter_mode mode = key.index ? WV_SCATTER_SHARED : WV_SCATTER_EXCLUSIVE;
+  check_matrix("scatter_add", wv_scatter_add(scope, ones, order, taken, 0, mode), &m, 1, 1);
+}
+
+/* Places past the limit, one of which has the low bits of another. */
+static void far_indices(case_key key) {
+  const int64_t count = sizes[key.index].rows * sizes[key.index].columns,
+                far = (INT64_C(1) << (31 + key.index)) + 5;
+  wv_array *indices = LISTED(WV_INT64, WV_DIMS(5), far, 5, -1, far, count - 1)->array;
+  wv_array *updates = LISTED(WV_UINT8, WV_DIMS(5), 1, 2, 4, 8, 16)->array;
+  wv_array *x = wv_scatter_add(scope, wv_zeros(scope, WV_DIMS(count), WV_UINT8), indices, updates, 0,
+                               WV_SCATTER_SHARED);
+  x = wv_scatter_add(scope, x, indices, updates, 0, WV_SCATTER_ATOMIC);
+  if (!computed(x, "scatter_add")) return;
+  verify(twin_claim("take", wv_take(scope, x, indices, 0), LISTED(WV_UINT8, WV_DIMS(5), 18, 4, 40, 18, 40)));
+  verify(twin_claim("sum", wv_sum(scope, x, WV_ALL_AXES, false), LISTED(WV_UINT64, WV_NO_DIMS, 62)));
+}
+
+static void histogram(case_key key) {
+  const matrix m = lazy_matrix(key.index);
+  if (!computed(m.array, "input")) return;
+  int64_t across[PERIOD] = {0};
+  twin *counts = twin_new(WV_INT64, WV_DIMS(2 * PERIOD), "counts");
+  for (int64_t c = 0; c < m.columns; c++) across[m.across[c]]++;
+  for (int64_t r = 0; r < m.rows; r++)
+    for (int value = 0; value < PERIOD; value++) counts->at[m.down[r] + value].value += (real)across[value];
+  wv_array *zeros = wv_zeros(scope, counts->shape, WV_INT64);
+  verify(twin_claim("histogram",
+                    wv_scatter_add(scope, zeros, m.array, wv_int(scope, 1), 0, WV_SCATTER_SHARED), counts));
+}
+
 /* 2^31 elements exactly, whose byte offsets pass 2^32. */
 static void float_ones(case_key key) {
   (void)key;
@@ -148,9 +189,16 @@ void add_large_cases(void) {
   static const struct {
     const char *name;
     void (*run)(case_key);
-  } kinds[] = {{"fill", fill},       {"broadcast", broadcast}, {"map", map},
-               {"reverse", reverse}, {"transpose", transpose}, {"sum", sum},
-               {"argmax", argmax}};
+  } kinds[] = {{"fill", fill},
+               {"broadcast", broadcast},
+               {"map", map},
+               {"reverse", reverse},
+               {"transpose", transpose},
+               {"sum", sum},
+               {"argmax", argmax},
+               {"take_and_scatter", take_and_scatter},
+               {"far_indices", far_indices},
+               {"histogram", histogram}};
   for (int size = 0; size < COUNT_OF(sizes); size++)
     for (int i = 0; i < COUNT_OF(kinds); i++)
       add_case(FULL_ONLY, kinds[i].run, (case_key){.index = size}, "large/%s/%s", sizes[size].name,
