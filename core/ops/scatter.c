@@ -137,9 +137,11 @@ static wv_array *scatter_contributions(wvi_call call, request r, const wv_operat
   wv_array *error = wvi_trace(call, op, &r.target, r.updates, WV_MERGE_APPLY, &traced), *states[WV_MAX_PARTS];
   if (error) return error;
   WVI_CHECK_INPUTS(call, r.indices);
-  wvi_lift(call, &traced, r.updates.at, states);
-  r.updates = (wvi_arrays){states, r.target.count};
-  WVI_CHECK_LIST(call, states, r.target.count);
+  if (op->apply) {
+    wvi_lift(call, &traced, r.updates.at, states);
+    r.updates = (wvi_arrays){states, r.target.count};
+    WVI_CHECK_LIST(call, states, r.target.count);
+  }
   return scatter_states(call, r, &traced.folding, results);
 }
 

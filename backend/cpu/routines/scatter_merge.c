@@ -22,7 +22,12 @@ static wvi_grid line(const char *data, wv_dtype dtype, int64_t step) {
   return (wvi_grid){.data = (char *)data, .lane = step * size_of(dtype)};
 }
 
-/* The cast loops work in whole vectors, so both of their sides are staged. */
+static void cast_vectors(char *to, wv_dtype to_dtype, const char *from, wv_dtype from_dtype, int64_t count) {
+  const wvi_view in = {.data = (char *)from, .mask = SIZE_MAX}, out = {.data = to, .mask = SIZE_MAX};
+  wvi_cpu_loops_in_use()->casts[to_dtype][from_dtype](&out, &in, &in, &in, (size_t)count, 1);
+}
+
+/* The cast loops work in whole vectors of up to 64 lanes, so what does not fill them is staged. */
 void wvi_cast_run(char *to, wv_dtype to_dtype, const char *from, wv_dtype from_dtype, int64_t step,
                   int64_t count) {
   if (to_dtype == from_dtype) {
@@ -30,13 +35,14 @@ void wvi_cast_run(char *to, wv_dtype to_dtype, const char *from, wv_dtype from_d
     return;
   }
   stage before, after;
-  const wvi_view in = {.data = before.bytes, .mask = SIZE_MAX}, out = {.data = after.bytes, .mask = SIZE_MAX};
-  for (int64_t done = 0, piece = 0; done < count; done += piece) {
+  int64_t done = step == 1 ? count & -64 : 0;
+  if (done) cast_vectors(to, to_dtype, from, from_dtype, done);
+  for (int64_t piece = 0; done < count; done += piece) {
     piece = staged_of(count - done, to_dtype, from_dtype);
-    move(from_dtype, line(in.data, from_dtype, 1),
+    move(from_dtype, line(before.bytes, from_dtype, 1),
          line(from + done * step * size_of(from_dtype), from_dtype, step), piece);
-    wvi_cpu_loops_in_use()->casts[to_dtype][from_dtype](&out, &in, &in, &in, (size_t)piece, 1);
-    memcpy(to + done * size_of(to_dtype), out.data, (size_t)(piece * size_of(to_dtype)));
+    cast_vectors(after.bytes, to_dtype, before.bytes, from_dtype, piece);
+    memcpy(to + done * size_of(to_dtype), after.bytes, (size_t)(piece * size_of(to_dtype)));
   }
 }
 
