@@ -31,7 +31,7 @@ static wv_status align_updates(const wv_array *updates, const wv_dims *full, wv_
 static wv_array *updates_on_axis(wvi_call call, const wv_array *a, const wv_array *indices, wv_array *updates,
                                  int axis) {
   WVI_CHECK_INPUTS(call, updates);
-  wv_dims full, own, merged = {.n = a->rank};
+  wv_dims full, own = {0}, merged = {.n = a->rank};
   WVI_REQUIRE(call, wvi_taken_shape(a, indices, axis, &full));
   WVI_REQUIRE(call, align_updates(updates, &full, &own));
   const bool varies = wvi_shape_size(indices->rank, own.at + axis) != 1;

@@ -24,7 +24,7 @@ static void write_atomics(wvi_text *text, const wvi_scatter_key *key, const wvi_
   const bool as_bits = !native || (key->op == WVI_SCATTER_ADD && !wvi_is_inexact(dtype));
   wvi_paste(text, card->nvidia ? wvi_atomics_nvidia_code : wvi_atomics_amd_code);
   wvi_line(text, "#define TARGET_BYTES %d\n#define WORD %s", wvi_dtypes[dtype].size,
-           !as_bits                     ? wvi_storage_type(dtype)
+           !as_bits                     ? wvi_dtypes[dtype].tag
            : wvi_dtypes[dtype].size > 4 ? "u64"
                                         : "u32");
   if (native) wvi_line(text, "#define NATIVE %s", native);

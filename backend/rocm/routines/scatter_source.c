@@ -92,7 +92,7 @@ static void write_unpack(wvi_text *text, const wvi_scatter_key *key, const uint8
   for (int p = 0; p < key->parts; p++) {
     const wv_dtype from = wvi_dtypes[dtypes[p]].compute, to = wvi_dtypes[key->table_dtypes[p]].compute;
     const wvi_phrase part = wvi_say("p%d", p);
-    wvi_line(text, "const %s %s = get_%s(raw + %d, i);", wvi_compute_type(from), part.s,
+    wvi_line(text, "const %s %s = get_%s(raw + %d, i);", wvi_compute_type(dtypes[p]), part.s,
              wvi_storage_type(dtypes[p]), first_word(key, dtypes, p));
     parts = wvi_say("%s%s%s", parts.s, p ? ", " : "",
                     from == to ? part.s : wvi_cast_expression(from, to, part.s).s);
