@@ -21,7 +21,8 @@ typedef struct {
   index_space space;
 } arguments;
 
-enum { GROUP = 4 }; /* the items whose loads are under way together */
+/* The items whose loads are under way together. */
+enum { GROUP = CARRIED ? 16 : 4, PARTIAL_GROUP = RUN * PARTS < 8 ? 8 / (RUN * PARTS) : 1 };
 
 typedef struct {
   idx number;
@@ -51,12 +52,37 @@ INLINE idx place_for(const arguments *args, const column *c, KEY key) {
   return (idx)key * args->key_stride + c->locs[TABLE];
 }
 
+INLINE KEY key_at(const arguments *args, idx level, idx item) {
+  return args->keys[item << (level * CHUNK_BITS)];
+}
+
+/* Where the key of a level's item `at` ends, or else `end`. Mostly it is one of the two extremes. */
+INLINE idx end_of_key(const arguments *args, KEY key, idx level, idx at, idx end) {
+  const KEY next = key_at(args, level, least(at + 1, end - 1)), last = key_at(args, level, end - 1);
+  if (last == key) return end;
+  if (next != key) return at + 1;
+  NO_UNROLL for (end--; end - at > 1;) {
+    const idx middle = at + (end - at) / 2;
+    if (key_at(args, level, middle) == key)
+      at = middle;
+    else
+      end = middle;
+  }
+  return end;
+}
+
 #if REPLACES
-INLINE void visit(const arguments *args, const column *c, idx item) {
-  if (item + 1 < args->count && args->keys[item + 1] == args->keys[item]) return;
-  u32 raw[UPDATE_WORDS];
-  load_item(args, c, args->payloads[item], raw);
-  store_targets(&args->of, place_for(args, c, args->keys[item]), raw);
+/* Of the items from `first` up to `end`, each that ends a segment is stored. */
+INLINE void run_task(const arguments *args, const column *c, idx first, idx end) {
+  const idx bound = least(end + 1, args->count);
+  NO_UNROLL while (first < end) {
+    const KEY key = args->keys[first];
+    first = end_of_key(args, key, 0, first, bound);
+    if (first > end) return;
+    u32 raw[UPDATE_WORDS];
+    load_item(args, c, args->payloads[first - 1], raw);
+    store_targets(&args->of, place_for(args, c, key), raw);
+  }
 }
 #else
 INLINE idx items_at(const arguments *args, idx level) {
@@ -69,59 +95,71 @@ INLINE fold_state *partial_at(const arguments *args, const column *c, idx level,
   return (fold_state *)args->partials + (i64)item * RUN * args->columns + c->number;
 }
 
-/* These two fold a level's items from `at` up to `end` while they have the key, and say whether all had. */
-INLINE int fold_updates(const arguments *args, const column *c, KEY key, idx at, idx end,
-                        fold_state *states) {
-  int more = 1;
-  NO_UNROLL for (idx group = at & -GROUP; more && group < end; group += GROUP) {
-    u32 keys[GROUP * sizeof(KEY) / 4], payloads[GROUP], raw[GROUP][UPDATE_WORDS];
-    int taken[GROUP];
-    load_aligned(keys, (const char *)(args->keys + group), sizeof keys, 16, sizeof keys);
-    load_chunk(payloads, (const char *)(args->payloads + group), 16);
-    UNROLL for (int j = 0; j < GROUP; j++) {
-      const int within = group + j >= at && group + j < end;
-      taken[j] = within && JOIN(get_, KEY)(keys, j) == key;
-      more = more && taken[j] == within;
-      if (taken[j]) load_item(args, c, payloads[j], raw[j]);
-    }
-    UNROLL for (int j = 0; j < GROUP; j++) if (taken[j]) fold_in(&args->of, states, raw[j]);
+/* These two fold a level's items from `at` up to `end`. The payloads have room for whole groups. */
+INLINE void fold_updates(const arguments *args, const column *c, idx at, idx end, fold_state *states) {
+  NO_UNROLL for (idx group = at & -GROUP; group < end; group += GROUP) {
+    u32 payloads[GROUP], raw[GROUP][UPDATE_WORDS];
+    load_aligned(payloads, (const char *)(args->payloads + group), 4 * GROUP, 16, 4 * GROUP);
+    UNROLL for (int j = 0; j < GROUP; j++) if (group + j >= at && group + j < end)
+        load_item(args, c, payloads[j], raw[j]);
+    UNROLL for (int j = 0; j < GROUP; j++) if (group + j >= at && group + j < end)
+        fold_in(&args->of, states, raw[j]);
   }
-  return more;
 }
 
-INLINE int fold_partials(const arguments *args, const column *c, KEY key, idx level, idx at, idx end,
-                         fold_state *states) {
-  const fold_state *partial = partial_at(args, c, level, at);
-  NO_UNROLL for (; at < end; at++, partial += (i64)RUN * args->columns) {
-    if (args->keys[at << (level * CHUNK_BITS)] != key) return 0;
-    UNROLL for (int i = 0; i < RUN; i++) states[i] =
-        fold_combine(states[i], partial[(i64)i * args->columns], args->of.constants);
+INLINE void fold_partials(const arguments *args, const column *c, idx level, idx at, idx end,
+                          fold_state *states) {
+  const fold_state *partials = partial_at(args, c, level, at);
+  const idx count = end - at;
+  NO_UNROLL for (idx group = 0; group < count; group += PARTIAL_GROUP) {
+    fold_state later[PARTIAL_GROUP * RUN];
+    UNROLL for (int i = 0; i < PARTIAL_GROUP * RUN; i++) later[i] =
+        partials[((i64)least(group + i / RUN, count - 1) * RUN + i % RUN) * args->columns];
+    UNROLL for (int i = 0; i < PARTIAL_GROUP * RUN; i++) if (group + i / RUN < count) states[i % RUN] =
+        fold_combine(states[i % RUN], later[i], args->of.constants);
   }
-  return 1;
 }
 
-/* A sweep visits the first item of each chunk, and the last launch every item. */
-INLINE void visit(const arguments *args, const column *c, idx item) {
-  const idx sorted = item << (args->level * CHUNK_BITS);
-  const KEY key = args->keys[sorted];
-  const idx continues = sorted > 0 && args->keys[sorted - 1] == key;
-  if (continues != args->sweeps) return;
-  fold_state states[RUN];
-  UNROLL for (int i = 0; i < RUN; i++) states[i] = fold_identity(args->of.constants);
-  if (!args->sweeps) load_states(&args->of, place_for(args, c, key), states);
-  NO_UNROLL for (idx level = args->level, at = item;; level++) {
+/* Folds from an item to the end of its segment, or in a sweep to that of its chunk. Returns the next item of
+ * its level that it has not reached. */
+INLINE idx fold_from(const arguments *args, const column *c, KEY key, idx at, fold_state *states) {
+  idx reached = 0;
+  NO_UNROLL for (idx level = args->level;; level++) {
     const idx count = items_at(args, level), next = (at >> CHUNK_BITS) + 1;
-    const idx end = level == args->top ? count : least(next << CHUNK_BITS, count);
-    const int more = level ? fold_partials(args, c, key, level, at, end, states)
-                           : fold_updates(args, c, key, at, end, states);
-    if (args->sweeps || !more || end == count) break;
+    const idx limit = level == args->top ? count : least(next << CHUNK_BITS, count);
+    const idx end = end_of_key(args, key, level, at, limit);
+    if (level)
+      fold_partials(args, c, level, at, end, states);
+    else
+      fold_updates(args, c, at, end, states);
+    if (level == args->level) reached = end;
+    if (args->sweeps || end < limit || end == count || key_at(args, level, end) != key) return reached;
     at = next;
   }
-  if (args->sweeps) {
-    fold_state *partial = partial_at(args, c, args->level + 1, item >> CHUNK_BITS);
-    UNROLL for (int i = 0; i < RUN; i++) partial[(i64)i * args->columns] = states[i];
-  } else {
-    store_states(&args->of, place_for(args, c, key), states);
+}
+
+/* A sweep's task is a chunk, of which it folds the start if a segment runs into it. Otherwise each segment
+ * that starts from `first` up to `end`, within a chunk, is folded into its target. */
+INLINE void run_task(const arguments *args, const column *c, idx first, idx end) {
+  const idx sorted = first << (args->level * CHUNK_BITS);
+  const int continues = args->keys[sorted - (sorted > 0)] == args->keys[sorted] && sorted > 0;
+  if (args->sweeps)
+    end = first + continues;
+  else if (continues)
+    first = end_of_key(args, args->keys[first], 0, first, end);
+  NO_UNROLL while (first < end) {
+    const KEY key = key_at(args, args->level, first);
+    fold_state states[RUN];
+    UNROLL for (int i = 0; i < RUN; i++) states[i] = fold_identity(args->of.constants);
+    if (!args->sweeps) load_states(&args->of, place_for(args, c, key), states);
+    const idx reached = fold_from(args, c, key, first, states);
+    if (args->sweeps) {
+      fold_state *partial = partial_at(args, c, args->level + 1, first >> CHUNK_BITS);
+      UNROLL for (int i = 0; i < RUN; i++) partial[(i64)i * args->columns] = states[i];
+    } else {
+      store_states(&args->of, place_for(args, c, key), states);
+    }
+    first = reached;
   }
 }
 #endif
@@ -136,6 +174,5 @@ INLINE void run_block(const arguments *args, idx block) {
   move_along(&args->space, ITEM_RANK, RANK - ITEM_RANK, c.number, c.locs);
 #endif
   const idx first = task * args->task_items;
-  const idx end = args->sweeps ? first + 1 : least(first + args->task_items, args->count);
-  NO_UNROLL for (idx item = first; item < end; item++) visit(args, &c, item);
+  run_task(args, &c, first, least(first + args->task_items, args->count));
 }

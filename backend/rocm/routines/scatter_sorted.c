@@ -13,6 +13,7 @@ enum {
   CHUNK = 1 << CHUNK_BITS,
   TOP_ITEMS = 2 * CHUNK, /* a level this short needs none above it */
   KEY_TURNS = 4,
+  THREADS_OF_UNIT = 1024, /* that keep a compute unit busy */
   MAX_PASS_ITEMS = 1 << 30,
   FREE_SCRATCH_BYTES = 1 << 20 /* however small the input is */
 };
@@ -31,7 +32,7 @@ typedef struct {
   const wvi_scatter_job *job;
   wvi_index_space space; /* the items' dimensions, and then the columns' */
   wvi_index_space items; /* only the first, with the table's strides in keys */
-  int64_t columns, key_stride;
+  int64_t columns, key_stride, key_count;
   int key_bits;
   bool lanes_on_tasks;
   int64_t partial_bytes; /* of one item above level 0 */
@@ -92,6 +93,7 @@ static void choose_keys(sorted_scatter *s) {
   int64_t highest = items->axis_stride * (items->axis_size - 1);
   for (int d = 0; d < items->rank; d++)
     highest += (items->dims[d].strides[WVI_TABLE] /= s->key_stride) * (items->dims[d].size - 1);
+  s->key_count = highest + 1;
   s->key_bits = 64 - __builtin_clzll((uint64_t)highest | 1);
 }
 
@@ -163,14 +165,23 @@ static wv_status queue_keys(const sorted_scatter *s, const pass *p) {
                         s->job->fault, wvi_ceil_div(range[1], (int64_t)WVI_INDEX_THREADS * KEY_TURNS));
 }
 
+/* A thread idles unless a segment starts among its items, so it gets about as many as a target has, as long
+ * as that leaves the card enough threads. No result depends on this. */
+static int64_t items_of_task(const sorted_scatter *s, int64_t count) {
+  const int64_t threads = (int64_t)((wvi_gpu *)s->job->device)->card.compute_units * THREADS_OF_UNIT;
+  int64_t items = 1;
+  while (items < CHUNK && s->key_count < count / items && 2 * items * threads <= count * s->columns)
+    items *= 2;
+  return items;
+}
+
 /* The sweep from a level below the top, or else the last launch. */
 static wv_status queue_fold(const sorted_scatter *s, const pass *p, int step) {
   const int64_t count = (int64_t)p->pairs.count;
   const int top = top_level(s, count);
   const bool sweeps = step < top;
   const int level = sweeps ? step : 0;
-  /* Few items start a segment, so where a whole wave looks at one, it looks at several. */
-  const int64_t task_items = sweeps ? CHUNK : !s->lanes_on_tasks && s->columns >= 32 ? 4 : 1;
+  const int64_t task_items = sweeps ? CHUNK : items_of_task(s, count);
   const int64_t tasks = wvi_ceil_div(items_at(count, level), task_items);
   const void *const pointers[] = {p->pairs.keys[p->side], p->pairs.values[p->side], top ? p->partials : NULL};
   const int64_t numbers[] = {p->first, count, s->columns, s->key_stride, level,
