@@ -177,6 +177,15 @@ static void other_folds(trial *t) {
   add_result(t, "all", wv_all(s, a, axes, false));
 }
 
+static void indexing(trial *t) {
+  wv_array *a = input(t, COARSE);
+  wv_array *indices = wv_astype(t->scope, random_array(t, WV_DIMS(t->check->shape.at[0]), COARSE), WV_INT32);
+  add_result(t, "take", wv_take(t->scope, a, indices, 0));
+  add_result(t, "scatter_add", wv_scatter_add(t->scope, a, indices, a, 0, WV_SCATTER_SHARED));
+  add_result(t, "atomic scatter_add", wv_scatter_add(t->scope, a, indices, a, 0, WV_SCATTER_ATOMIC));
+  add_result(t, "atomic scatter_max", wv_scatter_max(t->scope, a, indices, a, 0, WV_SCATTER_ATOMIC));
+}
+
 static void arg_folds(trial *t) {
   wv_array *a = input(t, FINE);
   add_result(t, "argmax", wv_argmax(t->scope, a, (int)t->check->axes.at[0], false));
@@ -238,6 +247,8 @@ const check checks[] = {
     {"streaming row", layer_norm, WV_FLOAT64, 0, {2, {9, 40000}}, {1, {1}}},
     {"row across columns", softmax, WV_FLOAT32, 0, {2, {300, 520}}, {1, {0}}},
     {"row across columns", layer_norm, WV_FLOAT16, 0, {2, {20000, 24}}, {1, {0}}},
+
+    {"indexing", indexing, WV_FLOAT32, EXACT, {2, {3001, 20}}, {0}},
 
     {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT32, QUICK | EXACT, {1, {20000}}, {0}},
     {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT64, EXACT, {1, {100000}}, {0}},

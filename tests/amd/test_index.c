@@ -3,9 +3,10 @@
  * usage: test_index TARGET [wide] */
 #include "code_object.h"
 #include "testing.h"
+#include "tests/support/operators.h"
 #include "tools/offline.h"
 
-typedef enum { TAKE, SET, ADD, MAX, AFFINE } kind;
+typedef enum { TAKE, SET, ADD, MAX, MATRICES } kind;
 
 typedef struct {
   const char *name;
@@ -20,7 +21,7 @@ static const variant variants[] = {
     {"take bytes", TAKE, WV_SCATTER_SHARED, WV_UINT8, 3, NULL},
     {"replace rows", SET, WV_SCATTER_SHARED, WV_INT8, 32, NULL},
     {"add bfloat16 rows", ADD, WV_SCATTER_SHARED, WV_BFLOAT16, 32, NULL},
-    {"compose pairs", AFFINE, WV_SCATTER_SHARED, WV_FLOAT32, 32, NULL},
+    {"multiply matrices", MATRICES, WV_SCATTER_SHARED, WV_UINT32, 32, NULL},
     {"exclusive complex128", MAX, WV_SCATTER_EXCLUSIVE, WV_COMPLEX128, 3, NULL},
     {"atomic float32", ADD, WV_SCATTER_ATOMIC, WV_FLOAT32, 1, "global_atomic_add_f32"},
     {"atomic float64", ADD, WV_SCATTER_ATOMIC, WV_FLOAT64, 1, "global_atomic_"},
@@ -50,30 +51,20 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   return problem ? WVI_FAIL(WV_ERR_DEVICE, "%s %s", program->name, problem) : WV_OK;
 }
 
-static void affine_identity(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
-  (void)context;
-  for (int p = 0; p < 2; p++) state[p] = wv_full(s, WV_NO_DIMS, 1 - p, dtype);
-}
-
-static void affine_fold(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
-  (void)context;
-  for (int p = 0; p < 2; p++) state[p] = wv_multiply(s, state[p], later[0]);
-  state[1] = wv_add(s, state[1], later[1]);
-}
-
 static void compiles(void **state) {
   static const char zeros[1 << 12];
-  static const wv_operator affine = {"affine", 2, 2, affine_identity, NULL, affine_fold, NULL};
+
   const variant *v = running = *state;
   wv_scope *s = wv_scope_open(device);
   wv_array *a = wv_from_host(s, zeros, WV_DIMS(8, v->columns), v->dtype);
   wv_array *indices = wv_from_host(s, zeros, WV_DIMS(8), WV_INT32);
-  wv_array *result = v->how == TAKE     ? wv_take(s, a, indices, 0)
-                     : v->how == AFFINE ? wv_scatter_reduce(s, WV_ARRAYS(a, a), indices, WV_ARRAYS(a, a), 0,
-                                                            &affine, v->mode, NULL)
-                                        : (v->how == SET   ? wv_scatter
-                                           : v->how == ADD ? wv_scatter_add
-                                                           : wv_scatter_max)(s, a, indices, a, 0, v->mode);
+  wv_array *result = v->how == TAKE ? wv_take(s, a, indices, 0)
+                     : v->how == MATRICES
+                         ? wv_scatter_reduce(s, WV_ARRAYS(a, a, a, a), indices, WV_ARRAYS(a, a, a, a), 0,
+                                             &matrix_product, v->mode, NULL)
+                         : (v->how == SET   ? wv_scatter
+                            : v->how == ADD ? wv_scatter_add
+                                            : wv_scatter_max)(s, a, indices, a, 0, v->mode);
   inspected = 0;
   assert_ok(wv_eval(&result, 1));
   assert_ok(wv_scope_close(s));

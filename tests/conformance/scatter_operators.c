@@ -1,22 +1,14 @@
 /* Scatters with operators of the caller's own. */
 #include "tests/conformance/indexed.h"
+#include "tests/support/operators.h"
 
-/* The state is the map x -> a x + b, and a fold composes two. Any change of order shows. */
-static void affine_identity(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
-  (void)context;
-  state[0] = wv_ones(s, WV_NO_DIMS, dtype);
-  state[1] = wv_zeros(s, WV_NO_DIMS, dtype);
-}
-
-static void affine_fold(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
-  (void)context;
-  state[0] = wv_multiply(s, state[0], later[0]);
-  state[1] = wv_add(s, wv_multiply(s, state[1], later[0]), later[1]);
-}
-
-static void affine_oracle(number *state, const number *x) {
-  state[0] = wrapped(WV_INT32, integer_of(state[0]) * integer_of(x[0]));
-  state[1] = wrapped(WV_INT32, integer_of(state[1]) * integer_of(x[0]) + integer_of(x[1]));
+/* Any change of order shows in a product of matrices. */
+static void matrix_oracle(number *state, const number *x) {
+  const number old[] = {state[0], state[1], state[2], state[3]};
+  for (int row = 0; row < 4; row += 2)
+    for (int column = 0; column < 2; column++)
+      state[row + column] = wrapped(WV_UINT32, integer_of(old[row]) * integer_of(x[column]) +
+                                                   integer_of(old[row + 1]) * integer_of(x[2 + column]));
 }
 
 static void zeros(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
@@ -55,61 +47,53 @@ static void mean_oracle(number *state, const number *x) {
   state[1] += 1;
 }
 
-/* A float sum that is written so that it is not taken for the built-in one. */
-static void detour_fold(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
-  (void)context;
-  state[0] = wv_subtract(s, state[0], wv_multiply(s, later[0], wv_int(s, -1)));
-}
-
 static void sum_oracle(number *state, const number *x) { state[0] += x[0]; }
 
-/* Odd, so that a long product keeps its bits. */
-static number sample_odd(wv_dtype dtype) { return wrapped(dtype, 2 * random_between(-50, 50) + 1); }
-
 static int one = 1, two = 2;
-enum { AFFINE, HASH, MEAN, DETOUR };
+static const wv_operator hash = {"hash", 1, 1, zeros, hash_apply, hash_fold, &one};
+static const wv_operator mean = {"mean", 2, 1, zeros, mean_apply, mean_fold, &two};
+
+enum { MATRIX, HASH, MEAN, SUM };
 static const struct {
-  wv_operator op;
+  const wv_operator *op;
   void (*oracle)(number *state, const number *x);
-  wv_dtype states[2], updates;
+  wv_dtype states[WV_MAX_PARTS], updates;
   sampler *sample;
 } operators[] = {
-    [AFFINE] = {{"affine", 2, 2, affine_identity, NULL, affine_fold, NULL},
-                affine_oracle,
-                {WV_INT32, WV_INT32},
-                WV_INT32,
-                sample_odd},
-    [HASH] =
-        {{"hash", 1, 1, zeros, hash_apply, hash_fold, &one}, hash_oracle, {WV_UINT16}, WV_INT8, sample_any},
-    [MEAN] = {{"mean", 2, 1, zeros, mean_apply, mean_fold, &two},
-              mean_oracle,
-              {WV_FLOAT16, WV_INT64},
-              WV_FLOAT16,
-              sample_whole},
-    [DETOUR] = {{"detour", 1, 1, zeros, NULL, detour_fold, &one},
-                sum_oracle,
-                {WV_BFLOAT16},
-                WV_BFLOAT16,
+    [MATRIX] = {&matrix_product,
+                matrix_oracle,
+                {WV_UINT32, WV_UINT32, WV_UINT32, WV_UINT32},
+                WV_UINT32,
                 sample_whole},
+    [HASH] = {&hash, hash_oracle, {WV_UINT16}, WV_INT8, sample_any},
+    [MEAN] = {&mean, mean_oracle, {WV_FLOAT16, WV_INT64}, WV_FLOAT16, sample_whole},
+    [SUM] = {&traced_sum, sum_oracle, {WV_BFLOAT16}, WV_BFLOAT16, sample_whole},
 };
 
+/* With an odd diagonal and even corners the determinant is odd, so a long product keeps its bits. */
+static twin *part_of(int which, int part, wv_dtype dtype, wv_dims shape, layout how) {
+  twin *t = twin_sampled(dtype, shape, operators[which].sample);
+  for (int64_t i = 0; which == MATRIX && i < t->size; i++)
+    t->at[i].value = 2 * t->at[i].value + (part % 3 == 0);
+  return twin_upload(t, how);
+}
+
 static void check_operator(int which, wv_scatter_mode mode, twin *indices, int64_t size, int64_t columns) {
-  const wv_operator *op = &operators[which].op;
+  const wv_operator *op = operators[which].op;
   const wv_dims shape = WV_DIMS(size, columns);
   const selection chosen = selected_slices(shape, indices, 0);
-  twin *results[2] = {NULL}, *updates[2] = {NULL};
-  wv_array *target[2] = {NULL}, *arrays[2] = {NULL}, *parts[2] = {NULL};
+  twin *results[WV_MAX_PARTS] = {NULL}, *updates[WV_MAX_PARTS] = {NULL};
+  wv_array *target[WV_MAX_PARTS] = {NULL}, *arrays[WV_MAX_PARTS] = {NULL}, *parts[WV_MAX_PARTS] = {NULL};
   for (int p = 0; p < op->parts; p++) {
-    results[p] =
-        twin_input(operators[which].states[p], shape, operators[which].sample, p ? TRANSPOSED : DENSE);
+    results[p] = part_of(which, p, operators[which].states[p], shape, p ? TRANSPOSED : DENSE);
     target[p] = results[p]->array;
   }
   for (int i = 0; i < op->arity; i++) {
-    updates[i] = twin_input(operators[which].updates, chosen.shape, operators[which].sample, DENSE);
+    updates[i] = part_of(which, i, operators[which].updates, chosen.shape, DENSE);
     arrays[i] = updates[i]->array;
   }
   for (int64_t i = 0; i < updates[0]->size; i++) {
-    number state[2] = {0}, x[2] = {0};
+    number state[WV_MAX_PARTS] = {0}, x[WV_MAX_PARTS] = {0};
     for (int p = 0; p < op->parts; p++) state[p] = results[p]->at[chosen.places[i]].value;
     for (int k = 0; k < op->arity; k++) x[k] = updates[k]->at[i].value;
     operators[which].oracle(state, x);
@@ -132,21 +116,21 @@ static void with_operator(case_key key) {
   const wv_scatter_mode mode = (wv_scatter_mode)(key.variant / 2);
   /* An atomic rounds a 16-bit sum each time, which is exact only while it is small. */
   twin *indices = mode == WV_SCATTER_EXCLUSIVE ? distinct_indices(WV_INT64, 290, 301)
-                  : mode == WV_SCATTER_ATOMIC && key.index == DETOUR
+                  : mode == WV_SCATTER_ATOMIC && key.index == SUM
                       ? random_indices(WV_INT64, WV_DIMS(3000), 301, DENSE)
                       : skewed_indices(WV_INT64, 3000, 301);
-  check_operator(key.index, mode, indices, 301, key.variant % 2 ? 44 : 1);
+  check_operator(key.index, mode, indices, 301, key.variant % 2 ? 20 : 1);
 }
 
 void add_scatter_operator_cases(void) {
   /* Each bit is a mode with elements, and then with rows. */
-  static const int thrifty[] = {[AFFINE] = 0x03, [HASH] = 0x10, [MEAN] = 0x28, [DETOUR] = 0x01};
+  static const int thrifty[] = {[MATRIX] = 0x03, [HASH] = 0x10, [MEAN] = 0x28, [SUM] = 0x01};
   for (int which = 0; which < COUNT_OF(operators); which++)
     for (int variant = 0; variant < 2 * MODES; variant++) {
       const bool chosen = thrifty[which] >> variant & 1;
       if (chosen || !settings.thrifty)
         add_case(small_if(chosen && which <= HASH), with_operator,
                  (case_key){.index = which, .variant = variant}, "scatter/operator/%s/%s/%s",
-                 operators[which].op.name, mode_names[variant / 2], variant % 2 ? "rows" : "elements");
+                 operators[which].op->name, mode_names[variant / 2], variant % 2 ? "rows" : "elements");
     }
 }

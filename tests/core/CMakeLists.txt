@@ -2,7 +2,7 @@ add_library(test_core_checks STATIC checks.c)
 target_compile_options(test_core_checks PUBLIC -Wno-unused-parameter)
 target_link_libraries(test_core_checks PUBLIC weave_internal PkgConfig::CMOCKA)
 
-foreach(topic allocator assemble bad_input create devices evaluation fusion linalg no_memory null print promotion scopes sort views)
+foreach(topic allocator assemble bad_input create devices evaluation fusion index linalg no_memory null print promotion scopes sort views)
   add_executable(test_${topic} test_${topic}.c)
   target_link_libraries(test_${topic} PRIVATE test_core_checks)
   add_test(NAME core.${topic} COMMAND test_${topic})
@@ -14,6 +14,7 @@ target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--
 
 add_executable(test_operator test_operator.c)
 target_link_libraries(test_operator PRIVATE test_core_checks test_operators)
+target_link_libraries(test_index PRIVATE test_operators)
 target_link_options(test_operator PRIVATE LINKER:--wrap=wvi_thread_count)
 add_test(NAME core.operator COMMAND test_operator)
 set_tests_properties(core.operator PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)

@@ -59,6 +59,23 @@ static void elementwise_ops(wv_scope *in, wv_array *bad, wv_array *good, const c
   }
 }
 
+static void indexing_ops(wv_scope *in, wv_array *bad, const char *message) {
+  wv_array *good = wv_zeros(s, WV_DIMS(1), WV_INT32);
+  for (int place = 0; place < 3; place++) {
+    wv_array *a = place == 0 ? bad : good, *b = place == 1 ? bad : good, *c = place == 2 ? bad : good;
+    CHECK(wv_put_along_axis(in, a, b, c, 0));
+    CHECK(wv_scatter(in, a, b, c, 0, WV_SCATTER_SHARED));
+    CHECK(wv_scatter_add(in, a, b, c, 0, WV_SCATTER_SHARED));
+    CHECK(wv_scatter_prod(in, a, b, c, 0, WV_SCATTER_SHARED));
+    CHECK(wv_scatter_max(in, a, b, c, 0, WV_SCATTER_SHARED));
+    CHECK(wv_scatter_min(in, a, b, c, 0, WV_SCATTER_SHARED));
+    CHECK(wv_scatter_reduce(in, &a, 1, b, &c, 1, 0, wv_sum_operator(), WV_SCATTER_SHARED, NULL));
+    if (place == 2) continue;
+    CHECK(wv_take(in, a, b, 0));
+    CHECK(wv_take_along_axis(in, a, b, 0));
+  }
+}
+
 static void assembly_and_random_ops(wv_scope *in, wv_array *bad, const char *message) {
   wv_array *good = wv_random_key(s, 1);
   CHECK(wv_concatenate(in, WV_ARRAYS(good, bad), 0));
@@ -86,6 +103,7 @@ static void assembly_and_random_ops(wv_scope *in, wv_array *bad, const char *mes
 
 static void other_ops(wv_scope *in, wv_array *bad, const char *message) {
   assembly_and_random_ops(in, bad, message);
+  indexing_ops(in, bad, message);
   CHECK(wv_full_like(in, bad, 1));
   CHECK(wv_zeros_like(in, bad));
   CHECK(wv_ones_like(in, bad));

@@ -17,3 +17,7 @@ add_test(NAME cpu.products COMMAND test_cpu_products)
 add_test(NAME cpu.products.no_blas COMMAND test_cpu_products)
 set_tests_properties(cpu.products PROPERTIES ENVIRONMENT WEAVE_NUM_THREADS=3)
 set_tests_properties(cpu.products.no_blas PROPERTIES ENVIRONMENT WEAVE_BLAS=off)
+
+add_executable(test_cpu_scatter_threads test_scatter_threads.c)
+target_link_libraries(test_cpu_scatter_threads PRIVATE test_core_checks test_operators)
+add_test(NAME cpu.scatter_threads COMMAND test_cpu_scatter_threads)
