@@ -102,7 +102,7 @@ static wv_array *angles(wvi_call call, wv_array *positions, int64_t width, doubl
 static wv_array *partners(wvi_call call, wv_array *a, int64_t width, bool interleaved) {
   const int64_t gap = interleaved ? 1 : width / 2;
   const wvi_region swapped = {3, gap, {a->size / (2 * gap), 2, gap}, {2 * gap, -gap, 1}};
-  return wvi_reshape(call, wvi_view(call, a, &swapped), a->rank, wvi_shape(a));
+  return wvi_is_error(a) ? a : wvi_reshape(call, wvi_view(call, a, &swapped), a->rank, wvi_shape(a));
 }
 
 wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved) {
@@ -123,6 +123,7 @@ wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bo
   if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
   wv_array *angle =
       angles(call, wvi_cast(call, positions, WV_FLOAT64), width, base, interleaved, wvi_working(dtype));
+  a = wvi_cast(call, a, wvi_working(dtype));
   wv_array *turned =
       ADD(MUL(a, OP1(COS, angle)), MUL(partners(call, a, width, interleaved), OP1(SIN, angle)));
   return wvi_cast(call, turned, dtype);
@@ -151,15 +152,14 @@ static wv_array *checked_labels(wvi_call call, wv_array *labels, const wv_array 
 /* The right class is picked by comparison, so that one pass over the logits does everything, and the gradient
  * needs no scatter. */
 static wv_array *label_loss(wvi_call call, wv_array *logits, wv_array *labels, wvi_reduction over) {
-  const wv_dtype dtype = wvi_floating(logits->dtype);
-  wv_array *classes = wvi_positions(call, 1, &over.count);
+  const wv_dtype working = wvi_working(logits->dtype);
+  wv_array *x = wvi_cast(call, logits, working), *classes = wvi_positions(call, 1, &over.count);
   wv_array *is_right =
       wvi_binary_as(call, WVI_OP_EQUAL, WV_INT64, checked_labels(call, labels, logits), classes);
-  wv_array *right = wvi_fold(call, WVI_OP_SUM, dtype, WHERE(is_right, logits, NUM(0)), over);
-  wv_array *peak = wvi_as_constant(wvi_fold(call, WVI_OP_MAX, dtype, logits, over));
-  wv_array *rest =
-      OP1(LOG, WHERE(OP1(ISFINITE, peak), wvi_fold(call, WVI_OP_SUM_EXP, dtype, logits, over), NUM(1)));
-  return wvi_cast(call, ADD(SUB(peak, right), rest), dtype);
+  wv_array *right = wvi_fold(call, WVI_OP_SUM, working, WHERE(is_right, x, NUM(0)), over);
+  wv_array *peak = wvi_as_constant(wvi_fold(call, WVI_OP_MAX, working, x, over));
+  wv_array *total = WHERE(OP1(ISFINITE, peak), wvi_fold(call, WVI_OP_SUM_EXP, working, x, over), NUM(1));
+  return wvi_cast(call, ADD(SUB(peak, right), OP1(LOG, total)), wvi_floating(logits->dtype));
 }
 
 wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets) {

@@ -42,7 +42,7 @@ wv_array *wvi_fold_rule(const wvi_pullback *p, int which) {
   wv_array *a = p->in[which], *g = cotangent_of_rows(p);
   const wvi_reduction over = {p->out->axes, true, a->size / p->out->size};
   switch (p->out->op) {
-  case WVI_OP_SUM: return wvi_broadcast(call, wvi_cast(call, g, a->dtype), a->rank, wvi_shape(a));
+  case WVI_OP_SUM: return wvi_broadcast(call, g, a->rank, wvi_shape(a));
   case WVI_OP_PROD: return product_rule(call, wvi_cast(call, a, p->out->dtype), g, over);
   case WVI_OP_MAX:
   case WVI_OP_MIN: return extreme_rule(call, p->out->op, wvi_operand_of(p, 0), g, over);

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct {
   reach how;
-  wv_array *cotangent;    /* if SMOOTH: the sum so far, which is float32 if it has several 16-bit terms */
+  wv_array *cotangent;    /* if SMOOTH: the sum so far, which may be float32 for a 16-bit float */
   const wv_array *rounds; /* if BY_INTEGERS: a node on the way that turns floats into them */
 } adjoint;
 
@@ -36,7 +36,8 @@ wv_array *wvi_no_rule(wvi_call call, const char *op) {
   return WVI_REFUSE(call, WV_ERR_ARGUMENT, "%s has no gradient rule; wv_custom_vjp can give it one", op);
 }
 
-/* Undoes the broadcast and the cast that a reader made of `input`. */
+/* Undoes the broadcast and the cast that a reader made of `input`. Rounding to 16 bits waits for the other
+ * terms. */
 static wv_array *fitted(wvi_call call, wv_array *g, const wv_array *input) {
   WVI_CHECK_INPUTS(call, g);
   wvi_reduction over = {.keepdims = g->rank == input->rank, .count = g->size / input->size};
@@ -44,7 +45,7 @@ static wv_array *fitted(wvi_call call, wv_array *g, const wv_array *input) {
     if (own < 0 || wvi_shape(input)[own] != wvi_shape(g)[d]) over.mask |= 1U << d;
   if (over.count > 1) g = wvi_fold(call, WVI_OP_SUM, wvi_floating(g->dtype), g, over);
   if (g->rank != input->rank) g = wvi_reshape(call, g, input->rank, wvi_shape(input));
-  return wvi_cast(call, g, input->dtype);
+  return g->dtype == input->dtype ? g : wvi_cast(call, g, wvi_working(input->dtype));
 }
 
 static wv_array *apply_rule(const wvi_pullback *p, int which) {
@@ -70,20 +71,23 @@ static void reach_by(adjoint *to, reach how, const wv_array *rounds) {
   if (how > to->how) *to = (adjoint){.how = how, .rounds = rounds};
 }
 
+/* An input's cotangent so far, if any, plus its share from this node. NULL if that is flat. */
+static wv_array *with_share(const wvi_pullback *p, int which, wv_array *so_far) {
+  if (so_far) so_far = wvi_cast(p->call, so_far, wvi_working(so_far->dtype));
+  if (p->out->kind == WVI_NODE_VIEW) return wvi_view_rule(p, so_far);
+  if (p->out->kind == WVI_NODE_ROUTINE && p->out->op == WVI_GATHER) return wvi_gather_rule(p, so_far);
+  wv_array *g = apply_rule(p, which);
+  return g ? wvi_accumulate(p->call, so_far, fitted(p->call, g, p->in[which])) : NULL;
+}
+
 /* Gives an input its share of a cotangent. Returns NULL, or an error. */
 static wv_array *pull_back(const wvi_pullback *p, int which, adjoint *to) {
   const wv_array *input = p->in[which];
-  wv_array *g = NULL;
   if (!wvi_is_inexact(input->dtype)) {
     reach_by(to, chooses(p->out, which) ? FLAT : BY_INTEGERS, NULL);
     return NULL;
   }
-  if (input->size && p->out->kind == WVI_NODE_VIEW)
-    g = wvi_view_rule(p, to->cotangent);
-  else if (input->size && p->out->kind == WVI_NODE_ROUTINE && p->out->op == WVI_GATHER)
-    g = wvi_gather_rule(p, to->cotangent);
-  else if (input->size && (g = apply_rule(p, which)) != NULL)
-    g = wvi_accumulate(p->call, to->cotangent, fitted(p->call, g, input));
+  wv_array *g = input->size ? with_share(p, which, to->cotangent) : NULL;
   reach_by(to, g ? SMOOTH : FLAT, NULL);
   if (g) to->cotangent = g;
   return g && wvi_is_error(g) ? g : NULL;

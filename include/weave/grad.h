@@ -17,8 +17,8 @@ WV_BEGIN_DECLS
 /* grads[i] = d loss / d wrt[i]. loss is one real float, and each wrt is float or complex.
  *
  * A wrt that loss does not depend on, or only through integers and bools, is WV_ERR_ARGUMENT. So is a path
- * through an op without a rule; the message names it. A wrt that only wv_stop_gradient, a step such as
- * wv_floor, or the choice of wv_where depends on gets zeros. On any error, grads holds count error arrays. */
+ * through an op without a rule; the message names it. If its only paths go through wv_stop_gradient, a step
+ * such as wv_floor, or the condition of wv_where, it gets zeros. On any error, grads holds error arrays. */
 wv_status wv_grad(wv_scope *s, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads);
 
 /* The vector-Jacobian product: the gradients of the sum over j of sum(cotangents[j] * outputs[j]), with the

@@ -36,15 +36,15 @@ wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bo
  * negative one as unsigned. Float targets (..., classes) are probabilities. */
 wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets);
 
-/* softmax(scale * queries keys^T) values; the usual scale is 1 / sqrt(d). queries is (..., heads, m, d), keys
- * is
- * (..., heads, n, d) and values is (..., heads, n, e), and the result is (..., heads, m, e). The leading axes
- * broadcast, and may be absent. Keys and values may have fewer heads, each of which serves a run of query
- * heads.
+/* softmax(scale * queries keys^T) values, where the usual scale is 1 / sqrt(d). The shapes are:
  *
- * If causal, the last query is at the last key, as with a cache: query i sees the keys up to i + n - m, and m
- * is at most n. Slices of a cache are read where they lie. The (m, n) scores are stored, in float32 at least.
- */
+ *   queries (..., heads, m, d)    keys   (..., heads, n, d)
+ *   values  (..., heads, n, e)    result (..., heads, m, e)
+ *
+ * The leading axes broadcast, and may be absent. Keys and values may have fewer heads, each of which then
+ * serves a run of query heads. If causal, the last query is at the last key, as with a cache: query i sees
+ * the keys up to i + n - m, and m is at most n. Slices of a cache are read where they lie. The (m, n) scores
+ * are stored, in float32 at least. */
 wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values,
                                           double scale, bool causal);
 

@@ -67,6 +67,22 @@ static void many_small_terms_are_added_in_float32(void **state) {
   for (size_t i = 0; i < COUNT_OF(terms); i++) terms[i] = wv_negative(s, x);
   assert_values(gradient(wv_stack(s, terms, COUNT_OF(terms), 0), x), -512);
   assert_values(gradient(wv_add(s, x, wv_ones(s, WV_DIMS(4096), WV_BFLOAT16)), x), 4096);
+  wv_array *pair = wv_ones(s, WV_DIMS(2), WV_BFLOAT16), *first = counting(WV_DIMS(1));
+  for (int gathers = 0; gathers < 2; gathers++) {
+    for (size_t i = 0; i < COUNT_OF(terms); i++)
+      terms[i] = gathers ? wv_take(s, pair, first, 0) : wv_slice(s, pair, 0, 0, 1, 1);
+    assert_values(gradient(wv_stack(s, terms, COUNT_OF(terms), 0), pair), 512, 0);
+  }
+}
+
+/* The right class has a probability that bfloat16 would round to 1. */
+static void a_confident_prediction_keeps_its_gradient(void **state) {
+  wv_array *logits = wv_astype(s, FLOATS(8, 0), WV_BFLOAT16);
+  wv_array *g = gradient(wv_divide(s, wv_cross_entropy(s, logits, wv_int(s, 0)), wv_float(s, 3)), logits);
+  double got[2];
+  assert_ok(wv_read(g, got, 2, WV_FLOAT64));
+  const double wanted = 1 / (1 + exp(8)) / 3;
+  assert_true(fabs(got[0] / wanted + 1) < 0.01 && fabs(got[1] / wanted - 1) < 0.01);
 }
 
 static void scalars_intermediates_and_the_loss_itself(void **state) {
@@ -329,6 +345,7 @@ int main(void) {
       SCOPED_TEST(masked_logits_give_no_nan),
       SCOPED_TEST(a_gradient_has_the_dtype_of_its_array),
       SCOPED_TEST(many_small_terms_are_added_in_float32),
+      SCOPED_TEST(a_confident_prediction_keeps_its_gradient),
       SCOPED_TEST(scalars_intermediates_and_the_loss_itself),
       SCOPED_TEST(a_vjp_adds_up_its_outputs),
       SCOPED_TEST(stopped_and_flat_paths_give_zeros),
