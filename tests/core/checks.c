@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +36,16 @@ wv_array *counting(wv_dims shape) {
   wv_array *a = wv_from_host(s, values, shape, WV_INT32);
   test_free(values);
   return a;
+}
+
+void run_on_a_small_stack(void *(*function)(void *), void *argument) {
+  pthread_attr_t small;
+  pthread_t thread;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 256 << 10);
+  assert_int_equal(pthread_create(&thread, &small, function, argument), 0);
+  pthread_join(thread, NULL);
+  pthread_attr_destroy(&small);
 }
 
 wv_dims strides_of(wv_array *a) {

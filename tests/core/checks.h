@@ -45,6 +45,9 @@ wv_array *counting(wv_dims shape);
 #define assert_fails(call, status, message) check_status(call, status, message, __FILE__, __LINE__)
 #define assert_error(a, status, message) check_error(a, status, message, __FILE__, __LINE__)
 
+/* On a thread with 256 KB of it. */
+void run_on_a_small_stack(void *(*function)(void *), void *argument);
+
 wv_dims strides_of(wv_array *a);
 void check_values(wv_array *a, const double *expected, size_t count, const char *file, int line);
 void check_dims(wv_dims got, wv_dims expected, const char *file, int line);

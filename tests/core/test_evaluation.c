@@ -197,14 +197,8 @@ static void *count_to_a_million(void *out) {
 }
 
 static void a_million_nodes_need_little_stack(void **state) {
-  pthread_attr_t small;
-  pthread_t thread;
   double value = 0;
-  pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, 256 << 10);
-  assert_int_equal(pthread_create(&thread, &small, count_to_a_million, &value), 0);
-  pthread_join(thread, NULL);
-  pthread_attr_destroy(&small);
+  run_on_a_small_stack(count_to_a_million, &value);
   assert_true(value == 1000000);
 }
 

@@ -5,21 +5,7 @@
 #include <string.h>
 
 #include "bench/workloads.h"
-#include "checks.h"
-
-static int64_t counter(wv_stat_id which) { return wv_stat(NULL, which); }
-
-static wv_array *stored(wv_dims shape, wv_dtype dtype) {
-  wv_array *a = wv_ones(s, shape, dtype);
-  assert_ok(wv_eval(WV_ARRAYS(a)));
-  return a;
-}
-
-static int64_t kernels_for(wv_array *const *arrays, size_t count) {
-  const int64_t before = counter(WV_STAT_KERNELS_RUN);
-  assert_ok(wv_eval(arrays, count));
-  return counter(WV_STAT_KERNELS_RUN) - before;
-}
+#include "counting.h"
 
 #define assert_kernels(count, ...) assert_int_equal(kernels_for(WV_ARRAYS(__VA_ARGS__)), count)
 

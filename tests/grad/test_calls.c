@@ -293,14 +293,8 @@ static void *negate_a_million_times(void *out) {
 }
 
 static void a_million_ops_need_little_stack(void **state) {
-  pthread_attr_t small;
-  pthread_t thread;
   double value = 0;
-  pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, 256 << 10);
-  assert_int_equal(pthread_create(&thread, &small, negate_a_million_times, &value), 0);
-  pthread_join(thread, NULL);
-  pthread_attr_destroy(&small);
+  run_on_a_small_stack(negate_a_million_times, &value);
   assert_true(value == -1);
 }
 

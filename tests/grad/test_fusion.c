@@ -3,20 +3,7 @@
 #include <string.h>
 
 #include "differences.h"
-
-static int64_t counter(wv_stat_id which) { return wv_stat(NULL, which); }
-
-static wv_array *stored(wv_dims shape, wv_dtype dtype) {
-  wv_array *a = wv_ones(s, shape, dtype);
-  assert_ok(wv_eval(WV_ARRAYS(a)));
-  return a;
-}
-
-static int64_t kernels_for(wv_array *const *arrays, size_t count) {
-  const int64_t before = counter(WV_STAT_KERNELS_RUN);
-  assert_ok(wv_eval(arrays, count));
-  return counter(WV_STAT_KERNELS_RUN) - before;
-}
+#include "tests/core/counting.h"
 
 /* With the forward pass, and a stored cotangent. */
 static int64_t backward_kernels(wv_array *y, wv_array *const *wrt, size_t count) {
