@@ -70,6 +70,8 @@ int scan_sequence(call c, From from, To to, int count, Operator op) {
                                         static_cast<cudaStream_t>(c.stream));
 }
 
+void forget_last_error() { (void)cudaGetLastError(); }
+
 const char *describe(int error) { return cudaGetErrorString(static_cast<cudaError_t>(error)); }
 
 #else
@@ -101,6 +103,9 @@ int scan_sequence(call c, From from, To to, int count, Operator op) {
                                  static_cast<hipStream_t>(c.stream));
 }
 
+// rocPRIM asks for the thread's last error, and HIP 7 keeps even one that Weave has recovered from.
+void forget_last_error() { (void)hipGetLastError(); }
+
 const char *describe(int error) { return hipGetErrorString(static_cast<hipError_t>(error)); }
 
 #endif
@@ -116,6 +121,7 @@ template <class Key> int sort_keys(call c, wvi_module_sort_job &job) {
 int sort(void *argument, void *scratch, size_t *scratch_bytes, void *stream) {
   auto &job = *static_cast<wvi_module_sort_job *>(argument);
   const call c = {scratch, *scratch_bytes, stream};
+  forget_last_error();
   return job.key_bytes == 8 ? sort_keys<uint64_t>(c, job) : sort_keys<uint32_t>(c, job);
 }
 
@@ -174,6 +180,7 @@ template <class Element> int scan_elements(call c, const wvi_module_scan_job &jo
 int scan(void *argument, void *scratch, size_t *scratch_bytes, void *stream) {
   const auto &job = *static_cast<const wvi_module_scan_job *>(argument);
   const call c = {scratch, *scratch_bytes, stream};
+  forget_last_error();
   switch (job.from_bytes) {
   case 1: return scan_elements<uint8_t>(c, job);
   case 2: return scan_elements<uint16_t>(c, job);
