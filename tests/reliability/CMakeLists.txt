@@ -55,9 +55,13 @@ endif()
 # With a cold cache, each of the eight threads would compile every kernel.
 set_tests_properties(reliability.threads.simulated PROPERTIES DEPENDS reliability.hip)
 
-add_executable(conformance_retrying retrying.c refusals.c $<TARGET_OBJECTS:conformance>)
+# The table's tracer wraps wv_eval already, so it is built again to call retrying.c in place of the real one.
+add_executable(conformance_retrying retrying.c refusals.c ../conformance/trace.c
+               "$<FILTER:$<TARGET_OBJECTS:conformance>,EXCLUDE,/trace[.]c>")
+set_source_files_properties(../conformance/trace.c PROPERTIES COMPILE_DEFINITIONS __real_wv_eval=eval_with_failures)
 target_link_libraries(conformance_retrying PRIVATE $<TARGET_PROPERTY:conformance,LINK_LIBRARIES>)
-target_link_options(conformance_retrying PRIVATE ${refuse} LINKER:--wrap=wv_eval,--wrap=wv_stat)
+target_link_options(conformance_retrying PRIVATE ${refuse} LINKER:--wrap=wv_stat
+                                                 $<TARGET_PROPERTY:conformance,LINK_OPTIONS>)
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   set(sample --shard 0/3)
 endif()

@@ -27,7 +27,7 @@ int64_t __wrap_wv_stat(const char *device, wv_stat_id which) {
 }
 
 /* What an attempt has stored stays stored, so the failures fall ever further into the graph. */
-wv_status __wrap_wv_eval(wv_array *const *arrays, size_t count) {
+wv_status eval_with_failures(wv_array *const *arrays, size_t count) {
   static unsigned seed;
   const bool spared = inside || measuring;
   measuring = false;
