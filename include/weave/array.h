@@ -6,6 +6,7 @@
 
 WV_BEGIN_DECLS
 
+/* The sizes of the axes, and their number. */
 wv_dims wv_shape(const wv_array *a);
 int wv_ndim(const wv_array *a);
 
@@ -15,11 +16,14 @@ int64_t wv_dim(const wv_array *a, int axis);
 /* The number of elements. */
 int64_t wv_size(const wv_array *a);
 
+/* The type of the elements. */
 wv_dtype wv_dtype_of(const wv_array *a);
 
 /* The full name of the array's device; "none" for an error array. */
 const char *wv_device_of(const wv_array *a);
 
+/* WV_OK, or why a is an error. An index out of range shows here once a has been computed and waited for; such
+ * an array keeps its shape and dtype. */
 wv_status wv_status_of(const wv_array *a);
 
 /* The first failed op and its values, or NULL if a is sound. The text lives as long as a. */

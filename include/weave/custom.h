@@ -38,10 +38,10 @@ enum {
  *   threadIdx.x, blockIdx.x, blockDim.x, gridDim.x, and warpSize, which is 32 or 64
  *
  * Working together, on i32, u32, i64, u64, f32 or f64. The first two kinds need blocks of whole waves, which
- * any multiple of 64 threads gives, and every thread of the wave or block must call them. NaN wins max and
- * min. wave_sum(v), wave_max(v), wave_min(v), and wave_xor(v, mask): the v of lane (own ^ mask) block_sum(v),
- * block_max(v), block_min(v) atomicAdd(pointer, v), except on i64; __shared__ arrays of a constant size;
- * __syncthreads()
+ * any multiple of 64 threads gives, and every thread of the wave or block must call them. NaN wins.
+ *   wave_sum(v), wave_max(v), wave_min(v), and wave_xor(v, mask): the v of lane (own ^ mask)
+ *   block_sum(v), block_max(v), block_min(v)
+ *   atomicAdd(pointer, v), except on i64; __shared__ arrays of a constant size; __syncthreads()
  *
  * Numbers: f32_of_f16, f16_of_f32, f32_of_bf16, bf16_of_f32, INFINITY, NAN, and these functions of C, each
  * also with f: fabs sqrt rsqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh

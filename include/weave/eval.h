@@ -13,7 +13,7 @@ WV_BEGIN_DECLS
 /* Computes the arrays and waits for them. Arrays evaluated together share kernels. */
 wv_status wv_eval(wv_array *const *arrays, size_t count);
 
-/* The same, but on a GPU it only queues the work. */
+/* The same, but on a GPU it only queues the work. An index out of range is reported by a later wait. */
 wv_status wv_eval_async(wv_array *const *arrays, size_t count);
 
 /* Computes a and copies it to dst in row-major order, cast to `as`. count must equal wv_size(a). */

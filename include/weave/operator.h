@@ -21,9 +21,9 @@
  *   - fold is associative;
  *   - folding with the identity, on either side, changes no state, not even the identity (beware of 0 / 0);
  *   - apply(state, x) is fold(state, apply(identity, x));
- *   - fold is commutative, for a reduction and for a scatter with atomics. Scans, merges and the other
- * scatters keep the order. The same calls on the same device give the same bits on every run, unless they ask
- * for atomics. */
+ *   - fold is commutative, for a reduction and for a scatter with atomics. The others keep the order.
+ *
+ * The same calls on the same device give the same bits on every run, unless they ask for atomics. */
 #ifndef WEAVE_OPERATOR_H
 #define WEAVE_OPERATOR_H
 

@@ -29,6 +29,7 @@ wv_array *wv_slice(wv_scope *s, wv_array *a, int axis, int64_t start, int64_t st
 /* Reverses the order of the elements along these axes. */
 wv_array *wv_flip(wv_scope *s, wv_array *a, wv_dims axes);
 
+/* Repeats axes of size 1, and adds leading ones, to reach the shape. */
 wv_array *wv_broadcast_to(wv_scope *s, wv_array *a, wv_dims shape);
 
 /* Cuts an axis into count equal parts. On an error, parts holds count error arrays. */

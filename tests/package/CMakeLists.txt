@@ -6,6 +6,22 @@ set_tests_properties(package.exports PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILE
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   return()
 endif()
+add_custom_target(record_abi)
+function(add_abi_test library header)
+  set(script ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/abi.sh)
+  set(arguments ${PROJECT_SOURCE_DIR}/include ${header} $<TARGET_FILE:${library}> ${CMAKE_CURRENT_SOURCE_DIR}/${library}.abi ${ARGN})
+  string(REPLACE weave package.abi name ${library})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/abi.sh check ${arguments})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT CC=${CMAKE_C_COMPILER} SKIP_RETURN_CODE 77)
+  add_custom_command(TARGET record_abi POST_BUILD COMMAND ${script} record ${arguments} VERBATIM)
+  add_dependencies(record_abi ${library})
+endfunction()
+add_abi_test(weave weave.h)
+if(TARGET weave_mpi AND MPI_C_INCLUDE_DIRS MATCHES openmpi) # MPI_Comm is another type in other MPIs
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_flags)
+  add_abi_test(weave_mpi mpi.h ${mpi_flags})
+endif()
+
 set(facts CMAKE=${CMAKE_COMMAND} CMAKE_GENERATOR=${CMAKE_GENERATOR} CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS}
           BUILD_FOLDER=${PROJECT_BINARY_DIR} LIBDIR=${CMAKE_INSTALL_LIBDIR} VERSION=${PROJECT_VERSION})
 foreach(way installed fetched debian)

@@ -1,0 +1,11 @@
+separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+set(environment CC=${CMAKE_C_COMPILER})
+if(TARGET weave_mpi)
+  list(APPEND environment WITH_MPI=1)
+  list(APPEND flags "-isystem$<JOIN:$<TARGET_PROPERTY:weave_mpi,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-isystem>")
+endif()
+foreach(mode code names)
+  add_test(NAME docs.${mode} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${mode} $<TARGET_FILE:weave> ${flags}
+           COMMAND_EXPAND_LISTS)
+  set_tests_properties(docs.${mode} PROPERTIES ENVIRONMENT "${environment}")
+endforeach()

@@ -1,0 +1,8 @@
+/* The names that the manual's fragments use without declaring them. */
+#include <weave/weave.h>
+
+extern const char *device;
+extern wv_scope *s;
+extern wv_array *a, *b, *i, *w, *x, *labels, *loss, *grads[2];
+extern float data[6];
+extern double rate, value;
