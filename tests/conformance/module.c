@@ -162,8 +162,8 @@ static const struct {
   wv_dtype dtypes[5];
 } kinds[] = {{"vectors", vectors, true, false, 4, {WV_FLOAT32, WV_FLOAT64, WV_INT32, WV_UINT64}},
              {"pairs", pairs, true, false, 2, {WV_UINT32, WV_UINT64}},
-             {"rows", rows, true, false, 2, {WV_FLOAT64, WV_FLOAT32}},
-             {"long_vector", long_vector, true, true, 2, {WV_FLOAT32, WV_INT64}},
+             {"rows", rows, true, false, 3, {WV_FLOAT64, WV_FLOAT32, WV_INT32}},
+             {"long_vector", long_vector, true, true, 3, {WV_FLOAT32, WV_INT32, WV_INT64}},
              {"scans", scans, false, false, 5, {WV_BOOL, WV_INT8, WV_UINT16, WV_INT32, WV_UINT64}},
              {"million_ones", million_ones, false, true, 1, {WV_INT32}}};
 

@@ -71,7 +71,7 @@ static inline bool find_places(digit_counts *counts, size_t workers, size_t leng
 
 /* Moves a row back and forth between two sides, and returns where it ends. */
 static wvi_sort_row radix_sort(const sorter *sort, char *elements, const wvi_sort_row sides[2]) {
-  digit_counts own;
+  digit_counts own = {0};
   shared_pass shared = {
       sort, {sort->order, .from = {elements, NULL}, .wide = sort->wide}, sort->counts ? sort->counts : &own};
   wvi_sort_pass *pass = &shared.pass;

@@ -5,17 +5,15 @@
 #define BYTES (PARTS * sizeof(PART))
 
 INLINE WORD(word) NAME(key)(wvi_sort_order order, const char *element, bool high) {
-  const WORD(word) infinity = (WORD(word))order.infinity, flip = (WORD(word))order.flip;
   PART first, last;
   memcpy(&first, element, sizeof first);
   memcpy(&last, element + BYTES - sizeof last, sizeof last);
-  if (!FLOATING) return first ^ flip;
-  const WORD(word) real = WORD(float_key)(first, SIGN, infinity),
-                   imaginary = WORD(float_key)(last, SIGN, infinity);
-  if (PARTS == 1) return real ^ flip;
-  return (high ? WORD(high_complex_key)(real, imaginary, SIGN)
-               : WORD(low_complex_key)(real, imaginary, SIGN)) ^
-         flip;
+  WORD(word) key = FLOATING ? WORD(float_key)(first, SIGN, (WORD(word))order.infinity) : first;
+  if (PARTS == 2) {
+    const WORD(word) imaginary = WORD(float_key)(last, SIGN, (WORD(word))order.infinity);
+    key = high ? WORD(high_complex_key)(key, imaginary, SIGN) : WORD(low_complex_key)(key, imaginary, SIGN);
+  }
+  return key ^ (WORD(word))order.flip;
 }
 
 /* A loop of its own, which the compiler can vectorise. */
