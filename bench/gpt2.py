@@ -8,7 +8,6 @@ could write, with a cache that is updated in place. A figure is the median time 
 import argparse
 import importlib
 import json
-import os
 import re
 import statistics
 import struct
@@ -138,13 +137,12 @@ def time_torch(step: Step, device: str, count: int) -> float:
 def run_weave(program: Path, folder: Path, device: str, count: int) -> tuple[float, int]:
     """The time of a token, and the peak memory: the device's, or on the CPU the whole process's."""
     command = [str(program), "--stats", "--device", device, "--tokens", str(count), str(folder), PROMPT]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as child:
-        report = child.stderr.read() if child.stderr else ""
-        resident = 1024 * os.wait4(child.pid, 0)[2].ru_maxrss
-    found = re.search(rf"decoding: {count - 1} tokens.*median (\S+) ms\npeak memory: (\d+)", report)
+    report = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
+    peak = "resident" if device == "cpu" else "memory"
+    found = re.search(rf"(?s)decoding: {count - 1} tokens.*median (\S+) ms.*peak {peak}: (\d+)", report)
     if not found:
         raise SystemExit(f"gpt2 did not decode {count} tokens:\n{report}")
-    return float(found[1]), resident if device == "cpu" else int(found[2])
+    return float(found[1]), int(found[2])
 
 
 def compare(args: argparse.Namespace, folder: Path) -> None:

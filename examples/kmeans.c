@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <weave/weave.h>
 
 #define MAX_ITERATIONS 300
@@ -115,11 +116,12 @@ int main(int argc, char **argv) {
   char *end = NULL;
   const int64_t k = argc >= 3 ? strtoll(argv[2], &end, 10) : 0;
   if (k < 1 || *end != '\0') {
+    const bool asked = argc == 2 && strcmp(argv[1], "--help") == 0;
     fprintf(
-        stderr,
+        asked ? stdout : stderr,
         "usage: kmeans FILE.npy K [DEVICE...]\n"
         "K is at least 1. A DEVICE is cpu, gpu, rocm[:N] or cuda[:N]; the default is the best present.\n");
-    return 2;
+    return asked ? 0 : 2;
   }
   model m = {0};
   /* Without a list, argv's closing NULL asks for the default device. */

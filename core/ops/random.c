@@ -50,7 +50,7 @@ wv_status wv_random_split(wv_scope *s, wv_array *key, size_t count, wv_array **k
   const wvi_call call = {s, "random_split"};
   wv_array *error = wvi_op_check(s, call.name, &key, 1);
   if (!error && !keys && count) error = WVI_REFUSE(call, WV_ERR_ARGUMENT, "the list for the keys is NULL");
-  for (size_t i = 0; !error && i < count; i++) {
+  for (size_t i = 0; !error && keys && i < count; i++) {
     keys[i] = derive(call, key, i);
     if (wvi_is_error(keys[i])) error = keys[i];
   }

@@ -3,14 +3,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-bool complain(const char *format, ...) {
+void complain(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   fputs("gpt2: ", stderr);
   vfprintf(stderr, format, arguments);
   fputc('\n', stderr);
   va_end(arguments);
-  return false;
 }
 
 path path_in(const char *folder, const char *name) {

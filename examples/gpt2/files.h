@@ -5,8 +5,11 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Prints a line on stderr, and returns false. */
-bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints a line on stderr. */
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, as an expression that is false. */
+#define REFUSE(...) (complain(__VA_ARGS__), false)
 
 typedef struct {
   char text[4096];

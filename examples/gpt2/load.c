@@ -11,7 +11,7 @@
 
 static bool read_size(const json_t *config, const char *key, int64_t *out) {
   *out = json_integer_value(json_object_get(config, key));
-  return (*out > 0 && *out <= MAX_SIZE) || complain("config.json: %s is not a size", key);
+  return (*out > 0 && *out <= MAX_SIZE) || REFUSE("config.json: %s is not a size", key);
 }
 
 /* A setting that may be left out, but for which this program knows one value only. */
@@ -19,7 +19,7 @@ static bool is_usual(const json_t *config, const char *key, json_t *usual) {
   const json_t *given = json_object_get(config, key);
   const bool same = !given || json_equal(given, usual);
   json_decref(usual);
-  return same || complain("config.json: %s is not that of GPT-2", key);
+  return same || REFUSE("config.json: %s is not that of GPT-2", key);
 }
 
 static bool read_config(const json_t *config, model *m) {
@@ -34,7 +34,7 @@ static bool read_config(const json_t *config, model *m) {
          is_usual(config, "tie_word_embeddings", json_true()) && read_size(config, "n_embd", &m->width) &&
          read_size(config, "n_head", &m->heads) && read_size(config, "n_layer", &m->depth) &&
          read_size(config, "n_positions", &m->context) && read_size(config, "vocab_size", &m->vocabulary) &&
-         (m->width % m->heads == 0 || complain("config.json: n_head does not divide n_embd"));
+         (m->width % m->heads == 0 || REFUSE("config.json: n_head does not divide n_embd"));
 }
 
 static bool ends_with(const char *text, const char *end) {
@@ -61,9 +61,9 @@ static wv_array *read_array(reader *r, const char *part, const char *kind, wv_di
   snprintf(name, sizeof name, "%s%s.%s", r->prefix, part, kind);
   wv_array *a = wv_dict_get(r->scope, r->file, name);
   if (wv_error(a))
-    r->sound = complain("model.safetensors: %s", wv_error(a));
+    r->sound = REFUSE("model.safetensors: %s", wv_error(a));
   else if (wv_ndim(a) != shape.n || wv_dim(a, 0) != shape.at[0] || wv_dim(a, 1) != shape.at[1])
-    r->sound = complain("model.safetensors: %s does not have the shape that config.json gives it", name);
+    r->sound = REFUSE("model.safetensors: %s does not have the shape that config.json gives it", name);
   return a;
 }
 
@@ -88,13 +88,13 @@ bool model_load(wv_scope *s, const char *folder, model *m) {
   json_decref(config);
   if (!configured) return false;
   m->blocks = calloc((size_t)m->depth, sizeof *m->blocks);
-  if (!m->blocks) return complain("out of memory");
+  if (!m->blocks) return REFUSE("out of memory");
 
   reader r = {s,
               wv_load_safetensors(s, path_in(folder, "model.safetensors").text,
                                   &(wv_load_options){.keep = is_weight}),
               "", true};
-  if (wv_dict_status(r.file) != WV_OK) return complain("%s", wv_last_error());
+  if (wv_dict_status(r.file) != WV_OK) return REFUSE("%s", wv_last_error());
   const char *top = wv_dict_has(r.file, "transformer.wte.weight") ? "transformer." : "";
   snprintf(r.prefix, sizeof r.prefix, "%s", top);
   m->token_embedding = read_array(&r, "wte", "weight", WV_DIMS(m->vocabulary, m->width));

@@ -33,14 +33,14 @@ static bool parse_count(const char *option, int64_t least, int64_t *out) {
   char *end = NULL;
   *out = strtoll(optarg, &end, 10);
   return (*optarg && !*end && *out >= least) ||
-         complain("%s takes a whole number from %" PRId64 " on, not \"%s\"", option, least, optarg);
+         REFUSE("%s takes a whole number from %" PRId64 " on, not \"%s\"", option, least, optarg);
 }
 
 static bool parse_temperature(double *out) {
   char *end = NULL;
   *out = strtod(optarg, &end);
   return (*optarg && !*end && *out >= 0 && isfinite(*out)) ||
-         complain("--temperature takes a number from 0 on, not \"%s\"", optarg);
+         REFUSE("--temperature takes a number from 0 on, not \"%s\"", optarg);
 }
 
 /* Returns the exit status, or -1 to go on. */
@@ -107,6 +107,15 @@ static int by_value(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
+static void report_resident_memory(void) {
+  FILE *status = fopen("/proc/self/status", "r");
+  if (!status) return;
+  for (char line[256]; fgets(line, sizeof line, status);)
+    if (strncmp(line, "VmHWM:", 6) == 0)
+      fprintf(stderr, "peak resident: %lld bytes\n", 1024 * strtoll(line + 6, NULL, 10));
+  fclose(status);
+}
+
 /* The first time is the prompt's. */
 static void report(const options *o, double *times, int64_t count) {
   double total = 0;
@@ -118,12 +127,13 @@ static void report(const options *o, double *times, int64_t count) {
             (double)(count - 1) / total, 1e3 * times[1 + (count - 1) / 2]);
   fprintf(stderr, "peak memory: %" PRId64 " bytes\nkernels compiled: %" PRId64 "\n",
           wv_stat(o->device, WV_STAT_BYTES_PEAK), wv_stat(o->device, WV_STAT_KERNELS_COMPILED));
+  report_resident_memory();
 }
 
 /* While a GPU computes one token, the host builds the graph of the next. */
 static bool generate(const options *o, model *m, const tokenizer *t, wv_array *prompt, int64_t limit) {
   double *times = calloc((size_t)limit, sizeof *times), start = seconds();
-  if (!times) return complain("out of memory");
+  if (!times) return REFUSE("out of memory");
   wv_array *next = NULL, *current = NULL;
   wv_assign(&next, prompt);
   advance(o, m, &next);
@@ -157,14 +167,14 @@ static bool generate(const options *o, model *m, const tokenizer *t, wv_array *p
 static bool continue_prompt(wv_scope *s, const options *o, model *m, const tokenizer *t, int64_t *tokens) {
   int64_t count = tokenizer_encode(t, o->prompt, tokens);
   if (count < 0) return false;
-  if (count == 0 && m->end_of_text < 0) return complain("the prompt is empty");
+  if (count == 0 && m->end_of_text < 0) return REFUSE("the prompt is empty");
   if (count == 0) tokens[count++] = m->end_of_text;
   if (count > m->context)
-    return complain("the prompt has %" PRId64 " tokens, and the model takes %" PRId64, count, m->context);
+    return REFUSE("the prompt has %" PRId64 " tokens, and the model takes %" PRId64, count, m->context);
   /* The last token is written, but never read by the model. */
   const int64_t room = m->context - count + 1, limit = o->tokens < room ? o->tokens : room;
   if (limit < o->tokens) complain("the model's context leaves room for %" PRId64 " tokens", limit);
-  if (model_start(m, count + limit - 1) != WV_OK) return complain("%s", wv_last_error());
+  if (model_start(m, count + limit - 1) != WV_OK) return REFUSE("%s", wv_last_error());
   fputs(o->prompt, stdout);
   return generate(o, m, t, wv_from_host(s, tokens, WV_DIMS(count), WV_INT64), limit);
 }
@@ -177,8 +187,8 @@ int main(int argc, char **argv) {
   model m = {0};
   tokenizer *t = NULL;
   int64_t *tokens = calloc(strlen(o.prompt) + 1, sizeof *tokens);
-  const bool ready = (tokens || complain("out of memory")) &&
-                     (!wv_scope_error(s) || complain("%s", wv_scope_error(s))) && model_load(s, o.folder, &m);
+  const bool ready = (tokens || REFUSE("out of memory")) &&
+                     (!wv_scope_error(s) || REFUSE("%s", wv_scope_error(s))) && model_load(s, o.folder, &m);
   if (ready) t = tokenizer_load(o.folder, m.vocabulary);
   const bool done = t && continue_prompt(s, &o, &m, t, tokens);
   free(tokens);

@@ -47,7 +47,7 @@ static bool read_vocabulary(tokenizer *t, const char *folder) {
   json_object_foreach(t->tokens, spelling, value) {
     const int64_t token = json_is_integer(value) ? json_integer_value(value) : -1;
     if (token < 0 || token >= t->vocabulary)
-      return complain("vocab.json: the model has no token for \"%s\"", spelling);
+      return REFUSE("vocab.json: the model has no token for \"%s\"", spelling);
     t->spellings[token] = spelling;
   }
   return true;
@@ -56,7 +56,7 @@ static bool read_vocabulary(tokenizer *t, const char *folder) {
 static bool read_merges(tokenizer *t, const char *folder) {
   const path name = path_in(folder, "merges.txt");
   FILE *file = fopen(name.text, "r");
-  if (!file) return complain("unable to open %s: %s", name.text, strerror(errno));
+  if (!file) return REFUSE("unable to open %s: %s", name.text, strerror(errno));
   char *line = NULL;
   size_t room = 0;
   bool sound = true;
@@ -64,7 +64,7 @@ static bool read_merges(tokenizer *t, const char *folder) {
     line[strcspn(line, "\r\n")] = '\0';
     if (!*line || (number == 1 && strncmp(line, "#version", 8) == 0)) continue;
     sound = (strchr(line, ' ') && json_object_set_new(t->ranks, line, json_integer(number)) == 0) ||
-            complain("%s, line %d: not a pair of tokens", name.text, number);
+            REFUSE("%s, line %d: not a pair of tokens", name.text, number);
   }
   free(line);
   fclose(file);
@@ -83,7 +83,7 @@ tokenizer *tokenizer_load(const char *folder, int64_t vocabulary) {
     t->vocabulary = vocabulary;
     make_alphabet(t);
   }
-  const bool made = (t && t->words && t->ranks && t->spellings) || complain("out of memory");
+  const bool made = (t && t->words && t->ranks && t->spellings) || REFUSE("out of memory");
   if (made && read_vocabulary(t, folder) && read_merges(t, folder)) return t;
   tokenizer_free(t);
   return NULL;
@@ -130,18 +130,18 @@ static bool merge_once(const tokenizer *t, char *word) {
 static bool add_token(const tokenizer *t, const char *spelling, size_t length, int64_t **next) {
   const json_t *token = json_object_getn(t->tokens, spelling, length);
   if (token) *(*next)++ = json_integer_value(token);
-  return token || complain("vocab.json lacks \"%.*s\"", (int)length, spelling);
+  return token || REFUSE("vocab.json lacks \"%.*s\"", (int)length, spelling);
 }
 
 static bool encode_words(const tokenizer *t, const char *text, size_t length, int64_t **next) {
   char *word = malloc(3 * length + 1);
   pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-  bool sound = (word && match) || complain("out of memory");
+  bool sound = (word && match) || REFUSE("out of memory");
   for (size_t at = 0; sound && at < length; at = pcre2_get_ovector_pointer(match)[1]) {
     /* Every character starts some word, so only the encoding can be at fault. */
     sound =
         pcre2_match(t->words, (PCRE2_SPTR)text, length, at, at ? PCRE2_NO_UTF_CHECK : 0, match, NULL) > 0 ||
-        complain("the prompt is not UTF-8");
+        REFUSE("the prompt is not UTF-8");
     if (!sound) break;
     spell(t, text + at, pcre2_get_ovector_pointer(match)[1] - at, word);
     while (merge_once(t, word)) continue;

@@ -28,6 +28,8 @@ digits)
   done
   ;;
 refusals)
+  run 0 --help
+  expect '^usage: kmeans'
   for k in 0 -1 3x; do
     run 2 "$1" "$k"
     expect '^usage: kmeans'
