@@ -2,6 +2,7 @@
  * bits. */
 
 #define AGENT_SCOPE 4
+#define atomic_read(at) __hip_atomic_load(at, __ATOMIC_RELAXED, AGENT_SCOPE)
 #define atomic_add(at, value) __hip_atomic_fetch_add(at, value, __ATOMIC_RELAXED, AGENT_SCOPE)
 #define atomic_max(at, value) __hip_atomic_fetch_max(at, value, __ATOMIC_RELAXED, AGENT_SCOPE)
 #define atomic_min(at, value) __hip_atomic_fetch_min(at, value, __ATOMIC_RELAXED, AGENT_SCOPE)

@@ -1,5 +1,6 @@
 /* The counterpart of atomics_amd.inc for an NVIDIA card. */
 
+#define atomic_read(at) __ldcg(at)
 #define atomic_add atomicAdd
 #define atomic_max atomicMax
 #define atomic_min atomicMin

@@ -25,8 +25,7 @@ INLINE void merge(const operands *of, idx place, const u32 *updates) {
   const u32 shift = 8 * (u32)(byte & (i64)(sizeof(WORD) - 1));
   const WORD mask = ~(WORD)0 >> 8 * (sizeof(WORD) - TARGET_BYTES) << shift;
   WORD *word = (WORD *)(of->tables[0] + (byte - shift / 8));
-  /* A value that is out of date only makes the swap fail. */
-  WORD seen = *word, wanted;
+  WORD seen = atomic_read(word), wanted;
   do {
     u32 raw[2] = {(u32)(seen >> shift), (u32)((u64)seen >> 32)};
     fold_state state = target_state(raw, 0);

@@ -32,6 +32,7 @@
 #define __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, sums) HIPSIM_MATRIX(32, 8, 1, a, b, sums)
 #define __builtin_nontemporal_load(address) (*(address))
 #define __builtin_nontemporal_store(value, address) ((void)(*(address) = (value)))
+#define __hip_atomic_load(at, order, scope) (*(at))
 #define __hip_atomic_fetch_add(address, value, order, scope)                                                 \
   ({                                                                                                         \
     __auto_type hipsim_at = (address);                                                                       \
