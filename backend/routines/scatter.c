@@ -37,6 +37,19 @@ wv_status wvi_scatter_open(wvi_device *device, const wvi_job *job, wvi_scatter_j
   return WV_OK;
 }
 
+static int64_t distinct_bytes(const wvi_index_space *space, int operand) {
+  int64_t bytes = wvi_dtypes[space->dtypes[operand]].size;
+  for (int d = 0; d < space->rank; d++) bytes *= space->dims[d].strides[operand] ? space->dims[d].size : 1;
+  return bytes;
+}
+
+int64_t wvi_scatter_budget(const wvi_scatter_job *job, int64_t table_bytes) {
+  int64_t bytes = 0;
+  for (int i = 0; i < job->space.operand_count; i++)
+    bytes += i == WVI_TABLE ? table_bytes : distinct_bytes(&job->space, i);
+  return bytes / 2 * 3 + (1 << 20);
+}
+
 static wv_status copy_tables(const wvi_scatter_job *job, const wvi_tables *to, const wvi_tables *from) {
   static const int64_t dense = 1;
   for (int p = 0; p < job->detail->parts; p++)

@@ -60,6 +60,10 @@ typedef struct {
 /* Queues the copies that give several tables their old values. */
 WVI_CHECKED wv_status wvi_scatter_open(struct wvi_device *device, const wvi_job *job, wvi_scatter_job *out);
 
+/* The scratch memory that a job may take: 1 MB, and one and a half times its indices, its updates and these
+ * bytes. That leaves room below twice the input for a sort's own, and for the allocator's rounding. */
+int64_t wvi_scatter_budget(const wvi_scatter_job *job, int64_t table_bytes);
+
 /* Runs the job on scratch copies of its tables, in which a 16-bit float is float32 unless it is only
  * replaced, and then copies them back. So a failure leaves the tables as they were. */
 WVI_CHECKED wv_status wvi_scatter_on_copies(const wvi_scatter_job *job,

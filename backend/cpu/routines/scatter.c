@@ -179,9 +179,14 @@ typedef struct {
 
 static size_t tallies_for(const wvi_scatter_job *job) {
   const wvi_index_space *space = &job->space;
-  const bool long_rows = wvi_moves_rows(space) && space->dims[space->rank - 1].size >= PIECE_ELEMENTS;
-  if (job->detail->op != WVI_SCATTER_ADD || job->table_size > TALLY_ELEMENTS || long_rows) return 0;
-  return wvi_min(MAX_TALLIES, (size_t)space->points / wvi_max(WORKER_ELEMENTS, 16 * (size_t)job->table_size));
+  const wvi_index_dim *last = &space->dims[space->rank - 1];
+  const bool long_rows = last->strides[WVI_TABLE] && last->size >= PIECE_ELEMENTS;
+  if (job->detail->op != WVI_SCATTER_ADD || job->exclusive || job->table_size > TALLY_ELEMENTS || long_rows)
+    return 0;
+  const size_t room =
+      (size_t)(wvi_scatter_budget(job, 0) / wvi_scatter_part_bytes(job->table_size, job->tables.dtypes[0]));
+  return wvi_min(wvi_min(MAX_TALLIES, room),
+                 (size_t)space->points / wvi_max(WORKER_ELEMENTS, 16 * (size_t)job->table_size));
 }
 
 static void run_tally(void *context, size_t which) {

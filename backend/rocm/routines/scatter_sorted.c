@@ -14,8 +14,7 @@ enum {
   TOP_ITEMS = 2 * CHUNK, /* a level this short needs none above it */
   KEY_TURNS = 4,
   THREADS_OF_UNIT = 1024, /* that keep a compute unit busy */
-  MAX_PASS_ITEMS = 1 << 30,
-  FREE_SCRATCH_BYTES = 1 << 20 /* however small the input is */
+  MAX_PASS_ITEMS = 1 << 30
 };
 
 typedef struct {
@@ -122,18 +121,8 @@ static wv_status describe(const wvi_scatter_job *job, sorted_scatter *s) {
   return WV_OK;
 }
 
-static int64_t distinct_bytes(const wvi_index_space *space, int operand) {
-  int64_t bytes = wvi_dtypes[space->dtypes[operand]].size;
-  for (int d = 0; d < space->rank; d++) bytes *= space->dims[d].strides[operand] ? space->dims[d].size : 1;
-  return bytes;
-}
-
-/* The most items whose scratch memory is within one and a half times the indices, the updates and these
- * bytes. That leaves room for the sort's own, and for the allocator's rounding. */
-static int64_t items_that_fit(const sorted_scatter *s, int64_t input_bytes) {
-  const wvi_index_space *space = &s->job->space;
-  for (int i = 0; i < space->operand_count; i++) input_bytes += i == WVI_TABLE ? 0 : distinct_bytes(space, i);
-  const int64_t bytes = input_bytes / 2 * 3 + FREE_SCRATCH_BYTES;
+static int64_t items_that_fit(const sorted_scatter *s, int64_t table_bytes) {
+  const int64_t bytes = wvi_scatter_budget(s->job, table_bytes);
   const int64_t items =
       bytes / (2 * (s->keys_key.key_bytes + INT64_C(4)) + wvi_ceil_div(s->partial_bytes, CHUNK - 1));
   return items < TOP_ITEMS ? TOP_ITEMS : items > MAX_PASS_ITEMS ? MAX_PASS_ITEMS : items;
