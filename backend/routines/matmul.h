@@ -41,6 +41,16 @@ static inline double wvi_product_work(const wvi_product *p) {
   return (double)p->batches * (double)p->m * (double)p->n * (double)p->k;
 }
 
+/* Whether lines are dense, and as far apart as a BLAS allows. */
+static inline bool wvi_has_blas_lines(int64_t along, int64_t apart, int64_t length) {
+  return along == 1 && apart >= length && apart <= INT32_MAX;
+}
+
+/* Whether a BLAS can read such a matrix where it lies. */
+static inline bool wvi_blas_reads(const wvi_matrices *of, int64_t rows, int64_t columns) {
+  return wvi_has_blas_lines(of->column, of->row, columns) || wvi_has_blas_lines(of->row, of->column, rows);
+}
+
 /* False if WEAVE_BLAS is "off". */
 bool wvi_blas_wanted(void);
 

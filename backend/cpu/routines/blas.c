@@ -90,17 +90,9 @@ void wvi_blas_leave(size_t threads) {
   pthread_mutex_unlock(&lock);
 }
 
-static bool has_lines(ptrdiff_t along, ptrdiff_t apart, size_t length) {
-  return along == 1 && apart >= (ptrdiff_t)length && (size_t)apart <= WVI_BLAS_LIMIT;
-}
-
-bool wvi_blas_reads(ptrdiff_t row, ptrdiff_t column, size_t rows, size_t columns) {
-  return has_lines(column, row, columns) || has_lines(row, column, rows);
-}
-
 void wvi_blas_multiply(wv_dtype dtype, const wvi_block_product *p) {
-  const bool a_plain = has_lines(p->a.column, p->a.row, p->k),
-             b_plain = has_lines(p->b.column, p->b.row, p->n);
+  const bool a_plain = wvi_has_blas_lines(p->a.column, p->a.row, (int64_t)p->k),
+             b_plain = wvi_has_blas_lines(p->b.column, p->b.row, (int64_t)p->n);
   const int a_form = a_plain ? AS_IT_IS : TRANSPOSED, lda = (int)(a_plain ? p->a.row : p->a.column);
   const int b_form = b_plain ? AS_IT_IS : TRANSPOSED, ldb = (int)(b_plain ? p->b.row : p->b.column);
   const int m = (int)p->m, n = (int)p->n, k = (int)p->k, ldc = (int)p->c_row;

@@ -12,10 +12,7 @@
 size_t wvi_blas_enter(size_t wanted);
 void wvi_blas_leave(size_t threads);
 
-/* Whether it can read an operand of this size where it lies. */
-bool wvi_blas_reads(ptrdiff_t row, ptrdiff_t column, size_t rows, size_t columns);
-
-/* For float32, float64 and the complex types. */
+/* For float32, float64 and the complex types. The operands pass wvi_blas_reads. */
 void wvi_blas_multiply(wv_dtype dtype, const wvi_block_product *p);
 
 #endif

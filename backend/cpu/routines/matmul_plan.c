@@ -53,7 +53,7 @@ static void plan_lines(const wvi_product *p, wvi_product_plan *plan) {
   plan->copies_b =
       (dots ? p->b.row : p->b.column) != 1 || (p->b.dtype != plan->working && !wvi_is_half(p->b.dtype));
   plan->rows = (size_t)p->m;
-  const size_t line = 4096 / wvi_min(plan->rows, 2); /* the dense lines of a or c stay in L1 */
+  const size_t line = 8192 / plan->rows; /* long runs of b, while those of a or c stay cached */
   if (dots) {
     plan->depth = plan->copies_b ? 512 : line;
     const size_t share =
@@ -99,10 +99,9 @@ static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *p
 }
 
 static void plan_blas(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
-  const size_t m = (size_t)p->m, n = (size_t)p->n, k = (size_t)p->k;
   plan->form = WVI_BY_BLAS;
-  plan->copies_a = p->a.dtype != plan->working || !wvi_blas_reads(p->a.row, p->a.column, m, k);
-  plan->copies_b = p->b.dtype != plan->working || !wvi_blas_reads(p->b.row, p->b.column, k, n);
+  plan->copies_a = p->a.dtype != plan->working || !wvi_blas_reads(&p->a, p->m, p->k);
+  plan->copies_b = p->b.dtype != plan->working || !wvi_blas_reads(&p->b, p->k, p->n);
   const bool copies = plan->copies_a || plan->copies_b;
   plan->depth = copies ? 384 : WVI_BLAS_LIMIT / 2;
   cut_sums(p, squares_of(p, 64), 1024, plan);

@@ -55,8 +55,8 @@ static void OWN(dots)(const wvi_block_product *p) {
 /* Adds to c a constant count of rows of b, `apart` apart, each times its element of x. */
 ALWAYS_INLINE void OWN(add_rows)(const wvi_block_product *p, const T *x, T *c, size_t first, size_t apart,
                                  size_t count) {
-  const STORED *lines[2 * STREAMS];
-  VECTOR factors[2 * STREAMS];
+  const STORED *lines[STREAMS];
+  VECTOR factors[STREAMS];
   UNROLLED for (size_t s = 0; s < count; s++) {
     lines[s] = (const STORED *)p->b.data + (ptrdiff_t)(first + s * apart) * p->b.row;
     factors[s] = FN(spread)(x[first + s * apart]);
@@ -78,15 +78,15 @@ ALWAYS_INLINE void OWN(add_rows)(const wvi_block_product *p, const T *x, T *c, s
 }
 
 static void OWN(sums)(const wvi_block_product *p) {
-  const size_t apart = p->k / (2 * STREAMS);
+  const size_t apart = p->k / STREAMS;
   const T *a = (const T *)p->a.data;
   T *c = (T *)p->c;
   const ptrdiff_t m = (ptrdiff_t)p->m;
   for (ptrdiff_t i = 0; i < m && !p->adds; i++) memset(c + i * p->c_row, 0, p->n * sizeof(T));
   for (size_t first = 0; first < apart; first++)
     for (ptrdiff_t i = 0; i < m; i++)
-      OWN(add_rows)(p, a + i * p->a.row, c + i * p->c_row, first, apart, 2 * STREAMS);
-  for (size_t k = apart * 2 * STREAMS; k < p->k; k++)
+      OWN(add_rows)(p, a + i * p->a.row, c + i * p->c_row, first, apart, STREAMS);
+  for (size_t k = apart * STREAMS; k < p->k; k++)
     for (ptrdiff_t i = 0; i < m; i++) OWN(add_rows)(p, a + i * p->a.row, c + i * p->c_row, k, 0, 1);
 }
 

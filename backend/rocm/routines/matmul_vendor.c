@@ -35,13 +35,8 @@ static void show_refusal(wvi_gpu *gpu) {
     (void)fprintf(stderr, "weave: %s: %s\n", gpu->device.name, wv_last_error());
 }
 
-static bool has_lines(int64_t along, int64_t apart, int64_t length) {
-  return along == 1 && apart >= length && apart <= INT32_MAX;
-}
-
 static bool can_read(const wvi_product *p, const wvi_matrices *of, int64_t rows, int64_t columns) {
-  return (has_lines(of->column, of->row, columns) || has_lines(of->row, of->column, rows)) &&
-         (p->batch_rank == 0 || of->batch[p->batch_rank - 1] >= 0);
+  return wvi_blas_reads(of, rows, columns) && (p->batch_rank == 0 || of->batch[p->batch_rank - 1] >= 0);
 }
 
 /* The matrices that one call can take. */
@@ -61,7 +56,7 @@ static bool suits_library(const wvi_product *p) {
 /* To a column-major library, row-major matrices are their own transposes. */
 static wvi_gemm_operand operand_of(const wvi_product *p, const wvi_matrices *of, int64_t columns,
                                    int64_t batch, int64_t row) {
-  const bool plain = has_lines(of->column, of->row, columns);
+  const bool plain = wvi_has_blas_lines(of->column, of->row, columns);
   return (wvi_gemm_operand){wvi_matrix_at(p, of, batch) + row * of->row * wvi_dtypes[of->dtype].size, !plain,
                             (int)(plain ? of->row : of->column),
                             p->batch_rank ? of->batch[p->batch_rank - 1] : 0};
