@@ -189,10 +189,10 @@ static bool draw(const wvi_planner *p, void *argument) {
   pic->first_in_slot = malloc(((size_t)p->slots.count + 1) * sizeof *pic->first_in_slot);
   if (!pic->entries || !pic->first_in_slot) return false;
   find_homes(pic);
-  SAY(pic, "strict digraph weave {\n  fontname=Helvetica; fontsize=11; labeljust=l; color=\"#cc6600\"; "
-           "rankdir=LR; ranksep=0.2;\n"
-           "  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10, height=0.3];\n  edge "
-           "[arrowsize=0.6];\n");
+  SAY(pic, "strict digraph weave {\n"
+           "  rankdir=LR; ranksep=0.2; fontname=Helvetica; fontsize=11; labeljust=l; color=\"#cc6600\";\n"
+           "  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10, height=0.3];\n"
+           "  edge [arrowsize=0.6];\n");
   for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_box(pic, group);
   for (int32_t i = 0; i < p->entries.count; i++) draw_given(pic, i);
   for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_edges(pic, group);

@@ -136,7 +136,7 @@ static void between_fences(const layout *l, const char *values, size_t bytes, in
 }
 
 static void every_layout_stays_within_its_memory(void **state) {
-  for (long round = 0; round < (rounds ? rounds : on_cpu() ? 450 : OP_COUNT); round++) {
+  for (long round = 0; round < (rounds ? rounds : on_cpu() ? 10 * OP_COUNT : OP_COUNT); round++) {
     const layout l = random_layout();
     char *values = random_values(&l);
     (on_cpu() ? between_pages : between_fences)(&l, values, (size_t)l.span * wv_dtype_size(l.dtype),

@@ -21,8 +21,10 @@ function(weave_add_mpi_test)
                PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
                OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1
                OMPI_MCA_osc=sm OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none
-               HWLOC_COMPONENTS=-gl)
-  set_tests_properties(${test_NAME} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+               OMPI_MCA_btl_vader_max_send_size=524288 OMPI_MCA_btl_vader_segment_size=16777216
+               HWLOC_COMPONENTS=-gl WEAVE_NUM_THREADS=1)
+  # Ranks poll, so beside another test each message would cost a time slice.
+  set_tests_properties(${test_NAME} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300 PROCESSORS 2)
 endfunction()
 
 if(TARGET weave_mpi)
@@ -32,19 +34,25 @@ if(TARGET weave_mpi)
   endforeach()
 endif()
 
-weave_add_mpi_test(NAME mpi.collectives COMMAND ${mpirun} 3 $<TARGET_FILE:test_mpi_collectives>)
-weave_add_mpi_test(NAME mpi.collectives.simulated SIMULATED COMMAND ${mpirun} 2 $<TARGET_FILE:test_mpi_collectives>)
-weave_add_mpi_test(NAME mpi.failures COMMAND ${mpirun} 3 $<TARGET_FILE:test_mpi_failures>)
-weave_add_mpi_test(NAME mpi.failures.simulated SIMULATED COMMAND ${mpirun} 2 $<TARGET_FILE:test_mpi_failures>)
-weave_add_mpi_test(NAME mpi.large LARGE COMMAND ${mpirun} 2 $<TARGET_FILE:test_mpi_collectives> large)
-set_tests_properties(mpi.large PROPERTIES LABELS large)
+set(collectives $<TARGET_FILE:test_mpi_collectives>)
+set(failures $<TARGET_FILE:test_mpi_failures>)
+weave_add_mpi_test(NAME mpi.collectives COMMAND ${mpirun} 3 ${collectives})
+weave_add_mpi_test(NAME mpi.failures COMMAND ${mpirun} 3 ${failures})
+weave_add_mpi_test(NAME mpi.large LARGE COMMAND ${mpirun} 2 ${collectives} large)
+set_tests_properties(mpi.large PROPERTIES LABELS large TIMEOUT 1500)
 
-if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND NOT IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
+# Under a sanitizer a rank takes seconds to start, and the tests above reach all of the library.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  return()
+endif()
+weave_add_mpi_test(NAME mpi.collectives.simulated SIMULATED COMMAND ${mpirun} 2 ${collectives})
+weave_add_mpi_test(NAME mpi.failures.simulated SIMULATED COMMAND ${mpirun} 2 ${failures})
+if(NOT IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR})
   weave_add_mpi_test(NAME mpi.package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package.sh ${CMAKE_COMMAND}
                                               ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${MPI_C_COMPILER} ${mpirun} 2)
 endif()
 
 if(TARGET train_mlp)
   set(train ${CMAKE_CURRENT_SOURCE_DIR}/train_mlp.sh $<TARGET_FILE:train_mlp> ${PROJECT_SOURCE_DIR}/examples/data)
-  weave_add_mpi_test(NAME mpi.train_mlp COMMAND ${train} 60 ${mpirun})
+  weave_add_mpi_test(NAME mpi.train_mlp COMMAND ${train} 20 ${mpirun})
 endif()

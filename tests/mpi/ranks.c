@@ -7,7 +7,9 @@ wv_scope *s;
 wv_mpi_group *world;
 int rank, ranks;
 
-/* Open MPI loses memory at its start and its end, so leaks are looked for between the two. */
+/* Open MPI loses memory at its start and its end, so leaks are looked for between the two. PMIx loses some
+ * there too. */
+const char *__lsan_default_suppressions(void) { return "leak:libpmix"; }
 void __lsan_disable(void) __attribute__((weak));
 void __lsan_enable(void) __attribute__((weak));
 void __lsan_do_leak_check(void) __attribute__((weak));

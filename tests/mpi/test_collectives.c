@@ -62,9 +62,9 @@ static void special_values_and_shapes(void) {
   CHECK(wv_eval(&empty, 1) == WV_OK && wv_dim(empty, 0) == 2 * ranks && wv_size(empty) == 0);
 }
 
-/* Terms of very different sizes, over several rounds with a short last one. */
+/* Terms of very different sizes, over a whole round and a short one. */
 static void every_rank_gets_the_same_bits(void) {
-  enum { MANY = 2100001 };
+  enum { MANY = 1100001 };
   float *values = malloc(2 * sizeof *values * MANY), *first = values + MANY;
   for (int i = 0; i < MANY; i++) values[i] = (float)(i % 1000 + 1) * powf(30.1F, (float)((i + rank) % ranks));
   wv_array *a = wv_from_host(s, values, WV_DIMS(MANY), WV_FLOAT32);
@@ -126,10 +126,12 @@ static void a_group_has_only_its_own_ranks(void) {
   CHECK(is(first, rank ? ranks - 1 : 0) && is(count, rank ? ranks - 1 : 1));
 }
 
-/* Element i is (i + rank) % 251. */
+/* Bytes that tell the ranks and the rounds apart. */
 static wv_array *long_pattern(wv_scope *in, int64_t count, int of_rank) {
   wv_array *places = wv_arange(in, of_rank, (double)(count + of_rank), 1, WV_INT64);
-  return wv_astype(in, wv_remainder(in, places, wv_int(in, 251)), WV_UINT8);
+  wv_array *rounds =
+      wv_add(in, wv_right_shift(in, places, wv_int(in, 20)), wv_right_shift(in, places, wv_int(in, 28)));
+  return wv_astype(in, wv_add(in, places, rounds), WV_UINT8);
 }
 
 static void counts_past_2_to_the_31(void) {

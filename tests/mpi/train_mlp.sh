@@ -6,8 +6,6 @@ set -uo pipefail
 train=$1 images=$2/digits.npy labels=$2/digits_labels.npy steps=$3 program=$4 count=$5
 # shellcheck source=tests/examples/output.sh
 source "$(dirname "$0")/../examples/output.sh"
-# Open MPI leaks. The library's own tests look for leaks in a way that leaves those out.
-export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 
 command=("$train" "$images" "$labels" --steps "$steps" --every 1)
 figures() { awk '$1 == "step" { print $4 } $1 == "accuracy" { print $2 }' | tr -d ,%; }
