@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws Weave's speed-up over the best peer as an SVG, one panel for each JSON file of compare.py."""
+"""Draws Weave's speed-up on the fused workloads as an SVG, one panel for each JSON file of compare.py."""
 
 import argparse
 import importlib
@@ -8,14 +8,14 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from peers.report import collect
+from peers.report import ROUTINE_TARGETS, collect
 from peers.runner import Json
 
 AHEAD, BEHIND, INK = "#2a6fb0", "#c8643c", "#333333"
 
 
 def draw_panel(axes: Any, results: Json, names: list[str]) -> None:
-    speedups = {row.name: row.speedup for row in collect(results)[0] if row.speedup}
+    speedups = {row.name: row.speedup for row in collect(results)[0] if row.speedup and row.fuses}
     if not speedups:
         raise SystemExit(
             f"the run on {results['device']} has no workload that both Weave and a peer finished"
@@ -45,7 +45,9 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="the picture to write")
     args = parser.parse_args()
     runs = [json.loads(path.read_text(encoding="utf-8")) for path in args.results]
-    names = list(dict.fromkeys(name for run in runs for name in run["operands"]))
+    names = list(
+        dict.fromkeys(name for run in runs for name in run["operands"] if name not in ROUTINE_TARGETS)
+    )
 
     # Text stays text, and the same results give the same file.
     style = {"svg.fonttype": "none", "svg.hashsalt": "weave", "font.size": 9, "text.color": INK}

@@ -6,6 +6,17 @@ from typing import NamedTuple
 from .runner import Json
 from .workloads import workloads
 
+# The workloads that do not fuse have targets of their own, on the GPU and on the CPU: a speed-up over one
+# peer, or for None over the best.
+ROUTINE_TARGETS: dict[str, tuple[tuple[float, str | None], tuple[float, str | None]]] = {
+    "cumsum": ((1, None), (1, None)),
+    "sort": ((0.95, None), (1, "torch")),
+    **dict.fromkeys(["matmul", "matmul_f32"], ((0.95, None), (0.95, "numpy"))),
+    **dict.fromkeys(
+        ["matvec", "vecmat", "embedding", "scatter_add", "scatter_bins"], ((0.9, "torch"), (0.9, "torch"))
+    ),
+}
+
 
 class Row(NamedTuple):
     """One workload: Weave's record, if it has a time, and the records of the peers that have one."""
@@ -20,9 +31,16 @@ class Row(NamedTuple):
 
     @property
     def speedup(self) -> float | None:
-        if self.weave is None or self.best_peer is None:
+        return self.speedup_over(self.best_peer)
+
+    @property
+    def fuses(self) -> bool:
+        return self.name not in ROUTINE_TARGETS
+
+    def speedup_over(self, peer: str | None) -> float | None:
+        if self.weave is None or peer is None or peer not in self.peers:
             return None
-        return float(self.peers[self.best_peer]["seconds"] / self.weave["seconds"])
+        return float(self.peers[peer]["seconds"] / self.weave["seconds"])
 
 
 def collect(results: Json) -> tuple[list[Row], list[str]]:
@@ -56,6 +74,7 @@ def _microseconds(record: Json | None) -> str:
 
 
 def _table(rows: list[Row], peers: list[str]) -> list[str]:
+    peers = [peer for peer in peers if any(peer in row.peers for row in rows)]
     head = ["workload", "Weave", "of copy", *peers, "best peer", "speed-up"]
     lines = [head, ["---", *["--:"] * (len(head) - 3), "---", "--:"]]
     for row in rows:
@@ -65,7 +84,7 @@ def _table(rows: list[Row], peers: list[str]) -> list[str]:
         lines.append([row.name, _microseconds(row.weave), share, *times, row.best_peer or "", speedup])
     shares = [row.weave["share"] for row in rows if row.weave and row.weave["memory_bound"]]
     speedups = [row.speedup for row in rows if row.speedup]
-    if shares or speedups:
+    if (shares or speedups) and rows[0].fuses:
         share = f"**{geometric_mean(shares):.0%}**" if shares else ""
         speedup = f"**{geometric_mean(speedups):.2f}**" if speedups else ""
         lines.append(["**geometric mean**", "", share, *[""] * (len(peers) + 1), speedup])
@@ -142,6 +161,14 @@ def _targets(rows: list[Row], graph: Json, on_gpu: bool) -> list[Target]:
     ]
 
 
+def _routine_target(row: Row, on_gpu: bool) -> Target:
+    limit, peer = ROUTINE_TARGETS[row.name][0 if on_gpu else 1]
+    speedup = row.speedup_over(peer or row.best_peer)
+    return Target(
+        f"speed-up over {peer or 'the best peer'}", {row.name: speedup} if speedup else {}, limit, "{:.2f}"
+    )
+
+
 def markdown(results: Json) -> str:
     rows, failures = collect(results)
     weave, peers = results["weave"], results["peers"]
@@ -154,12 +181,17 @@ def markdown(results: Json) -> str:
     lines.append("Versions: " + ", ".join(f"{name} {version}" for name, version in versions.items()) + ".")
     if reused := [name for name, peer in peers.items() if peer.get("reused")]:
         lines.append(f"**Not one run:** the times of {', '.join(reused)} are reused from an earlier one.")
-    lines += ["", *_table(rows, list(peers))]
+    fused, routines = [row for row in rows if row.fuses], [row for row in rows if not row.fuses]
+    for part in filter(None, (fused, routines)):
+        lines += ["", *_table(part, list(peers))]
     if any(row.weave for row in rows):
         on_gpu = results["device"] != "cpu"
         compared, total = sum(row.speedup is not None for row in rows), len(workloads(on_gpu))
         lines += ["", f"Targets, with {compared} of the {total} workloads compared:", ""]
-        lines += [target.verdict() for target in _targets(rows, results["graph"], on_gpu)]
+        targets = _targets(fused, results["graph"], on_gpu) if fused else []
+        lines += [
+            target.verdict() for target in [*targets, *(_routine_target(row, on_gpu) for row in routines)]
+        ]
     if failures:
         lines += ["", "Failures:", "", *(f"- {failure}" for failure in failures)]
     return "\n".join(lines)
