@@ -111,10 +111,10 @@ static double seconds_of(way *take, const trial *t, size_t bytes) {
   int ends[2];
   char pipe_path[32];
   pthread_t feeder;
-  const bool piped = t->piped;
   const double start = bench_now();
-  if (!piped) return take(t, file_path, bytes) - start;
-  check(pipe(ends) == 0 && pthread_create(&feeder, NULL, feed, &ends[1]) == 0, "making a pipe");
+  if (!t->piped) return take(t, file_path, bytes) - start;
+  check(pipe(ends) == 0, "making a pipe");
+  check(pthread_create(&feeder, NULL, feed, &ends[1]) == 0, "starting a thread");
   (void)snprintf(pipe_path, sizeof pipe_path, "/dev/fd/%d", ends[0]);
   const double end = take(t, pipe_path, bytes);
   (void)pthread_join(feeder, NULL);

@@ -65,7 +65,9 @@ static size_t change(uint8_t *data, size_t size) {
         break;
       }
     return size;
-  default: memcpy(data + at, token, length); return size;
+  default:
+    for (size_t i = 0; i < length; i++) data[at + i] = (uint8_t)token[i];
+    return size;
   }
 }
 

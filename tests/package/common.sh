@@ -31,7 +31,7 @@ check_project() {
   check_kmeans "$work/$1/static" static
 }
 
-# check_pkg_config LIBRARY_FOLDER. Afterwards the shared library is gone.
+# check_pkg_config LIBRARY_FOLDER. The shared library is deleted on the way.
 check_pkg_config() {
   local -x PKG_CONFIG_PATH=$1/pkgconfig
   local flags
