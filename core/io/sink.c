@@ -71,27 +71,6 @@ static wv_status find_target(const char *path, wvi_sink *sink) {
   return WVI_CANNOT("create");
 }
 
-static sigset_t only_sigpipe(void) {
-  sigset_t set;
-  (void)sigemptyset(&set);
-  (void)sigaddset(&set, SIGPIPE);
-  return set;
-}
-
-static wv_status open_directly(const char *path, wvi_sink *sink) {
-  sink->descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-  if (sink->descriptor < 0) return WVI_CANNOT("create");
-  sigset_t held = only_sigpipe(), before;
-  sink->holds_sigpipe = pthread_sigmask(SIG_BLOCK, &held, &before) == 0 && !sigismember(&before, SIGPIPE);
-  return WV_OK;
-}
-
-static void release_sigpipe(bool after_failure) {
-  const sigset_t held = only_sigpipe();
-  if (after_failure) (void)sigtimedwait(&held, NULL, &(struct timespec){0});
-  (void)pthread_sigmask(SIG_UNBLOCK, &held, NULL);
-}
-
 /* Gives the file a fresh name beside the target, and so on its file system: by creating it, or by linking
  * the nameless one that is open. */
 static wv_status name_aside(wvi_sink *sink) {
@@ -115,10 +94,12 @@ wv_status wvi_sink_open(const char *path, wvi_sink *out) {
   struct stat old;
   const bool exists = stat(path, &old) == 0;
   out->aside[0] = '\0';
-  out->holds_sigpipe = false;
   out->direct = exists && !S_ISREG(old.st_mode);
   WVI_TRY(find_target(path, out));
-  if (out->direct) return open_directly(path, out);
+  if (out->direct) {
+    out->descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    return out->descriptor < 0 ? WVI_CANNOT("create") : WV_OK;
+  }
   /* As with a plain write, the file's permissions are heeded and kept. */
   if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return WVI_CANNOT("write");
   char folder[PATH_MAX];
@@ -142,7 +123,6 @@ wv_status wvi_sink_close(wvi_sink *sink, wv_status status) {
   if (close(sink->descriptor) != 0 && status == WV_OK) status = WVI_CANNOT("write");
   if (status == WV_OK && !sink->direct && rename(sink->aside, sink->target) != 0)
     status = WVI_CANNOT("create");
-  if (sink->holds_sigpipe) release_sigpipe(status != WV_OK);
   if (status != WV_OK && sink->aside[0]) (void)unlink(sink->aside);
   return status;
 }

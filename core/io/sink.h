@@ -10,7 +10,6 @@
 typedef struct {
   int descriptor;
   bool direct;
-  bool holds_sigpipe; /* so that a pipe without a reader is an error, and does not end the process */
   char target[PATH_MAX];
   char aside[PATH_MAX]; /* empty while the file has no name */
 } wvi_sink;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define SMALL_PIECE_BYTES ((size_t)16 << 10)
+#define PIPE_BYTES (1 << 20)
 
 static wv_status read_descriptor(wvi_source *source, size_t offset, void *to, size_t bytes,
                                  size_t *out_bytes) {
@@ -28,6 +29,9 @@ wv_status wvi_source_open(const char *path, wvi_source *out) {
   struct stat facts;
   out->random_access = fstat(out->descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
   if (out->random_access) out->size = (size_t)facts.st_size;
+  /* With more room than its usual 64 KB, a pipe's writer goes on while we clear a fresh huge page. */
+  const int room = out->random_access ? -1 : fcntl(out->descriptor, F_GETPIPE_SZ);
+  if (room > 0 && room < PIPE_BYTES) (void)fcntl(out->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
   return WV_OK;
 }
 
