@@ -11,7 +11,9 @@ typedef struct {
 } ranks;
 
 /* Without a launcher, MPI_Init would start one. */
-static inline bool was_launched(void) { return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMI_SIZE") || getenv("PMIX_RANK"); }
+static inline bool was_launched(void) {
+  return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMI_SIZE") || getenv("PMIX_RANK");
+}
 
 #ifdef WITH_MPI
 #include <weave/mpi.h>

@@ -49,7 +49,7 @@ enum {
  * into an fma.
  *
  * The header comes before the kernel. It can use the types, x_type and x_ndim, and all that does not need an
- * array or the grid's size. Its functions are marked __device__. */
+ * array or the grid's size. Its functions are marked __device__, and may be __forceinline__. */
 typedef struct {
   const char *name;    /* an identifier; a profiler shows custom_<name> */
   const char *inputs;  /* identifiers with commas between; NULL for none */

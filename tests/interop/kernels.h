@@ -38,16 +38,17 @@ static void views_arrive_with_their_strides(void **state) {
 }
 
 static void values_convert_and_scalars_are_exact(void **state) {
-  static const wv_kernel k = {.name = "mix",
-                              .inputs = "h,b , z, real, whole, pair",
-                              .outputs = "g, t, w",
-                              .header = "__device__ __forceinline__ h_type twice(h_type R) { return 2 * R; }",
-                              .source = "const int i = threadIdx.x;\n"
-                                        "store(g, i, twice(load(h, i)) + load(b, i) + "
-                                        "f32_of_f16(f16_of_f32(f32_of_bf16(bf16_of_f32(0)))));\n"
-                                        "store(t, i, 256 * i);\n"
-                                        "const c64 first = load(z, 0);\n"
-                                        "w[i] = i ? real + pair.im + first.im : (f64)(whole % 1000);"};
+  static const wv_kernel k = {
+      .name = "mix",
+      .inputs = "h,b , z, real, whole, pair",
+      .outputs = "g, t, w",
+      .header = "static __device__ __forceinline__ h_type twice(h_type R) { return 2 * R; }",
+      .source = "const int i = threadIdx.x;\n"
+                "store(g, i, twice(load(h, i)) + load(b, i) + "
+                "f32_of_f16(f16_of_f32(f32_of_bf16(bf16_of_f32(0)))));\n"
+                "store(t, i, 256 * i);\n"
+                "const c64 first = load(z, 0);\n"
+                "w[i] = i ? real + pair.im + first.im : (f64)(whole % 1000);"};
   wv_scope *host = wv_scope_open("cpu");
   wv_array *pairs = wv_from_host(host, (float[]){1.5F, 0, 128, 0}, WV_DIMS(2, 2), WV_FLOAT32), *out[3];
   wv_array *inputs[] = {wv_slice(host, wv_astype(host, pairs, WV_FLOAT16), 1, 0, 1, 1),

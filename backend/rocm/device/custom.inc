@@ -30,7 +30,7 @@ INLINE wvi_dim3 wvi_along_x(unsigned x, unsigned rest) {
 #undef __forceinline__
 #undef __shared__
 #define __device__ __attribute__((device))
-#define __forceinline__ static inline __attribute__((always_inline))
+#define __forceinline__ __attribute__((always_inline))
 #define __shared__ SHARED
 #define __syncthreads() barrier()
 #define atomicAdd(pointer, value)                                                                            \
