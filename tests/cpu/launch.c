@@ -11,7 +11,8 @@ test_launch *launch_create(int outer_rank, int reduced_rank, const int64_t *size
   t->kernel->outer_rank = (uint8_t)outer_rank;
   t->kernel->reduced_rank = (uint8_t)reduced_rank;
   memcpy(t->sizes, sizes, (size_t)(outer_rank + reduced_rank) * sizeof *sizes);
-  t->launch = (wvi_launch){t->kernel, t->sizes, t->operands, t->constants, false};
+  t->launch = (wvi_launch){
+      .kernel = t->kernel, .sizes = t->sizes, .operands = t->operands, .constants = t->constants};
   return t;
 }
 
