@@ -12,6 +12,7 @@ typedef struct {
   wv_array *const *arrays;
   size_t count;
   FILE *out;
+  bool cut_short; /* a stream in memory that cannot grow sets no error */
   const wvi_planner *p;
   struct {
     int32_t home;  /* the group that writes it, or WVI_NONE */
@@ -20,7 +21,7 @@ typedef struct {
   int32_t *first_in_slot; /* an entry */
 } picture;
 
-#define SAY(pic, ...) ((void)fprintf((pic)->out, __VA_ARGS__))
+#define SAY(pic, ...) ((pic)->cut_short |= fprintf((pic)->out, __VA_ARGS__) < 0)
 
 #define IN_MEMORY "style=\"rounded,filled\", fillcolor=\"#cfe2f3\""
 
@@ -66,12 +67,24 @@ static void draw_value(picture *pic, node_name name, const char *title, const wv
       in_memory ? ", " IN_MEMORY : "");
 }
 
+/* With a decimal point, whatever the locale has in its place. */
+static void say_number(picture *pic, double value, bool with_sign) {
+  static const char plain[] = "+-0123456789aefin";
+  char text[64];
+  (void)snprintf(text, sizeof text, with_sign ? "%+g" : "%g", value);
+  const size_t whole = strspn(text, plain), point = strcspn(text + whole, plain);
+  SAY(pic, "%.*s%s%s", (int)whole, text, point ? "." : "", text + whole + point);
+}
+
 static void draw_constant(picture *pic, const wv_array *node, node_name reader, int input) {
   SAY(pic, "  %s_%d [shape=plain, label=\"", reader.text, input);
   if (node->kind == WVI_NODE_CONSTANT) {
     const wvi_scalar value = wvi_scalar_cast(node->constant, wvi_constant_dtype(node), WV_COMPLEX128);
-    SAY(pic, "%g", value.c128[0]);
-    if (value.c128[1] != 0) SAY(pic, "%+gj", value.c128[1]);
+    say_number(pic, value.c128[0], false);
+    if (value.c128[1] != 0) {
+      say_number(pic, value.c128[1], true);
+      SAY(pic, "j");
+    }
   } else {
     SAY(pic, "identity");
   }
@@ -213,7 +226,7 @@ wv_status wv_write_dot(wv_array *const *arrays, size_t count, FILE *out) {
   wvi_lock();
   bool drawn = wvi_plan_inspect(arrays, count, draw, &pic);
   wvi_unlock();
-  drawn &= !ferror(pic.out);
+  drawn &= !pic.cut_short;
   drawn &= fclose(pic.out) == 0 && text;
   wv_status status = WV_OK;
   if (!drawn)
