@@ -6,8 +6,6 @@
 
 #include "backend/handback.h"
 
-#include "backend/handback.h"
-
 typedef struct activity {
   struct activity *older, *newer;
   uint64_t began;

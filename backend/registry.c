@@ -132,7 +132,7 @@ static wvi_device *lookup(const char *name) {
   return NULL;
 }
 
-static wv_status report_missing(const char *name, const char *origin) {
+static void report_missing(const char *name, const char *origin) {
   int index;
   const int kind = parse_name(name, &index);
   const bool any_gpu = strcmp(name, "gpu") == 0;
@@ -143,11 +143,10 @@ static wv_status report_missing(const char *name, const char *origin) {
 
   wvi_set_error("no device \"%.64s\"%s (present: %s)", name, origin, present);
   if (kind == KIND_COUNT && !any_gpu)
-    return WVI_FAIL(WV_ERR_DEVICE, "%s; a name is cpu, gpu, rocm[:N] or cuda[:N]", wv_last_error());
+    wvi_set_error("%s; a name is cpu, gpu, rocm[:N] or cuda[:N]", wv_last_error());
   for (int k = 0; k < KIND_COUNT; k++)
     if ((k == kind || (any_gpu && k != CPU)) && devices_of(k)->count == 0)
       wvi_set_error("%s; %s: %.*s", wv_last_error(), kinds[k].name, any_gpu ? 900 : 1800, sets[k].reason);
-  return WV_ERR_DEVICE;
 }
 
 static wv_status find_even_if_lost(const char *name, wvi_device **out_device) {
@@ -160,7 +159,9 @@ static wv_status find_even_if_lost(const char *name, wvi_device **out_device) {
       name = first_gpu() ? "gpu" : "cpu";
   }
   *out_device = lookup(name);
-  return *out_device ? wvi_allocator_create(*out_device) : report_missing(name, origin);
+  if (*out_device) return wvi_allocator_create(*out_device);
+  report_missing(name, origin);
+  return WV_ERR_DEVICE;
 }
 
 wv_status wvi_device_find(const char *name, wvi_device **out_device) {

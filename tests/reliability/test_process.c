@@ -169,7 +169,8 @@ static void a_closed_pipe_or_a_size_limit_only_fails_the_save(void) {
   (void)signal(SIGXFSZ, SIG_DFL);
   s = wv_scope_open("cpu");
   wv_array *large = wv_ones(s, WV_DIMS(1 << 20), WV_INT8);
-  assert_int_equal(pipe(ends) || pthread_create(&reader, NULL, read_a_little, ends), 0);
+  assert_int_equal(pipe(ends), 0);
+  assert_int_equal(pthread_create(&reader, NULL, read_a_little, ends), 0);
   snprintf(path, sizeof path, "/proc/self/fd/%d", ends[1]);
   assert_fails(wv_save_npy(large, path), WV_ERR_IO, "*Broken pipe");
   pthread_join(reader, NULL);
