@@ -32,11 +32,15 @@ wvi_link_kind wvi_link_of(const wvi_step *step) {
   }
 }
 
-/* The link that does the same with its arguments exchanged, if there is one. */
-static wvi_link_kind reversed(wvi_link_kind kind) {
+wvi_link_kind wvi_reversed_link(wvi_link_kind kind) {
   switch (kind) {
   case WVI_LINK_ADD:
+  case WVI_LINK_AND:
+  case WVI_LINK_OR:
+  case WVI_LINK_EQUAL:
   case WVI_LINK_MULTIPLY: return kind;
+  case WVI_LINK_LESS: return WVI_LINK_GREATER;
+  case WVI_LINK_GREATER: return WVI_LINK_LESS;
   case WVI_LINK_SUBTRACT: return WVI_LINK_SUBTRACT_FROM;
   case WVI_LINK_DIVIDE: return WVI_LINK_DIVIDE_INTO;
   default: return WVI_LINK_NONE;
@@ -113,9 +117,9 @@ static void write_instruction(writer *w, int i) {
     hold(w, a);
     add_link(w, WVI_LINK_SQUARE, NONE, NONE);
   } else {
-    const bool exchange = reversed(kind) && prefers_second(w, a, b);
+    const bool exchange = wvi_reversed_link(kind) && prefers_second(w, a, b);
     hold(w, exchange ? b : a);
-    add_link(w, exchange ? reversed(kind) : kind, exchange ? a : b, NONE);
+    add_link(w, exchange ? wvi_reversed_link(kind) : kind, exchange ? a : b, NONE);
   }
   w->held = i;
   if (in->home != WVI_IN_REGISTERS) add_link(w, WVI_LINK_STORE, i, NONE);

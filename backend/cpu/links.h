@@ -53,6 +53,17 @@ typedef enum {
   WVI_LINK_SQUARE_ADD,             /* x * x + p */
   WVI_LINK_ADD_SQUARED_DIFFERENCE, /* (p - q) * (p - q) + x */
 
+  /* Only combiners use these. They have no scalar operands, and a truth is a lane of set bits. */
+  WVI_LINK_LESS,
+  WVI_LINK_GREATER,
+  WVI_LINK_LESS_EQUAL,
+  WVI_LINK_EQUAL,
+  WVI_LINK_IS_NAN,
+  WVI_LINK_AND,
+  WVI_LINK_OR,
+  WVI_LINK_NOT,
+  WVI_LINK_SELECT, /* x ? p : q */
+
   WVI_LINK_COUNT
 } wvi_link_kind;
 

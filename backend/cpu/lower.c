@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "backend/cpu/combine_chain.h"
 #include "backend/cpu/program.h"
 
 #define NONE (-1)
@@ -111,6 +112,11 @@ static int emit_loop(lowering *l, int index) {
 
 /* A chain that holds a fold's argument does most of the fold, and need not store the argument. */
 static int prepare_fold(lowering *l, const wvi_step *step) {
+  const step_state *source = &l->state[step->arg[0]];
+  /* A combiner's own chain widens what it loads. */
+  if (wvi_folds_by_chain(l->program->launch->kernel, step) && source->value == source->raw &&
+      source->shape == WVI_FULL)
+    return source->raw;
   const int value = value_of(l, step->arg[0]);
   const wvi_instruction *in = at(l, value);
   if (!(in->shape & WVI_BY_LANE)) return emit(l, WVI_DO_SPREAD, in->shape | WVI_BY_LANE, in->size, value);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "backend/cpu/combine.h"
+#include "backend/cpu/combine_chain.h"
 
 #define NONE (-1)
 #define TILE_BYTES 4096       /* of one value, so that several stay in L1 */
@@ -129,6 +129,7 @@ static footprint footprint_of(const chooser *c, int lane_dim) {
     const wvi_step *step = &kernel->steps[i];
     const bool folds = wvi_op_is_fold(step->op);
     if (!folds && !(step->varies & (kernel->reduced_rank ? WVI_BY_ELEMENT : WVI_BY_ROW))) continue;
+    if (wvi_folds_by_chain(kernel, step) && kernel->steps[step->arg[0]].op == WVI_OP_LOAD) continue;
     if (wvi_op_has_operand(step->op)) {
       if (!stays_in_place(c, step, lane_dim)) least = ONE_CHAIN;
     } else if (!wvi_link_of(step) || kernel->steps[step->arg[0]].type != WV_FLOAT32) {

@@ -37,6 +37,9 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
 /* The link that computes a step whose arguments are float32, if there is one. */
 wvi_link_kind wvi_link_of(const wvi_step *step);
 
+/* The link that does the same with its arguments exchanged, if there is one. */
+wvi_link_kind wvi_reversed_link(wvi_link_kind kind);
+
 /* How many different elements an operand has. */
 size_t wvi_footprint(const wvi_launch *launch, int operand);
 

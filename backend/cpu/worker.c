@@ -186,8 +186,14 @@ static void start_parts(const wvi_worker *w, int i) {
   const wvi_combiner *combiner = wvi_step_combiner(p->launch->kernel, p->code[i].part, &first_constant);
   wvi_states results = {0};
   memcpy(results.parts, w->views + i, combiner->parts * sizeof *results.parts);
+  wv_dtype stored[WV_MAX_PARTS];
+  for (int part = 0; part < combiner->parts; part++) {
+    const wvi_instruction *in = &p->code[i + part];
+    const bool widens = p->code[in->arg[0]].size < in->size;
+    stored[part] = (wv_dtype)(widens ? p->launch->kernel->steps[in->part->arg[0]].stored : in->part->type);
+  }
   wvi_row_fold_start((char *)row_fold_of(w, &p->code[i]), combiner, p->launch->constants + first_constant,
-                     &p->tiling, &results);
+                     &p->tiling, stored, &results);
 }
 
 static void take_parts(const wvi_worker *w, const wvi_instruction *in) {

@@ -17,6 +17,9 @@ typedef struct {
   _Atomic(struct wvi_card_blas *) blas;      /* see routines/matmul_vendor.c */
 } wvi_gpu;
 
+/* A first line that asks for the compiler's best effort, where it would otherwise save time. */
+#define WVI_OPTIMIZE_FULLY "/* Optimize fully. */\n"
+
 /* Source text with one extern "C" kernel, which takes one struct by value. */
 typedef struct {
   const char *name;

@@ -104,7 +104,8 @@ static wv_status trace(tracer *t, const wvi_arrays *target, wvi_arrays values, w
   t->callback = op->fold ? "fold" : "apply";
   WVI_TRY(trace_merger(t, fold, t->types, op->parts, &out->apply));
   WVI_TRY(wvi_formula_fold(&out->apply, &out->folding));
-  if (form == WV_MERGE_FOLD || !op->apply) return WV_OK;
+  out->takes_states = form == WV_MERGE_FOLD || !op->apply;
+  if (out->takes_states) return WV_OK;
 
   wv_dtype dtypes[WV_MAX_PARTS];
   for (int i = 0; i < op->arity; i++)
@@ -142,6 +143,7 @@ wv_array *wvi_trace(wvi_call call, const wv_operator *op, const wvi_arrays *targ
 
 /* The term that a part's lift comes to. A primitive with its identity is its other operand. */
 static int lifted_term(const wvi_traced *traced, int part) {
+  if (traced->takes_states) return traced->parts + part;
   const int result = traced->apply.result[part];
   const wvi_term *term = &traced->apply.terms[result];
   if (term->op != wvi_primitive_of(&traced->folding, part)) return result;

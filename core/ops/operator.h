@@ -10,6 +10,7 @@ typedef struct {
   wv_dtype dtypes[WV_MAX_PARTS]; /* of the results. The combiner has float32 for a 16-bit float. */
   wvi_folding folding;
   wvi_formula apply;
+  bool takes_states; /* whether the values need only a cast to be states */
 } wvi_traced;
 
 /* A caller's list of arrays. */

@@ -42,7 +42,14 @@ static void plain_product(number *state, const number *x) {
   state[2] = a[2] * b[0] + a[3] * b[2], state[3] = a[2] * b[1] + a[3] * b[3];
 }
 
-enum { SUM, MOMENTS, BEST, SUMMARY, MATRICES, WIDE_INT8, WIDE_BFLOAT16 };
+static void plain_range(number *state, const number *x) {
+  state[0] = fminl(creall(state[0]), creall(x[0]));
+  state[1] = fmaxl(creall(state[1]), creall(x[0]));
+}
+
+static number sample_with_gaps(wv_dtype dtype) { return one_in(9) ? NAN : sample_moderate(dtype); }
+
+enum { SUM, MOMENTS, BEST, SUMMARY, MATRICES, WIDE_INT8, WIDE_BFLOAT16, RANGE, NARROW_SUM };
 
 static const subject subjects[] = {
     {&traced_sum, {WV_FLOAT32}, {WV_FLOAT32}, sample_whole, {0}, plain_sum, 0},
@@ -76,6 +83,15 @@ static const subject subjects[] = {
      0},
     {&widening_sum, {WV_INT8}, {WV_INT32}, sample_any, {0}, plain_sum, 0},
     {&widening_sum, {WV_BFLOAT16}, {WV_FLOAT32}, sample_whole, {0}, plain_sum, 0},
+    /* These two are for the CPU's chains. */
+    {&traced_range,
+     {WV_FLOAT32},
+     {WV_FLOAT32, WV_FLOAT32},
+     sample_with_gaps,
+     {INFINITY, -INFINITY},
+     plain_range,
+     0},
+    {&traced_sum, {WV_FLOAT16}, {WV_FLOAT16}, sample_whole, {0}, plain_sum, 0},
 };
 
 typedef struct {
@@ -183,6 +199,22 @@ static void reduce_dtype(case_key key) {
   }
 }
 
+/* Enough elements for the CPU to read several runs of memory at once. */
+static void reduce_big(case_key key) {
+  const int64_t columns = key.index, rows = 2200000 / columns + 1;
+  float *values = scratch(rows * columns, sizeof *values);
+  twin *sums = twin_new(WV_FLOAT32, WV_DIMS(key.variant ? rows : columns), "sums");
+  int *totals = scratch(sums->size, sizeof *totals);
+  for (uint32_t i = 0; i < rows * columns; i++) {
+    values[i] = (float)(i * 2654435761U >> 29) - 3;
+    totals[key.variant ? i / columns : i % columns] += (int)values[i];
+  }
+  for (int64_t i = 0; i < sums->size; i++) sums->at[i] = (answer){totals[i], 0, true};
+  wv_array *a = wv_from_host(scope, values, WV_DIMS(rows, columns), WV_FLOAT32);
+  sums->array = wv_reduce(scope, WV_ARRAYS(a), WV_DIMS(key.variant), false, &traced_sum, NULL);
+  verify(sums);
+}
+
 /* Two operators in one kernel, the second on elements that need the result of the first. */
 static void reduce_twice(case_key key) {
   const wv_dims axes = WV_DIMS(key.variant);
@@ -264,8 +296,10 @@ static void merge(case_key key) {
   for (int p = 0; p < of->op->parts; p++) expect(target.twins[p]);
 }
 
+static int subject_count(void) { return settings.thrifty ? RANGE : COUNT_OF(subjects); }
+
 static void add_reductions(void) {
-  for (int which = 0; which < COUNT_OF(subjects); which++)
+  for (int which = 0; which < subject_count(); which++)
     for (int i = 0; which != MATRICES && i < COUNT_OF(reductions); i++)
       if (!settings.thrifty || (which < MATRICES ? which == (i + 2) % 4 : i == which))
         add_case(small_if(i % 2 == 0 && i < 8), reduce, (case_key){0, which, i}, "operator/reduce/%s_%s/%s",
@@ -277,6 +311,8 @@ static void add_reductions(void) {
   for (wv_dtype dtype = WV_INT8; dtype < DTYPE_COUNT; dtype++)
     if (!settings.thrifty || dtype == WV_COMPLEX128)
       add_case(FULL_ONLY, reduce_dtype, (case_key){dtype, 0, 0}, "operator/reduce/%s", dtypes[dtype].name);
+  for (int i = 0; i < 3 && !settings.thrifty; i++)
+    add_case(FULL_ONLY, reduce_big, (case_key){0, i / 2 ? 1 : 1003, i % 2}, "operator/reduce/big/%d", i);
   for (int axis = 0; axis < 2; axis++)
     for (int length = 200; length < 30000; length *= 50)
       if (!settings.thrifty || length == 200)
@@ -286,14 +322,14 @@ static void add_reductions(void) {
 
 void add_operator_cases(void) {
   add_reductions();
-  for (int which = 0; which < COUNT_OF(subjects); which++) {
+  for (int which = 0; which < subject_count(); which++) {
     const char *name = text_of("%s_%s", subjects[which].op->name, dtypes[subjects[which].inputs[0]].name);
     for (int i = 0; i < COUNT_OF(scans); i++)
       if ((which == MATRICES && (i < 3 || !settings.thrifty)) ||
           (settings.thrifty ? which && i == which % 3 : i < 3))
         add_case(small_if(which == MATRICES ? i == 0 : which == MOMENTS), scan, (case_key){0, which, i},
                  "operator/scan/%s/%s", name, scans[i].name);
-    for (int i = 0; which != MOMENTS && i < 2 * COUNT_OF(merges); i++)
+    for (int i = 0; which != MOMENTS && which != RANGE && i < 2 * COUNT_OF(merges); i++)
       if ((which != SUMMARY || i % 2 == 0) && (!settings.thrifty || (which > SUMMARY && i == 3 * which % 5)))
         add_case(small_if(which == WIDE_INT8), merge, (case_key){0, which, i}, "operator/merge/%s/%s/%s",
                  name, merges[i / 2].name, i % 2 ? "fold" : "apply");

@@ -83,7 +83,7 @@ static const struct {
     {"threads_200000", {1, {200000}}, 0, FULL_ONLY},
     {"rows_3", {2, {700, 3}}, 1, ALSO_SMALL},
     {"rows_12", {2, {300, 12}}, 1, FULL_ONLY},
-    {"rows_1000", {2, {67, 1000}}, -1, FULL_ONLY},
+    {"rows_1001", {2, {67, 1001}}, -1, FULL_ONLY},
     {"rows_9001", {2, {3, 9001}}, 1, FULL_ONLY},
     {"columns_5", {2, {5, 1100}}, 0, FULL_ONLY},
     {"columns_2200", {2, {2200, 65}}, 0, FULL_ONLY},
@@ -150,6 +150,33 @@ static void known_faults(case_key key) {
                2048, 1);
 }
 
+static const struct {
+  int64_t rows, columns;
+  int axis;
+  bool reverse;
+} big_shapes[] = {{83, 50601, 1, true}, {1, 2100001, 1, false}, {20001, 107, 1, true}, {4099, 520, 0, true}};
+
+/* Results too large for the caches, or for a twin. Small whole numbers add up exactly in any order. */
+static void big(case_key key) {
+  const int64_t rows = big_shapes[key.index].rows, columns = big_shapes[key.index].columns,
+                size = rows * columns;
+  const int axis = big_shapes[key.index].axis;
+  const bool reverse = big_shapes[key.index].reverse;
+  float *wanted = scratch(size, sizeof *wanted), *got = scratch(size, sizeof *got);
+  for (uint32_t i = 0; i < size; i++) wanted[i] = (float)(i * 2654435761U >> 29) - 3;
+  wv_array *sums =
+      wv_cumsum(scope, wv_from_host(scope, wanted, WV_DIMS(rows, columns), key.dtype), axis, reverse, true);
+  if (!succeeded(wv_read(sums, got, (size_t)size, key.dtype), "cumsum")) return;
+  const int64_t back = (axis ? 1 : columns) * (reverse ? -1 : 1);
+  for (int64_t n = 0; n < size; n++) {
+    const int64_t i = reverse ? size - 1 - n : n;
+    if (axis ? n % columns > 0 : n >= columns) wanted[i] += wanted[i - back];
+    if (got[i] == wanted[i]) continue;
+    report("element %" PRId64 " is %g, not %g", i, got[i], wanted[i]);
+    return;
+  }
+}
+
 /* A fold past 2^32 elements along one row, and across rows. Each element is compared on the device. */
 static void large(case_key key) {
   wv_scope *s = scope;
@@ -184,6 +211,9 @@ void add_scan_cases(void) {
   for (int how = TRANSPOSED; how <= PADDED; how++)
     add_case(small_if(how == REVERSED), of_layout, (case_key){WV_FLOAT32, how, 0}, "scan/layout/%s",
              layout_names[how]);
+  for (int i = 0; i < (settings.thrifty ? 1 : COUNT_OF(big_shapes)); i++)
+    add_case(FULL_ONLY, big, (case_key){WV_FLOAT32, i, 0}, "scan/big/%" PRId64 "x%" PRId64,
+             big_shapes[i].rows, big_shapes[i].columns);
   add_case(FULL_ONLY, of_views, (case_key){WV_FLOAT32, 0, 0}, "scan/views");
   for (int i = 0; i < 4; i++)
     add_case(FULL_ONLY, large, (case_key){WV_UINT8, i / 2, i % 2}, "large/scan/2^%d/%s", 31 + i / 2,

@@ -95,6 +95,27 @@ static void multiply_matrices(wv_scope *s, wv_array **state, wv_array *const *b,
 
 const wv_operator matrix_product = {"matrix_product", 4, 4, unit_matrix, NULL, multiply_matrices, NULL};
 
+static void no_range(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
+  state[0] = wv_float(s, INFINITY);
+  state[1] = wv_float(s, -INFINITY);
+}
+
+static void join_ranges(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
+  wv_array *falls =
+      wv_logical_and(s, wv_less_equal(s, later[0], state[0]), wv_not_equal(s, later[0], state[0]));
+  falls = wv_logical_and(s, wv_greater(s, state[0], later[0]),
+                         wv_logical_or(s, falls, wv_equal(s, later[0], state[0])));
+  wv_array *stays = wv_logical_or(s, wv_greater_equal(s, state[1], later[1]), wv_isnan(s, later[1]));
+  state[0] = wv_where(s, wv_logical_and(s, falls, wv_less(s, later[0], state[0])), later[0], state[0]);
+  state[1] = wv_where(s, wv_logical_not(s, stays), later[1], state[1]);
+}
+
+static void widen_range(wv_scope *s, wv_array **state, wv_array *const *x, void *context) {
+  join_ranges(s, state, (wv_array *[]){x[0], x[0]}, context);
+}
+
+const wv_operator traced_range = {"traced_range", 2, 1, no_range, widen_range, join_ranges, NULL};
+
 static void add_modulo(wv_scope *s, wv_array **state, wv_array *const *x, void *context) {
   state[0] = wv_remainder(s, wv_add(s, state[0], x[0]), wv_int(s, *(const int64_t *)context));
 }

@@ -22,6 +22,9 @@ extern const wv_operator summary;
 /* The product of 2 by 2 uint32 matrices, row by row. It is not commutative. */
 extern const wv_operator matrix_product;
 
+/* The least and the greatest of one array in float32, by every kind of comparison. NaN is passed over. */
+extern const wv_operator traced_range;
+
 /* The sum of uint32 modulo *modulus. */
 wv_operator sum_modulo(const int64_t *modulus);
 

@@ -16,8 +16,11 @@
 #define TILE_BYTES 32768
 #define PIECE_LANES 128 /* in a tile that has several pieces */
 #define MOST_ROWS 512
-#define FEW_ROWS 8           /* fewer are not worth lanes of their own */
-#define LONG_ROW 1024        /* and neither is a dense row of this length */
+#define FEW_ROWS 8    /* fewer are not worth lanes of their own */
+#define LONG_ROW 2048 /* and neither is a dense row of this length */
+#define STAGGER 16    /* lanes, which keep the lines out of each other's cache sets */
+#define RUNS_AHEAD 16 /* how far a transpose prefetches */
+#define STREAMED_BYTES ((size_t)8 << 20)
 #define SPARE_LANES 64       /* for a loop's last vector */
 #define WORTH_A_THREAD 65536 /* elements */
 
@@ -35,6 +38,8 @@ typedef struct {
   wvi_scan_space space;
   size_t sizes[WV_MAX_PARTS], state_bytes;
 
+  bool dense;   /* whether the rows of the result are */
+  bool streams; /* whether it is written past the caches */
   int lane_dim;
   size_t width, pieces, depth, pitch; /* a line has room for `pitch` lanes */
   size_t groups, segments;
@@ -53,6 +58,7 @@ typedef struct {
   wvi_combine *combine;
   char *lines[WV_MAX_PARTS];     /* 1 + depth of them: the first has the state before each piece */
   char *totals[2][WV_MAX_PARTS]; /* width * (1 + pieces) lanes */
+  char *turned;                  /* a part of the tile as rows */
   char *stored;                  /* lines of a part in another dtype */
 
   int64_t locations[WVI_SCAN_RESULT + 1]; /* of the tile's first element */
@@ -66,12 +72,13 @@ static void choose_tile(scan *s) {
   for (int d = space->rank - 2; d >= 0 && space->dims[s->lane_dim].size < FEW_ROWS; d--)
     if (space->dims[d].size > space->dims[s->lane_dim].size) s->lane_dim = d;
   const size_t rows = (size_t)space->dims[s->lane_dim].size;
-  const bool dense = space->along.strides[WVI_SCAN_RESULT] == 1;
-  const bool alone = dense ? length >= LONG_ROW : rows < FEW_ROWS && length >= LONG_ROW;
+  const bool dense = s->dense = space->along.strides[WVI_SCAN_RESULT] == 1;
+  const bool alone = rows < FEW_ROWS ? length >= LONG_ROW / 8 : dense && length >= LONG_ROW;
   s->width = alone ? 1 : wvi_min(rows, dense ? PIECE_LANES / 2 : MOST_ROWS);
   s->pieces = wvi_max(1, wvi_min(dense && !alone ? 1 : PIECE_LANES / s->width, length / 32));
   s->pitch = wvi_align_up(s->width * s->pieces, SPARE_LANES);
   const size_t deepest = wvi_max(8, (TILE_BYTES / s->state_bytes / s->pitch) & ~(size_t)7);
+  s->pitch += STAGGER;
   s->depth = wvi_min(deepest, wvi_divide_up(length, s->pieces));
   s->segments = wvi_divide_up(length, s->pieces * s->depth);
   s->groups = (size_t)space->rows / rows * wvi_divide_up(rows, s->width);
@@ -93,17 +100,23 @@ static void go_to(worker *w, size_t group, size_t segment) {
   }
 }
 
-/* Copies the tile between some lines and an input, or the result. */
-static void transfer(const worker *w, char *lines, char *data, size_t size, int operand) {
+/* Where the tile's elements lie. Lanes go across its rows, and lines along them. */
+static wvi_grid place_in(const worker *w, int operand, char *data, size_t size) {
   const scan *s = w->s;
-  const ptrdiff_t bytes = (ptrdiff_t)size, pitch = (ptrdiff_t)s->pitch * bytes;
-  const ptrdiff_t along = s->space.along.strides[operand] * (s->detail->reverse ? -bytes : bytes);
+  const ptrdiff_t bytes = (ptrdiff_t)size;
+  return (wvi_grid){.data = data + w->locations[operand] * bytes,
+                    .lane = s->space.dims[s->lane_dim].strides[operand] * bytes,
+                    .line = s->space.along.strides[operand] * (s->detail->reverse ? -bytes : bytes)};
+}
+
+/* Copies the tile between some lines and such a place. */
+static void transfer(const worker *w, char *lines, wvi_grid place, size_t size, bool stores) {
+  const scan *s = w->s;
+  const ptrdiff_t bytes = (ptrdiff_t)size, pitch = (ptrdiff_t)s->pitch * bytes, along = place.line;
   for (size_t piece = 0, taken = 1; piece * s->depth < w->length; piece += taken) {
     const size_t left = w->length - piece * s->depth, depth = wvi_min(left, s->depth);
-    wvi_grid own = {.data = lines + piece * w->width * size, .lane = bytes, .line = pitch};
-    wvi_grid far = {.data = data + w->locations[operand] * bytes + (ptrdiff_t)(piece * s->depth) * along,
-                    .lane = s->space.dims[s->lane_dim].strides[operand] * bytes,
-                    .line = along};
+    wvi_grid own = {.data = lines + piece * w->width * size, .lane = bytes, .line = pitch}, far = place;
+    far.data += (ptrdiff_t)(piece * s->depth) * along;
     /* The whole pieces of a lone row move at once. */
     taken = w->width == 1 ? left / depth : 1;
     if (w->width == 1) far.lane = (ptrdiff_t)depth * along;
@@ -112,9 +125,12 @@ static void transfer(const worker *w, char *lines, char *data, size_t size, int 
       own.data += (ptrdiff_t)(depth - 1) * pitch, own.line = -pitch;
       far.data += (ptrdiff_t)(depth - 1) * along, far.line = -along;
     }
-    const bool stores = operand == WVI_SCAN_RESULT;
-    s->loops->moves[__builtin_ctzll(size)](stores ? &far : &own, stores ? &own : &far, taken * w->width,
-                                           depth);
+    far.ahead = RUNS_AHEAD * far.lane;
+    if (stores && s->streams && own.lane == far.lane && !s->dense)
+      s->loops->stream(&far, &own, taken * w->width * size, depth);
+    else
+      s->loops->moves[__builtin_ctzll(size)](stores ? &far : &own, stores ? &own : &far, taken * w->width,
+                                             depth);
   }
 }
 
@@ -133,7 +149,8 @@ static void load(const worker *w, int part) {
   const wvi_tensor *input = &w->s->job->inputs[part];
   const wv_dtype type = wvi_part_type(w->s->combiner, part);
   char *lines = w->lines[part] + w->s->pitch * w->s->sizes[part];
-  transfer(w, input->dtype == type ? lines : w->stored, input->data, wvi_dtypes[input->dtype].size, part);
+  const size_t size = wvi_dtypes[input->dtype].size;
+  transfer(w, input->dtype == type ? lines : w->stored, place_in(w, part, input->data, size), size, false);
   if (input->dtype != type) convert(w, lines, type, w->stored, input->dtype);
 }
 
@@ -142,8 +159,20 @@ static void store(const worker *w, int part) {
   const wv_dtype type = wvi_part_type(w->s->combiner, part), dtype = detail->dtypes[part];
   char *lines = w->lines[part] + (detail->inclusive ? w->s->pitch * w->s->sizes[part] : 0);
   if (dtype != type) convert(w, w->stored, dtype, lines, type);
-  transfer(w, dtype == type ? lines : w->stored, (char *)w->s->job->output.data + detail->offsets[part],
-           wvi_dtypes[dtype].size, WVI_SCAN_RESULT);
+  if (dtype != type) lines = w->stored;
+  const size_t size = wvi_dtypes[dtype].size, row_bytes = w->length * size;
+  const wvi_grid place =
+      place_in(w, WVI_SCAN_RESULT, (char *)w->s->job->output.data + detail->offsets[part], size);
+  if (!w->s->dense || !w->s->streams) {
+    transfer(w, lines, place, size, true);
+    return;
+  }
+  /* A transpose writes here and there, so the rows are put together in the cache first. */
+  const size_t first = detail->reverse ? row_bytes - size : 0;
+  transfer(w, lines, (wvi_grid){.data = w->turned + first, .lane = (ptrdiff_t)row_bytes, .line = place.line},
+           size, true);
+  w->s->loops->stream(&(wvi_grid){.data = place.data - first, .line = place.lane},
+                      &(wvi_grid){.data = w->turned, .line = (ptrdiff_t)row_bytes}, row_bytes, w->width);
 }
 
 /* The states from some lane on, in lines that are `pitch` lanes apart. */
@@ -200,19 +229,13 @@ static void scan_totals(const worker *w, carry *c, size_t segment) {
 static void scan_tile(worker *w, carry *c, size_t group, size_t segment) {
   const scan *s = w->s;
   go_to(w, group, segment);
-  const size_t lanes = w->width * s->pieces, at_once = WVI_COMBINE_LANES / s->pitch;
+  const size_t lanes = w->width * s->pieces;
   for (int p = 0; p < s->combiner->parts; p++) load(w, p);
-  for (size_t line = 2; line <= s->depth; line++) {
-    const wvi_states earlier = states_at(s, w->lines, (line - 1) * s->pitch, 0),
-                     later = states_at(s, w->lines, line * s->pitch, 0);
-    wvi_combine_tile(w->combine, &later, &earlier, &later, lanes, 1);
-  }
+  const wvi_states before = states_at(s, w->lines, 0, 0), all = states_at(s, w->lines, s->pitch, s->pitch);
+  const wvi_states later = states_at(s, w->lines, 2 * s->pitch, s->pitch);
+  if (s->depth > 1) wvi_combine_lines(w->combine, &later, &all, &later, lanes, s->depth - 1);
   scan_totals(w, c, segment);
-  const wvi_states before = states_at(s, w->lines, 0, 0);
-  for (size_t line = 0; (segment || s->pieces > 1) && line < s->depth; line += at_once) {
-    const wvi_states later = states_at(s, w->lines, (1 + line) * s->pitch, s->pitch);
-    wvi_combine_tile(w->combine, &later, &before, &later, lanes, wvi_min(at_once, s->depth - line));
-  }
+  if (segment || s->pieces > 1) wvi_combine_tile(w->combine, &all, &before, &all, lanes, s->depth);
   for (int p = 0; p < s->combiner->parts; p++) store(w, p);
 }
 
@@ -224,6 +247,10 @@ static char *divide(const scan *s, char *memory, size_t lanes, char **parts) {
 
 static size_t total_lanes(const scan *s) { return 2 * s->pitch + SPARE_LANES; }
 
+static size_t turned_bytes(const scan *s) {
+  return s->dense && s->streams ? s->depth * s->pitch * s->state_bytes : 0;
+}
+
 static void work(void *context, size_t number) {
   scan *s = context;
   char *memory =
@@ -231,7 +258,8 @@ static void work(void *context, size_t number) {
   worker w = {.s = s};
   memory = divide(s, memory, (1 + s->depth) * s->pitch, w.lines);
   for (int side = 0; side < 2; side++) memory = divide(s, memory, total_lanes(s), w.totals[side]);
-  w.stored = memory;
+  w.turned = memory;
+  w.stored = memory + turned_bytes(s);
   w.combine = wvi_combine_start(s->combiner, s->detail->folding.constants,
                                 s->memory + (number + 1) * s->worker_bytes - wvi_combine_bytes(s->combiner));
   for (size_t task; (task = atomic_fetch_add_explicit(&s->next, 1, memory_order_relaxed)) < s->tasks;) {
@@ -243,6 +271,7 @@ static void work(void *context, size_t number) {
       for (size_t segment = 0; segment < s->segments; segment++)
         scan_tile(&w, &s->carries[number], group, segment);
   }
+  if (s->streams) s->loops->fence();
 }
 
 static size_t worker_bytes(const scan *s) {
@@ -252,7 +281,8 @@ static size_t worker_bytes(const scan *s) {
                    ends[] = {s->job->inputs[p].dtype, s->detail->dtypes[p]};
     for (int i = 0; i < 2; i++) stored = wvi_max(stored, ends[i] == type ? 0 : wvi_dtypes[ends[i]].size);
   }
-  return ((1 + s->depth) * s->pitch + 2 * total_lanes(s)) * s->state_bytes + s->depth * s->pitch * stored +
+  const size_t lanes = (1 + s->depth) * s->pitch + 2 * total_lanes(s);
+  return wvi_align_up(lanes * s->state_bytes + turned_bytes(s) + s->depth * s->pitch * stored, 64) +
          wvi_combine_bytes(s->combiner);
 }
 
@@ -268,7 +298,8 @@ wv_status wvi_cpu_scan(struct wvi_device *device, const wvi_job *job) {
     s.state_bytes += s.sizes[p] = wvi_dtypes[wvi_part_type(s.combiner, p)].size;
   wvi_scan_space_of(job, &s.space);
   choose_tile(&s);
-  const size_t worth = (size_t)(s.space.rows * s.space.along.size) / WORTH_A_THREAD;
+  const size_t elements = (size_t)(s.space.rows * s.space.along.size), worth = elements / WORTH_A_THREAD;
+  s.streams = elements >= STREAMED_BYTES / s.state_bytes;
   const size_t workers = wvi_max(1, wvi_min(wvi_thread_count(), worth));
   s.shared = workers > 1 && s.groups < 4 * workers;
   s.batch = wvi_divide_up(s.groups, 16 * workers);

@@ -87,6 +87,9 @@ INLINE unsigned long long peek(const unsigned long long *from) {
   return __atomic_load_n(from, __ATOMIC_RELAXED);
 }
 
+/* A hint to bring an address into the shared cache. These cards have no such instruction. */
+INLINE void prefetch(const char *address) {}
+
 INLINE unsigned multiply_high(unsigned a, unsigned b) { return (unsigned)((unsigned long long)a * b >> 32); }
 
 INLINE float f32_of_f16(unsigned short bits) {

@@ -43,6 +43,8 @@ INLINE void post(volatile unsigned long long *to, unsigned long long word) { *to
 
 INLINE unsigned long long peek(const volatile unsigned long long *from) { return *from; }
 
+INLINE void prefetch(const char *address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
+
 INLINE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 
 INLINE unsigned funnel_shift(unsigned low, unsigned high, unsigned bits) {

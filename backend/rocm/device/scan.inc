@@ -1,21 +1,10 @@
-/* A scan in one pass over memory. A block takes a segment of THREADS_A rows, with THREADS_B threads for each.
- * A thread holds TILES runs of RUN elements. Neighbouring lanes go along a row, or if ACROSS_ROWS across the
- * rows. The LANES threads that a row has in one wave are a team: they take turns over a stretch of the
- * segment.
- *
- * If CHAINED, a row has several segments, and each block needs the fold of those before its own. */
+/* A scan in one pass over memory; see scan_space.inc. If CHAINED, a row has several segments, and each block
+ * needs the fold of those before its own. */
 
-#define LANE_STEP (ACROSS_ROWS ? THREADS_A : 1)
-#define LANES (LANE_STEP >= WAVE ? 1 : THREADS_B < WAVE / LANE_STEP ? THREADS_B : WAVE / LANE_STEP)
-#define TEAMS (THREADS_B / LANES)
 #define WORDS ((int)sizeof(op_state) / 4)
 
 #define IDENTITY op_identity(args->constants)
 #define FOLD(earlier, later) op_combine(earlier, later, args->constants)
-
-INLINE u32 thread_a(void) { return ACROSS_ROWS ? thread_id() % THREADS_A : thread_id() / THREADS_B; }
-
-INLINE u32 thread_b(void) { return ACROSS_ROWS ? thread_id() / THREADS_A : thread_id() % THREADS_B; }
 
 /* These two replace a state by the fold of all of them, and return the fold of those before it. */
 INLINE op_state across_lanes(const arguments *args, op_state *total) {
@@ -93,35 +82,18 @@ INLINE op_state look_back(const arguments *args, idx group, idx number, op_state
 }
 #endif
 
-/* Where in its row a thread's k-th run starts. One beyond the row starts at its length or later. */
-INLINE idx run_start(const arguments *args, idx segment, int k) {
-  const idx within = (idx)((thread_b() / LANES * TILES + (u32)k) * LANES + thread_b() % LANES);
-  const idx run = segment * (THREADS_B * TILES) + within, runs = (args->length + RUN - 1) / RUN;
-  return (REVERSE && run < runs ? runs - 1 - run : run) * RUN;
-}
-
 INLINE void scan_block(const arguments *args, idx block, op_state *shared) {
-  /* Blocks that start together read side by side. */
-  const idx above = !CHAINED ? 0 : quotient(block, ACROSS_ROWS ? args->groups : args->segments);
-  const idx group = !CHAINED ? block : ACROSS_ROWS ? block - above * args->groups.size : above;
-  const idx segment = !CHAINED ? 0 : ACROSS_ROWS ? above : block - above * args->segments.size;
-  const idx number = group * THREADS_A + (idx)thread_a();
-  idx row[RANK];
-  elem_to_point(least(number, args->rows - 1), args->extents, RANK, row);
-
+  const share own = share_of(args, block);
   op_state x[TILES][RUN];
-  UNROLL for (int k = 0; k < TILES; k++) {
-    const idx at = run_start(args, segment, k);
-    UNROLL for (int v = 0; v < RUN; v++) x[k][v] = IDENTITY;
-    EACH_PART(load_part, x[k], args, row, at + RUN <= args->length ? at : 0);
-  }
-  /* What lies beyond a row is scanned after it, and changes nothing; but in reverse a short run comes first.
-   */
-  UNROLL for (int k = 0; RAGGED && k < (REVERSE ? 1 : TILES); k++) {
-    const idx at = run_start(args, segment, k), valid = args->length - at;
-    if (valid <= 0 || valid >= RUN) continue;
-    EACH_PART(load_end, x[k], args, row, at);
-    UNROLL for (int v = 0; REVERSE && v < RUN; v++) x[k][v] = op_pick(TURNED(v) < valid, x[k][v], IDENTITY);
+  UNROLL for (int k = 0; k < TILES; k++) { UNROLL for (int v = 0; v < RUN; v++) x[k][v] = IDENTITY; }
+  EACH_PART(load_part, x, args, &own);
+  /* Only the first run can have a gap before the row. What lies after the row changes nothing. */
+  UNROLL for (int v = 0; RAGGED && v < RUN - 1; v++) x[0][v] =
+      op_pick(lies_within(&own, TURNED(v), 1), x[0][v], IDENTITY);
+  /* While blocks wait for each other, memory should not. */
+  if (CHAINED && args->ahead && block < args->blocks - args->ahead) {
+    const share later = share_of(args, block + args->ahead);
+    EACH_PART(prefetch_part, args, &later);
   }
 
   op_state total = IDENTITY;
@@ -137,14 +109,11 @@ INLINE void scan_block(const arguments *args, idx block, op_state *shared) {
 
   op_state before = across_teams(args, &total, shared);
 #if CHAINED
-  before = FOLD(look_back(args, group, segment, total, shared), before);
+  before = FOLD(look_back(args, own.group, own.segment, total, shared), before);
 #endif
   UNROLL for (int k = 0; k < TILES; k++) {
-    const idx at = run_start(args, segment, k);
     UNROLL for (int v = 0; TEAMS + CHAINED > 1 && v < RUN; v++) x[k][v] = FOLD(before, x[k][v]);
-    if (number < args->rows && at < args->length) {
-      EACH_PART(store_part, x[k], args, row, at);
-    }
+    EACH_PART(store_part, x[k], args, &own, k);
   }
 }
 

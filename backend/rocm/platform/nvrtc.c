@@ -71,11 +71,14 @@ static wv_status compile(const char *target, const wvi_program *program, wvi_cod
   char architecture[32] = "";
   wvi_append(architecture, sizeof architecture, "-arch=%s_%d", native ? "sm" : "compute", nearest);
   const char *all_options[MAX_OPTIONS + 1] = {architecture};
-  memcpy((void *)(all_options + 1), (const void *)options, sizeof options);
+  const bool fully = strncmp(program->source, WVI_OPTIMIZE_FULLY, strlen(WVI_OPTIMIZE_FULLY)) == 0;
+  int count = 1;
+  for (int i = 0; i < option_count; i++)
+    if (!fully || strcmp(options[i], "-Ofc=min") != 0) all_options[count++] = options[i];
 
   struct _nvrtcProgram *handle = NULL;
   WVI_TRY(CALL(nvrtcCreateProgram, &handle, program->source, "kernel.cu", 0, NULL, NULL));
-  const wv_status status = CALL(nvrtcCompileProgram, handle, option_count + 1, all_options) == WV_OK
+  const wv_status status = CALL(nvrtcCompileProgram, handle, count, all_options) == WV_OK
                                ? take_code(handle, native, out_code)
                                : explain_failure(handle, program->name, target);
   (void)rtc.nvrtcDestroyProgram(&handle);
@@ -109,7 +112,7 @@ static void choose_options(int version) {
   } table[] = {{0, "-std=c++17"},       {0, "-w"},           {0, "-default-device"},
                {0, "--fmad=false"},     {0, "--ftz=false"},  {0, "--prec-div=true"},
                {0, "--prec-sqrt=true"}, {1204, "--minimal"}, /* fewer built-in declarations to parse */
-               {1209, "-Ofc=min"},                           /* a tenth quicker, and the same speed */
+               {1209, "-Ofc=min"},                           /* a tenth quicker, and mostly the same speed */
                {1209, "--no-cache"}}; /* ours comes first, so NVRTC's would only be written */
   for (size_t i = 0; i < sizeof table / sizeof *table; i++) {
     if (version < table[i].since) continue;

@@ -13,13 +13,19 @@
 
 #define HELD_WORDS 32   /* of states, in a thread */
 #define MOST_EFFORT 512 /* of the folds of a thread's states, once each */
-#define BOARD_START 16  /* 64-bit words, which keep the ticket counter in a cache line of its own */
+#define MOST_TILES 32
+#define CHEAP_EFFORT 8        /* of a fold that needs few registers of its own */
+#define LONG_ROW 256          /* from here on, a row may start within a run */
+#define LARGE (1 << 22)       /* elements, from which a chain holds twice as much, to wait half as often */
+#define BYTES_AHEAD (4 << 20) /* of input that a chain asks for before its blocks start */
+#define BOARD_START 16        /* 64-bit words, which keep the ticket counter in a cache line of its own */
 
 /* With the combiner, this decides the source. */
 typedef struct {
   uint16_t threads_b;
   uint8_t across_rows, tiles, run, chained, reverse, inclusive, rank, wide;
-  uint16_t ragged;                                     /* whether a row ends in a short run */
+  uint8_t ragged;   /* whether runs may reach beyond a row */
+  uint8_t resident; /* the blocks that a compute unit should have registers for, or 0 */
   uint8_t inputs[WV_MAX_PARTS], results[WV_MAX_PARTS]; /* dtypes */
 } variant;
 
@@ -34,15 +40,18 @@ typedef struct {
 
 static int threads_a_of(const variant *v) { return WVI_BLOCK / v->threads_b; }
 
-/* The elements of a 16-byte access to the widest operand, or as many as keep every access aligned. */
+/* The elements of a 16-byte access to the widest operand, or as many as keep every access aligned. Long rows
+ * need only be out of line alike in every operand. */
 static int longest_run(const scan *s) {
-  uint64_t bits = 16;
-  for (int i = 0; i < 2 * s->combiner->parts; i++) {
-    const int part = i / 2, operand = i % 2 ? WVI_SCAN_RESULT : part;
-    const unsigned size = wvi_dtypes[(i % 2 ? s->v.results : s->v.inputs)[part]].size;
-    if (s->space.along.strides[operand] != 1) return 1;
-    bits |= 16 / size | (i % 2 ? 0 : (uintptr_t)s->job->inputs[part].data / size);
-    for (int d = 0; d < s->space.rank; d++) bits |= (uint64_t)s->space.dims[d].strides[operand];
+  const wvi_scan_space *space = &s->space;
+  if (space->along.strides[WVI_SCAN_RESULT] != 1) return 1;
+  uint64_t bits = space->along.size < LONG_ROW ? (uint64_t)space->along.size | 16 : 16;
+  for (int p = 0; p < s->combiner->parts; p++) {
+    const unsigned size = wvi_dtypes[s->v.inputs[p]].size;
+    if (space->along.strides[p] != 1) return 1;
+    bits |= 16 / size | 16U / wvi_dtypes[s->v.results[p]].size | (uintptr_t)s->job->inputs[p].data / size;
+    for (int d = 0; d < space->rank; d++)
+      bits |= (uint64_t)(space->dims[d].strides[p] - space->dims[d].strides[WVI_SCAN_RESULT]);
   }
   return (int)(bits & -bits);
 }
@@ -50,12 +59,16 @@ static int longest_run(const scan *s) {
 static void choose_threads(scan *s, const wvi_card *card) {
   variant *v = &s->v;
   const int64_t length = s->space.along.size;
-  const int held = wvi_pow2_below(wvi_max(
-      1, wvi_min(HELD_WORDS / wvi_state_words(s->combiner), MOST_EFFORT / wvi_combiner_effort(s->combiner))));
+  const bool waits = length > (int64_t)WVI_BLOCK * HELD_WORDS && length * s->space.rows >= LARGE;
+  const int held =
+      wvi_pow2_below(wvi_max(1, wvi_min((waits ? 2 : 1) * HELD_WORDS / wvi_state_words(s->combiner),
+                                        MOST_EFFORT / wvi_combiner_effort(s->combiner))));
   v->across_rows = s->space.along.strides[WVI_SCAN_RESULT] != 1;
-  v->run = (uint8_t)wvi_min(wvi_min(longest_run(s), held), wvi_pow2_below(length));
+  v->run = (uint8_t)wvi_min(longest_run(s), held);
   v->ragged = length % v->run != 0;
-  const int64_t runs = wvi_ceil_div(length, v->run), most_tiles = held / v->run;
+  const int64_t skew = v->ragged && s->space.rows > 1 ? v->run - 1 : 0,
+                runs = wvi_ceil_div(length + skew, v->run);
+  const int64_t most_tiles = wvi_min(held / v->run, MOST_TILES);
   int64_t threads_b = wvi_pow2_above(wvi_ceil_div(runs, most_tiles));
   if (v->across_rows) {
     /* Enough lanes for a wave, and for 128 bytes. */
@@ -71,6 +84,11 @@ static void choose_threads(scan *s, const wvi_card *card) {
   s->segments = wvi_ceil_div(runs, (int64_t)v->threads_b * v->tiles);
   s->groups = wvi_ceil_div(s->space.rows, threads_a_of(v));
   v->chained = s->segments > 1;
+  /* More blocks hide more waiting. */
+  if (wvi_combiner_effort(s->combiner) <= CHEAP_EFFORT && wvi_state_words(s->combiner) <= 2)
+    v->resident = v->tiles * v->run * wvi_state_words(s->combiner) > HELD_WORDS ? 2
+                  : v->run > 1 && !v->ragged                                    ? 4
+                                                                                : 3;
 }
 
 static bool needs_wide(const scan *s, const wvi_card *card) {
@@ -111,6 +129,9 @@ static wvi_phrase write_scan(wvi_text *text, const wvi_recipe *recipe, const wvi
     const wvi_dtype_info *input = &wvi_dtypes[v->inputs[p]];
     vocabulary.types[input->compute] = vocabulary.types[wvi_dtypes[input->compute].real] = true;
   }
+  /* With less effort, a compiler keeps every tile's shuffled words in registers until the stores. */
+  wvi_paste(text, WVI_OPTIMIZE_FULLY);
+  if (v->resident) wvi_line(text, "#define RESIDENT_BLOCKS %d", v->resident);
   wvi_write_utils(text, card, v->wide);
   wvi_write_vocabulary(text, card, &vocabulary);
   wvi_write_combiner(text, c, "op");
@@ -135,6 +156,12 @@ static wvi_phrase write_scan(wvi_text *text, const wvi_recipe *recipe, const wvi
   return name;
 }
 
+static int64_t blocks_ahead(const scan *s) {
+  int64_t size = wvi_dtypes[s->v.inputs[0]].size;
+  for (int p = 1; p < s->combiner->parts; p++) size += wvi_dtypes[s->v.inputs[p]].size;
+  return BYTES_AHEAD / (size * WVI_BLOCK * s->v.tiles * s->v.run);
+}
+
 static void pack(const scan *s, const void *board, uint32_t grid, wvi_arguments *out) {
   const wvi_scan_space *space = &s->space;
   const int parts = s->combiner->parts;
@@ -144,7 +171,7 @@ static void pack(const scan *s, const void *board, uint32_t grid, wvi_arguments 
     wvi_put_bytes(out, (const void *)&result, sizeof result);
   }
   wvi_put_bytes(out, (const void *)&board, sizeof board);
-  const int64_t counts[] = {space->along.size, space->rows, s->groups * s->segments, grid};
+  const int64_t counts[] = {space->along.size, space->rows, s->groups * s->segments, grid, blocks_ahead(s)};
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) wvi_put_index(out, counts[i]);
   for (int p = 0; p <= parts; p++) wvi_put_index(out, space->along.strides[p < parts ? p : WVI_SCAN_RESULT]);
   for (int p = 0; p <= parts; p++)
