@@ -61,6 +61,8 @@ endforeach()
 set(tiny_grid HIPSIM_MAX_BLOCKS=3 HIPSIM_UNITS=2 HIPSIM_LDS_BYTES=32768)
 weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --small permute view reduce family rows sort
                          SETTINGS ${tiny_grid})
+weave_add_simulated_test(NAME conformance.tiny_grid.scan COMMAND ${conformance} scan/shape/rows_9001
+                         scan/shape/few_columns SETTINGS ${tiny_grid})
 weave_add_simulated_test(NAME conformance.tiny_grid.index COMMAND ${conformance} take/along_last scatter/skewed/rows
                          scatter/add/atomic/float16 SETTINGS ${tiny_grid})
 
