@@ -13,8 +13,10 @@ typedef struct {
 
 static joint start_joint(wvi_call call, wv_dtype dtype, int rank, const int64_t *shape, int axis) {
   joint j = {.like = wvi_full(call, rank, shape, 0, dtype), .axis = axis};
-  if (wvi_is_error(j.like) || j.like->size == 0) j.written = j.like;
-  wvi_whole_region(j.like, &j.place);
+  if (j.like->size == 0) /* or it is an error */
+    j.written = j.like;
+  else
+    wvi_whole_region(j.like, &j.place);
   return j;
 }
 

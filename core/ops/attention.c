@@ -7,7 +7,7 @@
 /* An axis that is missing has size 1. */
 static int64_t size_at(const wv_array *a, int axis) { return -axis <= a->rank ? wv_dim(a, axis) : 1; }
 
-/* Whether the leading axes of keys or values go with those of `rows`. */
+/* Whether the leading axes of keys or values go with those of the queries or the scores. */
 static bool serves(const wv_array *shared, const wv_array *rows) {
   for (int axis = -3; axis >= -shared->rank; axis--) {
     const int64_t own = size_at(shared, axis), other = size_at(rows, axis);
@@ -38,6 +38,12 @@ static wv_array *causally_masked(wvi_call call, wv_array *scores, int64_t querie
   return WHERE(OP2(LESS_EQUAL, wvi_positions(call, 1, &keys), last_seen), scores, NUM(-INFINITY));
 }
 
+static wv_array *refuse_shapes(wvi_call call, const wv_array *queries, const wv_array *keys,
+                               const wv_array *values) {
+  return WVI_REFUSE(call, WV_ERR_SHAPE, "queries %s, keys %s and values %s do not fit together",
+                    WVI_SHAPE_TEXT(queries), WVI_SHAPE_TEXT(keys), WVI_SHAPE_TEXT(values));
+}
+
 wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values,
                                           double scale, bool causal) {
   const wvi_call call = {s, "scaled_dot_product_attention"};
@@ -46,14 +52,15 @@ wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_arr
   if (wvi_is_complex(dtype)) return wvi_refuse_dtype(call, dtype);
   const int64_t m = wv_dim(queries, -2), n = wv_dim(keys, -2);
   if (queries->rank < 2 || keys->rank < 2 || values->rank < 2 || wv_dim(queries, -1) != wv_dim(keys, -1) ||
-      wv_dim(values, -2) != n || !serves(keys, queries) || !serves(values, queries))
-    return WVI_REFUSE(call, WV_ERR_SHAPE, "queries %s, keys %s and values %s do not fit together",
-                      WVI_SHAPE_TEXT(queries), WVI_SHAPE_TEXT(keys), WVI_SHAPE_TEXT(values));
+      wv_dim(values, -2) != n || !serves(keys, queries))
+    return refuse_shapes(call, queries, keys, values);
   if (causal && m > n)
     return WVI_REFUSE(call, WV_ERR_SHAPE, "causal queries %s outnumber the keys %s", WVI_SHAPE_TEXT(queries),
                       WVI_SHAPE_TEXT(keys));
   const wv_dtype working = wvi_working(dtype);
   wv_array *scores = product_by_heads(call, queries, wv_swapaxes(s, keys, -1, -2), working);
+  if (wvi_is_error(scores)) return scores;
+  if (!serves(values, scores)) return refuse_shapes(call, queries, keys, values);
   scores = MUL(scores, NUM(scale));
   if (causal && m > 1) scores = causally_masked(call, scores, m, n);
   return wvi_cast(call, product_by_heads(call, wv_softmax(s, scores, -1), values, working), dtype);

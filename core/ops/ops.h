@@ -128,6 +128,7 @@ void wvi_whole_region(const wv_array *a, wvi_region *out);
 /* A view of a region that lies within a. */
 wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *region);
 
+/* An error if the sizes differ. */
 wv_array *wvi_reshape(wvi_call call, wv_array *a, int rank, const int64_t *shape);
 
 /* An error if a's shape does not broadcast to this one. */

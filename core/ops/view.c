@@ -29,10 +29,14 @@ static wv_array *reshaped(wvi_call call, wv_array *a, wvi_region *as) {
 }
 
 wv_array *wvi_reshape(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
+  if (wvi_is_error(a)) return a;
   wvi_region as;
   as.rank = rank;
   for (int i = 0; i < rank; i++) as.shape[i] = shape[i];
-  return reshaped(call, a, &as);
+  wv_array *out = reshaped(call, a, &as);
+  if (wvi_is_error(out) || out->size == a->size) return out;
+  return WVI_REFUSE(call, WV_ERR_SHAPE, "cannot turn shape %s into %s", WVI_SHAPE_TEXT(a),
+                    WVI_SHAPE_TEXT(out));
 }
 
 wv_array *wv_reshape(wv_scope *s, wv_array *a, wv_dims shape) {

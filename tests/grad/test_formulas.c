@@ -62,6 +62,11 @@ static void shapes_and_numbers_that_do_not_fit(void **state) {
   wv_array *two_heads = zeros(WV_DIMS(2, 3, 4));
   assert_error(wv_scaled_dot_product_attention(s, zeros(WV_DIMS(3, 3, 4)), two_heads, two_heads, 1, false),
                WV_ERR_SHAPE, "*do not fit together");
+  /* A single query head takes on the heads of the keys, which the values must then fit. */
+  static const int64_t misfits[] = {4, 3, 0};
+  for (size_t i = 0; i < COUNT_OF(misfits); i++)
+    assert_error(wv_scaled_dot_product_attention(s, x, two_heads, zeros(WV_DIMS(misfits[i], 3, 4)), 1, false),
+                 WV_ERR_SHAPE, "*do not fit together");
   assert_error(wv_scaled_dot_product_attention(s, zeros(WV_DIMS(4, 4)), x, x, 1, true), WV_ERR_SHAPE,
                "*causal queries (4,4) outnumber the keys (3,4)");
 }
