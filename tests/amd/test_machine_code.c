@@ -21,6 +21,18 @@ static wv_status expect(const wvi_program *program, const wvi_code *code, const 
   return WVI_FAIL(WV_ERR_DEVICE, "%s has %s %ld, not %ld", program->name, key, found, expected);
 }
 
+/* The last place before `end` that has the word, or else the start. */
+static const char *last_before(const char *text, const char *end, const char *word) {
+  while (end > text && strncmp(--end, word, strlen(word)) != 0) continue;
+  return end;
+}
+
+/* Whether every wave waits for its partial results before the barrier after which one counts the block in. */
+static bool stores_end_before_arrival(const char *text) {
+  const char *barrier = last_before(text, strstr(text, "global_atomic_add"), "s_barrier");
+  return last_before(text, barrier, "vmcnt(0)") > last_before(text, barrier, "global_store");
+}
+
 static wv_status inspect(void *argument, const wvi_program *program, const wvi_code *code) {
   (void)argument;
   kernel_count++;
@@ -35,7 +47,9 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   wide_loads += count_occurrences(text, "global_load_dwordx4") + count_occurrences(text, "global_load_b128");
   const int flat = count_occurrences(text, "flat_load") + count_occurrences(text, "flat_store");
   matrix_kernels += strstr(text, "v_mfma_f32_16x16x16") || strstr(text, "v_wmma_f32_16x16x16");
+  const bool races = wave_size == 64 && strstr(program->name, "_split") && !stores_end_before_arrival(text);
   free(text);
+  if (races) return WVI_FAIL(WV_ERR_DEVICE, "%s arrives before its stores have", program->name);
   return flat ? WVI_FAIL(WV_ERR_DEVICE, "%s has %d flat accesses", program->name, flat) : WV_OK;
 }
 

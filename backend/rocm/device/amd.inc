@@ -72,6 +72,15 @@ INLINE void barrier(void) {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
+/* Waits until this wave's stores have left its compute unit, so that after a barrier another wave's
+ * device_fence covers them. A barrier does that by itself on RDNA, but with ROCm 6 not on gfx90a and gfx942.
+ */
+INLINE void finish_stores(void) {
+#if defined(__AMDGCN__) && WAVE == 64
+  __builtin_amdgcn_s_waitcnt(0);
+#endif
+}
+
 /* Orders this thread's accesses to global memory for the whole card. */
 INLINE void device_fence(void) { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 

@@ -35,6 +35,8 @@ INLINE unsigned count_ones(unsigned word) { return __popc(word); }
 
 INLINE void barrier(void) { __syncthreads(); }
 
+INLINE void finish_stores(void) {}
+
 INLINE void device_fence(void) { __threadfence(); }
 
 INLINE unsigned count_up(unsigned *counter) { return atomicAdd(counter, 1U); }
