@@ -111,6 +111,10 @@ static wv_status download(wvi_device *device, void *to, const void *from, size_t
 
 wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t threads,
                          const void *arguments, size_t argument_bytes) {
+  if (argument_bytes > WVI_MAX_ARGUMENT_BYTES)
+    return WVI_FAIL(WV_ERR_SHAPE,
+                    "too many axes that do not merge: a kernel needs %zu bytes of arguments, and can have %d",
+                    argument_bytes, WVI_MAX_ARGUMENT_BYTES);
   return gpu->platform->launch(gpu->context, function, blocks, threads, arguments, argument_bytes);
 }
 

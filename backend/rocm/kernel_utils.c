@@ -28,7 +28,8 @@ uint32_t wvi_moving_dims(const wvi_operand *operand, int rank) {
 }
 
 void wvi_put_bytes(wvi_arguments *arguments, const void *from, size_t bytes) {
-  memcpy(arguments->bytes + arguments->size, from, bytes);
+  if (arguments->size + bytes <= sizeof arguments->bytes)
+    memcpy(arguments->bytes + arguments->size, from, bytes);
   arguments->size += bytes;
 }
 
@@ -48,7 +49,8 @@ void wvi_put_extent(wvi_arguments *arguments, int64_t size) {
 }
 
 void wvi_finish_arguments(wvi_arguments *arguments) {
-  while (arguments->size % 8) arguments->bytes[arguments->size++] = 0;
+  static const char zeros[8];
+  wvi_put_bytes(arguments, zeros, -arguments->size % sizeof zeros);
 }
 
 uint32_t wvi_grid_for(const wvi_card *card, int64_t wanted, int threads) {

@@ -42,7 +42,8 @@ uint32_t wvi_moving_dims(const wvi_operand *operand, int rank);
 /* HIP is known to take this much. */
 #define WVI_MAX_ARGUMENT_BYTES 1024
 
-/* A kernel's argument struct. Fields go in by falling alignment, so there is no padding between them. */
+/* A kernel's argument struct. Fields go in by falling alignment, so there is no padding between them. Those
+ * that do not fit are only counted, and the launch is then refused. */
 typedef struct {
   bool wide; /* whether an index has 64 bits */
   size_t size;

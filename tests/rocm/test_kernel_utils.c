@@ -90,6 +90,17 @@ static void arguments_have_no_uninitialised_byte(void **state) {
   assert_memory_equal(arguments.bytes, expected, sizeof expected);
 }
 
+static void arguments_that_do_not_fit_are_refused(void **state) {
+  struct {
+    wvi_arguments arguments;
+    int64_t after;
+  } guarded = {.arguments.wide = true};
+  for (int i = 0; i <= WVI_MAX_ARGUMENT_BYTES / 8; i++) wvi_put_index(&guarded.arguments, -1);
+  assert_int_equal(guarded.after, 0);
+  assert_int_equal(wvi_gpu_launch(gpu, NULL, 1, 64, guarded.arguments.bytes, guarded.arguments.size),
+                   WV_ERR_SHAPE);
+}
+
 /* Two operands share a point, and a third goes the whole way by itself. */
 static void check_locations(bool wide, int64_t first, int64_t scale) {
   const int64_t sizes[] = {first / 21 + 10, 3, 7};
@@ -178,6 +189,7 @@ int main(void) {
       cmocka_unit_test(conversions_round_to_even_and_pack_in_order),
       cmocka_unit_test(multiply_and_shift_divides_exactly),
       cmocka_unit_test(arguments_have_no_uninitialised_byte),
+      cmocka_unit_test(arguments_that_do_not_fit_are_refused),
       cmocka_unit_test(elem_to_loc_is_right_in_32_and_64_bits),
       cmocka_unit_test(the_grid_rank_is_widened_before_the_multiply),
       cmocka_unit_test(shifted_loads_work_at_every_offset),
