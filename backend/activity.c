@@ -32,7 +32,6 @@ void wvi_activity_begin(void) {
   if (a->depth++) return;
   /* A user's release function may need a lock that a forking thread holds, such as an interpreter's. */
   wvi_handbacks_pause();
-  wvi_handbacks_pause();
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &a->cancel_state);
   pthread_mutex_lock(&lock);
   while (waiting_forks) pthread_cond_wait(&changed, &lock);
@@ -51,7 +50,6 @@ void wvi_activity_end(void) {
   if (waiting_forks) pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
   pthread_setcancelstate(a->cancel_state, NULL);
-  wvi_handbacks_resume();
   wvi_handbacks_resume();
 }
 

@@ -1,4 +1,5 @@
 /* Ops that keep a value and change its gradient. To the planner each is a move, which takes no kernel. */
+#include "backend/handback.h"
 #include "core/transforms/rules.h"
 
 #define MAX_INPUTS (WVI_MAX_ROUTINE_INPUTS - 1)
@@ -8,7 +9,7 @@ typedef struct {
   wvi_detail base;
   wv_vjp_rule *rule;
   void *context;
-  void (*release)(void *context);
+  wvi_handback *handback;
 } user_rule;
 
 wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
@@ -23,10 +24,7 @@ wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
   return wvi_as_constant(out);
 }
 
-static void release_context(wvi_detail *detail) {
-  const user_rule *user = (user_rule *)detail;
-  if (user->release) user->release(user->context);
-}
+static void release_context(wvi_detail *detail) { wvi_hand_back(((user_rule *)detail)->handback); }
 
 static wv_array *ruled_node(wvi_call call, wv_array *output, wv_array *const *inputs, size_t count,
                             wv_vjp_rule *rule) {
@@ -46,15 +44,16 @@ wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, 
                         wv_vjp_rule *rule, void *context, void (*release)(void *context)) {
   const wvi_call call = {s, "custom_vjp"};
   wv_array *out = ruled_node(call, output, inputs, count, rule);
-  user_rule *user = wvi_is_error(out) ? NULL : wvi_detail_create(sizeof *user, call.name);
+  wvi_handback *handback = wvi_handback_create(NULL, release, context);
+  user_rule *user = wvi_is_error(out) || !handback ? NULL : wvi_detail_create(sizeof *user, call.name);
   if (!user) {
-    if (release) release(context);
+    wvi_hand_back(handback);
     return wvi_is_error(out) ? out : wvi_call_failed(call, WVI_NO_HOST_MEMORY());
   }
   user->base.finish = release_context;
   user->rule = rule;
   user->context = context;
-  user->release = release;
+  user->handback = handback;
   out->detail = &user->base;
   out->has_detail = true;
   return out;
