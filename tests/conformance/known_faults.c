@@ -38,6 +38,9 @@ static void views(case_key key) {
   IS(wv_bitwise_or(s, column, row), LISTED(WV_INT32, WV_DIMS(2, 2), 5, 9, 6, 10));
   twin *held = VECTOR(WV_INT32, 1, 2, 3);
   IS(wv_where(s, VECTOR(WV_BOOL, 1, 0, 0)->array, wv_int(s, 9), held->array), VECTOR(WV_INT32, 9, 2, 3));
+  wv_array *nine = VECTOR(WV_INT32, 9)->array, *place = VECTOR(WV_INT64, 0)->array;
+  IS(wv_slice_update(s, held->array, nine, WV_DIMS(0)), VECTOR(WV_INT32, 9, 2, 3));
+  IS(wv_scatter(s, held->array, place, nine, 0, WV_SCATTER_EXCLUSIVE), VECTOR(WV_INT32, 9, 2, 3));
   verify(held);
 }
 
@@ -105,6 +108,71 @@ static void deep_graph(case_key key) {
   }
 }
 
+/* Each level is let go as it is made, so only the graph holds it. */
+static wv_array *split_and_joined(int depth) {
+  wv_array *total = wv_retain(VECTOR(WV_INT32, 0, 0)->array), *halves[2];
+  for (int i = 0; i < depth; i++) {
+    wv_scope *s = wv_scope_open(settings.device);
+    (void)wv_split(s, wv_add(s, total, wv_int(s, 1)), 2, 0, halves);
+    wv_release(total);
+    total = wv_retain(wv_concatenate(s, halves, 2, 0));
+    (void)wv_scope_close(s);
+  }
+  return total;
+}
+
+static void deep_joins(case_key key) {
+  wv_release(split_and_joined(key.index));
+  wv_array *total = split_and_joined(key.index);
+  IS(total, VECTOR(WV_INT32, key.index, key.index));
+  wv_release(total);
+}
+
+/* Of each op's two results, one is computed and the other never used. */
+static void unused_results(case_key key) {
+  (void)key;
+  wv_array *a = VECTOR(WV_FLOAT32, 3, 9, 5)->array, *b = VECTOR(WV_FLOAT32, 2, 2, 2)->array;
+  const int64_t bytes = wv_stat(settings.device, WV_STAT_BYTES_ACTIVE),
+                nodes = wv_stat(settings.device, WV_STAT_NODES_LIVE);
+  for (int round = 0; round < 4; round++) {
+    wv_scope *s = wv_scope_open(settings.device);
+    wv_array *divided[] = {wv_floor_divide(s, a, b), wv_remainder(s, a, b)}, *top[2];
+    top[0] = wv_topk(s, a, 2, 0, &top[1]);
+    (void)succeeded(wv_eval(WV_ARRAYS(divided[round % 2], top[round % 2])), "one of two results");
+    (void)wv_scope_close(s);
+  }
+  if (wv_stat(settings.device, WV_STAT_BYTES_ACTIVE) != bytes) report("bytes have leaked");
+  if (wv_stat(settings.device, WV_STAT_NODES_LIVE) != nodes) report("nodes have leaked");
+}
+
+/* The address may be a card's, so it is read by adopting it. */
+static void data_without_eval(case_key key) {
+  (void)key;
+  const void *data = NULL;
+  wv_array *halves = wv_divide(scope, VECTOR(WV_FLOAT32, 2, 4)->array, wv_int(scope, 2));
+  if (succeeded(wv_data(halves, &data, NULL), "data"))
+    IS(wv_adopt(scope, data, WV_DIMS(2), NULL, WV_FLOAT32, NULL, NULL), VECTOR(WV_FLOAT32, 1, 2));
+}
+
+static void check_all(wv_array *array, int64_t value, const char *what) {
+  if (!computed_with(array, 0, what)) return;
+  IS(wv_min(scope, array, WV_ALL_AXES, false), SCALAR(wv_dtype_of(array), value));
+  IS(wv_max(scope, array, WV_ALL_AXES, false), SCALAR(wv_dtype_of(array), value));
+}
+
+/* With a thread for each byte, this would be the first launch that HIP refuses. */
+static void full_grid(case_key key) {
+  (void)key;
+  check_all(wv_full(scope, WV_DIMS(INT64_C(1) << 32), 7, WV_UINT8), 7, "full");
+}
+
+/* More tiles than the second dimension of a grid can have. */
+static void wide_product(case_key key) {
+  (void)key;
+  wv_array *wide = wv_ones(scope, WV_DIMS(4, 65537 * INT64_C(128)), WV_FLOAT32);
+  check_all(wv_matmul(scope, wv_ones(scope, WV_DIMS(4, 4), WV_FLOAT32), wide), 4, "matmul");
+}
+
 static void *evaluate(void *array) { return wv_eval(WV_ARRAYS(array)) == WV_OK ? array : NULL; }
 
 static void other_thread(case_key key) {
@@ -129,8 +197,13 @@ static void check_saved(twin *values) {
   }
   (void)succeeded(wv_save_npy(values->array, path), "save_npy");
   wv_array *loaded = wv_load_npy(scope, path);
+  wv_dict *named = wv_dict_new(scope);
+  (void)succeeded(wv_dict_set(named, "a", values->array), "dict_set");
+  (void)succeeded(wv_save_safetensors(named, path), "save_safetensors");
+  wv_array *entry = wv_dict_get(scope, wv_load_safetensors(scope, path, NULL), "a");
   if (ftruncate(file, 0) != 0 || close(file) != 0 || unlink(path) != 0) report("cannot remove %s", path);
   IS(loaded, values);
+  IS(entry, values);
 }
 
 static void files(case_key key) {
@@ -147,6 +220,12 @@ void add_known_fault_cases(void) {
   add_case(ALSO_SMALL, elementwise, none, "known/elementwise");
   add_case(FULL_ONLY, capped_grid, none, "known/capped_grid");
   add_case(ALSO_SMALL, deep_graph, none, "known/deep_graph");
+  add_case(ALSO_SMALL, deep_joins, (case_key){.index = settings.small ? 10 : 300}, "known/deep_joins");
+  add_case(ALSO_SMALL, unused_results, none, "known/unused_results");
+  add_case(ALSO_SMALL, data_without_eval, none, "known/data_without_eval");
   add_case(ALSO_SMALL, other_thread, none, "known/other_thread");
   add_case(ALSO_SMALL, files, none, "known/files");
+  add_case(FULL_ONLY, deep_joins, (case_key){.index = 1000000}, "large/known/deep_joins");
+  add_case(FULL_ONLY, full_grid, none, "large/known/full_grid");
+  add_case(FULL_ONLY, wide_product, none, "large/known/wide_product");
 }
