@@ -73,8 +73,10 @@ static void choose_tile(scan *s) {
     if (space->dims[d].size > space->dims[s->lane_dim].size) s->lane_dim = d;
   const size_t rows = (size_t)space->dims[s->lane_dim].size;
   const bool dense = s->dense = space->along.strides[WVI_SCAN_RESULT] == 1;
-  const bool alone = rows < FEW_ROWS ? length >= LONG_ROW / 8 : dense && length >= LONG_ROW;
-  s->width = alone ? 1 : wvi_min(rows, dense ? PIECE_LANES / 2 : MOST_ROWS);
+  const bool alone = dense && length >= (rows < FEW_ROWS ? LONG_ROW / 8 : LONG_ROW);
+  const size_t most_rows =
+      dense ? wvi_max(PIECE_LANES / 2, TILE_BYTES / 2 / s->state_bytes / length) : MOST_ROWS;
+  s->width = alone ? 1 : wvi_min(rows, wvi_min(most_rows, MOST_ROWS));
   s->pieces = wvi_max(1, wvi_min(dense && !alone ? 1 : PIECE_LANES / s->width, length / 32));
   s->pitch = wvi_align_up(s->width * s->pieces, SPARE_LANES);
   const size_t deepest = wvi_max(8, (TILE_BYTES / s->state_bytes / s->pitch) & ~(size_t)7);
@@ -176,12 +178,15 @@ static void store(const worker *w, int part) {
 }
 
 /* The states from some lane on, in lines that are `pitch` lanes apart. */
-static wvi_states states_at(const scan *s, char *const *parts, size_t lane, size_t pitch) {
-  wvi_states states;
-  for (int p = 0; p < WV_MAX_PARTS; p++)
-    states.parts[p] =
-        view_of(p < s->combiner->parts ? parts[p] + lane * s->sizes[p] : NULL, pitch * s->sizes[p]);
-  return states;
+static const wvi_states *states_at(const scan *s, wvi_states *out, char *const *parts, size_t lane,
+                                   size_t pitch) {
+  for (int p = 0; p < s->combiner->parts; p++) {
+    out->parts[p].data = parts[p] + lane * s->sizes[p];
+    out->parts[p].pitch = (ptrdiff_t)(pitch * s->sizes[p]);
+    out->parts[p].mask = SIZE_MAX;
+    out->parts[p].streams = false;
+  }
+  return out;
 }
 
 static void copy_states(const scan *s, char *const *to, size_t to_lane, char *const *from, size_t from_lane,
@@ -214,11 +219,11 @@ static void scan_totals(const worker *w, carry *c, size_t segment) {
     start_rows(w, w->totals[0]);
   int side = 0;
   for (size_t distance = w->width; distance < all; distance *= 2, side = !side) {
-    const wvi_states out = states_at(s, w->totals[!side], distance, 0),
-                     earlier = states_at(s, w->totals[side], 0, 0),
-                     later = states_at(s, w->totals[side], distance, 0);
+    wvi_states out, earlier, later;
     copy_states(s, w->totals[!side], 0, w->totals[side], 0, distance);
-    wvi_combine_tile(w->combine, &out, &earlier, &later, all - distance, 1);
+    wvi_combine_tile(w->combine, states_at(s, &out, w->totals[!side], distance, 0),
+                     states_at(s, &earlier, w->totals[side], 0, 0),
+                     states_at(s, &later, w->totals[side], distance, 0), all - distance, 1);
   }
   copy_states(s, c->parts, 0, w->totals[side], lanes, w->width);
   atomic_store_explicit(&c->segments_done, segment + 1, memory_order_release);
@@ -231,10 +236,12 @@ static void scan_tile(worker *w, carry *c, size_t group, size_t segment) {
   go_to(w, group, segment);
   const size_t lanes = w->width * s->pieces;
   for (int p = 0; p < s->combiner->parts; p++) load(w, p);
-  const wvi_states before = states_at(s, w->lines, 0, 0), all = states_at(s, w->lines, s->pitch, s->pitch);
-  const wvi_states later = states_at(s, w->lines, 2 * s->pitch, s->pitch);
+  wvi_states before, all, later;
+  (void)states_at(s, &before, w->lines, 0, 0);
+  (void)states_at(s, &all, w->lines, s->pitch, s->pitch);
+  (void)states_at(s, &later, w->lines, 2 * s->pitch, s->pitch);
   if (s->depth > 1) wvi_combine_lines(w->combine, &later, &all, &later, lanes, s->depth - 1);
-  scan_totals(w, c, segment);
+  if (s->segments * s->pieces > 1 || !s->detail->inclusive) scan_totals(w, c, segment);
   if (segment || s->pieces > 1) wvi_combine_tile(w->combine, &all, &before, &all, lanes, s->depth);
   for (int p = 0; p < s->combiner->parts; p++) store(w, p);
 }
