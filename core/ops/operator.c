@@ -153,7 +153,8 @@ static int lifted_term(const wvi_traced *traced, int part) {
 static wv_array *lift_part(wvi_call call, const wvi_traced *traced, int part, wvi_replay *replay) {
   const int index = lifted_term(traced, part);
   const wvi_term *term = &traced->apply.terms[index];
-  if (term->op == WVI_OP_LOAD && !replay->arguments[index]->weak) return replay->arguments[index];
+  wv_array *given = term->op == WVI_OP_LOAD ? replay->arguments[index] : NULL;
+  if (given && !given->weak) return given;
   return wvi_formula_build(call, &traced->apply, term->op == WVI_OP_CAST ? term->arg[0] : index, replay);
 }
 

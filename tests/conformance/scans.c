@@ -182,11 +182,12 @@ static void large(case_key key) {
   wv_scope *s = scope;
   const int64_t size = key.index ? (INT64_C(1) << 32) + 65536 : (INT64_C(1) << 31) + 65536,
                 width = key.variant ? 65536 : 1;
-  wv_array *row = wv_reshape(s, wv_arange(s, 0, (double)(size / width), 1, WV_INT64), WV_DIMS(-1, 1));
-  wv_array *stair = wv_floor_divide(s, row, wv_int(s, size / width / 251 + 1));
-  wv_array *on_edge = wv_equal(s, wv_remainder(s, row, wv_int(s, size / width / 251 + 1)), wv_int(s, 0));
+  const int64_t length = size / width;
+  wv_array *row = wv_reshape(s, wv_arange(s, 0, (double)length, 1, WV_INT64), WV_DIMS(-1, 1));
+  wv_array *stair = wv_floor_divide(s, row, wv_int(s, length / 251 + 1));
+  wv_array *on_edge = wv_equal(s, wv_remainder(s, row, wv_int(s, length / 251 + 1)), wv_int(s, 0));
   wv_array *edges = wv_astype(s, wv_where(s, on_edge, stair, wv_int(s, 0)), WV_UINT8);
-  wv_array *scanned = wv_cummax(s, wv_broadcast_to(s, edges, WV_DIMS(size / width, width)), 0, false, true);
+  wv_array *scanned = wv_cummax(s, wv_broadcast_to(s, edges, WV_DIMS(length, width)), 0, false, true);
   double wrong = 0;
   const wv_status status = wv_item(wv_sum(s, wv_not_equal(s, scanned, stair), WV_ALL_AXES, false), &wrong);
   if (status == WV_ERR_MEMORY)

@@ -40,6 +40,13 @@ static void parts_may_be_evaluated_one_by_one(void **state) {
   assert_values(wv_add(s, wv_flip(s, parts[1], WV_DIMS(0)), parts[0]), 4, 3);
 }
 
+static void an_empty_scan_has_empty_parts(void **state) {
+  wv_array *parts[3];
+  wv_scan(s, WV_ARRAYS(counting(WV_DIMS(0, 2))), 0, false, true, &moments, parts);
+  assert_ok(wv_eval(parts, 3));
+  assert_shape(parts[2], WV_DIMS(0, 2));
+}
+
 /* Each pair of graphs differs in the operator alone. */
 static void a_plan_serves_new_constants_but_no_other_operator(void **state) {
   wv_array *x = wv_astype(s, counting(WV_DIMS(100)), WV_UINT32);
@@ -228,6 +235,7 @@ int main(void) {
   if (!wv_device_available(NULL)) return SKIPPED;
   const struct CMUnitTest tests[] = {DEVICE_TEST(a_reduction_fuses_with_the_maps_around_it),
                                      DEVICE_TEST(parts_may_be_evaluated_one_by_one),
+                                     SCOPED_TEST(an_empty_scan_has_empty_parts),
                                      DEVICE_TEST(a_plan_serves_new_constants_but_no_other_operator),
                                      DEVICE_TEST(an_operator_of_primitives_is_the_built_in_fold),
                                      DEVICE_TEST(a_merge_is_one_kernel_in_place),
