@@ -107,7 +107,7 @@ static void operators_use_no_scratch(void **state) {
   results[0] = wv_reduce(s, WV_ARRAYS(x), WV_ALL_AXES, false, &moments, NULL);
   results[1] = wv_reduce(s, WV_ARRAYS(narrow), WV_DIMS(0), false, &summary, NULL);
   results[2] = wv_scan(s, WV_ARRAYS(bits, bits, bits, bits), 0, true, false, &matrix_product, NULL);
-  results[3] = wv_cummax(s, wv_view(s, x, WV_COMPLEX128), 0, false, true);
+  results[3] = wv_cumsum(s, wv_view(s, bits, WV_FLOAT32), 0, false, true);
   assert_ok(wv_eval(results, 4));
   assert_ok(wv_scope_close(s));
   assert_true(kernel_count - kernels_before >= 4);

@@ -7,6 +7,7 @@
 #include "backend/registry.h"
 #include "backend/rocm/platform/platform.h"
 #include "backend/rocm/routines/sort_pairs.h"
+#include "tests/conformance/scans.h"
 #include "tests/conformance/sort.h"
 #include "tests/support/stand_in_module.h"
 
@@ -28,6 +29,11 @@ static int calls;
 static int count_sort(void *job, void *memory, size_t *bytes, void *stream) {
   calls += memory != NULL;
   return counted->sort(job, memory, bytes, stream);
+}
+
+static int count_scan(void *job, void *memory, size_t *bytes, void *stream) {
+  calls += memory != NULL;
+  return counted->scan(job, memory, bytes, stream);
 }
 
 static void vectors(wv_dtype dtype) {
@@ -148,6 +154,11 @@ static void scans(wv_dtype dtype) {
   for (int i = 0; i < 8; i++) check_scan(ops[i / 2], input, 1 + i % 3 / 2, i % 4 >= 2, i % 2);
 }
 
+static void scan_ops(wv_dtype dtype) {
+  check_long_scans(dtype);
+  if (calls != 4) report("the module scanned %d times", calls);
+}
+
 static number sample_one(wv_dtype dtype) { return converted(WV_BOOL, dtype, 1); }
 
 static void million_ones(wv_dtype dtype) {
@@ -165,6 +176,7 @@ static const struct {
              {"rows", rows, true, false, 3, {WV_FLOAT64, WV_FLOAT32, WV_INT32}},
              {"long_vector", long_vector, true, true, 3, {WV_FLOAT32, WV_INT32, WV_INT64}},
              {"scans", scans, false, false, 5, {WV_BOOL, WV_INT8, WV_UINT16, WV_INT32, WV_UINT64}},
+             {"scan_ops", scan_ops, false, false, 2, {WV_INT32, WV_UINT8}},
              {"million_ones", million_ones, false, true, 1, {WV_INT32}}};
 
 static void run_with_module(case_key key) {
@@ -177,6 +189,7 @@ static void run_with_module(case_key key) {
   }
   wvi_module counting = counted ? *counted : (wvi_module){0};
   counting.sort = count_sort;
+  counting.scan = count_scan;
   calls = 0;
   wvi_module_use(gpu, counted ? &counting : NULL);
   random_seed((uint64_t)key.index); /* the same input for each way */

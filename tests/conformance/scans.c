@@ -1,7 +1,9 @@
 /* The built-in scans, at sizes on both sides of each change of form. */
-#include "tests/conformance/twin_routines.h"
+#include "tests/conformance/scans.h"
 
 #include <inttypes.h>
+
+#include "tests/conformance/twin_routines.h"
 
 /* A sum's limit, in ULPs of the sum of the magnitudes. */
 #define SUM_ULPS 32
@@ -103,6 +105,11 @@ static void of_dtype(case_key key) {
   check_scan(key.index, key.dtype, turn % 3 ? WV_DIMS(5, 208) : WV_DIMS(70, 5), turn % 3 > 0, DENSE,
              turn / 2 % 4);
   if (!settings.thrifty) check_scan(key.index, key.dtype, WV_DIMS(9003), 0, DENSE, turn % 4);
+}
+
+void check_long_scans(wv_dtype dtype) {
+  for (int which = 0; which < COUNT_OF(scans); which++)
+    check_scan(which, dtype, WV_DIMS(9001), 0, which % 2 ? REVERSED : STEPPED, (which + (int)dtype) % 4);
 }
 
 static void of_layout(case_key key) {

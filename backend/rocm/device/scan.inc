@@ -6,6 +6,15 @@
 #define IDENTITY op_identity(args->constants)
 #define FOLD(earlier, later) op_combine(earlier, later, args->constants)
 
+/* Has a state computed here. AMD's compiler would put that off until the stores, and keep every shuffled
+ * word. */
+INLINE op_state settled(op_state s) {
+#ifdef __AMDGCN__
+  UNROLL for (int i = 0; i < WORDS; i++) __asm__ volatile("" : "+v"(s.w[i]));
+#endif
+  return s;
+}
+
 /* These two replace a state by the fold of all of them, and return the fold of those before it. */
 INLINE op_state across_lanes(const arguments *args, op_state *total) {
   op_state before = IDENTITY;
@@ -83,7 +92,7 @@ INLINE op_state look_back(const arguments *args, idx group, idx number, op_state
 #endif
 
 INLINE void scan_block(const arguments *args, idx block, op_state *shared) {
-  const share own = share_of(args, block);
+  share own = share_of(args, block);
   op_state x[TILES][RUN];
   UNROLL for (int k = 0; k < TILES; k++) { UNROLL for (int v = 0; v < RUN; v++) x[k][v] = IDENTITY; }
   EACH_PART(load_part, x, args, &own);
@@ -104,12 +113,16 @@ INLINE void scan_block(const arguments *args, idx block, op_state *shared) {
     const op_state before = LANES == 1 ? total : FOLD(total, in_stretch);
     total = FOLD(total, stretch);
     UNROLL for (int v = RUN - 1; v >= 0; v--) x[k][v] =
-        INCLUSIVE ? FOLD(before, x[k][v]) : op_pick(v, FOLD(before, x[k][v ? v - 1 : 0]), before);
+        settled(INCLUSIVE ? FOLD(before, x[k][v]) : op_pick(v, FOLD(before, x[k][v ? v - 1 : 0]), before));
   }
 
   op_state before = across_teams(args, &total, shared);
 #if CHAINED
   before = FOLD(look_back(args, own.group, own.segment, total, shared), before);
+#endif
+#ifdef __AMDGCN__
+  /* This adds 0. It has the bounds of each run worked out again, where keeping them would spill registers. */
+  own.first += (idx)(fresh_thread_id() - thread_id());
 #endif
   UNROLL for (int k = 0; k < TILES; k++) {
     UNROLL for (int v = 0; TEAMS + CHAINED > 1 && v < RUN; v++) x[k][v] = FOLD(before, x[k][v]);
