@@ -214,9 +214,9 @@ static wv_status run(const wvi_scatter_job *job) {
   WVI_TRY(wvi_buffer_create(job->device, t.count * t.bytes, &scratch));
   t.memory = scratch->memory;
   wvi_run_workers(run_tally, &t, t.count);
+  const wvi_scatter_loops adds = wvi_scatter_loops_for(WVI_OP_ADD, dtype);
   for (size_t i = 0; i < t.count; i++)
-    wvi_scatter_loops_for(WVI_SCATTER_ADD, dtype)
-        ->row(job->tables.data[0], t.memory + i * t.bytes, job->table_size);
+    wvi_merge_dense(&adds, job->tables.data[0], t.memory + i * t.bytes, job->table_size);
   wvi_buffer_release(scratch);
   return WV_OK;
 }

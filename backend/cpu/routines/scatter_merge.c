@@ -59,7 +59,7 @@ wvi_merger wvi_merger_start(const wvi_scatter_detail *detail, const wvi_tables *
   if (!wvi_merges_by_loops(detail))
     m.combine = wvi_combine_start(wvi_combiner_of(folding), folding->constants, memory);
   for (int p = 0; p < m.parts && !m.combine; p++)
-    m.loops[p] = wvi_scatter_loops_for(wvi_scatter_op_of(wvi_primitive_of(folding, p)), tables->dtypes[p]);
+    m.loops[p] = wvi_scatter_loops_for(wvi_primitive_of(folding, p), tables->dtypes[p]);
   return m;
 }
 
@@ -91,7 +91,7 @@ void wvi_merge_row(const wvi_merger *m, const wvi_index_batch *batch, int64_t po
         wvi_cast_run(stages[p].bytes, type, later[p], own, 1, piece);
         later[p] = stages[p].bytes;
       }
-      if (!m->combine) m->loops[p]->row(into[p], later[p], piece);
+      if (!m->combine) wvi_merge_dense(&m->loops[p], into[p], later[p], piece);
     }
     if (m->combine) wvi_combine_runs(m->combine, into, later, (size_t)piece);
   }
@@ -180,8 +180,8 @@ void wvi_merge_elements(const wvi_merger *m, const wvi_index_batch *batch) {
       wvi_cast_run(staged[p], m->tables.dtypes[p], updates, update_dtype(m, p), update_step(m, p),
                    batch->count);
     if (!m->combine)
-      m->loops[p]->scattered(m->tables.data[p], batch->places, as_is ? updates : staged[p],
-                             as_is ? update_step(m, p) : 1, batch->count);
+      m->loops[p].scattered(m->tables.data[p], batch->places, as_is ? updates : staged[p],
+                            as_is ? update_step(m, p) : 1, batch->count);
   }
   if (m->combine) merge_by_combiner(m, batch, staged);
 }

@@ -9,9 +9,9 @@
 typedef struct {
   const wvi_index_space *space;
   int parts;
-  wvi_tables tables;                            /* in the combiner's types */
-  const wvi_scatter_loops *loops[WV_MAX_PARTS]; /* if every part is folded by a built-in op */
-  wvi_combine *combine;                         /* otherwise */
+  wvi_tables tables;                     /* in the combiner's types */
+  wvi_scatter_loops loops[WV_MAX_PARTS]; /* if every part is folded by a built-in op */
+  wvi_combine *combine;                  /* otherwise */
 } wvi_merger;
 
 /* Whether a merger has loops. If not, it needs wvi_combine_bytes of memory. */
