@@ -10,7 +10,6 @@ enum {
   PLACE_ELEMENTS = 4,        /* what finding a place costs, as elements of a row */
   PIECE_ELEMENTS = 1024,     /* the shortest piece of a row that is worth streaming by itself */
   OWNED_ROW_ELEMENTS = 16,   /* the shortest row that is worth every thread's look at its index */
-  PREFETCH_BYTES = 512,
   MAX_TALLIES = 64,
   TALLY_ELEMENTS = 1 << 17 /* so that one stays in a core's cache */
 };
@@ -43,17 +42,6 @@ static void convert_row(const sharing *s, pass which, int64_t place, int64_t len
                    from->data[p] + place * wvi_dtypes[from->dtypes[p]].size, from->dtypes[p], 1, length);
 }
 
-/* Rows lie anywhere, and a thread skips those of others, so the CPU cannot guess them. */
-static void prefetch_row(const wvi_merger *m, const wvi_index_batch *batch, int64_t point, int64_t length) {
-  const wvi_index_space *space = m->space;
-  const int64_t update = batch->starts[WVI_VALUES] + point * space->dims[space->rank - 1].strides[WVI_VALUES];
-  const int64_t own = wvi_dtypes[space->dtypes[WVI_VALUES]].size, size = wvi_dtypes[m->tables.dtypes[0]].size;
-  wvi_prefetch((uintptr_t)(space->data[WVI_VALUES] + update * own),
-               wvi_min((size_t)(length * own), PREFETCH_BYTES));
-  wvi_prefetch((uintptr_t)(m->tables.data[0] + batch->places[point] * size),
-               wvi_min((size_t)(length * size), PREFETCH_BYTES));
-}
-
 static void run_rows(const sharing *s, const wvi_merger *m, pass which, const wvi_index_batch *batch,
                      int64_t length, size_t owner) {
   const int64_t size = wvi_dtypes[s->tables.dtypes[0]].size,
@@ -63,17 +51,14 @@ static void run_rows(const sharing *s, const wvi_merger *m, pass which, const wv
     owned[count] = i;
     count += (uint64_t)wvi_hash_place(batch->places[i]) * s->owners >> 32 == owner;
   }
-  const int64_t ahead = length * size > PREFETCH_BYTES ? 1 : 6;
-  for (int64_t next = 0; next < count; next++) {
-    const int64_t i = owned[next];
-    if (next + ahead < count && length >= OWNED_ROW_ELEMENTS)
-      prefetch_row(m, batch, owned[next + ahead], length);
+  for (int64_t at = 0; at < count; at++) {
+    const int64_t i = owned[at];
     if (which == REPLACE)
       memcpy(m->space->data[WVI_TABLE] + batch->places[i] * size,
              m->space->data[WVI_VALUES] + (batch->starts[WVI_VALUES] + i * step) * size,
              (size_t)(length * size));
     else if (which == MERGE)
-      wvi_merge_row(m, batch, i, length);
+      wvi_merge_row(m, batch, i, at + 1 < count ? owned[at + 1] : i, length);
     else
       convert_row(s, which, batch->places[i], length);
   }
@@ -112,7 +97,7 @@ static void run_share(void *context, size_t worker) {
   wvi_index_walk_start(&walk, &space, 0, space.points);
   for (int i = 0; i < space.operand_count; i++) walk.starts[i] += first * whole.strides[i];
   if (detail->op == WVI_SCATTER_SET) {
-    run_pass(s, &(wvi_merger){.space = &space, .tables = s->tables}, REPLACE, walk, length, owner);
+    run_pass(s, &(wvi_merger){.space = &space}, REPLACE, walk, length, owner);
     return;
   }
   const wvi_merger m =

@@ -74,19 +74,24 @@ static const char *update_at(const wvi_merger *m, const wvi_index_batch *batch, 
   return m->space->data[WVI_VALUES + part] + location * size_of(update_dtype(m, part));
 }
 
-void wvi_merge_row(const wvi_merger *m, const wvi_index_batch *batch, int64_t point, int64_t length) {
+/* Rows lie anywhere, so the CPU cannot guess the next. It is asked for a piece at a time: all at once would
+ * only wait for room among the loads under way. A combiner's call costs more, and gets longer pieces. */
+void wvi_merge_row(const wvi_merger *m, const wvi_index_batch *batch, int64_t point, int64_t next,
+                   int64_t length) {
   stage stages[WV_MAX_PARTS];
   char *into[WV_MAX_PARTS];
   const char *later[WV_MAX_PARTS];
   for (int64_t done = 0, piece = 0; done < length; done += piece) {
-    piece = length - done;
-    for (int p = 0; p < m->parts; p++)
-      if (update_dtype(m, p) != m->tables.dtypes[p])
-        piece = staged_of(piece, m->tables.dtypes[p], m->tables.dtypes[p]);
+    piece = m->combine ? WVI_INDEX_BATCH : WVI_INDEX_BATCH / 2;
+    if (piece > length - done) piece = length - done;
     for (int p = 0; p < m->parts; p++) {
       const wv_dtype type = m->tables.dtypes[p], own = update_dtype(m, p);
       into[p] = m->tables.data[p] + (batch->places[point] + done) * size_of(type);
       later[p] = update_at(m, batch, p, point) + done * size_of(own);
+      wvi_prefetch((uintptr_t)(m->tables.data[p] + (batch->places[next] + done) * size_of(type)),
+                   (size_t)(piece * size_of(type)));
+      wvi_prefetch((uintptr_t)(update_at(m, batch, p, next) + done * size_of(own)),
+                   (size_t)(piece * size_of(own)));
       if (own != type) {
         wvi_cast_run(stages[p].bytes, type, later[p], own, 1, piece);
         later[p] = stages[p].bytes;

@@ -23,8 +23,9 @@ wvi_merger wvi_merger_start(const wvi_scatter_detail *detail, const wvi_tables *
 /* Merges the element at each point of a batch. */
 void wvi_merge_elements(const wvi_merger *m, const wvi_index_batch *batch);
 
-/* Merges the row that starts at one point of a batch. */
-void wvi_merge_row(const wvi_merger *m, const wvi_index_batch *batch, int64_t point, int64_t length);
+/* Merges the row that starts at one point of a batch, and meanwhile fetches that of the `next`. */
+void wvi_merge_row(const wvi_merger *m, const wvi_index_batch *batch, int64_t point, int64_t next,
+                   int64_t length);
 
 /* Casts elements that are `step` apart into a dense run. A 16-bit float goes only with float32. */
 void wvi_cast_run(char *to, wv_dtype to_dtype, const char *from, wv_dtype from_dtype, int64_t step,
