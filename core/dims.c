@@ -46,10 +46,10 @@ int64_t wvi_shape_size(int rank, const int64_t *shape) {
 }
 
 void wvi_row_major_strides(int rank, const int64_t *shape, int64_t *out_strides) {
-  int64_t stride = 1;
+  uint64_t stride = 1; /* unsigned, since the shape may be about to be refused */
   for (int i = rank - 1; i >= 0; i--) {
-    out_strides[i] = stride;
-    if (shape[i] > 0) stride *= shape[i];
+    out_strides[i] = (int64_t)stride;
+    if (shape[i] > 0) stride *= (uint64_t)shape[i];
   }
 }
 

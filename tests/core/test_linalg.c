@@ -18,6 +18,8 @@ static int64_t bytes_for(wv_array *a) {
 }
 
 static void shapes_that_do_not_fit_are_named(void **state) {
+  wv_array *vast = wv_ones(s, WV_DIMS(0, INT64_C(1) << 40, 2), WV_INT8);
+  assert_error(wv_inner(s, vast, vast), WV_ERR_SHAPE, "inner: *too large*");
   wv_array *a = ones(WV_DIMS(4, 3)), *b = ones(WV_DIMS(5, 2)), *huge = ones(WV_DIMS(INT64_C(1) << 40, 1));
   assert_error(wv_matmul(s, a, b), WV_ERR_SHAPE, "matmul: (4,3) @ (5,2): inner sizes 3 and 5 differ");
   assert_error(wv_matmul(s, a, ones(WV_DIMS(4))), WV_ERR_SHAPE,
