@@ -127,6 +127,12 @@ static void limit_kernels(size_t limit) {
   wvi_gpu_of(device)->kernel_limit = limit;
 }
 
+/* That is when the limit is looked at. */
+static void build_another_kernel(void) {
+  s = wv_scope_open(NULL);
+  assert_values(wv_floor(s, VECTOR(float, WV_FLOAT32, 1.5F)), 1);
+}
+
 /* The simulator aborts if a kernel is unloaded while it is queued. */
 static void stale_kernels_are_unloaded(void) {
   limit_kernels(KERNEL_LIMIT);
@@ -135,19 +141,19 @@ static void stale_kernels_are_unloaded(void) {
     assert_int_equal(pthread_create(&threads[i], NULL, queue_many_kernels, (void *)(5 * i)), 0);
   for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], NULL);
   queue_many_kernels(NULL);
-  /* What other threads held is let go when the next kernel is built. */
-  s = wv_scope_open(NULL);
-  assert_values(wv_floor(s, VECTOR(float, WV_FLOAT32, 1.5F)), 1);
+  build_another_kernel();
   assert_in_range(hipsim_loaded_count(), 1, KERNEL_LIMIT);
   assert_int_equal(wv_stat(NULL, WV_STAT_KERNELS_LOADED), hipsim_loaded_count());
 }
 
 static void an_evaluation_keeps_its_kernels_whatever_the_limit(void) {
   values expected[MOST_PROGRAMS];
-  for (int p = 0; p < program_count; p++) expected[p] = expected_of(&programs[p], "rocm:1");
+  for (int p = 0; p < program_count; p++) expected[p] = expected_of(&programs[p], NULL);
+  const int all = hipsim_loaded_count();
   limit_kernels(0);
-  for (int p = 0; p < program_count; p++) assert_true(program_gives(&programs[p], "rocm:0", &expected[p]));
-  assert_true(wv_stat("rocm:0", WV_STAT_KERNELS_LOADED) < wv_stat("rocm:1", WV_STAT_KERNELS_LOADED));
+  build_another_kernel();
+  for (int p = 0; p < program_count; p++) assert_true(program_gives(&programs[p], NULL, &expected[p]));
+  assert_in_range(hipsim_loaded_count(), 1, all / 4);
 }
 
 int main(void) {
