@@ -9,9 +9,10 @@
  *   static void add(wv_scope *s, wv_array **state, wv_array *const *later, void *context) {
  *     state[0] = wv_add(s, state[0], later[0]);
  *   }
+ *   const wv_operator odd = {.parts = 1, .arity = 1, .identity = zero, .apply = count_odd, .fold = add};
  *   wv_array *counts = wv_reduce(s, WV_ARRAYS(a), WV_DIMS(1), false, &odd, NULL);
  *
- * An op calls each callback once, before it returns, and keeps nothing of the operator. The callbacks get
+ * An op calls the callbacks only before it returns, and keeps nothing of the operator. The callbacks get
  * stand-ins of rank 0 and describe their arithmetic with elementwise ops and scalar constants, in the scope
  * that they are given. Anything else is WV_ERR_ARGUMENT: another kind of op, an array from elsewhere, reading
  * a value, or a formula beyond about 80 ops or, in fold, 12 constants. Constants are arguments of the kernel,
