@@ -125,12 +125,16 @@ def transformers_step(w: Weights, config: dict[str, Any]) -> Step:
 
 
 def time_torch(step: Step, device: str, count: int) -> float:
-    tokens, at, times = torch.tensor([ord(letter) - 33 for letter in PROMPT], device=device), 0, []
-    for _ in range(count):
+    """Like the example, it waits for a GPU once in eight tokens."""
+    tokens, at = torch.tensor([ord(letter) - 33 for letter in PROMPT], device=device), 0
+    times: list[float] = []
+    while len(times) < count:
+        batch = min(count - len(times), 8 if times and device != "cpu" else 1)
         start = time.perf_counter()
-        at, tokens = at + len(tokens), step(tokens, at).argmax(-1)
+        for _ in range(batch):
+            at, tokens = at + len(tokens), step(tokens, at).argmax(-1)
         tokens.item()
-        times.append(time.perf_counter() - start)
+        times += [(time.perf_counter() - start) / batch] * batch
     return 1e3 * statistics.median(times[1:])
 
 

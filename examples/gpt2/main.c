@@ -10,6 +10,9 @@
 #include "model.h"
 #include "tokenizer.h"
 
+/* The tokens that a GPU computes between two waits. */
+#define GPU_BATCH 8
+
 static const char usage[] =
     "usage: gpt2 [OPTION...] MODEL_DIR PROMPT\n"
     "Continues PROMPT. MODEL_DIR holds config.json, model.safetensors, vocab.json and merges.txt, as "
@@ -88,12 +91,28 @@ static wv_array *choose(wv_scope *s, const options *o, wv_array *logits, int64_t
   return wv_random_categorical(s, key, wv_divide(s, logits, wv_float(s, o->temperature)), -1);
 }
 
-/* Builds the graph of the token that follows `tokens`, and replaces them with it. */
-static void advance(const options *o, model *m, wv_array **tokens) {
+/* Queues the token that follows `tokens`, and replaces them with it. */
+static wv_status advance(const options *o, model *m, wv_array **tokens) {
   wv_scope *s = wv_scope_open(o->device);
   wv_array *logits = model_forward(s, m, *tokens, 1);
   wv_assign(tokens, choose(s, o, logits, m->position));
   wv_scope_close(s);
+  return wv_eval_async(tokens, 1);
+}
+
+/* A token stays on the device for the next step, so the host prepares one step while a GPU runs another. */
+static wv_status next_tokens(const options *o, model *m, wv_array **last, int64_t count, int64_t *out) {
+  wv_array *queued[GPU_BATCH] = {NULL};
+  wv_status status = WV_OK;
+  for (int64_t i = 0; i < count && status == WV_OK; i++) {
+    status = advance(o, m, last);
+    queued[i] = wv_retain(*last);
+  }
+  for (int64_t i = 0; i < count; i++) {
+    if (status == WV_OK) status = wv_read(queued[i], &out[i], 1, WV_INT64);
+    wv_release(queued[i]);
+  }
+  return status;
 }
 
 static double seconds(void) {
@@ -130,26 +149,24 @@ static void report(const options *o, double *times, int64_t count) {
   report_resident_memory();
 }
 
-/* While a GPU computes one token, the host builds the graph of the next. */
 static bool generate(const options *o, model *m, const tokenizer *t, wv_array *prompt, int64_t limit) {
-  double *times = calloc((size_t)limit, sizeof *times), start = seconds();
+  double *times = calloc((size_t)limit, sizeof *times);
   if (!times) return REFUSE("out of memory");
-  wv_array *next = NULL, *current = NULL;
-  wv_assign(&next, prompt);
-  advance(o, m, &next);
+  const bool on_cpu = strcmp(wv_device_of(prompt), "cpu") == 0;
+  wv_array *last = NULL;
+  wv_assign(&last, prompt);
   wv_status status = WV_OK;
-  int64_t count = 0, token = 0;
-  while (count < limit) {
-    wv_assign(&current, next);
-    status = wv_eval_async(&current, 1);
-    if (status == WV_OK && count + 1 < limit) advance(o, m, &next);
-    if (status == WV_OK) status = wv_read(current, &token, 1, WV_INT64);
-    if (status != WV_OK) break;
-    times[count] = seconds() - start;
-    start += times[count++];
-    if (token == m->end_of_text) break;
-    tokenizer_write(t, token, stdout);
-    fflush(stdout);
+  int64_t count = 0, tokens[GPU_BATCH];
+  for (bool ended = false; count < limit && !ended && status == WV_OK; fflush(stdout)) {
+    const int64_t batch = on_cpu || count == 0 ? 1 : limit - count < GPU_BATCH ? limit - count : GPU_BATCH;
+    const double start = seconds();
+    status = next_tokens(o, m, &last, batch, tokens);
+    const double each = (seconds() - start) / (double)batch;
+    for (int64_t i = 0; i < batch && !ended && status == WV_OK; i++) {
+      times[count++] = each;
+      ended = tokens[i] == m->end_of_text;
+      if (!ended) tokenizer_write(t, tokens[i], stdout);
+    }
   }
   putchar('\n');
   fflush(stdout);
@@ -157,8 +174,7 @@ static bool generate(const options *o, model *m, const tokenizer *t, wv_array *p
     complain("%s", wv_last_error());
   else if (o->stats)
     report(o, times, count);
-  wv_assign(&next, NULL);
-  wv_assign(&current, NULL);
+  wv_assign(&last, NULL);
   free(times);
   return status == WV_OK;
 }

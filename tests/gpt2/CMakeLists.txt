@@ -22,3 +22,5 @@ endforeach()
 weave_add_simulated_test(NAME gpt2.tiny.wave64 COMMAND test_gpt2 ${tiny} CARDS gfx90a)
 weave_add_simulated_test(NAME gpt2.tiny.wave32 COMMAND test_gpt2 ${tiny} CARDS gfx1100)
 add_test(NAME gpt2.program COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/program.sh $<TARGET_FILE:gpt2> ${tiny})
+weave_add_simulated_test(NAME gpt2.program.simulated
+                         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/program.sh $<TARGET_FILE:gpt2> ${tiny} rocm)

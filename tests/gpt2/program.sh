@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The gpt2 program as a user meets it: program.sh PROGRAM TINY_MODEL_DIR
+# The gpt2 program as a user meets it: program.sh PROGRAM TINY_MODEL_DIR [GPU]
+# With a GPU, it only checks that this writes what the CPU does.
 set -uo pipefail
 export LC_ALL=C WEAVE_DEVICE=cpu
 program=$1 tiny=$2
@@ -29,7 +30,17 @@ damaged() {
   check 1 "$3" "$work/model" "$prompt"
 }
 
-text() { "$program" "$tiny" "$prompt" "$@" | cksum; }
+text() { "$program" "$tiny" "$prompt" "$@" 2>&1 | cksum; }
+
+# The transformers package goes on with the tokens 26, 106, 41, 275, 62, 41.
+cp -r "$tiny" "$work/ending"
+sed -i 's/"eos_token_id": 0/"eos_token_id": 41/' "$work/ending/config.json"
+check 0 "^$prompt:"$'\xac$' --device "${3:-cpu}" "$work/ending" "$prompt"
+check 0 "^$prompt:"$'\xac'"I.*\^I\$" --device "${3:-cpu}" --tokens 6 "$tiny" "$prompt"
+if (($# > 2)); then
+  [[ $(text --device "$3" --tokens 20) == $(text --tokens 20) ]] || fail "$3 writes another text"
+  exit
+fi
 
 check 0 '^usage: gpt2' --help
 check 2 '^usage: gpt2' "$tiny"
@@ -49,8 +60,6 @@ damaged vocab.json 's/:330/:331/' 'vocab.json: the model has no token'
 damaged merges.txt '3s/ //' 'merges.txt, line 3: not a pair'
 damaged model.safetensors '2,999999d' 'model.safetensors'
 
-# The transformers package goes on with the tokens 26, 106, 41, 275, 62, 41.
-check 0 "^$prompt:"$'\xac'"I.*\^I\$" --tokens 6 "$tiny" "$prompt"
 greedy=$(text)
 drawn=$(text --temperature 1 --seed 1)
 [[ $(text --temperature 1 --top-k 1) == "$greedy" ]] || fail "the top 1 is not the likeliest"
