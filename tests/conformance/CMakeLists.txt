@@ -1,14 +1,8 @@
-add_executable(conformance main.c twin.c twin_ops.c twin_views.c verify.c random_graph.c
-               assembly.c twin_assembly.c random.c
-               creation.c elementwise.c formulas.c graphs.c halves.c known_faults.c large.c reductions.c
-               rows.c types.c views.c)
-target_sources(conformance PRIVATE index_rules.c scatter.c scatter_operators.c take.c)
-target_sources(conformance PRIVATE module.c sort.c sort_large.c)
-target_sources(conformance PRIVATE einsum.c large_products.c products.c)
-target_sources(conformance PRIVATE nn.c)
-target_sources(conformance PRIVATE operators.c scans.c)
-target_link_libraries(conformance PRIVATE test_operators)
-target_link_libraries(conformance PRIVATE test_reference PkgConfig::CMOCKA Threads::Threads)
+add_executable(conformance main.c twin.c twin_assembly.c twin_ops.c twin_views.c verify.c random_graph.c
+               assembly.c creation.c einsum.c elementwise.c formulas.c graphs.c halves.c index_rules.c known_faults.c
+               large.c large_products.c module.c nn.c operators.c products.c random.c reductions.c rows.c scans.c
+               scatter.c scatter_operators.c sort.c sort_large.c take.c types.c views.c)
+target_link_libraries(conformance PRIVATE test_operators test_reference PkgConfig::CMOCKA Threads::Threads)
 
 # trace.c sees the calls of random programs through the linker.
 target_sources(conformance PRIVATE program_ops.c program_routines.c programs.c trace.c)
@@ -28,20 +22,28 @@ function(add_conformance_test name environment)
                                                       LABELS conformance)
 endfunction()
 
-add_conformance_test(cpu.baseline "WEAVE_CPU_ISA=baseline;WEAVE_NUM_THREADS=1" cpu)
+# Under a sanitizer the whole table runs once, and each other way takes a fifth of it.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  foreach(index 1 2 3)
+    set(part_${index} --shard ${index}/5)
+  endforeach()
+endif()
+add_conformance_test(cpu.baseline "WEAVE_CPU_ISA=baseline;WEAVE_NUM_THREADS=1" cpu ${part_1})
 add_conformance_test(cpu.avx2 WEAVE_CPU_ISA=avx2 cpu)
 add_conformance_test(cpu.avx512 WEAVE_CPU_ISA=avx512 cpu)
 add_conformance_test(cpu.no_blas "WEAVE_BLAS=off;WEAVE_NUM_THREADS=3" cpu matmul/medium matmul/batch/ matmul/deep)
-add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu)
-add_conformance_test(reference "" reference)
+add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu ${part_2})
+add_conformance_test(reference "" reference ${part_3})
 add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
 add_conformance_test(gpu.no_module WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu --no-module sort scan scatter)
+
+set_tests_properties(conformance.cpu.avx2 conformance.cpu.avx512 PROPERTIES COST 50)
 
 add_test(NAME conformance.shrinking
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/shrinking.sh $<TARGET_FILE:conformance> $<TARGET_FILE:weave>
                  ${PROJECT_SOURCE_DIR}/include "${CMAKE_C_COMPILER} ${CMAKE_C_FLAGS}")
 
-# These take up to 11 GB, so they run only on request: ctest -C large -L large
+# These take tens of gigabytes, and are skipped where there is no room, so they run only on request: ctest -C large -L large
 foreach(device cpu gpu)
   add_conformance_test(large.${device} "" ${device} large CONFIGURATIONS large)
   set_tests_properties(conformance.large.${device} PROPERTIES LABELS large RUN_SERIAL ON)

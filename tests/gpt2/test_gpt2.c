@@ -1,4 +1,4 @@
-/* The GPT-2 example against what the transformers package gave; see fixtures.py.
+/* The GPT-2 example against what the transformers package gave; see answers.py.
  *
  *   test_gpt2 MODEL_DIR */
 #include <math.h>
