@@ -48,7 +48,7 @@ TEST(its_own_card_and_runtime_load_it) {
 
 int main(int argc, char **argv) {
   if (argc < 2) return EXIT_FAILURE;
-  const bool real = strcmp(argv[1], "real") == 0;
+
   if (!*WVI_ROCPRIM_TARGETS || wvi_hip_load() != WV_OK) {
     puts("skipped: there is no rocPRIM module, or no runtime for it");
     return EXIT_SKIPPED;
@@ -58,6 +58,7 @@ int main(int argc, char **argv) {
   struct CMUnitTest tests[] = {cmocka_unit_test(targets_match_whole_names),
                                cmocka_unit_test(another_card_or_runtime_does_not_load_it),
                                cmocka_unit_test(the_simulator_does_not_load_it)};
-  if (real) tests[2] = (struct CMUnitTest)cmocka_unit_test(its_own_card_and_runtime_load_it);
+  if (strcmp(argv[1], "real") == 0)
+    tests[2] = (struct CMUnitTest)cmocka_unit_test(its_own_card_and_runtime_load_it);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
