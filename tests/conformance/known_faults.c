@@ -63,6 +63,17 @@ static void reductions(case_key key) {
       IS(wv_sum(s, stored_ones(length, WV_FLOAT32), WV_ALL_AXES, false), SCALAR(WV_FLOAT32, length));
 }
 
+/* The lowest value has no opposite, also where a kernel widens both it and the result. */
+static void widened_negation(case_key key) {
+  const real lowest = dtypes[key.dtype].lowest;
+  twin *a = twin_flip(VECTOR(key.dtype, 5, lowest, -1, lowest), 0), *zero = twin_map(OP_IMAG, a, NULL);
+  twin *results[] = {twin_map(OP_NEGATIVE, a, NULL), twin_map(OP_ABS, a, NULL),
+                     twin_map(OP_SUBTRACT, zero, a),
+                     twin_map(OP_MULTIPLY, a, twin_map(OP_BITWISE_INVERT, zero, NULL))};
+  for (int i = 0; i < COUNT_OF(results); i++) expect(twin_astype(results[i], WV_INT64));
+  expect(twin_astype(a, WV_INT64));
+}
+
 static void elementwise(case_key key) {
   (void)key;
   wv_scope *s = scope;
@@ -218,6 +229,9 @@ void add_known_fault_cases(void) {
   add_case(ALSO_SMALL, views, none, "known/views");
   add_case(ALSO_SMALL, reductions, none, "known/reductions");
   add_case(ALSO_SMALL, elementwise, none, "known/elementwise");
+  for (wv_dtype dtype = WV_INT8; dtype <= WV_INT32; dtype++)
+    add_case(ALSO_SMALL, widened_negation, (case_key){.dtype = dtype}, "known/widened_negation/%s",
+             dtypes[dtype].name);
   add_case(FULL_ONLY, capped_grid, none, "known/capped_grid");
   add_case(ALSO_SMALL, deep_graph, none, "known/deep_graph");
   add_case(ALSO_SMALL, deep_joins, (case_key){.index = settings.small ? 10 : 300}, "known/deep_joins");

@@ -99,6 +99,8 @@ INLINE unsigned long long peek(const unsigned long long *from) {
 /* A hint to bring an address into the shared cache. These cards have no such instruction. */
 INLINE void prefetch(const char *address) {}
 
+INLINE short wrapped_short(short a) { return a; }
+
 INLINE unsigned multiply_high(unsigned a, unsigned b) { return (unsigned)((unsigned long long)a * b >> 32); }
 
 INLINE float f32_of_f16(unsigned short bits) {

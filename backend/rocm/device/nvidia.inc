@@ -47,6 +47,10 @@ INLINE unsigned long long peek(const volatile unsigned long long *from) { return
 
 INLINE void prefetch(const char *address) { asm volatile("prefetch.global.L2 [%0];" : : "l"(address)); }
 
+/* ptxas 13.0 takes a 16-bit negation not to overflow, and so widens -(-32768) to +32768. Other ops can be
+ * simplified to one. A zero that it cannot see through makes it extend the sign again. */
+INLINE short wrapped_short(short a) { return (short)(a ^ (short)blockIdx.y); }
+
 INLINE unsigned multiply_high(unsigned a, unsigned b) { return __umulhi(a, b); }
 
 INLINE unsigned funnel_shift(unsigned low, unsigned high, unsigned bits) {

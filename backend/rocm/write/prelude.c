@@ -24,8 +24,9 @@ static void write_op(wvi_text *text, int op, int type) {
   const int result = info->result == WVI_RESULT_BOOLEAN ? WV_BOOL
                      : info->result == WVI_RESULT_REAL  ? wvi_dtypes[type].real
                                                         : type;
-  wvi_line(text, "INLINE %s FN(op_%s)(%s) { return %s; }", wvi_compute_type(result), info->name,
-           info->arity == 1 ? "T a" : "T a, T b", info->forms[wvi_dtypes[type].kind]);
+  wvi_line(text, "INLINE %s FN(op_%s)(%s) { return %s(%s); }", wvi_compute_type(result), info->name,
+           info->arity == 1 ? "T a" : "T a, T b", result == WV_INT16 ? "wrapped_short" : "",
+           info->forms[wvi_dtypes[type].kind]);
 }
 
 void wvi_note_steps(wvi_vocabulary *vocabulary, const wvi_step *steps, int count) {
