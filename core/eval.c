@@ -94,8 +94,6 @@ static wv_status run_routine(const wvi_task *task, int input_count) {
   return task->doubt ? wvi_doubt_run(task->doubt, routine, &job) : routine(task->device, &job);
 }
 
-static int operand_count(const wvi_task *task) { return task->binding_count - (task->updated != WVI_NONE); }
-
 static wv_status run_task(const wvi_slot *slots, const wvi_task *task) {
   if (task->kind == WVI_TASK_COPY) {
     const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
@@ -104,14 +102,14 @@ static wv_status run_task(const wvi_slot *slots, const wvi_task *task) {
   if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
     WVI_TRY(copy_initial(slots, task));
   WVI_TRY(task->kind == WVI_TASK_KERNEL ? task->device->backend->run(task->device, &task->launch)
-                                        : run_routine(task, operand_count(task) - 1));
+                                        : run_routine(task, wvi_operand_count(task) - 1));
   wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
   return WV_OK;
 }
 
 static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
   WVI_TRY(wvi_device_check(task->device));
-  const int operands = operand_count(task);
+  const int operands = wvi_operand_count(task);
   bool tight = false;
   for (int i = 0; i < operands; i++) {
     const wvi_binding *binding = &task->bindings[i];

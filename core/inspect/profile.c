@@ -64,7 +64,7 @@ static void summarise_kernel(const wvi_launch *launch, summary *s) {
 }
 
 static void summarise_routine(const wvi_task *task, summary *s) {
-  const int inputs = task->binding_count - 1 - (task->updated != WVI_NONE);
+  const int inputs = wvi_operand_count(task) - 1;
   const wvi_tensor *t = task->tensors;
   say(s, "%s", task->detail->name);
   for (int i = 0; i < inputs; i++)

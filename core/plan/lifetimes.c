@@ -125,7 +125,7 @@ static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, in
 }
 
 static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) {
-  const int operands = task->binding_count - (task->updated != WVI_NONE);
+  const int operands = wvi_operand_count(task);
   if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
   if (task->kind != WVI_TASK_KERNEL) return;
   for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--)

@@ -54,6 +54,11 @@ typedef struct {
   wvi_doubt *doubt; /* of a routine that checks indices, or of a callback's inputs */
 } wvi_task;
 
+/* The bindings that are operands: all but the one that an update starts from. */
+static inline int wvi_operand_count(const wvi_task *task) {
+  return task->binding_count - (task->updated != WVI_NONE);
+}
+
 static inline bool wvi_is_callback(const wvi_task *task) {
   return task->kind == WVI_TASK_ROUTINE && task->routine == WVI_CALLBACK;
 }
