@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <weave/weave.h>
 
 #define MAX_BINS 1000
@@ -134,13 +135,14 @@ static bool describe(wv_scope *s, const char *path, int bins) {
 int main(int argc, char **argv) {
   char *end = NULL;
   const long bins = argc > 2 ? strtol(argv[2], &end, 10) : 10;
-  if (argc < 2 || argc > 4 || bins < 1 || bins > MAX_BINS || (end && *end != '\0')) {
+  const bool asked = argc == 2 && strcmp(argv[1], "--help") == 0;
+  if (asked || argc < 2 || argc > 4 || bins < 1 || bins > MAX_BINS || (end && *end != '\0')) {
     fprintf(
-        stderr,
+        asked ? stdout : stderr,
         "usage: statistics FILE.npy [BINS [DEVICE]]\n"
         "BINS is from 1 to %d. DEVICE is cpu, gpu, rocm[:N] or cuda[:N]; the default is the best present.\n",
         MAX_BINS);
-    return 2;
+    return asked ? 0 : 2;
   }
   wv_scope *s = wv_scope_open(argc > 3 ? argv[3] : NULL);
   const bool sound = describe(s, argv[1], (int)bins);

@@ -47,6 +47,8 @@ edges)
   expect 'absent: cannot open'
   run 2 "$file" 0
   expect '^usage: statistics'
+  run 0 --help
+  expect '^usage: statistics'
   ;;
 *) exit 2 ;;
 esac
