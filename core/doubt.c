@@ -19,6 +19,7 @@ struct wvi_doubt {
   _Atomic int references, state;
   int age;
   wvi_device *device; /* of a check */
+  atomic_bool queued; /* whether the check has been given a place on the device's board */
   const char *op;
   wvi_doubt *parts[2]; /* of a join, until it is settled */
   wvi_doubt *next;     /* on the way of a walk */
@@ -26,15 +27,17 @@ struct wvi_doubt {
 };
 
 typedef struct wvi_fault_board {
-  wvi_fault *places; /* on the device */
-  bool zeroed;       /* whether those from `count` on are */
+  pthread_mutex_t lock; /* for all of the board; it is held while waiting for the device */
+  wvi_fault *places;    /* on the device */
+  bool zeroed;          /* whether those from `count` on are */
   int count;
   wvi_doubt *queued[BOARD_PLACES];
   wvi_fault copy[BOARD_PLACES];
 } board;
 
-/* For the boards and for settling. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* For the joins, which may span devices, and for each device's pointer to its board. It is never held
+ * together with a board's lock, so a wait for one device does not hold up another. */
+static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool wvi_doubt_create(wvi_device *device, const char *op, wvi_doubt **out_doubt) {
   wvi_doubt *doubt = *out_doubt = calloc(1, sizeof *doubt);
@@ -99,10 +102,21 @@ static void judge(wvi_doubt *check, const wvi_fault *fault) {
   check->state = fault->kind == WVI_NO_FAULT ? UNFOUNDED : FOUNDED;
 }
 
-/* Settles every check that is queued on a device. */
-static wv_status read_board(wvi_device *device) {
+/* NULL if the host is out of memory. A board lives as long as its device. */
+static board *board_of(wvi_device *device) {
+  pthread_mutex_lock(&shared_lock);
+  if (!device->faults) {
+    device->faults = calloc(1, sizeof(board));
+    if (device->faults) pthread_mutex_init(&device->faults->lock, NULL);
+  }
   board *b = device->faults;
-  if (!b || !b->count) return WV_OK;
+  pthread_mutex_unlock(&shared_lock);
+  return b;
+}
+
+/* Settles every check that is queued on a device. */
+static wv_status read_board(wvi_device *device, board *b) {
+  if (!b->count) return WV_OK;
   WVI_TRY(wvi_device_check(device));
   WVI_TRY(device->backend->download(device, b->copy, b->places, (size_t)b->count * sizeof *b->copy));
   for (int i = 0; i < b->count; i++) {
@@ -114,17 +128,13 @@ static wv_status read_board(wvi_device *device) {
   return WV_OK;
 }
 
-/* A board lives as long as its device. */
-static wv_status make_room(wvi_device *device) {
-  if (!device->faults) device->faults = calloc(1, sizeof(board));
-  board *b = device->faults;
-  if (!b) return WVI_NO_HOST_MEMORY();
+static wv_status make_room(wvi_device *device, board *b) {
   if (!b->places) {
     void *memory = NULL;
     WVI_TRY(wvi_allocate_uncounted(device, sizeof b->copy, &memory));
     b->places = memory;
   }
-  if (b->count == BOARD_PLACES) WVI_TRY(read_board(device));
+  if (b->count == BOARD_PLACES) WVI_TRY(read_board(device, b));
   if (b->zeroed) return WV_OK;
   memset(b->copy, 0, sizeof b->copy);
   WVI_TRY(device->backend->upload(device, b->places, b->copy, sizeof b->copy));
@@ -142,16 +152,18 @@ wv_status wvi_doubt_run(wvi_doubt *doubt, wvi_routine_function *routine, wvi_job
     judge(doubt, &fault);
     return status;
   }
+  board *b = board_of(device);
+  if (!b) return WVI_NO_HOST_MEMORY();
   /* The board must not be read between giving out a place and queueing the work that writes it. */
-  pthread_mutex_lock(&lock);
-  wv_status status = make_room(device);
+  pthread_mutex_lock(&b->lock);
+  wv_status status = make_room(device, b);
   if (status == WV_OK) {
-    board *b = device->faults;
+    doubt->queued = true;
     job->fault = b->places + b->count;
     b->queued[b->count++] = retain(doubt);
     status = routine(device, job);
   }
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&b->lock);
   return status;
 }
 
@@ -167,14 +179,15 @@ static void close_join(wvi_doubt *join) {
   join->state = fault ? FOUNDED : UNFOUNDED;
 }
 
-static wv_status settle(wvi_doubt *doubt) {
+/* Settles as much as is known without a wait. Returns a device whose board must be read before the rest can
+ * be, or NULL if nothing is left. */
+static wvi_device *settle_known(wvi_doubt *doubt) {
   for (doubt->next = NULL; doubt;) {
     if (doubt->state != OPEN) {
       doubt = doubt->next;
     } else if (doubt->device) {
-      WVI_TRY(read_board(doubt->device));
-      /* It is still open if the planner found that nothing needs its routine. */
-      if (doubt->state == OPEN) doubt->state = UNFOUNDED;
+      if (doubt->queued) return doubt->device;
+      doubt->state = UNFOUNDED; /* the planner found that nothing needs its routine */
     } else if (doubt->parts[0]->state != OPEN && doubt->parts[1]->state != OPEN) {
       close_join(doubt);
     } else {
@@ -183,15 +196,28 @@ static wv_status settle(wvi_doubt *doubt) {
       doubt = part;
     }
   }
-  return WV_OK;
+  return NULL;
+}
+
+/* A board is read whole, so the walk starts again at most once for each device. */
+static wv_status settle(wvi_doubt *doubt) {
+  for (;;) {
+    pthread_mutex_lock(&shared_lock);
+    wvi_device *device = settle_known(doubt);
+    board *b = device ? device->faults : NULL;
+    pthread_mutex_unlock(&shared_lock);
+    if (!b) return WV_OK;
+    pthread_mutex_lock(&b->lock);
+    const wv_status status = read_board(device, b);
+    pthread_mutex_unlock(&b->lock);
+    WVI_TRY(status);
+  }
 }
 
 wv_status wvi_doubt_settle(wvi_doubt *doubt) {
   if (!doubt || doubt->state != OPEN) return WV_OK;
   wvi_activity_begin();
-  pthread_mutex_lock(&lock);
   const wv_status status = settle(doubt);
-  pthread_mutex_unlock(&lock);
   wvi_activity_end();
   return status;
 }

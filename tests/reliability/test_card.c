@@ -1,7 +1,9 @@
-/* A simulated card that is lost, inherited, full, or holds too many kernels. There are two. */
+/* A simulated card that is lost, inherited, full, slow, or holds too many kernels. There are two. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "backend/registry.h"
@@ -100,6 +102,54 @@ static void a_full_card_is_trimmed_before_an_allocation_fails(void) {
   }
 }
 
+static wvi_backend usual_backend;
+static sem_t download_began, download_may_end;
+static atomic_bool download_gave_up;
+
+/* The time limit only turns a deadlock into a failure. */
+static wv_status stalled_download(wvi_device *device, void *to, const void *from, size_t bytes) {
+  sem_post(&download_began);
+  if (sem_timedwait(&download_may_end, &(struct timespec){.tv_sec = time(NULL) + 60}) != 0)
+    download_gave_up = true;
+  return usual_backend.download(device, to, from, bytes);
+}
+
+static wv_array *queue_take(const char *device, int32_t index) {
+  assert_ok(wv_scope_use(s, device));
+  wv_array *taken = wv_take(s, VECTOR(int32_t, WV_INT32, 10, 20), VECTOR(int32_t, WV_INT32, index), 0);
+  assert_ok(wv_eval_async(&taken, 1));
+  return taken;
+}
+
+static void *await_bad_index(void *array) {
+  assert_fails(wv_eval((wv_array *[]){array}, 1), WV_ERR_INDEX, "take: index 7 is out of range for size 2");
+  return NULL;
+}
+
+static void waiting_for_one_cards_index_checks_does_not_stall_another(void) {
+  s = wv_scope_open(NULL);
+  assert_values(queue_take("rocm:1", 0), 10);
+  wv_array *slow = queue_take("rocm:0", 7);
+  static wvi_backend stalling;
+  wvi_device *device;
+  assert_ok(wvi_device_find("rocm:0", &device));
+  stalling = usual_backend = *device->backend;
+  stalling.download = stalled_download;
+  device->backend = &stalling;
+  sem_init(&download_began, 0, 0);
+  sem_init(&download_may_end, 0, 0);
+
+  pthread_t waiter;
+  assert_int_equal(pthread_create(&waiter, NULL, await_bad_index, slow), 0);
+  sem_wait(&download_began);
+  assert_values(queue_take("rocm:1", 1), 20);
+  wv_array *bad = queue_take("rocm:1", 2);
+  assert_fails(wv_eval(&bad, 1), WV_ERR_INDEX, "take: index 2 is out of range for size 2");
+  sem_post(&download_may_end);
+  pthread_join(waiter, NULL);
+  assert_false(download_gave_up);
+}
+
 static wv_array *(*const unary[])(wv_scope *, wv_array *) = {wv_negative, wv_abs, wv_sign, wv_square};
 static const wv_dtype types[] = {WV_INT8, WV_INT16, WV_INT32, WV_INT64};
 enum { KERNELS = COUNT_OF(unary) * COUNT_OF(types), KERNEL_LIMIT = 4 };
@@ -161,6 +211,7 @@ int main(void) {
                                      ISOLATED(a_fault_that_shows_while_freeing_is_kept),
                                      ISOLATED(a_child_of_fork_has_lost_its_parents_cards),
                                      ISOLATED(a_full_card_is_trimmed_before_an_allocation_fails),
+                                     ISOLATED(waiting_for_one_cards_index_checks_does_not_stall_another),
                                      ISOLATED(stale_kernels_are_unloaded),
                                      ISOLATED(an_evaluation_keeps_its_kernels_whatever_the_limit)};
   return cmocka_run_group_tests(tests, NULL, NULL);
