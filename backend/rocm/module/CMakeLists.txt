@@ -7,8 +7,21 @@ include(CMakeDependentOption)
 cmake_dependent_option(WEAVE_ROCPRIM "Build the rocPRIM module if hipcc and rocPRIM are found"
                        ${PROJECT_IS_TOP_LEVEL} "NOT sanitized" OFF)
 option(WEAVE_CUB "Build the CUB module if nvcc and CUB are found" OFF)
-set(WEAVE_ROCPRIM_TARGETS gfx90a CACHE STRING "The AMD targets of the rocPRIM module, as a list")
-set(WEAVE_CUB_TARGETS sm_90 CACHE STRING "The NVIDIA targets of the CUB module, as a list")
+set(WEAVE_ROCPRIM_TARGETS native CACHE STRING "The AMD targets of the rocPRIM module: a list, or native")
+set(WEAVE_CUB_TARGETS native CACHE STRING "The NVIDIA targets of the CUB module: a list, or native")
+
+include(targets.cmake)
+set(names ROCPRIM CUB)
+set(fallbacks gfx90a sm_90) # for a machine with no card
+foreach(name fallback IN ZIP_LISTS names fallbacks)
+  if(WEAVE_${name} AND WEAVE_${name}_TARGETS STREQUAL "native")
+    cmake_language(CALL weave_native_${name}_targets native)
+    if(NOT native)
+      set(native ${fallback})
+    endif()
+    set(WEAVE_${name}_TARGETS ${native})
+  endif()
+endforeach()
 
 # add_module(NAME COMPILER MAJOR FLAG...): MAJOR is the version of the runtime that the compiler builds for.
 function(add_module name compiler major)
@@ -21,13 +34,14 @@ function(add_module name compiler major)
   file(CONFIGURE OUTPUT ${build} CONTENT "#define WVI_MODULE_BUILD \"${PROJECT_VERSION} ${major} ${targets}\"\n")
   add_custom_command(
     OUTPUT ${file}
-    COMMAND ${compiler} -std=c++17 -O2 -shared ${ARGN} -I${PROJECT_SOURCE_DIR} -include ${build}
-            ${CMAKE_CURRENT_SOURCE_DIR}/primitives.cpp -o ${file}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${file} -P ${CMAKE_CURRENT_SOURCE_DIR}/compile.cmake --
+            ${compiler} -std=c++17 -O2 -shared ${ARGN} -I${PROJECT_SOURCE_DIR} -include ${build}
+            ${CMAKE_CURRENT_SOURCE_DIR}/primitives.cpp
     DEPENDS primitives.cpp interface.h ${build}
     COMMENT "Building libweave_${lower}.so for ${targets}"
     VERBATIM)
   add_custom_target(weave_${lower} ALL DEPENDS ${file})
-  install(PROGRAMS ${file} TYPE LIB COMPONENT ${lower})
+  install(PROGRAMS ${file} TYPE LIB COMPONENT ${lower} OPTIONAL)
   set_target_properties(weave_${lower} PROPERTIES RUNTIME_MAJOR ${major})
 endfunction()
 

@@ -54,7 +54,8 @@ static wv_status load(const module_build *build, const wvi_module **out_module) 
   const wvi_search search = {
       .what = "the module", .names = (const char *const[]){build->file, NULL}, .first_folder = "$ORIGIN"};
   wvi_library library = {0};
-  WVI_TRY(wvi_library_open(&library, &search));
+  if (wvi_library_open(&library, &search) != WV_OK)
+    return WVI_FAIL(WV_ERR_DEVICE, "%s; it failed to build, or was not installed", wv_last_error());
   char expected[512] = "";
   wvi_append(expected, sizeof expected, "%s %s %s", wv_version(), build->major, build->targets);
   *out_module = dlsym(library.handle, "weave_module");
@@ -64,7 +65,9 @@ static wv_status load(const module_build *build, const wvi_module **out_module) 
 
 wv_status wvi_module_find(const wvi_gpu *gpu, const wvi_module **out_module) {
   const module_build *build = gpu->card.nvidia ? &cub : &rocprim;
-  if (!*build->targets) return WVI_FAIL(WV_ERR_DEVICE, "Weave was built without the %s module", build->name);
+  if (!*build->targets)
+    return WVI_FAIL(WV_ERR_DEVICE, "Weave was built without the %s module, which needs %s", build->name,
+                    gpu->card.nvidia ? "nvcc and -DWEAVE_CUB=ON" : "hipcc and rocPRIM");
   char runtime[32] = "";
   wvi_append(runtime, sizeof runtime, "%s %s.", build->runtime, build->major);
   if (strncmp(gpu->platform->version, runtime, strlen(runtime)) != 0)

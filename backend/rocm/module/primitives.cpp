@@ -19,6 +19,7 @@ namespace iterators = thrust;
 #include <rocprim/device/device_segmented_radix_sort.hpp>
 #include <rocprim/iterator/counting_iterator.hpp>
 #include <rocprim/iterator/transform_iterator.hpp>
+#include <rocprim/rocprim_version.hpp>
 namespace iterators = rocprim;
 #endif
 
@@ -79,11 +80,16 @@ const char *describe(int error) { return cudaGetErrorString(static_cast<cudaErro
 template <class T> using sides = rocprim::double_buffer<T>;
 template <class T> T *current(sides<T> &both) { return both.current(); }
 
+// The default also looks for short rows, and waits for the stream to count them. None comes here.
+using long_rows =
+    rocprim::segmented_radix_sort_config<7,
+#if ROCPRIM_VERSION < 400000
+                                         6, // the bits of a short pass, which ROCm 7 dropped
+#endif
+                                         rocprim::kernel_config<256, 15>, rocprim::DisabledWarpSortConfig>;
+
 template <class Key>
 int sort_rows(call c, const wvi_module_sort_job &job, sides<Key> &keys, sides<uint32_t> &values) {
-  // The default also looks for short rows, and waits for the stream to count them. None comes here.
-  using long_rows = rocprim::segmented_radix_sort_config<7, 6, rocprim::kernel_config<256, 15>,
-                                                         rocprim::DisabledWarpSortConfig>;
   const auto stream = static_cast<hipStream_t>(c.stream);
   const auto begins = sequence(row_start{job.length}), ends = begins + 1;
   const unsigned rows = job.rows, count = rows * job.length, bits = job.key_bits;
