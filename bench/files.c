@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host.h"
 #include "timing.h"
 
 enum { ROUNDS = 5, PIECE_BYTES = 128 << 10 };
@@ -184,5 +185,7 @@ int main(int argc, char **argv) {
          "host peak");
   for (const trial *t = trials; t < trials + sizeof trials / sizeof *trials; t++)
     run(t, t->format == DEFLATED_NPZ ? bytes / 5 : bytes); /* deflating is slow */
-  return unlink(file_path) != 0;
+  const bool removed = unlink(file_path) == 0;
+  bench_finish_output();
+  return !removed;
 }

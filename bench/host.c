@@ -64,6 +64,10 @@ noreturn void bench_fatal(const char *format, ...) {
   exit(EXIT_FAILURE);
 }
 
+void bench_finish_output(void) {
+  if (fflush(stdout) != 0 || ferror(stdout)) bench_fatal("cannot write the output");
+}
+
 void bench_print_json_text(const char *key, const char *text) {
   printf("\"%s\": \"", key);
   for (const unsigned char *c = (const unsigned char *)text; *c; c++)

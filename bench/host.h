@@ -24,6 +24,9 @@ void *bench_allocate(size_t bytes);
 /* Prints a message and exits, for failures after which nothing can be measured. */
 noreturn void bench_fatal(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Exits with a failure if any of the output could not be written. */
+void bench_finish_output(void);
+
 /* Prints "key": "text" with JSON's escapes. */
 void bench_print_json_text(const char *key, const char *text);
 

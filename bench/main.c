@@ -43,6 +43,7 @@ static noreturn void exit_with_usage(int status) {
   for (size_t i = 0; i < BENCH_WORKLOADS; i++)
     fprintf(out, "%s%s", i % 9 ? " " : "\n  ", bench_workload_at(i, BENCH_SIZE_SMALL).name);
   fputc('\n', out);
+  bench_finish_output();
   exit(status);
 }
 
@@ -141,5 +142,6 @@ int main(int argc, char **argv) {
   const int wrong = run(&options);
   if (options.json) puts("}");
   if (wrong) bench_fatal("%d results are wrong", wrong);
+  bench_finish_output();
   return EXIT_SUCCESS;
 }

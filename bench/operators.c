@@ -167,5 +167,6 @@ int main(int argc, char **argv) {
   bool right = true;
   for (size_t row = 0; row < sizeof rows / sizeof *rows; row++)
     right &= run_row(argv[1], row, timed && argc > 2 ? argv[2] : "", timed);
+  bench_finish_output();
   return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }
