@@ -14,6 +14,12 @@
 
 typedef struct wvi_device wvi_device;
 
+/* Work that a backend does beside an evaluation, which calls `end` before it returns. */
+typedef struct wvi_preparation {
+  void (*end)(struct wvi_preparation *self);
+  struct wvi_preparation *next; /* the evaluation's own */
+} wvi_preparation;
+
 typedef struct {
   /* Fresh memory, aligned to 64 bytes at least; WV_ERR_MEMORY if there is none. Only the allocator calls
    * these two, with a multiple of 64 bytes. */
@@ -24,9 +30,10 @@ typedef struct {
   wv_status (*upload)(wvi_device *device, void *to, const void *from, size_t bytes);
   wv_status (*download)(wvi_device *device, void *to, const void *from, size_t bytes);
 
-  /* Optional. Announces the launches of an evaluation that has several, so that they can be compiled side
-   * by side. Each `data` is only an offset from a well-aligned address. Failures are left for run. */
-  void (*prepare)(wvi_device *device, const wvi_launch *const *launches, size_t count);
+  /* Optional. Announces an evaluation's launches, so that the later ones can be compiled while the earlier
+   * ones run. Each `data` is only an offset from a well-aligned address. Failures are left for run. May give
+   * NULL. */
+  wvi_preparation *(*prepare)(wvi_device *device, const wvi_launch *const *launches, size_t count);
 
   /* Queues a launch, and keeps none of its pointers. If it fails, nothing has been written. */
   wv_status (*run)(wvi_device *device, const wvi_launch *launch);
@@ -55,9 +62,11 @@ typedef struct {
  * are never freed. */
 struct wvi_device {
   const wvi_backend *backend;
-  char name[16];       /* "cpu", "rocm:0" */
-  bool host_memory;    /* whether the host may touch its memory */
-  size_t memory_bytes; /* all that it has */
+  char name[16];           /* "cpu", "rocm:0" */
+  bool host_memory;        /* whether the host may touch its memory */
+  size_t memory_bytes;     /* all that it has */
+  size_t borrowable_bytes; /* of the host's memory, which an integrated GPU may be given beyond that */
+  int capability;          /* "gpu" names the card that has most */
 
   _Atomic int64_t stats[WVI_STAT_COUNT]; /* a backend counts only the kernels compiled and loaded */
   _Atomic(const char *) loss;            /* NULL, or why it cannot be used any more */

@@ -144,7 +144,7 @@ wv_status wvi_allocator_create(wvi_device *device) {
   if (!made) return WVI_NO_HOST_MEMORY();
   take_lock();
   if (!device->allocator) {
-    set_counter(device, WV_STAT_MEMORY_LIMIT, memory_of(device));
+    set_counter(device, WV_STAT_MEMORY_LIMIT, memory_of(device) + (int64_t)device->borrowable_bytes);
     /* The host's memory has other users, and they cannot make this cache give way. */
     set_counter(device, WV_STAT_CACHE_LIMIT, memory_of(device) / (device->host_memory ? 4 : 2));
     device->allocator = made;

@@ -97,9 +97,15 @@ static wvi_device *device_at(int kind, int index) {
   return index < set->count ? set->devices[index] : NULL;
 }
 
-static wvi_device *first_gpu(void) {
-  wvi_device *device = device_at(ROCM, 0);
-  return device ? device : device_at(CUDA, 0);
+/* Of equals, the first. */
+static wvi_device *best_gpu(void) {
+  wvi_device *best = NULL;
+  for (int kind = ROCM; kind < KIND_COUNT; kind++) {
+    const device_set *set = devices_of(kind);
+    for (int i = 0; i < set->count; i++)
+      if (!best || set->devices[i]->capability > best->capability) best = set->devices[i];
+  }
+  return best;
 }
 
 /* The kind of a name of the form "cpu", "rocm[:N]" or "cuda[:N]"; else KIND_COUNT. */
@@ -124,7 +130,7 @@ static wvi_device *lookup(const char *name) {
   int index;
   const int kind = parse_name(name, &index);
   if (kind != KIND_COUNT) return device_at(kind, index);
-  if (strcmp(name, "gpu") == 0) return first_gpu();
+  if (strcmp(name, "gpu") == 0) return best_gpu();
   for (int i = 0; i < MAX_ADDED; i++) {
     wvi_device *device = atomic_load_explicit(&added[i], memory_order_acquire);
     if (device && strcmp(device->name, name) == 0) return device;
@@ -156,7 +162,7 @@ static wv_status find_even_if_lost(const char *name, wvi_device **out_device) {
     if (name && *name)
       origin = ", which WEAVE_DEVICE names";
     else
-      name = first_gpu() ? "gpu" : "cpu";
+      name = best_gpu() ? "gpu" : "cpu";
   }
   *out_device = lookup(name);
   if (*out_device) return wvi_allocator_create(*out_device);

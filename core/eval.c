@@ -31,18 +31,30 @@ static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_pla
 }
 
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
-static void announce(wvi_plan *plan) {
-  if (!plan->is_new || plan->task_count < 2) return;
+static wvi_preparation *announce(wvi_plan *plan) {
+  if (!plan->is_new || plan->task_count < 2) return NULL;
+  wvi_preparation *started = NULL;
   const wvi_launch **launches = (const wvi_launch **)malloc((size_t)plan->task_count * sizeof(wvi_launch *));
   for (int32_t first = 0; launches && first < plan->task_count;) {
     wvi_device *device = plan->tasks[first].device;
     size_t count = 0;
     for (; first < plan->task_count && plan->tasks[first].device == device; first++)
       if (plan->tasks[first].kind == WVI_TASK_KERNEL) launches[count++] = &plan->tasks[first].launch;
-    if (count > 1 && device->backend->prepare && !device->loss)
-      device->backend->prepare(device, launches, count);
+    const bool prepares = count > 0 && device->backend->prepare && !device->loss;
+    wvi_preparation *preparation = prepares ? device->backend->prepare(device, launches, count) : NULL;
+    if (!preparation) continue;
+    preparation->next = started;
+    started = preparation;
   }
   free((void *)launches);
+  return started;
+}
+
+static void end_preparations(wvi_preparation *preparation) {
+  for (wvi_preparation *next; preparation; preparation = next) {
+    next = preparation->next;
+    preparation->end(preparation);
+  }
 }
 
 static void empty_slot(wvi_slot *slot) {
@@ -133,7 +145,6 @@ static wv_status execute(wvi_plan *plan) {
     wvi_slot *slot = &plan->slots[i];
     if (slot->bytes == 0 && !slot->buffer) WVI_TRY(wvi_buffer_create(slot->device, 0, &slot->buffer));
   }
-  announce(plan);
   for (int32_t t = 0; t < plan->task_count; t++) {
     wvi_task *task = &plan->tasks[t];
     const wv_status status = bind_and_run(plan->slots, task);
@@ -183,7 +194,9 @@ static void end(wvi_plan *plan) {
 static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_scope) {
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
+  wvi_preparation *preparations = announce(plan);
   wv_status status = execute(plan);
+  end_preparations(preparations);
   if (status != WV_OK) abandon_callbacks(plan, status);
   commit(plan, status != WV_OK, in_open_scope);
   for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)

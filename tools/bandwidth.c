@@ -1,5 +1,4 @@
 /* How fast a device reads and writes its memory, and how fast data crosses to it and back. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -83,15 +82,13 @@ static wv_status measure_largest(const char *name, bool quick, timings *t) {
 
 bool report_bandwidth(const char *device, bool quick) {
   timings t = {0};
-  printf("bandwidth ");
-  (void)fflush(stdout);
-  if (measure_largest(device, quick, &t) != WV_OK) {
-    printf("FAILED: %s\n", wv_last_error());
-    return false;
-  }
-  const double gigabytes = (double)t.bytes * 1e-9;
-  printf("over %g MiB, in GB/s: map %.1f, sum %.1f, upload %.1f, download %.1f\n",
-         (double)t.bytes / (1 << 20), 2 * gigabytes / t.map, gigabytes / t.sum, gigabytes / t.upload,
-         gigabytes / t.download);
+  output_text("bandwidth ");
+  if (measure_largest(device, quick, &t) != WV_OK) return report_failure();
+  const double gigabytes = (double)t.bytes * 1e-9, map = 2 * gigabytes / t.map, sum = gigabytes / t.sum;
+  const double upload = gigabytes / t.upload, download = gigabytes / t.download;
+  output_text("over %g MiB, in GB/s: map %.1f, sum %.1f, upload %.1f, download %.1f\n",
+              (double)t.bytes / (1 << 20), map, sum, upload, download);
+  output_set("bandwidth", json_pack("{sI sf sf sf sf}", "bytes", (json_int_t)t.bytes, "map_gbps", map,
+                                    "sum_gbps", sum, "upload_gbps", upload, "download_gbps", download));
   return true;
 }

@@ -186,6 +186,13 @@ static void indexing(trial *t) {
   add_result(t, "atomic scatter_max", wv_scatter_max(t->scope, a, indices, a, 0, WV_SCATTER_ATOMIC));
 }
 
+static void exclusive_scatter(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = input(t, COARSE);
+  wv_array *reversed = wv_arange(s, (double)t->check->shape.at[0] - 1, -1, -1, WV_INT32);
+  add_result(t, "exclusive scatter_add", wv_scatter_add(s, a, reversed, a, 0, WV_SCATTER_EXCLUSIVE));
+}
+
 static void arg_folds(trial *t) {
   wv_array *a = input(t, FINE);
   add_result(t, "argmax", wv_argmax(t->scope, a, (int)t->check->axes.at[0], false));
@@ -194,6 +201,13 @@ static void arg_folds(trial *t) {
 
 static void softmax(trial *t) {
   add_result(t, "softmax", wv_softmax(t->scope, input(t, FINE), (int)t->check->axes.at[0]));
+}
+
+/* With so many operands, even a short row does not fit in registers. */
+static void softmax_of_sum(trial *t) {
+  wv_array *sum = input(t, COARSE);
+  for (int i = 0; i < 7; i++) sum = wv_add(t->scope, sum, input(t, COARSE));
+  add_result(t, "softmax", wv_softmax(t->scope, sum, (int)t->check->axes.at[0]));
 }
 
 static void logsumexp(trial *t) {
@@ -208,7 +222,53 @@ static void layer_norm(trial *t) {
   add_result(t, "layer norm", wv_multiply(s, d, wv_rsqrt(s, wv_add(s, variance, wv_float(s, 1e-5)))));
 }
 
-enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT };
+static void scans(trial *t) {
+  add_result(t, "cumsum", wv_cumsum(t->scope, input(t, COARSE), (int)t->check->axes.at[0], false, true));
+}
+
+static void sorts(trial *t) { add_result(t, "sort", wv_sort(t->scope, input(t, FINE), -1)); }
+
+static void argsorts(trial *t) { add_result(t, "argsort", wv_argsort(t->scope, input(t, FINE), -1)); }
+
+/* The check's shape is (m, k, n). With an axis of 0, the second operand is a transposed view. */
+static void product(trial *t) {
+  wv_scope *s = t->scope;
+  const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
+  wv_array *a = random_array(t, WV_DIMS(m, k), COARSE);
+  wv_array *b = t->check->axes.n ? wv_swapaxes(s, random_array(t, WV_DIMS(n, k), COARSE), 0, 1)
+                                 : random_array(t, WV_DIMS(k, n), COARSE);
+  add_result(t, "matmul", wv_matmul(s, a, b));
+}
+
+/* No vendor's library reads a matrix that is dense along neither axis, so this gets a generated kernel at any
+ * size. */
+static void strided_product(trial *t) {
+  wv_scope *s = t->scope;
+  const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
+  wv_array *a = wv_slice(s, random_array(t, WV_DIMS(m, 2 * k), COARSE), 1, 0, WV_NONE, 2);
+  add_result(t, "matmul", wv_matmul(s, a, random_array(t, WV_DIMS(k, n), COARSE)));
+}
+
+/* The CPU runs no custom kernels, so there the built-in op stands for it. */
+static void custom_kernel(trial *t) {
+  static const wv_kernel row_max = {
+      .name = "row_max",
+      .inputs = "x",
+      .outputs = "top",
+      .source = "const f32 most = block_max(x[blockIdx.x * blockDim.x + threadIdx.x]);\n"
+                "if (threadIdx.x == 0) top[blockIdx.x] = most;\n"};
+  wv_scope *s = t->scope;
+  const int64_t *sizes = t->check->shape.at;
+  wv_array *a = input(t, FINE), *top = NULL;
+  if (strcmp(wv_scope_device(s), "cpu") == 0)
+    top = wv_max(s, a, WV_DIMS(1), false);
+  else
+    wv_custom_kernel(s, &row_max, WV_ARRAYS(a), &(wv_output){WV_DIMS(sizes[0]), WV_FLOAT32}, 1, sizes[0],
+                     (int)sizes[1], &top);
+  add_result(t, "row_max", top);
+}
+
+enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT, BLAS = CHECK_BLAS };
 
 /* clang-format off */
 const check checks[] = {
@@ -219,6 +279,7 @@ const check checks[] = {
     {"strided map", strided_map, WV_INT32, QUICK | EXACT, {3, {7, 11, 200}}, {0}},
     {"transposed map", transposed_map, WV_FLOAT32, QUICK | EXACT, {2, {132, 200}}, {2, {1, 0}}},
     {"transposed map", transposed_map, WV_BFLOAT16, EXACT, {4, {5, 64, 28, 28}}, {4, {0, 2, 3, 1}}},
+    {"transposed map", transposed_map, WV_FLOAT32, QUICK | EXACT, {3, {3, 150, 151}}, {3, {2, 1, 0}}},
     {"transposed map", transposed_map, WV_COMPLEX128, EXACT, {2, {301, 203}}, {2, {1, 0}}},
     {"misaligned map", misaligned_map, WV_INT16, QUICK | EXACT, {1, {10001}}, {0}},
     {"ranges", ranges, WV_FLOAT32, EXACT, {2, {33, 1001}}, {0}},
@@ -231,6 +292,7 @@ const check checks[] = {
     {"short-row reduction", folds, WV_FLOAT32, QUICK | EXACT, {2, {3001, 12}}, {1, {1}}},
     {"short-row reduction", other_folds, WV_FLOAT16, EXACT, {2, {50001, 3}}, {1, {1}}},
     {"column reduction", folds, WV_FLOAT16, QUICK | EXACT, {2, {301, 128}}, {1, {0}}},
+    {"column reduction", folds, WV_INT32, QUICK | EXACT, {2, {4001, 24}}, {1, {0}}},
     {"column reduction", folds, WV_COMPLEX64, EXACT, {2, {30001, 7}}, {1, {0}}},
     {"column reduction", other_folds, WV_FLOAT32, EXACT, {2, {9, 40000}}, {1, {0}}},
     {"scattered reduction", folds, WV_FLOAT32, QUICK | EXACT, {4, {9, 6, 20, 20}}, {3, {0, 2, 3}}},
@@ -243,12 +305,48 @@ const check checks[] = {
     {"held row", softmax, WV_BFLOAT16, QUICK, {2, {19, 2048}}, {1, {1}}},
     {"held row", layer_norm, WV_FLOAT32, 0, {2, {501, 768}}, {1, {1}}},
     {"held row", softmax, WV_FLOAT32, 0, {2, {5001, 10}}, {1, {1}}},
-    {"streaming row", softmax, WV_FLOAT32, QUICK, {2, {2, 50001}}, {1, {1}}},
-    {"streaming row", layer_norm, WV_FLOAT64, 0, {2, {9, 40000}}, {1, {1}}},
+    {"streaming row", layer_norm, WV_FLOAT64, QUICK, {2, {2, 30001}}, {1, {1}}},
+    {"unfused row", softmax, WV_FLOAT32, 0, {2, {2, 50001}}, {1, {1}}},
+    {"unfused row", layer_norm, WV_FLOAT64, 0, {2, {9, 40000}}, {1, {1}}},
+    {"row across columns", softmax, WV_FLOAT32, QUICK, {2, {200, 130}}, {1, {0}}},
+    {"row across columns", softmax_of_sum, WV_FLOAT64, QUICK, {2, {256, 80}}, {1, {0}}},
     {"row across columns", softmax, WV_FLOAT32, 0, {2, {300, 520}}, {1, {0}}},
     {"row across columns", layer_norm, WV_FLOAT16, 0, {2, {20000, 24}}, {1, {0}}},
 
-    {"indexing", indexing, WV_FLOAT32, EXACT, {2, {3001, 20}}, {0}},
+    {"indexing", indexing, WV_FLOAT32, QUICK | EXACT, {2, {3001, 20}}, {0}},
+    {"indexing", exclusive_scatter, WV_INT32, QUICK | EXACT, {2, {301, 20}}, {0}},
+
+    {"row scan", scans, WV_FLOAT32, QUICK | EXACT, {2, {37, 300}}, {1, {1}}},
+    {"row scan", scans, WV_FLOAT32, QUICK | EXACT, {1, {40003}}, {1, {0}}},
+    {"row scan", scans, WV_FLOAT64, EXACT, {1, {5000011}}, {1, {0}}},
+    {"row scan", scans, WV_INT32, QUICK | EXACT, {1, {40003}}, {1, {0}}},
+    {"row scan", scans, WV_INT64, EXACT, {1, {5000011}}, {1, {0}}},
+    {"column scan", scans, WV_INT32, QUICK | EXACT, {2, {20, 300}}, {1, {0}}},
+    {"column scan", scans, WV_FLOAT32, QUICK | EXACT, {2, {1001, 70}}, {1, {0}}},
+
+    {"short sort", sorts, WV_FLOAT32, QUICK | EXACT, {2, {101, 12}}, {0}},
+    {"short sort", argsorts, WV_BFLOAT16, QUICK | EXACT, {2, {5, 1000}}, {0}},
+    {"long sort", sorts, WV_INT16, QUICK | EXACT, {1, {270001}}, {0}},
+    {"long sort", sorts, WV_FLOAT32, QUICK | EXACT, {1, {9001}}, {0}},
+    {"long sort", argsorts, WV_FLOAT64, EXACT, {1, {2000003}}, {0}},
+    {"long sort", argsorts, WV_FLOAT32, EXACT, {2, {3, 100003}}, {0}},
+    {"long sort", sorts, WV_INT32, EXACT, {2, {700, 4200}}, {0}},
+
+    {"thin product", product, WV_FLOAT32, QUICK | EXACT, {3, {1, 1000, 70}}, {0}},
+    {"thin product", product, WV_BFLOAT16, QUICK | EXACT, {3, {3, 1000, 70}}, {1, {0}}},
+    {"tiled product", product, WV_FLOAT32, QUICK | EXACT, {3, {330, 21, 270}}, {0}},
+    {"tiled product", product, WV_INT32, EXACT, {3, {330, 70, 270}}, {1, {0}}},
+    {"tiled product", product, WV_FLOAT16, QUICK, {3, {330, 40, 270}}, {1, {0}}},
+    {"tiled product", product, WV_BFLOAT16, 0, {3, {330, 72, 270}}, {0}},
+    {"tiled product", strided_product, WV_BFLOAT16, 0, {3, {2400, 40, 2200}}, {0}},
+    {"library product", product, WV_FLOAT16, BLAS, {3, {264, 136, 256}}, {1, {0}}},
+    {"library product", product, WV_BFLOAT16, QUICK | BLAS, {3, {264, 136, 256}}, {0}},
+    {"library product", product, WV_FLOAT32, BLAS | EXACT, {3, {264, 136, 256}}, {0}},
+    {"library product", product, WV_FLOAT64, BLAS | EXACT, {3, {264, 136, 256}}, {1, {0}}},
+    {"library product", product, WV_COMPLEX64, BLAS | EXACT, {3, {264, 136, 256}}, {0}},
+    {"library product", product, WV_COMPLEX128, BLAS | EXACT, {3, {264, 136, 256}}, {1, {0}}},
+
+    {"custom kernel", custom_kernel, WV_FLOAT32, QUICK | EXACT, {2, {3, 256}}, {0}},
 
     {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT32, QUICK | EXACT, {1, {20000}}, {0}},
     {"IEEE arithmetic", ieee_arithmetic, WV_FLOAT64, EXACT, {1, {100000}}, {0}},

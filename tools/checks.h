@@ -1,4 +1,5 @@
-/* The kernel set: small graphs, built through the public API, that between them use every kernel family. */
+/* The kernel set: small graphs, built through the public API, that between them use every row of
+ * backend/rocm/families.def on any card. The quick ones do so by themselves. */
 #ifndef WEAVE_TOOLS_CHECKS_H
 #define WEAVE_TOOLS_CHECKS_H
 
@@ -18,7 +19,11 @@ typedef struct {
   const char *labels[MAX_RESULTS];
 } trial;
 
-enum { CHECK_QUICK = 1, CHECK_EXACT = 2 /* floats too must agree to the last bit */ };
+enum {
+  CHECK_QUICK = 1,
+  CHECK_EXACT = 2, /* floats too must agree to the last bit */
+  CHECK_BLAS = 4   /* if the card has rocBLAS or cuBLAS, that must do the work */
+};
 
 struct check {
   const char *name;

@@ -1,6 +1,4 @@
 /* Compiles the kernel set for a card that need not be present. */
-#include <stdio.h>
-
 #include "tools/doctor.h"
 #include "tools/offline.h"
 
@@ -29,14 +27,16 @@ bool compile_only(const char *target, bool quick, const char *keep) {
   kernels.keep = keep;
   const offline_options options = {.target = target, .on_kernel = on_kernel, .argument = &kernels};
   const double start = seconds_now();
-  if (offline_open(&options, &kernels.gpu) != WV_OK) {
-    printf("FAILED: %s\n", wv_last_error());
-    return false;
-  }
-  printf("compiling for %s, wave size %d, with %s\n", target, kernels.gpu->card.wave_size,
-         kernels.gpu->platform->compiler->library->path);
+  if (offline_open(&options, &kernels.gpu) != WV_OK) return report_failure();
+  output_text("compiling for %s, wave size %d, with %s\n", target, kernels.gpu->card.wave_size,
+              kernels.gpu->platform->compiler->library->path);
   const int failures = run_checks(quick, compile_check, kernels.gpu->device.name);
-  printf("compiled %d kernels for %s in %.1f s\n", kernels.count, target, seconds_now() - start);
-  if (failures) printf("FAILED: %d of the checks\n", failures);
+  const double seconds = seconds_now() - start;
+  output_text("compiled %d kernels for %s in %.1f s\n", kernels.count, target, seconds);
+  output_set("compile_only",
+             json_pack("{so so si sf si}", "target", output_string(target), "compiler_path",
+                       output_string(kernels.gpu->platform->compiler->library->path), "kernels_compiled",
+                       kernels.count, "seconds", seconds, "failures", failures));
+  if (failures) output_text("FAILED: %d of the checks\n", failures);
   return failures == 0;
 }

@@ -1,20 +1,29 @@
-/* The parts of weave-doctor. Each prints to standard output, and says whether all went well. */
+/* The parts of weave-doctor. Each adds to the report of output.h, and says whether all went well. */
 #ifndef WEAVE_TOOLS_DOCTOR_H
 #define WEAVE_TOOLS_DOCTOR_H
 
+#include "backend/rocm/gpu.h"
 #include "tools/checks.h"
+#include "tools/output.h"
 
-/* The versions of Weave and of the system. */
+/* The versions of Weave and of the system, and the variables that bear on a GPU. */
 void report_system(void);
-void report_device(const char *name);
+
+/* Every device, every GPU stack that gave none, and the kernel cache. */
+void report_machine(void);
 
 /* For each GPU stack that gave no device: every path tried, and the likely fix. */
 void report_missing_stacks(void);
-void report_cache(void);
 
-/* Runs each check, or each quick one, and prints a line for it. `run` leaves a message if it fails. Returns
- * the number of failures. */
+/* Whether a card has what a kernel family needs. If not, wv_last_error says why. */
+bool card_has(const wvi_gpu *gpu, wvi_family_need need);
+
+/* Runs each check, or each quick one, and reports it. `run` leaves a message if it fails. Returns the number
+ * of failures. */
 int run_checks(bool quick, wv_status (*run)(const check *c, const char *device), const char *device);
+
+/* Reports a failure that ends the program, from wv_last_error. Returns false. */
+bool report_failure(void);
 
 bool selftest(const char *device, bool quick);
 bool report_bandwidth(const char *device, bool quick);

@@ -94,8 +94,8 @@ static wvi_card card_for(const char *target) {
 wv_status offline_open(const offline_options *options, wvi_gpu **out_gpu) {
   static atomic_int opened;
   const wvi_card card = card_for(options->target);
-  const wvi_compiler *compiler = NULL;
-  WVI_TRY(card.nvidia ? wvi_nvrtc_open(&compiler) : wvi_hiprtc_open(&compiler));
+  const wvi_compiler *compiler = options->compiler;
+  if (!compiler) WVI_TRY(card.nvidia ? wvi_nvrtc_open(&compiler) : wvi_hiprtc_open(&compiler));
   WVI_TRY(compiler->check_target(card.target));
 
   offline_device *device = calloc(1, sizeof *device);

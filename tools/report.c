@@ -1,4 +1,4 @@
-/* What this machine has, and what it lacks. */
+/* What this machine has. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -8,110 +8,125 @@
 #include "backend/rocm/cache.h"
 #include "backend/rocm/module/module.h"
 #include "backend/rocm/parallel.h"
+#include "backend/rocm/routines/matmul.h"
 #include "tools/doctor.h"
 
-#define AMD_DRIVER_FILE "/dev/kfd"
+static json_t *distribution(void) {
+  char line[256], name[256] = "";
+  FILE *file = fopen("/etc/os-release", "re");
+  while (file && fgets(line, sizeof line, file) && sscanf(line, "PRETTY_NAME=\"%255[^\"]", name) != 1)
+    continue;
+  if (file) (void)fclose(file);
+  return output_string(*name ? name : NULL);
+}
+
+/* A report is meant to be published, so it has no variable beyond these. */
+static json_t *settings(void) {
+  static const char *const prefixes[] = {"WEAVE_",   "ROCM_PATH=", "ROCR_VISIBLE_", "HIP_VISIBLE_",
+                                         "HIPRTC_",  "HSA_",       "GPU_ENABLE_",   "AMD_COMGR_",
+                                         "ROCBLAS_", "CUDA_HOME=", "CUDA_VISIBLE_", "LD_LIBRARY_PATH="};
+  json_t *list = json_array();
+  for (char **entry = environ; *entry; entry++)
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+      if (strncmp(*entry, prefixes[i], strlen(prefixes[i])) == 0)
+        (void)json_array_append_new(list, output_string(*entry));
+  return list;
+}
 
 void report_system(void) {
   struct utsname system = {0};
   (void)uname(&system);
-  printf("Weave %s on %s %s %s\n", wv_version(), system.sysname, system.release, system.machine);
+  output_text("Weave %s on %s %s %s\n", wv_version(), system.sysname, system.release, system.machine);
+  output_set("version", output_string(wv_version()));
+  output_set("system", json_pack("{so so so}", "kernel", output_string(system.release), "machine",
+                                 output_string(system.machine), "distribution", distribution()));
+  output_set("environment", settings());
 }
 
-void report_device(const char *name) {
-  wvi_device *device = NULL;
-  if (wvi_device_find(name, &device) != WV_OK) return;
-  const double gib = (double)device->memory_bytes / (1 << 30);
-  const wvi_gpu *gpu = wvi_gpu_of(device);
-  if (!gpu) {
-    printf("%s: %zu cores, %.1f GiB\n", device->name, wvi_core_count(), gib);
-    return;
+bool card_has(const wvi_gpu *gpu, wvi_family_need need) {
+  const wvi_module *module;
+  const wvi_vendor_blas *blas;
+  switch (need) {
+  case WVI_NEEDS_MODULE: return wvi_module_find(gpu, &module) == WV_OK;
+  case WVI_NEEDS_BLAS: return wvi_vendor_blas_find(gpu, &blas) == WV_OK;
+  case WVI_NEEDS_MATRIX_UNITS:
+    return wvi_matrix_units(&gpu->card, WV_FLOAT16) ||
+           WVI_FAIL(false, "%s has no matrix units", gpu->card.target);
+  default: return true;
   }
+}
+
+/* A vendor's library that generated kernels can stand in for. If it is not used, wv_last_error says why. */
+static json_t *report_optional(const char *heading, const char *name, bool used, const char *path) {
+  if (used)
+    output_text("  %-9s %s%s%s\n", heading, name, path ? ", " : "", path ? path : "");
+  else
+    output_text("  %-9s generated kernels, not %s: %s\n", heading, name, wv_last_error());
+  return json_pack("{ss sb so so}", "name", name, "used", used, "path", output_string(used ? path : NULL),
+                   "reason", output_string(used ? NULL : wv_last_error()));
+}
+
+static json_t *report_gpu(const wvi_gpu *gpu, bool is_best) {
   const wvi_card *card = &gpu->card;
   const wvi_compiler *compiler = gpu->platform->compiler;
-  printf("%s: %s, %s, wave size %d, %d compute units, %.1f GiB\n", device->name,
-         *card->model ? card->model : "unnamed card", card->target, card->wave_size, card->compute_units,
-         gib);
-  printf("  runtime:  %s, %s\n", gpu->platform->version,
-         (card->nvidia ? &wvi_cuda_library : &wvi_hip_library)->path);
-  printf("  compiler: %s\n", compiler->library->path);
-  const wvi_module *module;
-  if (wvi_module_find(gpu, &module) == WV_OK)
-    printf("  sorts:    %s\n", card->nvidia ? "CUB" : "rocPRIM");
-  else
-    printf("  sorts:    generated kernels; %s\n", wv_last_error());
-  if (compiler->check_target(card->target) != WV_OK)
-    printf("  problem:  %s\n  fix: install a %s release that supports this card\n", wv_last_error(),
-           card->nvidia ? "CUDA" : "ROCm");
+  const char *runtime = (card->nvidia ? &wvi_cuda_library : &wvi_hip_library)->path;
+  const int units = card->compute_units * (card->nvidia ? 1 : card->unit_lanes / WVI_AMD_UNIT_LANES);
+  output_text("%s: %s, %s, wave size %d, %d compute units, %.1f GiB%s%s\n", gpu->device.name,
+              *card->model ? card->model : "unnamed card", card->target, card->wave_size, units,
+              (double)card->memory_bytes / (1 << 30), card->integrated ? ", integrated" : "",
+              is_best ? "; this is \"gpu\"" : "");
+  output_text("  runtime:  %s, %s\n  compiler: %s\n", gpu->platform->version, runtime,
+              compiler->library->path);
+  json_t *module =
+      report_optional("sorts:", card->nvidia ? "CUB" : "rocPRIM", card_has(gpu, WVI_NEEDS_MODULE), NULL);
+  const wvi_vendor_blas *library;
+  const bool has_blas = wvi_vendor_blas_find(gpu, &library) == WV_OK;
+  json_t *blas = report_optional("products:", library->name, has_blas, library->library->path);
+  const bool known = compiler->check_target(card->target) == WV_OK;
+  if (!known)
+    output_text("  problem:  %s\n  fix: install a %s release that supports this card\n", wv_last_error(),
+                card->nvidia ? "CUDA" : "ROCm");
+  return json_pack("{ss so so si si sI sb sb ss so so so so so so}", "name", gpu->device.name, "model",
+                   output_string(card->model), "target", output_string(card->target), "wave_size",
+                   card->wave_size, "compute_units", units, "memory_bytes", (json_int_t)card->memory_bytes,
+                   "integrated", card->integrated, "default_gpu", is_best, "runtime", gpu->platform->version,
+                   "runtime_path", output_string(runtime), "compiler_path",
+                   output_string(compiler->library->path), "comgr_path",
+                   output_string(!card->nvidia && wvi_comgr_library.handle ? wvi_comgr_library.path : NULL),
+                   "module", module, "blas", blas, "problem", output_string(known ? NULL : wv_last_error()));
 }
 
-static void print_attempts(const wvi_library *library) {
-  for (const char *line = library->tried; *line; line += *line == '\n') {
-    const int length = (int)strcspn(line, "\n");
-    printf("  tried %.*s\n", length, line);
-    line += length;
+static void report_device(const char *name) {
+  wvi_device *device = NULL, *best = NULL;
+  if (wvi_device_find(name, &device) != WV_OK) return;
+  const wvi_gpu *gpu = wvi_gpu_of(device);
+  if (gpu) {
+    output_append("devices", report_gpu(gpu, wvi_device_find("gpu", &best) == WV_OK && best == device));
+    return;
   }
+  output_text("%s: %zu cores, %.1f GiB\n", name, wvi_core_count(), (double)device->memory_bytes / (1 << 30));
+  output_append("devices", json_pack("{ss si sI}", "name", name, "cores", (int)wvi_core_count(),
+                                     "memory_bytes", (json_int_t)device->memory_bytes));
 }
 
-static void print_amd_fixes(bool has_compiler) {
-  const bool has_driver = access(AMD_DRIVER_FILE, F_OK) == 0;
-  const bool may_use_driver = access(AMD_DRIVER_FILE, R_OK | W_OK) == 0;
-  if (!wvi_hip_library.handle)
-    puts(
-        "  fix: install the HIP runtime (Debian, Ubuntu: libamdhip64-dev; AMD's packages: hip-runtime-amd),\n"
-        "       or say where it is with ROCM_PATH or WEAVE_HIP_LIBRARY");
-  else if (!has_compiler)
-    puts("  fix: install hipRTC (libhiprtc) and comgr of the runtime's own ROCm release,\n"
-         "       or say where hipRTC is with WEAVE_HIPRTC_LIBRARY");
-  if (!has_driver)
-    puts("  fix: there is no " AMD_DRIVER_FILE ". With an AMD card, load the amdgpu kernel module;\n"
-         "       in a container, pass --device " AMD_DRIVER_FILE " --device /dev/dri");
-  else if (!may_use_driver)
-    puts("  fix: you have no permission on " AMD_DRIVER_FILE ". Run `sudo usermod -aG render,video $USER`\n"
-         "       and log in again");
-  else if (wvi_hip_library.handle && has_compiler)
-    puts("  fix: check that rocminfo lists the card, that you may open /dev/dri/renderD*, and that neither\n"
-         "       HIP_VISIBLE_DEVICES nor ROCR_VISIBLE_DEVICES hides it");
-}
-
-static void print_nvidia_fixes(bool has_compiler) {
-  if (!wvi_cuda_library.handle)
-    puts("  fix: with an NVIDIA card, install its driver");
-  else if (!has_compiler)
-    puts("  fix: install NVRTC, no newer than the driver's CUDA version, or say where it is with CUDA_HOME");
-  else
-    puts("  fix: check that nvidia-smi lists the card, and that CUDA_VISIBLE_DEVICES does not hide it");
-}
-
-static const struct {
-  const char *name;
-  const wvi_library *runtime, *compiler;
-  wv_status (*open_compiler)(const wvi_compiler **out_compiler);
-  void (*print_fixes)(bool has_compiler);
-} stacks[] = {{"rocm", &wvi_hip_library, &wvi_hiprtc_library, wvi_hiprtc_open, print_amd_fixes},
-              {"cuda", &wvi_cuda_library, &wvi_nvrtc_library, wvi_nvrtc_open, print_nvidia_fixes}};
-
-void report_missing_stacks(void) {
-  for (size_t i = 0; i < sizeof stacks / sizeof *stacks; i++) {
-    if (wv_device_available(stacks[i].name)) continue;
-    const bool loaded = stacks[i].runtime->handle != NULL;
-    printf("%s: not available\n", stacks[i].name);
-    if (loaded) printf("  %s\n", wv_last_error());
-    const wvi_compiler *compiler = NULL;
-    const bool has_compiler = loaded && stacks[i].open_compiler(&compiler) == WV_OK;
-    print_attempts(stacks[i].runtime);
-    if (stacks[i].compiler->handle != stacks[i].runtime->handle || !has_compiler)
-      print_attempts(stacks[i].compiler);
-    stacks[i].print_fixes(has_compiler);
-  }
-}
-
-void report_cache(void) {
+static void report_cache(void) {
   wvi_cache cache;
   wvi_cache_open(&cache);
+  const bool writable = !cache.problem && access(cache.path, W_OK) == 0;
   if (cache.problem)
-    printf("kernel cache: none, because %s%s%s\n", cache.problem, *cache.path ? ": " : "", cache.path);
+    output_text("kernel cache: none, because %s%s%s\n", cache.problem, *cache.path ? ": " : "", cache.path);
   else
-    printf("kernel cache: %s%s\n", cache.path, access(cache.path, W_OK) == 0 ? "" : " (read-only)");
+    output_text("kernel cache: %s%s\n", cache.path, writable ? "" : " (read-only)");
+  output_set("kernel_cache", json_pack("{so sb so}", "path", output_string(cache.path), "writable", writable,
+                                       "problem", output_string(cache.problem)));
   wvi_cache_close(&cache);
+}
+
+void report_machine(void) {
+  const double start = seconds_now();
+  const int count = wv_device_count();
+  output_set("discovery_ms", json_real((seconds_now() - start) * 1e3));
+  for (int i = 0; i < count; i++) report_device(wv_device_name(i));
+  report_missing_stacks();
+  report_cache();
 }

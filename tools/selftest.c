@@ -1,10 +1,10 @@
 /* Runs the kernel set on a device and on the CPU, and compares the results. */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/error.h"
+#include "backend/registry.h"
+#include "backend/rocm/routines/matmul.h"
 #include "tools/doctor.h"
 
 /* A result on the host: as stored, and as complex128. */
@@ -109,24 +109,62 @@ static wv_status compare_with_cpu(const check *c, const char *device) {
   return status;
 }
 
-bool selftest(const char *device, bool quick) {
-  const double start = seconds_now();
-  if (!wv_device_available(device)) {
-    printf("FAILED: %s\n", wv_last_error());
-    report_missing_stacks();
-    return false;
+/* NULL for the CPU. */
+static wvi_gpu *gpu_named(const char *name) {
+  wvi_device *device = NULL;
+  return wvi_device_find(name, &device) == WV_OK ? wvi_gpu_of(device) : NULL;
+}
+
+/* A library that fails or is wrong is passed over, so right results alone do not show that it works. */
+static wv_status run_check(const check *c, const char *device) {
+  const wvi_gpu *gpu = gpu_named(device);
+  const bool needs_blas = gpu && (c->flags & CHECK_BLAS) && card_has(gpu, WVI_NEEDS_BLAS);
+  const uint64_t before = needs_blas ? gpu->launches[WVI_FAMILY_BLAS] : 0;
+  WVI_TRY(compare_with_cpu(c, device));
+  if (!needs_blas || gpu->launches[WVI_FAMILY_BLAS] > before) return WV_OK;
+  return WVI_FAIL(WV_ERR_DEVICE, "a generated kernel had to stand in: %s", wvi_vendor_blas_refusal(gpu));
+}
+
+/* Whether every family that the card can have has run. */
+static bool report_families(const wvi_gpu *gpu) {
+  int ran = 0, missed = 0;
+  for (int f = 0; f < WVI_FAMILY_COUNT; f++) {
+    const char *label = wvi_families[f].label;
+    const json_int_t launches = (json_int_t)gpu->launches[f];
+    const bool skipped = !launches && !card_has(gpu, wvi_families[f].need);
+    if (skipped)
+      output_text("skipped %s: %s\n", label, wv_last_error());
+    else if (!launches)
+      output_text("FAILED: no check ran %s\n", label);
+    output_append("families", json_pack("{ss sI so}", "name", label, "launches", launches, "skipped",
+                                        output_string(skipped ? wv_last_error() : NULL)));
+    ran += launches > 0;
+    missed += !launches && !skipped;
   }
-  report_device(device);
-  report_cache();
-  if (strcmp(device, "cpu") == 0)
-    puts("The CPU is the reference, so this shows only that it runs each check.");
-  int failures = run_checks(quick, compare_with_cpu, device);
-  failures += !report_bandwidth(device, quick);
-  printf("ran %lld kernels and compiled %lld in %.1f s\n", (long long)wv_stat(device, WV_STAT_KERNELS_RUN),
-         (long long)wv_stat(device, WV_STAT_KERNELS_COMPILED), seconds_now() - start);
+  output_text("covered %d of %d kernel families\n", ran, WVI_FAMILY_COUNT);
+  return missed == 0;
+}
+
+bool selftest(const char *name, bool quick) {
+  const double start = seconds_now();
+  wvi_device *device = NULL;
+  if (wvi_device_find(name, &device) != WV_OK) return report_failure();
+  const wvi_gpu *gpu = wvi_gpu_of(device);
+  output_text("testing %s%s\n", device->name,
+              gpu ? "" : ", which is the reference, so this shows only that it runs each check");
+  int failures = run_checks(quick, run_check, device->name);
+  if (gpu) failures += !report_families(gpu);
+  failures += !report_bandwidth(device->name, quick);
+  const json_int_t run = wv_stat(name, WV_STAT_KERNELS_RUN),
+                   compiled = wv_stat(name, WV_STAT_KERNELS_COMPILED);
+  const double seconds = seconds_now() - start;
+  output_text("ran %lld kernels and compiled %lld in %.1f s\n", (long long)run, (long long)compiled, seconds);
+  output_set("selftest",
+             json_pack("{ss sb sI sI sf si}", "device", device->name, "quick", quick, "kernels_run", run,
+                       "kernels_compiled", compiled, "seconds", seconds, "failures", failures));
   if (failures)
-    printf("FAILED: %d of the checks\n", failures);
+    output_text("FAILED: %d of the checks\n", failures);
   else
-    puts("PASSED");
+    output_text("PASSED\n");
   return failures == 0;
 }

@@ -51,6 +51,11 @@ static wv_status compile_and_load(void *argument, size_t i) {
   return status;
 }
 
+size_t wvi_compiler_threads(const wvi_compiler *compiler) {
+  const size_t cores = compiler->serial ? 1 : wvi_core_count();
+  return cores < WVI_MAX_THREADS ? cores : WVI_MAX_THREADS;
+}
+
 static wv_status build_all(build *b, size_t count) {
   const wvi_compiler *compiler = b->gpu->platform->compiler;
   size_t missing = 0;
@@ -60,9 +65,7 @@ static wv_status build_all(build *b, size_t count) {
   }
   if (!missing) return WV_OK;
   WVI_TRY(compiler->check_target(b->gpu->card.target));
-  const size_t cores = wvi_core_count();
-  size_t threads = compiler->plan_threads ? compiler->plan_threads(missing) : missing;
-  if (threads > cores) threads = cores;
+  const size_t threads = wvi_compiler_threads(compiler);
   return wvi_run_parallel(compile_and_load, b, count, threads < missing ? threads : missing);
 }
 

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/activity.h"
 #include "backend/rocm/kernel_utils.h"
@@ -162,11 +163,27 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .max_fused_row = 32768,
                                     .max_fused_column = 256};
 
+/* A card's float32 lanes. An integrated card's count for half, since it has only the host's memory bus, and
+ * those of a card that the compiler does not know count for nothing. */
+static int capability_of(const wvi_card *card, const wvi_compiler *compiler) {
+  if (compiler->check_target(card->target) != WV_OK) return 0;
+  return card->compute_units * card->unit_lanes / (card->integrated ? 2 : 1);
+}
+
+/* HIP can report less memory for an integrated card than it will allocate, so there only the runtime refuses.
+ */
+static size_t borrowable_by(const wvi_card *card) {
+  const size_t host_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  return card->integrated && host_bytes > card->memory_bytes ? host_bytes - card->memory_bytes : 0;
+}
+
 void wvi_gpu_init(wvi_gpu *gpu, const char *kind, const wvi_card *card, const wvi_platform *platform,
                   wvi_context *context) {
   gpu->device.backend = &backend;
   (void)snprintf(gpu->device.name, sizeof gpu->device.name, "%s:%d", kind, context->ordinal);
   gpu->device.memory_bytes = card->memory_bytes;
+  gpu->device.borrowable_bytes = borrowable_by(card);
+  gpu->device.capability = capability_of(card, platform->compiler);
   gpu->card = *card;
   gpu->kernel_limit = KERNEL_LIMIT;
   gpu->platform = platform;

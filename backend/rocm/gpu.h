@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "backend/rocm/card.h"
+#include "backend/rocm/families.h"
 
 typedef struct {
   wvi_device device;
@@ -15,7 +16,13 @@ typedef struct {
   _Atomic(struct wvi_launcher *) launcher;
   _Atomic(const struct wvi_module *) module; /* see module/module.h */
   _Atomic(struct wvi_card_blas *) blas;      /* see routines/matmul_vendor.c */
+  _Atomic uint64_t launches[WVI_FAMILY_COUNT];
 } wvi_gpu;
+
+/* Tells the self-test what has run. */
+static inline void wvi_gpu_count_launch(wvi_gpu *gpu, wvi_kernel_family family) {
+  atomic_fetch_add_explicit(&gpu->launches[family], 1, memory_order_relaxed);
+}
 
 /* A first line that asks for the compiler's best effort, where it would otherwise save time. */
 #define WVI_OPTIMIZE_FULLY "/* Optimize fully. */\n"
@@ -39,7 +46,7 @@ WVI_CHECKED wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t bloc
                                      const void *arguments, size_t argument_bytes);
 
 /* The prepare and run of wvi_backend. See launch.c. */
-void wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count);
+wvi_preparation *wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count);
 WVI_CHECKED wv_status wvi_gpu_run(wvi_device *device, const wvi_launch *launch);
 
 #endif

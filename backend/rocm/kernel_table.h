@@ -10,8 +10,10 @@ struct wvi_loaded_kernel {
   struct wvi_loaded_kernel *next;
   TAILQ_ENTRY(wvi_loaded_kernel) by_use;
   uint64_t hash;
-  uint64_t used;  /* last, by the activities' clock */
-  void *function; /* NULL until it is built */
+  uint64_t used;    /* last, by the activities' clock */
+  void *function;   /* NULL until it is built */
+  bool prefetching; /* whether a thread of prefetch.c is building it */
+  wvi_kernel_family family;
   char name[96];
   wvi_recipe recipe; /* with its keys in `keys` */
   unsigned char keys[];

@@ -1,9 +1,7 @@
 /* From a launch to a running kernel: choose the variant, find or build it, pack its arguments, queue it. */
-#include <stdlib.h>
-
 #include "backend/buffer.h"
 #include "backend/rocm/arguments.h"
-#include "backend/rocm/programs.h"
+#include "backend/rocm/prefetch.h"
 #include "backend/rocm/write/source.h"
 
 _Static_assert(WVI_MAX_SPLIT_BLOCKS *WVI_PLACES_PER_BLOCK <= WVI_GPU_COUNTERS, "a counter for each place");
@@ -17,20 +15,23 @@ static wvi_recipe recipe_for(const wvi_kernel *kernel, const wvi_variant *v) {
   return (wvi_recipe){write_kernel, kernel, v, wvi_kernel_bytes(kernel), wvi_variant_bytes(kernel)};
 }
 
-void wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count) {
+typedef struct {
+  const wvi_card *card;
+  const wvi_launch *const *launches;
+  wvi_variant variant;
+} announcement;
+
+static wvi_recipe announced_recipe(void *argument, size_t i) {
+  announcement *a = argument;
+  wvi_geometry g;
+  wvi_choose_variant(a->launches[i], a->card, &a->variant, &g);
+  return recipe_for(a->launches[i]->kernel, &a->variant);
+}
+
+wvi_preparation *wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count) {
   wvi_gpu *gpu = (wvi_gpu *)device;
-  wvi_variant *variants = malloc(WVI_MAX_RECIPES * sizeof *variants);
-  wvi_recipe recipes[WVI_MAX_RECIPES];
-  const wvi_loaded_kernel *found[WVI_MAX_RECIPES];
-  for (size_t i = 0; variants && i < count; i++) {
-    const size_t at = i % WVI_MAX_RECIPES;
-    wvi_geometry g;
-    wvi_choose_variant(launches[i], &gpu->card, &variants[at], &g);
-    recipes[at] = recipe_for(launches[i]->kernel, &variants[at]);
-    const bool batch_ends = at + 1 == WVI_MAX_RECIPES || i + 1 == count;
-    if (batch_ends && wvi_gpu_find(gpu, recipes, at + 1, found) != WV_OK) break;
-  }
-  free(variants);
+  return wvi_gpu_prefetch(gpu, announced_recipe, &(announcement){.card = &gpu->card, .launches = launches},
+                          count);
 }
 
 static wv_status find_scratch(wvi_gpu *gpu, size_t bytes, wvi_buffer **out_parts, wvi_scratch *out_scratch) {

@@ -5,12 +5,12 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #ifdef __GLIBC__
 #include <execinfo.h>
+#include <link.h>
 #endif
 
-enum { MAX_THREADS = 16, STACK_BYTES = 16 << 20 /* compilers recurse deeply */ };
+enum { STACK_BYTES = 16 << 20 /* compilers recurse deeply */ };
 
 typedef struct {
   wv_status (*job)(void *argument, size_t i);
@@ -33,8 +33,9 @@ bool wvi_called_by_loader(void) {
   void *frames[256];
   const int count = backtrace(frames, sizeof frames / sizeof *frames);
   Dl_info found;
+  /* AT_BASE would be 0 in a program that was started through the loader by name. */
   for (int i = 0; i < count; i++)
-    if (dladdr(frames[i], &found) && (uintptr_t)found.dli_fbase == getauxval(AT_BASE)) return true;
+    if (dladdr(frames[i], &found) && (uintptr_t)found.dli_fbase == _r_debug.r_ldbase) return true;
 #endif
   return false;
 }
@@ -74,9 +75,9 @@ wv_status wvi_run_parallel(wv_status (*job)(void *argument, size_t i), void *arg
   job_list list = {
       .job = job, .argument = argument, .count = count, .lock = PTHREAD_MUTEX_INITIALIZER, .failed = count};
   if (threads > count) threads = count;
-  if (threads > MAX_THREADS) threads = MAX_THREADS;
+  if (threads > WVI_MAX_THREADS) threads = WVI_MAX_THREADS;
   if (threads > 1 && wvi_called_by_loader()) threads = 1;
-  pthread_t workers[MAX_THREADS];
+  pthread_t workers[WVI_MAX_THREADS];
   size_t started = 0;
   while (started + 1 < threads && wvi_start_thread(&workers[started], work, &list)) started++;
   work(&list);

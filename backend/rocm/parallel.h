@@ -6,6 +6,8 @@
 
 #include "backend/error.h"
 
+enum { WVI_MAX_THREADS = 16 };
+
 /* The cores that this thread may run on. */
 size_t wvi_core_count(void);
 

@@ -5,13 +5,14 @@
 #include "backend/rocm/gpu.h"
 #include "backend/rocm/write/text.h"
 
-/* The most kernels that are compiled side by side. */
-#define WVI_MAX_RECIPES 32
+/* The most kernels that a routine asks for at once. */
+#define WVI_MAX_RECIPES 8
 
 /* How to write a kernel. The source must follow from `write`, the card and the bytes of the two keys alone,
  * so those have no padding and no pointers. */
 typedef struct wvi_recipe {
-  /* Writes one kernel, which takes one struct by value, and returns its name. */
+  /* Writes one kernel, which takes one struct by value, and returns its name, which must match a row of
+   * families.def. */
   wvi_phrase (*write)(wvi_text *text, const struct wvi_recipe *recipe, const wvi_card *card);
   const void *key, *second_key;
   size_t key_bytes, second_key_bytes; /* the second may be 0 */

@@ -18,7 +18,7 @@ static const char usage[] =
     "Continues PROMPT. MODEL_DIR holds config.json, model.safetensors, vocab.json and merges.txt, as "
     "published\n"
     "for openai-community/gpt2 or distilbert/distilgpt2.\n"
-    "  --device NAME    cpu, gpu, rocm:1, ...; by default the first GPU, or else the CPU\n"
+    "  --device NAME    cpu, gpu, rocm:1, ...; by default the best GPU, or else the CPU\n"
     "  --tokens N       the most tokens to add (50)\n"
     "  --temperature T  0 always takes the likeliest token; above that, tokens are drawn (0)\n"
     "  --top-k K        draw from the K likeliest tokens only (all)\n"

@@ -1,7 +1,8 @@
 /* Devices and their counters.
  *
- * A device is named "cpu", "rocm[:N]", "cuda[:N]" or "gpu" (the first of either kind). NULL means
- * $WEAVE_DEVICE, else the first GPU, else the CPU. Naming "cpu" loads no GPU runtime.
+ * A device is named "cpu", "rocm[:N]", "cuda[:N]" or "gpu", which is the most capable card of either kind.
+ * N is the runtime's own number, 0 if it is left out. NULL means $WEAVE_DEVICE, else "gpu", else the CPU.
+ * Naming "cpu" loads no GPU runtime.
  *
  * A GPU is lost after a fault that its runtime cannot recover from, and in a child of fork whose parent had
  * looked for it. All work on it is then WV_ERR_DEVICE, for good. Its arrays can still be released. */
@@ -44,8 +45,8 @@ int64_t wv_stat(const char *device, wv_stat_id which);
 wv_status wv_reset_peak(const char *device);
 
 /* Limits the active and the cached bytes together. The cache gives way first; then an allocation fails with
- * WV_ERR_MEMORY. Arrays that exist already are kept. The default is all the device's memory, which for the
- * CPU is the machine's or, if less, the control group's. */
+ * WV_ERR_MEMORY. Arrays that exist already are kept. The default is all the device's memory, which for an
+ * integrated GPU is the machine's, and for the CPU the machine's or, if less, the control group's. */
 wv_status wv_set_memory_limit(const char *device, int64_t bytes);
 
 /* Limits the memory that is kept for reuse; 0 keeps none. The default is half of a GPU's memory, and a

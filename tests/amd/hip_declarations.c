@@ -37,6 +37,7 @@ SAME_VALUE(WVI_HIP_STREAM_NON_BLOCKING, hipStreamNonBlocking);
 SAME_VALUE(WVI_HIP_HOST_MALLOC_PORTABLE, hipHostMallocPortable);
 SAME_VALUE(WVI_HIP_HOST_TO_DEVICE, hipMemcpyHostToDevice);
 SAME_VALUE(WVI_HIP_DEVICE_TO_HOST, hipMemcpyDeviceToHost);
+SAME_VALUE(WVI_HIP_INTEGRATED, hipDeviceAttributeIntegrated);
 SAME_VALUE(WVI_HIP_MAX_GRID_X, hipDeviceAttributeMaxGridDimX);
 SAME_VALUE(WVI_HIP_MAX_THREADS, hipDeviceAttributeMaxThreadsPerBlock);
 SAME_VALUE(WVI_HIP_MULTIPROCESSORS, hipDeviceAttributeMultiprocessorCount);

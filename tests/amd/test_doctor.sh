@@ -1,11 +1,12 @@
 #!/bin/sh
 # What weave-doctor prints, and its exit codes.
-# usage: test_doctor.sh DOCTOR usage|simulated|compiler
+# usage: test_doctor.sh DOCTOR CMAKE usage|simulated|selftest|compiler
 set -eu
 doctor=$1
+cmake=$2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export WEAVE_CACHE_DIR="$scratch/cache"
+export WEAVE_CACHE_DIR="$scratch/cache" CUDA_VISIBLE_DEVICES=
 
 # exits CODE COMMAND...
 exits() {
@@ -21,6 +22,18 @@ printed() {
   for pattern; do
     grep -q -e "$pattern" "$scratch/output" || fail "no line matches: $pattern"
   done
+}
+
+# json_has PATTERN KEY...: the last command's output is JSON, and has such a value under these keys.
+json_has() {
+  pattern=$1
+  shift
+  cat >"$scratch/get.cmake" <<END
+file(READ "$scratch/output" text)
+string(JSON value GET "\${text}" $*)
+message("\${value}")
+END
+  "$cmake" -P "$scratch/get.cmake" 2>&1 | grep -q -x -e "$pattern" || fail "$* is not $pattern"
 }
 
 fail() {
@@ -51,6 +64,16 @@ test_usage() {
   printed 'FAILED: cannot load the HIP runtime'
   exits 0 "$doctor" --selftest --quick cpu
   printed '^PASSED'
+  for options in '' --help --json '--selftest --quick cpu'; do
+    exits 1 sh -c "'$doctor' $options >/dev/full"
+    printed 'cannot write the report: No space left'
+  done
+  exits 0 env SECRET=hidden WEAVE_CACHE_DIR="$scratch/$(printf 'caf\351')" "$doctor" --json
+  json_has cpu devices 0 name
+  json_has rocm missing 0 name
+  json_has "$scratch/missing.so: not found" missing 0 tried 0
+  json_has "$scratch/caf?" kernel_cache path
+  ! grep -q hidden "$scratch/output" || fail "the report has other programs' variables"
 }
 
 # The simulator poses as ROCm 7, with a gfx90a and a gfx1100.
@@ -63,12 +86,34 @@ test_simulated() {
   exits 0 env WEAVE_HIPRTC_LIBRARY="$scratch/missing.so" "$doctor"
   printed '^rocm: not available' 'fix: install hipRTC'
 
+  # The stand-in rocBLAS has kernels for the first card alone.
+  exits 0 "$doctor"
+  printed 'products: rocBLAS, /.*/librocblas.so.5' 'not rocBLAS: rocBLAS has no kernels for gfx1100' 'not rocPRIM: '
+  printed '^rocm:0: .* 8 compute units' '^rocm:1: .* 16 compute units.*this is "gpu"'
+  exits 0 env WEAVE_BLAS=off "$doctor"
+  printed 'not rocBLAS: WEAVE_BLAS is off'
+
+  exits 0 "$doctor" --json --quick
+  json_has ON passed
+  json_has rocm:0 selftest device
+  json_has gfx1100 devices 2 target
+  json_has ON devices 1 blas used
+  json_has 'rocBLAS has no kernels for gfx1100 .*' devices 2 blas reason
+  json_has '[0-9][0-9.e+-]*' checks 0 ms
+  json_has '[0-9][0-9.e+-]*' bandwidth map_gbps
+  json_has '[1-9][0-9]*' families 0 launches
+}
+
+# The self-test finds each kind of fault.
+test_selftest() {
   exits 0 "$doctor" --selftest --quick rocm:1
-  printed '^bandwidth over' '^PASSED'
+  printed '^skipped blas: ' '^skipped module_sort: ' '^bandwidth over' '^PASSED'
   exits 1 env HIPSIM_FAIL=hipModuleLaunchKernel:3 "$doctor" --selftest --quick rocm:1
-  printed 'FAILED: .*hipModuleLaunchKernel' '^FAILED: 1 of'
+  printed 'FAILED: .*hipModuleLaunchKernel' '^FAILED: [12] of'
+  exits 1 env HIPSIM_ROCBLAS_ERROR=1 "$doctor" --selftest --quick rocm:0
+  printed 'library product.*FAILED: .*rocBLAS got a product of bfloat16 wrong' '^FAILED: no check ran blas'
   # Each lane reads itself in place of its neighbour, so sums come out wrong.
-  exits 1 env HIPSIM_FIND='thread_id() ^ mask' HIPSIM_REPLACE='thread_id()' "$doctor" --selftest --quick rocm:1
+  exits 1 env HIPSIM_FIND='words[0], distance' HIPSIM_REPLACE='words[0], 0' "$doctor" --selftest --quick rocm:1
   printed 'flat map.* ok' 'reduction.*FAILED: sum: .* where the CPU has'
 }
 
@@ -83,9 +128,10 @@ test_compiler() {
   printed 'FAILED: hipRTC cannot compile map' 'error: ' '^FAILED: [0-9]* of'
 }
 
-case $2 in
+case $3 in
 usage) test_usage ;;
 simulated) test_simulated ;;
+selftest) test_selftest ;;
 compiler) test_compiler ;;
 *) exit 2 ;;
 esac

@@ -9,6 +9,10 @@
 static wv_status expect_wide(void *argument, const wvi_program *program, const wvi_code *code) {
   (void)argument;
   (void)code;
+  /* These have no such form, or do not name it. */
+  static const char *const exempt[] = {"sort_compare", "sort_radix", "matmul", "custom"};
+  for (size_t i = 0; i < sizeof exempt / sizeof *exempt; i++)
+    if (strncmp(program->name, exempt[i], strlen(exempt[i])) == 0) return WV_OK;
   return strstr(program->name, "_wide") ? WV_OK : WVI_FAIL(WV_ERR_DEVICE, "%s is not wide", program->name);
 }
 

@@ -84,7 +84,7 @@ static void a_missing_device_is_explained(void **state) {
   }
 }
 
-static void the_default_is_the_variable_or_else_the_first_gpu(void **state) {
+static void the_default_is_the_variable_or_else_the_best_gpu(void **state) {
   unsetenv("WEAVE_DEVICE");
   assert_string_equal(found(NULL), "cuda:0");
   setenv("WEAVE_DEVICE", "", 1);
@@ -127,7 +127,7 @@ int main(void) {
       SCOPED_TEST(platforms_open_once_and_only_when_needed),
       SCOPED_TEST(names_find_their_devices),
       SCOPED_TEST(a_missing_device_is_explained),
-      SCOPED_TEST(the_default_is_the_variable_or_else_the_first_gpu),
+      SCOPED_TEST(the_default_is_the_variable_or_else_the_best_gpu),
       SCOPED_TEST(an_added_device_is_found_but_not_listed),
       SCOPED_TEST(counters_count),
   };

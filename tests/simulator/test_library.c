@@ -25,10 +25,61 @@ static int without_a_card(const void *unused) {
          !wv_device_available("cpu");
 }
 
-/* This comes first, while HIP is still to be loaded. */
+/* The tests that fork come first, while HIP is still to be loaded. */
 static void a_runtime_without_a_card_is_reported(void **state) {
   (void)state;
   assert_int_equal(run_in_child(without_a_card, NULL).exit_code, 0);
+}
+
+typedef struct {
+  const char *cards, *best;
+} machine;
+
+static int choose_a_card(const void *argument) {
+  const machine *m = argument;
+  setenv("HIPSIM_CARDS", m->cards, 1);
+  unsetenv("WEAVE_DEVICE");
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  const char *const names[][2] = {
+      {"gpu", m->best}, {NULL, m->best}, {"rocm", "rocm:0"}, {"rocm:0", "rocm:0"}};
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+    wvi_device *device;
+    if (wvi_device_find(names[i][0], &device) != WV_OK || strcmp(device->name, names[i][1]) != 0) return 1;
+  }
+  return 0;
+}
+
+/* The units are as HIP counts them, which on RDNA is in pairs. */
+static void gpu_is_the_most_capable_card(void **state) {
+  (void)state;
+  static const machine machines[] = {
+      {"gfx1036/1/integrated,gfx1201/32", "rocm:1"},   /* a Ryzen desktop with an RX 9070 XT */
+      {"gfx1036/1,gfx1100/48", "rocm:1"},              /* ROCm 5 does not say which is integrated */
+      {"gfx1150/8/integrated,gfx1034/6", "rocm:1"},    /* an 890M beside an RX 6400 */
+      {"gfx1034/6,gfx1151/20/integrated", "rocm:1"},   /* that beside a Strix Halo */
+      {"gfx906/60,gfx1100/48,gfx1030/36", "rocm:1"},   /* 60, 96 and 72 compute units */
+      {"gfx90a/104,gfx90a/104,gfx1030/36", "rocm:0"}}; /* of equals, the first */
+  for (size_t i = 0; i < sizeof machines / sizeof *machines; i++)
+    if (run_in_child(choose_a_card, &machines[i]).exit_code != 0) fail_msg("among %s", machines[i].cards);
+}
+
+/* HIP reports 8 MB, and then gives more. */
+static int allocate_beyond_the_report(const void *card) {
+  setenv("HIPSIM_CARDS", card, 1);
+  setenv("HIPSIM_MEMORY_MB", "8", 1);
+  wv_scope *s = wv_scope_open("rocm");
+  setenv("HIPSIM_MEMORY_MB", "64", 1);
+  const void *zeros = calloc(9, 1 << 20);
+  const wv_status status = wv_eval(WV_ARRAYS(wv_from_host(s, zeros, WV_DIMS(9 << 20), WV_UINT8)));
+  wv_scope_close(s);
+  free((void *)zeros);
+  return (int)status;
+}
+
+static void an_integrated_card_may_take_more_than_it_reports(void **state) {
+  (void)state;
+  assert_int_equal(run_in_child(allocate_beyond_the_report, "gfx1151/20/integrated").exit_code, WV_OK);
+  assert_int_equal(run_in_child(allocate_beyond_the_report, "gfx1100/48").exit_code, WV_ERR_MEMORY);
 }
 
 static void the_cards_are_described(void **state) {
@@ -131,6 +182,8 @@ int main(int argc, char **argv) {
   posed_version = argv[1];
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_runtime_without_a_card_is_reported),
+      cmocka_unit_test(gpu_is_the_most_capable_card),
+      cmocka_unit_test(an_integrated_card_may_take_more_than_it_reports),
       cmocka_unit_test(the_cards_are_described),
       cmocka_unit_test(arrays_move_between_cards),
       cmocka_unit_test(threads_share_the_cards),

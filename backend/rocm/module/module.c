@@ -58,6 +58,7 @@ static wv_status run(wvi_gpu *gpu, const char *what, wvi_module_function *functi
 }
 
 wv_status wvi_module_sort(wvi_gpu *gpu, wvi_module_sort_job *job) {
+  wvi_gpu_count_launch(gpu, WVI_FAMILY_MODULE_SORT);
   return run(gpu, "sort", wvi_module_of(gpu)->sort, job);
 }
 
@@ -86,5 +87,6 @@ wv_status wvi_module_scan(wvi_gpu *gpu, wvi_op op, const wvi_tensor *from, const
   if (op == WVI_OP_MAX) job.op = WVI_MODULE_MAX, job.first = 0 - sign;
   if (op == WVI_OP_MIN)
     job.op = WVI_MODULE_MIN, job.first = from->dtype == WV_BOOL ? 1 : (top | (top - 1)) ^ sign;
+  wvi_gpu_count_launch(gpu, WVI_FAMILY_MODULE_SCAN);
   return run(gpu, "scan", wvi_module_of(gpu)->scan, &job);
 }

@@ -1,2 +1,2 @@
-target_sources(weave_objects PRIVATE amd.c copies.c hiprtc.c library.c namespace.c nvidia.c nvrtc.c)
-target_sources(weave_objects PRIVATE cublas.c rocblas.c)
+target_sources(weave_objects PRIVATE amd.c comgr.c hiprtc.c library.c nvidia.c nvrtc.c)
+target_sources(weave_objects PRIVATE cublas.c rocblas.c rocblas_files.c)

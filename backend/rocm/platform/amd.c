@@ -1,6 +1,7 @@
 /* The AMD platform: the HIP runtime of ROCm 5.2, 6 and 7. */
 #include "backend/rocm/platform/amd.h"
 
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -216,24 +217,50 @@ static wv_status read_properties(int ordinal, wvi_card *card) {
   return WV_OK;
 }
 
+/* On RDNA a block runs on a pair of compute units, and HIP counts those pairs, unless it is told otherwise.
+ */
+static bool counts_pairs(const wvi_card *card) {
+  const char *mode = getenv("GPU_ENABLE_WGP_MODE");
+  return strncmp(card->target, "gfx1", 4) == 0 && !(mode && strcmp(mode, "0") == 0);
+}
+
 static wv_status describe(int ordinal, wvi_card *card) {
   int max_blocks = 0;
+  int integrated = 0;
   WVI_TRY(read_properties(ordinal, card));
   WVI_TRY(CALL(hipDeviceGetAttribute, &card->wave_size, WVI_HIP_WARP_SIZE, ordinal));
   WVI_TRY(CALL(hipDeviceGetAttribute, &card->compute_units, WVI_HIP_MULTIPROCESSORS, ordinal));
   WVI_TRY(CALL(hipDeviceGetAttribute, &card->max_threads, WVI_HIP_MAX_THREADS, ordinal));
   WVI_TRY(CALL(hipDeviceGetAttribute, &card->shared_bytes, WVI_HIP_SHARED_BYTES, ordinal));
   WVI_TRY(CALL(hipDeviceGetAttribute, &max_blocks, WVI_HIP_MAX_GRID_X, ordinal));
+  WVI_TRY(CALL(hipDeviceGetAttribute, &integrated, WVI_HIP_INTEGRATED, ordinal));
   card->max_blocks = (uint32_t)max_blocks;
+  card->integrated = integrated != 0;
+  card->unit_lanes = WVI_AMD_UNIT_LANES * (counts_pairs(card) ? 2 : 1);
   return WV_OK;
+}
+
+/* AMD's pip wheels, in the active Python environment. NULL if there are none. */
+static const char *wheel_folder(char folder[PATH_MAX]) {
+  glob_t found = {0};
+  const bool has =
+      wvi_setting_folder("VIRTUAL_ENV", "lib/python3*/site-packages/_rocm_sdk_core*/lib", folder) &&
+      glob(folder, GLOB_ONLYDIR, NULL, &found) == 0;
+  *folder = '\0';
+  if (has) wvi_append(folder, PATH_MAX, "%s", found.gl_pathv[0]);
+  globfree(&found);
+  return has ? folder : NULL;
 }
 
 static wv_status load_runtime(void) {
   static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
                                       "libamdhip64.so", NULL};
   char folder[PATH_MAX];
-  const wvi_search search = {"the HIP runtime", "WEAVE_HIP_LIBRARY", names,
-                             wvi_setting_folder("ROCM_PATH", "lib", folder), "/opt/rocm/lib"};
+  wvi_search search = {"the HIP runtime", "WEAVE_HIP_LIBRARY", names,
+                       wvi_setting_folder("ROCM_PATH", "lib", folder), "/opt/rocm/lib"};
+  const wv_status status = wvi_library_open(&wvi_hip_library, &search);
+  if (status == WV_OK || wvi_setting(search.variable) || !wheel_folder(folder)) return status;
+  search.first_folder = folder;
   return wvi_library_open(&wvi_hip_library, &search);
 }
 
@@ -246,6 +273,8 @@ static wv_status open_runtime(void) {
   static const wvi_symbol symbols[] = {WVI_HIP_FUNCTIONS(WVI_SYMBOL) WVI_HIP6_FUNCTIONS(WVI_SYMBOL)};
   WVI_TRY(wvi_hip_load());
   WVI_TRY(wvi_library_bind(&wvi_hip_library, symbols, sizeof symbols / sizeof *symbols, &hip));
+  /* The runtime needs comgr too, and without it would only say that there is no card. */
+  WVI_TRY(wvi_hiprtc_open(&platform.compiler));
   if (CALL(hipGetDeviceCount, &card_count) != WV_OK)
     return WVI_FAIL(WV_ERR_DEVICE, "%s found no card: %s", wvi_hip_library.path, wv_last_error());
   if (card_count < 1) return WVI_FAIL(WV_ERR_DEVICE, "%s found no card", wvi_hip_library.path);
@@ -253,7 +282,7 @@ static wv_status open_runtime(void) {
   WVI_TRY(CALL(hipRuntimeGetVersion, &number));
   wvi_append(version, sizeof version, "HIP %d.%d.%d", number / 10000000, number / 100000 % 100,
              number % 100000);
-  return wvi_hiprtc_open(&platform.compiler);
+  return WV_OK;
 }
 
 static wv_status open_card(int ordinal, wvi_device **out_device) {

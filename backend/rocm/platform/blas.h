@@ -23,9 +23,12 @@ typedef struct {
 /* The card must be the current one for `create` and `multiply`. One thread at a time uses a handle. */
 typedef struct {
   const char *name;
-  bool widens; /* whether 16-bit floats may give float32 */
-  /* Loads the library, if it can serve this card. Calls must not overlap. */
+  const wvi_library *library; /* once it is loaded */
+  bool widens;                /* whether 16-bit floats may give float32 */
+  /* Loads the library, if it can serve this card. Calls of this and the next must not overlap. */
   wv_status (*load)(const wvi_gpu *gpu);
+  /* Optional. Fails if the library can serve one kind of card only, and another has reserved it. */
+  wv_status (*reserve)(const wvi_gpu *gpu);
   wv_status (*create)(void *stream, void **out_handle);
   wv_status (*multiply)(void *handle, const wvi_gemm *gemm);
 } wvi_vendor_blas;

@@ -9,6 +9,7 @@ typedef struct {
 } api;
 
 static api cublas;
+static wvi_library library;
 
 /* One that the program has loaded, or else one that the driver can run, best of all from NVRTC's toolkit. */
 static wv_status load(const wvi_gpu *gpu) {
@@ -24,7 +25,6 @@ static wv_status load(const wvi_gpu *gpu) {
       .names = names + (wvi_cuda_major == 11 || wvi_cuda_major == 12 ? 13 - wvi_cuda_major : 0),
       .first_folder = *folder ? folder : NULL,
       .default_folder = "/usr/local/cuda/lib64"};
-  wvi_library library = {0};
   if (!wvi_library_find_loaded(&library, "libcublas.")) WVI_TRY(wvi_library_open(&library, &search));
   WVI_TRY(wvi_library_bind(&library, symbols, sizeof symbols / sizeof *symbols, &cublas));
   loaded = true;
@@ -63,4 +63,9 @@ static wv_status multiply(void *handle, const wvi_gemm *g) {
                                  g->c.pitch, g->c.stride, g->count, sums, WVI_CUBLAS_DEFAULT_ALGORITHM));
 }
 
-const wvi_vendor_blas wvi_cublas = {"cuBLAS", true, load, create, multiply};
+const wvi_vendor_blas wvi_cublas = {.name = "cuBLAS",
+                                    .library = &library,
+                                    .widens = true,
+                                    .load = load,
+                                    .create = create,
+                                    .multiply = multiply};

@@ -120,6 +120,32 @@ bool wvi_library_find_loaded(wvi_library *library, const char *prefix) {
   return library->handle != NULL;
 }
 
+typedef struct {
+  const struct link_map *map;
+  const char *prefix, *found;
+} string_query;
+
+/* Segments without code come first, which spares paging in the code unless the constants lie among it. */
+static int search_constants(struct dl_phdr_info *info, size_t size, void *argument) {
+  (void)size;
+  string_query *query = argument;
+  if (info->dlpi_addr != query->map->l_addr || strcmp(info->dlpi_name, query->map->l_name) != 0) return 0;
+  const ElfW(Word) kinds[] = {PF_R, PF_R | PF_X};
+  for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; kind++)
+    for (const ElfW(Phdr) *s = info->dlpi_phdr; s < info->dlpi_phdr + info->dlpi_phnum && !query->found; s++)
+      if (s->p_type == PT_LOAD && s->p_flags == kinds[kind])
+        query->found = memmem((const char *)(info->dlpi_addr + s->p_vaddr), s->p_filesz, query->prefix,
+                              strlen(query->prefix));
+  return 1;
+}
+
+const char *wvi_library_string(const wvi_library *library, const char *prefix) {
+  string_query query = {.prefix = prefix};
+  if (dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&query.map) == 0)
+    (void)dl_iterate_phdr(search_constants, &query);
+  return query.found;
+}
+
 void wvi_library_folder(const wvi_library *library, char folder[PATH_MAX]) {
   const char *slash = strrchr(library->path, '/');
   const size_t length = slash ? (size_t)(slash - library->path) : 0;

@@ -39,6 +39,9 @@ WVI_CHECKED wv_status wvi_library_bind(const wvi_library *library, const wvi_sym
 /* Finds a library that the process has loaded, by the start of its file's name. */
 bool wvi_library_find_loaded(wvi_library *library, const char *prefix);
 
+/* The first string in a loaded library's constants that starts with the prefix, or NULL. */
+const char *wvi_library_string(const wvi_library *library, const char *prefix);
+
 void wvi_library_folder(const wvi_library *library, char folder[PATH_MAX]);
 
 /* Appends the file's real path, size and age to a string: they tell one build from another. */
@@ -64,6 +67,7 @@ typedef struct {
 WVI_CHECKED wv_status wvi_run_once(wvi_once *once, wv_status (*step)(void));
 
 /* The record of each search, for diagnosis. */
-extern wvi_library wvi_hip_library, wvi_hiprtc_library, wvi_cuda_library, wvi_nvrtc_library;
+extern wvi_library wvi_hip_library, wvi_hiprtc_library, wvi_comgr_library, wvi_cuda_library,
+    wvi_nvrtc_library;
 
 #endif

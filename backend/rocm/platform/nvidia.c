@@ -214,6 +214,7 @@ static wv_status describe(int device, wvi_card *card) {
   int major = 0;
   int minor = 0;
   int max_blocks = 0;
+  int integrated = 0;
   WVI_TRY(CALL(cuDeviceGetName, card->model, (int)sizeof card->model - 1, device));
   WVI_TRY(CALL(cuDeviceTotalMem_v2, &card->memory_bytes, device));
   WVI_TRY(CALL(cuDeviceGetAttribute, &major, WVI_CUDA_CAPABILITY_MAJOR, device));
@@ -223,9 +224,12 @@ static wv_status describe(int device, wvi_card *card) {
   WVI_TRY(CALL(cuDeviceGetAttribute, &card->max_threads, WVI_CUDA_MAX_THREADS, device));
   WVI_TRY(CALL(cuDeviceGetAttribute, &card->shared_bytes, WVI_CUDA_SHARED_BYTES, device));
   WVI_TRY(CALL(cuDeviceGetAttribute, &max_blocks, WVI_CUDA_MAX_GRID_X, device));
+  WVI_TRY(CALL(cuDeviceGetAttribute, &integrated, WVI_CUDA_INTEGRATED, device));
   wvi_append(card->target, sizeof card->target, "sm_%d%d", major, minor);
   card->max_blocks = (uint32_t)max_blocks;
   card->nvidia = true;
+  card->integrated = integrated != 0;
+  card->unit_lanes = major == 7 || ((major == 6 || major == 8) && minor == 0) ? 64 : 128;
   return WV_OK;
 }
 

@@ -15,12 +15,14 @@ typedef struct {
   /* All that decides the code besides the source and the target: the compiler's build and our options. */
   const char *identity;
   const wvi_library *library;
-  /* How many threads can share a batch of new programs. NULL if any number of compiles overlap. */
-  size_t (*plan_threads)(size_t programs);
+  bool serial; /* whether compiles take turns, so that a second thread gains nothing */
   wv_status (*check_target)(const char *target);
   /* The target has passed check_target. A failure's message holds the compiler's log. */
   wv_status (*compile)(const char *target, const wvi_program *program, wvi_code *out_code);
 } wvi_compiler;
+
+/* How many threads can compile at once. */
+size_t wvi_compiler_threads(const wvi_compiler *compiler);
 
 /* These load a compiler on the first call. They need no card. */
 WVI_CHECKED wv_status wvi_hiprtc_open(const wvi_compiler **out_compiler);

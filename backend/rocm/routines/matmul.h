@@ -2,6 +2,7 @@
 #ifndef WEAVE_ROCM_MATMUL_H
 #define WEAVE_ROCM_MATMUL_H
 
+#include "backend/rocm/platform/blas.h"
 #include "backend/rocm/programs.h"
 #include "backend/routines/matmul.h"
 
@@ -10,6 +11,14 @@ wvi_routine_function wvi_gpu_matmul;
 /* Queues a product with rocBLAS or cuBLAS. False, with the output undefined, if a generated kernel must do
  * it. */
 bool wvi_vendor_multiplies(wvi_gpu *gpu, const wvi_product *p);
+
+/* For diagnosis. The first loads the card's library, or says why there is none; it sets *out_library in any
+ * case. The second says why a product last went to a generated kernel in place of the library, if one has. */
+WVI_CHECKED wv_status wvi_vendor_blas_find(const wvi_gpu *gpu, const wvi_vendor_blas **out_library);
+const char *wvi_vendor_blas_refusal(const wvi_gpu *gpu);
+
+/* The card's matrix units for a 16-bit float, as `units` below. */
+char wvi_matrix_units(const wvi_card *card, wv_dtype dtype);
 
 typedef enum {
   WVI_MATMUL_DOTS, /* device/matmul_lines.inc */

@@ -93,7 +93,7 @@ static bool target_is(const wvi_card *card, const char *start) {
   return strncmp(card->target, start, strlen(start)) == 0;
 }
 
-static char units_for(const wvi_card *card, wv_dtype dtype) {
+char wvi_matrix_units(const wvi_card *card, wv_dtype dtype) {
   if (card->nvidia) return strtol(card->target + strlen("sm_"), NULL, 10) >= 80 ? 'n' : 0;
   if (target_is(card, "gfx908")) return dtype == WV_FLOAT16 ? 'm' : 0;
   if (target_is(card, "gfx90a") || target_is(card, "gfx94") || target_is(card, "gfx950")) return 'm';
@@ -104,7 +104,7 @@ static void choose_tiles(const wvi_card *card, wvi_matmul_launch *l) {
   const wvi_product *p = &l->product;
   wvi_matmul_variant *v = &l->variant;
   v->form = WVI_MATMUL_TILES;
-  if (wvi_is_half(p->a.dtype) && p->a.dtype == p->b.dtype) v->units = units_for(card, p->a.dtype);
+  if (wvi_is_half(p->a.dtype) && p->a.dtype == p->b.dtype) v->units = wvi_matrix_units(card, p->a.dtype);
   const bool fills = p->m > 64 && p->n > 64 &&
                      p->batches * wvi_ceil_div(p->m, 128) * wvi_ceil_div(p->n, 128) >= card->compute_units;
   v->tile = fills && wvi_dtypes[p->dtype].compute == WV_FLOAT32 ? 128 : 64;

@@ -22,6 +22,7 @@ typedef struct wvi_card_blas {
   const wvi_vendor_blas *library; /* NULL if the card has none */
   void *handle;
   verdict verdicts[WVI_DTYPE_COUNT][2]; /* by the operands' dtype, and whether the result is wider */
+  char refusal[WVI_MESSAGE_SIZE];
 } card_blas;
 
 typedef struct {
@@ -30,7 +31,8 @@ typedef struct {
   const wvi_product *p;
 } request;
 
-static void show_refusal(wvi_gpu *gpu) {
+static void note_refusal(wvi_gpu *gpu, card_blas *blas) {
+  (void)snprintf(blas->refusal, sizeof blas->refusal, "%s", wv_last_error());
   if (wvi_gpu_shows_launches(gpu))
     (void)fprintf(stderr, "weave: %s: %s\n", gpu->device.name, wv_last_error());
 }
@@ -130,7 +132,7 @@ static wv_status run_trial(request r, wvi_buffer *buffer, char *host, verdict *o
   *out = ran && trial_is_right(host, to) ? RIGHT : UNFIT;
   if (ran && *out == UNFIT)
     wvi_set_error("%s got a product of %s wrong", r.blas->library->name, wvi_dtypes[from].name);
-  if (*out == UNFIT) show_refusal(r.gpu);
+  if (*out == UNFIT) note_refusal(r.gpu, r.blas);
   return WV_OK;
 }
 
@@ -141,29 +143,49 @@ static wv_status try_out(request *r, verdict *out) {
   WVI_TRY(wvi_buffer_create(&r->gpu->device, RESULTS_AT + (size_t)RESULTS * wvi_dtypes[r->p->dtype].size,
                             &buffer));
   char *host = malloc(buffer->bytes);
-  const wv_status status = host ? run_trial(*r, buffer, host, out) : WV_ERR_MEMORY;
+  const wv_status status = host ? run_trial(*r, buffer, host, out) : (wv_status)WVI_NO_HOST_MEMORY();
   free(host);
   wvi_buffer_release(buffer);
   return status;
 }
 
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+/* With `loading` held. */
+static wv_status load_library(const wvi_gpu *gpu, const wvi_vendor_blas **out_library) {
+  *out_library = gpu->card.nvidia ? &wvi_cublas : &wvi_rocblas;
+  if (!wvi_blas_wanted()) return WVI_FAIL(WV_ERR_DEVICE, "WEAVE_BLAS is off");
+  if (!gpu->platform->within) return WVI_FAIL(WV_ERR_DEVICE, "%s has no runtime", gpu->device.name);
+  return (*out_library)->load(gpu);
+}
+
+wv_status wvi_vendor_blas_find(const wvi_gpu *gpu, const wvi_vendor_blas **out_library) {
+  pthread_mutex_lock(&loading);
+  const wv_status status = load_library(gpu, out_library);
+  pthread_mutex_unlock(&loading);
+  return status;
+}
+
+const char *wvi_vendor_blas_refusal(const wvi_gpu *gpu) {
+  const card_blas *blas = gpu->blas;
+  return blas ? blas->refusal : "";
+}
+
 /* NULL if the host has no memory. */
 static card_blas *blas_of(wvi_gpu *gpu) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   if (gpu->blas) return gpu->blas;
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&loading);
   card_blas *made = gpu->blas ? NULL : calloc(1, sizeof *made);
   if (made) {
-    const wvi_vendor_blas *library = gpu->card.nvidia ? &wvi_cublas : &wvi_rocblas;
+    const wvi_vendor_blas *library;
     pthread_mutex_init(&made->lock, NULL);
-    const bool wanted = gpu->platform->within && wvi_blas_wanted();
-    if (wanted && library->load(gpu) == WV_OK)
+    if (load_library(gpu, &library) == WV_OK && (!library->reserve || library->reserve(gpu) == WV_OK))
       made->library = library;
-    else if (wanted)
-      show_refusal(gpu);
+    else
+      note_refusal(gpu, made);
     gpu->blas = made;
   }
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&loading);
   return gpu->blas;
 }
 
@@ -173,8 +195,11 @@ static bool serve(wvi_gpu *gpu, const wvi_product *p) {
   if (!r.blas || !r.blas->library || (widens && !r.blas->library->widens)) return false;
   pthread_mutex_lock(&r.blas->lock);
   verdict *known = &r.blas->verdicts[p->a.dtype][widens];
-  const bool done = (*known != UNTRIED || try_out(&r, known) == WV_OK) && *known == RIGHT &&
-                    gpu->platform->within(gpu->context, multiply, &r) == WV_OK;
+  wv_status status = *known == UNTRIED ? try_out(&r, known) : WV_OK;
+  if (status == WV_OK && *known == RIGHT) status = gpu->platform->within(gpu->context, multiply, &r);
+  if (status != WV_OK) note_refusal(gpu, r.blas);
+  const bool done = status == WV_OK && *known == RIGHT;
+  if (done) wvi_gpu_count_launch(gpu, WVI_FAMILY_BLAS);
   pthread_mutex_unlock(&r.blas->lock);
   return done;
 }

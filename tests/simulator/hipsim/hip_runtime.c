@@ -67,7 +67,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
   ENTER(card);
   hipsim_card facts = hipsim_describe(card);
   switch (attribute) {
-  case hipDeviceAttributeIntegrated: *value = 0; break;
+  case hipDeviceAttributeIntegrated: *value = facts.integrated; break;
   case hipDeviceAttributeL2CacheSize: *value = 4 << 20; break;
   case hipDeviceAttributeMaxBlockDimX:
   case hipDeviceAttributeMaxThreadsPerBlock: *value = HIPSIM_MAX_THREADS; break;

@@ -22,6 +22,7 @@ typedef struct {
   char processor[64]; /* "gfx90a" */
   int wave_size, compute_units, lds_bytes, max_blocks;
   size_t memory_bytes;
+  bool integrated;
 } hipsim_card;
 
 int hipsim_card_count(void);

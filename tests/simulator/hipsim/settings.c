@@ -55,8 +55,15 @@ hipsim_card hipsim_describe(int card) {
                         .lds_bytes = (int)hipsim_number("HIPSIM_LDS_BYTES", 65536),
                         .max_blocks = (int)hipsim_number("HIPSIM_MAX_BLOCKS", INT32_MAX),
                         .memory_bytes = (size_t)hipsim_number("HIPSIM_MEMORY_MB", 2048) << 20};
-  snprintf(result.target, sizeof result.target, "%.*s", (int)strcspn(entry, ","), entry);
-  snprintf(result.processor, sizeof result.processor, "%.*s", (int)strcspn(entry, ",:"), entry);
+  /* An entry is TARGET, TARGET/UNITS or TARGET/UNITS/integrated. */
+  const size_t length = strcspn(entry, ",/");
+  snprintf(result.target, sizeof result.target, "%.*s", (int)length, entry);
+  snprintf(result.processor, sizeof result.processor, "%.*s", (int)strcspn(entry, ",/:"), entry);
+  if (entry[length] == '/') {
+    char *rest;
+    result.compute_units = (int)strtol(entry + length + 1, &rest, 10);
+    result.integrated = *rest == '/';
+  }
   result.wave_size = hipsim_wave_size_of(entry);
   return result;
 }
