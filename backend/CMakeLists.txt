@@ -1,5 +1,5 @@
 target_sources(weave_objects PRIVATE activity.c buffer.c registry.c routine.c version.c error.c fill.c kernel/dtype.c kernel/kernel.c)
-target_sources(weave_objects PRIVATE handback.c stopwatch.c tract.c)
+target_sources(weave_objects PRIVATE float_environment.c handback.c stopwatch.c tract.c)
 add_subdirectory(cpu)
 add_subdirectory(rocm)
 target_sources(weave_objects PRIVATE routines/index_space.c routines/scatter.c)

@@ -4,12 +4,14 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "backend/float_environment.h"
 #include "backend/handback.h"
 
 typedef struct activity {
   struct activity *older, *newer;
   uint64_t began;
   int depth, cancel_state;
+  wvi_float_environment callers_floats;
 } activity;
 
 static _Thread_local activity own;
@@ -33,6 +35,7 @@ void wvi_activity_begin(void) {
   /* A user's release function may need a lock that a forking thread holds, such as an interpreter's. */
   wvi_handbacks_pause();
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &a->cancel_state);
+  wvi_use_default_floats(&a->callers_floats);
   pthread_mutex_lock(&lock);
   while (waiting_forks) pthread_cond_wait(&changed, &lock);
   a->began = wvi_activity_now() + 1;
@@ -49,6 +52,7 @@ void wvi_activity_end(void) {
   a->newer->older = a->older;
   if (waiting_forks) pthread_cond_broadcast(&changed);
   pthread_mutex_unlock(&lock);
+  wvi_restore_floats(&a->callers_floats);
   pthread_setcancelstate(a->cancel_state, NULL);
   wvi_handbacks_resume();
 }

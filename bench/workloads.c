@@ -167,7 +167,7 @@ bench_workload bench_workload_at(size_t index, bench_size size) {
   bench_workload workload = table[index].workload;
   set_side(workload.inputs, workload.input_count, table[index].n[size]);
   set_side(workload.outputs, workload.output_count, table[index].n[size]);
-  /* Each device multiplies what it is built for, and a CPU's BLAS has no 16-bit floats. */
+  /* Each device multiplies what it is built for, and the peers' BLAS on a CPU has no 16-bit floats. */
   if (size == BENCH_SIZE_CPU && strcmp(workload.name, "matmul") == 0)
     workload.inputs[0].dtype = workload.inputs[1].dtype = workload.outputs[0].dtype = WV_FLOAT32;
   return workload;

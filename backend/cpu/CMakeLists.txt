@@ -1,12 +1,11 @@
 weave_require(SLEEF sleef.h sleef libsleef-dev)
-weave_require(PTHREADPOOL pthreadpool.h pthreadpool libpthreadpool-dev)
 
-target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_rows.c control_group.c device.c engine.c loops.c lower.c pack.c program.c
-                                     slots.c threads.c tiling.c worker.c)
+target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_rows.c control_group.c cores.c
+                                     device.c engine.c loops.c lower.c pack.c program.c slots.c threads.c tiling.c worker.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 
-target_sources(weave_objects PRIVATE routines/blas.c routines/matmul.c routines/matmul_plan.c)
+target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_plan.c)
 
 target_sources(weave_objects PRIVATE routines/callback.c)
 set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)

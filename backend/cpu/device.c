@@ -85,8 +85,8 @@ wvi_device *wvi_cpu_open(void) {
                                       .routines[WVI_MATMUL] = wvi_cpu_matmul,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
-  device.memory_bytes = wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(),
-                                wvi_control_group_memory("/proc/self/cgroup", "/sys/fs/cgroup"));
+  device.memory_bytes =
+      wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(), wvi_control_group_memory(WVI_OWN_PROCESS));
   (void)wvi_cpu_loops_in_use();
   return &device;
 }

@@ -1,101 +1,223 @@
+/* A job has a share for each thread. The caller offers share w to worker w, does share 0, and then takes back
+ * and does every share that its worker has not begun. So it never waits for a thread that is asleep or has no
+ * core, and where cores are free each share goes to the same thread every time, with its data in that cache.
+ */
 #include "backend/cpu/threads.h"
 
+#include <link.h>
 #include <pthread.h>
-#include <pthreadpool.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "backend/activity.h"
+#include "backend/cpu/cores.h"
+#include "backend/float_environment.h"
 
 #define MAX_THREADS 1024
 
-static size_t thread_count;
-static uint32_t pool_flags;
-static atomic_flag pool_taken = ATOMIC_FLAG_INIT;
-static pthreadpool_t pool; /* made on first use, by whoever holds pool_taken */
+/* The usual 8 MiB for each of many cores would use up a limit on the address space. */
+#define STACK_BYTES ((size_t)512 << 10)
 
-/* A child has the pool's memory but not its threads, so it can neither use nor destroy it. */
-static void abandon_pool(void) {
-  static pthreadpool_t volatile abandoned __attribute__((unused)); /* a leak checker still finds it */
-  if (pool) abandoned = pool;
-  pool = NULL;
-  atomic_flag_clear(&pool_taken);
+/* Waking a thread takes tens of microseconds, so a waiting one spins first: for about that long, and for a
+ * part of the time that it has just spent working. */
+#define LEAST_SPIN_NS 50000
+#define MOST_SPIN_NS 1000000
+#define WORK_PER_SPIN 4
+#define PAUSES_PER_YIELD 64
+
+enum { CLEAR, RAISED, WAITER_ASLEEP };
+
+/* A flag that one thread waits for. */
+typedef struct {
+  atomic_int state;
+  sem_t wake;
+} event;
+
+typedef struct {
+  _Alignas(64) event offered;
+  event finished;
+  bool taken_back; /* only the caller uses this */
+} worker;
+
+/* Whoever holds `taken` writes the rest. A worker reads the job only while it has a share of it. */
+static struct {
+  void (*work)(void *context, size_t worker);
+  void *context;
+  _Alignas(64) atomic_bool taken;
+  size_t threads; /* with the caller, who is number 0; none before the first job */
+  worker workers[MAX_THREADS];
+} pool;
+
+static _Atomic size_t thread_count; /* 0 until it is asked for */
+static size_t thread_local_bytes;
+
+/* A child has the pool's memory but not its threads, and may be given other cores. */
+static void forget_threads(void) {
+  pool.threads = 0;
+  pool.taken = false;
+  thread_count = 0;
 }
 
-__attribute__((constructor(WVI_FORK_INNER_LOCK))) static void guard_fork(void) {
-  (void)pthread_atfork(NULL, NULL, abandon_pool);
+/* glibc takes the thread-local variables of the whole program out of each thread's stack. */
+static int count_thread_locals(struct dl_phdr_info *object, size_t size, void *unused) {
+  (void)size, (void)unused;
+  for (int i = 0; i < object->dlpi_phnum; i++)
+    if (object->dlpi_phdr[i].p_type == PT_TLS) thread_local_bytes += object->dlpi_phdr[i].p_memsz;
+  return 0;
 }
 
-static long allowed_cores(void) {
-  cpu_set_t set;
-  const long count =
-      sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : sysconf(_SC_NPROCESSORS_ONLN);
-  return count < 1 ? 1 : count > MAX_THREADS ? MAX_THREADS : count;
+__attribute__((constructor(WVI_FORK_INNER_LOCK))) static void prepare(void) {
+  (void)pthread_atfork(NULL, NULL, forget_threads);
+  (void)dl_iterate_phdr(count_thread_locals, NULL);
 }
 
-static void configure(void) {
+static size_t threads_wanted(void) {
   const char *text = getenv("WEAVE_NUM_THREADS");
   char *end = NULL;
-  const long cores = allowed_cores(), wanted = text ? strtol(text, &end, 10) : 0;
-  const long count = wanted >= 1 && wanted <= MAX_THREADS && *end == '\0' ? wanted : cores;
-  /* Idle workers spin for a while, unless that would keep others off the cores. */
-  pool_flags = count > cores ? PTHREADPOOL_FLAG_YIELD_WORKERS : 0;
-  thread_count = (size_t)count;
+  const long wanted = text ? strtol(text, &end, 10) : 0;
+  if (wanted >= 1 && wanted <= MAX_THREADS && *end == '\0') return (size_t)wanted;
+  const size_t cores = wvi_core_count();
+  return cores < MAX_THREADS ? cores : MAX_THREADS;
 }
 
 size_t wvi_thread_count(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, configure);
+  size_t unknown = 0;
+  if (!thread_count) atomic_compare_exchange_strong(&thread_count, &unknown, threads_wanted());
   return thread_count;
 }
 
-static void *wait_for_lock(void *lock) {
-  pthread_mutex_lock(lock);
-  pthread_mutex_unlock(lock);
+static int64_t now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void pause_briefly(void) {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("isb");
+#endif
+}
+
+static void create_event(event *e) {
+  e->state = CLEAR;
+  sem_init(&e->wake, 0, 0);
+}
+
+static void raise_event(event *e) {
+  if (atomic_exchange(&e->state, RAISED) == WAITER_ASLEEP) sem_post(&e->wake);
+}
+
+/* Clears the flag if it is raised. Of two threads that try, one gets it. */
+static bool take_event(event *e) {
+  int raised = RAISED;
+  return e->state == RAISED && atomic_compare_exchange_strong(&e->state, &raised, CLEAR);
+}
+
+/* Returns at once if the flag is raised. */
+static void sleep_until_raised(event *e) {
+  int clear = CLEAR, cancel_state;
+  if (!atomic_compare_exchange_strong(&e->state, &clear, WAITER_ASLEEP)) return;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  while (sem_wait(&e->wake) != 0) continue; /* a signal's handler ran */
+  pthread_setcancelstate(cancel_state, NULL);
+}
+
+/* Whether the flag could be taken by the deadline. With `yields`, any other thread may have the core first.
+ */
+static bool spin_for(event *e, int64_t deadline, bool yields) {
+  do {
+    for (int i = 0; i < PAUSES_PER_YIELD; i++) {
+      if (take_event(e)) return true;
+      pause_briefly();
+    }
+    if (yields) (void)sched_yield();
+  } while (now_ns() < deadline);
+  return false;
+}
+
+static int64_t capped_spin(int64_t ns) { return ns < MOST_SPIN_NS ? ns : MOST_SPIN_NS; }
+
+static void *serve(void *argument) {
+  worker *self = argument;
+  wvi_float_environment inherited;
+  wvi_use_default_floats(&inherited);
+  (void)pthread_setname_np(pthread_self(), "weave");
+  int64_t earned = 0; /* spinning time, by work since the last sleep */
+  for (int64_t idle_since = now_ns();; idle_since = now_ns()) {
+    if (!spin_for(&self->offered, idle_since + LEAST_SPIN_NS + earned, true)) {
+      earned = 0;
+      sleep_until_raised(&self->offered);
+      continue;
+    }
+    const int64_t began = now_ns(), overdrawn = began - idle_since - LEAST_SPIN_NS;
+    pool.work(pool.context, (size_t)(self - pool.workers));
+    raise_event(&self->finished);
+    if (overdrawn > 0) earned = overdrawn < earned ? earned - overdrawn : 0;
+    earned = capped_spin(earned + (now_ns() - began) / WORK_PER_SPIN);
+  }
   return NULL;
 }
 
-static bool can_run_at_once(size_t wanted) {
-  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_t threads[MAX_THREADS];
-  size_t count = 1;
-  pthread_mutex_lock(&lock);
-  while (count < wanted && pthread_create(&threads[count], NULL, wait_for_lock, &lock) == 0) count++;
-  pthread_mutex_unlock(&lock);
-  for (size_t i = 1; i < count; i++) pthread_join(threads[i], NULL);
-  return count == wanted;
+static bool start_worker(worker *w) {
+  pthread_attr_t attributes;
+  if (pthread_attr_init(&attributes) != 0) return false;
+  (void)pthread_attr_setstacksize(&attributes, STACK_BYTES + thread_local_bytes);
+  (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  create_event(&w->offered);
+  create_event(&w->finished);
+  pthread_t thread;
+  const bool started = pthread_create(&thread, &attributes, serve, w) == 0;
+  pthread_attr_destroy(&attributes);
+  return started;
 }
 
-void *wvi_start_threads(void *(*start)(size_t threads), size_t threads) {
+/* Starts as many as the system grants. They leave the program's signals to its own threads. */
+static void start_workers(void) {
   sigset_t blocked, before;
   sigfillset(&blocked);
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  if (!threads) threads = (size_t)allowed_cores();
-  void *started = can_run_at_once(threads) ? start(threads) : NULL;
+  const size_t wanted = wvi_thread_count();
+  pool.threads = 1;
+  while (pool.threads < wanted && start_worker(&pool.workers[pool.threads])) pool.threads++;
+  thread_count = pool.threads;
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  return started;
 }
 
-static void *create_pool(size_t threads) { return pthreadpool_create(threads); }
-
-/* With one thread, a pool starts none. */
-static pthreadpool_t make_pool(void) {
-  pthreadpool_t made = wvi_start_threads(create_pool, wvi_thread_count());
-  return made ? made : pthreadpool_create(1);
+static void share_out(size_t shares) {
+  const size_t threads = shares < pool.threads ? shares : pool.threads;
+  for (size_t w = 1; w < threads; w++) raise_event(&pool.workers[w].offered);
+  const int64_t began = now_ns();
+  pool.work(pool.context, 0);
+  for (size_t w = threads; w < shares; w++) pool.work(pool.context, w);
+  for (size_t w = threads - 1; w > 0; w--) {
+    pool.workers[w].taken_back = take_event(&pool.workers[w].offered);
+    if (pool.workers[w].taken_back) pool.work(pool.context, w);
+  }
+  /* The caller does not yield: on a busy machine it would lose its core for a whole time slice. */
+  const int64_t done = now_ns(),
+                deadline = done + LEAST_SPIN_NS + capped_spin((done - began) / WORK_PER_SPIN);
+  for (worker *w = pool.workers + 1; w < pool.workers + threads; w++)
+    while (!w->taken_back && !spin_for(&w->finished, deadline, false)) sleep_until_raised(&w->finished);
 }
 
 void wvi_run_workers(void (*work)(void *context, size_t worker), void *context, size_t workers) {
-  if (workers < 2 || atomic_flag_test_and_set_explicit(&pool_taken, memory_order_acquire)) {
+  if (workers < 2 || atomic_exchange_explicit(&pool.taken, true, memory_order_acquire)) {
     for (size_t w = 0; w < workers; w++) work(context, w);
     return;
   }
-  if (!pool) pool = make_pool();
-  pthreadpool_parallelize_1d(pool, work, context, workers, pool_flags); /* with no pool, it loops */
-  atomic_flag_clear_explicit(&pool_taken, memory_order_release);
+  if (!pool.threads) start_workers();
+  pool.work = work;
+  pool.context = context;
+  share_out(workers);
+  atomic_store_explicit(&pool.taken, false, memory_order_release);
 }

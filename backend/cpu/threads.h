@@ -4,16 +4,12 @@
 
 #include <stddef.h>
 
-/* WEAVE_NUM_THREADS if that is a sensible number, else the cores that the process may use. */
+/* WEAVE_NUM_THREADS if that is a sensible number, else wvi_core_count. It drops to what there are if the
+ * system refuses a thread, so read it once for each job. */
 size_t wvi_thread_count(void);
 
-/* Calls work(context, w) once for each w below `workers`, side by side if it can, and waits for all. While
- * one caller has the threads, another does its work alone. */
+/* Calls work(context, w) once for each w below `workers`, and waits for all. The calls run side by side if
+ * threads are free, and else one after another on the caller's, so none may wait for another to begin. */
 void wvi_run_workers(void (*work)(void *context, size_t worker), void *context, size_t workers);
-
-/* Calls a library that starts threads: this many with the caller, or for 0 one for each core. They leave the
- * program's signals to its own threads. Gives NULL without the call if the system refuses so many, as under a
- * container's limit of processes: pthreadpool would wait for ever, and OpenBLAS would end the process. */
-void *wvi_start_threads(void *(*start)(size_t threads), size_t threads);
 
 #endif

@@ -1,7 +1,6 @@
 #include "backend/rocm/parallel.h"
 
 #include <dlfcn.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -22,11 +21,6 @@ typedef struct {
   wv_status status;
   char message[WVI_MESSAGE_SIZE];
 } job_list;
-
-size_t wvi_core_count(void) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-}
 
 bool wvi_called_by_loader(void) {
 #ifdef __GLIBC__

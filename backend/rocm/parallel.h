@@ -4,12 +4,10 @@
 
 #include <pthread.h>
 
+#include "backend/cpu/cores.h"
 #include "backend/error.h"
 
 enum { WVI_MAX_THREADS = 16 };
-
-/* The cores that this thread may run on. */
-size_t wvi_core_count(void);
 
 /* While it runs a library's constructor, the loader holds a lock that another thread would wait for if it
  * loaded anything, as compilers and runtimes do. */

@@ -3,9 +3,9 @@
  * The result has the operands' promoted dtype. Integers wrap, bool gives an "or" of "and"s, complex operands
  * are not conjugated, and float16 and bfloat16 accumulate in float32. A sum over an empty axis is zero.
  *
- * Large floating-point products go to OpenBLAS, rocBLAS or cuBLAS where that is installed, and their last
- * bits are then up to that library. With WEAVE_BLAS=off, the same calls on the same device give the same bits
- * on every run, whatever the number of threads. Products with a vector always do. */
+ * On the CPU the same calls give the same bits on every run, whatever the number of threads. On a GPU, large
+ * floating-point products go to rocBLAS or cuBLAS where that is installed, and their last bits are then up to
+ * that library. With WEAVE_BLAS=off they too are the same on every run. Products with a vector always are. */
 #ifndef WEAVE_LINALG_H
 #define WEAVE_LINALG_H
 

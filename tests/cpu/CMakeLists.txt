@@ -13,10 +13,11 @@ endforeach()
 
 add_executable(test_cpu_products test_products.c)
 target_link_libraries(test_cpu_products PRIVATE test_core_checks)
-add_test(NAME cpu.products COMMAND test_cpu_products)
-add_test(NAME cpu.products.no_blas COMMAND test_cpu_products)
-set_tests_properties(cpu.products PROPERTIES ENVIRONMENT WEAVE_NUM_THREADS=3)
-set_tests_properties(cpu.products.no_blas PROPERTIES ENVIRONMENT WEAVE_BLAS=off)
+foreach(isa baseline avx2 avx512)
+  add_test(NAME cpu.products.${isa} COMMAND test_cpu_products)
+  set_tests_properties(cpu.products.${isa} PROPERTIES SKIP_RETURN_CODE 77
+                       ENVIRONMENT "WEAVE_CPU_ISA=${isa};WEAVE_NUM_THREADS=3")
+endforeach()
 
 add_executable(test_cpu_scatter_threads test_scatter_threads.c)
 target_link_libraries(test_cpu_scatter_threads PRIVATE test_core_checks test_operators)

@@ -1,17 +1,16 @@
-/* Products beside the rest of the process: OpenBLAS's own setting, threads and fork. */
-#include <dlfcn.h>
+/* Products at the edges of their tiles, panels and blocks, and beside threads and fork. */
+#include <complex.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backend/cpu/loops.h"
 #include "backend/cpu/routines/matmul.h"
 #include "tests/core/checks.h"
 
 enum { SIDE = 200, THREADS = 4 };
-
-static void *openblas(int mode) { return dlopen("libopenblas.so.0", RTLD_LAZY | mode); }
 
 /* Whether a product with the identity gives the other operand back. */
 static bool multiplies(int64_t rows) {
@@ -23,17 +22,72 @@ static bool multiplies(int64_t rows) {
   return wv_scope_close(own) == WV_OK && status == WV_OK && same == 1;
 }
 
-static void only_a_large_product_loads_the_library(void **state) {
-  assert_true(multiplies(1) && multiplies(20));
-  assert_null(openblas(RTLD_NOLOAD));
-  assert_true(multiplies(SIDE));
-  const bool loaded = openblas(RTLD_NOLOAD);
-  if (getenv("WEAVE_BLAS"))
-    assert_false(loaded);
-  else if (!loaded && !openblas(0))
-    skip();
-  else
-    assert_true(loaded);
+/* Random values of -1, 0 and 1, whose sums are exact. */
+static double complex *random_units(int64_t count, bool imaginary) {
+  static uint32_t state = 1;
+  double complex *units = malloc((size_t)count * sizeof *units);
+  for (int64_t i = 0; i < count; i++) {
+    state = state * 1664525 + 1013904223;
+    units[i] = CMPLX((int)((state >> 8) % 3) - 1, imaginary ? (int)((state >> 20) % 3) - 1 : 0);
+  }
+  return units;
+}
+
+typedef enum { DENSE_ROWS, DENSE_COLUMNS, BACKWARDS, LAYOUT_COUNT } layout;
+
+static wv_array *laid_out(wv_scope *own, const double complex *values, wv_dims shape, wv_dtype dtype,
+                          layout how) {
+  wv_array *a = wv_from_host(own, values, shape, WV_COMPLEX128);
+  if (dtype != WV_COMPLEX64 && dtype != WV_COMPLEX128) a = wv_real(own, a);
+  for (int side = 0; side < 2; side++) {
+    if (how == DENSE_COLUMNS) a = wv_transpose(own, a, WV_DIMS(1, 0));
+    if (how == BACKWARDS) a = wv_flip(own, a, WV_ALL_AXES);
+    if (side == 0) a = wv_contiguous(own, wv_astype(own, a, dtype));
+    assert_ok(wv_eval(&a, 1));
+  }
+  return a;
+}
+
+/* Each row of the result is weighed, and so is checked in time that is only quadratic: (a b) w = a (b w). */
+static void check_product(wv_dtype dtype, int64_t m, int64_t k, int64_t n, unsigned layouts) {
+  const bool imaginary = dtype == WV_COMPLEX64 || dtype == WV_COMPLEX128;
+  double complex *a = random_units(m * k, imaginary), *b = random_units(k * n, imaginary);
+  double complex *c = malloc((size_t)(m * n) * sizeof *c), *weighed_b = calloc((size_t)k, sizeof *c);
+  wv_scope *own = wv_scope_open("cpu");
+  wv_array *product =
+      wv_matmul(own, laid_out(own, a, WV_DIMS(m, k), dtype, layouts % LAYOUT_COUNT),
+                laid_out(own, b, WV_DIMS(k, n), dtype, layouts / LAYOUT_COUNT % LAYOUT_COUNT));
+  assert_ok(wv_read(product, c, (size_t)(m * n), WV_COMPLEX128));
+  assert_ok(wv_scope_close(own));
+  for (int64_t i = 0; i < k * n; i++) weighed_b[i / n] += b[i] * (double)(1 + i % n);
+  for (int64_t i = 0; i < m; i++) {
+    double complex difference = 0;
+    for (int64_t j = 0; j < n; j++) difference += c[i * n + j] * (double)(1 + j);
+    for (int64_t j = 0; j < k; j++) difference -= a[i * k + j] * weighed_b[j];
+    if (difference != 0)
+      fail_msg("%s (%d,%d) @ (%d,%d), layouts %u: row %d", wv_dtype_name(dtype), (int)m, (int)k, (int)k,
+               (int)n, layouts, (int)i);
+  }
+  free(a), free(b), free(c), free(weighed_b);
+}
+
+static const wv_dtype types[] = {WV_FLOAT32,    WV_FLOAT64, WV_FLOAT16, WV_COMPLEX64,
+                                 WV_COMPLEX128, WV_INT16,   WV_INT64};
+
+static void the_edges_of_tiles_and_panels(void **state) {
+  unsigned layouts = 0;
+  for (size_t t = 0; t < COUNT_OF(types); t++)
+    for (int64_t n = 2; n <= 131; n++)
+      for (int64_t m = 5 + n % 3; m <= 17; m += 3)
+        check_product(types[t], m, 1 + (m + n) % 19, n, layouts++ % 10);
+}
+
+static void the_edges_of_blocks_and_strips(void **state) {
+  static const int64_t sizes[][3] = {{103, 531, 577}, {1033, 70, 201}, {8, 1100, 1091}, {98, 2100, 37}};
+  for (size_t t = 0; t < COUNT_OF(types); t++)
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+      for (unsigned layouts = (i + t) % 2; layouts < LAYOUT_COUNT * LAYOUT_COUNT; layouts += 2)
+        check_product(types[t], sizes[i][0], sizes[i][1], sizes[i][2], layouts);
 }
 
 static void *multiply_often(void *all_right) {
@@ -41,11 +95,7 @@ static void *multiply_often(void *all_right) {
   return NULL;
 }
 
-static void threads_multiply_at_once_and_leave_its_setting(void **state) {
-  void *library = openblas(RTLD_NOLOAD);
-  if (library) ((void (*)(int))dlsym(library, "openblas_set_num_threads"))(3);
-  int (*get_threads)(void) = library ? (int (*)(void))dlsym(library, "openblas_get_num_threads") : NULL;
-  const int before = get_threads ? get_threads() : 0;
+static void threads_multiply_at_once(void **state) {
   pthread_t threads[THREADS];
   bool right[THREADS];
   for (int i = 0; i < THREADS; i++) {
@@ -54,7 +104,6 @@ static void threads_multiply_at_once_and_leave_its_setting(void **state) {
   }
   for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
   for (int i = 0; i < THREADS; i++) assert_true(right[i]);
-  if (get_threads) assert_int_equal(get_threads(), before);
 }
 
 static void a_child_and_its_parent_go_on(void **state) {
@@ -82,38 +131,21 @@ static void threads_do_not_change_how_sums_are_cut(void **state) {
                            .dtype = WV_FLOAT32,
                            .a = {.dtype = WV_FLOAT32, .row = k, .column = 1},
                            .b = {.dtype = WV_FLOAT32, .row = i % 2 ? 1 : n, .column = i % 2 ? k : 1}};
-    const wvi_product_plan alone = wvi_plan_product(&p, false, 1);
+    const wvi_product_plan alone = wvi_plan_product(&p, 1);
     for (size_t threads = 2; threads <= 64; threads++) {
-      const wvi_product_plan shared = wvi_plan_product(&p, false, threads);
+      const wvi_product_plan shared = wvi_plan_product(&p, threads);
       assert_true(shared.form == alone.form && shared.depth == alone.depth &&
                   shared.part_depth == alone.part_depth);
     }
   }
 }
 
-static void the_library_is_given_no_size_beyond_32_bits(void **state) {
-  const int64_t huge = INT64_C(1) << 33;
-  wvi_product p = {.m = huge,
-                   .n = 64,
-                   .k = huge,
-                   .batches = 1,
-                   .dtype = WV_FLOAT32,
-                   .a = {.dtype = WV_FLOAT32, .row = huge, .column = 1},
-                   .b = {.dtype = WV_FLOAT32, .row = 64, .column = 1}};
-  wvi_product_plan plan = wvi_plan_product(&p, true, 1);
-  assert_true(plan.copies_a && !plan.copies_b && plan.rows <= INT32_MAX && plan.depth <= INT32_MAX);
-  p.a.row = p.k = 64;
-  plan = wvi_plan_product(&p, true, 1);
-  assert_true(!plan.copies_a && plan.rows <= INT32_MAX);
-  p.m = 64, p.b.row = p.n = huge;
-  assert_false(wvi_product_suits_blas(&p));
-}
-
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(only_a_large_product_loads_the_library),
-                                     cmocka_unit_test(threads_multiply_at_once_and_leave_its_setting),
-                                     cmocka_unit_test(a_child_and_its_parent_go_on),
-                                     cmocka_unit_test(threads_do_not_change_how_sums_are_cut),
-                                     cmocka_unit_test(the_library_is_given_no_size_beyond_32_bits)};
+  const char *wanted = getenv("WEAVE_CPU_ISA");
+  if (wanted && strcmp(wanted, wvi_cpu_loops_in_use()->name) != 0) return 77;
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(the_edges_of_tiles_and_panels), cmocka_unit_test(the_edges_of_blocks_and_strips),
+      cmocka_unit_test(threads_multiply_at_once), cmocka_unit_test(a_child_and_its_parent_go_on),
+      cmocka_unit_test(threads_do_not_change_how_sums_are_cut)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

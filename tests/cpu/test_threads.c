@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backend/cpu/cores.h"
 #include "backend/cpu/threads.h"
 #include "launch.h"
 
@@ -128,15 +129,13 @@ static void check_setting(const char *threads, const char *isa, const char *outc
 }
 
 static bool settings_gave(const char *outcome) {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0 || !hash_of_run(inexact_sums(2, 200001, false), 5))
-    return false;
+  if (!hash_of_run(inexact_sums(2, 200001, false), 5)) return false;
   const bool baseline = strcmp(wvi_cpu_loops_in_use()->name, "baseline") == 0;
   if (strcmp(outcome, "three on the baseline") == 0) return wvi_thread_count() == 3 && baseline;
 #ifdef __x86_64__
   if (baseline && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return false;
 #endif
-  return wvi_thread_count() == (size_t)CPU_COUNT(&cores);
+  return wvi_thread_count() == wvi_core_count();
 }
 
 static void bad_settings_give_the_defaults(void **state) {

@@ -18,9 +18,10 @@ foreach(name process size threads)
   add_reliability_program(${name})
   add_on_both_devices(${name} test_reliability_${name})
 endforeach()
-if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
-  target_link_options(test_reliability_threads PRIVATE LINKER:--wrap=pthreadpool_parallelize_1d)
-endif()
+
+add_reliability_program(guest)
+target_link_options(test_reliability_guest PRIVATE LINKER:--wrap=wvi_control_group_cores)
+add_test(NAME reliability.guest COMMAND test_reliability_guest)
 
 add_executable(test_reliability_loading test_loading.c ../simulator/child.c)
 target_include_directories(test_reliability_loading PRIVATE ${PROJECT_SOURCE_DIR})

@@ -121,7 +121,7 @@ static wv_array *products(workbench *w) {
   return wv_einsum(w->s, "ij,kj,kl->il", WV_ARRAYS(w->x, w->state, w->x));
 }
 
-/* Large enough for OpenBLAS, and so only on the CPU. The sums are exact. */
+/* Large enough for several threads, and so only on the CPU. The sums are exact. */
 static wv_array *large_product(workbench *w) {
   wv_scope *s = w->s;
   succeeds(w, wv_scope_use(s, "cpu"));

@@ -155,10 +155,6 @@ int main(int argc, char **argv) {
       only = argv[i];
   }
   if (argc < 3 || t.step < 1) return fputs(usage, stderr), 2;
-#ifdef INTERPOSE
-  setenv("WEAVE_BLAS", "off",
-         1); /* OpenBLAS and its Fortran runtime end a process that has no memory for them */
-#endif
   t.device = argv[1];
   t.hip = strcmp(argv[2], "hip") == 0;
   t.expected = mmap(NULL, sizeof(values), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -148,7 +148,7 @@ static void with_no_thread_to_be_had_the_caller_computes(void) {
   assert_int_equal(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, limit.rlim_max}), 0);
   s = wv_scope_open("cpu");
   assert_values(wv_sum(s, wv_arange(s, 0, 0x1p22, 1, WV_INT64), WV_ALL_AXES, false), 0x1p21 * (0x1p22 - 1));
-  wv_array *ones = wv_ones(s, WV_DIMS(256, 256), WV_FLOAT32); /* enough for OpenBLAS */
+  wv_array *ones = wv_ones(s, WV_DIMS(256, 256), WV_FLOAT32);
   assert_values(wv_min(s, wv_matmul(s, ones, ones), WV_ALL_AXES, false), 256);
   assert_int_equal(setrlimit(RLIMIT_NPROC, &limit), 0);
 }

@@ -5,10 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "backend/cpu/control_group.h"
 #include "isolated.h"
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
@@ -45,24 +43,6 @@ static void limits_are_set_read_and_kept(void **state) {
   assert_fails(wv_set_memory_limit(NULL, -1), WV_ERR_ARGUMENT, "set_memory_limit: -1 bytes is negative");
   assert_fails(wv_set_cache_limit("tpu", 0), WV_ERR_DEVICE, "no device *");
   assert_fails(wv_trim_cache("tpu"), WV_ERR_DEVICE, "no device *");
-}
-
-static void put_text(const char *path, const char *text) {
-  FILE *file = fopen(path, "w");
-  assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
-static void the_least_limit_of_the_control_groups_counts(void **state) {
-  static const char *const folders[] = {"groups", "groups/a", "groups/a/b", "groups/memory"};
-  for (size_t i = 0; i < COUNT_OF(folders); i++) (void)mkdir(folders[i], S_IRWXU);
-  put_text("groups/a/memory.max", "5000\n");
-  put_text("groups/a/b/memory.max", "max\n");
-  put_text("groups/memory/memory.limit_in_bytes", "7000\n");
-  put_text("groups/own", "0::/a/b\n");
-  assert_int_equal(wvi_control_group_memory("groups/own", "groups"), 5000);
-  put_text("groups/own", "5:pids:/a\n4:memory:/not/visible\n0::/\n");
-  assert_int_equal(wvi_control_group_memory("groups/own", "groups"), 7000);
-  assert_int_equal(wvi_control_group_memory("groups/none", "groups"), SIZE_MAX);
 }
 
 typedef struct {
@@ -180,11 +160,9 @@ static void ten_thousand_shapes_leave_memory_and_kernels_bounded(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {DEVICE_TEST(limits_are_set_read_and_kept),
-                                     cmocka_unit_test(the_least_limit_of_the_control_groups_counts),
-                                     DEVICE_TEST(a_million_ops_differentiate_on_a_small_stack),
-                                     DEVICE_TEST(forty_levels_of_diamonds),
-                                     DEVICE_TEST(a_thousand_sums_of_neighbours),
-                                     DEVICE_TEST(ten_thousand_shapes_leave_memory_and_kernels_bounded)};
+  const struct CMUnitTest tests[] = {
+      DEVICE_TEST(limits_are_set_read_and_kept), DEVICE_TEST(a_million_ops_differentiate_on_a_small_stack),
+      DEVICE_TEST(forty_levels_of_diamonds), DEVICE_TEST(a_thousand_sums_of_neighbours),
+      DEVICE_TEST(ten_thousand_shapes_leave_memory_and_kernels_bounded)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

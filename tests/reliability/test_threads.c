@@ -28,32 +28,6 @@ static values seen[THREADS][MOST_PROGRAMS];
 const char *__tsan_default_suppressions(void) {
   return "called_from_lib:libc.so\ncalled_from_lib:ld-linux\n";
 }
-
-/* pthreadpool is not instrumented, so the order that it promises is spelled out around it. */
-typedef struct {
-  void (*work)(void *context, size_t i);
-  void *context;
-} pool_job;
-
-static atomic_int pool_order;
-static pool_job current_job;
-
-static void work_in_order(void *unused, size_t i) {
-  (void)atomic_load(&pool_order);
-  current_job.work(current_job.context, i);
-  pool_order++;
-}
-
-void __real_pthreadpool_parallelize_1d(void *pool, void (*work)(void *, size_t), void *context, size_t count,
-                                       uint32_t flags);
-
-void __wrap_pthreadpool_parallelize_1d(void *pool, void (*work)(void *, size_t), void *context, size_t count,
-                                       uint32_t flags) {
-  current_job = (pool_job){work, context};
-  pool_order++;
-  __real_pthreadpool_parallelize_1d(pool, work_in_order, NULL, count, flags);
-  (void)atomic_load(&pool_order);
-}
 #endif
 
 /* Evaluates in one of several ways: the array itself, or a reader that this thread's scope owns. */

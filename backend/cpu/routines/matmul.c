@@ -5,7 +5,6 @@
 
 #include "backend/buffer.h"
 #include "backend/cpu/loops.h"
-#include "backend/cpu/routines/blas.h"
 #include "backend/cpu/threads.h"
 
 /* Casts go through a piece of this size. They work in whole vectors, of up to CAST_LANES elements. */
@@ -22,6 +21,11 @@ typedef struct {
   /* Each worker has room for a copy of a block of a, one of b and one of the result. */
   char *room;
   size_t a_bytes, b_bytes, c_bytes;
+  /* For a packed b: the loops of its real dtype, whose elements the step counts, and the part of its room in
+   * which a piece waits to be packed. */
+  const wvi_product_loops *tiles;
+  ptrdiff_t panel_step;
+  size_t staging_offset;
 } job;
 
 static ptrdiff_t size_of(wv_dtype dtype) { return wvi_dtypes[dtype].size; }
@@ -68,6 +72,11 @@ static void convert(const job *j, wvi_grid room, wvi_grid array, wv_dtype dtype,
 
 static wvi_block turned(wvi_block block) { return (wvi_block){block.data, block.column, block.row}; }
 
+static wvi_grid grid_of(wvi_block block, wv_dtype dtype) {
+  return (wvi_grid){
+      .data = (char *)block.data, .lane = block.column * size_of(dtype), .line = block.row * size_of(dtype)};
+}
+
 /* A copy with dense rows, `spacing` pitches apart. */
 static wvi_block copy_rows(const job *j, wvi_block from, wv_dtype dtype, size_t rows, size_t columns,
                            ptrdiff_t spacing, char *room) {
@@ -75,65 +84,118 @@ static wvi_block copy_rows(const job *j, wvi_block from, wv_dtype dtype, size_t 
   /* Whatever lay in the spare lanes could be subnormal, which is slow. */
   for (ptrdiff_t y = 0; y < (ptrdiff_t)rows && columns % CAST_LANES; y++)
     memset(room + (y * pitch + (ptrdiff_t)columns) * size, 0, 64);
-  convert(j, (wvi_grid){.data = room, .lane = size, .line = pitch * size},
-          (wvi_grid){.data = (char *)from.data,
-                     .lane = from.column * size_of(dtype),
-                     .line = from.row * size_of(dtype)},
-          dtype, columns, rows, false);
+  convert(j, (wvi_grid){.data = room, .lane = size, .line = pitch * size}, grid_of(from, dtype), dtype,
+          columns, rows, false);
   return (wvi_block){room, pitch, 1};
 }
 
-/* Whether a copy has dense columns. Where the loop takes either, it keeps the order of the original. */
+/* Whether a copy has dense columns. */
 static bool copies_by_columns(const job *j, const wvi_matrices *of) {
-  const wvi_product_form form = j->plan.form;
-  const bool is_a = of == &j->p->a;
-  if (form == WVI_BY_BLAS || (form == WVI_BY_TILES && is_a && !wvi_is_complex(j->plan.working)))
-    return llabs(of->row) < llabs(of->column);
-  return form == WVI_BY_DOTS && !is_a;
+  return of == &j->p->a ? j->plan.a_by_columns : j->plan.form == WVI_BY_DOTS;
 }
 
-/* A complex b has a row that is i times each of its own, which makes the product a real one. */
-static ptrdiff_t spacing_of(const job *j, const wvi_matrices *of) {
-  return of == &j->p->b && j->plan.form == WVI_BY_TILES && wvi_is_complex(j->plan.working) ? 2 : 1;
+static size_t room_for(const job *j, bool by_columns, size_t rows, size_t columns) {
+  const ptrdiff_t pitch = pitch_for(by_columns ? rows : columns, j->plan.working);
+  return (by_columns ? columns : rows) * (size_t)(pitch * size_of(j->plan.working));
 }
 
-static size_t room_for(const job *j, const wvi_matrices *of, size_t rows, size_t columns) {
-  const bool turns = copies_by_columns(j, of);
-  const ptrdiff_t pitch = spacing_of(j, of) * pitch_for(turns ? rows : columns, j->plan.working);
-  return (turns ? columns : rows) * (size_t)(pitch * size_of(j->plan.working));
+static wvi_block block_at(wvi_block block, wv_dtype dtype, size_t row, size_t column) {
+  block.data += ((ptrdiff_t)row * block.row + (ptrdiff_t)column * block.column) * size_of(dtype);
+  return block;
 }
 
 /* A block of a matrix, copied if there is room for that. */
-static wvi_block fetch(const job *j, const wvi_matrices *of, const char *matrix, size_t row, size_t column,
-                       size_t rows, size_t columns, char *room) {
-  const wvi_block block = {matrix + ((ptrdiff_t)row * of->row + (ptrdiff_t)column * of->column) *
-                                        size_of(of->dtype),
-                           of->row, of->column};
+static wvi_block fetch(const job *j, const wvi_matrices *of, wvi_block block, size_t rows, size_t columns,
+                       char *room) {
   if (!room) return block;
   if (copies_by_columns(j, of)) return turned(copy_rows(j, turned(block), of->dtype, columns, rows, 1, room));
-  return copy_rows(j, block, of->dtype, rows, columns, spacing_of(j, of), room);
+  return copy_rows(j, block, of->dtype, rows, columns, 1, room);
 }
 
-static void multiply_complex(const job *j, wvi_block_product p) {
-  const wvi_product_loops *loops = &j->loops->products[wvi_dtypes[j->plan.working].real];
-  const ptrdiff_t pitch = p.b.row * size_of(j->plan.working);
-  for (ptrdiff_t k = 0; k < (ptrdiff_t)p.k; k++) {
-    char *row = (char *)p.b.data + k * pitch;
-    loops->times_i(row + pitch / 2, row, wvi_align_up(p.n, 64 / wvi_dtypes[j->plan.working].size));
+/* A complex product is made as a real one. Each number is two columns, and after each row of b comes a row
+ * that is i times it. */
+static size_t reals_in(const job *j) { return wvi_is_complex(j->plan.working) ? 2 : 1; }
+
+/* The rows and columns of b that are converted at a time on the way to its panels: a few of its dense lines.
+ */
+static void staged_size(const job *j, size_t *rows, size_t *columns) {
+  const bool by_columns = llabs(j->p->b.row) < llabs(j->p->b.column);
+  *rows = by_columns ? j->plan.depth : PIECE_LINES;
+  *columns = by_columns ? wvi_min(CAST_LANES, j->plan.strip) : j->plan.strip;
+}
+
+static wvi_block stage(const job *j, wvi_block from, size_t rows, size_t columns, char *room) {
+  const size_t reals = reals_in(j), size = wvi_dtypes[j->plan.working].size;
+  const wvi_block copy = copy_rows(j, from, j->p->b.dtype, rows, columns, (ptrdiff_t)reals, room);
+  const size_t pitch = (size_t)copy.row * size;
+  for (size_t k = 0; reals == 2 && k < rows; k++)
+    j->tiles->times_i(room + k * pitch + pitch / 2, room + k * pitch, wvi_align_up(columns, 64 / size));
+  return copy;
+}
+
+static wvi_block pack(const job *j, wvi_block from, size_t rows, size_t columns, char *room) {
+  const wv_dtype dtype = j->p->b.dtype;
+  const size_t reals = reals_in(j), width = j->tiles->panel_width;
+  const size_t size = wvi_dtypes[j->plan.working].size / reals;
+  const wvi_block packed = {room, (ptrdiff_t)width, 1};
+  const bool as_it_is = dtype == j->plan.working && reals == 1;
+  if (as_it_is && from.column == 1) {
+    j->tiles->pack(room, j->panel_step, from, rows, columns);
+    return packed;
   }
-  p.n *= 2, p.k *= 2, p.a.row *= 2, p.c_row *= 2;
-  loops->tiles(&p);
+  if (as_it_is && from.row == 1) {
+    for (size_t x = 0; x < columns; x += width, room += (size_t)j->panel_step * size) {
+      if (columns - x < width) memset(room, 0, rows * width * size);
+      move(j, dtype, grid_of((wvi_block){room, packed.row, 1}, dtype),
+           grid_of(block_at(from, dtype, 0, x), dtype), wvi_min(width, columns - x), rows);
+    }
+    return packed;
+  }
+  size_t most_rows, most_columns;
+  staged_size(j, &most_rows, &most_columns);
+  for (size_t k = 0; k < rows; k += most_rows)
+    for (size_t x = 0; x < columns; x += most_columns) {
+      const size_t height = wvi_min(most_rows, rows - k), length = wvi_min(most_columns, columns - x);
+      const wvi_block piece = block_at(from, dtype, k, x);
+      if (from.column == 1 && k + height < rows)
+        for (size_t y = height; y < 2 * height; y++)
+          wvi_prefetch((uintptr_t)piece.data + y * (uintptr_t)(from.row * size_of(dtype)),
+                       length * wvi_dtypes[dtype].size);
+      char *to = room + (x * reals / width * (size_t)j->panel_step + k * reals * width) * size;
+      j->tiles->pack(to, j->panel_step, stage(j, piece, height, length, room + j->staging_offset),
+                     height * reals, length * reals);
+    }
+  return packed;
 }
 
-static void multiply(const job *j, const wvi_block_product *p) {
+/* The gap after each panel keeps them out of each other's cache sets. */
+static void make_room_to_pack(job *j) {
+  const wv_dtype working = j->plan.working;
+  const size_t reals = reals_in(j), size = wvi_dtypes[working].size / reals;
+  j->tiles = &j->loops->products[reals == 2 ? wvi_dtypes[working].real : working];
+  const size_t width = j->tiles->panel_width,
+               panel_bytes = wvi_align_up(j->plan.depth * reals * width * size, 64) + 64;
+  size_t rows, columns;
+  staged_size(j, &rows, &columns);
+  j->panel_step = (ptrdiff_t)(panel_bytes / size);
+  j->staging_offset = wvi_divide_up(j->plan.strip * reals, width) * panel_bytes;
+  j->b_bytes = j->staging_offset + room_for(j, false, rows * reals, columns);
+}
+
+/* Multiplies a block of a by one of b, which is still in its array. */
+static void multiply(const job *j, wvi_block_product p, char *b_room) {
   const wvi_product_plan *plan = &j->plan;
+  if (j->panel_step) {
+    const size_t reals = reals_in(j);
+    p.b = pack(j, p.b, p.k, p.n, b_room);
+    p.panel_step = j->panel_step;
+    p.n *= reals, p.k *= reals, p.a.row *= (ptrdiff_t)reals, p.c_row *= (ptrdiff_t)reals;
+    j->tiles->tiles(&p);
+    return;
+  }
   const wvi_product_loops *loops = &j->loops->products[plan->copies_b ? plan->working : j->p->b.dtype];
-  if (plan->form == WVI_BY_BLAS)
-    wvi_blas_multiply(plan->working, p);
-  else if (wvi_is_complex(plan->working))
-    multiply_complex(j, *p);
-  else
-    (plan->form == WVI_BY_TILES ? loops->tiles : plan->form == WVI_BY_DOTS ? loops->dots : loops->sums)(p);
+  p.b = fetch(j, &j->p->b, p.b, p.k, p.n, b_room);
+  (plan->form == WVI_BY_TILES ? loops->tiles : plan->form == WVI_BY_DOTS ? loops->dots : loops->sums)(&p);
 }
 
 static void run_task(const job *j, size_t task, size_t worker) {
@@ -144,8 +206,8 @@ static void run_task(const job *j, size_t task, size_t worker) {
   const size_t row = (task /= j->column_blocks) % j->row_blocks * plan->rows;
   const size_t slab = task / j->row_blocks, first = slab / batches * plan->part_depth;
   const size_t end = wvi_min(first + plan->part_depth, (size_t)p->k);
-  const char *a = wvi_matrix_at(p, &p->a, (int64_t)(slab % batches));
-  const char *b = wvi_matrix_at(p, &p->b, (int64_t)(slab % batches));
+  const wvi_block a = {wvi_matrix_at(p, &p->a, (int64_t)(slab % batches)), p->a.row, p->a.column};
+  const wvi_block b = {wvi_matrix_at(p, &p->b, (int64_t)(slab % batches)), p->b.row, p->b.column};
   char *out = j->out + ((slab * m + row) * n + column) * wvi_dtypes[j->out_dtype].size;
   const size_t own = worker * (j->a_bytes + j->b_bytes + j->c_bytes);
 
@@ -155,9 +217,15 @@ static void run_task(const job *j, size_t task, size_t worker) {
                              .n = wvi_min(plan->columns, n - column)};
   for (size_t k = first; k < end; k += plan->depth, block.adds = true) {
     block.k = wvi_min(plan->depth, end - k);
-    block.a = fetch(j, &p->a, a, row, k, block.m, block.k, j->a_bytes ? j->room + own : NULL);
-    block.b = fetch(j, &p->b, b, k, column, block.k, block.n, j->b_bytes ? j->room + own + j->a_bytes : NULL);
-    multiply(j, &block);
+    block.a =
+        fetch(j, &p->a, block_at(a, p->a.dtype, row, k), block.m, block.k, j->a_bytes ? j->room + own : NULL);
+    for (size_t x = 0; x < block.n; x += plan->strip) {
+      wvi_block_product strip = block;
+      strip.n = wvi_min(plan->strip, block.n - x);
+      strip.b = block_at(b, p->b.dtype, k, column + x);
+      strip.c += x * wvi_dtypes[plan->working].size;
+      multiply(j, strip, j->b_bytes ? j->room + own + j->a_bytes : NULL);
+    }
   }
   if (!j->c_bytes) return;
   const ptrdiff_t wide = size_of(plan->working), narrow = size_of(j->out_dtype);
@@ -174,7 +242,7 @@ static void work(void *context, size_t worker) {
   for (size_t task = first; task < first + share + (worker < extra); task++) run_task(j, task, worker);
 }
 
-static wv_status run_product(wvi_device *device, const wvi_product *p, bool blas, size_t threads);
+static wv_status run_product(wvi_device *device, const wvi_product *p, size_t threads);
 
 /* Adding up the parts is itself a product, with a row of ones. */
 static wv_status add_parts(wvi_device *device, const job *j) {
@@ -189,11 +257,11 @@ static wv_status add_parts(wvi_device *device, const job *j) {
                            .b = {.data = j->out, .dtype = working, .row = size, .column = 1},
                            .out = j->p->out,
                            .dtype = j->p->dtype};
-  return run_product(device, &sum, false, wvi_min(wvi_product_threads(&sum), j->workers));
+  return run_product(device, &sum, wvi_min(wvi_product_threads(&sum), j->workers));
 }
 
-static wv_status run_product(wvi_device *device, const wvi_product *p, bool blas, size_t threads) {
-  job j = {.p = p, .loops = wvi_cpu_loops_in_use(), .plan = wvi_plan_product(p, blas, threads)};
+static wv_status run_product(wvi_device *device, const wvi_product *p, size_t threads) {
+  job j = {.p = p, .loops = wvi_cpu_loops_in_use(), .plan = wvi_plan_product(p, threads)};
   const wvi_product_plan *plan = &j.plan;
   const size_t size = wvi_dtypes[plan->working].size;
   const bool parted = plan->parts > 1;
@@ -202,8 +270,11 @@ static wv_status run_product(wvi_device *device, const wvi_product *p, bool blas
   j.tasks = plan->parts * (size_t)p->batches * j.row_blocks * j.column_blocks;
   j.workers = wvi_min(threads, j.tasks);
   j.out_dtype = parted ? plan->working : p->dtype;
-  if (plan->copies_a) j.a_bytes = room_for(&j, &p->a, plan->rows, plan->depth);
-  if (plan->copies_b) j.b_bytes = room_for(&j, &p->b, plan->depth, plan->columns);
+  if (plan->copies_a) j.a_bytes = room_for(&j, plan->a_by_columns, plan->rows, plan->depth);
+  if (plan->packs_b)
+    make_room_to_pack(&j);
+  else if (plan->copies_b)
+    j.b_bytes = room_for(&j, copies_by_columns(&j, &p->b), plan->depth, plan->strip);
   if (j.out_dtype != plan->working)
     j.c_bytes = plan->rows * (size_t)pitch_for(plan->columns, plan->working) * size;
 
@@ -222,9 +293,5 @@ static wv_status run_product(wvi_device *device, const wvi_product *p, bool blas
 wv_status wvi_cpu_matmul(wvi_device *device, const wvi_job *call) {
   wvi_product p;
   wvi_product_of(call, &p);
-  const size_t threads = wvi_min(wvi_product_threads(&p), wvi_thread_count());
-  const size_t granted = wvi_product_suits_blas(&p) ? wvi_blas_enter(threads) : 0;
-  const wv_status status = run_product(device, &p, granted > 0, granted ? granted : threads);
-  if (granted) wvi_blas_leave(granted);
-  return status;
+  return run_product(device, &p, wvi_min(wvi_product_threads(&p), wvi_thread_count()));
 }

@@ -7,23 +7,24 @@
 
 wvi_routine_function wvi_cpu_matmul;
 
-/* The loops of products.h, or the library. */
-typedef enum { WVI_BY_TILES, WVI_BY_DOTS, WVI_BY_SUMS, WVI_BY_BLAS } wvi_product_form;
+/* The loops of products.h. */
+typedef enum { WVI_BY_TILES, WVI_BY_DOTS, WVI_BY_SUMS } wvi_product_form;
 
 typedef struct {
   wvi_product_form form;
   wv_dtype working;            /* the dtype of the arithmetic */
   size_t rows, columns, depth; /* of a block */
+  size_t strip;                /* the columns of b that are read, or copied, at a time */
   size_t parts, part_depth;    /* of each sum; they are added up afterwards, in order */
   bool copies_a, copies_b;
+  bool packs_b;      /* whether its copy is in panels */
+  bool a_by_columns; /* whether it is the columns of a's copy that are dense */
 } wvi_product_plan;
 
 /* How many threads a product can keep busy, if there are that many. */
 size_t wvi_product_threads(const wvi_product *p);
 
-bool wvi_product_suits_blas(const wvi_product *p);
-
-/* Without the library, the number of threads changes no sum's order. */
-wvi_product_plan wvi_plan_product(const wvi_product *p, bool blas, size_t threads);
+/* The number of threads changes no sum's order. */
+wvi_product_plan wvi_plan_product(const wvi_product *p, size_t threads);
 
 #endif

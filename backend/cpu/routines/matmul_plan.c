@@ -1,14 +1,19 @@
 /* How a product is cut into tasks and blocks. */
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "backend/cpu/loops.h"
-#include "backend/cpu/routines/blas.h"
 #include "backend/cpu/routines/matmul.h"
 
 #define FEW_ROWS 4      /* up to here, reading b takes longer than the arithmetic */
 #define THREAD_WORK 4e5 /* multiplications that repay a thread */
 #define READ_WORK 12    /* an element of b costs at least this many */
 #define MOST_PARTS 16
+#define PACKING_ROWS 96     /* of a, that repay packing a b that has been converted already */
+#define TURNING_COLUMNS 192 /* of b, that repay a transposed copy of a */
+#define PACKED_DEPTH 512    /* real terms of a sum, between two visits to the result */
+#define PACKED_SIDE 1024    /* of a block of the result; a copy of a or of b serves this many */
 
 static wv_dtype working_dtype(const wvi_product *p) {
   if (wvi_is_inexact(p->dtype) || wvi_dtypes[p->dtype].size >= 4) return wvi_dtypes[p->dtype].compute;
@@ -19,12 +24,6 @@ size_t wvi_product_threads(const wvi_product *p) {
   const double work = wvi_product_work(p) * (p->m < READ_WORK ? READ_WORK / (double)p->m : 1);
   /* The second thread costs most, since on a busy machine the caller may have to wait for it. */
   return work < 3 * THREAD_WORK ? 1 : work > THREAD_WORK * 4096 ? 4096 : (size_t)(work / THREAD_WORK);
-}
-
-/* The library copies both operands, which thin and small products do not repay. */
-bool wvi_product_suits_blas(const wvi_product *p) {
-  return wvi_is_inexact(p->dtype) && p->m >= 32 && p->n >= 32 && p->k >= 32 &&
-         (size_t)p->n <= WVI_BLAS_LIMIT && wvi_product_work(p) / (double)p->batches >= 0x1p22;
 }
 
 /* The size, a multiple of `unit`, that cuts a length evenly into pieces of about `most` or less. */
@@ -65,6 +64,7 @@ static void plan_lines(const wvi_product *p, wvi_product_plan *plan) {
     while ((size_t)p->n > pieces * (plan->copies_b ? 512 : line)) pieces *= 2;
     plan->columns = even_piece(p->n, wvi_divide_up((size_t)p->n, pieces), 16);
   }
+  plan->strip = plan->columns;
   cut_sums(p, block_count(p, plan), dots ? 1024 : 32, plan);
 }
 
@@ -76,7 +76,7 @@ static void cut_result(const wvi_product *p, size_t most, size_t threads, wvi_pr
   while (others * down * across < 8 * threads && others * down * across * missing % threads) missing++;
   for (size_t factor = 2; missing > 1; factor++)
     for (; missing % factor == 0; missing /= factor) *(m / down >= n / across ? &down : &across) *= factor;
-  plan->rows = even_piece(p->m, wvi_divide_up(m, down), plan->form == WVI_BY_TILES ? WVI_TILE_ROWS : 8);
+  plan->rows = even_piece(p->m, wvi_divide_up(m, down), WVI_TILE_ROWS);
   plan->columns = even_piece(p->n, wvi_divide_up(n, across), 32);
 }
 
@@ -84,35 +84,48 @@ static size_t squares_of(const wvi_product *p, size_t side) {
   return (size_t)p->batches * wvi_divide_up((size_t)p->m, side) * wvi_divide_up((size_t)p->n, side);
 }
 
+/* Half of a core's second cache. It changes the speed, and no sum's order. */
+static size_t strip_bytes(void) {
+  static _Atomic size_t known;
+  if (!known) {
+    long cache = 0;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    cache = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+    known = cache > 0 ? wvi_min(wvi_max((size_t)cache / 2, 128 << 10), 512 << 10) : 256 << 10;
+  }
+  return known;
+}
+
 static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
   const size_t size = wvi_dtypes[plan->working].size;
   const bool complex = wvi_is_complex(p->dtype);
+  const size_t reals = complex ? 2 : 1;
   /* Far-apart rows of b are read much faster from end to end than a tile's width at a time. */
   const bool near = (double)llabs(p->b.row) * (double)p->k * (double)size <= 0x1p17;
   plan->form = WVI_BY_TILES;
-  plan->copies_a = p->a.dtype != plan->working || (complex && p->a.column != 1);
   plan->copies_b = p->b.dtype != plan->working || complex || p->b.column != 1 || !near ||
                    (size_t)p->n * size % wvi_cpu_loops_in_use()->vector_bytes != 0;
-  plan->depth = 1024 / size;
+  plan->packs_b = plan->copies_b && (complex || p->b.dtype == plan->working || p->m >= PACKING_ROWS);
+  const bool needs_rows = complex || (plan->packs_b && p->n >= TURNING_COLUMNS);
+  plan->copies_a = p->a.dtype != plan->working || (needs_rows && p->a.column != 1);
+  plan->a_by_columns = !needs_rows && llabs(p->a.row) < llabs(p->a.column);
+  /* With dense columns of a, each panel of b meets all of a block's rows in turn, so those must fit the
+   * cache. */
+  const bool streams = plan->packs_b && (plan->copies_a ? !plan->a_by_columns : p->a.column == 1);
+  plan->depth = streams ? PACKED_DEPTH / reals : 1024 / size;
   cut_sums(p, squares_of(p, 64), 1024, plan);
-  cut_result(p, 192, threads, plan);
+  cut_result(p, streams ? PACKED_SIDE : 192, threads, plan);
+  plan->strip = plan->columns;
+  if (streams && plan->columns * size > WVI_WIDEST_PANEL)
+    plan->strip = even_piece((int64_t)plan->columns,
+                             strip_bytes() / (wvi_min(PACKED_DEPTH, plan->part_depth * reals) * size),
+                             WVI_WIDEST_PANEL / size);
 }
 
-static void plan_blas(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
-  plan->form = WVI_BY_BLAS;
-  plan->copies_a = p->a.dtype != plan->working || !wvi_blas_reads(&p->a, p->m, p->k);
-  plan->copies_b = p->b.dtype != plan->working || !wvi_blas_reads(&p->b, p->k, p->n);
-  const bool copies = plan->copies_a || plan->copies_b;
-  plan->depth = copies ? 384 : WVI_BLAS_LIMIT / 2;
-  cut_sums(p, squares_of(p, 64), 1024, plan);
-  cut_result(p, copies ? 768 : WVI_BLAS_LIMIT / 2, threads, plan);
-}
-
-wvi_product_plan wvi_plan_product(const wvi_product *p, bool blas, size_t threads) {
+wvi_product_plan wvi_plan_product(const wvi_product *p, size_t threads) {
   wvi_product_plan plan = {.working = working_dtype(p)};
-  if (blas)
-    plan_blas(p, threads, &plan);
-  else if (p->m <= FEW_ROWS && !wvi_is_complex(p->dtype))
+  if (p->m <= FEW_ROWS && !wvi_is_complex(p->dtype))
     plan_lines(p, &plan);
   else
     plan_tiles(p, threads, &plan);
