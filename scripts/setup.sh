@@ -56,7 +56,7 @@ install_optional() {
 
 require_for_build() {
   require "${CC:-cc}=gcc" stdio.h=libc6-dev cmake=cmake ninja=ninja-build sleef.h=libsleef-dev \
-    pthreadpool.h=libpthreadpool-dev dlpack/dlpack.h=libdlpack-dev jansson.h=libjansson-dev zip.h=libzip-dev \
+    dlpack/dlpack.h=libdlpack-dev jansson.h=libjansson-dev zip.h=libzip-dev \
     zlib.h=zlib1g-dev libdeflate.h=libdeflate-dev "$@"
 }
 
