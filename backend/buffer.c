@@ -1,10 +1,15 @@
 /* The caching allocator. A freed buffer waits in two lists, newest first: that of its size class, from which
- * it is reused while its memory is still warm, and that of its device, from which the oldest are evicted. */
+ * it is reused while its memory is still warm, and that of its device, from which the oldest are evicted.
+ *
+ * Active and cached memory together stay within a few times the peak. A loop over many sizes would then
+ * allocate each afresh every time, so a size that has been crowded out is rounded up to a power of two when
+ * it is next wanted. That leaves few enough sizes to keep. */
 #include "backend/buffer.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "backend/activity.h"
@@ -16,6 +21,10 @@
 #define CLASS_BITS 7
 #define CLASS_COUNT ((64 - GRAIN_BITS - CLASS_BITS + 1) << CLASS_BITS)
 
+/* The most that a device holds: this many times its peak or, if that is more, these few bytes. */
+#define PEAKS_HELD 4
+#define ALWAYS_HELD (INT64_C(4) << 20)
+
 /* The most that a copy between two GPUs keeps on the host. */
 #define STAGING_BYTES ((size_t)32 << 20)
 
@@ -25,7 +34,10 @@
 enum { BY_AGE, BY_CLASS };
 
 struct wvi_allocator {
-  int64_t promised; /* to allocations that are under way */
+  int64_t promised;     /* to allocations that are under way */
+  int64_t peak;         /* since the cache was last emptied; wv_reset_peak leaves it */
+  int64_t crowded_peak; /* what that was when a buffer was last crowded out */
+  bool crowded_out[CLASS_COUNT];
   wvi_buffer *newest, *oldest;
   wvi_buffer *newest_of_class[CLASS_COUNT];
 };
@@ -53,6 +65,7 @@ static void count_active(wvi_device *device, int64_t change) {
   const int64_t active = counter(device, WV_STAT_BYTES_ACTIVE) + change;
   set_counter(device, WV_STAT_BYTES_ACTIVE, active);
   if (active > counter(device, WV_STAT_BYTES_PEAK)) set_counter(device, WV_STAT_BYTES_PEAK, active);
+  if (active > device->allocator->peak) device->allocator->peak = active;
 }
 
 static void count_cached(wvi_device *device, int64_t change) {
@@ -68,10 +81,13 @@ static size_t capacity_for(size_t bytes) {
   return ((bytes - 1) | (((size_t)1 << class_shift(bytes)) - 1)) + 1;
 }
 
-static wvi_buffer **class_list(struct wvi_allocator *allocator, size_t capacity) {
+static size_t class_of(size_t capacity) {
   const int shift = class_shift(capacity);
-  return &allocator
-              ->newest_of_class[((size_t)(shift - GRAIN_BITS) << CLASS_BITS) + ((capacity - 1) >> shift)];
+  return ((size_t)(shift - GRAIN_BITS) << CLASS_BITS) + ((capacity - 1) >> shift);
+}
+
+static wvi_buffer **class_list(struct wvi_allocator *allocator, size_t capacity) {
+  return &allocator->newest_of_class[class_of(capacity)];
 }
 
 static void push_front(wvi_buffer **newest, wvi_buffer *buffer, int list) {
@@ -112,12 +128,17 @@ static void destroy(wvi_buffer *buffer) {
 }
 
 /* Evicts the oldest buffers until at most `keep` bytes are cached. Returns whether there were any. */
-static bool shrink_cache(wvi_device *device, int64_t keep) {
+static bool evict(wvi_device *device, int64_t keep, bool crowded) {
+  struct wvi_allocator *allocator = device->allocator;
   bool evicted = false;
   while (counter(device, WV_STAT_BYTES_CACHED) > keep) {
     take_lock();
-    wvi_buffer *oldest = device->allocator->oldest;
+    wvi_buffer *oldest = allocator->oldest;
     if (oldest) leave_cache(oldest);
+    if (oldest && crowded) {
+      allocator->crowded_out[class_of(oldest->capacity)] = true;
+      allocator->crowded_peak = allocator->peak;
+    }
     drop_lock();
     if (!oldest) break;
     destroy(oldest);
@@ -126,7 +147,19 @@ static bool shrink_cache(wvi_device *device, int64_t keep) {
   return evicted;
 }
 
+static bool shrink_cache(wvi_device *device, int64_t keep) { return evict(device, keep, false); }
+
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
+
+/* Makes the cache give way to a new buffer, if the device would hold too much for its peak. */
+static void keep_near_peak(wvi_device *device, size_t capacity) {
+  take_lock();
+  const int64_t active = counter(device, WV_STAT_BYTES_ACTIVE) + (int64_t)capacity;
+  const int64_t peak = smaller(larger(device->allocator->peak, active), MOST_BYTES / PEAKS_HELD);
+  drop_lock();
+  evict(device, larger(PEAKS_HELD * peak, ALWAYS_HELD) - active, true);
+}
 
 static int64_t memory_of(const wvi_device *device) {
   return device->memory_bytes < MOST_BYTES ? (int64_t)device->memory_bytes : MOST_BYTES;
@@ -162,7 +195,15 @@ void wvi_allocator_set_limit(wvi_device *device, wv_stat_id which, int64_t bytes
   keep_limits(device);
 }
 
-void wvi_allocator_trim(wvi_device *device) { shrink_cache(device, 0); }
+void wvi_allocator_trim(wvi_device *device) {
+  struct wvi_allocator *allocator = device->allocator;
+  shrink_cache(device, 0);
+  take_lock();
+  allocator->peak = counter(device, WV_STAT_BYTES_ACTIVE);
+  if (allocator->crowded_peak) memset(allocator->crowded_out, 0, sizeof allocator->crowded_out);
+  allocator->crowded_peak = 0;
+  drop_lock();
+}
 
 void wvi_allocator_reset_peak(wvi_device *device) {
   take_lock();
@@ -176,12 +217,25 @@ static int64_t room_on(const wvi_device *device) {
          device->allocator->promised;
 }
 
-static wvi_buffer *reuse(wvi_device *device, size_t capacity) {
+/* The capacity to use where none of this one is cached. Rounding up stops once a program has outgrown the
+ * peak at which its cache was crowded, so the waste stays below that peak. The caller holds the lock. */
+static size_t capacity_after_miss(const wvi_device *device, size_t capacity) {
+  const struct wvi_allocator *allocator = device->allocator;
+  if (!allocator->crowded_out[class_of(capacity)]) return capacity;
+  const int64_t rounded = INT64_C(2) << (63 - __builtin_clzll(capacity - 1));
+  const int64_t room = 2 * allocator->crowded_peak - counter(device, WV_STAT_BYTES_ACTIVE);
+  return rounded <= smaller(room, room_on(device)) ? (size_t)rounded : capacity;
+}
+
+/* A cached buffer, or else NULL and the capacity that a new one should have. */
+static wvi_buffer *reuse(wvi_device *device, size_t *capacity) {
   take_lock();
-  wvi_buffer *buffer = (int64_t)capacity <= room_on(device) ? *class_list(device->allocator, capacity) : NULL;
+  if (!*class_list(device->allocator, *capacity)) *capacity = capacity_after_miss(device, *capacity);
+  wvi_buffer *buffer =
+      (int64_t)*capacity <= room_on(device) ? *class_list(device->allocator, *capacity) : NULL;
   if (buffer) {
     leave_cache(buffer);
-    count_active(device, (int64_t)capacity);
+    count_active(device, (int64_t)*capacity);
   }
   drop_lock();
   return buffer;
@@ -210,6 +264,7 @@ static wv_status obtain(wvi_buffer *buffer, wvi_tract *tract, int64_t spare, voi
   const int64_t comfortable = memory_of(device) - memory_of(device) / 4;
   shrink_cache(device,
                smaller(spare, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity));
+  keep_near_peak(device, capacity);
   if (tract && device->host_memory) *out_memory = wvi_tract_take(tract, capacity);
   buffer->from_tract = *out_memory != NULL;
   return buffer->from_tract ? WV_OK : wvi_allocate_uncounted(device, capacity, out_memory);
@@ -242,14 +297,19 @@ wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t byte
   *out_buffer = NULL;
   WVI_TRY(wvi_device_check(device));
   if (bytes > MOST_BYTES) return out_of_memory(device, bytes);
-  const size_t capacity = bytes ? capacity_for(bytes) : 0;
-  wvi_buffer *buffer = bytes ? reuse(device, capacity) : NULL;
+  const size_t least = bytes ? capacity_for(bytes) : 0;
+  size_t capacity = least;
+  wvi_buffer *buffer = bytes ? reuse(device, &capacity) : NULL;
   if (!buffer) {
     buffer = calloc(1, sizeof *buffer);
     if (!buffer) return WVI_NO_HOST_MEMORY();
     buffer->device = device;
     buffer->capacity = capacity;
-    const wv_status status = bytes ? allocate(buffer, tract, bytes) : WV_OK;
+    wv_status status = bytes ? allocate(buffer, tract, bytes) : WV_OK;
+    if (status == WV_ERR_MEMORY && capacity > least) {
+      buffer->capacity = least;
+      status = allocate(buffer, tract, bytes);
+    }
     if (status != WV_OK) {
       free(buffer);
       return status;

@@ -27,7 +27,7 @@ void wvi_allocator_reset_peak(wvi_device *device);
 /* Sets WV_STAT_MEMORY_LIMIT or WV_STAT_CACHE_LIMIT, and frees the cached memory that is beyond it. */
 void wvi_allocator_set_limit(wvi_device *device, wv_stat_id which, int64_t bytes);
 
-/* Frees all the cached memory. */
+/* Frees all the cached memory, and forgets the peak and the sizes that it went by. */
 void wvi_allocator_trim(wvi_device *device);
 
 /* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */

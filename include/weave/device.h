@@ -50,7 +50,8 @@ wv_status wv_reset_peak(const char *device);
 wv_status wv_set_memory_limit(const char *device, int64_t bytes);
 
 /* Limits the memory that is kept for reuse; 0 keeps none. The default is half of a GPU's memory, and a
- * quarter of the CPU's. */
+ * quarter of the CPU's. Whatever the limit, the active and the cached bytes together stay within 4 MiB or
+ * four times the most that has been active since wv_trim_cache. */
 wv_status wv_set_cache_limit(const char *device, int64_t bytes);
 
 /* Gives the memory that is kept for reuse back to the system. On a GPU it may wait for the queued work. */

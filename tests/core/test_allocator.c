@@ -43,7 +43,7 @@ static wv_status mock_copy(wvi_device *device, void *to, const void *from, size_
 static mock *new_mock(size_t memory_bytes, bool host_memory) {
   static const wvi_backend backend = {
       .allocate = mock_allocate, .free = mock_free, .upload = mock_copy, .download = mock_copy};
-  static mock mocks[32];
+  static mock mocks[48];
   static size_t count;
   mock *self = &mocks[count++];
   self->device.backend = &backend;
@@ -183,6 +183,92 @@ static void requests_that_fit_only_alone_are_refused_together(void **state) {
   wvi_buffer_release(held);
 }
 
+#define MIB (1024 * KIB)
+#define VAST ((size_t)1 << 40)
+
+static size_t random_size(uint64_t *seed, size_t most) {
+  *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+  return 1 + (*seed >> 33) % most;
+}
+
+static void sizes_that_never_repeat_do_not_pile_up(void **state) {
+  for (int host = 0; host < 2; host++) {
+    mock *device = new_mock(VAST, host);
+    uint64_t seed = 1;
+    for (int i = 0; i < 4000; i++) {
+      wvi_buffer_release(take(device, random_size(&seed, 16 * MIB)));
+      assert_in_range(device->used, 1, 64 * MIB);
+    }
+    /* A trim forgets that peak. */
+    wvi_allocator_trim(&device->device);
+    for (int i = 0; i < 400; i++) wvi_buffer_release(take(device, random_size(&seed, 2 * MIB)));
+    assert_in_range(device->used, 1, 8 * MIB);
+  }
+}
+
+/* Each layer's result is made from the one before. Training keeps them all, and makes their gradients in
+ * reverse. */
+static void run_layers(mock *device, size_t batch, bool trains) {
+  static const size_t widths[] = {3, 64, 61, 128, 40, 250, 17, 96, 200, 33, 150, 77, 10};
+  wvi_buffer *results[COUNT_OF(widths)], *gradient = NULL;
+  for (size_t i = 0; i < COUNT_OF(widths); i++) {
+    results[i] = take(device, batch * widths[i] * KIB);
+    if (!trains && i > 0) wvi_buffer_release(results[i - 1]);
+  }
+  for (size_t i = COUNT_OF(widths) - 1; trains && i-- > 0;) {
+    wvi_buffer *earlier = take(device, results[i]->bytes);
+    wvi_buffer_release(gradient);
+    wvi_buffer_release(results[i]);
+    gradient = earlier;
+  }
+  wvi_buffer_release(gradient);
+  wvi_buffer_release(results[COUNT_OF(widths) - 1]);
+}
+
+static void a_steady_loop_allocates_only_in_its_first_step(void **state) {
+  for (int trains = 0; trains < 2; trains++) {
+    mock *card = new_mock(VAST, false);
+    run_layers(card, 100, trains);
+    const size_t calls = card->calls;
+    for (int step = 0; step < 10; step++) {
+      wvi_allocator_reset_peak(&card->device);
+      run_layers(card, 100, trains);
+    }
+    assert_int_equal(card->calls, calls);
+  }
+}
+
+/* Their buffers together are dozens of times the peak. */
+static void a_loop_over_many_batch_sizes_settles_too(void **state) {
+  for (int way = 0; way < 4; way++) {
+    mock *card = new_mock(VAST, false);
+    size_t calls = 0;
+    for (int epoch = 0; epoch < 8; epoch++) {
+      if (epoch == 5) calls = card->calls;
+      for (size_t i = 0; i < 100; i++) run_layers(card, 1 + (way % 2 ? i : i * 37 % 100), way / 2);
+      assert_in_range(card->used, 1, 4 * stat_of(card, WV_STAT_BYTES_PEAK));
+    }
+    assert_int_equal(card->calls, calls);
+  }
+}
+
+static void rounding_up_gives_way_to_memory_that_is_needed(void **state) {
+  mock *card = new_mock(VAST, false);
+  for (size_t i = 0; i < 8; i++) wvi_buffer_release(take(card, (9 + i) * MIB));
+  wvi_buffer *kept[20];
+  for (size_t i = 0; i < COUNT_OF(kept); i++) kept[i] = take(card, 9 * MIB);
+  assert_int_equal(kept[0]->capacity, 16 * MIB);
+  assert_in_range(stat_of(card, WV_STAT_BYTES_ACTIVE), 1, (COUNT_OF(kept) * 9 + 16) * MIB);
+  for (size_t i = 0; i < COUNT_OF(kept); i++) wvi_buffer_release(kept[i]);
+
+  wvi_allocator_set_limit(&card->device, WV_STAT_CACHE_LIMIT, 0);
+  card->available = 9 * MIB;
+  wvi_buffer_release(take(card, 9 * MIB));
+  card->available = VAST;
+  wvi_allocator_set_limit(&card->device, WV_STAT_MEMORY_LIMIT, 9 * MIB);
+  wvi_buffer_release(take(card, 9 * MIB));
+}
+
 static void copies_go_between_any_two_devices(void **state) {
   for (int hosts = 0; hosts < 3; hosts++) {
     /* Between two cards, more than is staged at once. */
@@ -258,6 +344,10 @@ int main(void) {
       cmocka_unit_test(more_than_the_device_has_is_refused_at_once),
       cmocka_unit_test(the_memory_limit_counts_active_and_cached_bytes),
       cmocka_unit_test(requests_that_fit_only_alone_are_refused_together),
+      cmocka_unit_test(sizes_that_never_repeat_do_not_pile_up),
+      cmocka_unit_test(a_steady_loop_allocates_only_in_its_first_step),
+      cmocka_unit_test(a_loop_over_many_batch_sizes_settles_too),
+      cmocka_unit_test(rounding_up_gives_way_to_memory_that_is_needed),
       cmocka_unit_test(copies_go_between_any_two_devices),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

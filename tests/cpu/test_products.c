@@ -28,7 +28,7 @@ static double complex *random_units(int64_t count, bool imaginary) {
   double complex *units = malloc((size_t)count * sizeof *units);
   for (int64_t i = 0; i < count; i++) {
     state = state * 1664525 + 1013904223;
-    units[i] = CMPLX((int)((state >> 8) % 3) - 1, imaginary ? (int)((state >> 20) % 3) - 1 : 0);
+    units[i] = (int)((state >> 8) % 3) - 1 + (imaginary ? (int)((state >> 20) % 3) - 1 : 0) * I;
   }
   return units;
 }

@@ -169,25 +169,27 @@ static void idle_workers_sleep(void) {
   call_the_roll();
 }
 
-static sem_t held, let_go;
+static sem_t held;
+static int gate[2];
 
 static void hold_thread(int signal) {
   sem_post(&held);
-  while (sem_wait(&let_go) != 0) continue;
+  char byte;
+  if (read(gate[0], &byte, 1) != 0) abort();
 }
 
 static void no_launch_waits_for_a_worker_that_does_not_run(void) {
   values expected[MOST_PROGRAMS];
   for (int p = 0; p < program_count; p++) expected[p] = expected_of(&programs[p], "cpu");
   call_the_roll();
-  assert_int_equal(sem_init(&held, 0, 0) || sem_init(&let_go, 0, 0), 0);
+  assert_int_equal(sem_init(&held, 0, 0) || pipe(gate), 0);
   (void)signal(SIGBUS, hold_thread); /* workers block nearly all the others */
   for (int w = 1; w < THREADS; w++) {
     assert_int_equal(pthread_kill(threads[w], SIGBUS) || sem_wait(&held), 0);
     add_up();
     for (int p = 0; p < program_count; p++) assert_true(program_gives(&programs[p], "cpu", &expected[p]));
   }
-  for (int w = 1; w < THREADS; w++) sem_post(&let_go);
+  close(gate[1]);
   call_the_roll();
 }
 

@@ -45,6 +45,20 @@ static void limits_are_set_read_and_kept(void **state) {
   assert_fails(wv_trim_cache("tpu"), WV_ERR_DEVICE, "no device *");
 }
 
+static void results_of_random_sizes_leave_a_small_cache(void **state) {
+  assert_ok(wv_trim_cache(NULL));
+  assert_ok(wv_reset_peak(NULL));
+  static const char zeros[2 * MIB];
+  for (int64_t i = 1; i <= 400; i++) {
+    wv_scope *inner = wv_scope_open(NULL);
+    assert_ok(wv_status_of(wv_from_host(inner, zeros, WV_DIMS(i * i * 7919 % (2 * MIB)), WV_INT8)));
+    assert_ok(wv_scope_close(inner));
+  }
+  assert_in_range(counter(WV_STAT_BYTES_PEAK), MIB, 2 * MIB);
+  assert_in_range(counter(WV_STAT_BYTES_CACHED), MIB, 8 * MIB);
+  assert_ok(wv_trim_cache(NULL));
+}
+
 typedef struct {
   int64_t kernels, peak_bytes;
 } cost;
@@ -160,9 +174,11 @@ static void ten_thousand_shapes_leave_memory_and_kernels_bounded(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
-      DEVICE_TEST(limits_are_set_read_and_kept), DEVICE_TEST(a_million_ops_differentiate_on_a_small_stack),
-      DEVICE_TEST(forty_levels_of_diamonds), DEVICE_TEST(a_thousand_sums_of_neighbours),
-      DEVICE_TEST(ten_thousand_shapes_leave_memory_and_kernels_bounded)};
+  const struct CMUnitTest tests[] = {DEVICE_TEST(limits_are_set_read_and_kept),
+                                     DEVICE_TEST(results_of_random_sizes_leave_a_small_cache),
+                                     DEVICE_TEST(a_million_ops_differentiate_on_a_small_stack),
+                                     DEVICE_TEST(forty_levels_of_diamonds),
+                                     DEVICE_TEST(a_thousand_sums_of_neighbours),
+                                     DEVICE_TEST(ten_thousand_shapes_leave_memory_and_kernels_bounded)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

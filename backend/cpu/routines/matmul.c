@@ -185,7 +185,7 @@ static void make_room_to_pack(job *j) {
 /* Multiplies a block of a by one of b, which is still in its array. */
 static void multiply(const job *j, wvi_block_product p, char *b_room) {
   const wvi_product_plan *plan = &j->plan;
-  if (j->panel_step) {
+  if (plan->packs_b && b_room) {
     const size_t reals = reals_in(j);
     p.b = pack(j, p.b, p.k, p.n, b_room);
     p.panel_step = j->panel_step;
