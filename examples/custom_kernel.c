@@ -4,6 +4,8 @@
 #include <string.h>
 #include <weave/weave.h>
 
+#include "output.h"
+
 static const char usage[] =
     "usage: custom_kernel [DEVICE]\nDEVICE is gpu (the default), rocm[:N] or cuda[:N].\n";
 
@@ -25,7 +27,7 @@ int main(int argc, char **argv) {
   if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
     const bool asked = strcmp(argv[1], "--help") == 0;
     fputs(usage, asked ? stdout : stderr);
-    return asked ? 0 : 2;
+    return finish_output("custom_kernel", asked ? 0 : 2);
   }
   wv_scope *s = wv_scope_open(argc == 2 ? argv[1] : "gpu");
   wv_array *x = wv_sin(s, wv_reshape(s, wv_arange(s, 0, 3000, 1, WV_FLOAT32), WV_DIMS(3, 1000)));
@@ -44,5 +46,5 @@ int main(int argc, char **argv) {
   else
     fprintf(stderr, "custom_kernel: %s\n", wv_last_error());
   wv_scope_close(s);
-  return sound ? 0 : 1;
+  return finish_output("custom_kernel", sound ? 0 : 1);
 }

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <weave/weave.h>
 
+#include "output.h"
+
 #define MAX_ITERATIONS 300
 
 /* What outlives an iteration's scope. */
@@ -121,7 +123,7 @@ int main(int argc, char **argv) {
         asked ? stdout : stderr,
         "usage: kmeans FILE.npy K [DEVICE...]\n"
         "K is at least 1. A DEVICE is cpu, gpu, rocm[:N] or cuda[:N]; the default is the best present.\n");
-    return asked ? 0 : 2;
+    return finish_output("kmeans", asked ? 0 : 2);
   }
   model m = {0};
   /* Without a list, argv's closing NULL asks for the default device. */
@@ -130,5 +132,5 @@ int main(int argc, char **argv) {
   wv_assign(&m.centres, NULL);
   wv_assign(&m.labels, NULL);
   wv_assign(&m.sizes, NULL);
-  return sound ? 0 : 1;
+  return finish_output("kmeans", sound ? 0 : 1);
 }

@@ -2,6 +2,8 @@
 #include <string.h>
 #include <weave/weave.h>
 
+#include "output.h"
+
 static const char usage[] =
     "usage: plan [DEVICE]\nWrites a graph and its kernels in Graphviz's DOT language.\n";
 
@@ -16,7 +18,7 @@ int main(int argc, char **argv) {
   if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
     const bool asked = strcmp(argv[1], "--help") == 0;
     fputs(usage, asked ? stdout : stderr);
-    return asked ? 0 : 2;
+    return finish_output("plan", asked ? 0 : 2);
   }
   wv_scope *s = wv_scope_open(argc == 2 ? argv[1] : NULL);
   wv_array *x = given(s, WV_DIMS(256, 64)), *weights = given(s, WV_DIMS(64, 10)),

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <weave/weave.h>
 
+#include "output.h"
+
 #define MAX_BINS 1000
 #define BAR_WIDTH 40
 
@@ -142,10 +144,10 @@ int main(int argc, char **argv) {
         "usage: statistics FILE.npy [BINS [DEVICE]]\n"
         "BINS is from 1 to %d. DEVICE is cpu, gpu, rocm[:N] or cuda[:N]; the default is the best present.\n",
         MAX_BINS);
-    return asked ? 0 : 2;
+    return finish_output("statistics", asked ? 0 : 2);
   }
   wv_scope *s = wv_scope_open(argc > 3 ? argv[3] : NULL);
   const bool sound = describe(s, argv[1], (int)bins);
   wv_scope_close(s);
-  return sound ? 0 : 1;
+  return finish_output("statistics", sound ? 0 : 1);
 }

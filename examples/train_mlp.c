@@ -8,6 +8,7 @@
 #include <time.h>
 #include <weave/weave.h>
 
+#include "output.h"
 #include "ranks.h"
 
 static const char usage[] =
@@ -244,12 +245,12 @@ static int parse(int argc, char **argv, options *o) {
 int main(int argc, char **argv) {
   options o = {.steps = 1500, .every = 100};
   const int status = parse(argc, argv, &o);
-  if (status >= 0) return status;
+  if (status >= 0) return finish_output("train_mlp", status);
   trainer t = {0};
   const bool sound = succeeded(join_ranks(&t.team)) && run(&t, &o);
   leave_ranks(&t.team);
   wv_assign(&t.images, NULL);
   wv_assign(&t.labels, NULL);
   for (int i = 0; i < STATE; i++) wv_assign(&t.state[i], NULL);
-  return sound ? 0 : 1;
+  return finish_output("train_mlp", sound ? 0 : 1);
 }

@@ -143,6 +143,7 @@ wv_status wv_print(wv_array *a, FILE *out) {
   sink text = {.file = out};
   WVI_TRY(print(a, &text));
   emit(&text, "\n", 1);
+  if (!text.error && fflush(out) != 0) text.error = errno;
   return text.error ? WVI_FAIL(WV_ERR_IO, "print: cannot write: %s", strerror(text.error)) : WV_OK;
 }
 

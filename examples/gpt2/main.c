@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "../output.h"
 #include "files.h"
 #include "model.h"
 #include "tokenizer.h"
@@ -198,7 +199,7 @@ static bool continue_prompt(wv_scope *s, const options *o, model *m, const token
 int main(int argc, char **argv) {
   options o = {.tokens = 50, .top_k = INT64_MAX};
   const int status = parse(argc, argv, &o);
-  if (status >= 0) return status;
+  if (status >= 0) return finish_output("gpt2", status);
   wv_scope *s = wv_scope_open(o.device);
   model m = {0};
   tokenizer *t = NULL;
@@ -211,5 +212,5 @@ int main(int argc, char **argv) {
   tokenizer_free(t);
   model_free(&m);
   wv_scope_close(s);
-  return done ? 0 : 1;
+  return finish_output("gpt2", done ? 0 : 1);
 }
