@@ -9,14 +9,14 @@ static wv_dict no_scope_dict = {.error = &wvi_no_scope_array};
 
 static void release_array(void *a) { wv_release(a); }
 
-static void empty(wv_dict *d) {
+void wvi_dict_empty(wv_dict *d) {
   wvi_names_clear(&d->arrays, release_array);
   wvi_names_clear(&d->metadata, free);
 }
 
 static void destroy(wvi_scoped *object) {
   wv_dict *d = (wv_dict *)object;
-  empty(d);
+  wvi_dict_empty(d);
   wv_release(d->error);
   free(d);
 }
@@ -46,7 +46,7 @@ wv_status wvi_dict_check(const char *caller, const wv_dict *d) {
 wv_status wv_dict_status(const wv_dict *d) { return wvi_dict_check("dict_status", d); }
 
 void wvi_dict_fail(wv_dict *d, wv_array *error) {
-  empty(d);
+  wvi_dict_empty(d);
   d->error = wv_retain(error);
 }
 

@@ -18,6 +18,9 @@ wv_dict *wvi_dict_new(wv_scope *s, const char *caller);
 /* WV_OK for a sound dictionary. Else it sets the thread's message, naming `caller` if d is NULL. */
 WVI_CHECKED wv_status wvi_dict_check(const char *caller, const wv_dict *d);
 
+/* Removes the arrays and the metadata. */
+void wvi_dict_empty(wv_dict *d);
+
 /* Empties a sound dictionary, which from now on gives this error array. */
 void wvi_dict_fail(wv_dict *d, wv_array *error);
 

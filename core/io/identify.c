@@ -3,6 +3,7 @@
 #include "core/io/npy.h"
 
 #define BYTES(text) text, sizeof(text) - 1
+#define UTF16_TEXT "UTF-16 text; an index must be saved as UTF-8"
 
 static bool starts_with(const wvi_source *source, const char *bytes, size_t count) {
   return source->head_bytes >= count && memcmp(source->head, bytes, count) == 0;
@@ -20,8 +21,13 @@ bool wvi_looks_like_safetensors(const wvi_source *source) {
          may_open_json(source->head[8]);
 }
 
+size_t wvi_byte_order_mark(const void *text, size_t bytes) {
+  return bytes >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 bool wvi_looks_like_json(const wvi_source *source) {
-  return source->head_bytes > 0 && may_open_json(source->head[0]) &&
+  const size_t start = wvi_byte_order_mark(source->head, source->head_bytes);
+  return source->head_bytes > start && may_open_json(source->head[start]) &&
          !memchr(source->head, '\0', source->head_bytes) && !mentions(source, "<");
 }
 
@@ -43,6 +49,11 @@ static const char *describe(const wvi_source *source) {
       {BYTES("MATLAB"), "a MATLAB file"},
       {BYTES("PAR1"), "a Parquet file"},
       {BYTES("\x1f\x8b\x08"), "a gzip file; unpack it first"},
+      {BYTES("\xff\xfe"), UTF16_TEXT},
+      {BYTES("\xfe\xff"), UTF16_TEXT},
+      {BYTES("{\0\n\0"), UTF16_TEXT},
+      {BYTES("{\0\r\0"), UTF16_TEXT},
+      {BYTES("{\0\"\0"), UTF16_TEXT},
   };
   if (source->head_bytes == 0) return "an empty file";
   if (wvi_looks_like_safetensors(source)) return "a safetensors file; use wv_load_safetensors";

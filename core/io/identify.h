@@ -10,6 +10,9 @@
 /* These look at the first WVI_SIGNATURE_BYTES, which the caller has peeked at. No valid file is shorter. */
 #define WVI_SIGNATURE_BYTES 10
 bool wvi_looks_like_safetensors(const wvi_source *source);
+/* Some editors put UTF-8's byte order mark before text. Returns its length if it is there, or else 0. */
+size_t wvi_byte_order_mark(const void *text, size_t bytes);
+
 bool wvi_looks_like_json(const wvi_source *source);
 bool wvi_looks_like_zip(const wvi_source *source);
 

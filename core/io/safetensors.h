@@ -30,8 +30,8 @@ typedef struct {
   size_t count;
 } wvi_safetensors_header;
 
-/* Reads an index file, whose "weight_map" gives each name's shard. The caller frees it, also on failure. */
-WVI_CHECKED wv_status wvi_safetensors_read_index(wvi_source *source, json_t **out_index);
+/* Parses a JSON object, which `what` names in messages. The caller frees it, also on failure. */
+WVI_CHECKED wv_status wvi_json_parse(const char *text, size_t bytes, const char *what, json_t **out_root);
 
 /* Reads the header and checks it against the source's size. The caller frees it, also on failure. */
 WVI_CHECKED wv_status wvi_safetensors_read_header(wvi_source *source, wvi_safetensors_header *out);
@@ -40,11 +40,21 @@ void wvi_safetensors_free_header(wvi_safetensors_header *header);
 /* WV_ERR_DTYPE or WV_ERR_SHAPE if no array can represent the tensor. */
 WVI_CHECKED wv_status wvi_tensor_layout(const wvi_file_tensor *tensor, wvi_layout *out);
 
+/* Gives each wanted key of a header or a weight_map its place in the dictionary, with no array yet. */
+WVI_CHECKED wv_status wvi_safetensors_name_entries(const wvi_load *load, json_t *object);
+
+/* Reads the named entries and the metadata; of a shard, only the entries that `assigned` has. */
+WVI_CHECKED wv_status wvi_safetensors_read_data(const wvi_load *load, wvi_source *source,
+                                                const wvi_safetensors_header *header, const json_t *assigned);
+
+/* Other values than strings are left out. An index has such: its total_size. */
+WVI_CHECKED wv_status wvi_safetensors_read_metadata(const wvi_load *load, json_t *metadata);
+
 /* That the format can hold an entry. */
 WVI_CHECKED wv_status wvi_safetensors_check(const char *name, const wv_array *a);
 
 /* Writes a file of the metadata, and of the checked entries from `first` up to `end`. */
-WVI_CHECKED wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, const char *path);
+WVI_CHECKED wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, int descriptor);
 
 /* The metadata as an object; NULL if the host is out of memory. */
 json_t *wvi_safetensors_metadata(const wv_dict *d);

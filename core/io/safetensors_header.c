@@ -1,4 +1,4 @@
-/* Reads and checks the JSON of safetensors: a header, whose tensors must tile the file, or an index. */
+/* Reads and checks the header of a safetensors file, whose tensors must tile the data. */
 #include <stdlib.h>
 
 #include "core/dims.h"
@@ -31,7 +31,7 @@ static size_t feed_byte(void *to, size_t capacity, void *context) {
 }
 
 /* malloc may set errno although it succeeds in another way, so a first ENOMEM is not final. */
-static wv_status parse_json(const char *text, size_t bytes, const char *what, json_t **out_root) {
+wv_status wvi_json_parse(const char *text, size_t bytes, const char *what, json_t **out_root) {
   for (int attempt = 0; attempt < 3; attempt++) {
     json_feed feed = {text, text + bytes, false};
     json_error_t error;
@@ -148,7 +148,7 @@ wv_status wvi_safetensors_read_header(wvi_source *source, wvi_safetensors_header
                     WVI_MAX_JSON_BYTES);
   char *text = NULL;
   wv_status status = wvi_source_take(source, length, "the header", &text);
-  if (status == WV_OK) status = parse_json(text, length, "the header", &out->root);
+  if (status == WV_OK) status = wvi_json_parse(text, length, "the header", &out->root);
   free(text);
   WVI_TRY(status);
   WVI_TRY(list_tensors(out));
@@ -158,32 +158,4 @@ wv_status wvi_safetensors_read_header(wvi_source *source, wvi_safetensors_header
 void wvi_safetensors_free_header(wvi_safetensors_header *header) {
   json_decref(header->root);
   free(header->tensors);
-}
-
-/* An index is not trusted to point outside its own folder. */
-static bool stays_in_folder(const char *name) {
-  if (!name || name[0] == '\0' || name[0] == '/') return false;
-  for (const char *dots = name; (dots = strstr(dots, "..")); dots++)
-    if ((dots == name || dots[-1] == '/') && (dots[2] == '/' || dots[2] == '\0')) return false;
-  return true;
-}
-
-wv_status wvi_safetensors_read_index(wvi_source *source, json_t **out_index) {
-  char *text = NULL;
-  size_t bytes = 0;
-  wv_status status = wvi_source_collect(source, WVI_MAX_JSON_BYTES + 1, &text, &bytes);
-  if (status == WV_OK && bytes > WVI_MAX_JSON_BYTES)
-    status = WVI_FAIL(WV_ERR_FORMAT, "the index is too long: the limit is %zu bytes", WVI_MAX_JSON_BYTES);
-  if (status == WV_OK) status = parse_json(text, bytes, "the index", out_index);
-  free(text);
-  WVI_TRY(status);
-  json_t *weight_map = json_object_get(*out_index, "weight_map"), *shard;
-  if (!json_is_object(weight_map))
-    return WVI_FAIL(WV_ERR_FORMAT, "not a safetensors file or index, but JSON text without a weight_map");
-  const char *name;
-  json_object_foreach(weight_map, name, shard) {
-    if (!stays_in_folder(json_string_value(shard)))
-      return WVI_FAIL(WV_ERR_FORMAT, "'%.256s': its shard should be a file within the index's folder", name);
-  }
-  return WV_OK;
 }

@@ -1,14 +1,10 @@
-/* Loads a safetensors file, or the shards of an index. Entries are named in the order of the header or the
- * index, and then read in the order of their data, which is all that a pipe allows. */
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-
+/* Loads a safetensors file. Entries are named in the order of the header or the index, and then read in the
+ * order of their data, which is all that a pipe allows. */
 #include "core/io/identify.h"
 #include "core/io/safetensors.h"
+#include "core/io/shards/load.h"
 
-/* Gives each wanted entry its place in the dictionary, with no array yet. */
-static wv_status name_entries(const wvi_load *load, json_t *object) {
+wv_status wvi_safetensors_name_entries(const wvi_load *load, json_t *object) {
   const char *name;
   json_t *value;
   json_object_foreach(object, name, value) {
@@ -19,8 +15,7 @@ static wv_status name_entries(const wvi_load *load, json_t *object) {
   return WV_OK;
 }
 
-/* Other values than strings are left out. An index has such: its total_size. */
-static wv_status read_metadata(const wvi_load *load, json_t *metadata) {
+wv_status wvi_safetensors_read_metadata(const wvi_load *load, json_t *metadata) {
   const char *key;
   json_t *value;
   json_object_foreach(metadata, key, value) {
@@ -45,9 +40,8 @@ static wv_status read_tensor(const wvi_load *load, wvi_batch *batch, wvi_source 
   return wvi_source_skip(source, tensor->end - tensor->begin, "the data");
 }
 
-/* Reads the named entries; of a shard, only those that `assigned` has. */
-static wv_status read_data(const wvi_load *load, wvi_source *source, const wvi_safetensors_header *header,
-                           const json_t *assigned) {
+wv_status wvi_safetensors_read_data(const wvi_load *load, wvi_source *source,
+                                    const wvi_safetensors_header *header, const json_t *assigned) {
   wvi_batch batch = {.device = load->device};
   wv_status status = WV_OK;
   for (size_t i = 0; i < header->count && status == WV_OK; i++) {
@@ -57,84 +51,72 @@ static wv_status read_data(const wvi_load *load, wvi_source *source, const wvi_s
     status = wvi_about_entry(tensor->name, read_tensor(load, &batch, source, tensor, item));
   }
   WVI_TRY(wvi_batch_finish(&batch, status));
-  return read_metadata(load, json_object_get(header->root, WVI_SAFETENSORS_METADATA));
+  return wvi_safetensors_read_metadata(load, json_object_get(header->root, WVI_SAFETENSORS_METADATA));
 }
 
 static wv_status read_single(const wvi_load *load, wvi_source *source) {
   wvi_safetensors_header header;
   wv_status status = wvi_safetensors_read_header(source, &header);
-  if (status == WV_OK) status = name_entries(load, header.root);
-  if (status == WV_OK) status = read_data(load, source, &header, NULL);
+  if (status == WV_OK) status = wvi_safetensors_name_entries(load, header.root);
+  if (status == WV_OK) status = wvi_safetensors_read_data(load, source, &header, NULL);
   wvi_safetensors_free_header(&header);
   return status;
 }
 
-static wv_status check_assigned(const wvi_safetensors_header *header, json_t *assigned) {
-  const char *name;
-  json_t *value;
-  json_object_foreach(assigned, name, value) {
-    if (!json_object_get(header->root, name))
-      return WVI_FAIL(WV_ERR_FORMAT, "the index puts '%.256s' here, but the shard lacks it", name);
-  }
-  return WV_OK;
+/* A load starts again only because a whole save has ended meanwhile. This many in a row is no bad luck. */
+#define MAX_ATTEMPTS 1000
+
+/* The caller's filter with its answers so far, so that a load which starts again asks nothing twice. */
+typedef struct {
+  const wv_load_options *options;
+  json_t *answers;
+  bool starved;
+} cached_filter;
+
+static bool keep_once(const char *name, void *context) {
+  cached_filter *filter = context;
+  const json_t *known = json_object_get(filter->answers, name);
+  if (known) return json_is_true(known);
+  const bool wanted = filter->options->keep(name, filter->options->context);
+  filter->starved |= json_object_set_new(filter->answers, name, json_boolean(wanted)) != 0;
+  return wanted;
 }
 
-static wv_status visit_shard(const wvi_load *load, const char *shard, json_t *assigned, bool with_data) {
-  char path[PATH_MAX];
+static wv_status read_either(const wvi_load *load, wvi_source *source, bool *out_replaced) {
+  *out_replaced = false;
+  WVI_TRY(wvi_source_peek(source, WVI_SIGNATURE_BYTES));
+  return wvi_looks_like_json(source) ? wvi_shards_load(load, source, out_replaced)
+                                     : read_single(load, source);
+}
+
+static wv_status read_again(const wvi_load *load, bool *out_replaced) {
+  wvi_dict_empty(load->dict);
+  *out_replaced = false;
   wvi_source source;
-  WVI_TRY(wvi_path_beside(load->path, shard, path));
-  WVI_TRY(wvi_source_open(path, &source));
-  wvi_safetensors_header header;
-  wv_status status = wvi_safetensors_read_header(&source, &header);
-  if (status == WV_OK) status = check_assigned(&header, assigned);
-  if (status == WV_OK && with_data) status = read_data(load, &source, &header, assigned);
-  wvi_safetensors_free_header(&header);
+  WVI_TRY(wvi_source_open(load->path, &source));
+  const wv_status status = read_either(load, &source, out_replaced);
   wvi_source_close(&source);
   return status;
 }
 
-/* Makes `shards` map each file that is needed to the set of its wanted names. */
-static wv_status group_by_shard(const wvi_load *load, const json_t *weight_map, json_t *shards) {
-  for (size_t i = 0; i < wv_dict_count(load->dict); i++) {
-    const char *name = wv_dict_name(load->dict, i);
-    const char *shard = json_string_value(json_object_get(weight_map, name));
-    if (!json_object_get(shards, shard) && json_object_set_new(shards, shard, json_object()) != 0)
-      return WVI_NO_HOST_MEMORY();
-    if (json_object_set_new(json_object_get(shards, shard), name, json_true()) != 0)
-      return WVI_NO_HOST_MEMORY();
+static wv_status read_latest(const wvi_load *given, wvi_source *source) {
+  wvi_load load = *given;
+  cached_filter filter = {.options = &given->options};
+  if (given->options.keep) {
+    filter.answers = json_object();
+    load.options.keep = keep_once;
+    load.options.context = &filter;
   }
-  return WV_OK;
-}
-
-static wv_status visit_shards(const wvi_load *load, json_t *shards, bool with_data) {
-  const char *shard;
-  json_t *assigned;
-  json_object_foreach(shards, shard, assigned) {
-    WVI_TRY(wvi_about(shard, visit_shard(load, shard, assigned, with_data)));
-  }
-  return WV_OK;
-}
-
-static wv_status read_sharded(const wvi_load *load, wvi_source *source) {
-  json_t *index = NULL, *shards = json_object();
-  wv_status status = shards ? wvi_safetensors_read_index(source, &index) : (wv_status)WVI_NO_HOST_MEMORY();
-  json_t *weight_map = json_object_get(index, "weight_map");
-  if (status == WV_OK) status = name_entries(load, weight_map);
-  if (status == WV_OK) status = group_by_shard(load, weight_map, shards);
-  /* Every shard is checked before any is read, so that an unfinished download is refused at once. */
-  if (status == WV_OK) status = visit_shards(load, shards, false);
-  if (status == WV_OK) status = visit_shards(load, shards, true);
-  if (status == WV_OK) status = read_metadata(load, json_object_get(index, "metadata"));
-  json_decref(shards);
-  json_decref(index);
-  return status;
-}
-
-static wv_status read_either(const wvi_load *load, wvi_source *source) {
-  WVI_TRY(wvi_source_peek(source, WVI_SIGNATURE_BYTES));
-  return wvi_looks_like_json(source) ? read_sharded(load, source) : read_single(load, source);
+  bool replaced = false;
+  wv_status status = read_either(&load, source, &replaced);
+  for (int attempts = 1; replaced && !filter.starved && attempts < MAX_ATTEMPTS; attempts++)
+    status = read_again(&load, &replaced);
+  json_decref(filter.answers);
+  if (!replaced) return status;
+  if (filter.starved) return WVI_NO_HOST_MEMORY();
+  return WVI_FAIL(WV_ERR_IO, "the index was replaced %d times while it was being read", MAX_ATTEMPTS);
 }
 
 wv_dict *wv_load_safetensors(wv_scope *s, const char *path, const wv_load_options *options) {
-  return wvi_load_dict(s, "load_safetensors", path, options, read_either);
+  return wvi_load_dict(s, "load_safetensors", path, options, read_latest);
 }

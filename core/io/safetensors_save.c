@@ -81,7 +81,7 @@ static wv_status write_header(int descriptor, const char *text, size_t bytes) {
   return wvi_write_all(descriptor, "        ", padded - bytes);
 }
 
-static wv_status write_file(const wv_dict *d, size_t first, size_t end, int descriptor) {
+wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, int descriptor) {
   char *text = NULL;
   size_t bytes = 0;
   wv_status status = wvi_json_text(header_of(d, first, end), JSON_COMPACT, &text, &bytes);
@@ -96,14 +96,14 @@ static wv_status write_file(const wv_dict *d, size_t first, size_t end, int desc
   return WV_OK;
 }
 
-wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, const char *path) {
+static wv_status save(const wv_dict *d, const char *path) {
   wvi_sink sink;
   WVI_TRY(wvi_sink_open(path, &sink));
-  return wvi_sink_close(&sink, write_file(d, first, end, sink.descriptor));
+  return wvi_sink_close(&sink, wvi_safetensors_write(d, 0, d->arrays.count, sink.descriptor));
 }
 
 wv_status wv_save_safetensors(const wv_dict *d, const char *path) {
   const char *caller = "save_safetensors";
   WVI_TRY(wvi_save_prepare(caller, d, path, wvi_safetensors_check));
-  return wvi_about(caller, wvi_about(path, wvi_safetensors_write(d, 0, d->arrays.count, path)));
+  return wvi_about(caller, wvi_about(path, save(d, path)));
 }

@@ -1,13 +1,10 @@
 #include "core/io/sink.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#define MAX_LINKS 40
 
 /* A closed pipe, or the limit on file sizes, raises a signal as well. Unless the program handles that, it
  * would end the process, so it is held back and discarded. */
@@ -41,88 +38,120 @@ wv_status wvi_write_all(int descriptor, const void *from, size_t bytes) {
   return WV_OK;
 }
 
-wv_status wvi_path_beside(const char *path, const char *name, char out[PATH_MAX]) {
-  const char *slash = name[0] == '/' ? NULL : strrchr(path, '/');
-  const size_t folder = slash ? (size_t)(slash - path + 1) : 0, bytes = strlen(name) + 1;
-  if (folder + bytes > PATH_MAX) return WVI_FAIL(WV_ERR_IO, "the path is too long");
-  memmove(out, path, folder);
-  memcpy(out + folder, name, bytes);
+/* Whether a link stands for a descriptor, rather than for the name that it shows. */
+static bool is_in_proc(const struct stat *link) {
+  struct stat proc;
+  return lstat("/proc/self", &proc) == 0 && link->st_dev == proc.st_dev;
+}
+
+wv_status wvi_sink_resolve(const char *path, char out_target[PATH_MAX], bool *out_direct) {
+  struct stat facts;
+  const bool exists = stat(path, &facts) == 0;
+  /* A link that the kernel refuses to follow, such as a stranger's in /tmp, is not followed here either. */
+  if (!exists && errno != ENOENT) return WVI_CANNOT("create");
+  if (exists && S_ISDIR(facts.st_mode)) {
+    errno = EISDIR;
+    return WVI_CANNOT("create");
+  }
+  *out_direct = exists && !S_ISREG(facts.st_mode);
+  WVI_TRY(wvi_path_beside("", path, out_target));
+  for (int links = 0; !*out_direct && lstat(out_target, &facts) == 0 && S_ISLNK(facts.st_mode); links++) {
+    *out_direct = is_in_proc(&facts);
+    if (!*out_direct && (links == WVI_MAX_LINKS || !wvi_path_follow(out_target)))
+      return WVI_FAIL(WV_ERR_IO, "cannot create: the links lead too far");
+  }
   return WV_OK;
 }
 
-/* Whether a link stands for a descriptor, rather than for the name that it shows. */
-static bool is_in_proc(const char *link) {
-  struct stat facts, proc;
-  return lstat(link, &facts) == 0 && lstat("/proc/self", &proc) == 0 && facts.st_dev == proc.st_dev;
+wvi_temporary_name wvi_new_temporary_name(void) {
+  wvi_temporary_name name;
+  (void)snprintf(name.text, sizeof name.text, ".weave-%s.tmp", wvi_random_tag().text);
+  return name;
 }
 
-/* As with a plain write, links are followed, also to a file that does not exist yet. */
-static wv_status find_target(const char *path, wvi_sink *sink) {
-  WVI_TRY(wvi_path_beside("", path, sink->target));
-  for (int links = 0; links < MAX_LINKS; links++) {
-    char next[PATH_MAX];
-    const ssize_t length = readlink(sink->target, next, sizeof next - 1);
-    sink->direct |= length >= 0 && is_in_proc(sink->target);
-    if (length < 0 || sink->direct) return WV_OK;
-    next[length] = '\0';
-    WVI_TRY(wvi_path_beside(sink->target, next, sink->target));
-  }
-  errno = ELOOP;
-  return WVI_CANNOT("create");
-}
+bool wvi_is_temporary_name(const char *name) { return fnmatch(".weave-*.tmp", name, 0) == 0; }
 
-/* Gives the file a fresh name beside the target, and so on its file system: by creating it, or by linking
- * the nameless one that is open. */
-static wv_status name_aside(wvi_sink *sink) {
-  static _Atomic unsigned serial;
-  char name[64], opened[64], aside[PATH_MAX];
-  (void)snprintf(opened, sizeof opened, "/proc/self/fd/%d", sink->descriptor);
-  for (;;) {
-    (void)snprintf(name, sizeof name, ".weave-%ld-%u.tmp", (long)getpid(), atomic_fetch_add(&serial, 1));
-    WVI_TRY(wvi_path_beside(sink->target, name, aside));
-    if (sink->descriptor >= 0
-            ? linkat(AT_FDCWD, opened, AT_FDCWD, aside, AT_SYMLINK_FOLLOW) == 0
-            : (sink->descriptor = open(aside, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0)
-      break;
-    if (errno != EEXIST) return WVI_CANNOT("create");
-  }
-  memcpy(sink->aside, aside, strlen(aside) + 1);
+/* The file is beside the target, and so on its file system. It has its permissions before it has data. */
+static wv_status open_aside(wvi_sink *sink, const wvi_temporary_name *temporary,
+                            const wvi_permissions *permissions) {
+  char folder[PATH_MAX];
+  WVI_TRY(wvi_path_beside(sink->target, temporary->text, sink->aside));
+  WVI_TRY(wvi_path_beside(sink->target, ".", folder));
+  const mode_t mode = wvi_permissions_initial_mode(permissions);
+  /* A nameless file leaves nothing behind if the process is killed. Naming it later needs /proc. */
+  sink->descriptor =
+      access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode) : -1;
+  sink->named = sink->descriptor < 0;
+  if (sink->named) sink->descriptor = open(sink->aside, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  if (sink->descriptor < 0) return WVI_CANNOT("create");
+  wvi_permissions_apply(permissions, sink->descriptor);
   return WV_OK;
 }
 
 wv_status wvi_sink_open(const char *path, wvi_sink *out) {
-  struct stat old;
-  const bool exists = stat(path, &old) == 0;
-  out->aside[0] = '\0';
-  out->direct = exists && !S_ISREG(old.st_mode);
-  WVI_TRY(find_target(path, out));
+  const wvi_temporary_name temporary = wvi_new_temporary_name();
+  return wvi_sink_open_named(path, &temporary, out);
+}
+
+wv_status wvi_sink_open_named(const char *path, const wvi_temporary_name *temporary, wvi_sink *out) {
+  *out = (wvi_sink){0};
+  WVI_TRY(wvi_sink_resolve(path, out->target, &out->direct));
   if (out->direct) {
     out->descriptor = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     return out->descriptor < 0 ? WVI_CANNOT("create") : WV_OK;
   }
-  /* As with a plain write, the file's permissions are heeded and kept. */
-  if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return WVI_CANNOT("write");
-  char folder[PATH_MAX];
-  WVI_TRY(wvi_path_beside(out->target, ".", folder));
-  /* A nameless file leaves nothing behind if the process is killed. Naming it later needs /proc. */
-  out->descriptor =
-      access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666) : -1;
-  if (out->descriptor < 0) WVI_TRY(name_aside(out));
-  if (exists) (void)fchmod(out->descriptor, old.st_mode & 0777);
-  return WV_OK;
+  /* As with a plain write, a file that may not be written is refused. */
+  const wvi_permissions old = wvi_permissions_of(out->target);
+  if (old.known && faccessat(AT_FDCWD, out->target, W_OK, AT_EACCESS) != 0 && errno != ENOENT)
+    return WVI_CANNOT("write");
+  return open_aside(out, temporary, &old);
 }
 
-/* The data must reach the disk before the new name does. Some file systems report a full disk only here. */
+wv_status wvi_sink_open_exclusive(const char *path, const wvi_temporary_name *temporary,
+                                  const wvi_permissions *permissions, wvi_sink *out) {
+  *out = (wvi_sink){.exclusive = true};
+  WVI_TRY(wvi_path_beside("", path, out->target));
+  return open_aside(out, temporary, permissions);
+}
+
+/* Some file systems report a full disk only here. */
+wv_status wvi_sink_flush(const wvi_sink *sink) {
+  return fdatasync(sink->descriptor) == 0 || errno == EINVAL ? WV_OK : WVI_CANNOT("write");
+}
+
+/* The data must reach the disk before the new name does. */
 static wv_status settle(wvi_sink *sink) {
-  if (fdatasync(sink->descriptor) != 0 && errno != EINVAL) return WVI_CANNOT("write");
-  return sink->aside[0] ? WV_OK : name_aside(sink);
+  WVI_TRY(wvi_sink_flush(sink));
+  if (sink->named) return WV_OK;
+  char opened[64];
+  (void)snprintf(opened, sizeof opened, "/proc/self/fd/%d", sink->descriptor);
+  sink->named = linkat(AT_FDCWD, opened, AT_FDCWD, sink->aside, AT_SYMLINK_FOLLOW) == 0;
+  return sink->named ? WV_OK : WVI_CANNOT("create");
+}
+
+/* NFS lacks the flag but has hard links. Some FUSE file systems have neither, and leave only a look first. */
+static bool rename_exclusive(const char *from, const char *to) {
+  if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
+  if (errno != EEXIST && link(from, to) == 0) {
+    (void)unlink(from);
+    return true;
+  }
+  struct stat facts;
+  if (errno != EEXIST && lstat(to, &facts) == 0) errno = EEXIST;
+  return errno == ENOENT && rename(from, to) == 0;
+}
+
+static wv_status publish(wvi_sink *sink) {
+  if (sink->exclusive ? rename_exclusive(sink->aside, sink->target) : rename(sink->aside, sink->target) == 0)
+    return WV_OK;
+  sink->taken = errno == EEXIST;
+  return WVI_CANNOT("create");
 }
 
 wv_status wvi_sink_close(wvi_sink *sink, wv_status status) {
   if (status == WV_OK && !sink->direct) status = settle(sink);
   if (close(sink->descriptor) != 0 && status == WV_OK) status = WVI_CANNOT("write");
-  if (status == WV_OK && !sink->direct && rename(sink->aside, sink->target) != 0)
-    status = WVI_CANNOT("create");
-  if (status != WV_OK && sink->aside[0]) (void)unlink(sink->aside);
+  if (status == WV_OK && !sink->direct) status = publish(sink);
+  if (status != WV_OK && sink->named) (void)unlink(sink->aside);
   return status;
 }

@@ -4,7 +4,8 @@
  * A damaged file, or one of another format, is WV_ERR_FORMAT. An entry that no array can represent becomes an
  * error array in its dictionary, and the others load.
  *
- * Saving computes the arrays and writes them in row-major order. It replaces the target atomically. */
+ * Saving computes the arrays and writes them in row-major order. It replaces the target atomically, through
+ * any symbolic link, and keeps its mode, and its owner where the process may. */
 #ifndef WEAVE_IO_H
 #define WEAVE_IO_H
 
@@ -14,7 +15,8 @@
 
 WV_BEGIN_DECLS
 
-/* Writes a as NumPy's print does, and a newline. Over 1000 elements, only the edges are shown. */
+/* Writes a as NumPy's print does, and a newline, and flushes `out`. Over 1000 elements, only the edges are
+ * shown. */
 wv_status wv_print(wv_array *a, FILE *out);
 
 /* The same text without the newline, in the manner of snprintf: at most capacity bytes are written, the
@@ -48,14 +50,16 @@ wv_dict *wv_load_npz(wv_scope *s, const char *path, const wv_load_options *optio
 wv_status wv_save_npz(const wv_dict *d, const char *path, bool compress);
 
 /* Reads a safetensors file with its metadata, or all the shards that an index file names, such as
- * "model.safetensors.index.json". */
+ * "model.safetensors.index.json". During a save to that path, it gives the old entries or the new, whole. */
 wv_dict *wv_load_safetensors(wv_scope *s, const char *path, const wv_load_options *options);
 
 /* Writes a safetensors file with d's metadata. The format has no complex128: that is WV_ERR_DTYPE. */
 wv_status wv_save_safetensors(const wv_dict *d, const char *path);
 
 /* The same as shards beside an index file, such as "model.safetensors.index.json". A shard holds up to
- * shard_bytes of data, or else one array. The shards of the index that is replaced are deleted. */
+ * shard_bytes of data, or else one array. No shard overwrites a file, so their names vary: read them from the
+ * index. The old shards are deleted if Weave wrote them and no other index in the folder names them. Saves to
+ * one index take turns. A pipe or a device is WV_ERR_ARGUMENT. */
 wv_status wv_save_safetensors_sharded(const wv_dict *d, const char *index_path, size_t shard_bytes);
 
 WV_END_DECLS

@@ -1,11 +1,12 @@
-add_compile_definitions(FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+add_compile_definitions(FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
 
-add_executable(test_files dict.c files.c large.c npy.c npz.c safetensors.c saving.c transfers.c)
+add_executable(test_files checkpoints.c concurrency.c dict.c files.c kills.c large.c npy.c npz.c permissions.c
+                          released.c safetensors.c saving.c shards.c transfers.c)
 target_compile_options(test_files PRIVATE -O0)
 target_link_libraries(test_files PRIVATE test_core_checks Threads::Threads)
-foreach(group dict npy npz safetensors saving transfers)
+foreach(group concurrency dict kills npy npz owners permissions released safetensors saving shards transfers)
   add_test(NAME files.${group} COMMAND test_files ${group})
-  set_tests_properties(files.${group} PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)
+  set_tests_properties(files.${group} PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu SKIP_RETURN_CODE 77)
 endforeach()
 weave_add_simulated_test(NAME files.transfers.simulated COMMAND test_files transfers)
 add_test(NAME files.transfers.gpu COMMAND test_files transfers)

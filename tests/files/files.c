@@ -2,6 +2,7 @@
 #include "files.h"
 
 #include <dirent.h>
+#include <ftw.h>
 
 small_file read_file(const char *path) {
   small_file whole;
@@ -27,19 +28,29 @@ void patch(small_file *file, const char *old, size_t count, const char *replacem
   if (found) memcpy(found, replacement, count);
 }
 
-static int visit_files(bool delete) {
-  DIR *folder = opendir(".");
+void copy_file(const char *from, const char *to) {
+  const small_file file = read_file(from);
+  write_file(to, file.at, file.count);
+}
+
+int files_in(const char *path) {
+  DIR *folder = opendir(path);
   int count = -2;
-  for (struct dirent *entry; folder && (entry = readdir(folder)); count++)
-    if (delete) (void)unlink(entry->d_name);
+  while (folder && readdir(folder)) count++;
   if (folder) closedir(folder);
   return count;
 }
 
-int files_here(void) { return visit_files(false); }
+int files_here(void) { return files_in("."); }
+
+static int remove_one(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+  return place->level > 0 ? remove(path) : 0;
+}
+
+void remove_everything(void) { assert_int_equal(nftw(".", remove_one, 8, FTW_DEPTH | FTW_PHYS), 0); }
 
 int close_scope_and_tidy(void **state) {
-  visit_files(true);
+  remove_everything();
   return close_scope(state);
 }
 
@@ -126,17 +137,27 @@ int main(int argc, char **argv) {
   const struct {
     const char *name;
     int (*run)(void);
-  } groups[] = {{"dict", test_dict},     {"npy", test_npy},
-                {"npz", test_npz},       {"safetensors", test_safetensors},
-                {"saving", test_saving}, {"transfers", test_transfers},
-                {"large", test_large}};
+  } groups[] = {{"dict", test_dict},
+                {"npy", test_npy},
+                {"npz", test_npz},
+                {"safetensors", test_safetensors},
+                {"saving", test_saving},
+                {"transfers", test_transfers},
+                {"large", test_large},
+                {"shards", test_shards},
+                {"concurrency", test_concurrency},
+                {"kills", test_kills},
+                {"permissions", test_permissions},
+                {"owners", test_owners},
+                {"released", test_released}};
   if (!wv_device_available(NULL)) return SKIPPED;
   for (size_t i = 0; i < COUNT_OF(groups) && argc == 2; i++) {
     if (strcmp(argv[1], groups[i].name) != 0) continue;
     char folder[] = "files-XXXXXX";
     if (!mkdtemp(folder) || chdir(folder) != 0) return 1;
     const int failures = groups[i].run();
-    return chdir("..") != 0 || rmdir(folder) != 0 || failures;
+    if (chdir("..") != 0 || rmdir(folder) != 0) return 1;
+    return failures == SKIPPED ? SKIPPED : failures != 0;
   }
   return 2;
 }

@@ -16,8 +16,10 @@
 int close_scope_and_tidy(void **state);
 #define FILE_TEST(function) cmocka_unit_test_setup_teardown(function, open_device_scope, close_scope_and_tidy)
 
+/* Each returns its number of failures, or SKIPPED. */
 int test_dict(void), test_npy(void), test_npz(void), test_safetensors(void), test_saving(void),
-    test_transfers(void), test_large(void);
+    test_transfers(void), test_large(void), test_shards(void), test_concurrency(void), test_kills(void),
+    test_permissions(void), test_owners(void), test_released(void);
 
 typedef struct {
   size_t count;
@@ -26,7 +28,14 @@ typedef struct {
 
 small_file read_file(const char *path);
 void write_file(const char *path, const void *bytes, size_t count);
+void copy_file(const char *from, const char *to);
+
+/* Hidden ones count too. */
+int files_in(const char *folder);
 int files_here(void);
+
+/* Leaves the current folder empty. */
+void remove_everything(void);
 
 /* Replaces the first occurrence of some bytes with as many others. */
 void patch(small_file *file, const char *old, size_t count, const char *replacement);
@@ -39,6 +48,7 @@ typedef struct {
 } file_format;
 enum { NPY, NPZ, NPZ_DEFLATED, SAFETENSORS, SHARDED, FORMAT_COUNT };
 extern const file_format formats[FORMAT_COUNT];
+#define EACH_FORMAT(f) for (const file_format *f = formats; f < formats + FORMAT_COUNT; f++)
 
 /* A dictionary with the one entry "a", and that entry of a file. */
 wv_dict *holding(wv_array *a);

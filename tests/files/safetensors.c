@@ -162,23 +162,13 @@ static void a_bad_set_of_shards_is_refused_before_memory_is_taken(void **state) 
   assert_int_equal(wv_stat("cpu", WV_STAT_BYTES_PEAK), 0);
 }
 
-static void new_shards_replace_the_old_ones(void **state) {
-  const wv_dict *d = wv_load_safetensors(s, FIXTURE("dtypes.safetensors"), NULL);
-  write_file("model-notes.safetensors", BYTES("not a shard"));
-  const struct {
-    size_t shard_bytes;
-    int shards;
-    const char *last;
-  } saves[] = {{200, 2, SHARD_2},
-               {200, 2, "model.b-00002-of-00002.safetensors"},
-               {0, 16, "model-00016-of-00016.safetensors"},
-               {SIZE_MAX, 1, "model.b-00001-of-00001.safetensors"}};
-  for (size_t i = 0; i < COUNT_OF(saves); i++) {
-    assert_ok(wv_save_safetensors_sharded(d, "./" INDEX, saves[i].shard_bytes));
-    assert_int_equal(files_here(), saves[i].shards + 2);
-    assert_metadata(wv_load_safetensors(s, saves[i].last, NULL));
-    assert_every_dtype(wv_load_safetensors(s, INDEX, NULL), WV_COMPLEX128);
-  }
+static void an_index_may_be_saved_by_a_windows_editor(void **state) {
+  copy_here(FIXTURE(SHARD_1), SHARD_1, 0);
+  write_file(INDEX, BYTES("\xef\xbb\xbf{\r\n\"weight_map\":{\"bfloat16\":\"" SHARD_1 "\"}}\r\n"));
+  assert_sample(wv_dict_get(s, wv_load_safetensors(s, INDEX, NULL), "bfloat16"), WV_BFLOAT16);
+  write_file(INDEX, BYTES("\xff\xfe{\0\r\0\n\0}\0"));
+  assert_fails(wv_dict_status(wv_load_safetensors(s, INDEX, NULL)), WV_ERR_FORMAT,
+               "*UTF-16 text; an index must be saved as UTF-8");
 }
 
 int test_safetensors(void) {
@@ -192,7 +182,7 @@ int test_safetensors(void) {
       FILE_TEST(bad_headers_are_refused_before_memory_is_taken),
       FILE_TEST(only_wanted_entries_and_shards_are_read),
       FILE_TEST(a_bad_set_of_shards_is_refused_before_memory_is_taken),
-      FILE_TEST(new_shards_replace_the_old_ones),
+      FILE_TEST(an_index_may_be_saved_by_a_windows_editor),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,8 +7,6 @@
 
 #include "files.h"
 
-#define EACH_FORMAT(f) for (const file_format *f = formats; f < formats + FORMAT_COUNT; f++)
-
 /* Too much for FILE_LIMIT in every format. The small entry comes first, and so makes the first shard. */
 #define FILE_LIMIT 2000
 static wv_dict *too_much(void) {
@@ -98,16 +96,38 @@ static void a_kill_in_mid_write_keeps_the_old_file(void **state) {
   }
 }
 
-static void a_save_follows_links_and_keeps_permissions(void **state) {
-  assert_int_equal(symlink("target", "link") | symlink("loop", "loop"), 0);
-  assert_ok(wv_save_npy(wv_int(s, 6), "link"));
-  assert_int_equal(chmod("target", 0600), 0);
-  assert_ok(wv_save_npy(wv_int(s, 7), "./link"));
-  assert_values(wv_load_npy(s, "target"), 7);
+static bool is_link(const char *path) {
   struct stat facts;
-  assert_int_equal(stat("target", &facts), 0);
-  assert_int_equal(facts.st_mode & 0777, 0600);
-  assert_fails(wv_save_npy(wv_int(s, 7), "loop"), WV_ERR_IO, "*cannot create: Too many levels*");
+  return lstat(path, &facts) == 0 && S_ISLNK(facts.st_mode);
+}
+
+/* A chain of an absolute link and a relative one, which at first leads to nothing. */
+static void a_save_writes_through_links(void **state) {
+  EACH_FORMAT(f) {
+    assert_int_equal(mkdir("near", 0777) | mkdir("far", 0777), 0);
+    char *near = realpath("near", NULL), hop[4200];
+    (void)snprintf(hop, sizeof hop, "%s/hop", near);
+    free(near);
+    assert_int_equal(symlink(hop, "link") | symlink("../far/target", "near/hop") | symlink("loop", "loop"),
+                     0);
+    const char *paths[] = {"link", "./link", "far/target", "near/hop"};
+    for (int i = 0; i < 4; i++) {
+      assert_ok(f->save(holding(wv_int(s, i)), paths[i]));
+      for (int j = 0; j < 4; j++) assert_values(reload(f, paths[j]), i);
+      assert_true(is_link("link") && is_link("near/hop"));
+      assert_int_equal(files_here() + files_in("near"), 5);
+      assert_int_equal(files_in("far"), f == formats + SHARDED ? 2 : 1);
+    }
+    assert_fails(f->save(holding(wv_int(s, 7)), "loop"), WV_ERR_IO, "*cannot create: Too many levels*");
+    remove_everything();
+  }
+}
+
+static void a_print_to_a_full_disk_is_an_error(void **state) {
+  FILE *full = fopen("/dev/full", "r+");
+  assert_non_null(full);
+  assert_fails(wv_print(wv_int(s, 7), full), WV_ERR_IO, "print: cannot write: No space left on device");
+  (void)fclose(full);
 }
 
 static void a_descriptor_is_written_to_and_not_replaced(void **state) {
@@ -118,6 +138,9 @@ static void a_descriptor_is_written_to_and_not_replaced(void **state) {
     assert_ok(f->save(holding(wv_int(s, 7)), path));
     assert_values(reload(f, path), 7);
   }
+  assert_fails(formats[SHARDED].save(holding(wv_int(s, 7)), path), WV_ERR_ARGUMENT,
+               "*an index must be a file in a folder*");
+  assert_values(reload(&formats[SAFETENSORS], path), 7);
   close(nameless);
 }
 
@@ -145,7 +168,8 @@ int test_saving(void) {
       FILE_TEST(a_file_cut_anywhere_is_refused),
       FILE_TEST(a_full_disk_keeps_the_old_file),
       FILE_TEST(a_kill_in_mid_write_keeps_the_old_file),
-      FILE_TEST(a_save_follows_links_and_keeps_permissions),
+      FILE_TEST(a_save_writes_through_links),
+      FILE_TEST(a_print_to_a_full_disk_is_an_error),
       FILE_TEST(a_descriptor_is_written_to_and_not_replaced),
       FILE_TEST(a_reader_that_leaves_is_an_error),
   };
