@@ -67,7 +67,9 @@ static const char *describe(const wvi_source *source) {
     return "a Python pickle, which is never run";
   if (mentions(source, "<html") || mentions(source, "<!DOCTYPE") || mentions(source, "<!doctype"))
     return "a web page";
-  return wvi_looks_like_json(source) && mentions(source, "{") ? "JSON text" : NULL;
+  if (wvi_looks_like_json(source)) return mentions(source, "{") ? "JSON text" : NULL;
+  const bool has_index_keys = mentions(source, "\"weight_map\"") || mentions(source, "\"total_size\"");
+  return has_index_keys ? "an index with other text before its JSON; remove that text" : NULL;
 }
 
 wv_status wvi_refuse_format(wvi_source *source, const char *expected, const char *flaw) {

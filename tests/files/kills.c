@@ -48,19 +48,38 @@ static pid_t start_saver(file_system kind, const file_format *format, const wv_d
     _exit((int)(format ? format->save(d, format->path) : save_value(INDEX, 2)));
   }
   int how = 0;
-  return waitpid(child, &how, 0) == child && WIFSTOPPED(how) ? child : -1;
+  if (waitpid(child, &how, 0) != child || !WIFSTOPPED(how)) return -1;
+  (void)ptrace(PTRACE_SETOPTIONS, child, NULL, (long)(PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL));
+  return child;
 }
 
-/* Lets the child go through one system call. Returns false once it has saved and gone. */
-static bool step(pid_t child) {
+/* Whether the child is entering a system call that may change a file. */
+static bool may_write(pid_t child) {
+  static const uint64_t harmless[] = {
+      SYS_read,  SYS_pread64,   SYS_fstat,          SYS_newfstatat, SYS_getdents64, SYS_readlinkat, SYS_lseek,
+      SYS_fsync, SYS_fdatasync, SYS_rt_sigprocmask, SYS_getrandom,  SYS_mmap,       SYS_munmap,     SYS_brk};
+  struct __ptrace_syscall_info call;
+  if (ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call) <= 0 || call.op != PTRACE_SYSCALL_INFO_ENTRY)
+    return true;
+  for (size_t i = 0; i < COUNT_OF(harmless); i++)
+    if (call.entry.nr == harmless[i]) return false;
+  return true;
+}
+
+static bool run_to_next_stop(pid_t child) {
   int how = 0;
-  for (int stop = 0; stop < 2; stop++) { /* at the entry, and at the exit */
-    assert_int_equal(ptrace(PTRACE_SYSCALL, child, NULL, NULL), 0);
-    assert_int_equal(waitpid(child, &how, 0), child);
-    if (!WIFSTOPPED(how)) {
-      assert_true(WIFEXITED(how) && WEXITSTATUS(how) == 0);
-      return false;
-    }
+  assert_int_equal(ptrace(PTRACE_SYSCALL, child, NULL, NULL), 0);
+  assert_int_equal(waitpid(child, &how, 0), child);
+  assert_true(WIFSTOPPED(how) || (WIFEXITED(how) && WEXITSTATUS(how) == 0));
+  return WIFSTOPPED(how);
+}
+
+/* Lets the child go through the next system call that may write. Returns false once it has saved and gone. */
+static bool step(pid_t child) {
+  for (bool wrote = false; !wrote;) {
+    if (!run_to_next_stop(child)) return false; /* the call's entry */
+    wrote = may_write(child);
+    if (!run_to_next_stop(child)) return false; /* its exit */
   }
   return true;
 }
@@ -71,7 +90,7 @@ static void kill_saver(pid_t child) {
   assert_int_equal(waitpid(child, NULL, 0), child);
 }
 
-/* Returns whether the save was still under way after so many system calls. */
+/* Returns whether the save was still under way after so many steps. */
 static bool kill_a_save_after(int calls, file_system kind) {
   const pid_t child = start_saver(kind, NULL, NULL);
   assert_true(child > 0);
@@ -124,7 +143,7 @@ static void a_file_that_appears_under_a_shards_name_is_left_alone(void **state) 
 }
 
 static void a_save_without_locks_spares_one_that_overtakes_it(void **state) {
-  for (int calls = 0, running = true; running; calls += 2) {
+  for (int calls = 0, running = true; running; calls++) {
     assert_ok(save_value(INDEX, 1));
     const pid_t child = start_saver(WITHOUT_LOCKS_OR_LINKS, NULL, NULL);
     for (int i = 0; i < calls && running; i++) running = step(child);

@@ -171,11 +171,22 @@ static void a_copy_of_the_index_that_cannot_be_read_keeps_its_shards(void **stat
   assert_int_equal(value_of("best.json"), 1);
 }
 
+static void a_user_who_cannot_enter_the_parent_folder_leaves_no_dead_shards(void **state) {
+  assert_int_equal(mkdir("inner", 0), 0);
+  assert_int_equal(chmod("inner", 0777) | chmod(".", 0700) | chdir("inner"), 0);
+  bool saved = true;
+  for (int i = 0; i < 2; i++) saved &= colleague_gets(WV_OK, &formats[SHARDED], GROUP);
+  assert_int_equal(chdir("..") | chmod(".", 0777), 0);
+  assert_true(saved);
+  assert_int_equal(files_in("inner"), 4);
+}
+
 int test_owners(void) {
   if (geteuid() != 0 || chown(".", USER, GROUP) != 0 || chmod(".", 0777) != 0) return SKIPPED;
   const struct CMUnitTest tests[] = {
       FILE_TEST(root_leaves_a_users_file_to_that_user),
       FILE_TEST(another_user_keeps_the_group_or_gives_its_access_to_nobody),
+      FILE_TEST(a_user_who_cannot_enter_the_parent_folder_leaves_no_dead_shards),
       FILE_TEST(a_copy_of_the_index_that_cannot_be_read_keeps_its_shards),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -152,6 +152,7 @@ static void a_bad_set_of_shards_is_refused_before_memory_is_taken(void **state) 
       {"{\"weight_map\":{\"z\":\"a/../../b\"}}", "*within the index's folder"},
       {"{\"weight_map\":{\"z\":\"/" SHARD_1 "\"}}", "*within the index's folder"},
       {"{\"weight_map\":{\"z\":1}}", "*within the index's folder"},
+      {"// best so far\n{\"weight_map\":{}}", "*an index with other text before its JSON*"},
       {"{\"n_layer\": 12}", "*JSON text without a weight_map"},
       {"{\"weight_map\":{", "*the index is not valid JSON*"},
   };

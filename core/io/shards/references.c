@@ -16,10 +16,10 @@
 
 typedef struct {
   wvi_journal *journal;
-  char folder[PATH_MAX]; /* without links, and with "/." at the end */
-  struct stat target;    /* the journal's index; all zeros if there is none */
-  json_t *seen;          /* the set of the files looked at */
-  json_t *named;         /* each file that an index names: true if the journal's index does, or else false */
+  struct stat folder;
+  struct stat target; /* the journal's index; all zeros if there is none */
+  json_t *seen;       /* the set of the files looked at */
+  json_t *named;      /* each file that an index names: true if the journal's index does, or else false */
   /* When the newest file changed that may be an index, but is unreadable or damaged. It cannot name a shard
    * that was written later. */
   struct timespec unreadable;
@@ -41,15 +41,20 @@ static wv_status note_name(search *found, const char *name, bool by_target) {
   return WV_OK;
 }
 
+static bool is_here(const search *found, const char *path) {
+  char folder[PATH_MAX];
+  struct stat facts;
+  return wvi_path_beside(path, ".", folder) == WV_OK && stat(folder, &facts) == 0 &&
+         wvi_same_file(&facts, &found->folder);
+}
+
 /* A name may lead to a file of this folder through links, or be spelled as "./name". */
 static wv_status note_shard(search *found, const char *shard, bool by_target) {
+  char path[PATH_MAX];
+  if (wvi_path_beside(found->journal->index_path, shard, path) != WV_OK) return WV_OK;
+  for (int links = 0; links < WVI_MAX_LINKS && wvi_path_follow(path); links++) continue;
   WVI_TRY(note_name(found, shard, by_target));
-  char path[PATH_MAX], real[PATH_MAX];
-  if (wvi_path_beside(found->folder, shard, path) != WV_OK) return WV_OK;
-  if (!realpath(path, real)) return errno == ENOMEM ? WVI_NO_HOST_MEMORY() : WV_OK;
-  const char *name = wvi_path_name(real);
-  const bool is_here = wvi_path_beside(found->folder, name, path) == WV_OK && strcmp(path, real) == 0;
-  return is_here ? note_name(found, name, by_target) : WV_OK;
+  return is_here(found, path) ? note_name(found, wvi_path_name(path), by_target) : WV_OK;
 }
 
 static wv_status note_index(search *found, const wvi_index *index, const struct stat *facts) {
@@ -117,8 +122,8 @@ static wv_status look_at(search *found, int folder, const char *name) {
   return status;
 }
 
-static wv_status look_at_new_files(search *found) {
-  DIR *folder = opendir(found->folder);
+static wv_status look_at_new_files(search *found, const char *path) {
+  DIR *folder = opendir(path);
   if (!folder) return WVI_CANNOT("open");
   wv_status status = WV_OK;
   while (status == WV_OK) {
@@ -137,10 +142,7 @@ static wv_status look_at_new_files(search *found) {
 static bool search_folder(wvi_journal *journal, search *out) {
   *out = (search){.journal = journal};
   char path[PATH_MAX];
-  if (wvi_path_beside(journal->index_path, ".", path) != WV_OK || !realpath(path, out->folder)) return false;
-  const size_t length = strcmp(out->folder, "/") == 0 ? 0 : strlen(out->folder);
-  if (length + sizeof "/." > PATH_MAX) return false;
-  memcpy(out->folder + length, "/.", sizeof "/.");
+  if (wvi_path_beside(journal->index_path, ".", path) != WV_OK || stat(path, &out->folder) != 0) return false;
   if (stat(journal->index_path, &out->target) != 0) out->target = (struct stat){0};
   out->seen = json_object();
   out->named = json_object();
@@ -148,7 +150,7 @@ static bool search_folder(wvi_journal *journal, search *out) {
   out->vanished = true;
   for (int listings = 0; sound && out->vanished && listings < MAX_LISTINGS; listings++) {
     out->vanished = false;
-    sound = look_at_new_files(out) == WV_OK;
+    sound = look_at_new_files(out, path) == WV_OK;
   }
   json_decref(out->seen);
   return sound && !out->vanished;
