@@ -1,6 +1,7 @@
 /* Activities: the stretches of work, such as an evaluation, that a fork must not cut in two. A fork waits for
  * those of other threads, so a lock that is taken only inside them needs no fork handler. A thread is not
- * cancelled inside one. Helper threads are covered by the activity that waits for them, and begin none. */
+ * cancelled inside one. It computes in the default floating-point environment. Helper threads are covered by
+ * the activity that waits for them, and begin none. */
 #ifndef WEAVE_BACKEND_ACTIVITY_H
 #define WEAVE_BACKEND_ACTIVITY_H
 

@@ -1,11 +1,13 @@
 /* A thread's floating-point environment: its rounding mode, traps and flags, and whether it flushes subnormal
  * numbers to zero. Weave computes in the default one, whatever its caller has set, and leaves the caller's as
- * it was. Activities and worker threads see to that. Any other function that rounds, converts or compares a
- * floating-point number starts with WVI_DEFAULT_FLOATS. */
+ * it was. Activities, worker threads and wvi_scalar_cast see to that. Any other function that rounds,
+ * converts or compares a floating-point number starts with WVI_DEFAULT_FLOATS, and so does one that enters a
+ * GPU's runtime. */
 #ifndef WEAVE_BACKEND_FLOAT_ENVIRONMENT_H
 #define WEAVE_BACKEND_FLOAT_ENVIRONMENT_H
 
 #include <fenv.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -17,12 +19,17 @@ typedef struct {
 #else
   fenv_t all;
 #endif
+  bool saved, was_default;
 } wvi_float_environment;
 
-/* Rounding to nearest, subnormal numbers kept, no traps. */
+/* Rounding to nearest, subnormal numbers kept, no traps. Nested in another such call, it costs next to
+ * nothing. */
 void wvi_use_default_floats(wvi_float_environment *out_before);
 
-/* Flags that have been raised since are dropped. */
+/* For a call of a user's function, which may change the environment and call the library again. */
+void wvi_save_floats(wvi_float_environment *out_before);
+
+/* Undoes either. Flags that have been raised since are dropped. */
 void wvi_restore_floats(const wvi_float_environment *before);
 
 /* The default environment from here to the end of the block. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/activity.h"
+#include "backend/float_environment.h"
 #include "backend/registry.h"
 #include "backend/routines/callback.h"
 #include "core/dims.h"
@@ -192,6 +193,7 @@ static void end(wvi_plan *plan) {
 }
 
 static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_scope) {
+  WVI_DEFAULT_FLOATS; /* inside a callback, the activity is not a new one */
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
   wvi_preparation *preparations = announce(plan);

@@ -1,5 +1,6 @@
 #include "backend/kernel/dtype.h"
 
+#include "backend/float_environment.h"
 #include "backend/kernel/scalar.h"
 
 const wvi_dtype_info wvi_dtypes[WVI_DTYPE_COUNT] = {
@@ -46,6 +47,7 @@ static wvi_scalar widen(wvi_scalar value, wv_dtype from) {
 }
 
 wvi_scalar wvi_scalar_cast(wvi_scalar value, wv_dtype from, wv_dtype to) {
+  WVI_DEFAULT_FLOATS;
   const wvi_scalar a = widen(value, from);
   const bool inexact = wvi_is_inexact(from), is_signed = wvi_dtypes[from].kind == WVI_SIGNED;
   const double imag = inexact ? a.c128[1] : 0;

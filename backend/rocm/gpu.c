@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/activity.h"
+#include "backend/float_environment.h"
 #include "backend/rocm/kernel_utils.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
@@ -44,12 +45,14 @@ wv_status wvi_gpu_start(wvi_gpu *gpu) {
 }
 
 static wv_status allocate(wvi_device *device, size_t bytes, void **out_memory) {
+  WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   WVI_TRY(wvi_gpu_start(gpu));
   return gpu->platform->allocate(gpu->context, bytes, out_memory);
 }
 
 static wv_status synchronize(wvi_device *device) {
+  WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   wvi_context *context = gpu->context;
   return context->started ? gpu->platform->synchronize(context) : WV_OK;
@@ -58,6 +61,7 @@ static wv_status synchronize(wvi_device *device) {
 /* Queued work may still use the memory, and CUDA does not promise to wait for it. The caller may be cleaning
  * up after a failure, whose message must stay. */
 static void free_memory(wvi_device *device, void *memory, size_t bytes) {
+  WVI_DEFAULT_FLOATS;
   (void)bytes;
   wvi_gpu *gpu = (wvi_gpu *)device;
   char message[WVI_MESSAGE_SIZE];
@@ -90,6 +94,7 @@ static wv_status copy_lane(void *argument, size_t lane) {
 }
 
 static wv_status copy(transfer *t) {
+  WVI_DEFAULT_FLOATS;
   wvi_context *context = t->gpu->context;
   if (t->bytes == 0) return WV_OK;
   if (t->bytes < STAGED_FROM_BYTES || wvi_core_count() < 2 || atomic_exchange(&context->staging_busy, true))
@@ -120,6 +125,7 @@ wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t
 }
 
 static wv_status stream(wvi_device *device, void **out_stream) {
+  WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   WVI_TRY(wvi_gpu_start(gpu));
   *out_stream = ((wvi_context *)gpu->context)->stream;
@@ -127,6 +133,7 @@ static wv_status stream(wvi_device *device, void **out_stream) {
 }
 
 static wv_status synchronize_all(wvi_device *device) {
+  WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   WVI_TRY(wvi_gpu_start(gpu));
   return gpu->platform->synchronize_all(gpu->context);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/float_environment.h"
 #include "core/dims.h"
 #include "core/lock.h"
 #include "core/plan/planner.h"
@@ -216,6 +217,7 @@ static bool draw(const wvi_planner *p, void *argument) {
 
 /* The text is made in memory, since the planning lock must not wait for a file. */
 wv_status wv_write_dot(wv_array *const *arrays, size_t count, FILE *out) {
+  WVI_DEFAULT_FLOATS;
   if (!out) return WVI_FAIL(WV_ERR_ARGUMENT, "write_dot: the file is NULL");
   if (!arrays && count) return WVI_FAIL(WV_ERR_ARGUMENT, "write_dot: the list of %zu arrays is NULL", count);
   for (size_t i = 0; i < count; i++) WVI_TRY(wvi_array_check("write_dot", arrays[i]));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/float_environment.h"
 #include "core/io/element.h"
 #include "core/read.h"
 
@@ -117,6 +118,7 @@ static void print_axis(printer *p, int axis) {
 }
 
 static wv_status print(wv_array *a, sink *out) {
+  WVI_DEFAULT_FLOATS;
   WVI_TRY(wv_eval(&a, 1));
   if (a->size == 0) {
     emit(out, "[]", 2);

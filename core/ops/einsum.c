@@ -103,6 +103,7 @@ static void append_labels(wvi_labels *to, const wvi_labels *from, const wvi_axis
 
 /* Replaces the cheapest pair of terms by their product, and returns that. */
 static wv_array *multiply_pair(expression *e) {
+  WVI_DEFAULT_FLOATS;
   size_t first = 0, second = 1;
   double least = INFINITY;
   wvi_factor a, b;

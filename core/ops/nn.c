@@ -55,6 +55,7 @@ static wv_array *row_mean(wvi_call call, wv_array *x, wvi_reduction over) {
 
 /* `arrays` are the rows, the weight, and for a layer norm the bias. */
 static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, double epsilon) {
+  WVI_DEFAULT_FLOATS;
   WVI_CHECK_LIST(call, arrays, count);
   WVI_REQUIRE(call, check_real(arrays, count));
   wv_array *a = arrays[0];
@@ -106,6 +107,7 @@ static wv_array *partners(wvi_call call, wv_array *a, int64_t width, bool interl
 }
 
 wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved) {
+  WVI_DEFAULT_FLOATS;
   const wvi_call call = {s, "rope"};
   WVI_CHECK_INPUTS(call, a, positions);
   WVI_REQUIRE(call, check_real(WV_ARRAYS(a, positions)));

@@ -99,6 +99,7 @@ static double rounded_to(double value, wv_dtype dtype) {
 
 wv_array *wv_random_uniform(wv_scope *s, wv_array *key, double low, double high, wv_dims shape,
                             wv_dtype dtype) {
+  WVI_DEFAULT_FLOATS;
   const wvi_call call = {s, "random_uniform"};
   WVI_CHECK_INPUTS(call, key);
   WVI_REQUIRE(call, check_kind(dtype, WVI_FLOAT, WVI_FLOAT));

@@ -22,6 +22,7 @@ static uint64_t whole_step(double start, double step) {
 }
 
 wv_array *wv_arange(wv_scope *s, double start, double stop, double step, wv_dtype dtype) {
+  WVI_DEFAULT_FLOATS;
   const wvi_call call = {s, "arange"};
   WVI_CHECK_SCOPE(call);
   WVI_REQUIRE(call, wvi_dtype_check(dtype));
@@ -43,6 +44,7 @@ wv_array *wv_arange(wv_scope *s, double start, double stop, double step, wv_dtyp
 }
 
 wv_array *wv_linspace(wv_scope *s, double start, double stop, int64_t count, wv_dtype dtype) {
+  WVI_DEFAULT_FLOATS;
   const wvi_call call = {s, "linspace"};
   WVI_CHECK_SCOPE(call);
   WVI_REQUIRE(call, wvi_dtype_check(dtype));

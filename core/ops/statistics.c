@@ -14,6 +14,7 @@ static wv_array *working_mean(wvi_call call, wv_array *a, wvi_reduction over) {
 }
 
 wv_array *wv_mean(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
+  WVI_DEFAULT_FLOATS;
   const wvi_call call = {s, "mean"};
   WVI_CHECK_INPUTS(call, a);
   wvi_reduction over;
@@ -36,6 +37,7 @@ static wv_array *square_root(wvi_call call, wv_array *variance) {
 
 /* Two passes: the mean of the squares less the square of the mean would cancel. */
 static wv_array *spread(wvi_call call, wv_array *a, const wv_dims *axes, bool keepdims, int ddof, bool root) {
+  WVI_DEFAULT_FLOATS;
   WVI_CHECK_INPUTS(call, a);
   wvi_reduction over;
   WVI_REQUIRE(call, wvi_reduction_over(a, axes, true, &over));

@@ -14,7 +14,7 @@ function(add_on_both_devices name)
   weave_add_simulated_test(NAME reliability.${name}.simulated COMMAND ${ARGN} SETTINGS ${settings})
 endfunction()
 
-foreach(name process size threads)
+foreach(name floats process size threads)
   add_reliability_program(${name})
   add_on_both_devices(${name} test_reliability_${name})
 endforeach()

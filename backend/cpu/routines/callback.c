@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "backend/backend.h"
+#include "backend/float_environment.h"
 
 wv_status wvi_cpu_callback(wvi_device *device, const wvi_job *job) {
   (void)device;
@@ -12,7 +13,10 @@ wv_status wvi_cpu_callback(wvi_device *device, const wvi_job *job) {
   char before[WVI_MESSAGE_SIZE];
   (void)snprintf(before, sizeof before, "%s", wv_last_error());
   wvi_set_error("the function failed without a message");
+  wvi_float_environment floats;
+  wvi_save_floats(&floats);
   const wv_status status = detail->op.run(detail->op.context, inputs, job->output.data);
+  wvi_restore_floats(&floats);
   if (status != WV_OK) return WVI_FAIL(status, "%s: %s", detail->name, wv_last_error());
   wvi_set_error("%s", before);
   return WV_OK;
@@ -23,6 +27,9 @@ void wvi_callback_abandon(const wvi_detail *detail, wv_status status) {
   if (!op->abandon) return;
   char reason[WVI_MESSAGE_SIZE];
   (void)snprintf(reason, sizeof reason, "%s", wv_last_error());
+  wvi_float_environment floats;
+  wvi_save_floats(&floats);
   op->abandon(op->context, status);
+  wvi_restore_floats(&floats);
   wvi_set_error("%s", reason);
 }
