@@ -49,6 +49,8 @@ typedef struct {
 static struct {
   void (*work)(void *context, size_t worker);
   void *context;
+  size_t shares;
+  _Atomic size_t next_extra; /* shares beyond one for each thread go to whoever is free */
   _Alignas(64) atomic_bool taken;
   size_t threads; /* with the caller, who is number 0; none before the first job */
   worker workers[MAX_THREADS];
@@ -145,6 +147,11 @@ static bool spin_for(event *e, int64_t deadline, bool yields) {
 
 static int64_t capped_spin(int64_t ns) { return ns < MOST_SPIN_NS ? ns : MOST_SPIN_NS; }
 
+static void do_extra_shares(void) {
+  for (size_t share; pool.next_extra < pool.shares && (share = pool.next_extra++) < pool.shares;)
+    pool.work(pool.context, share);
+}
+
 static void *serve(void *argument) {
   worker *self = argument;
   wvi_float_environment inherited;
@@ -159,6 +166,7 @@ static void *serve(void *argument) {
     }
     const int64_t began = now_ns(), overdrawn = began - idle_since - LEAST_SPIN_NS;
     pool.work(pool.context, (size_t)(self - pool.workers));
+    do_extra_shares();
     raise_event(&self->finished);
     if (overdrawn > 0) earned = overdrawn < earned ? earned - overdrawn : 0;
     earned = capped_spin(earned + (now_ns() - began) / WORK_PER_SPIN);
@@ -195,10 +203,12 @@ static void start_workers(void) {
 
 static void share_out(size_t shares) {
   const size_t threads = shares < pool.threads ? shares : pool.threads;
+  pool.shares = shares;
+  atomic_store_explicit(&pool.next_extra, threads, memory_order_relaxed);
   for (size_t w = 1; w < threads; w++) raise_event(&pool.workers[w].offered);
   const int64_t began = now_ns();
   pool.work(pool.context, 0);
-  for (size_t w = threads; w < shares; w++) pool.work(pool.context, w);
+  do_extra_shares();
   for (size_t w = threads - 1; w > 0; w--) {
     pool.workers[w].taken_back = take_event(&pool.workers[w].offered);
     if (pool.workers[w].taken_back) pool.work(pool.context, w);

@@ -135,15 +135,15 @@ static pthread_t threads[THREADS];
 static pthread_barrier_t all_there;
 
 static void report(void *unused, size_t worker) {
-  threads[worker] = pthread_self();
+  if (worker < THREADS) threads[worker] = pthread_self();
   pthread_barrier_wait(&all_there);
 }
 
-/* Returns only if each worker wakes up. */
+/* Returns only if each worker wakes up, and then helps with the shares that are left over. */
 static void call_the_roll(void) {
   assert_int_equal(wvi_thread_count(), THREADS);
   assert_int_equal(pthread_barrier_init(&all_there, NULL, THREADS), 0);
-  wvi_run_workers(report, NULL, THREADS);
+  wvi_run_workers(report, NULL, 2 * THREADS);
   pthread_barrier_destroy(&all_there);
 }
 
