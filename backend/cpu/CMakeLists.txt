@@ -36,6 +36,9 @@ set(flags_chain $<$<C_COMPILER_ID:GNU>:-fno-gcse> $<$<C_COMPILER_ID:GNU>:-fno-cr
 # And this from turning the first step of a fold into a memcpy through the stack.
 set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 
+# And this, on aarch64, from loading so far ahead that a tile's sums no longer fit the registers.
+set(flags_products $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+
 foreach(variant IN LISTS variants)
   foreach(part chain folds math moves products steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)

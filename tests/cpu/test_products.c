@@ -83,7 +83,8 @@ static void the_edges_of_tiles_and_panels(void **state) {
 }
 
 static void the_edges_of_blocks_and_strips(void **state) {
-  static const int64_t sizes[][3] = {{103, 531, 577}, {1033, 70, 201}, {8, 1100, 1091}, {98, 2100, 37}};
+  static const int64_t sizes[][3] = {
+      {103, 531, 577}, {1033, 70, 201}, {8, 1100, 1091}, {98, 2100, 37}, {7, 2048, 520}};
   for (size_t t = 0; t < COUNT_OF(types); t++)
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
       for (unsigned layouts = (i + t) % 2; layouts < LAYOUT_COUNT * LAYOUT_COUNT; layouts += 2)

@@ -10,6 +10,7 @@
 #define THREAD_WORK 4e5 /* multiplications that repay a thread */
 #define READ_WORK 12    /* an element of b costs at least this many */
 #define MOST_PARTS 16
+#define COLLIDING_BYTES 8192
 #define PACKING_ROWS 96     /* of a, that repay packing a b that has been converted already */
 #define TURNING_COLUMNS 192 /* of b, that repay a transposed copy of a */
 #define PACKED_DEPTH 512    /* real terms of a sum, between two visits to the result */
@@ -108,7 +109,10 @@ static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *p
                    (size_t)p->n * size % wvi_cpu_loops_in_use()->vector_bytes != 0;
   plan->packs_b = plan->copies_b && (complex || p->b.dtype == plan->working || p->m >= PACKING_ROWS);
   const bool needs_rows = complex || (plan->packs_b && p->n >= TURNING_COLUMNS);
-  plan->copies_a = p->a.dtype != plan->working || (needs_rows && p->a.column != 1);
+  /* Rows that lie a large power of two apart compete for the same few sets of each cache. */
+  const bool collides =
+      plan->packs_b && p->n >= PACKED_SIDE / 2 && p->a.row * (int64_t)size % COLLIDING_BYTES == 0;
+  plan->copies_a = p->a.dtype != plan->working || (needs_rows && (p->a.column != 1 || collides));
   plan->a_by_columns = !needs_rows && llabs(p->a.row) < llabs(p->a.column);
   /* With dense columns of a, each panel of b meets all of a block's rows in turn, so those must fit the
    * cache. */
