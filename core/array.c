@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/doubt.h"
+#include "core/lineage.h"
 #include "core/node_pool.h"
 
 static const char no_array[] = "the array is NULL";
@@ -47,6 +48,7 @@ static void bury(wv_array *dead) {
       wvi_buffer_release(buffer);
       wvi_doubt_release(a->doubt);
     }
+    if (a->lineage) wvi_lineage_leave(a);
     if (a->has_detail) wvi_detail_release(a->detail);
     if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
     wvi_node_free(a);

@@ -62,13 +62,20 @@ struct wv_array {
   bool pooled; /* see node_pool.h */
   bool weak;   /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
 
+  bool trained; /* it was made by a gradient, or from one */
+
   uint8_t flags;
   bool has_detail; /* it has a reference to `detail` */
 
   /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
-  bool busy; /* an evaluation that may store it is under way */
+  bool busy;     /* an evaluation that may store it is under way */
+  bool adopted;  /* see history.h */
+  uint8_t offer; /* history.c has it on its list for cutting */
   uint8_t input_count;
-  int32_t entry; /* its place in the planner's list */
+  uint8_t member;         /* of its lineage */
+  int32_t entry;          /* its place in the list of whatever is walking the graph */
+  _Atomic uint64_t birth; /* the number of the scope that made it, or of an older one that has adopted it */
+  struct wvi_lineage *lineage; /* NULL unless it has been cut, or has had a handle in the past of a cut */
   wv_array *inputs[WVI_MAX_INPUTS];
   _Atomic(wvi_buffer *) buffer; /* NULL until stored */
   int64_t offset;               /* of the first element in the buffer, in elements */
@@ -121,7 +128,7 @@ wv_array *wvi_error_array(wv_status status, const char *message);
 /* A routine's inputs with its bundles opened, and their number. The caller holds the planning lock. */
 int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_INPUTS]);
 
-/* Takes a stored node's inputs away. The caller holds the planning lock. */
+/* Takes a stored node's inputs away, for history.c. The caller holds the planning lock. */
 void wvi_array_cut(wv_array *a);
 
 /* Gives a node its storage, and a reference to the buffer. NULL strides mean dense and row-major. The

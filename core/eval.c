@@ -7,6 +7,7 @@
 #include "backend/registry.h"
 #include "backend/routines/callback.h"
 #include "core/dims.h"
+#include "core/history.h"
 #include "core/inspect/profile.h"
 #include "core/lock.h"
 #include "core/ops/operator.h"
@@ -161,24 +162,20 @@ static wv_status execute(wvi_plan *plan) {
 }
 
 /* After a failure the intermediates still alive are stored too, since their inputs may have been
- * overwritten; the next evaluation goes on from them.
- *
- * While a scope owns what was asked for, a gradient may yet go through the intermediates. So those that are
- * kept for later readers keep their inputs, unless they were a loop's state, whose history must not pile up.
- */
-static void commit(wvi_plan *plan, bool failed, bool in_open_scope) {
+ * overwritten; the next evaluation goes on from them. */
+static void commit(wvi_plan *plan, bool failed) {
   wvi_lock();
   for (int32_t i = 0; i < plan->result_count; i++) {
     const wvi_result *result = &plan->results[i];
     wv_array *node = result->node;
     wvi_buffer *buffer = plan->slots[result->slot].buffer;
-    node->busy = false;
     if (!buffer || (result->only_after_failure && !failed)) continue;
     node->doubt = wvi_doubt_inherit(result->doubt);
     wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
-    const bool stays_linked = node->scopes > 0 || (in_open_scope && result->in_passing && !node->assigned);
-    if (result->loose || !stays_linked) wvi_array_cut(node);
+    wvi_offer_for_cut(node, result->loose);
   }
+  wvi_cut_offered();
+  for (int32_t i = 0; i < plan->result_count; i++) plan->results[i].node->busy = false;
   wvi_announce_evaluation();
   wvi_unlock();
 }
@@ -192,7 +189,7 @@ static void end(wvi_plan *plan) {
   wvi_unlock();
 }
 
-static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_scope) {
+static wv_status evaluate(wv_array *const *arrays, size_t count) {
   WVI_DEFAULT_FLOATS; /* inside a callback, the activity is not a new one */
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
@@ -200,7 +197,7 @@ static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_sc
   wv_status status = execute(plan);
   end_preparations(preparations);
   if (status != WV_OK) abandon_callbacks(plan, status);
-  commit(plan, status != WV_OK, in_open_scope);
+  commit(plan, status != WV_OK);
   for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
     if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)
       status = wvi_doubt_settle(plan->results[i].doubt);
@@ -210,17 +207,16 @@ static wv_status evaluate(wv_array *const *arrays, size_t count, bool in_open_sc
 
 wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   if (!arrays && count) return WVI_FAIL(WV_ERR_ARGUMENT, "eval: the list of %zu arrays is NULL", count);
-  bool all_stored = true, in_open_scope = false;
+  bool all_stored = true;
   for (size_t i = 0; i < count; i++) {
     WVI_TRY(wvi_array_check("eval", arrays[i]));
     all_stored = all_stored && arrays[i]->buffer;
-    in_open_scope = in_open_scope || arrays[i]->scopes > 0;
   }
   if (all_stored) return WV_OK;
   WVI_TRY(wvi_check_not_tracing());
 
   wvi_activity_begin();
-  const wv_status status = evaluate(arrays, count, in_open_scope);
+  const wv_status status = evaluate(arrays, count);
   wvi_activity_end();
   return status;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backend/registry.h"
+#include "core/history.h"
 #include "core/lock.h"
 #include "core/node_pool.h"
 
@@ -13,6 +14,9 @@
 
 struct wv_scope {
   wvi_device *device;
+  uint64_t number; /* a newer scope has a higher one */
+  bool adopts;     /* it has taken an array from a newer scope */
+  bool differentiates;
   wv_array *missing;     /* without a device: the error that says why */
   wv_array *first_error; /* with a reference of its own */
   wvi_scoped *objects;
@@ -49,6 +53,9 @@ wv_scope *wvi_scope_open_on(wvi_device *device) {
     (void)report(NULL, &wvi_no_memory_array);
     return &no_memory_scope;
   }
+  static _Atomic uint64_t opened;
+  s->number = atomic_fetch_add_explicit(&opened, 1, memory_order_relaxed) + 1;
+  s->adopts = s->differentiates = false;
   s->device = device;
   s->missing = s->first_error = NULL;
   s->objects = NULL;
@@ -99,6 +106,57 @@ const char *wv_scope_error(const wv_scope *s) {
   return s->first_error ? wv_error(s->first_error) : NULL;
 }
 
+bool wvi_scope_differentiate(wv_scope *s, bool differentiates) {
+  const bool before = s->differentiates;
+  s->differentiates = differentiates;
+  return before;
+}
+
+static void adopt_if_newer(wv_scope *s, wv_array *a) {
+  if (atomic_load_explicit(&a->birth, memory_order_relaxed) <= s->number) return;
+  s->adopts = true;
+  wvi_lock();
+  wvi_adopt(a, s->number);
+  wvi_unlock();
+}
+
+static void own(wv_scope *s, wv_array *a) {
+  atomic_fetch_add(&a->scopes, 1);
+  s->owned[s->count++] = wv_retain(a);
+}
+
+static void own_if_room(wv_array *a, void *s) {
+  if (make_room(s)) own(s, a);
+}
+
+/* Lets go of the arrays. Those that are stored and live on may have to be cut from their inputs, which is
+ * done last, when the handles that remain are known. */
+static void release_owned(wv_scope *s) {
+  if (s->adopts) {
+    wvi_lock();
+    wvi_disown(s->owned, s->count, s->number, own_if_room, s);
+    wvi_unlock();
+  }
+  wv_array **const end = s->owned + s->count, **stored = end;
+  /* Newest first, so that readers go before what they read and most nodes have one reference left. */
+  while (s->count) {
+    wv_array *a = s->owned[--s->count];
+    const bool lives_on = a->references != 1;
+    /* An evaluation sets the buffer and then reads the count, so one of us sees that both are so. */
+    if (lives_on) atomic_fetch_sub(&a->scopes, 1);
+    if (lives_on && a->buffer && a->kind != WVI_NODE_DATA)
+      *--stored = a;
+    else
+      wv_release(a);
+  }
+  if (stored == end) return;
+  wvi_lock();
+  for (wv_array **a = stored; a < end; a++) wvi_offer_for_cut(*a, false);
+  wvi_cut_offered();
+  wvi_unlock();
+  while (stored < end) wv_release(*stored++);
+}
+
 wv_status wv_scope_close(wv_scope *s) {
   if (!s) return WVI_FAIL(WV_ERR_ARGUMENT, "scope_close: the scope is NULL");
   const wv_status status = s->first_error ? wvi_array_check("scope_close", s->first_error) : WV_OK;
@@ -108,17 +166,7 @@ wv_status wv_scope_close(wv_scope *s) {
     s->objects = object->next;
     object->free(object);
   }
-  /* Newest first, so that readers go before what they read and most nodes have one reference left. */
-  while (s->count) {
-    wv_array *a = s->owned[--s->count];
-    /* An evaluation sets the buffer and then reads the count, so one of us sees that both are so. */
-    if (a->references != 1 && atomic_fetch_sub(&a->scopes, 1) == 1 && a->buffer && a->kind != WVI_NODE_DATA) {
-      wvi_lock();
-      wvi_array_cut(a);
-      wvi_unlock();
-    }
-    wv_release(a);
-  }
+  release_owned(s);
   wv_release(s->missing);
   wv_release(s->first_error);
   if (s->owned != s->first_owned) free(s->owned);
@@ -129,8 +177,8 @@ wv_status wv_scope_close(wv_scope *s) {
 wv_array *wv_hold(wv_scope *s, wv_array *a) {
   if (!s || !a) return wvi_op_error(s, WV_ERR_ARGUMENT, "hold: the %s is NULL", s ? "array" : "scope");
   if (!make_room(s)) return report(s, &wvi_no_memory_array);
-  atomic_fetch_add(&a->scopes, 1);
-  s->owned[s->count++] = wv_retain(a);
+  own(s, a);
+  adopt_if_newer(s, a);
   return wvi_is_error(a) ? report(s, a) : a;
 }
 
@@ -172,7 +220,11 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->rough = a->busy = a->has_detail = false;
+  a->weak = a->rough = a->busy = a->has_detail = a->adopted = false;
+  a->trained = s->differentiates;
+  atomic_init(&a->birth, s->number);
+  a->lineage = NULL;
+  a->member = a->offer = 0;
   a->flags = 0;
   atomic_init(&a->doubt, NULL);
   a->input_count = (uint8_t)input_count;
@@ -185,6 +237,8 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   for (int i = 0; i < input_count; i++) {
     a->inputs[i] = inputs[i];
     atomic_fetch_add_explicit(&inputs[i]->references, WVI_LAZY_REFERENCE, memory_order_relaxed);
+    a->trained |= inputs[i]->trained;
+    adopt_if_newer(s, inputs[i]);
   }
   wvi_count(s->device, WV_STAT_NODES_LIVE, 1);
   return s->owned[s->count++] = a;

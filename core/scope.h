@@ -37,4 +37,8 @@ wvi_device *wvi_scope_device(const wv_scope *s);
 /* Moves the nodes that follow to another device, and returns the one to go back to, which may be NULL. */
 wvi_device *wvi_scope_swap_device(wv_scope *s, wvi_device *device);
 
+/* Says whether the nodes that follow belong to a gradient, in a scope that has a device. Returns whether they
+ * did. */
+bool wvi_scope_differentiate(wv_scope *s, bool differentiates);
+
 #endif

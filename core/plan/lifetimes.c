@@ -18,7 +18,6 @@ static void add_result(wvi_planner *p, int32_t source) {
       .source = source,
       .slot = holder->slot,
       .only_after_failure = is_view && !entry->wanted,
-      .in_passing = !wanted && listed->facts & WVI_READ_LATER,
       .loose = listed->facts & WVI_LOOSE,
       .offset = (holder->kind == WVI_ENTRY_MEMORY ? holder->first : 0) + (entry->aliased ? entry->first : 0),
       .strides = entry->aliased ? entry->strides : NULL};

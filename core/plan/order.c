@@ -1,4 +1,5 @@
 /* The first pass: the nodes of an evaluation, inputs first, and what is known of each beyond the graph. */
+#include "core/history.h"
 #include "core/plan/planner.h"
 
 /* A node's note may be left from another plan, so it counts only if it leads back to the node. */
@@ -49,7 +50,7 @@ static void note_facts(wvi_listed *listed) {
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
   const bool runs_once = node->kind == WVI_NODE_ROUTINE && node->op == WVI_CALLBACK;
   if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once) listed->facts |= WVI_WANTED;
-  if (listed->facts & WVI_WANTED && node->scopes == 0) listed->facts |= WVI_LOOSE;
+  if (listed->facts & WVI_WANTED && !wvi_keeps_inputs(node)) listed->facts |= WVI_LOOSE;
 }
 
 bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {

@@ -1,37 +1,11 @@
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "core/lock.h"
 #include "core/plan/cache.h"
 
-/* The lists are kept from one plan to the next, unless a large graph has grown them beyond this. */
-#define KEPT_NODES 16384
-
-#define HUGE_LIST_BYTES (4 << 20)
-
 /* Guarded by the planning lock. */
 static wvi_planner planner;
-
-/* A huge graph's lists are fresh memory at every plan, and huge pages take fewer faults to touch. */
-static void prefer_huge_pages(char *memory, size_t bytes) {
-  if (bytes < HUGE_LIST_BYTES) return;
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (uintptr_t)memory % page;
-  (void)madvise(memory - before, before + bytes, MADV_HUGEPAGE);
-}
-
-bool wvi_list_grow(void *items, int32_t *capacity, int64_t needed, size_t item_size) {
-  const int64_t wanted = 2 * needed + 64;
-  void *at = NULL;
-  memcpy(&at, items, sizeof at);
-  at = wanted <= INT32_MAX ? realloc(at, (size_t)wanted * item_size) : NULL;
-  if (!at) return false;
-  memcpy(items, &at, sizeof at);
-  prefer_huge_pages(at, (size_t)wanted * item_size);
-  *capacity = (int32_t)wanted;
-  return true;
-}
 
 int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry) {
   if (entry->slot != WVI_NONE) return entry->slot;
@@ -46,14 +20,9 @@ int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry) {
 }
 
 static void clear(wvi_planner *p) {
-  if (p->nodes.count > KEPT_NODES || p->path.count > KEPT_NODES) {
-    void *lists[] = {(void *)p->path.at, p->nodes.at, p->key.at,       p->entries.at, p->slots.at,
-                     p->groups.at,       p->maps.at,  p->instances.at, p->results.at, p->constants.at};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) free(lists[i]);
-    *p = (wvi_planner){0};
-  }
-  p->path.count = p->nodes.count = p->key.count = p->entries.count = p->slots.count = p->groups.count = 0;
-  p->maps.count = p->instances.count = p->results.count = p->constants.count = 0;
+  WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->key), WVI_CLEAR(p->entries), WVI_CLEAR(p->slots);
+  WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->instances), WVI_CLEAR(p->results),
+      WVI_CLEAR(p->constants);
   p->blocked = p->doubtful = false;
   p->plan = NULL;
 }

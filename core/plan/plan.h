@@ -69,8 +69,7 @@ typedef struct {
   int32_t source; /* its place in the list of nodes */
   int32_t slot;
   bool only_after_failure;
-  bool in_passing; /* no one asked for it, but lazy work outside the evaluation reads it */
-  bool loose;      /* the plan counts on it being cut from its inputs */
+  bool loose; /* the plan counts on it being cut from its inputs */
   int64_t offset;
   const int64_t *strides; /* NULL if dense */
   wvi_doubt *doubt;

@@ -12,6 +12,7 @@
 #define WEAVE_PLAN_PLANNER_H
 
 #include "core/combining.h"
+#include "core/list.h"
 #include "core/plan/affine.h"
 #include "core/plan/plan.h"
 
@@ -103,19 +104,6 @@ typedef struct {
 
 /* The most steps that a cast takes. */
 #define WVI_CAST_STEPS 3
-
-#define WVI_LIST(type)                                                                                       \
-  struct {                                                                                                   \
-    type *at;                                                                                                \
-    int32_t count, capacity;                                                                                 \
-  }
-
-/* Makes room for `more` items. Pointers into the list are good until the next call. */
-#define WVI_RESERVE(list, more)                                                                              \
-  ((list).capacity - (list).count >= (more) ||                                                               \
-   wvi_list_grow(&(list).at, &(list).capacity, (int64_t)(list).count + (more), sizeof *(list).at))
-
-bool wvi_list_grow(void *items, int32_t *capacity, int64_t needed, size_t item_size);
 
 enum {
   WVI_STORED = 1,

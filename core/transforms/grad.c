@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
   wvi_call call;
   wvi_tape tape;
+  const wvi_tape_ends *ends;
   adjoint *adjoints; /* for each record */
 } backward;
 
@@ -139,11 +140,23 @@ static wv_array *through_stand_in(backward *b, const wvi_record *record, int64_t
   return error;
 }
 
+static wv_array *refuse_cut(const backward *b, const wv_array *cut) {
+  size_t index = 0;
+  while (index + 1 < b->ends->count && !wvi_was_made_from(cut, b->ends->wrt[index])) index++;
+  return WVI_REFUSE(
+      b->call, WV_ERR_ARGUMENT,
+      "the way to wrt[%zu] leads through an array of shape %s that was computed and has outlived its "
+      "scope, so its past is gone. Keep that scope open, or make the array a constant with "
+      "wv_stop_gradient",
+      index, WVI_SHAPE_TEXT(cut));
+}
+
 /* Floats that are read from integers are one of a routine's several results, or else have no gradient. */
 static wv_array *through_bytes(backward *b, const wvi_record *record, wv_array *cotangent) {
   const wvi_record *part = input_record(b, record, 0);
   const wvi_record *maker =
       part->node->kind == WVI_NODE_VIEW && part->input_count ? input_record(b, part, 0) : part;
+  if (maker->severed) return refuse_cut(b, maker->node);
   if (maker->node->dtype != WV_UINT8 || maker->node->kind != WVI_NODE_ROUTINE)
     return wvi_no_rule(b->call, "view");
   if (wvi_stand_in_parts(maker->node) < 2) return wvi_no_rule(b->call, op_name(maker->node));
@@ -170,22 +183,36 @@ static wv_array *step_back(backward *b, const wvi_record *record, adjoint from) 
   const wv_array *node = record->node;
   /* A user's rule replaces the way through the value that it wraps. */
   const int first_input = node->kind == WVI_NODE_MOVE && node->has_detail;
-  bool goes_on = false;
+  bool goes_on = record->severed;
   for (int i = first_input; i < record->input_count; i++) goes_on |= input_record(b, record, i)->varies;
   if (!goes_on || from.how == UNSEEN) return NULL;
   if (node->flags & WVI_STOPS_GRADIENT || (from.how == SMOOTH && !node->size)) from.how = FLAT;
+  if (from.how == SMOOTH && record->severed) return refuse_cut(b, node);
   if (from.how == SMOOTH) return pass_cotangent(b, record, first_input, from.cotangent);
   for (int i = first_input; i < record->input_count; i++)
     reach_by(input_adjoint(b, record, i), from.how, wvi_is_inexact(node->dtype) ? from.rounds : node);
   return NULL;
 }
 
+/* For a wrt that the walk has not reached, since it may lie behind a cut. */
+static wv_array *gradient_of_unseen(const backward *b, wv_array *wrt, size_t index) {
+  bool has_cut = false;
+  for (int32_t at = 0; at < b->tape.records.count; at++) {
+    const wvi_record *record = &b->tape.records.at[at];
+    if (record->severed && b->adjoints[at].how == FLAT && wvi_was_made_from(record->node, wrt))
+      return wvi_zeros_like(b->call, wrt);
+    has_cut |= !record->input_count && record->node->kind > WVI_NODE_RANGE;
+  }
+  return WVI_REFUSE(b->call, WV_ERR_ARGUMENT, "the result does not depend on wrt[%zu], of shape %s%s", index,
+                    WVI_SHAPE_TEXT(wrt),
+                    has_cut ? ", unless through wv_stop_gradient or the like in a scope that has closed"
+                            : "");
+}
+
 static wv_array *gradient_of(const backward *b, wv_array *wrt, size_t index, int32_t place) {
   const adjoint found = place == WVI_NONE ? (adjoint){UNSEEN, NULL, NULL} : b->adjoints[place];
   if (found.how == FLAT || !wrt->size) return wvi_zeros_like(b->call, wrt);
-  if (found.how == UNSEEN)
-    return WVI_REFUSE(b->call, WV_ERR_ARGUMENT, "the result does not depend on wrt[%zu], of shape %s", index,
-                      WVI_SHAPE_TEXT(wrt));
+  if (found.how == UNSEEN) return gradient_of_unseen(b, wrt, index);
   if (found.how == BY_INTEGERS)
     return WVI_REFUSE(b->call, WV_ERR_ARGUMENT,
                       "the result depends on wrt[%zu] only through %s, which has no gradient", index,
@@ -195,6 +222,7 @@ static wv_array *gradient_of(const backward *b, wv_array *wrt, size_t index, int
 
 /* Fills in the tape and the adjoints, which the caller must finish. Returns NULL, or an error. */
 static wv_array *walk_back(backward *b, const wvi_tape_ends *ends, wv_array *const *cotangents) {
+  b->ends = ends;
   if (wvi_tape_record(&b->tape, ends))
     b->adjoints = calloc((size_t)b->tape.records.count + 1, sizeof *b->adjoints);
   if (!b->adjoints) return wvi_call_failed(b->call, WVI_NO_HOST_MEMORY());
@@ -230,11 +258,14 @@ static wv_array *differentiate(wvi_call call, wv_array *const *outputs, wv_array
   if (error || !count) return error;
   if (!grads) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "grads is NULL");
   backward b = {.call = call};
-  error = walk_back(&b, &(wvi_tape_ends){outputs, output_count, wrt, count, count == 1}, cotangents);
+  const wvi_tape_ends ends = {outputs, output_count, wrt, count, count == 1};
+  const bool nested = wvi_scope_differentiate(call.scope, true);
+  error = walk_back(&b, &ends, cotangents);
   for (size_t i = 0; i < count && !error; i++) {
     grads[i] = gradient_of(&b, wrt[i], i, b.tape.edges.at[output_count + i]);
     if (wvi_is_error(grads[i])) error = grads[i];
   }
+  (void)wvi_scope_differentiate(call.scope, nested);
   finish(&b);
   return error;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/history.h"
+#include "core/lineage.h"
 #include "core/lock.h"
 
 typedef struct {
@@ -20,7 +22,7 @@ static int32_t place_of(const wvi_tape *tape, const wv_array *node) {
 static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int count) {
   if (!WVI_RESERVE(tape->records, 1) || !WVI_RESERVE(tape->edges, count)) return false;
   node->entry = tape->records.count++;
-  tape->records.at[node->entry] = (wvi_record){node, tape->edges.count, (uint8_t)count, false};
+  tape->records.at[node->entry] = (wvi_record){node, tape->edges.count, (uint8_t)count, false, false};
   for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->entry;
   return true;
 }
@@ -73,6 +75,32 @@ static void mark_dependants(wvi_tape *tape) {
   }
 }
 
+/* A weight that an earlier step has trained, and handed on in a slot, is a variable of its own: the gradient
+ * does not go back through that step, whether it has been computed or not. */
+static bool is_trained_weight(const wv_array *wrt) {
+  return wrt->trained && wrt->assigned && !wvi_keeps_inputs(wrt);
+}
+
+/* While the records of the wrts are the only ones that vary. */
+static void find_cuts(wvi_tape *tape, const wvi_tape_ends *ends) {
+  wvi_lineage_look_for(ends->wrt, ends->count);
+  for (wvi_record *record = tape->records.at; record < tape->records.at + tape->records.count; record++) {
+    if (record->varies && (ends->stops_at_wrt || is_trained_weight(record->node))) {
+      record->input_count = 0;
+    } else if (!record->input_count && wvi_lineage_descends(record->node)) {
+      record->varies = record->severed = true;
+    }
+  }
+}
+
+bool wvi_was_made_from(const wv_array *cut, wv_array *ancestor) {
+  wvi_lock();
+  wvi_lineage_look_for(&ancestor, 1);
+  const bool descends = wvi_lineage_descends(cut);
+  wvi_unlock();
+  return descends;
+}
+
 bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends) {
   const size_t outputs = ends->output_count, count = outputs + ends->count;
   if (count > INT32_MAX || !WVI_RESERVE(tape->edges, (int32_t)count)) return false;
@@ -86,6 +114,7 @@ bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends) {
     tape->edges.at[i] = place;
     if (i >= outputs && place != WVI_NONE) tape->records.at[place].varies = true;
   }
+  find_cuts(tape, ends);
   wvi_unlock();
   free((void *)w.path.at);
   mark_dependants(tape);

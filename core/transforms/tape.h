@@ -3,13 +3,15 @@
 #ifndef WEAVE_TRANSFORMS_TAPE_H
 #define WEAVE_TRANSFORMS_TAPE_H
 
-#include "core/plan/planner.h"
+#include "core/list.h"
+#include "core/plan/plan.h"
 
 typedef struct {
   wv_array *node;     /* with a reference */
   int32_t first_edge; /* its inputs' places are the edges from here on */
   uint8_t input_count;
-  bool varies; /* it is a wrt, or depends on one */
+  bool varies;  /* it is a wrt, or depends on one */
+  bool severed; /* it has been cut from a past that has a wrt in it */
 } wvi_record;
 
 typedef struct {
@@ -29,6 +31,9 @@ typedef struct {
 /* Records everything behind the outputs on a zeroed tape. False if the host is out of memory; the tape must
  * be freed either way. */
 WVI_CHECKED bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends);
+
+/* Whether a node that has been cut from its inputs was made from an array. */
+bool wvi_was_made_from(const wv_array *cut, wv_array *ancestor);
 
 void wvi_tape_free(wvi_tape *tape);
 

@@ -71,8 +71,7 @@ static void an_assigned_array_is_stored_in_passing(void **state) {
 
 static void a_result_keeps_its_graph_until_its_scope_closes(void **state) {
   wv_scope *inner = wv_scope_open(NULL), *builder = wv_scope_open(NULL);
-  wv_array *result =
-      wv_retain(wv_hold(inner, wv_negative(builder, wv_negative(builder, filled(builder, 1)))));
+  wv_array *result = wv_retain(wv_hold(inner, wv_negative(builder, wv_negative(builder, filled(inner, 1)))));
   wv_scope_close(builder);
   assert_ok(wv_eval(WV_ARRAYS(result)));
   assert_int_equal(counter(WV_STAT_NODES_LIVE), 3);

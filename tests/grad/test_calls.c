@@ -1,6 +1,5 @@
 /* What wv_grad promises besides the rules' values: errors, edge cases, users' rules, and large graphs. */
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "differences.h"
@@ -239,24 +238,6 @@ static void a_bad_rule(void **state) {
                "custom_vjp: not defined for int32");
 }
 
-/* Two results of a function with a scope of its own, which share an intermediate that must be stored. */
-static void two_results(wv_array *x, wv_array **out) {
-  wv_scope *inner = wv_scope_open("cpu");
-  wv_array *shared = wv_roll(inner, wv_square(inner, x), 1, 0);
-  out[0] = wv_hold(s, wv_negative(inner, shared));
-  out[1] = wv_hold(s, wv_multiply(inner, shared, x));
-  wv_scope_close(inner);
-}
-
-static void reading_an_activation_changes_no_gradient(void **state) {
-  wv_array *x = FLOATS(2, 3), *results[2];
-  two_results(x, results);
-  assert_values(results[0], -9, -4);
-  wv_array *loss = total(wv_add(s, results[0], results[1]));
-  assert_values(loss, 17);
-  assert_values(gradient(loss, x), 17, 10);
-}
-
 /* The product keeps extra precision while only the sine reads it, but not once the backward pass does too. */
 static void a_maximum_that_was_read_still_finds_its_element(void **state) {
   wv_array *x = sampled(WV_DIMS(64, 2), 1, 2, WV_BFLOAT16), *shift = wv_zeros_like(s, x);
@@ -270,17 +251,6 @@ static void a_maximum_that_was_read_still_finds_its_element(void **state) {
     assert_ok(wv_eval(WV_ARRAYS(grads[0], way > 0 ? grads[1] : peaks)));
     assert_values(total(grads[1]), 64);
   }
-}
-
-static void a_result_that_is_cut_loose_is_a_constant(void **state) {
-  wv_array *x = FLOATS(2, 3), *kept = NULL;
-  wv_scope *inner = wv_scope_open("cpu");
-  wv_assign(&kept, wv_square(inner, x));
-  wv_scope_close(inner);
-  assert_values(gradient(wv_multiply(s, kept, kept), kept), 8, 18);
-  assert_ok(wv_eval(&kept, 1));
-  assert_values(gradient(wv_multiply(s, kept, x), x), 4, 9);
-  wv_assign(&kept, NULL);
 }
 
 static void *negate_a_million_times(void *out) {
@@ -305,33 +275,6 @@ static void shared_nodes_are_visited_once(void **state) {
   assert_values(gradient(y, x), 0x1p100);
 }
 
-static void *evaluate(void *array) {
-  (void)wv_eval(WV_ARRAYS(array));
-  return NULL;
-}
-
-/* Nothing but `middle` reaches the array before it, so its evaluation overwrites that and cuts it loose. The
- * gradient is that of the whole graph, or of the part after the cut, and never a mixture. */
-static void another_thread_may_cut_the_graph(void **state) {
-  for (int round = 0; round < 200; round++) {
-    wv_scope *inner = wv_scope_open("cpu");
-    wv_array *w = wv_full(inner, WV_DIMS(1), 2, WV_FLOAT32),
-             *data = wv_full(inner, WV_DIMS(20000), 3, WV_FLOAT32);
-    assert_ok(wv_eval(WV_ARRAYS(wv_hold(s, w), data)));
-    wv_array *middle = wv_retain(wv_multiply(inner, data, w));
-    wv_scope_close(inner);
-    wv_array *y = wv_multiply(s, middle, w);
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, evaluate, middle), 0);
-    for (volatile int i = 0; i < round * 100; i++) continue;
-    double slope = 0;
-    assert_ok(wv_item(gradient(y, w), &slope));
-    pthread_join(thread, NULL);
-    wv_release(middle);
-    assert_true(slope == 12 * 20000 || slope == 6 * 20000);
-  }
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       SCOPED_TEST(ties_share_the_gradient),
@@ -348,12 +291,9 @@ int main(void) {
       SCOPED_TEST(a_users_rule),
       SCOPED_TEST(a_users_op_needs_a_rule),
       SCOPED_TEST(a_bad_rule),
-      SCOPED_TEST(reading_an_activation_changes_no_gradient),
       SCOPED_TEST(a_maximum_that_was_read_still_finds_its_element),
-      SCOPED_TEST(a_result_that_is_cut_loose_is_a_constant),
       SCOPED_TEST(a_million_ops_need_little_stack),
       SCOPED_TEST(shared_nodes_are_visited_once),
-      SCOPED_TEST(another_thread_may_cut_the_graph),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

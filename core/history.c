@@ -1,0 +1,208 @@
+#include "core/history.h"
+
+#include "core/lineage.h"
+#include "core/list.h"
+
+/* A node in the past of those that are being cut. */
+typedef struct {
+  wv_array *node;
+  uint32_t edges;       /* references to it from the others, and from the caller */
+  bool survives;        /* it is still there after the cuts */
+  uint64_t descendants; /* among the members of the lineage being made */
+} ancestor;
+
+/* A node's `offer`. */
+enum { NOT_OFFERED, TO_KEEP, TO_CUT };
+
+static WVI_LIST(wv_array *) path;
+static WVI_LIST(ancestor) past; /* inputs first */
+static WVI_LIST(wv_array *) offers;
+
+static bool push(wv_array *node) {
+  if (!WVI_RESERVE(path, 1)) return false;
+  path.at[path.count++] = node;
+  return true;
+}
+
+/* If the host is out of memory, less is adopted. A gradient then meets a cut, and says so. */
+void wvi_adopt(wv_array *a, uint64_t scope_number) {
+  (void)push(a);
+  while (path.count) {
+    a = path.at[--path.count];
+    if (a->birth <= scope_number || (a->assigned && !wvi_keeps_inputs(a))) continue;
+    a->birth = scope_number;
+    a->adopted = true;
+    for (int i = 0; i < a->input_count; i++) (void)push(a->inputs[i]);
+  }
+  WVI_CLEAR(path);
+}
+
+static void disown(wv_array *a, uint64_t scope_number) {
+  if (a->adopted && a->birth == scope_number && push(a)) a->adopted = false;
+}
+
+void wvi_disown(wv_array *const *owned, size_t count, uint64_t scope_number,
+                void (*found)(wv_array *stored, void *argument), void *argument) {
+  for (size_t n = 0; n < count; n++) {
+    disown(owned[n], scope_number);
+    for (int i = 0; i < owned[n]->input_count; i++) disown(owned[n]->inputs[i], scope_number);
+  }
+  while (path.count) {
+    wv_array *a = path.at[--path.count];
+    for (int i = 0; i < a->input_count; i++) disown(a->inputs[i], scope_number);
+    if (a->buffer && a->input_count && !a->scopes) found(a, argument);
+  }
+  WVI_CLEAR(path);
+}
+
+/* A node's note may be left from another walk, so it counts only if it leads back to the node. */
+static bool is_listed(const wv_array *node) {
+  return node->entry < past.count && past.at[node->entry].node == node;
+}
+
+static bool is_known_to_have_handle(const wv_array *node) {
+  return node->scopes > 0 || node->assigned & ~WVI_ONCE_ASSIGNED;
+}
+
+typedef enum { TO_LINEAGES, TO_FIRST_HANDLE } walk_end;
+
+/* Lists a node and its past. False if the walk ended at a handle, or the host is out of memory. */
+static bool list_past(wv_array *node, walk_end end) {
+  for (path.count = 0;;) {
+    const int count = end == TO_LINEAGES && node->lineage ? 0 : node->input_count;
+    wv_array *next = NULL;
+    for (int i = count - 1; i >= 0; i--) {
+      if (end == TO_FIRST_HANDLE && is_known_to_have_handle(node->inputs[i])) return false;
+      if (!is_listed(node->inputs[i])) next = node->inputs[i];
+    }
+    if (next) {
+      if (!push(node)) return false;
+      node = next;
+      continue;
+    }
+    if (!WVI_RESERVE(past, 1)) return false;
+    node->entry = past.count++;
+    past.at[node->entry] = (ancestor){node, node->busy || node->offer, false, 0};
+    for (int i = 0; i < count; i++) past.at[node->inputs[i]->entry].edges++;
+    if (!path.count) return true;
+    node = path.at[--path.count];
+  }
+}
+
+/* A reader outside the list counts too, since that may be in the past of a later cut. */
+static bool may_have_handle(const ancestor *a) { return wvi_all_references(a->node->references) > a->edges; }
+
+static bool past_is_unreachable(wv_array *node) {
+  bool unreachable = list_past(node, TO_FIRST_HANDLE);
+  for (int32_t i = 0; unreachable && i < past.count - 1; i++) unreachable = !may_have_handle(&past.at[i]);
+  past.count = 0;
+  return unreachable;
+}
+
+/* Whether a gradient other than zero can go from a node to one of its inputs. The bytes of a routine may hold
+ * several results that are floats. */
+static bool passes_gradient(const wv_array *node, int input) {
+  if (node->flags & WVI_STOPS_GRADIENT) return false;
+  if (node->kind == WVI_NODE_BUNDLE) return true;
+  if (!wvi_is_inexact(node->dtype))
+    return node->dtype == WV_UINT8 && (node->kind == WVI_NODE_ROUTINE || node->kind == WVI_NODE_VIEW);
+  if (node->kind == WVI_NODE_MOVE) return input > 0 || !node->has_detail;
+  if (node->kind != WVI_NODE_MAP) return true;
+  if (node->op == WVI_OP_WHERE) return input > 0;
+  if (node->op == WVI_OP_SIGN) return wvi_is_complex(node->dtype);
+  return node->op != WVI_OP_FLOOR_DIVIDE && (node->op < WVI_OP_FLOOR || node->op > WVI_OP_ROUND);
+}
+
+/* Goes back from a lineage's members, which lie from `first` to `last`, to the arrays that have one. */
+static void find_sources(wvi_lineage *lineage, int32_t first, int32_t last) {
+  for (int32_t at = last; at >= first; at--) {
+    const wv_array *node = past.at[at].node;
+    uint64_t descendants = past.at[at].descendants;
+    past.at[at].descendants = 0;
+    if (node->lineage == lineage) {
+      wvi_lineage_add_source(lineage, node, descendants);
+      descendants |= UINT64_C(1) << node->member;
+    }
+    for (int i = 0; descendants && i < node->input_count; i++) {
+      const wv_array *input = node->inputs[i];
+      if (!passes_gradient(node, i)) continue;
+      if (input->lineage && input->lineage != lineage) {
+        wvi_lineage_add_source(lineage, input, descendants);
+        continue;
+      }
+      past.at[input->entry].descendants |= descendants;
+      if (input->entry < first) first = input->entry;
+    }
+  }
+}
+
+static void find_survivors(void) {
+  for (int32_t at = past.count - 1; at >= 0; at--) {
+    const wv_array *node = past.at[at].node;
+    past.at[at].survives |= may_have_handle(&past.at[at]);
+    if (!past.at[at].survives || node->offer == TO_CUT || node->lineage) continue;
+    for (int i = 0; i < node->input_count; i++) past.at[node->inputs[i]->entry].survives = true;
+  }
+}
+
+/* Gives a lineage to each listed array that may be asked about, or that a gradient may find cut. Oldest
+ * first. */
+static void record_lineages(void) {
+  find_survivors();
+  for (int32_t at = 0; at < past.count;) {
+    wvi_lineage *lineage = NULL;
+    int32_t first = at, last = at;
+    for (int members = 0; at < past.count && members < WVI_MAX_MEMBERS; at++) {
+      wv_array *node = past.at[at].node;
+      const bool named = may_have_handle(&past.at[at]);
+      if (node->lineage) {
+        if (!named) wvi_lineage_forget(node);
+      } else if (named || (past.at[at].survives && node->offer == TO_CUT)) {
+        if (!members++) lineage = wvi_lineage_begin(), first = at;
+        wvi_lineage_add_member(lineage, node);
+        last = at;
+      }
+    }
+    if (!lineage || lineage == &wvi_unknown_lineage) continue;
+    find_sources(lineage, first, last);
+    wvi_lineage_end(lineage);
+  }
+}
+
+static bool needs_lineage(const wv_array *node) {
+  return node->input_count && !node->lineage && passes_gradient(node, node->input_count - 1);
+}
+
+void wvi_offer_for_cut(wv_array *a, bool must) {
+  if (a->offer) return;
+  const bool is_cut = must || !wvi_keeps_inputs(a);
+  if (WVI_RESERVE(offers, 1)) {
+    offers.at[offers.count++] = a;
+    a->offer = is_cut ? TO_CUT : TO_KEEP;
+  } else if (is_cut) {
+    if (needs_lineage(a)) a->lineage = &wvi_unknown_lineage;
+    wvi_array_cut(a);
+  }
+}
+
+void wvi_cut_offered(void) {
+  for (int32_t i = 0; i < offers.count; i++) {
+    wv_array *a = offers.at[i];
+    if (a->offer == TO_KEEP && a->scopes && past_is_unreachable(a)) a->offer = TO_CUT;
+  }
+  bool listed = true;
+  for (int32_t i = 0; i < offers.count && listed; i++) {
+    wv_array *a = offers.at[i];
+    if (a->offer == TO_CUT && needs_lineage(a) && !is_listed(a)) listed = list_past(a, TO_LINEAGES);
+  }
+  if (listed) record_lineages();
+  for (int32_t i = 0; i < offers.count; i++) {
+    wv_array *a = offers.at[i];
+    if (a->offer == TO_CUT && !listed && needs_lineage(a)) a->lineage = &wvi_unknown_lineage;
+    if (a->offer == TO_CUT) wvi_array_cut(a);
+    a->offer = NOT_OFFERED;
+  }
+  WVI_CLEAR(path);
+  WVI_CLEAR(past);
+  WVI_CLEAR(offers);
+}
