@@ -18,8 +18,8 @@ void wvi_set_error(const char *format, ...) {
 const char *wv_last_error(void) { return last_error; }
 
 const char *wv_status_name(wv_status status) {
-  static const char *const names[] = {"WV_OK",         "WV_ERR_ARGUMENT", "WV_ERR_SHAPE",
-                                      "WV_ERR_DTYPE",  "WV_ERR_INDEX",    "WV_ERR_MEMORY",
-                                      "WV_ERR_DEVICE", "WV_ERR_IO",       "WV_ERR_FORMAT"};
+  static const char *const names[] = {"WV_OK",         "WV_ERR_ARGUMENT", "WV_ERR_SHAPE",  "WV_ERR_DTYPE",
+                                      "WV_ERR_INDEX",  "WV_ERR_MEMORY",   "WV_ERR_DEVICE", "WV_ERR_IO",
+                                      "WV_ERR_FORMAT", "WV_ERR_VALUE"};
   return (size_t)status < sizeof names / sizeof *names ? names[status] : "invalid";
 }

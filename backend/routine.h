@@ -32,7 +32,8 @@ typedef struct {
 /* The start of a struct of parameters, which does not change once a node has it. No plan depends on it. */
 typedef struct wvi_detail {
   _Atomic int references;
-  const char *name;                        /* of the op that the user called, for messages */
+  const char *name;    /* of the op that the user called, for messages */
+  const char *failure; /* optional: what a bad index stands for, which makes it WV_ERR_VALUE */
   void (*finish)(struct wvi_detail *self); /* optional: lets go of what it holds, before it is freed */
 } wvi_detail;
 

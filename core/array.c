@@ -143,7 +143,7 @@ const char *wv_device_of(const wv_array *a) { return is_sound(a) ? a->device->na
 
 wv_status wv_status_of(const wv_array *a) {
   if (!is_sound(a)) return a ? a->error.status : WV_ERR_ARGUMENT;
-  return wvi_doubt_fault(a->doubt) ? WV_ERR_INDEX : WV_OK;
+  return wvi_doubt_status(a->doubt);
 }
 
 const char *wv_error(const wv_array *a) {

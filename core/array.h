@@ -10,7 +10,7 @@
 typedef enum {
   WVI_NODE_ERROR,    /* `error` */
   WVI_NODE_DATA,     /* stored from the start */
-  WVI_NODE_CONSTANT, /* `constant` everywhere; an input is the weak scalar that it was made from */
+  WVI_NODE_CONSTANT, /* `constant` everywhere; a gradient goes on to its input, if it has one */
   WVI_NODE_RANGE,    /* int64: each element is its own row-major position */
   /* `op` of the inputs, which are broadcast to the shape and cast to `operand_dtype` (the first input of
    * WHERE to bool, the second of NAN_TO_NUM to the real type). For CAST, operand_dtype is the node's dtype.
@@ -24,7 +24,7 @@ typedef enum {
   WVI_NODE_VIEW,
   WVI_NODE_CONTIGUOUS,  /* the input, and dense when stored */
   WVI_NODE_REINTERPRET, /* the input's bytes; the shapes differ in the last axis at most; never to bool */
-  WVI_NODE_MOVE, /* the first input, as a lasting copy on this device; others serve a user's gradient rule */
+  WVI_NODE_MOVE,        /* the first input, as a lasting copy on this device; others serve its gradient */
   /* The second input, but with the first one's element at a point put at row-major position `first +
    * wvi_view_strides(a) . point`. No two points share a position. All have one dtype, and the first is not
    * empty. Without a second input, the other elements are undefined. */
@@ -38,6 +38,8 @@ enum {
      input. */
   WVI_UPDATES_FIRST = 1,
   WVI_CHECKS_INDICES = 2, /* the job has a place for a fault */
+  WVI_DIVERTS_GRADIENT =
+      4, /* a move whose gradient goes to its other inputs, by a user's rule if it has one */
   /* 16 and 32 are taken by combining.h */
   WVI_STOPS_GRADIENT = 64, /* on any kind of node */
   WVI_FILLS_GAP = 128      /* an update of elements that were undefined */
@@ -57,10 +59,11 @@ struct wv_array {
   uint8_t dtype;         /* wv_dtype */
   uint8_t operand_dtype; /* wv_dtype */
   uint8_t rank;
-  bool rough;  /* a float32 EXP or SUM_EXP on the way to a 16-bit result, which needs no more accuracy than
-                  that */
-  bool pooled; /* see node_pool.h */
-  bool weak;   /* a scalar whose `constant` is int64, float64 or complex128, whatever its dtype */
+  bool rough;     /* a float32 EXP or SUM_EXP on the way to a 16-bit result, which needs no more accuracy than
+                     that */
+  bool pooled;    /* see node_pool.h */
+  bool weak;      /* a scalar that takes the dtype of the other operand, within its kind */
+  bool unrounded; /* its elements stand for wider numbers; see ops/unrounded.h */
 
   bool trained; /* it was made by a gradient, or from one */
 
@@ -85,7 +88,7 @@ struct wv_array {
   wvi_device *device; /* NULL for an error */
   int64_t size;
   union {
-    wvi_scalar constant; /* of the node's dtype, unless weak */
+    wvi_scalar constant; /* of wvi_constant_dtype */
     struct {
       union {
         uint32_t axes; /* a bit for each axis of the input */
@@ -107,10 +110,19 @@ static inline int64_t *wvi_stored_strides(wv_array *a) { return a->dims + a->ran
 static inline int64_t *wvi_view_strides(wv_array *a) { return a->dims + (ptrdiff_t)2 * a->rank; }
 static inline bool wvi_is_error(const wv_array *a) { return a->kind == WVI_NODE_ERROR; }
 
+/* Whether it is a weak scalar, or the result of an op on those. */
+static inline bool wvi_is_exact_scalar(const wv_array *a) {
+  return a->unrounded && a->kind == WVI_NODE_CONSTANT;
+}
+
 /* The dtype in which a constant node keeps its value. */
 static inline wv_dtype wvi_constant_dtype(const wv_array *a) {
-  if (!a->weak) return (wv_dtype)a->dtype;
-  return a->dtype == WV_FLOAT32 ? WV_FLOAT64 : a->dtype == WV_COMPLEX64 ? WV_COMPLEX128 : WV_INT64;
+  return a->unrounded ? wvi_widest_dtype(a->dtype) : (wv_dtype)a->dtype;
+}
+
+/* The first input that a gradient goes to. */
+static inline int wvi_first_differentiated(const wv_array *a) {
+  return (a->flags & WVI_DIVERTS_GRADIENT) != 0;
 }
 
 /* What one reference from a node that is not stored adds to `references`. */

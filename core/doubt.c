@@ -18,11 +18,12 @@ enum { OPEN, UNFOUNDED, FOUNDED };
 struct wvi_doubt {
   _Atomic int references, state;
   int age;
-  wvi_device *device; /* of a check */
-  atomic_bool queued; /* whether the check has been given a place on the device's board */
-  const char *op;
-  wvi_doubt *parts[2]; /* of a join, until it is settled */
-  wvi_doubt *next;     /* on the way of a walk */
+  wvi_device *device;       /* of a check */
+  atomic_bool queued;       /* whether the check has been given a place on the device's board */
+  const char *op, *failure; /* of its routine */
+  wv_status status;         /* if founded */
+  wvi_doubt *parts[2];      /* of a join, until it is settled */
+  wvi_doubt *next;          /* on the way of a walk */
   char message[128];
 };
 
@@ -39,12 +40,12 @@ typedef struct wvi_fault_board {
  * together with a board's lock, so a wait for one device does not hold up another. */
 static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 
-bool wvi_doubt_create(wvi_device *device, const char *op, wvi_doubt **out_doubt) {
+bool wvi_doubt_create(wvi_device *device, const wvi_detail *routine, wvi_doubt **out_doubt) {
   wvi_doubt *doubt = *out_doubt = calloc(1, sizeof *doubt);
   if (!doubt) return false;
   atomic_init(&doubt->references, 1);
   doubt->device = device;
-  doubt->op = op;
+  if (routine) doubt->op = routine->name, doubt->failure = routine->failure;
   return true;
 }
 
@@ -93,9 +94,14 @@ const char *wvi_doubt_fault(const wvi_doubt *doubt) {
   return doubt && doubt->state == FOUNDED ? doubt->message : NULL;
 }
 
+wv_status wvi_doubt_status(const wvi_doubt *doubt) { return wvi_doubt_fault(doubt) ? doubt->status : WV_OK; }
+
 static void judge(wvi_doubt *check, const wvi_fault *fault) {
   const bool negative = fault->kind == WVI_SIGNED_FAULT && fault->index >> 63;
-  if (fault->kind != WVI_NO_FAULT)
+  check->status = check->failure ? WV_ERR_VALUE : WV_ERR_INDEX;
+  if (fault->kind != WVI_NO_FAULT && check->failure)
+    (void)snprintf(check->message, sizeof check->message, "%s: %s", check->op, check->failure);
+  else if (fault->kind != WVI_NO_FAULT)
     (void)snprintf(check->message, sizeof check->message,
                    "%s: index %s%" PRIu64 " is out of range for size %" PRId64, check->op,
                    negative ? "-" : "", negative ? 0 - fault->index : fault->index, fault->size);
@@ -169,8 +175,9 @@ wv_status wvi_doubt_run(wvi_doubt *doubt, wvi_routine_function *routine, wvi_job
 
 /* A join whose parts are settled takes the first fault among them. */
 static void close_join(wvi_doubt *join) {
-  const char *fault = wvi_doubt_fault(join->parts[0]);
-  if (!fault) fault = wvi_doubt_fault(join->parts[1]);
+  const wvi_doubt *first = join->parts[!wvi_doubt_fault(join->parts[0])];
+  const char *fault = wvi_doubt_fault(first);
+  join->status = wvi_doubt_status(first);
   if (fault) memcpy(join->message, fault, sizeof join->message);
   for (int i = 0; i < 2; i++) {
     wvi_doubt_release(join->parts[i]);

@@ -1,4 +1,4 @@
-/* Index errors, which are found only while computing, and on a GPU known only after a wait.
+/* Bad indices and values, which are found only while computing, and on a GPU known only after a wait.
  *
  * A routine that checks indices gets a doubt, and a place on its device's board for a fault. Every array that
  * is stored from its result holds that doubt, joined with those of its other inputs. So nothing waits until
@@ -13,7 +13,7 @@ typedef struct wvi_doubt wvi_doubt;
 
 /* These give a new reference, or false if the host is out of memory. `age` counts the evaluations behind
  * it. */
-bool wvi_doubt_create(wvi_device *device, const char *op, wvi_doubt **out_doubt);
+bool wvi_doubt_create(wvi_device *device, const wvi_detail *routine, wvi_doubt **out_doubt);
 bool wvi_doubt_join(wvi_doubt *a, wvi_doubt *b, int age, wvi_doubt **out_doubt);
 
 /* A new reference, or NULL if it is known to be unfounded. */
@@ -31,5 +31,8 @@ WVI_CHECKED wv_status wvi_doubt_settle(wvi_doubt *doubt);
 
 /* The message of a fault that is known by now, or NULL. It lives as long as the doubt. */
 const char *wvi_doubt_fault(const wvi_doubt *doubt);
+
+/* Its status, or WV_OK. */
+wv_status wvi_doubt_status(const wvi_doubt *doubt);
 
 #endif

@@ -88,7 +88,7 @@ static wv_status run_callback(const wvi_task *task, const wvi_job *job) {
   if (!fault) return task->device->backend->routines[WVI_CALLBACK](task->device, job);
   const wvi_tensor *out = &job->output;
   memset(out->data, 0, (size_t)wvi_shape_size(out->rank, out->shape) * wvi_dtypes[out->dtype].size);
-  wvi_callback_abandon(task->detail, WVI_FAIL(WV_ERR_INDEX, "%s", fault));
+  wvi_callback_abandon(task->detail, WVI_FAIL(wvi_doubt_status(task->doubt), "%s", fault));
   return WV_OK;
 }
 

@@ -25,7 +25,7 @@ static bool push(wv_array *node) {
 }
 
 /* If the host is out of memory, less is adopted. A gradient then meets a cut, and says so. */
-void wvi_adopt(wv_array *a, uint64_t scope_number) {
+void wvi_adopt_past(wv_array *a, uint64_t scope_number) {
   (void)push(a);
   while (path.count) {
     a = path.at[--path.count];
@@ -41,8 +41,8 @@ static void disown(wv_array *a, uint64_t scope_number) {
   if (a->adopted && a->birth == scope_number && push(a)) a->adopted = false;
 }
 
-void wvi_disown(wv_array *const *owned, size_t count, uint64_t scope_number,
-                void (*found)(wv_array *stored, void *argument), void *argument) {
+void wvi_disown_past(wv_array *const *owned, size_t count, uint64_t scope_number,
+                     void (*found)(wv_array *stored, void *argument), void *argument) {
   for (size_t n = 0; n < count; n++) {
     disown(owned[n], scope_number);
     for (int i = 0; i < owned[n]->input_count; i++) disown(owned[n]->inputs[i], scope_number);
@@ -102,11 +102,10 @@ static bool past_is_unreachable(wv_array *node) {
 /* Whether a gradient other than zero can go from a node to one of its inputs. The bytes of a routine may hold
  * several results that are floats. */
 static bool passes_gradient(const wv_array *node, int input) {
-  if (node->flags & WVI_STOPS_GRADIENT) return false;
+  if (node->flags & WVI_STOPS_GRADIENT || input < wvi_first_differentiated(node)) return false;
   if (node->kind == WVI_NODE_BUNDLE) return true;
   if (!wvi_is_inexact(node->dtype))
     return node->dtype == WV_UINT8 && (node->kind == WVI_NODE_ROUTINE || node->kind == WVI_NODE_VIEW);
-  if (node->kind == WVI_NODE_MOVE) return input > 0 || !node->has_detail;
   if (node->kind != WVI_NODE_MAP) return true;
   if (node->op == WVI_OP_WHERE) return input > 0;
   if (node->op == WVI_OP_SIGN) return wvi_is_complex(node->dtype);

@@ -13,12 +13,12 @@
 static inline bool wvi_keeps_inputs(const wv_array *a) { return a->scopes > 0 || a->adopted; }
 
 /* Has the scope with this number adopt an array, and all that newer scopes made on the way to it. */
-void wvi_adopt(wv_array *a, uint64_t scope_number);
+void wvi_adopt_past(wv_array *a, uint64_t scope_number);
 
 /* Undoes that for a scope that is closing, from the arrays that it owns. Those that are stored may have to be
  * cut, so each is passed to `found`. */
-void wvi_disown(wv_array *const *owned, size_t count, uint64_t scope_number,
-                void (*found)(wv_array *stored, void *argument), void *argument);
+void wvi_disown_past(wv_array *const *owned, size_t count, uint64_t scope_number,
+                     void (*found)(wv_array *stored, void *argument), void *argument);
 
 /* Puts up a stored array for the next wvi_cut_offered. The caller keeps one reference to it until then, which
  * is not taken for a handle. If `must`, it is cut whoever owns it. */

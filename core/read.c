@@ -24,7 +24,7 @@ wv_status wvi_dense(wv_array *a, wv_dtype as, wv_array **out_dense) {
   }
   /* The cast runs on the CPU, so that a GPU compiles no kernel for it. */
   wv_scope *s = wvi_scope_open_on(a->device);
-  wv_array *values = dense ? a : wv_contiguous(s, a);
+  wv_array *values = dense && !a->unrounded ? a : wv_contiguous(s, wv_astype(s, a, a->dtype));
   if (a->dtype != as) {
     (void)wv_scope_use(s, "cpu");
     values = wv_contiguous(s, wv_astype(s, values, as));

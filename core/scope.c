@@ -116,7 +116,7 @@ static void adopt_if_newer(wv_scope *s, wv_array *a) {
   if (atomic_load_explicit(&a->birth, memory_order_relaxed) <= s->number) return;
   s->adopts = true;
   wvi_lock();
-  wvi_adopt(a, s->number);
+  wvi_adopt_past(a, s->number);
   wvi_unlock();
 }
 
@@ -134,7 +134,7 @@ static void own_if_room(wv_array *a, void *s) {
 static void release_owned(wv_scope *s) {
   if (s->adopts) {
     wvi_lock();
-    wvi_disown(s->owned, s->count, s->number, own_if_room, s);
+    wvi_disown_past(s->owned, s->count, s->number, own_if_room, s);
     wvi_unlock();
   }
   wv_array **const end = s->owned + s->count, **stored = end;
@@ -202,7 +202,7 @@ wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, siz
     if (!inputs[i]) return wvi_op_error(s, WV_ERR_ARGUMENT, "%s: array argument %zu is NULL", op, i + 1);
     if (wvi_is_error(inputs[i])) return wv_hold(s, inputs[i]);
     if (inputs[i]->doubt && wv_error(inputs[i]))
-      return wvi_op_error(s, WV_ERR_INDEX, "%s", wv_error(inputs[i]));
+      return wvi_op_error(s, wv_status_of(inputs[i]), "%s", wv_error(inputs[i]));
   }
   return s->device ? NULL : wvi_op_error(s, s->missing->error.status, "%s: %s", op, wv_error(s->missing));
 }
@@ -220,7 +220,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->rough = a->busy = a->has_detail = a->adopted = false;
+  a->weak = a->unrounded = a->rough = a->busy = a->has_detail = a->adopted = false;
   a->trained = s->differentiates;
   atomic_init(&a->birth, s->number);
   a->lineage = NULL;

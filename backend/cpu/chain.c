@@ -17,6 +17,7 @@ wvi_link_kind wvi_link_of(const wvi_step *step) {
   case WVI_OP_SQUARE: return WVI_LINK_SQUARE;
   case WVI_OP_SQRT: return WVI_LINK_SQRT;
   case WVI_OP_EXP: return rough ? WVI_LINK_ROUGH_EXP : WVI_LINK_EXP;
+  case WVI_OP_SIGMOID: return WVI_LINK_SIGMOID;
   case WVI_OP_TANH: return rough ? WVI_LINK_ROUGH_TANH : WVI_LINK_TANH;
   case WVI_OP_ADD: return WVI_LINK_ADD;
   case WVI_OP_SUBTRACT: return WVI_LINK_SUBTRACT;
@@ -100,7 +101,7 @@ static void write_instruction(writer *w, int i) {
   const int a = in->arg[0], b = in->arg[1], c = in->arg[2];
   if (kind >= WVI_LINK_STORE && kind < WVI_LINK_PREFETCH) {
     hold(w, a);
-    add_link(w, kind, i, NONE)->detail = in->detail;
+    add_link(w, kind, i, b == i ? NONE : b)->detail = in->detail;
     return;
   }
   if (kind < WVI_LINK_STORE) {

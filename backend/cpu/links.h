@@ -18,7 +18,8 @@ typedef enum {
   WVI_LINK_STORE,
   WVI_LINK_STORE_BF16,
   WVI_LINK_STORE_F16,
-  /* The start of a fold: along the lines into a vector for each, or across them into one line. */
+  /* The start of a fold: along the lines into a vector for each, or across them into one line. A sum may have
+   * a scalar q, a power of two by which it multiplies each term. */
   WVI_LINK_SUM_ALONG,
   WVI_LINK_SUM_ACROSS,
   WVI_LINK_MAX_ALONG,
@@ -35,6 +36,7 @@ typedef enum {
   WVI_LINK_SQRT,
   WVI_LINK_EXP,
   WVI_LINK_ROUGH_EXP,
+  WVI_LINK_SIGMOID,
   WVI_LINK_TANH,
   WVI_LINK_ROUGH_TANH,
 

@@ -21,9 +21,9 @@ typedef struct {
   int uses;
   int first_sink, next_sink; /* a list of the folds and stores of a step */
   int ready;                 /* for a store or a fold, the instruction that it takes */
-  bool paired;               /* a difference that its only user, a sum of squares, takes by itself */
-  bool short_nan;            /* if it is NaN, its low 16 bits are zero */
-  bool copied;               /* a load that is only stored again, as it is */
+  bool paired;    /* its only user computes it: a difference in a sum of squares, or a scaled term of a sum */
+  bool short_nan; /* if it is NaN, its low 16 bits are zero */
+  bool copied;    /* a load that is only stored again, as it is */
 } step_state;
 
 typedef struct {
@@ -117,12 +117,14 @@ static int prepare_fold(lowering *l, const wvi_step *step) {
   if (wvi_folds_by_chain(l->program->launch->kernel, step) && source->value == source->raw &&
       source->shape == WVI_FULL)
     return source->raw;
-  const int value = value_of(l, step->arg[0]);
+  const wvi_step *term = &l->steps[step->arg[0]];
+  const int value = value_of(l, source->paired ? term->arg[0] : step->arg[0]);
   const wvi_instruction *in = at(l, value);
   if (!(in->shape & WVI_BY_LANE)) return emit(l, WVI_DO_SPREAD, in->shape | WVI_BY_LANE, in->size, value);
-  if (in->shape != WVI_FULL || !wvi_link_of(step) || (!in->link && l->program->tiling.bands == 1))
-    return value;
+  const bool has_chain = in->link || source->paired || l->program->tiling.bands > 1;
+  if (in->shape != WVI_FULL || !wvi_link_of(step) || !has_chain) return value;
   const int start = emit(l, WVI_DO_LOOP, WVI_FULL, sizeof(float), value);
+  if (source->paired) at(l, start)->arg[1] = value_of(l, term->arg[1]);
   make_link(l, start, wvi_link_of(step) + (l->program->tiling.direction == WVI_FOLD_ACROSS));
   at(l, start)->detail =
       l->program->tiling.lanes.length * sizeof(float) > LONG_LINE * l->program->loops->vector_bytes ? 8 : 1;
@@ -261,9 +263,21 @@ static void place_steps(lowering *l) {
   }
 }
 
+static bool scales_by_power_of_two(const lowering *l, const wvi_step *step) {
+  const wvi_step *factor = &l->steps[step->arg[1]];
+  int exponent = 0;
+  return wvi_link_of(step) == WVI_LINK_MULTIPLY && factor->op == WVI_OP_CONSTANT &&
+         frexpf(l->program->launch->constants[factor->slot].f32, &exponent) == 0.5F;
+}
+
 static void pair_steps(lowering *l) {
   for (int i = 0; i < l->step_count; i++) {
     const wvi_step *step = &l->steps[i];
+    if (wvi_link_of(step) == WVI_LINK_SUM_ALONG) {
+      step_state *term = &l->state[step->arg[0]];
+      term->paired = term->uses == 1 && term->shape == WVI_FULL && wvi_is_pass(term->section) &&
+                     scales_by_power_of_two(l, &l->steps[step->arg[0]]);
+    }
     if (wvi_link_of(step) != WVI_LINK_FMA || step->arg[0] != step->arg[1]) continue;
     step_state *factor = &l->state[step->arg[0]];
     factor->paired = l->steps[step->arg[0]].op == WVI_OP_SUBTRACT && factor->uses == 2 &&

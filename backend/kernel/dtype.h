@@ -24,6 +24,11 @@ static inline bool wvi_is_half(wv_dtype dtype) { return dtype == WV_FLOAT16 || d
 static inline bool wvi_is_inexact(wv_dtype dtype) { return wvi_dtypes[dtype].kind >= WVI_FLOAT; }
 static inline bool wvi_is_complex(wv_dtype dtype) { return wvi_dtypes[dtype].kind == WVI_COMPLEX; }
 
+/* int64, float64 or complex128, by the dtype's kind. */
+static inline wv_dtype wvi_widest_dtype(wv_dtype dtype) {
+  return wvi_is_complex(dtype) ? WV_COMPLEX128 : wvi_is_inexact(dtype) ? WV_FLOAT64 : WV_INT64;
+}
+
 /* The dtype in which a plain copy moves it: that is exact for every NaN, and dtypes of one size share a
  * kernel. */
 static inline wv_dtype wvi_bits_dtype(wv_dtype dtype) {

@@ -16,6 +16,7 @@ const wvi_op_info wvi_ops[WVI_OP_COUNT] = {
     [WVI_OP_WHERE] = {.name = "where", .arity = 3, .effort = 1},
     [WVI_OP_FMA] = {.name = "fma", .arity = 3, .effort = 1},
     [WVI_OP_NAN_TO_NUM] = {.name = "nan_to_num", .arity = 2, .effort = 4, .rounded = true},
+    [WVI_OP_UNIT_SCALE] = {.name = "unit_scale", .arity = 1, .effort = 4, .rounded = true},
     [WVI_OP_THREEFRY] = {.name = "threefry", .arity = 2, .effort = 72},
     [WVI_OP_PLAIN_LOG] = {.name = "plain_log", .arity = 1, .effort = 24},
     [WVI_OP_PLAIN_SIN] = {.name = "plain_sin", .arity = 1, .effort = 20},

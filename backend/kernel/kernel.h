@@ -32,6 +32,9 @@ typedef enum {
   WVI_OP_WHERE, /* a ? b : c, where a is bool */
   WVI_OP_FMA,   /* a * b + c, float32 or float64. It rounds once or twice, but on one device always alike. */
   WVI_OP_NAN_TO_NUM, /* a with NaN as 0 and clamped to [-b, b]. For complex a, each part, with b real. */
+  /* The power of two that brings the magnitude of a float32 to between 1 and 2, but no further from 1 than
+   * 2^100; 2^900 for a float64. NaN counts as large. */
+  WVI_OP_UNIT_SCALE,
   /* See scalar_random.inc: uint64 of a key and a counter; float32 or float64 of a alone. */
   WVI_OP_THREEFRY,
   WVI_OP_PLAIN_LOG,

@@ -39,3 +39,20 @@ INLINE f32 odd_from_u64(u64 a) {
 }
 
 INLINE f32 odd_from_i64(i64 a) { return a < 0 ? -odd_from_u64(0 - (u64)a) : odd_from_u64((u64)a); }
+
+/* WVI_OP_UNIT_SCALE. The limits leave room for a few more factors of either size. */
+INLINE f32 op_unit_scale_f32(f32 a) {
+  const u32 exponent = bits_of_f32(a) >> 23 & 0xff;
+  return f32_of_bits((254 - (exponent < 27 ? 27 : exponent > 227 ? 227 : exponent)) << 23);
+}
+
+INLINE f64 op_unit_scale_f64(f64 a) {
+  union {
+    f64 value;
+    u64 bits;
+  } pun;
+  pun.value = a;
+  const u64 exponent = pun.bits >> 52 & 0x7ff;
+  pun.bits = (2046 - (exponent < 123 ? 123 : exponent > 1923 ? 1923 : exponent)) << 52;
+  return pun.value;
+}

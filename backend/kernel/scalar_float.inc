@@ -9,6 +9,14 @@ INLINE T FN(expm1)(T a) { return MATH(copysign)(MATH(expm1)(a), a); }
 
 INLINE T FN(log1p)(T a) { return MATH(copysign)(MATH(log1p)(a), a); }
 
+/* The commonest exponents are correctly rounded, and quick. */
+INLINE T FN(power)(T a, T b) {
+  if (b == 2) return a * a;
+  if (b == 1) return a;
+  if (b == -1) return 1 / a;
+  return b == (T)0.5 && a > 0 ? MATH(sqrt)(a) : MATH(pow)(a, b);
+}
+
 INLINE T FN(sigmoid)(T a) {
   T small = MATH(exp)(-MATH(fabs)(a));
   return (a < 0 ? small : 1) / (1 + small);

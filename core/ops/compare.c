@@ -1,7 +1,7 @@
 /* Comparisons with a tolerance, and of whole arrays. */
 #include <string.h>
 
-#include "core/ops/ops.h"
+#include "core/ops/mixed.h"
 #include "core/ops/promote.h"
 
 static wv_array *or_both_nan(wvi_call call, wv_array *matches, wv_array *a, wv_array *b) {
@@ -16,17 +16,23 @@ static wv_array *everywhere(wvi_call call, wv_array *matches) {
   return wvi_fold(call, WVI_OP_MIN, WV_BOOL, matches, over);
 }
 
+static bool is_integer_array(const wv_array *a) {
+  return !wvi_is_inexact(a->dtype) && !a->unrounded && wvi_dtypes[a->dtype].size > 1;
+}
+
 static wv_array *isclose(wvi_call call, wv_array *a, wv_array *b, double rtol, double atol, bool equal_nan) {
   WVI_CHECK_INPUTS(call, a, b);
   /* float32 would call distinct integers equal, so they are compared in float64, as NumPy does. */
-  const wv_dtype promoted = wvi_promote(a, b), common = wvi_is_inexact(promoted) ? promoted : WV_FLOAT64;
+  wv_dtype common = wvi_promote(a, b);
+  if (!wvi_is_inexact(common) || is_integer_array(a) || is_integer_array(b))
+    common = wvi_widest_dtype(wvi_floating(common));
   const wv_dtype working = wvi_working(common), real = wvi_dtypes[working].real;
-  a = wvi_cast(call, wvi_cast(call, a, common), working);
-  b = wvi_cast(call, wvi_cast(call, b, common), working);
+  a = is_integer_array(a) ? a : wvi_cast(call, wvi_cast(call, a, common), working);
+  b = is_integer_array(b) ? b : wvi_cast(call, wvi_cast(call, b, common), working);
 
-  wv_array *distance = wvi_unary(call, WVI_OP_ABS, wvi_binary(call, WVI_OP_SUBTRACT, a, b));
-  wv_array *relative =
-      wvi_binary(call, WVI_OP_MULTIPLY, wvi_unary(call, WVI_OP_ABS, b), wvi_number(call, rtol, real));
+  wv_array *distance = wvi_unary(call, WVI_OP_ABS, wvi_difference(call, working, a, b));
+  wv_array *relative = wvi_binary(call, WVI_OP_MULTIPLY, wvi_unary_as(call, WVI_OP_ABS, working, b),
+                                  wvi_number(call, rtol, real));
   wv_array *tolerance = wvi_binary(call, WVI_OP_ADD, relative, wvi_number(call, atol, real));
   wv_array *near =
       wvi_binary(call, WVI_OP_LOGICAL_AND, wvi_binary(call, WVI_OP_LESS_EQUAL, distance, tolerance),

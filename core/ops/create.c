@@ -13,7 +13,7 @@ static wv_array *weak_scalar(wvi_call call, wvi_scalar value, wv_dtype default_d
   WVI_CHECK_SCOPE(call);
   wv_array *out = wvi_node(call.scope, WVI_NODE_CONSTANT, default_dtype, 0, NULL, NULL, 0);
   if (wvi_is_error(out)) return out;
-  out->weak = true;
+  out->weak = out->unrounded = true;
   out->constant = value;
   return out;
 }
@@ -32,7 +32,7 @@ wv_array *wv_complex(wv_scope *s, double real, double imag) {
 }
 
 wv_array *wvi_strong(wvi_call call, wv_array *a) {
-  if (!a->weak) return a;
+  if (!wvi_is_exact_scalar(a)) return a;
   wv_array *out = wvi_node(call.scope, WVI_NODE_CONSTANT, a->dtype, 0, NULL, &a, 1);
   if (!wvi_is_error(out)) out->constant = wvi_scalar_cast(a->constant, wvi_constant_dtype(a), a->dtype);
   return out;

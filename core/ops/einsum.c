@@ -37,7 +37,7 @@ static void count_holders(expression *e, const wvi_labels *labels, int change) {
 
 /* Leaves one axis for each label, along the diagonal if it had more, and none of size 1. */
 static void take_diagonals(expression *e, size_t t) {
-  wv_array *a = e->arrays[t]->weak ? wvi_convert(e->call, e->arrays[t], e->dtype) : e->arrays[t];
+  wv_array *a = e->arrays[t]->unrounded ? wvi_convert(e->call, e->arrays[t], e->dtype) : e->arrays[t];
   e->arrays[t] = a;
   if (wvi_is_error(a)) return;
   wvi_region whole, left = {0};

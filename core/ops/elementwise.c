@@ -2,8 +2,9 @@
 #include <float.h>
 #include <inttypes.h>
 
-#include "core/ops/ops.h"
+#include "core/ops/mixed.h"
 #include "core/ops/promote.h"
+#include "core/ops/unrounded.h"
 
 static wv_dtype operand_dtype_of(wvi_op op, wv_dtype promoted) {
   switch (wvi_ops[op].operands) {
@@ -48,10 +49,20 @@ static wv_array *broadcast_node(wvi_call call, wv_dtype dtype, int rank, wv_arra
   return wvi_checked_node(call, WVI_NODE_MAP, dtype, rank, shape, inputs, count);
 }
 
+static bool has_palette(const wv_array *a) {
+  return a->unrounded && a->has_detail && wvi_is_inexact(a->dtype);
+}
+
 /* Mostly the result has the shape of an input, which is known to be valid for a dtype that is no wider. */
-static inline wv_array *map(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *const *inputs,
-                            int count) {
-  const wv_dtype dtype = result_dtype_of(op, operand_dtype);
+static inline wv_array *map_to(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_dtype dtype,
+                               wv_array *const *given, int count) {
+  wv_array *inputs[WVI_MAX_INPUTS];
+  for (int i = 0; i < count; i++) {
+    inputs[i] = given[i];
+    if (!has_palette(inputs[i]) || inputs[i]->dtype == wvi_operand_dtype(op, operand_dtype, i)) continue;
+    inputs[i] = wvi_round_palette(call, inputs[i], wvi_operand_dtype(op, operand_dtype, i));
+    if (wvi_is_error(inputs[i])) return inputs[i];
+  }
   const wv_array *widest = inputs[0];
   for (int i = 1; i < count; i++)
     if (inputs[i]->rank > widest->rank) widest = inputs[i];
@@ -66,6 +77,16 @@ static inline wv_array *map(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv
   out->op = (uint8_t)op;
   out->operand_dtype = (uint8_t)operand_dtype;
   return out;
+}
+
+static inline wv_array *map(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *const *inputs,
+                            int count) {
+  return map_to(call, op, operand_dtype, result_dtype_of(op, operand_dtype), inputs, count);
+}
+
+/* An op on exact scalars alone. None of them gives way to another's dtype. */
+static wv_array *on_scalars(wvi_call call, wvi_op op, wv_dtype promoted, wv_array *const *inputs, int count) {
+  return wvi_exact_result(call, map(call, op, operand_dtype_of(op, promoted), inputs, count), inputs);
 }
 
 /* The one of two operands that is a weak integer too large for the dtype, or NULL. */
@@ -89,13 +110,20 @@ __attribute__((cold)) static wv_array *refuse_pair(wvi_call call, const wv_array
 wv_array *wvi_unary(wvi_call call, wvi_op op, wv_array *a) {
   WVI_CHECK_INPUTS(call, a);
   const wv_dtype dtype = operand_dtype_of(op, a->dtype);
-  return takes(op, dtype) ? map(call, op, dtype, &a, 1) : wvi_refuse_dtype(call, dtype);
+  if (!takes(op, dtype)) return wvi_refuse_dtype(call, dtype);
+  return wvi_is_exact_scalar(a) ? on_scalars(call, op, dtype, &a, 1) : map(call, op, dtype, &a, 1);
 }
 
 wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
   WVI_CHECK_INPUTS(call, a, b);
   wv_dtype dtype = operand_dtype_of(op, wvi_promote(a, b));
   if (!takes(op, dtype)) return refuse_pair(call, a, b);
+  if (wvi_is_exact_scalar(a) && wvi_is_exact_scalar(b))
+    return on_scalars(call, op, wvi_promote_dtypes(a->dtype, b->dtype), (wv_array *[]){a, b}, 2);
+  if (wvi_is_inexact(dtype) && !(wvi_is_inexact(a->dtype) && wvi_is_inexact(b->dtype))) {
+    wv_array *mixed = wvi_mixed_binary(call, op, dtype, a, b);
+    if (mixed) return mixed;
+  }
   const wv_array *weak = misfit(a, b, dtype);
   if (weak) {
     if (wvi_ops[op].result != WVI_RESULT_BOOLEAN) return refuse_misfit(call, weak, dtype);
@@ -117,15 +145,26 @@ wv_array *wvi_binary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_arr
 
 wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b) {
   WVI_CHECK_INPUTS(call, condition, a, b);
-  const wv_dtype dtype = wvi_promote(a, b);
+  wv_array *const inputs[] = {condition, a, b};
+  const bool scalars = wvi_is_exact_scalar(a) && wvi_is_exact_scalar(b);
+  const wv_dtype dtype = scalars ? wvi_promote_dtypes(a->dtype, b->dtype) : wvi_promote(a, b);
+  if (scalars && condition->kind == WVI_NODE_CONSTANT && !condition->rank)
+    return on_scalars(call, WVI_OP_WHERE, dtype, inputs, 3);
   const wv_array *weak = misfit(a, b, dtype);
   if (weak) return refuse_misfit(call, weak, dtype);
-  return map(call, WVI_OP_WHERE, dtype, (wv_array *[]){condition, a, b}, 3);
+  wv_array *out = map(call, WVI_OP_WHERE, dtype, inputs, 3);
+  return a->unrounded && b->unrounded ? wvi_unrounded_choice(call, out, condition, a, b) : out;
+}
+
+wv_array *wvi_widening_product(wvi_call call, wv_array *a, wv_array *b) {
+  WVI_CHECK_INPUTS(call, a, b);
+  const wv_dtype dtype = wvi_promote(a, b);
+  return map_to(call, WVI_OP_MULTIPLY, dtype, wvi_working(dtype), (wv_array *[]){a, b}, 2);
 }
 
 wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype) {
   WVI_CHECK_INPUTS(call, a);
-  return a->dtype == dtype && !a->weak ? a : map(call, WVI_OP_CAST, dtype, &a, 1);
+  return a->dtype == dtype && !a->unrounded ? a : map(call, WVI_OP_CAST, dtype, &a, 1);
 }
 
 wv_array *wvi_convert(wvi_call call, wv_array *a, wv_dtype dtype) {

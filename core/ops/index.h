@@ -9,6 +9,10 @@
  * whose detail is a wvi_gather_detail. wv_take is such a node between reshapes. */
 wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis);
 
+/* The values of a, or WV_ERR_VALUE with a message that lasts for ever if a condition of the same size is
+ * false anywhere. That is found while computing, as a bad index is. */
+wv_array *wvi_required(wvi_call call, wv_array *a, wv_array *condition, const char *failure);
+
 /* The inverse of wvi_gather, whose shape the updates must broadcast to. Unless they are empty, it makes one
  * WVI_SCATTER node, whose inputs are a, the indices and the updates, with one rank, and whose detail is a
  * wvi_scatter_detail. The updates there may still have another dtype, and axes of size 1 to broadcast. The op

@@ -3,6 +3,11 @@
 
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
+#include "core/ops/mixed.h"
+#include "core/ops/statistics.h"
+
+/* Beyond this, every gate is 0 or 1 in any dtype. */
+#define GATE_LIMIT 1024
 
 static wv_status check_real(wv_array *const *arrays, size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -21,20 +26,29 @@ wv_array *wv_relu(wv_scope *s, wv_array *a) {
   const wvi_call call = {s, "relu"};
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
-  wv_array *zero = wvi_number(call, 0, a->dtype);
+  wv_array *zero = a->unrounded && a->dtype != WV_BOOL ? wv_int(s, 0) : wvi_number(call, 0, a->dtype);
   return WHERE(OP2(LESS_EQUAL, a, zero), zero, a);
 }
 
-/* a times gate(a), which goes from 0 to 1. */
+/* a times gate(a), which goes from 0 to 1. The limits keep an infinity from meeting a zero, in the gradient
+ * too. */
 static wv_array *gated(wvi_call call, wv_array *a, wv_array *(*gate)(wvi_call, wv_array *)) {
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
-  wv_array *x = wvi_cast(call, a, wvi_working(a->dtype));
-  return wvi_cast(call, MUL(x, wvi_as_rough_as(a, gate(call, x))), wvi_floating(a->dtype));
+  const bool exact = wvi_is_exact_scalar(a);
+  wv_array *x = exact ? a : wvi_cast(call, a, wvi_working(a->dtype)),
+           *bounded = OP2(MAXIMUM, x, NUM(-GATE_LIMIT));
+  wv_array *clipped = OP2(MINIMUM, bounded, NUM(GATE_LIMIT));
+  if (exact) return MUL(bounded, gate(call, clipped));
+  clipped = wvi_with_gradient_of(call, clipped, x);
+  wv_array *opening = wvi_as_rough_as(a, gate(call, clipped));
+  return wvi_cast(call, wvi_with_gradient_of(call, MUL(bounded, opening), MUL(clipped, opening)),
+                  wvi_floating(a->dtype));
 }
 
+/* 1 + erf(u) is erfc(-u), which does not cancel where u is far below 0. */
 static wv_array *normal_gate(wvi_call call, wv_array *x) {
-  return ADD(MUL(NUM(0.5), OP1(ERF, MUL(x, NUM(M_SQRT1_2)))), NUM(0.5));
+  return MUL(NUM(0.5), OP1(ERFC, MUL(x, NUM(-M_SQRT1_2))));
 }
 
 /* (1 + tanh u) / 2 is sigmoid(2 u), which does not cancel where u is far below 0. */
@@ -48,10 +62,6 @@ static wv_array *logistic_gate(wvi_call call, wv_array *x) { return OP1(SIGMOID,
 wv_array *wv_gelu(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "gelu"}, a, normal_gate); }
 wv_array *wv_gelu_tanh(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "gelu_tanh"}, a, tanh_gate); }
 wv_array *wv_silu(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "silu"}, a, logistic_gate); }
-
-static wv_array *row_mean(wvi_call call, wv_array *x, wvi_reduction over) {
-  return DIV(wvi_fold(call, WVI_OP_SUM, wv_dtype_of(x), x, over), NUM((double)over.count));
-}
 
 /* `arrays` are the rows, the weight, and for a layer norm the bias. */
 static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, double epsilon) {
@@ -67,10 +77,12 @@ static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, doub
       return WVI_REFUSE(call, WV_ERR_SHAPE, "the %s, of shape %s, does not broadcast to %s",
                         i == 1 ? "weight" : "bias", WVI_SHAPE_TEXT(arrays[i]), WVI_SHAPE_TEXT(a));
   const bool centred = count == 3;
-  const wv_dtype dtype = wvi_floating(wvi_promote_list(arrays, count)), working = wvi_working(dtype);
-  wv_array *x = wvi_cast(call, a, working);
-  if (centred) x = SUB(x, row_mean(call, x, over));
-  x = MUL(x, OP1(RSQRT, ADD(row_mean(call, OP1(SQUARE, x), over), NUM(epsilon))));
+  const wv_dtype dtype = wvi_floating(wvi_promote_list(arrays, count));
+  if (dtype == WV_FLOAT64 && !(centred && wvi_is_wide_integer(a))) a = wvi_cast(call, a, dtype);
+  WVI_CHECK_INPUTS(call, a);
+  const wvi_scaled_rows rows = wvi_scale_rows(call, a, over, centred, sqrt(epsilon));
+  wv_array *padding = rows.scale ? OP1(SQUARE, MUL(rows.scale, NUM(sqrt(epsilon)))) : NUM(epsilon);
+  wv_array *x = MUL(rows.values, OP1(RSQRT, ADD(DIV(rows.squares, NUM((double)over.count)), padding)));
   x = MUL(x, arrays[1]);
   return wvi_cast(call, centred ? ADD(x, arrays[2]) : x, dtype);
 }
@@ -134,7 +146,7 @@ wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bo
 /* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */
 static wv_array *soft_loss(wvi_call call, wv_array *logits, wv_array *targets, wvi_reduction over) {
   const wv_dtype dtype = wvi_promote(logits, targets), working = wvi_working(dtype);
-  wv_array *logs = wv_log_softmax(call.scope, wvi_cast(call, logits, working), -1);
+  wv_array *logs = wv_log_softmax(call.scope, wvi_near_zero(call, logits, over, working), -1);
   logs = WHERE(OP2(LOGICAL_AND, OP1(ISINF, logs), OP2(EQUAL, targets, NUM(0))), NUM(0), logs);
   return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, working, MUL(targets, NEG(logs)), over), dtype);
 }
@@ -155,7 +167,7 @@ static wv_array *checked_labels(wvi_call call, wv_array *labels, const wv_array 
  * needs no scatter. */
 static wv_array *label_loss(wvi_call call, wv_array *logits, wv_array *labels, wvi_reduction over) {
   const wv_dtype working = wvi_working(logits->dtype);
-  wv_array *x = wvi_cast(call, logits, working), *classes = wvi_positions(call, 1, &over.count);
+  wv_array *x = wvi_near_zero(call, logits, over, working), *classes = wvi_positions(call, 1, &over.count);
   wv_array *is_right =
       wvi_binary_as(call, WVI_OP_EQUAL, WV_INT64, checked_labels(call, labels, logits), classes);
   wv_array *right = wvi_fold(call, WVI_OP_SUM, working, WHERE(is_right, x, NUM(0)), over);

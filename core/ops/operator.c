@@ -154,7 +154,7 @@ static wv_array *lift_part(wvi_call call, const wvi_traced *traced, int part, wv
   const int index = lifted_term(traced, part);
   const wvi_term *term = &traced->apply.terms[index];
   wv_array *given = term->op == WVI_OP_LOAD ? replay->arguments[index] : NULL;
-  if (given && !given->weak) return given;
+  if (given && !given->unrounded) return given;
   return wvi_formula_build(call, &traced->apply, term->op == WVI_OP_CAST ? term->arg[0] : index, replay);
 }
 

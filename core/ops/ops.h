@@ -87,7 +87,7 @@ static inline wv_array *wvi_number(wvi_call call, double value, wv_dtype dtype) 
 /* int64: each element is its own row-major position. */
 wv_array *wvi_positions(wvi_call call, int rank, const int64_t *shape);
 
-/* A sound array as it is, but a weak scalar as a constant of its default dtype. */
+/* A sound array as it is, but an exact scalar rounded to its own dtype. */
 wv_array *wvi_strong(wvi_call call, wv_array *a);
 
 /* A stored array of a checked shape. It takes over the caller's reference to the buffer, also on failure.
@@ -109,7 +109,13 @@ wv_array *wvi_binary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_arr
 
 wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b);
 
-/* a itself if it has that dtype and is not weak. A weak scalar is converted from its exact value. */
+/* a * b, in float32 for 16-bit floats. Unlike a cast, that does not make a fused `a` round. */
+wv_array *wvi_widening_product(wvi_call call, wv_array *a, wv_array *b);
+
+/* The values of the first array, with the gradient of the second, which has its shape. It takes no kernel. */
+wv_array *wvi_with_gradient_of(wvi_call call, wv_array *value, wv_array *formula);
+
+/* a itself if it has that dtype and is rounded to it. */
 wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype);
 
 /* The same for a value that is put into an array: a weak integer must fit. */

@@ -11,7 +11,7 @@ static wv_dtype promote_signed_unsigned(wv_dtype is_signed, wv_dtype is_unsigned
 }
 
 /* The enum lists the kinds in order, and each kind from narrow to wide, so the later dtype mostly wins. */
-static wv_dtype promote_strong(wv_dtype a, wv_dtype b) {
+wv_dtype wvi_promote_dtypes(wv_dtype a, wv_dtype b) {
   const wv_dtype low = a < b ? a : b, high = a < b ? b : a;
   if (wvi_dtypes[low].kind == WVI_SIGNED && wvi_dtypes[high].kind == WVI_UNSIGNED)
     return promote_signed_unsigned(low, high);
@@ -22,7 +22,7 @@ static wv_dtype promote_strong(wv_dtype a, wv_dtype b) {
 
 static wv_dtype promote_weak(wv_dtype weak, wv_dtype strong) {
   switch (wvi_dtypes[weak].kind) {
-  case WVI_COMPLEX: return promote_strong(weak, strong);
+  case WVI_COMPLEX: return wvi_promote_dtypes(weak, strong);
   case WVI_FLOAT: return wvi_floating(strong);
   default: return strong == WV_BOOL ? weak : strong;
   }
@@ -30,7 +30,7 @@ static wv_dtype promote_weak(wv_dtype weak, wv_dtype strong) {
 
 wv_dtype wvi_promote(const wv_array *a, const wv_array *b) {
   if (a->dtype == b->dtype) return a->dtype;
-  if (a->weak == b->weak) return promote_strong(a->dtype, b->dtype);
+  if (a->weak == b->weak) return wvi_promote_dtypes(a->dtype, b->dtype);
   return a->weak ? promote_weak(a->dtype, b->dtype) : promote_weak(b->dtype, a->dtype);
 }
 

@@ -4,6 +4,8 @@
 
 #include "core/array.h"
 
+wv_dtype wvi_promote_dtypes(wv_dtype a, wv_dtype b);
+
 /* The common dtype of two sound arrays, either of which may be a weak scalar. */
 wv_dtype wvi_promote(const wv_array *a, const wv_array *b);
 

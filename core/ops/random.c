@@ -1,10 +1,12 @@
 /* Random numbers as formulas of the generator's bits. No product here feeds a sum, which some devices would
  * contract and others not. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "backend/kernel/scalar.h"
-#include "core/ops/ops.h"
+#include "core/ops/index.h"
+#include "core/ops/mixed.h"
 #include "core/ops/promote.h"
 
 static wv_array *word(wvi_call call, uint64_t value) {
@@ -183,10 +185,46 @@ wv_array *wv_random_bernoulli(wv_scope *s, wv_array *key, wv_array *probability,
   WVI_CHECK_INPUTS(call, key, probability);
   if (wvi_is_complex(probability->dtype)) return wvi_refuse_dtype(call, probability->dtype);
   const wv_dtype working = wvi_working(probability->dtype);
-  wv_array *unit =
-      fraction(call, draw(call, key, shape.n, shape.at, false), precision_of(working), false, working);
-  if (wvi_is_error(unit)) return unit;
-  return wvi_binary_as(call, WVI_OP_LESS, working, unit, wvi_broadcast(call, probability, shape.n, shape.at));
+  const int precision = precision_of(working), rest = working == WV_FLOAT64 ? 64 - precision : precision;
+  wv_array *bits = draw(call, key, shape.n, shape.at, false);
+  if (wvi_is_error(bits)) return bits;
+  /* The fraction has more bits than a float holds, so its first ones are taken off the probability. */
+  wv_array *first = fraction(call, bits, precision, false, working);
+  wv_array *others =
+      fraction(call, with_word(call, WVI_OP_LEFT_SHIFT, bits, (uint64_t)precision), rest, false, working);
+  wv_array *left = wvi_binary_as(call, WVI_OP_SUBTRACT, working,
+                                 wvi_broadcast(call, probability, shape.n, shape.at), first);
+  return wvi_binary(call, WVI_OP_LESS, times(call, others, ldexp(1, -precision)), left);
+}
+
+/* -log u, for a uniform u. The very smallest decide whether an unlikely class is ever drawn, and float32 has
+ * too few values of u for them. There it is 1 - u, from the bits that follow. */
+static wv_array *exponential(wvi_call call, wv_array *bits, wv_dtype dtype) {
+  enum { LEADING_ONES = 20 };
+  wv_array *unit = fraction(call, bits, precision_of(dtype), true, dtype);
+  wv_array *usual = wvi_unary(call, WVI_OP_NEGATIVE, wvi_unary_as(call, WVI_OP_PLAIN_LOG, dtype, unit));
+  if (dtype == WV_FLOAT64) return usual;
+  wv_array *following =
+      with_word(call, WVI_OP_LEFT_SHIFT, wvi_unary(call, WVI_OP_BITWISE_INVERT, bits), LEADING_ONES);
+  const double gap = ldexp(1, -LEADING_ONES);
+  return wvi_where(call, wvi_binary(call, WVI_OP_GREATER, unit, wv_float(call.scope, 1 - gap)),
+                   times(call, fraction(call, following, 31, true, dtype), gap), usual);
+}
+
+/* Logits less their row's largest, where that is so large that it would swallow the noise. */
+static wv_array *within_reach(wvi_call call, wv_array *logits, wv_array *peak, wvi_reduction over,
+                              wv_dtype dtype) {
+  wv_scope *s = call.scope;
+  wv_array *far = wvi_binary(call, WVI_OP_GREATER, wvi_unary_as(call, WVI_OP_ABS, dtype, peak),
+                             wv_float(s, ldexp(1, precision_of(dtype) - 12)));
+  if (wvi_is_wide_integer(logits))
+    return wvi_where(call, far, wvi_near_zero(call, logits, over, dtype), logits);
+  /* Infinite logits are equal, and share the draws. */
+  wv_array *largest = wv_float(s, dtype == WV_FLOAT64 ? DBL_MAX : FLT_MAX);
+  wv_array *shift =
+      wvi_where(call, far, wvi_binary_as(call, WVI_OP_MINIMUM, dtype, peak, largest), wv_float(s, 0));
+  return wvi_binary(call, WVI_OP_SUBTRACT, wvi_binary_as(call, WVI_OP_MINIMUM, dtype, logits, largest),
+                    shift);
 }
 
 /* The largest logit after Gumbel noise, -log(-log u), is added to each. */
@@ -195,16 +233,20 @@ wv_array *wv_random_categorical(wv_scope *s, wv_array *key, wv_array *logits, in
   WVI_CHECK_INPUTS(call, key, logits);
   if (wvi_is_complex(logits->dtype)) return wvi_refuse_dtype(call, logits->dtype);
   wvi_reduction over;
-  WVI_REQUIRE(call, wvi_reduction_over(logits, &WV_DIMS(axis), false, &over));
+  WVI_REQUIRE(call, wvi_reduction_over(logits, &WV_DIMS(axis), true, &over));
   if (over.count == 0)
     return WVI_REFUSE(call, WV_ERR_SHAPE, "axis %d of shape %s is empty", axis, WVI_SHAPE_TEXT(logits));
   const wv_dtype working = wvi_working(logits->dtype);
-  wv_array *unit = fraction(call, draw(call, key, logits->rank, wvi_shape(logits), false),
-                            precision_of(working), true, working);
-  wv_array *waiting = wvi_unary(call, WVI_OP_NEGATIVE, wvi_unary_as(call, WVI_OP_PLAIN_LOG, working, unit));
-  wv_array *noise = wvi_unary_as(call, WVI_OP_PLAIN_LOG, working, waiting);
-  return wvi_fold(call, WVI_OP_ARGMAX, working, wvi_binary_as(call, WVI_OP_SUBTRACT, working, logits, noise),
-                  over);
+  wv_array *bits = draw(call, key, logits->rank, wvi_shape(logits), false);
+  wv_array *noise = wvi_unary_as(call, WVI_OP_PLAIN_LOG, working, exponential(call, bits, working));
+  wv_array *peak = wvi_fold(call, WVI_OP_MAX, logits->dtype, logits, over);
+  wv_array *scores =
+      wvi_binary(call, WVI_OP_SUBTRACT, within_reach(call, logits, peak, over, working), noise);
+  over.keepdims = false;
+  wv_array *choice = wvi_fold(call, WVI_OP_ARGMAX, working, scores, over);
+  if (!wvi_is_inexact(logits->dtype)) return choice;
+  return wvi_required(call, choice, wvi_binary(call, WVI_OP_GREATER, peak, wv_float(s, -INFINITY)),
+                      "a row of logits has a NaN, or nothing but -inf");
 }
 
 wv_array *wv_random_permutation(wv_scope *s, wv_array *key, int64_t count) {

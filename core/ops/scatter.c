@@ -59,7 +59,7 @@ static wv_status check_request(request *r) {
 /* The routine casts as it reads, so that the updates take no memory in a wider dtype. */
 static wv_array *typed_updates(wvi_call call, wv_array *updates, wv_dtype target, bool replaces) {
   const wv_dtype type = replaces ? target : (wv_dtype)wvi_dtypes[target].compute;
-  const bool as_is = !replaces && !updates->weak && (!wvi_is_half(updates->dtype) || type == WV_FLOAT32);
+  const bool as_is = !replaces && !updates->unrounded && (!wvi_is_half(updates->dtype) || type == WV_FLOAT32);
   return as_is ? updates : wvi_cast(call, updates, type);
 }
 

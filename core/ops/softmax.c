@@ -1,7 +1,7 @@
 /* Sums of exponentials. Where the maximum is not finite, the values are SciPy's. */
 #include <math.h>
 
-#include "core/ops/ops.h"
+#include "core/ops/mixed.h"
 #include "core/ops/promote.h"
 
 /* The longest rows that a kernel holds between its passes: with adjacent elements, in bytes of the type that
@@ -81,6 +81,8 @@ static wv_array *normalise(wvi_call call, wv_array *a, int axis, bool logarithm)
   WVI_REQUIRE(call, check_rows(a, &WV_DIMS(axis), true, &over));
   const wv_dtype dtype = wvi_floating(a->dtype);
   if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
+  if (wvi_is_wide_integer(a)) a = wvi_near_zero(call, a, over, dtype);
+  WVI_CHECK_INPUTS(call, a);
   wv_array *peak = peak_of(call, a, over);
   return wvi_cast(call, logarithm ? log_softmax(call, a, peak, over) : softmax(call, a, peak, over), dtype);
 }

@@ -52,6 +52,16 @@ wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis) {
                           shape.at, WV_ARRAYS(a, indices));
 }
 
+/* It takes element 0 from rows of one element, or else element 1. */
+wv_array *wvi_required(wvi_call call, wv_array *a, wv_array *condition, const char *failure) {
+  WVI_CHECK_INPUTS(call, a, condition);
+  const int64_t rows[] = {a->size, 1};
+  wv_array *indices = wvi_cast(call, wvi_unary(call, WVI_OP_LOGICAL_NOT, condition), WV_UINT8);
+  wv_array *taken = wvi_gather(call, wvi_reshape(call, a, 2, rows), wvi_reshape(call, indices, 2, rows), 1);
+  if (!wvi_is_error(taken)) taken->detail->failure = failure;
+  return wvi_reshape(call, taken, a->rank, wvi_shape(a));
+}
+
 wv_array *wv_take_along_axis(wv_scope *s, wv_array *a, wv_array *indices, int axis) {
   return wvi_gather((wvi_call){s, "take_along_axis"}, a, indices, axis);
 }

@@ -2,7 +2,7 @@
  * with the input's real layout. */
 #include <inttypes.h>
 
-#include "core/ops/ops.h"
+#include "core/ops/unrounded.h"
 
 void wvi_whole_region(const wv_array *a, wvi_region *out) {
   out->rank = a->rank;
@@ -12,13 +12,13 @@ void wvi_whole_region(const wv_array *a, wvi_region *out) {
 }
 
 wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *as) {
-  a = wvi_strong(call, a);
-  if (wvi_is_error(a)) return a;
-  wv_array *out = wvi_checked_node(call, WVI_NODE_VIEW, a->dtype, as->rank, as->shape, &a, 1);
+  wv_array *base = wvi_strong(call, a);
+  if (wvi_is_error(base)) return base;
+  wv_array *out = wvi_checked_node(call, WVI_NODE_VIEW, a->dtype, as->rank, as->shape, &base, 1);
   if (wvi_is_error(out)) return out;
   out->first = out->size > 0 ? as->first : 0;
   for (int i = 0; i < as->rank; i++) wvi_view_strides(out)[i] = as->strides[i];
-  return out;
+  return a->unrounded ? wvi_unrounded_view(call, out, a, as) : out;
 }
 
 /* The same elements in the same order. Only the rank and the shape of `as` need be filled in. */

@@ -24,7 +24,7 @@ bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan) {
     wvi_task *task = &plan->tasks[t];
     const wv_array *node = task->kind == WVI_TASK_ROUTINE ? p->nodes.at[task->source].node : NULL;
     if (!node || !(node->flags & WVI_CHECKS_INDICES)) continue;
-    made = wvi_doubt_create(task->device, node->detail->name, &task->doubt);
+    made = wvi_doubt_create(task->device, node->detail, &task->doubt);
     of[task->source] = wvi_doubt_inherit(task->doubt);
   }
   int age = 0;

@@ -267,7 +267,7 @@ static wvi_entry *add_writer(wvi_planner *p, wvi_entry_kind kind, wv_array *node
 static wvi_entry *translate(wvi_planner *p, const wvi_listed *listed) {
   wv_array *node = listed->node;
   wvi_buffer *buffer = node->buffer;
-  if (buffer && !node->weak) return add_stored(p, node, buffer);
+  if (buffer && !wvi_is_exact_scalar(node)) return add_stored(p, node, buffer);
   if (node->kind == WVI_NODE_ROUTINE && node->size && !node->input_count)
     return add_writer(p, WVI_ENTRY_ROUTINE, node, NULL);
   if (!(listed->facts & WVI_READS_INPUTS)) {

@@ -1,5 +1,6 @@
 /* Ops that keep a value and change its gradient. To the planner each is a move, which takes no kernel. */
 #include "backend/handback.h"
+#include "core/ops/unrounded.h"
 #include "core/transforms/rules.h"
 
 #define MAX_INPUTS (WVI_MAX_ROUTINE_INPUTS - 1)
@@ -15,13 +16,10 @@ typedef struct {
 wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
   const wvi_call call = {s, "stop_gradient"};
   WVI_CHECK_INPUTS(call, a);
-  wv_array *out =
-      wvi_node(s, a->weak ? WVI_NODE_CONSTANT : WVI_NODE_MOVE, a->dtype, a->rank, wvi_shape(a), &a, 1);
-  if (a->weak && !wvi_is_error(out)) {
-    out->weak = true;
-    out->constant = a->constant;
-  }
-  return wvi_as_constant(out);
+  wv_array *out = wvi_as_constant(wvi_node(s, WVI_NODE_MOVE, a->dtype, a->rank, wvi_shape(a), &a, 1));
+  out = wvi_as_unrounded_as(call, out, a);
+  if (a->weak && !wvi_is_error(out)) out->weak = true;
+  return out;
 }
 
 static void release_context(wvi_detail *detail) { wvi_hand_back(((user_rule *)detail)->handback); }
@@ -56,6 +54,7 @@ wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, 
   user->handback = handback;
   out->detail = &user->base;
   out->has_detail = true;
+  out->flags = WVI_DIVERTS_GRADIENT;
   return out;
 }
 

@@ -181,8 +181,7 @@ static wv_array *pass_cotangent(backward *b, const wvi_record *record, int first
 /* Passes on what has reached a node. Returns NULL, or an error. */
 static wv_array *step_back(backward *b, const wvi_record *record, adjoint from) {
   const wv_array *node = record->node;
-  /* A user's rule replaces the way through the value that it wraps. */
-  const int first_input = node->kind == WVI_NODE_MOVE && node->has_detail;
+  const int first_input = wvi_first_differentiated(node);
   bool goes_on = record->severed;
   for (int i = first_input; i < record->input_count; i++) goes_on |= input_record(b, record, i)->varies;
   if (!goes_on || from.how == UNSEEN) return NULL;

@@ -22,6 +22,50 @@ static wv_array *where_finite(wvi_call call, wv_array *a, wv_array *g) {
              TIMES_I(WHERE(OP1(ISFINITE, OP1(IMAG, a)), OP1(IMAG, g), NUM(0))));
 }
 
+/* The slope of the sigmoid, from its argument: the result has lost it by the time that it rounds to 1. */
+static wv_array *logistic_slope(wvi_call call, wv_array *a) {
+  if (wvi_is_complex(wv_dtype_of(a))) {
+    wv_array *small = OP1(EXP, WHERE(OP2(LESS, OP1(REAL, a), NUM(0)), a, NEG(a)));
+    return DIV(small, OP1(SQUARE, ADD(NUM(1), small)));
+  }
+  /* Beyond the limit the slope is 0, and the exponential would soon be out of range. */
+  const double limit = wv_dtype_of(a) == WV_FLOAT64 ? 700 : 80;
+  wv_array *half = MUL(a, NUM(0.5));
+  wv_array *root =
+      OP1(EXP, wvi_with_gradient_of(call, OP2(MINIMUM, OP2(MAXIMUM, half, NUM(-limit)), NUM(limit)), half));
+  return OP1(SQUARE, DIV(NUM(1), ADD(root, DIV(NUM(1), root))));
+}
+
+/* A power of two that brings the larger of two real numbers near 1, so that their squares are in range. */
+static wv_array *common_scale(wvi_call call, wv_array *a, wv_array *b) {
+  return wvi_as_constant(
+      wvi_unary_as(call, WVI_OP_UNIT_SCALE, wv_dtype_of(a), OP2(MAXIMUM, OP1(ABS, a), OP1(ABS, b))));
+}
+
+/* a / (a^2 + b^2) for real numbers, but 0 at the origin and at infinity. */
+static wv_array *over_squared_distance(wvi_call call, wv_array *a, wv_array *b) {
+  wv_array *scale = common_scale(call, a, b);
+  a = MUL(a, scale);
+  wv_array *square = ADD(OP1(SQUARE, a), OP1(SQUARE, MUL(b, scale)));
+  wv_array *vanishes = OP2(LOGICAL_OR, OP2(EQUAL, square, NUM(0)), OP1(ISINF, square));
+  return MUL(DIV(WHERE(vanishes, NUM(0), a), WHERE(vanishes, NUM(1), square)), scale);
+}
+
+static wv_array *arctan_slope(wvi_call call, wv_array *a) {
+  if (!wvi_is_complex(wv_dtype_of(a)))
+    return over_squared_distance(call, wvi_number(call, 1, wv_dtype_of(a)), a);
+  return DIV(OP1(RECIPROCAL, ADD(NUM(1), TIMES_I(a))), SUB(NUM(1), TIMES_I(a)));
+}
+
+static wv_array *arcsinh_slope(wvi_call call, wv_array *a) {
+  wv_array *scale = common_scale(call, a, NUM(1));
+  return MUL(scale, OP1(RSQRT, ADD(OP1(SQUARE, scale), OP1(SQUARE, MUL(a, scale)))));
+}
+
+static wv_array *bell(wvi_call call, wv_array *a) {
+  return MUL(NUM(M_2_SQRTPI), OP1(EXP, NEG(OP1(SQUARE, a))));
+}
+
 static wv_array *unary_rule(const wvi_pullback *p) {
   const wvi_call call = p->call;
   const bool is_complex = wvi_is_complex((wv_dtype)Y->operand_dtype);
@@ -49,15 +93,18 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   case WVI_OP_TAN: return MUL(g, ADD(NUM(1), OP1(SQUARE, Y)));
   case WVI_OP_ARCSIN: return MUL(g, OP1(RSQRT, one_less_square(call, A)));
   case WVI_OP_ARCCOS: return NEG(MUL(g, OP1(RSQRT, one_less_square(call, A))));
-  case WVI_OP_ARCTAN: return DIV(g, ADD(NUM(1), OP1(SQUARE, A)));
+  case WVI_OP_ARCTAN: return MUL(g, arctan_slope(call, A));
   case WVI_OP_SINH: return MUL(g, OP1(COSH, A));
   case WVI_OP_COSH: return MUL(g, OP1(SINH, A));
-  case WVI_OP_TANH: return MUL(g, one_less_square(call, Y));
-  case WVI_OP_ARCSINH: return DIV(g, OP1(COSH, Y));
-  case WVI_OP_ARCCOSH: return DIV(g, OP1(SINH, Y));
+  case WVI_OP_TANH: return MUL(g, MUL(NUM(4), logistic_slope(call, MUL(A, NUM(2)))));
+  case WVI_OP_ARCSINH: return is_complex ? DIV(g, OP1(COSH, Y)) : MUL(g, arcsinh_slope(call, A));
+  case WVI_OP_ARCCOSH:
+    return is_complex ? DIV(g, OP1(SINH, Y))
+                      : MUL(g, MUL(OP1(RSQRT, SUB(A, NUM(1))), OP1(RSQRT, ADD(A, NUM(1)))));
   case WVI_OP_ARCTANH: return DIV(g, one_less_square(call, A));
-  case WVI_OP_ERF: return MUL(g, MUL(NUM(M_2_SQRTPI), OP1(EXP, NEG(OP1(SQUARE, A)))));
-  case WVI_OP_SIGMOID: return MUL(g, MUL(Y, SUB(NUM(1), Y)));
+  case WVI_OP_ERF: return MUL(g, bell(call, A));
+  case WVI_OP_ERFC: return NEG(MUL(g, bell(call, A)));
+  case WVI_OP_SIGMOID: return MUL(g, logistic_slope(call, A));
   case WVI_OP_FLOOR:
   case WVI_OP_CEIL:
   case WVI_OP_TRUNC:
@@ -66,13 +113,18 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   }
 }
 
-/* A base of 0 is taken as 1 where a factor of 0 would otherwise meet an infinite one. */
+/* Each factor that may be infinite is replaced where it would meet a factor of 0. */
 static wv_array *power_slope(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   wv_array *a = A, *b = B, *is_zero = OP2(EQUAL, a, NUM(0));
-  if (which == 1) return MUL(Y, OP1(LOG, WHERE(is_zero, NUM(1), a)));
+  if (which == 1) return MUL(Y, OP1(LOG, WHERE(OP2(LOGICAL_OR, is_zero, OP2(EQUAL, Y, NUM(0))), NUM(1), a)));
   wv_array *base = WHERE(OP2(LOGICAL_AND, is_zero, OP2(EQUAL, b, NUM(0))), NUM(1), a);
-  return MUL(b, OP2(POWER, base, SUB(b, NUM(1))));
+  wv_array *lower = OP2(POWER, base, SUB(b, NUM(1)));
+  wv_array *slope = MUL(WHERE(OP2(LOGICAL_AND, OP1(ISINF, b), OP2(EQUAL, lower, NUM(0))), NUM(0), b), lower);
+  /* The lower power of a tiny base may overflow though a small exponent would bring it back. */
+  wv_array *overflows =
+      OP2(LOGICAL_AND, OP1(ISINF, lower), OP2(LOGICAL_AND, OP1(ISFINITE, Y), OP1(LOGICAL_NOT, is_zero)));
+  return WHERE(overflows, DIV(MUL(b, WHERE(overflows, Y, NUM(0))), WHERE(overflows, a, NUM(1))), slope);
 }
 
 /* A maximum or a minimum passes g to the operand that it chose, and half to each of two equal ones. */
@@ -88,8 +140,7 @@ static wv_array *gap(wvi_call call, wv_array *a, wv_array *b) {
   return WHERE(OP2(LOGICAL_AND, OP2(EQUAL, a, b), OP1(ISINF, a)), NUM(0), SUB(a, b));
 }
 
-wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
-  if (p->input_count == 1) return unary_rule(p);
+static wv_array *rule_of_several(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   const bool first = which == 0;
   wv_array *g = p->cotangent;
@@ -97,17 +148,38 @@ wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
   case WVI_OP_ADD: return g;
   case WVI_OP_SUBTRACT: return first ? g : NEG(g);
   case WVI_OP_MULTIPLY: return MUL(g, first ? B : A);
-  case WVI_OP_DIVIDE: return first ? DIV(g, B) : NEG(MUL(DIV(g, B), Y));
+  case WVI_OP_DIVIDE: return first ? DIV(g, B) : NEG(MUL(g, DIV(Y, B)));
   case WVI_OP_FLOOR_DIVIDE: return NULL;
   case WVI_OP_REMAINDER: return first ? g : NEG(MUL(g, OP2(FLOOR_DIVIDE, A, B)));
   case WVI_OP_POWER: return MUL(g, power_slope(p, which));
   case WVI_OP_MAXIMUM:
   case WVI_OP_MINIMUM: return if_chosen(p, which);
-  case WVI_OP_ARCTAN2: return MUL(g, DIV(first ? B : NEG(A), ADD(OP1(SQUARE, A), OP1(SQUARE, B))));
+  case WVI_OP_ARCTAN2:
+    return MUL(g, first ? over_squared_distance(call, B, A) : NEG(over_squared_distance(call, A, B)));
   case WVI_OP_LOGADDEXP: return MUL(g, OP1(SIGMOID, first ? gap(call, A, B) : gap(call, B, A)));
   case WVI_OP_NAN_TO_NUM: return first ? where_finite(call, A, g) : NULL;
   case WVI_OP_WHERE:
     return first ? NULL : which == 1 ? WHERE(p->in[0], g, NUM(0)) : WHERE(p->in[0], NUM(0), g);
   default: return wvi_no_rule(call, wvi_ops[Y->op].name);
   }
+}
+
+/* Whether a rule takes several steps, any of which could overflow a 16-bit float or round its digits away. */
+static bool has_steps(wvi_op op) {
+  return (op >= WVI_OP_SQUARE && op <= WVI_OP_SIGMOID && op != WVI_OP_EXP) || op == WVI_OP_DIVIDE ||
+         op == WVI_OP_REMAINDER || op == WVI_OP_POWER || op == WVI_OP_ARCTAN2 || op == WVI_OP_LOGADDEXP;
+}
+
+wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
+  const wvi_call call = p->call;
+  wvi_pullback wide = *p;
+  wv_array *in[2];
+  if (wvi_is_half(Y->dtype) && has_steps(Y->op)) {
+    for (int i = 0; i < p->input_count; i++) in[i] = wvi_cast(call, wvi_operand_of(p, i), WV_FLOAT32);
+    wide.in = in;
+    wide.out = p->input_count == 1 ? wvi_unary(call, Y->op, in[0]) : wvi_binary(call, Y->op, in[0], in[1]);
+    wide.cotangent = wvi_cast(call, p->cotangent, WV_FLOAT32);
+    WVI_CHECK_INPUTS(call, wide.out, wide.cotangent);
+  }
+  return p->input_count == 1 ? unary_rule(&wide) : rule_of_several(&wide, which);
 }

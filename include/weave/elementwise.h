@@ -46,8 +46,9 @@ wv_array *wv_arccosh(wv_scope *s, wv_array *a);
 wv_array *wv_arctanh(wv_scope *s, wv_array *a);
 wv_array *wv_sigmoid(wv_scope *s, wv_array *a);
 
-/* Integers and bool give float32. Not for complex. */
+/* Integers and bool give float32. Not for complex. erfc is 1 - erf, and stays accurate where that is tiny. */
 wv_array *wv_erf(wv_scope *s, wv_array *a);
+wv_array *wv_erfc(wv_scope *s, wv_array *a);
 
 /* Integers stay as they are. Not for complex. */
 wv_array *wv_floor(wv_scope *s, wv_array *a);

@@ -37,7 +37,8 @@ wv_array *wv_random_randint(wv_scope *s, wv_array *key, int64_t low, int64_t hig
 wv_array *wv_random_bernoulli(wv_scope *s, wv_array *key, wv_array *probability, wv_dims shape);
 
 /* An int64 index along the axis for each row, drawn with the probabilities softmax(logits). For several
- * draws from one row, broadcast it. */
+ * draws from one row, broadcast it. A row with a NaN, or with nothing but -inf, is WV_ERR_VALUE when the
+ * result is computed. */
 wv_array *wv_random_categorical(wv_scope *s, wv_array *key, wv_array *logits, int axis);
 
 /* The int64 numbers below count in a random order. To shuffle an array, wv_take it by them. */

@@ -36,7 +36,8 @@ typedef enum {
   WV_ERR_MEMORY,   /* the host or a device is out of memory */
   WV_ERR_DEVICE,   /* a device is missing or has failed */
   WV_ERR_IO,       /* a file could not be opened, read or written */
-  WV_ERR_FORMAT    /* a file's contents are not what its format demands */
+  WV_ERR_FORMAT,   /* a file's contents are not what its format demands */
+  WV_ERR_VALUE /* values that the op has no answer for; found while computing, like an index out of range */
 } wv_status;
 
 /* A bool takes one byte. A complex number is its real part followed by its imaginary part. */

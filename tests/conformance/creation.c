@@ -68,7 +68,10 @@ static void ranges(case_key key) {
     expect_linspace(dtype, 0.1, -7.3, 41);
   }
   if (dtypes[dtype].size == 8 && !is_complex(dtype)) expect_arange(dtype, 0x1p52, 0x1p52 + 41, 1, 41);
-  if (dtype == WV_INT64) expect_arange(dtype, 0x1p62, 0x1p62 + 3072, 75, 41);
+  if (dtype == WV_INT64)
+    expect(progression("arange_int",
+                       wv_arange_int(scope, INT64_C(1) << 62, (INT64_C(1) << 62) + 3072, 75, dtype), dtype,
+                       0x1p62, 75, 41));
   settle();
   if (settings.thrifty && dtype != WV_FLOAT16) return;
   expect_linspace(dtype, 3, 9, 1);

@@ -54,23 +54,63 @@ static twin *pointwise(const char *name, wv_dtype dtype, twin *a, twin *b, twin 
   return result;
 }
 
+static bool is_integer_array(const twin *t) {
+  return t && !t->weak && dtypes[t->dtype].kind == KIND_INTEGER && dtypes[t->dtype].size > 1;
+}
+
+/* The dtype that an op with a float result works in. An integer array is not rounded to a 16-bit float, nor
+ * at all before it is compared or subtracted. */
+static wv_dtype working_dtype(op_id op, wv_dtype dtype, const twin *a, const twin *b) {
+  if (!b || !is_inexact(dtype) || (!is_integer_array(a) && !is_integer_array(b)) || op == OP_MAXIMUM ||
+      op == OP_MINIMUM)
+    return dtype;
+  const bool cancels = ops[op].rule == RULE_TEST || op == OP_ADD || op == OP_SUBTRACT || op == OP_REMAINDER ||
+                       op == OP_FLOOR_DIVIDE;
+  const bool wide = (is_integer_array(a) && dtypes[a->dtype].size > 2) ||
+                    (is_integer_array(b) && dtypes[b->dtype].size > 2);
+  return !cancels || !wide ? widened(dtype) : is_complex(dtype) ? WV_COMPLEX128 : WV_FLOAT64;
+}
+
+/* An answer in the working dtype, rounded to the result's. */
+static answer narrowed(answer wide, wv_dtype dtype) {
+  if (wide.slack == 0)
+    wide.value = rounded(dtype, wide.value);
+  else
+    wide.slack += ulp(dtype, magnitude(wide.value));
+  return wide;
+}
+
+/* A 64-bit integer is added in two parts, so the sum rounds twice. */
+static answer long_sum(op_id op, wv_dtype dtype, number a, number b) {
+  const number sum = op == OP_ADD ? a + b : a - b;
+  if (!is_finite(rounded(dtype, sum))) return exactly(rounded(dtype, sum));
+  return (answer){.value = sum, .slack = ulp(dtype, magnitude(sum)), .any_signs = true};
+}
+
 twin *twin_map(op_id op, twin *a, twin *b) {
-  const wv_dtype common = twin_common_dtype(a, b), dtype = op_operand_dtype(op, common);
+  const wv_dtype common = twin_common_dtype(a, b),
+                 dtype = working_dtype(op, op_operand_dtype(op, common), a, b);
   twin *result = pointwise(ops[op].name, op_result_dtype(op, common), a, b, NULL);
   result->array = b ? ops[op].binary(scope, a->array, b->array) : ops[op].unary(scope, a->array);
   result->loose = is_inexact(result->dtype);
 
   const bool exact = !result->loose || !(a->loose || (b && b->loose));
   const bool by_value = ops[op].rule == RULE_TEST && !is_inexact(dtype);
+  const bool adds_long = (op == OP_ADD || op == OP_SUBTRACT) && is_inexact(dtype) &&
+                         ((is_integer_array(a) && dtypes[a->dtype].size == 8) ||
+                          (is_integer_array(b) && dtypes[b->dtype].size == 8));
   const int64_t *places[2] = {broadcast_places(a, result->shape),
                               b ? broadcast_places(b, result->shape) : NULL};
   for (int64_t i = 0; i < result->size; i++) {
     number operands[2] = {0, 0};
     for (int k = 0; k < 2 && places[k]; k++) {
       const twin *input = result->inputs[k];
-      operands[k] = by_value ? input->at[places[k][i]].value : value_as(input, places[k][i], dtype);
+      const bool as_it_is = by_value || (is_integer_array(input) && (adds_long || ops[op].rule == RULE_TEST));
+      operands[k] = as_it_is ? input->at[places[k][i]].value : value_as(input, places[k][i], dtype);
     }
-    result->at[i] = oracle_map(op, dtype, operands[0], operands[1]);
+    result->at[i] = adds_long ? long_sum(op, dtype, operands[0], operands[1])
+                              : oracle_map(op, dtype, operands[0], operands[1]);
+    if (result->loose && b && dtype != result->dtype) result->at[i] = narrowed(result->at[i], result->dtype);
     if (exact) continue;
     const real steps[2] = {doubt(a, places[0][i]), b ? doubt(b, places[1][i]) : 0};
     widen_slack(&result->at[i], result->dtype, movement(op, dtype, operands, steps, result->at[i].value));

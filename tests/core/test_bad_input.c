@@ -163,7 +163,7 @@ static void values_outside_the_dtype_enum(void **state) {
   assert_fails(wv_read(of(WV_BOOL), (char[6]){0}, 6, NO_DTYPE), WV_ERR_DTYPE, "read: 15 is not a dtype");
   assert_string_equal(wv_dtype_name(NO_DTYPE), "invalid");
   assert_int_equal(wv_dtype_size(NO_DTYPE), 0);
-  assert_string_equal(wv_status_name((wv_status)9), "invalid");
+  assert_string_equal(wv_status_name((wv_status)10), "invalid");
 }
 
 static void ranges_without_an_end(void **state) {

@@ -56,7 +56,7 @@ static void arange_of_integers(void **state) {
   assert_values(wv_arange(s, 0, 2, 0.5, WV_INT32), 0, 0, 0, 0);
   assert_values(wv_arange(s, -3, -1, 0.5, WV_INT32), -3, -2, -1, 0);
   uint64_t high[3];
-  assert_ok(wv_read(wv_arange(s, 0x1p63, 0x1p63 + 2048, 999, WV_UINT64), high, 3, WV_UINT64));
+  assert_ok(wv_read(wv_arange_int(s, INT64_MIN, INT64_MIN + 2048, 999, WV_UINT64), high, 3, WV_UINT64));
   assert_int_equal(high[2], (UINT64_C(1) << 63) + 1998);
 }
 

@@ -162,7 +162,7 @@ static void a_callback_must_be_elementwise(void **state) {
 }
 
 static void computed_identity(wv_scope *in, wv_array **state, wv_dtype dtype, void *context) {
-  state[0] = wv_negative(in, wv_int(in, 1));
+  state[0] = wv_negative(in, wv_ones(in, WV_NO_DIMS, dtype));
 }
 
 static void bad_operators_are_refused(void **state) {

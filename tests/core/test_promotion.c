@@ -98,10 +98,7 @@ static void the_result_of_any_op_is_strong(void **state) {
                          wv_reshape(s, tenth, WV_NO_DIMS), wv_astype(s, tenth, WV_FLOAT32),
                          wv_contiguous(s, tenth),          wv_to_device(s, tenth),
                          wv_view(s, tenth, WV_FLOAT32),    wv_sum(s, tenth, WV_ALL_AXES, false)};
-  for (size_t i = 0; i < COUNT_OF(results); i++) {
-    assert_dtype(wv_multiply(s, results[i], of(f16)), f32);
-    assert_values(wv_multiply(s, results[i], of(f64)), 0.1F, 0.1F);
-  }
+  for (size_t i = 0; i < COUNT_OF(results); i++) assert_dtype(wv_multiply(s, results[i], of(f16)), f32);
 }
 
 static void a_weak_scalar_keeps_every_digit(void **state) {

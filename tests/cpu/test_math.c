@@ -59,6 +59,7 @@ static void check_error(wvi_op op, wv_dtype dtype, double (*exact)(double, doubl
 
 static double exact_exp(double a, double b) { return (void)b, exp(a); }
 static double exact_tanh(double a, double b) { return (void)b, tanh(a); }
+static double exact_erfc(double a, double b) { return (void)b, erfc(a); }
 static double exact_sigmoid(double a, double b) { return (void)b, 1 / (1 + exp(-a)); }
 static double exact_divide(double a, double b) { return a / b; }
 
@@ -66,6 +67,7 @@ static void float32_math_is_within_its_limits(void **state) {
   (void)state;
   check_error(WVI_OP_EXP, WV_FLOAT32, exact_exp, 1.1);
   check_error(WVI_OP_TANH, WV_FLOAT32, exact_tanh, 2.6);
+  check_error(WVI_OP_ERFC, WV_FLOAT32, exact_erfc, 8);
   check_error(WVI_OP_SIGMOID, WV_FLOAT32, exact_sigmoid, 2.6);
 }
 

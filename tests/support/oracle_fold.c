@@ -73,8 +73,7 @@ static answer sum(wv_dtype dtype, const number *row, int64_t count) {
 static answer mean(wv_dtype dtype, const number *row, int64_t count) {
   if (count == 0) return exactly(number_of(NAN, is_complex(dtype) ? NAN : 0));
   const row_sum s = add_up(row, count);
-  if (s.size > dtypes[widened(dtype)].highest || (is_complex(dtype) && !is_finite(s.total)))
-    return unspecified();
+  if (is_complex(dtype) && !is_finite(s.total)) return unspecified();
   const number value = s.total / (real)count;
   return (answer){value, slack_of(dtype, sum_ulps(count) + 2, s.size / (real)count, magnitude(value)), true};
 }
@@ -128,22 +127,22 @@ static int64_t count_true(const number *row, int64_t count) {
   return found;
 }
 
-/* Two passes: an error in the mean adds only its square. The mean of the squares less the square of the
- * mean does not meet this limit. */
+/* The square of the error in the mean is taken off again, which leaves only its own rounding. */
 static answer variance(bool root, wv_dtype from, const number *row, int64_t count, int ddof) {
   const wv_dtype dtype = floating(from), working = widened(dtype);
   const answer centre = mean(working, row, count);
   if (count == 0 || !is_finite(add_up(row, count).total)) return exactly(NAN);
   real squares = 0;
   for (int64_t i = 0; i < count; i++) {
-    const number deviation = converted(from, dtype, row[i]) - centre.value;
+    const number deviation = row[i] - centre.value;
     squares += creall(deviation) * creall(deviation) + cimagl(deviation) * cimagl(deviation);
   }
   if (isinf(centre.slack) || squares > dtypes[working].highest / 2) return unspecified();
   if (count <= ddof) return exactly(count == 1 ? NAN : squares > 0 ? INFINITY : NAN);
   const real freedom = (real)(count - ddof), value = squares / freedom;
-  const real error = (sum_ulps(count) + FINISH_ULPS) * ulp(working, value) +
-                     2 * centre.slack * centre.slack * (real)count / freedom;
+  const real error =
+      (sum_ulps(count) + FINISH_ULPS) * ulp(working, value) +
+      (sum_ulps(count) + FINISH_ULPS) * ulp(working, 1) * centre.slack * centre.slack * (real)count / freedom;
   if (!root) return (answer){value, error + slack_of(dtype, 0, 0, value), true};
   const real deviation = sqrtl(value), root_error = deviation - sqrtl(fmaxl(0, value - error));
   return (answer){
@@ -151,21 +150,17 @@ static answer variance(bool root, wv_dtype from, const number *row, int64_t coun
       fmaxl(root_error, sqrtl(value + error) - deviation) + slack_of(dtype, 1, deviation, deviation), true};
 }
 
-static real element(wv_dtype from, const number *row, int64_t i) {
-  return creall(converted(from, floating(from), row[i]));
-}
-
 /* Gives the largest element, and the sum of the exponentials less that if it is finite. */
-static real shifted_exponentials(wv_dtype from, const number *row, int64_t count, real *total) {
-  const real top = count ? element(from, row, place_of_extreme(true, row, count)) : -INFINITY;
+static real shifted_exponentials(const number *row, int64_t count, real *total) {
+  const real top = count ? creall(row[place_of_extreme(true, row, count)]) : -INFINITY;
   *total = 0;
-  for (int64_t i = 0; i < count && isfinite(top); i++) *total += expl(element(from, row, i) - top);
+  for (int64_t i = 0; i < count && isfinite(top); i++) *total += expl(creall(row[i]) - top);
   return top;
 }
 
 static answer log_sum_exp(wv_dtype from, const number *row, int64_t count) {
   real total;
-  const real top = shifted_exponentials(from, row, count, &total);
+  const real top = shifted_exponentials(row, count, &total);
   if (!isfinite(top)) return exactly(top);
   const wv_dtype dtype = floating(from);
   const real value = top + logl(total), error = slack_of(dtype, sum_ulps(count) + FINISH_ULPS, 1, value);
@@ -177,9 +172,9 @@ void oracle_softmax(bool logarithm, wv_dtype dtype, const number *row, int64_t c
   const wv_dtype result = floating(dtype);
   const real ulps = sum_ulps(count) + FINISH_ULPS;
   real total;
-  const real top = shifted_exponentials(dtype, row, count, &total), log_total = logl(total);
+  const real top = shifted_exponentials(row, count, &total), log_total = logl(total);
   for (int64_t i = 0; i < count; i++) {
-    const real gap = top - element(dtype, row, i), value = logarithm ? -gap - log_total : expl(-gap) / total;
+    const real gap = top - creall(row[i]), value = logarithm ? -gap - log_total : expl(-gap) / total;
     if (!isfinite(top))
       out[i] = exactly(logarithm && top > 0 ? -gap : NAN);
     else if (isinf(gap))

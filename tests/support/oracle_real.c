@@ -51,7 +51,7 @@ static real transcendental(op_id op, real a, real b) {
       [OP_LOG10] = log10l,   [OP_LOG1P] = log1pl,   [OP_SIN] = sinl,     [OP_COS] = cosl,
       [OP_TAN] = tanl,       [OP_ARCSIN] = asinl,   [OP_ARCCOS] = acosl, [OP_ARCTAN] = atanl,
       [OP_SINH] = sinhl,     [OP_COSH] = coshl,     [OP_TANH] = tanhl,   [OP_ARCSINH] = asinhl,
-      [OP_ARCCOSH] = acoshl, [OP_ARCTANH] = atanhl, [OP_ERF] = erfl};
+      [OP_ARCCOSH] = acoshl, [OP_ARCTANH] = atanhl, [OP_ERF] = erfl,     [OP_ERFC] = erfcl};
   switch (op) {
   case OP_RSQRT: return 1 / sqrtl(a);
   case OP_SIGMOID: return 1 / (1 + expl(-a));

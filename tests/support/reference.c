@@ -93,6 +93,13 @@ static number settled(const wvi_step *step, answer result) {
   return result.slack > 0 ? rounded(step->type, result.value) : result.value;
 }
 
+static real unit_scale(real a, int limit) {
+  const int exponent = isnan(a) || fabsl(a) > ldexpl(1, limit) ? limit
+                       : fabsl(a) < ldexpl(1, -limit)          ? -limit
+                                                               : ilogbl(a);
+  return ldexpl(1, -exponent);
+}
+
 static void execute(machine *m, int index) {
   const wvi_step *step = &m->steps[index], *first = &m->steps[step->arg[0]];
   const number a = m->values[step->arg[0]], c = m->values[step->arg[2]];
@@ -109,6 +116,7 @@ static void execute(machine *m, int index) {
     *out = number_of(clamped(creall(a), creall(b)), clamped(cimagl(a), creall(b)));
     break;
   case WVI_OP_CAST: *out = converted(first->type, step->type, a); break;
+  case WVI_OP_UNIT_SCALE: *out = unit_scale(creall(a), step->type == WV_FLOAT32 ? 100 : 900); break;
   case WVI_OP_THREEFRY: *out = oracle_threefry((uint64_t)creall(a), (uint64_t)creall(b)); break;
   case WVI_OP_PLAIN_LOG: *out = rounded(step->type, logl(creall(a))); break;
   case WVI_OP_PLAIN_SIN: *out = rounded(step->type, sinl(creall(a))); break;

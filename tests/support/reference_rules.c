@@ -31,6 +31,7 @@ static bool types_fit(const wvi_step *steps, const wvi_step *step) {
   case WVI_OP_CAST:
   case WVI_OP_CONSTANT: return true;
   case WVI_OP_THREEFRY: return type == WV_UINT64 && a == type && b == type;
+  case WVI_OP_UNIT_SCALE:
   case WVI_OP_PLAIN_LOG:
   case WVI_OP_PLAIN_SIN: return is_real_float(type) && a == type;
   case WVI_OP_CAST_ODD: return type == WV_FLOAT32 && (a == WV_FLOAT64 || is_wide_integer(a));

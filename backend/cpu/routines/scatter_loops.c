@@ -2,8 +2,8 @@
 
 #include "backend/kernel/scalar.h"
 
-#define TEMPLATE "backend/cpu/simd/forms.inc"
-#include "backend/cpu/simd/each_type.inc"
+#define TEMPLATE "backend/kernel/forms.inc"
+#include "backend/kernel/each_type.inc"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -16,7 +16,7 @@ typedef void scattered(void *table, const int64_t *places, const void *values, i
   }
 
 #define TEMPLATE "backend/cpu/routines/scatter_loops.inc"
-#include "backend/cpu/simd/each_type.inc"
+#include "backend/kernel/each_type.inc"
 
 wvi_scatter_loops wvi_scatter_loops_for(wvi_op op, wv_dtype dtype) {
 #define ENTRY(type) [dtype_##type] = loops_##type,

@@ -113,6 +113,13 @@ ALWAYS_INLINE void exp_block(vector_f32 *x, size_t vectors, bool rough) {
   }
 }
 
+ALWAYS_INLINE void sigmoid_block(vector_f32 *x, size_t vectors) {
+  vector_f32 small[WVI_BLOCK_VECTORS];
+  EACH(k) small[k] = -magnitude_f32(x[k]);
+  exp_block(small, vectors, false);
+  EACH(k) x[k] = select_f32((mask_f32)(x[k] < 0), small[k], splat_f32(1)) / (1 + small[k]);
+}
+
 ALWAYS_INLINE void divide_roughly(vector_f32 *x, size_t vectors, operand p) {
   if (p.scalar && !any_f32(lacks_reciprocal(p.value))) {
     const vector_f32 reciprocal = 1 / p.value;
@@ -130,9 +137,23 @@ ALWAYS_INLINE vector_f32 combine(fold_kind kind, vector_f32 a, vector_f32 b, boo
   return with_nan ? select_f32(is_nan_f32(a), a, extreme) : extreme;
 }
 
+ALWAYS_INLINE vector_f32 identity_of(fold_kind kind) {
+  return splat_f32(kind == SUM ? 0 : kind == MAX ? -INFINITY : INFINITY);
+}
+
+/* A long line's blocks take turns between several results, to keep a sum accurate. */
+ALWAYS_INLINE void add_to_line(place at, const wvi_bound_link *link, fold_kind kind, vector_f32 block) {
+  f32 *results = (f32 *)link->operands[0].line;
+  const size_t lane = link->x + at.x, count = (size_t)link->detail;
+  f32 *to = results + (lane / (WVI_BLOCK_VECTORS * WIDTH) & (count - 1)) * WIDTH;
+  if (__builtin_expect(lane == at.first_x, 0))
+    for (size_t i = 0; i < count; i++) store_f32(results + i * WIDTH, identity_of(kind));
+  store_f32(to, combine(kind, load_f32(to), block, true));
+}
+
 ALWAYS_INLINE void fold_along(place at, const wvi_bound_link *link, fold_kind kind, const vector_f32 *x,
                               size_t vectors) {
-  const vector_f32 identity = splat_f32(kind == SUM ? 0 : kind == MAX ? -INFINITY : INFINITY);
+  const vector_f32 identity = identity_of(kind);
   const size_t lane = link->x + at.x;
   vector_f32 all;
   if (__builtin_expect(lane + vectors * WIDTH > at.tile_width, 0) || (kind != SUM && has_nan(x, vectors))) {
@@ -147,13 +168,7 @@ ALWAYS_INLINE void fold_along(place at, const wvi_bound_link *link, fold_kind ki
         combine(kind, pairs[k % 2], pairs[k], false);
     all = vectors > 2 ? combine(kind, pairs[0], pairs[1], false) : pairs[0];
   }
-  /* A long line's blocks take turns between several results, to keep a sum accurate. */
-  f32 *results = (f32 *)link->operands[0].line;
-  const size_t count = (size_t)link->detail;
-  f32 *to = results + (lane / (WVI_BLOCK_VECTORS * WIDTH) & (count - 1)) * WIDTH;
-  if (__builtin_expect(lane == at.first_x, 0))
-    for (size_t i = 0; i < count; i++) store_f32(results + i * WIDTH, identity);
-  store_f32(to, combine(kind, load_f32(to), all, true));
+  add_to_line(at, link, kind, all);
 }
 
 ALWAYS_INLINE void fold_across(place at, const wvi_bound_link *link, fold_kind kind, const vector_f32 *x,
@@ -163,6 +178,30 @@ ALWAYS_INLINE void fold_across(place at, const wvi_bound_link *link, fold_kind k
     EACH(k) store_f32(to + k * WIDTH, combine(kind, load_f32(to + k * WIDTH), x[k], true));
   } else {
     EACH(k) store_f32(to + k * WIDTH, x[k]);
+  }
+}
+
+/* The products are exact, so fusing them changes no bits. */
+ALWAYS_INLINE void scaled_sum_along(place at, const wvi_bound_link *link, const vector_f32 *x,
+                                    vector_f32 scale, size_t vectors) {
+  vector_f32 terms[WVI_BLOCK_VECTORS];
+  if (__builtin_expect(link->x + at.x + vectors * WIDTH > at.tile_width, 0)) {
+    EACH(k) terms[k] = x[k] * scale;
+    fold_along(at, link, SUM, terms, vectors);
+    return;
+  }
+  EACH_PAIR(k) terms[k / 2] = multiply_add_f32(x[k], scale, x[k + 1] * scale);
+  UNROLLED for (size_t k = 2; k < vectors / 2; k++) terms[k % 2] += terms[k];
+  add_to_line(at, link, SUM, vectors > 2 ? terms[0] + terms[1] : terms[0]);
+}
+
+ALWAYS_INLINE void scaled_sum_across(place at, const wvi_bound_link *link, const vector_f32 *x,
+                                     vector_f32 scale, size_t vectors) {
+  f32 *to = (f32 *)link->operands[0].line + at.x;
+  if (link->y + at.y) {
+    EACH(k) store_f32(to + k * WIDTH, multiply_add_f32(x[k], scale, load_f32(to + k * WIDTH)));
+  } else {
+    EACH(k) store_f32(to + k * WIDTH, x[k] * scale);
   }
 }
 

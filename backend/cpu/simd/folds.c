@@ -1,8 +1,8 @@
 /* Folds of one tile, along its lines or across them. */
 #include "backend/cpu/simd/math.h"
 
-#define TEMPLATE "backend/cpu/simd/forms.inc"
-#include "backend/cpu/simd/each_type.inc"
+#define TEMPLATE "backend/kernel/forms.inc"
+#include "backend/kernel/each_type.inc"
 
 static const i64 set_then_clear[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
@@ -28,7 +28,7 @@ INLINE i32 sum_bytes(const u8 *line, size_t width, bool is_signed) {
 #endif
 
 #define TEMPLATE "backend/cpu/simd/folds.inc"
-#include "backend/cpu/simd/each_type.inc"
+#include "backend/kernel/each_type.inc"
 
 void VARIANT(wvi_add_folds)(wvi_cpu_loops *loops) {
 #define ADD(type) add_folds_##type(loops->folds[dtype_##type]);

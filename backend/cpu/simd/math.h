@@ -93,6 +93,20 @@ ALWAYS_INLINE vector_f32 rough_tanh(vector_f32 x) {
   return clamp_lanes(x * horner(p, z, 1) / horner(q, z, 1), -1, 1);
 }
 
+/* For z = |x|, exp(-z^2) (1 - q) P(q), where q = z / (z + 2) and P is a minimax fit up to where the result
+ * underflows. The upper half of z has an exact square, which gives the rounding error of z^2. */
+ALWAYS_INLINE vector_f32 erfc_lanes(vector_f32 x) {
+  const vector_f32 z = smaller_f32(splat_f32(10.2F), magnitude_f32(x)), square = z * z;
+  const vector_f32 upper = (vector_f32)((vector_u32)z & 0xfffff000U);
+  const vector_f32 error = multiply_add_f32(z - upper, z + upper, upper * upper - square);
+  const vector_f32 u = 1 / (z + 2), q = z * u;
+  vector_f32 p = horner(horner(splat_f32(-5.85366972e-02F), q, 1.86030552e-01F), q, -1.46171644e-01F);
+  p = horner(horner(horner(p, q, -2.54325662e-02F), q, -1.17915116e-01F), q, 2.14599773e-01F);
+  p = horner(horner(horner(p, q, 4.86265689e-01F), q, -1.25675261F), q, 1) * (u + u);
+  const vector_f32 tail = multiply_add_f32(-error, p, p) * exp_anywhere(-square, false);
+  return select_f32((mask_f32)(x < 0), 2 - tail, tail);
+}
+
 ALWAYS_INLINE mask_f32 lacks_reciprocal(vector_f32 b) { return (mask_f32)(magnitude_f32(b) < 0x1p-126F); }
 
 /* By the reciprocal, which a chain takes once if a line has one divisor. */

@@ -1,8 +1,8 @@
 /* A loop for each op and type, which the compiler vectorises from the op's scalar form. */
 #include "backend/cpu/simd/vector.h"
 
-#define TEMPLATE "backend/cpu/simd/forms.inc"
-#include "backend/cpu/simd/each_type.inc"
+#define TEMPLATE "backend/kernel/forms.inc"
+#include "backend/kernel/each_type.inc"
 
 /* A vector of the narrower of two types. */
 #define LANES_OF(A, B) (sizeof(A) < sizeof(B) ? LANES(A) : LANES(B))
@@ -12,12 +12,14 @@
   BLOCK_LOOP(name, Out, A, B, C, lanes, EACH_LANE(i, lanes) to[i] = (expression))
 
 #define TEMPLATE "backend/cpu/simd/steps.inc"
-#include "backend/cpu/simd/each_type.inc"
+#include "backend/kernel/each_type.inc"
 
 LANE_LOOP(cast_odd_f64, f32, f64, f64, f64, LANES(f32), odd_from_f64(a[i]))
 LANE_LOOP(cast_odd_i64, f32, i64, i64, i64, LANES(f32), odd_from_i64(a[i]))
 LANE_LOOP(cast_odd_u64, f32, u64, u64, u64, LANES(f32), odd_from_u64(a[i]))
 
+LANE_LOOP(unit_scale_f32, f32, f32, f32, f32, LANES(f32), op_unit_scale_f32(a[i]))
+LANE_LOOP(unit_scale_f64, f64, f64, f64, f64, LANES(f64), op_unit_scale_f64(a[i]))
 LANE_LOOP(threefry, u64, u64, u64, u64, LANES(u64), op_threefry_u64(a[i], b[i]))
 LANE_LOOP(log_f32, f32, f32, f32, f32, LANES(f32), op_plain_log_f32(a[i]))
 LANE_LOOP(log_f64, f64, f64, f64, f64, LANES(f64), op_plain_log_f64(a[i]))
@@ -39,6 +41,8 @@ void VARIANT(wvi_add_steps)(wvi_cpu_loops *loops) {
   loops->steps[WV_FLOAT64][WVI_OP_CAST_ODD] = cast_odd_f64;
   loops->steps[WV_INT64][WVI_OP_CAST_ODD] = cast_odd_i64;
   loops->steps[WV_UINT64][WVI_OP_CAST_ODD] = cast_odd_u64;
+  loops->steps[WV_FLOAT32][WVI_OP_UNIT_SCALE] = unit_scale_f32;
+  loops->steps[WV_FLOAT64][WVI_OP_UNIT_SCALE] = unit_scale_f64;
   loops->steps[WV_UINT64][WVI_OP_THREEFRY] = threefry;
   loops->steps[WV_FLOAT32][WVI_OP_PLAIN_LOG] = log_f32;
   loops->steps[WV_FLOAT64][WVI_OP_PLAIN_LOG] = log_f64;
