@@ -14,14 +14,14 @@
 #define UNARY(name) FORWARD(name, ONE, (a))
 #define BINARY(name) FORWARD(name, TWO, (a, b))
 
-static float rsqrtf(float a) { return (float)(1 / sqrt((double)a)); }
+float __ocml_rsqrt_f32(float a) { return (float)(1 / sqrt((double)a)); }
 
-static double rsqrt(double a) { return (double)(1 / sqrtl(a)); }
+double __ocml_rsqrt_f64(double a) { return (double)(1 / sqrtl(a)); }
 
 // clang-format off
 UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(ceil)
 UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(fabs) UNARY(floor)
-UNARY(log) UNARY(log10) UNARY(log2) UNARY(nearbyint) UNARY(rint) UNARY(round) UNARY(rsqrt)
+UNARY(log) UNARY(log10) UNARY(log2) UNARY(nearbyint) UNARY(rint) UNARY(round)
 UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
 BINARY(atan2) BINARY(copysign) BINARY(fmax) BINARY(fmin) BINARY(fmod) BINARY(hypot) BINARY(pow)
 FORWARD(fma, THREE, (a, b, c))
