@@ -3,7 +3,7 @@
 #
 # Adds a test that sees simulated cards as its "rocm" devices, the first of them being the default device.
 # It poses as ROCm 6 with one gfx90a (wave64) unless told otherwise; gfx10 and later are wave32.
-# docs/testing.md lists the settings.
+# docs/simulator.md lists the settings.
 function(weave_add_simulated_test)
   cmake_parse_arguments(PARSE_ARGV 0 test "" "NAME;ROCM" "COMMAND;CARDS;SETTINGS")
   if(NOT test_ROCM)

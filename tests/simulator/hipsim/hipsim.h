@@ -1,4 +1,4 @@
-/* The simulated cards behind the stand-in HIP libraries. docs/testing.md lists the rules and the settings.
+/* The simulated cards behind the stand-in HIP libraries. docs/simulator.md has its rules and settings.
  *
  * What real HIP refuses, the simulator refuses with the same code. What real HIP lets pass to do damage, it
  * reports on stderr before it aborts. Any thread may call any function. */
