@@ -91,8 +91,8 @@ static uint8_t emit_part(const wvi_planner *p, wvi_step_list *out, const wvi_ins
   const int part = wvi_node_part(entry->node);
   if (first != instance)
     return (uint8_t)(first->step - wvi_node_part(p->entries.at[first->entry].node) + part);
-  uint8_t args[WV_MAX_PARTS];
-  for (int i = 0; i < entry->input_count; i++) args[i] = emit_input(p, out, instance, i);
+  uint8_t args[WV_MAX_PARTS] = {0};
+  for (int i = 0; i < entry->input_count && i < WV_MAX_PARTS; i++) args[i] = emit_input(p, out, instance, i);
   for (int i = 0; i < entry->input_count; i++) {
     wvi_step *step = &out->steps[emit(out, WVI_OP_COMBINE, wvi_input_dtype(entry, i), args[i])];
     step->arg[1] = (uint8_t)i;
@@ -119,7 +119,8 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
     instance->step = emit_operand(out, WVI_OP_INDEX, dtype, 0, instance);
   } else if (!wvi_only_moves(entry)) {
     uint8_t args[WVI_MAX_INPUTS] = {0};
-    for (int i = 0; i < entry->input_count; i++) args[i] = emit_input(p, out, instance, i);
+    for (int i = 0; i < entry->input_count && i < WVI_MAX_INPUTS; i++)
+      args[i] = emit_input(p, out, instance, i);
     instance->step = entry->op == WVI_OP_CAST ? args[0] : emit(out, (wvi_op)entry->op, dtype, args[0]);
     if (entry->op != WVI_OP_CAST) {
       wvi_step *step = &out->steps[instance->step];

@@ -183,6 +183,7 @@ ALWAYS_INLINE vector_f32 narrow_f16(vector_f32 a) {
       const B *b = (const B *)wvi_line(second, y);                                                           \
       const C *c = (const C *)wvi_line(third, y);                                                            \
       do {                                                                                                   \
+        (void)b, (void)c; /* not every statement reads them */                                               \
         statement;                                                                                           \
         a += a_step, b += b_step, c += c_step;                                                               \
       } while ((to += (lanes)) < end);                                                                       \
