@@ -1,8 +1,15 @@
 # shellcheck shell=bash
-# Fetches releases of HIP into the cache, beside the system's own. Source it after setup.sh. Each function sets
-# its variable to the release's folder, or to nothing, and then the tests that need that release are skipped.
+# Finding ROCm, and fetching other releases of HIP into the cache. Source it after setup.sh.
 # shellcheck disable=SC2154 # $cache is setup.sh's
 
+rocm=${ROCM_PATH:-/opt/rocm}
+
+has_rocm_header() { [[ -e /usr/include/$1 || -e $rocm/include/$1 ]]; }
+
+# Up to ROCm 6 the runtime holds hipRTC. From 7 on that is a package of its own.
+has_hiprtc() { [[ -d $rocm || $(/sbin/ldconfig -p) =~ libhiprtc\.so|libamdhip64\.so\.[56] ]]; }
+
+# fetch_hip6 and fetch_hip7 set $hip6 and $hip7 to a release's folder, or to nothing if it cannot be had.
 fetch_hip6() {
   hip6=${HIP6_ROOT:-$cache/hip-6.3.3}
   if [[ ! -e $hip6/lib/libamdhip64.so.6 && -z ${HIP6_ROOT:-} ]] && is_present micromamba; then

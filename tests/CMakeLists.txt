@@ -1,5 +1,14 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET GLOBAL cmocka)
+# cmocka 2 deprecates assert_in_range, whose replacements cmocka 1 lacks.
+target_compile_definitions(PkgConfig::CMOCKA INTERFACE CMOCKA_DISABLE_DEPRECATION_WARNINGS)
+
+# weave_label_slow(REGEX): keeps those of this folder's tests so far out of plain scripts/test.
+function(weave_label_slow regex)
+  get_directory_property(tests TESTS)
+  list(FILTER tests INCLUDE REGEX "${regex}")
+  set_property(TEST ${tests} APPEND PROPERTY LABELS slow)
+endfunction()
 
 add_subdirectory(simulator) # first: it defines weave_add_simulated_test
 add_subdirectory(support)

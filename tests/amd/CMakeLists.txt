@@ -28,6 +28,7 @@ endif()
 weave_add_simulated_test(NAME doctor.selftest COMMAND ${doctor_test} selftest ROCM 7 CARDS gfx90a gfx1100)
 add_test(NAME doctor.usage COMMAND ${doctor_test} usage)
 add_test(NAME module.build COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_module_build.sh ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR})
+set_tests_properties(module.build PROPERTIES ENVIRONMENT "CMAKE_GENERATOR=${CMAKE_GENERATOR};CC=${CMAKE_C_COMPILER}")
 
 set(WEAVE_HIP6_ROOT "" CACHE PATH "A prefix that holds ROCm 6.3's HIP runtime, such as conda-forge's hip-runtime-amd")
 set(WEAVE_HIP7_ROOT "" CACHE PATH "A folder in which Debian's libamdhip64-dev 7 and all that it needs are unpacked")
@@ -158,3 +159,7 @@ add_vendor_test(nvrtc.build NEEDS NVRTC_LIBRARY COMMAND test_amd_build sm_80 sm_
 add_vendor_test(nvrtc.sm_90.kernels NEEDS NVRTC_LIBRARY COMMAND weave-doctor --compile-only sm_90)
 add_vendor_test(nvrtc.sm_90.wide NEEDS NVRTC_LIBRARY COMMAND test_amd_wide sm_90)
 add_vendor_test(nvrtc.sm_90.kmeans NEEDS NVRTC_LIBRARY COMMAND test_amd_kmeans sm_90 ${digits})
+
+# Each hipRTC compiles the whole kernel set for one target in any case.
+weave_label_slow("(gfx906|gfx1030|gfx94|gfx950|gfx1151|hip6.gfx90a|hip6.gfx1201|sm_90).*kernels")
+weave_label_slow("machine_code|wide|doctor.(selftest|compiler)")

@@ -31,7 +31,8 @@ builds_for() {
   rm -rf "$work/nodes"
   for version in "${@:2}"; do
     mkdir -p "$work/nodes/$node"
-    printf 'simd_count 4\ngfx_target_version %s\nvendor_id 4098\n' "$version" >"$work/nodes/$((node++))/properties"
+    printf 'simd_count 4\ngfx_target_version %s\nvendor_id 4098\n' "$version" >"$work/nodes/$node/properties"
+    node=$((node + 1))
   done
   "$cmake" -S "$work/project" -B "$work/build" -DWEAVE_HIPCC="$work/hipcc" -DWEAVE_KFD_NODES="$work/nodes" \
     -DWEAVE_ROCPRIM_INCLUDE_DIR="$work/include" >/dev/null

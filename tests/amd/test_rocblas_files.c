@@ -78,7 +78,8 @@ static int remove_file(const char *path, const struct stat *facts, int kind, str
 /* The card is made up. Loading checks that the library runs on this runtime and has all our functions. */
 static int load_the_real_one(const char *target) {
   char folder[PATH_MAX], path[PATH_MAX], version[32] = "";
-  if (wvi_hip_load() != WV_OK) return EXIT_SKIPPED;
+  /* A machine with a card may have kernels for that one alone, and the self-test runs them. */
+  if (wvi_hip_load() != WV_OK || wv_device_available("rocm")) return EXIT_SKIPPED;
   const int major = (int)strtol(strstr(wvi_hip_library.path, ".so.") + strlen(".so."), NULL, 10);
   wvi_library_folder(&wvi_hip_library, folder);
   if (wvi_rocblas_locate(folder, major, path) != WV_OK) {

@@ -35,9 +35,14 @@ add_conformance_test(cpu.three_threads WEAVE_NUM_THREADS=3 cpu matmul/medium mat
 add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu ${part_2})
 add_conformance_test(reference "" reference ${part_3})
 add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
+add_conformance_test(gpu.small WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu --small)
 add_conformance_test(gpu.no_module WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu --no-module sort scan scatter)
 
 set_tests_properties(conformance.cpu.avx2 conformance.cpu.avx512 PROPERTIES COST 50)
+weave_label_slow("[.](unfused|reference|gpu|gpu[.]no_module)$")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$") # elsewhere there is no other variant
+  weave_label_slow(baseline)
+endif()
 
 add_test(NAME conformance.shrinking
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/shrinking.sh $<TARGET_FILE:conformance> $<TARGET_FILE:weave>

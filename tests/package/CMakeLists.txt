@@ -32,3 +32,4 @@ set_tests_properties(package.fetched PROPERTIES PROCESSORS 2 COST 30)
 if(IS_ABSOLUTE ${CMAKE_INSTALL_LIBDIR} OR IS_ABSOLUTE ${CMAKE_INSTALL_INCLUDEDIR})
   set_tests_properties(package.installed package.debian PROPERTIES DISABLED ON) # such a prefix cannot be moved
 endif()
+weave_label_slow("fetched|debian")

@@ -81,3 +81,5 @@ if(TARGET simulator)
   add_dependencies(reliability_programs simulator)
 endif()
 weave_add_simulated_test(NAME reliability.card COMMAND test_reliability_card CARDS gfx90a gfx90a)
+
+weave_label_slow("memory[.]simulated")

@@ -39,12 +39,13 @@ weave_add_simulated_test(NAME simulator.rocblas.other_folder ${rocblas} unused
 add_simulator_program(huge weave)
 weave_add_simulated_test(NAME simulator.huge COMMAND test_simulator_huge)
 
-# Under a sanitizer the host's side is what is checked, and a part of the table reaches all of that.
 set(conformance conformance rocm)
+weave_add_simulated_test(NAME conformance.wave64.sample COMMAND ${conformance} --small --shard 0/5)
+# Under a sanitizer the host's side is what is checked, and that sample reaches all of it.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
-  weave_add_simulated_test(NAME conformance.wave64.sample COMMAND ${conformance} --small --shard 0/5)
   return()
 endif()
+weave_add_simulated_test(NAME conformance.wave32.sample COMMAND ${conformance} --small --shard 1/5 CARDS gfx1100)
 
 set(shards 4)
 foreach(number RANGE 1 ${shards})
@@ -79,3 +80,5 @@ weave_add_simulated_test(NAME mutation.wave64_assumed COMMAND ${mutate} wave64 $
 foreach(mutation rank_product rank_counter)
   weave_add_simulated_test(NAME mutation.${mutation} COMMAND ${mutate} ${mutation} $<TARGET_FILE:test_simulator_huge>)
 endforeach()
+
+weave_label_slow("^conformance[.](wave..[.][0-9]|tiny_grid$)")
