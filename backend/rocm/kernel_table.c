@@ -65,13 +65,13 @@ wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, cons
     return note_use(table, k);
   }
 
-  wvi_loaded_kernel *added = malloc(sizeof *added + recipe->key_bytes + recipe->second_key_bytes);
+  const size_t second_at = (recipe->key_bytes + _Alignof(max_align_t) - 1) & -_Alignof(max_align_t);
+  wvi_loaded_kernel *added = malloc(sizeof *added + second_at + recipe->second_key_bytes);
   if (!added) return NULL;
   *added = (wvi_loaded_kernel){.next = *bucket, .hash = hash, .recipe = *recipe};
   if (recipe->key_bytes) added->recipe.key = memcpy(added->keys, recipe->key, recipe->key_bytes);
   if (recipe->second_key_bytes)
-    added->recipe.second_key =
-        memcpy(added->keys + recipe->key_bytes, recipe->second_key, recipe->second_key_bytes);
+    added->recipe.second_key = memcpy(added->keys + second_at, recipe->second_key, recipe->second_key_bytes);
   *bucket = added;
   table->count++;
   return note_use(table, added);

@@ -15,8 +15,8 @@ struct wvi_loaded_kernel {
   bool prefetching; /* whether a thread of prefetch.c is building it */
   wvi_kernel_family family;
   char name[96];
-  wvi_recipe recipe; /* with its keys in `keys` */
-  unsigned char keys[];
+  wvi_recipe recipe;                          /* with its keys in `keys` */
+  _Alignas(max_align_t) unsigned char keys[]; /* both aligned, since the source is written from them */
 };
 
 /* Starts zeroed, and is never freed. */
