@@ -11,7 +11,7 @@
 #define KIB ((size_t)1 << 10)
 #define MEMORY (1024 * KIB)
 
-/* Requests beyond this get a token address, so that huge sizes can be tried. */
+/* A larger device gives token addresses, so that huge sizes can be tried. */
 #define REAL_LIMIT (64 * MEMORY)
 
 typedef struct {
@@ -25,7 +25,7 @@ static wv_status mock_allocate(wvi_device *device, size_t bytes, void **out_memo
   self->calls++;
   if (self->used + bytes > self->available) return WVI_FAIL(WV_ERR_MEMORY, "full");
   self->used += bytes;
-  *out_memory = malloc(bytes <= REAL_LIMIT ? bytes : 1);
+  *out_memory = malloc(device->memory_bytes <= REAL_LIMIT ? bytes : 1);
   return WV_OK;
 }
 

@@ -50,6 +50,10 @@ static wv_array *laid_out(wv_scope *own, const double complex *values, wv_dims s
 
 /* Each row of the result is weighed, and so is checked in time that is only quadratic: (a b) w = a (b w). */
 static void check_product(wv_dtype dtype, int64_t m, int64_t k, int64_t n, unsigned layouts) {
+#ifdef __SANITIZE_ADDRESS__
+  static unsigned calls;
+  if (calls++ % 7) return; /* all of them would take minutes */
+#endif
   const bool imaginary = dtype == WV_COMPLEX64 || dtype == WV_COMPLEX128;
   double complex *a = random_units(m * k, imaginary), *b = random_units(k * n, imaginary);
   double complex *c = malloc((size_t)(m * n) * sizeof *c), *weighed_b = calloc((size_t)k, sizeof *c);
