@@ -127,11 +127,12 @@ static void destroy(wvi_buffer *buffer) {
   free(buffer);
 }
 
-/* Evicts the oldest buffers until at most `keep` bytes are cached. Returns whether there were any. */
+/* Evicts the oldest buffers until at most `keep` bytes are cached. Returns whether there were any. With
+ * `crowded`, it notes their sizes for capacity_after_miss. */
 static bool evict(wvi_device *device, int64_t keep, bool crowded) {
-  struct wvi_allocator *allocator = device->allocator;
   bool evicted = false;
   while (counter(device, WV_STAT_BYTES_CACHED) > keep) {
+    struct wvi_allocator *allocator = device->allocator;
     take_lock();
     wvi_buffer *oldest = allocator->oldest;
     if (oldest) leave_cache(oldest);
