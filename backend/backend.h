@@ -56,7 +56,7 @@ typedef struct {
   int64_t max_fused_row, max_fused_column;
 } wvi_backend;
 
-#define WVI_STAT_COUNT (WV_STAT_KERNELS_LOADED + 1)
+#define WVI_STAT_COUNT (WV_STAT_PLANS_MADE + 1)
 
 /* A backend embeds this at the start of its own struct, fills the first part and zeroes the rest. Devices
  * are never freed. */

@@ -89,6 +89,12 @@ bool wvi_scope_own(wv_scope *s, wvi_scoped *object) {
   return true;
 }
 
+wvi_scoped *wvi_scope_find(const wv_scope *s, void (*free_object)(wvi_scoped *object)) {
+  wvi_scoped *object = s->objects;
+  while (object && object->free != free_object) object = object->next;
+  return object;
+}
+
 void wvi_scope_move(wv_scope *s, wvi_device *device) { s->device = device; }
 
 wvi_device *wvi_scope_device(const wv_scope *s) { return s->device; }

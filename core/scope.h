@@ -25,6 +25,9 @@ typedef struct wvi_scoped {
 /* Hands an object to a scope that is not NULL. False if the host was out of memory when it was opened. */
 WVI_CHECKED bool wvi_scope_own(wv_scope *s, wvi_scoped *object);
 
+/* The newest of its objects that this function frees, or NULL. */
+wvi_scoped *wvi_scope_find(const wv_scope *s, void (*free_object)(wvi_scoped *object));
+
 /* A scope on a known device. Like wv_scope_open, it never returns NULL. */
 wv_scope *wvi_scope_open_on(wvi_device *device);
 

@@ -119,8 +119,10 @@ static wv_array *as_matrices(wvi_call call, const wvi_factor *f, const wvi_axis_
   const wvi_axis_list *const lists[] = {&f->batch, rows, columns};
   wvi_region whole, turned = {0};
   wvi_whole_region(f->array, &whole);
+  bool in_order = true;
   for (int l = 0; l < 3; l++)
     for (int i = 0; i < lists[l]->count; i++) {
+      in_order = in_order && lists[l]->at[i] == turned.rank;
       turned.shape[turned.rank] = whole.shape[lists[l]->at[i]];
       turned.strides[turned.rank++] = whole.strides[lists[l]->at[i]];
     }
@@ -133,7 +135,7 @@ static wv_array *as_matrices(wvi_call call, const wvi_factor *f, const wvi_axis_
       shape[rank - 1] *= turned.shape[i];
   shape[rank++] = wvi_size_along(f->array, rows);
   shape[rank++] = wvi_size_along(f->array, columns);
-  return wvi_reshape(call, wvi_view(call, f->array, &turned), rank, shape);
+  return wvi_in_shape(call, in_order ? f->array : wvi_view(call, f->array, &turned), rank, shape);
 }
 
 static int append_sizes(int64_t *shape, int rank, const wv_array *a, const wvi_axis_list *axes) {
@@ -153,7 +155,7 @@ wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, 
   wv_array *out = wvi_size_along(a->array, &a->summed) == 1
                       ? wvi_binary_as(call, WVI_OP_MULTIPLY, dtype, left, right)
                       : wvi_matmul(call, left, right, dtype);
-  return wvi_reshape(call, out, rank, shape);
+  return wvi_in_shape(call, out, rank, shape);
 }
 
 static wv_status factor_of(wv_array *a, const wv_dims *summed, wvi_factor *out) {

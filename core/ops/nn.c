@@ -1,4 +1,4 @@
-/* Activations, norms, rotary embedding and cross-entropy. */
+/* Activations, norms and cross-entropy. */
 #include <math.h>
 
 #include "core/ops/formula.h"
@@ -93,54 +93,6 @@ wv_array *wv_layer_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bi
 
 wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon) {
   return norm((wvi_call){s, "rms_norm"}, WV_ARRAYS(a, weight), epsilon);
-}
-
-/* The angle of each element in a row of `width`, negated for the first of a pair. Whole turns are taken off
- * in float64, so that nothing is lost in a narrower dtype. */
-static wv_array *angles(wvi_call call, wv_array *positions, int64_t width, double base, bool interleaved,
-                        wv_dtype dtype) {
-  const int64_t half = width / 2;
-  const wvi_region pair = {
-      2, 0, {interleaved ? half : 2, interleaved ? 2 : half}, {interleaved, !interleaved}};
-  const wvi_region side = {2, 0, {pair.shape[0], pair.shape[1]}, {!interleaved, interleaved}};
-  wv_array *index = wvi_view(call, wv_arange(call.scope, 0, (double)half, 1, WV_FLOAT64), &pair);
-  wv_array *sign = wvi_view(call, wv_arange(call.scope, -1, 2, 2, WV_FLOAT64), &side);
-  wv_array *rate = MUL(MUL(sign, NUM(0.5 * M_1_PI)), OP1(EXP, MUL(index, NUM(-log(base) / (double)half))));
-  wv_array *turns =
-      MUL(wv_expand_dims(call.scope, positions, WV_DIMS(-1)), wvi_reshape(call, rate, 1, &width));
-  return wvi_cast(call, MUL(SUB(turns, OP1(ROUND, turns)), NUM(2 * M_PI)), dtype);
-}
-
-/* Each element in the place of the other one of its pair. */
-static wv_array *partners(wvi_call call, wv_array *a, int64_t width, bool interleaved) {
-  const int64_t gap = interleaved ? 1 : width / 2;
-  const wvi_region swapped = {3, gap, {a->size / (2 * gap), 2, gap}, {2 * gap, -gap, 1}};
-  return wvi_is_error(a) ? a : wvi_reshape(call, wvi_view(call, a, &swapped), a->rank, wvi_shape(a));
-}
-
-wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved) {
-  WVI_DEFAULT_FLOATS;
-  const wvi_call call = {s, "rope"};
-  WVI_CHECK_INPUTS(call, a, positions);
-  WVI_REQUIRE(call, check_real(WV_ARRAYS(a, positions)));
-  const int64_t width = wv_dim(a, -1);
-  if (a->rank == 0 || width % 2)
-    return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s has no last axis of even size", WVI_SHAPE_TEXT(a));
-  if (!(base > 0 && isfinite(base))) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the base is %g", base);
-  bool fits = positions->rank < a->rank;
-  for (int d = -1; fits && d >= -positions->rank; d--)
-    fits = wv_dim(positions, d) == 1 || wv_dim(positions, d) == wv_dim(a, d - 1);
-  if (!fits)
-    return WVI_REFUSE(call, WV_ERR_SHAPE, "positions of shape %s do not broadcast to the rows of %s",
-                      WVI_SHAPE_TEXT(positions), WVI_SHAPE_TEXT(a));
-  const wv_dtype dtype = wvi_floating(a->dtype);
-  if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
-  wv_array *angle =
-      angles(call, wvi_cast(call, positions, WV_FLOAT64), width, base, interleaved, wvi_working(dtype));
-  a = wvi_cast(call, a, wvi_working(dtype));
-  wv_array *turned =
-      ADD(MUL(a, OP1(COS, angle)), MUL(partners(call, a, width, interleaved), OP1(SIN, angle)));
-  return wvi_cast(call, turned, dtype);
 }
 
 /* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */

@@ -66,6 +66,12 @@ static inline wv_array *wvi_as_rough_as(const wv_array *a, wv_array *made) {
   return made;
 }
 
+static inline bool wvi_has_shape(const wv_array *a, int rank, const int64_t *shape) {
+  bool same = a->rank == rank;
+  for (int d = 0; same && d < rank; d++) same = wvi_shape(a)[d] == shape[d];
+  return same;
+}
+
 /* Whether broadcasting a against `target` gives target's shape. */
 static inline bool wvi_broadcasts_to(const wv_array *a, const wv_array *target) {
   if (a->rank > target->rank) return false;
@@ -137,6 +143,10 @@ wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *region);
 
 /* An error if the sizes differ. */
 wv_array *wvi_reshape(wvi_call call, wv_array *a, int rank, const int64_t *shape);
+
+/* The same, but a itself if it has that shape. It is then not the scope's own, and so cannot be an op's
+ * result. */
+wv_array *wvi_in_shape(wvi_call call, wv_array *a, int rank, const int64_t *shape);
 
 /* An error if a's shape does not broadcast to this one. */
 wv_array *wvi_broadcast(wvi_call call, wv_array *a, int rank, const int64_t *shape);

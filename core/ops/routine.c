@@ -52,7 +52,9 @@ wv_array *wvi_result_part(wvi_call call, wv_array *bytes, int64_t offset, wv_dty
 
 wv_array *wvi_fill_region(wvi_call call, wv_array *a, const wv_array *like, const wvi_region *region,
                           wv_array *values) {
-  values = wvi_broadcast(call, wvi_cast(call, values, (wv_dtype)like->dtype), region->rank, region->shape);
+  values = wvi_cast(call, values, (wv_dtype)like->dtype);
+  if (!wvi_has_shape(values, region->rank, region->shape))
+    values = wvi_broadcast(call, values, region->rank, region->shape);
   if (wvi_is_error(values)) return values;
   wv_array *out = wvi_node(call.scope, WVI_NODE_UPDATE, (wv_dtype)like->dtype, like->rank, wvi_shape(like),
                            (wv_array *[]){values, a}, a ? 2 : 1);

@@ -84,7 +84,7 @@ static void scale_about_mean(wvi_call call, wv_array *x, wvi_reduction over, dou
 
 wvi_scaled_rows wvi_scale_rows(wvi_call call, wv_array *a, wvi_reduction over, bool centred, double floor) {
   over.keepdims = true;
-  wv_array *x = as_floats(call, a, over, centred), *count = NUM((double)over.count);
+  wv_array *x = as_floats(call, a, over, centred), *count = centred ? NUM((double)over.count) : NULL;
   const bool has_room = !over.count || a->dtype == WV_FLOAT16 ||
                         (!wvi_is_inexact(a->dtype) && (centred || !wvi_is_wide_integer(a)));
   wvi_scaled_rows rows = {.values = x};

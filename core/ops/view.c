@@ -39,6 +39,10 @@ wv_array *wvi_reshape(wvi_call call, wv_array *a, int rank, const int64_t *shape
                     WVI_SHAPE_TEXT(out));
 }
 
+wv_array *wvi_in_shape(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
+  return wvi_has_shape(a, rank, shape) ? a : wvi_reshape(call, a, rank, shape);
+}
+
 wv_array *wv_reshape(wv_scope *s, wv_array *a, wv_dims shape) {
   const wvi_call call = {s, "reshape"};
   WVI_CHECK_INPUTS(call, a);

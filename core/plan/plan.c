@@ -96,7 +96,8 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
   wvi_plan *plan = NULL;
   if (wvi_plan_order(p, arrays, count) && !p->blocked) {
     plan = wvi_plan_cache_find(p);
-    if (!plan) plan = make(p);
+    if (!plan && (plan = make(p)) && p->nodes.count)
+      wvi_count(p->nodes.at[p->nodes.count - 1].node->device, WV_STAT_PLANS_MADE, 1);
   }
   if (plan) {
     plan->in_use = true;

@@ -35,7 +35,8 @@ typedef enum {
   WV_STAT_NODES_LIVE,       /* arrays alive on the device, computed or not */
   WV_STAT_MEMORY_LIMIT,     /* see wv_set_memory_limit */
   WV_STAT_CACHE_LIMIT,      /* see wv_set_cache_limit */
-  WV_STAT_KERNELS_LOADED    /* compiled kernels that a GPU holds now */
+  WV_STAT_KERNELS_LOADED,   /* compiled kernels that a GPU holds now */
+  WV_STAT_PLANS_MADE /* evaluations that were planned afresh, counted on the device of their last result */
 } wv_stat_id;
 
 /* One of a device's counters; -1 if the device or the counter does not exist. */

@@ -1,0 +1,89 @@
+/* Rotary position embedding. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "backend/float_environment.h"
+#include "core/ops/formula.h"
+
+/* The cosines and sines that a scope's last rope made. Every layer of a model asks for the same ones. */
+typedef struct {
+  wvi_scoped base;
+  wv_array *positions; /* with a reference, so that no other array gets its address */
+  int64_t width;
+  double rate_base;
+  bool interleaved;
+  wv_array *cosines, *sines; /* the scope's own */
+} rotation;
+
+/* The angle of each element in a row of `width`, negated for the first of a pair. Whole turns are taken off
+ * in float64, so that nothing is lost in a narrower dtype. */
+static wv_array *angles(wvi_call call, wv_array *positions, int64_t width, double base, bool interleaved,
+                        wv_dtype dtype) {
+  const int64_t half = width / 2;
+  const wvi_region pair = {
+      2, 0, {interleaved ? half : 2, interleaved ? 2 : half}, {interleaved, !interleaved}};
+  const wvi_region side = {2, 0, {pair.shape[0], pair.shape[1]}, {!interleaved, interleaved}};
+  wv_array *index = wvi_view(call, wv_arange(call.scope, 0, (double)half, 1, WV_FLOAT64), &pair);
+  wv_array *sign = wvi_view(call, wv_arange(call.scope, -1, 2, 2, WV_FLOAT64), &side);
+  wv_array *rate = MUL(MUL(sign, NUM(0.5 * M_1_PI)), OP1(EXP, MUL(index, NUM(-log(base) / (double)half))));
+  wv_array *turns =
+      MUL(wv_expand_dims(call.scope, positions, WV_DIMS(-1)), wvi_reshape(call, rate, 1, &width));
+  return wvi_cast(call, MUL(SUB(turns, OP1(ROUND, turns)), NUM(2 * M_PI)), dtype);
+}
+
+static void free_rotation(wvi_scoped *object) {
+  wv_release(((rotation *)object)->positions);
+  free(object);
+}
+
+/* NULL if the host is out of memory. */
+static const rotation *rotation_for(wvi_call call, wv_array *positions, int64_t width, double base,
+                                    bool interleaved, wv_dtype dtype) {
+  rotation *r = (rotation *)wvi_scope_find(call.scope, free_rotation);
+  if (r && r->positions == positions && r->width == width && r->rate_base == base &&
+      r->interleaved == interleaved && r->sines->dtype == dtype &&
+      r->sines->device == wvi_scope_device(call.scope) && !wvi_is_error(r->cosines))
+    return r;
+  if (!r) {
+    r = calloc(1, sizeof *r);
+    if (!r) return NULL;
+    r->base.free = free_rotation;
+    if (!wvi_scope_own(call.scope, &r->base)) return free(r), NULL;
+  }
+  wv_release(r->positions);
+  wv_array *angle = angles(call, wvi_cast(call, positions, WV_FLOAT64), width, base, interleaved, dtype);
+  *r = (rotation){r->base, wv_retain(positions), width, base, interleaved, OP1(COS, angle), OP1(SIN, angle)};
+  return r;
+}
+
+/* Each element in the place of the other one of its pair. */
+static wv_array *partners(wvi_call call, wv_array *a, int64_t width, bool interleaved) {
+  const int64_t gap = interleaved ? 1 : width / 2;
+  const wvi_region swapped = {3, gap, {a->size / (2 * gap), 2, gap}, {2 * gap, -gap, 1}};
+  return wvi_is_error(a) ? a : wvi_reshape(call, wvi_view(call, a, &swapped), a->rank, wvi_shape(a));
+}
+
+wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved) {
+  WVI_DEFAULT_FLOATS;
+  const wvi_call call = {s, "rope"};
+  WVI_CHECK_INPUTS(call, a, positions);
+  if (wvi_is_complex(a->dtype) || wvi_is_complex(positions->dtype))
+    return wvi_refuse_dtype(call, wvi_is_complex(a->dtype) ? a->dtype : positions->dtype);
+  const int64_t width = wv_dim(a, -1);
+  if (a->rank == 0 || width % 2)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s has no last axis of even size", WVI_SHAPE_TEXT(a));
+  if (!(base > 0 && isfinite(base))) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the base is %g", base);
+  bool fits = positions->rank < a->rank;
+  for (int d = -1; fits && d >= -positions->rank; d--)
+    fits = wv_dim(positions, d) == 1 || wv_dim(positions, d) == wv_dim(a, d - 1);
+  if (!fits)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "positions of shape %s do not broadcast to the rows of %s",
+                      WVI_SHAPE_TEXT(positions), WVI_SHAPE_TEXT(a));
+  const wv_dtype dtype = wvi_floating(a->dtype);
+  if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
+  const rotation *r = rotation_for(call, positions, width, base, interleaved, wvi_working(dtype));
+  if (!r) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
+  a = wvi_cast(call, a, wvi_working(dtype));
+  wv_array *turned = ADD(MUL(a, r->cosines), MUL(partners(call, a, width, interleaved), r->sines));
+  return wvi_cast(call, turned, dtype);
+}
