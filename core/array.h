@@ -45,6 +45,13 @@ enum {
   WVI_FILLS_GAP = 128      /* an update of elements that were undefined */
 };
 
+/* What an array has to do with gradients. */
+typedef enum {
+  WVI_UNTRAINED,
+  WVI_TRAINED, /* made from a gradient and other arrays, as a new weight is, or from that in the same step */
+  WVI_GRADIENT /* made from gradients and constants alone, as an optimiser's moments are */
+} wvi_training;
+
 #define WVI_MAX_INPUTS 3
 #define WVI_ONCE_ASSIGNED (1U << 31)
 
@@ -65,7 +72,7 @@ struct wv_array {
   bool weak;      /* a scalar that takes the dtype of the other operand, within its kind */
   bool unrounded; /* its elements stand for wider numbers; see ops/unrounded.h */
 
-  bool trained; /* it was made by a gradient, or from one */
+  uint8_t training; /* wvi_training */
 
   uint8_t flags;
   bool has_detail; /* it has a reference to `detail` */

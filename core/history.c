@@ -24,6 +24,19 @@ static bool push(wv_array *node) {
   return true;
 }
 
+/* Whether a gradient other than zero can go from a node to one of its inputs. The bytes of a routine may hold
+ * several results that are floats. */
+static bool passes_gradient(const wv_array *node, int input) {
+  if (node->flags & WVI_STOPS_GRADIENT || input < wvi_first_differentiated(node)) return false;
+  if (node->kind == WVI_NODE_BUNDLE) return true;
+  if (!wvi_is_inexact(node->dtype))
+    return node->dtype == WV_UINT8 && (node->kind == WVI_NODE_ROUTINE || node->kind == WVI_NODE_VIEW);
+  if (node->kind != WVI_NODE_MAP) return true;
+  if (node->op == WVI_OP_WHERE) return input > 0;
+  if (node->op == WVI_OP_SIGN) return wvi_is_complex(node->dtype);
+  return node->op != WVI_OP_FLOOR_DIVIDE && (node->op < WVI_OP_FLOOR || node->op > WVI_OP_ROUND);
+}
+
 /* If the host is out of memory, less is adopted. A gradient then meets a cut, and says so. */
 void wvi_adopt_past(wv_array *a, uint64_t scope_number) {
   (void)push(a);
@@ -32,7 +45,8 @@ void wvi_adopt_past(wv_array *a, uint64_t scope_number) {
     if (a->birth <= scope_number || (a->assigned && !wvi_keeps_inputs(a))) continue;
     a->birth = scope_number;
     a->adopted = true;
-    for (int i = 0; i < a->input_count; i++) (void)push(a->inputs[i]);
+    for (int i = 0; i < a->input_count; i++)
+      if (passes_gradient(a, i)) (void)push(a->inputs[i]);
   }
   WVI_CLEAR(path);
 }
@@ -97,19 +111,6 @@ static bool past_is_unreachable(wv_array *node) {
   for (int32_t i = 0; unreachable && i < past.count - 1; i++) unreachable = !may_have_handle(&past.at[i]);
   past.count = 0;
   return unreachable;
-}
-
-/* Whether a gradient other than zero can go from a node to one of its inputs. The bytes of a routine may hold
- * several results that are floats. */
-static bool passes_gradient(const wv_array *node, int input) {
-  if (node->flags & WVI_STOPS_GRADIENT || input < wvi_first_differentiated(node)) return false;
-  if (node->kind == WVI_NODE_BUNDLE) return true;
-  if (!wvi_is_inexact(node->dtype))
-    return node->dtype == WV_UINT8 && (node->kind == WVI_NODE_ROUTINE || node->kind == WVI_NODE_VIEW);
-  if (node->kind != WVI_NODE_MAP) return true;
-  if (node->op == WVI_OP_WHERE) return input > 0;
-  if (node->op == WVI_OP_SIGN) return wvi_is_complex(node->dtype);
-  return node->op != WVI_OP_FLOOR_DIVIDE && (node->op < WVI_OP_FLOOR || node->op > WVI_OP_ROUND);
 }
 
 /* Goes back from a lineage's members, which lie from `first` to `last`, to the arrays that have one. */
@@ -194,7 +195,7 @@ void wvi_cut_offered(void) {
     wv_array *a = offers.at[i];
     if (a->offer == TO_CUT && needs_lineage(a) && !is_listed(a)) listed = list_past(a, TO_LINEAGES);
   }
-  if (listed) record_lineages();
+  if (listed && past.count) wvi_lineage_tidy(), record_lineages();
   for (int32_t i = 0; i < offers.count; i++) {
     wv_array *a = offers.at[i];
     if (a->offer == TO_CUT && !listed && needs_lineage(a)) a->lineage = &wvi_unknown_lineage;

@@ -12,7 +12,8 @@
 
 static inline bool wvi_keeps_inputs(const wv_array *a) { return a->scopes > 0 || a->adopted; }
 
-/* Has the scope with this number adopt an array, and all that newer scopes made on the way to it. */
+/* Has the scope with this number adopt an array, and all that newer scopes made and that a gradient can go
+ * back to from it. */
 void wvi_adopt_past(wv_array *a, uint64_t scope_number);
 
 /* Undoes that for a scope that is closing, from the arrays that it owns. Those that are stored may have to be

@@ -16,11 +16,14 @@ typedef struct {
 
 struct wvi_lineage {
   _Atomic int64_t references;
-  _Atomic uint64_t named; /* the members that may still have a handle */
-  uint64_t number;        /* its sources have no higher one */
+  _Atomic int64_t listings; /* those of the references that are other lineages' sources */
+  _Atomic uint64_t named;   /* the members that may still have a handle */
+  uint64_t number;          /* its sources have no higher one */
   source *sources;
   int32_t source_count, member_count;
   bool unknown;
+  atomic_bool is_stale;
+  wvi_lineage *next_stale;
 
   int32_t visit;  /* its place among the visits of the lineage being made */
   int32_t passed; /* the lineages since then that have not taken over its sources */
@@ -42,6 +45,9 @@ typedef struct {
 static WVI_LIST(visit) visits;
 static WVI_LIST(int32_t) changed_visits;
 static uint64_t lineages_made;
+
+/* Lineages that others list, and that have lost a member since. Each has a reference from this stack. */
+static _Atomic(wvi_lineage *) stale;
 
 #define EACH_MEMBER(member, set)                                                                             \
   for (uint64_t left = (set), member = 0; left && (member = (uint64_t)__builtin_ctzll(left), true);          \
@@ -126,7 +132,9 @@ static void list_sources(wvi_lineage *made) {
     const uint64_t listed = v->reached & ~v->replaced;
     EACH_MEMBER(member, listed)
     made->sources[made->source_count++] = (source){v->lineage, v->descendants[member], (int)member};
-    if (v->lineage != made) atomic_fetch_add(&v->lineage->references, __builtin_popcountll(listed));
+    if (v->lineage == made) continue;
+    atomic_fetch_add(&v->lineage->references, __builtin_popcountll(listed));
+    atomic_fetch_add(&v->lineage->listings, __builtin_popcountll(listed));
   }
 }
 
@@ -138,7 +146,13 @@ void wvi_lineage_end(wvi_lineage *lineage) {
 }
 
 void wvi_lineage_forget(const wv_array *a) {
-  if (a->lineage != &wvi_unknown_lineage) atomic_fetch_and(&a->lineage->named, ~bit(a->member));
+  wvi_lineage *lineage = a->lineage;
+  if (lineage == &wvi_unknown_lineage) return;
+  atomic_fetch_and(&lineage->named, ~bit(a->member));
+  if (!lineage->listings || atomic_exchange(&lineage->is_stale, true)) return;
+  atomic_fetch_add(&lineage->references, 1);
+  lineage->next_stale = stale;
+  while (!atomic_compare_exchange_weak(&stale, &lineage->next_stale, lineage)) continue;
 }
 
 static void drop(wvi_lineage *lineage, wvi_lineage **dead) {
@@ -147,17 +161,50 @@ static void drop(wvi_lineage *lineage, wvi_lineage **dead) {
   *dead = lineage;
 }
 
+static void drop_sources(const wvi_lineage *lineage, source *sources, int32_t count, wvi_lineage **dead) {
+  for (int32_t i = 0; i < count; i++) {
+    if (sources[i].lineage == lineage) continue;
+    atomic_fetch_sub(&sources[i].lineage->listings, 1);
+    drop(sources[i].lineage, dead);
+  }
+  free(sources);
+}
+
+static void bury(wvi_lineage *dead) {
+  while (dead) {
+    wvi_lineage *lineage = dead;
+    dead = lineage->next;
+    drop_sources(lineage, lineage->sources, lineage->source_count, &dead);
+    free(lineage);
+  }
+}
+
 void wvi_lineage_leave(const wv_array *a) {
   wvi_lineage *dead = NULL;
   wvi_lineage_forget(a);
   drop(a->lineage, &dead);
-  while (dead) {
-    wvi_lineage *lineage = dead;
-    dead = lineage->next;
-    for (const source *s = lineage->sources; s < lineage->sources + lineage->source_count; s++)
-      if (s->lineage != lineage) drop(s->lineage, &dead);
-    free(lineage->sources);
-    free(lineage);
+  bury(dead);
+}
+
+static void list_again(wvi_lineage *lineage, wvi_lineage **dead) {
+  source *old = lineage->sources;
+  const int32_t count = lineage->source_count;
+  lineage->sources = NULL;
+  lineage->source_count = 0;
+  for (int32_t i = 0; i < count; i++) reach(lineage, old[i].lineage, old[i].member, old[i].descendants);
+  wvi_lineage_end(lineage);
+  drop_sources(lineage, old, count, dead);
+}
+
+void wvi_lineage_tidy(void) {
+  for (wvi_lineage *lineage = stale ? atomic_exchange(&stale, NULL) : NULL, *next = NULL; lineage;
+       lineage = next) {
+    wvi_lineage *dead = NULL;
+    next = lineage->next_stale;
+    lineage->is_stale = false;
+    if (lineage->listings) list_again(lineage, &dead);
+    drop(lineage, &dead);
+    bury(dead);
   }
 }
 

@@ -34,6 +34,9 @@ void wvi_lineage_forget(const wv_array *a);
 /* The same for an array that is being freed. */
 void wvi_lineage_leave(const wv_array *a);
 
+/* Keeps chains of arrays without handles from growing behind one that had a handle when it was listed. */
+void wvi_lineage_tidy(void);
+
 /* Whether an array was made from one of those last given to wvi_lineage_look_for. */
 void wvi_lineage_look_for(wv_array *const *ancestors, size_t count);
 bool wvi_lineage_descends(const wv_array *a);

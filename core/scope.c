@@ -213,6 +213,16 @@ wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, siz
   return s->device ? NULL : wvi_op_error(s, s->missing->error.status, "%s: %s", op, wv_error(s->missing));
 }
 
+static wvi_training training_from(wv_array *const *inputs, int count) {
+  bool trained = false, pure = true;
+  for (int i = 0; i < count; i++) {
+    const wv_array *a = inputs[i];
+    trained |= a->training == WVI_GRADIENT || (a->training == WVI_TRAINED && a->scopes > 0);
+    pure &= a->training == WVI_GRADIENT || (a->kind == WVI_NODE_CONSTANT && !a->training);
+  }
+  return !trained ? WVI_UNTRAINED : pure ? WVI_GRADIENT : WVI_TRAINED;
+}
+
 wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                    wv_array *const *inputs, int input_count) {
   const int strides = kind == WVI_NODE_VIEW ? rank : kind == WVI_NODE_UPDATE ? inputs[0]->rank : 0;
@@ -227,7 +237,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
   a->weak = a->unrounded = a->rough = a->busy = a->has_detail = a->adopted = false;
-  a->trained = s->differentiates;
+  a->training = s->differentiates ? WVI_GRADIENT : WVI_UNTRAINED;
   atomic_init(&a->birth, s->number);
   a->lineage = NULL;
   a->member = a->offer = 0;
@@ -243,7 +253,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   for (int i = 0; i < input_count; i++) {
     a->inputs[i] = inputs[i];
     atomic_fetch_add_explicit(&inputs[i]->references, WVI_LAZY_REFERENCE, memory_order_relaxed);
-    a->trained |= inputs[i]->trained;
+    if (inputs[i]->training && !a->training) a->training = (uint8_t)training_from(inputs, input_count);
     adopt_if_newer(s, inputs[i]);
   }
   wvi_count(s->device, WV_STAT_NODES_LIVE, 1);

@@ -24,6 +24,10 @@ static wv_array *isclose(wvi_call call, wv_array *a, wv_array *b, double rtol, d
   WVI_CHECK_INPUTS(call, a, b);
   /* float32 would call distinct integers equal, so they are compared in float64, as NumPy does. */
   wv_dtype common = wvi_promote(a, b);
+  if (!wvi_is_inexact(a->dtype) && !wvi_is_inexact(b->dtype)) {
+    a = a->unrounded ? wvi_cast(call, a, WV_INT64) : a;
+    b = b->unrounded ? wvi_cast(call, b, WV_INT64) : b;
+  }
   if (!wvi_is_inexact(common) || is_integer_array(a) || is_integer_array(b))
     common = wvi_widest_dtype(wvi_floating(common));
   const wv_dtype working = wvi_working(common), real = wvi_dtypes[working].real;

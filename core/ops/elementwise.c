@@ -1,6 +1,7 @@
 /* The elementwise primitives. Each makes one node: broadcasts and casts are left to the planner. */
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "core/ops/mixed.h"
 #include "core/ops/promote.h"
@@ -206,5 +207,7 @@ wv_array *wv_nan_to_num(wv_scope *s, wv_array *a) {
   WVI_CHECK_INPUTS(call, a);
   if (!wvi_is_inexact(a->dtype)) return map(call, WVI_OP_CAST, a->dtype, &a, 1);
   const wv_dtype real = wvi_dtypes[a->dtype].real;
+  if (wvi_is_exact_scalar(a) && isfinite(a->constant.c128[0]) && isfinite(a->constant.c128[1]))
+    return wvi_as_unrounded_as(call, wvi_cast(call, a, a->dtype), a);
   return wvi_binary_as(call, WVI_OP_NAN_TO_NUM, a->dtype, a, wvi_number(call, largest_finite(real), real));
 }

@@ -106,8 +106,10 @@ wv_array *wv_random_uniform(wv_scope *s, wv_array *key, double low, double high,
   WVI_CHECK_INPUTS(call, key);
   WVI_REQUIRE(call, check_kind(dtype, WVI_FLOAT, WVI_FLOAT));
   const wv_dtype working = wvi_working(dtype);
-  const double from = rounded_to(low, dtype), to = rounded_to(high, dtype),
-               span = rounded_to(to - from, working);
+  const double from = rounded_to(low, dtype), to = rounded_to(high, dtype);
+  /* Ends whose distance overflows are halved first. */
+  const double room = isinf(rounded_to(to - from, working)) ? 2 : 1,
+               span = rounded_to(to / room - from / room, working);
   if (!(from <= to) || !isfinite(span))
     return WVI_REFUSE(call, WV_ERR_ARGUMENT, "cannot draw %s from %g up to %g", wv_dtype_name(dtype), low,
                       high);
@@ -115,7 +117,8 @@ wv_array *wv_random_uniform(wv_scope *s, wv_array *key, double low, double high,
       fraction(call, draw(call, key, shape.n, shape.at, false), precision_of(dtype), false, working);
   /* The absolute value changes nothing but keeps the product from the sum. */
   wv_array *offset = wvi_unary(call, WVI_OP_ABS, times(call, unit, span));
-  wv_array *value = wvi_cast(call, wvi_binary(call, WVI_OP_ADD, offset, wv_float(s, from)), dtype);
+  wv_array *value = wvi_cast(
+      call, times(call, wvi_binary(call, WVI_OP_ADD, offset, wv_float(s, from / room)), room), dtype);
   /* Rounding gives each end half a share, so what reaches the upper one goes to the lower. */
   return wvi_where(call, wvi_binary(call, WVI_OP_LESS, value, wv_float(s, to)), value, wv_float(s, from));
 }
@@ -194,6 +197,12 @@ wv_array *wv_random_bernoulli(wv_scope *s, wv_array *key, wv_array *probability,
       fraction(call, with_word(call, WVI_OP_LEFT_SHIFT, bits, (uint64_t)precision), rest, false, working);
   wv_array *left = wvi_binary_as(call, WVI_OP_SUBTRACT, working,
                                  wvi_broadcast(call, probability, shape.n, shape.at), first);
+  if (wvi_is_exact_scalar(probability) && wvi_is_inexact(probability->dtype)) {
+    WVI_DEFAULT_FLOATS;
+    const double exact = probability->constant.f64;
+    left = wvi_binary(call, WVI_OP_ADD, left,
+                      wv_float(s, fabs(exact) <= 1 ? exact - rounded_to(exact, working) : 0));
+  }
   return wvi_binary(call, WVI_OP_LESS, times(call, others, ldexp(1, -precision)), left);
 }
 

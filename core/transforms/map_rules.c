@@ -23,17 +23,14 @@ static wv_array *where_finite(wvi_call call, wv_array *a, wv_array *g) {
 }
 
 /* The slope of the sigmoid, from its argument: the result has lost it by the time that it rounds to 1. */
-static wv_array *logistic_slope(wvi_call call, wv_array *a) {
-  if (wvi_is_complex(wv_dtype_of(a))) {
-    wv_array *small = OP1(EXP, WHERE(OP2(LESS, OP1(REAL, a), NUM(0)), a, NEG(a)));
-    return DIV(small, OP1(SQUARE, ADD(NUM(1), small)));
-  }
-  /* Beyond the limit the slope is 0, and the exponential would soon be out of range. */
-  const double limit = wv_dtype_of(a) == WV_FLOAT64 ? 700 : 80;
-  wv_array *half = MUL(a, NUM(0.5));
-  wv_array *root =
-      OP1(EXP, wvi_with_gradient_of(call, OP2(MINIMUM, OP2(MAXIMUM, half, NUM(-limit)), NUM(limit)), half));
-  return OP1(SQUARE, DIV(NUM(1), ADD(root, DIV(NUM(1), root))));
+static wv_array *logistic_slope(const wvi_pullback *p, wv_array *a) {
+  const wvi_call call = p->call;
+  const bool is_complex = wvi_is_complex(wv_dtype_of(a));
+  /* The slope is even. The absolute value is the quicker way to the lower half, but it has no slope at 0. */
+  wv_array *lower = WHERE(OP2(LESS, is_complex ? OP1(REAL, a) : a, NUM(0)), a, NEG(a));
+  wv_array *small = OP1(SIGMOID, is_complex ? lower : wvi_with_gradient_of(call, NEG(OP1(ABS, a)), lower));
+  if (!wvi_is_error(small)) small->rough = Y->rough;
+  return MUL(small, SUB(NUM(1), small));
 }
 
 /* A power of two that brings the larger of two real numbers near 1, so that their squares are in range. */
@@ -96,7 +93,7 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   case WVI_OP_ARCTAN: return MUL(g, arctan_slope(call, A));
   case WVI_OP_SINH: return MUL(g, OP1(COSH, A));
   case WVI_OP_COSH: return MUL(g, OP1(SINH, A));
-  case WVI_OP_TANH: return MUL(g, MUL(NUM(4), logistic_slope(call, MUL(A, NUM(2)))));
+  case WVI_OP_TANH: return MUL(g, MUL(NUM(4), logistic_slope(p, MUL(A, NUM(2)))));
   case WVI_OP_ARCSINH: return is_complex ? DIV(g, OP1(COSH, Y)) : MUL(g, arcsinh_slope(call, A));
   case WVI_OP_ARCCOSH:
     return is_complex ? DIV(g, OP1(SINH, Y))
@@ -104,7 +101,7 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   case WVI_OP_ARCTANH: return DIV(g, one_less_square(call, A));
   case WVI_OP_ERF: return MUL(g, bell(call, A));
   case WVI_OP_ERFC: return NEG(MUL(g, bell(call, A)));
-  case WVI_OP_SIGMOID: return MUL(g, logistic_slope(call, A));
+  case WVI_OP_SIGMOID: return MUL(g, logistic_slope(p, A));
   case WVI_OP_FLOOR:
   case WVI_OP_CEIL:
   case WVI_OP_TRUNC:
@@ -180,6 +177,7 @@ wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
     wide.out = p->input_count == 1 ? wvi_unary(call, Y->op, in[0]) : wvi_binary(call, Y->op, in[0], in[1]);
     wide.cotangent = wvi_cast(call, p->cotangent, WV_FLOAT32);
     WVI_CHECK_INPUTS(call, wide.out, wide.cotangent);
+    wide.out->rough = Y->op == WVI_OP_TANH || Y->op == WVI_OP_SIGMOID;
   }
   return p->input_count == 1 ? unary_rule(&wide) : rule_of_several(&wide, which);
 }

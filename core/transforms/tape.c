@@ -22,7 +22,7 @@ static int32_t place_of(const wvi_tape *tape, const wv_array *node) {
 static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int count) {
   if (!WVI_RESERVE(tape->records, 1) || !WVI_RESERVE(tape->edges, count)) return false;
   node->entry = tape->records.count++;
-  tape->records.at[node->entry] = (wvi_record){node, tape->edges.count, (uint8_t)count, false, false};
+  tape->records.at[node->entry] = (wvi_record){node, tape->edges.count, (uint8_t)count, false, false, false};
   for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->entry;
   return true;
 }
@@ -75,17 +75,31 @@ static void mark_dependants(wvi_tape *tape) {
   }
 }
 
-/* A weight that an earlier step has trained, and handed on in a slot, is a variable of its own: the gradient
- * does not go back through that step, whether it has been computed or not. */
-static bool is_trained_weight(const wv_array *wrt) {
-  return wrt->trained && wrt->assigned && !wvi_keeps_inputs(wrt);
+/* A weight, or an optimiser's state, that an earlier step of training has handed on in a slot. */
+static bool is_trained_state(const wv_array *a) { return a->training && a->assigned && !wvi_keeps_inputs(a); }
+
+/* Whether the outputs lead to every wrt without going back through such a step. Then a gradient does not
+ * either, whether the step has been computed or not. */
+static bool stays_in_its_step(wvi_tape *tape, const wvi_tape_ends *ends) {
+  const int32_t *edges = tape->edges.at;
+  for (size_t i = 0; i < ends->output_count; i++) tape->records.at[edges[i]].in_step = true;
+  for (int32_t at = tape->records.count - 1; at >= 0; at--) {
+    const wvi_record *record = &tape->records.at[at];
+    if (!record->in_step || is_trained_state(record->node)) continue;
+    for (int i = 0; i < record->input_count; i++)
+      tape->records.at[edges[record->first_edge + i]].in_step = true;
+  }
+  for (size_t i = ends->output_count; i < ends->output_count + ends->count; i++)
+    if (edges[i] == WVI_NONE || !tape->records.at[edges[i]].in_step) return false;
+  return true;
 }
 
 /* While the records of the wrts are the only ones that vary. */
 static void find_cuts(wvi_tape *tape, const wvi_tape_ends *ends) {
+  const bool in_step = stays_in_its_step(tape, ends);
   wvi_lineage_look_for(ends->wrt, ends->count);
   for (wvi_record *record = tape->records.at; record < tape->records.at + tape->records.count; record++) {
-    if (record->varies && (ends->stops_at_wrt || is_trained_weight(record->node))) {
+    if ((record->varies && ends->stops_at_wrt) || (in_step && is_trained_state(record->node))) {
       record->input_count = 0;
     } else if (!record->input_count && wvi_lineage_descends(record->node)) {
       record->varies = record->severed = true;
@@ -114,7 +128,7 @@ bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends) {
     tape->edges.at[i] = place;
     if (i >= outputs && place != WVI_NONE) tape->records.at[place].varies = true;
   }
-  find_cuts(tape, ends);
+  if (listed) find_cuts(tape, ends);
   wvi_unlock();
   free((void *)w.path.at);
   mark_dependants(tape);

@@ -11,6 +11,7 @@ typedef struct {
   int32_t first_edge; /* its inputs' places are the edges from here on */
   uint8_t input_count;
   bool varies;  /* it is a wrt, or depends on one */
+  bool in_step; /* the outputs lead to it without going back through an earlier step of training */
   bool severed; /* it has been cut from a past that has a wrt in it */
 } wvi_record;
 

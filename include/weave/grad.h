@@ -1,9 +1,9 @@
 /* Gradients, by reverse-mode differentiation of the lazy graph. They are ordinary lazy arrays: they fuse, and
  * can be differentiated again.
  *
- * A gradient is the same whatever has been read before. A loop's state is cut from its past once it is stored
- * and its scope has closed; a gradient that would have to cross such a cut is WV_ERR_ARGUMENT. A result that
- * a helper holds in an older scope keeps its past.
+ * A gradient is the same whatever has been read before, or an error. A loop's state is cut from its past once
+ * it is stored and its scope has closed; a gradient that would have to cross such a cut is WV_ERR_ARGUMENT. A
+ * result that a helper holds in an older scope keeps its past.
  *
  * A gradient has the shape and dtype of its array. With respect to a complex z it is dL/dRe z + i dL/dIm z,
  * as in PyTorch, so z - rate * gradient descends. Ties in a maximum or a minimum share the gradient equally.

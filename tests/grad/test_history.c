@@ -170,12 +170,12 @@ static void a_cut_remembers_thousands_of_arrays(void **state) {
 
 /* Fits head * body * x to 6, where x is 1. A running mean of the loss is loop state that no gradient needs.
  */
-static void train(wv_array **weights, size_t trained, wv_array **mean_loss, bool reads) {
+static void train(wv_array **weights, size_t count, size_t first, wv_array **mean_loss, bool reads) {
   wv_scope *step = wv_scope_open("cpu");
   wv_array *error = wv_subtract(step, wv_multiply(step, weights[0], weights[1]), wv_int(step, 6)), *grads[2];
   wv_array *loss = wv_square(step, error);
-  assert_ok(wv_grad(step, loss, weights, trained, grads));
-  for (size_t i = 0; i < trained; i++)
+  assert_ok(wv_grad(step, loss, weights + first, count, grads + first));
+  for (size_t i = first; i < first + count; i++)
     wv_assign(&weights[i],
               wv_subtract(step, weights[i], wv_multiply(step, grads[i], wv_float(step, 1.0 / 64))));
   wv_assign(mean_loss,
@@ -190,17 +190,58 @@ static void frozen_weights_may_be_trained_later(void **state) {
     double head = 1, body = 2;
     wv_assign(&weights[0], FLOATS(1));
     wv_assign(&weights[1], FLOATS(2));
-    for (int step = 0; step < 6; step++) {
+    for (int step = 0; step < 8; step++) {
       const double slope = 2 * (head * body - 6) / 64, old_head = head;
-      head -= slope * body;
-      if (step >= 3) body -= slope * old_head;
-      train(weights, step < 3 ? 1 : 2, &mean_loss, reads);
+      const bool trains_head = step < 2 || step % 2, trains_body = step >= 2 && step != 5;
+      if (trains_head) head -= slope * body;
+      if (trains_body) body -= slope * old_head;
+      train(weights, (size_t)trains_head + trains_body, !trains_head, &mean_loss, reads);
     }
     double got[2];
     for (int i = 0; i < 2; i++) assert_ok(wv_item(weights[i], &got[i]));
     assert_true(fabs(got[0] - head) < 1e-5 && fabs(got[1] - body) < 1e-5);
     for (int i = 0; i < 3; i++) wv_assign(i < 2 ? &weights[i] : &mean_loss, NULL);
   }
+}
+
+/* Only the updates lead to the rate, and a state that only reads a trained weight is no weight itself. */
+static void training_hides_no_other_cut(void **state) {
+  for (int reads = 0; reads < 2; reads++) {
+    wv_array *rate = FLOATS(0.25), *g = NULL;
+    loop weight = start_loop(BY_SLOT, 8);
+    for (int step = 0; step < 2; step++) {
+      assert_ok(wv_grad(weight.step, wv_square(weight.step, weight.state), &weight.state, 1, &g));
+      hand_on(&weight, wv_subtract(weight.step, weight.state, wv_multiply(weight.step, rate, g)));
+      if (reads) assert_ok(wv_eval(&weight.state, 1));
+    }
+    (void)wv_grad(weight.step, weight.state, &rate, 1, &g);
+    if (reads)
+      assert_error(g, WV_ERR_ARGUMENT, CROSSES_A_CUT);
+    else
+      assert_values(g, -16);
+    loop power = start_loop(BY_SLOT, 1);
+    hand_on(&power, wv_multiply(power.step, power.state, weight.state));
+    if (reads) assert_ok(wv_eval(&power.state, 1));
+    (void)wv_grad(power.step, wv_multiply(power.step, power.state, weight.state), &weight.state, 1, &g);
+    if (reads)
+      assert_error(g, WV_ERR_ARGUMENT, CROSSES_A_CUT);
+    else
+      assert_values(g, 4);
+    end_loop(&power);
+    end_loop(&weight);
+  }
+}
+
+static void a_logged_value_keeps_no_weights(void **state) {
+  loop l = start_loop(BY_SLOT, 1);
+  for (int step = 0; step < 50; step++) {
+    wv_array *next = wv_add(l.step, l.state, filled(l.step, WV_DIMS(4096), 1));
+    assert_values(wv_hold(s, wv_stop_gradient(l.step, wv_max(l.step, next, WV_ALL_AXES, false))), step + 2);
+    hand_on(&l, next);
+    assert_ok(wv_eval(&l.state, 1));
+  }
+  assert_in_range(wv_stat("cpu", WV_STAT_BYTES_ACTIVE), 0, 2 * 4096 * sizeof(float));
+  end_loop(&l);
 }
 
 static int64_t host_bytes(void) { return (int64_t)mallinfo2().uordblks; }
@@ -210,13 +251,31 @@ static void training_with_frozen_weights_stays_flat(void **state) {
   int64_t nodes = 0, bytes = 0;
   wv_assign(&weights[0], FLOATS(1));
   for (int step = 0; step <= 3000; step++) {
-    train(weights, 1, &mean_loss, true);
+    train(weights, 1, 0, &mean_loss, true);
     if (step == 100) nodes = wv_stat("cpu", WV_STAT_NODES_LIVE), bytes = host_bytes();
   }
   assert_int_equal(wv_stat("cpu", WV_STAT_NODES_LIVE), nodes);
   assert_true(host_bytes() - bytes < 20000);
   wv_assign(&weights[0], NULL);
   wv_assign(&mean_loss, NULL);
+}
+
+/* Each state has a handle when the next ones are cut, and loses it later. */
+static void a_window_of_old_states_stays_flat(void **state) {
+  enum { WINDOW = 5 };
+  wv_array *w = FLOATS(1), *window[WINDOW] = {NULL}, *g = NULL;
+  loop l = start_loop(BY_SLOT, 1);
+  int64_t bytes = 0;
+  for (int step = 0; step <= 3000; step++) {
+    wv_assign(&window[step % WINDOW], l.state);
+    hand_on(&l, step ? wv_negative(l.step, l.state) : wv_multiply(l.step, l.state, w));
+    assert_ok(wv_eval(&l.state, 1));
+    if (step == 100) bytes = host_bytes();
+  }
+  assert_true(host_bytes() - bytes < 20000);
+  assert_fails(wv_grad(l.step, wv_add(l.step, l.state, w), &w, 1, &g), WV_ERR_ARGUMENT, CROSSES_A_CUT);
+  for (int i = 0; i < WINDOW; i++) wv_assign(&window[i], NULL);
+  end_loop(&l);
 }
 
 /* Only the helper's product is ever stored, when the sum is read. */
@@ -265,15 +324,12 @@ static void another_thread_may_cut_the_graph(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      SCOPED_TEST(a_helpers_result_keeps_its_past),
-      SCOPED_TEST(two_results_share_a_stored_intermediate),
-      SCOPED_TEST(a_past_without_a_handle_is_freed),
-      SCOPED_TEST(crossing_a_loops_cut_is_an_error),
-      SCOPED_TEST(a_cut_is_found_behind_other_cuts),
-      SCOPED_TEST(a_cut_remembers_thousands_of_arrays),
-      SCOPED_TEST(frozen_weights_may_be_trained_later),
-      SCOPED_TEST(training_with_frozen_weights_stays_flat),
-      SCOPED_TEST(a_loop_that_calls_a_helper_stays_flat),
+      SCOPED_TEST(a_helpers_result_keeps_its_past),     SCOPED_TEST(two_results_share_a_stored_intermediate),
+      SCOPED_TEST(a_past_without_a_handle_is_freed),    SCOPED_TEST(crossing_a_loops_cut_is_an_error),
+      SCOPED_TEST(a_cut_is_found_behind_other_cuts),    SCOPED_TEST(a_cut_remembers_thousands_of_arrays),
+      SCOPED_TEST(frozen_weights_may_be_trained_later), SCOPED_TEST(training_with_frozen_weights_stays_flat),
+      SCOPED_TEST(training_hides_no_other_cut),         SCOPED_TEST(a_logged_value_keeps_no_weights),
+      SCOPED_TEST(a_window_of_old_states_stays_flat),   SCOPED_TEST(a_loop_that_calls_a_helper_stays_flat),
       SCOPED_TEST(another_thread_may_cut_the_graph),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,24 +15,23 @@ static real finite_form(real x) { return isinf(x) ? copysignl(1e700L, x) : x; }
 #define SLOPES(X)                                                                                            \
   X(square, 2 * x)                                                                                           \
   X(sqrt, 0.5L / sqrtl(x))                                                                                   \
-  X(rsqrt, -0.5L / (x * sqrtl(x))) X(reciprocal, -1 / (x * x)) X(exp, expl(x)) X(expm1, expl(x))             \
-      X(log, x > 0 ? 1 / x : NAN) X(log2, x > 0 ? 1 / (x * logl(2)) : NAN)                                   \
-          X(log10, x > 0 ? 1 / (x * logl(10)) : NAN) X(log1p, x > -1 ? 1 / (1 + x) : NAN)                    \
-              X(sin, fabsl(x) < 1e400L ? cosl(x) : NAN) X(cos, fabsl(x) < 1e400L ? -sinl(x) : NAN) X(        \
-                  tan, fabsl(x) < 1e400L ? powl(cosl(x), -2) : NAN) X(arcsin, 1 / sqrtl((1 - x) * (1 + x)))  \
-                  X(arccos, -1 / sqrtl((1 - x) * (1 + x))) X(arctan, 1 / (1 + x * x)) X(sinh, coshl(x))      \
-                      X(cosh, sinhl(x)) X(tanh, powl(coshl(x), -2)) X(arcsinh, 1 / hypotl(1, x))             \
-                          X(arccosh, x > 1 ? 1 / sqrtl((x - 1) * (x + 1)) : NAN)                             \
-                              X(arctanh, fabsl(x) < 1 ? 1 / ((1 - x) * (1 + x)) : NAN)                       \
-                                  X(erf, TWO_OVER_ROOT_PI *expl(-x *x))                                      \
-                                      X(erfc, -TWO_OVER_ROOT_PI *expl(-x *x)) X(sigmoid, logistic_slope(x))  \
-                                          X(silu, logistic(x) + x * logistic_slope(x))                       \
-                                              X(gelu, normal_cdf(x) + x * TWO_OVER_ROOT_PI * ROOT_HALF / 2 * \
-                                                                          expl(-x * x / 2))                  \
-                                                  X(gelu_tanh, logistic(tanh_argument(x)) +                  \
-                                                                   x * logistic_slope(tanh_argument(x)) *    \
-                                                                       TWO_OVER_ROOT_PI / ROOT_HALF *        \
-                                                                       (1 + 3 * 0.044715L * x * x))
+  X(rsqrt, -0.5L / (x * sqrtl(x)))                                                                           \
+  X(reciprocal, -1 / (x * x)) X(exp, expl(x)) X(expm1, expl(x)) X(log, x > 0 ? 1 / x : NAN)                  \
+      X(log2, x > 0 ? 1 / (x * logl(2)) : NAN) X(log10, x > 0 ? 1 / (x * logl(10)) : NAN)                    \
+          X(log1p, x > -1 ? 1 / (1 + x) : NAN) X(sin, fabsl(x) < 1e400L ? cosl(x) : NAN) X(                  \
+              cos, fabsl(x) < 1e400L ? -sinl(x) : NAN) X(tan, fabsl(x) < 1e400L ? powl(cosl(x), -2) : NAN)   \
+              X(arcsin, 1 / sqrtl((1 - x) * (1 + x))) X(arccos, -1 / sqrtl((1 - x) * (1 + x)))               \
+                  X(arctan, 1 / (1 + x * x)) X(sinh, coshl(x)) X(cosh, sinhl(x)) X(tanh, powl(coshl(x), -2)) \
+                      X(arcsinh, 1 / hypotl(1, x)) X(arccosh, x > 1 ? 1 / sqrtl((x - 1) * (x + 1)) : NAN)    \
+                          X(arctanh, fabsl(x) < 1 ? 1 / ((1 - x) * (1 + x)) : NAN)                           \
+                              X(erf, TWO_OVER_ROOT_PI *expl(-x *x)) X(erfc, -TWO_OVER_ROOT_PI *expl(-x *x))  \
+                                  X(sigmoid, logistic_slope(x)) X(silu, logistic(x) + x * logistic_slope(x)) \
+                                      X(gelu, normal_cdf(x) +                                                \
+                                                  x * TWO_OVER_ROOT_PI * ROOT_HALF / 2 * expl(-x * x / 2))   \
+                                          X(gelu_tanh, logistic(tanh_argument(x)) +                          \
+                                                           x * logistic_slope(tanh_argument(x)) *            \
+                                                               TWO_OVER_ROOT_PI / ROOT_HALF *                \
+                                                               (1 + 3 * 0.044715L * x * x))
 
 #define VALUES(X)                                                                                            \
   X(silu, x *logistic(x)) X(gelu, x *normal_cdf(x)) X(gelu_tanh, x *logistic(tanh_argument(x)))
@@ -98,6 +97,34 @@ static void slopes_of_one_argument(void **state) {
   check_functions(functions, COUNT_OF(functions), true);
 }
 
+static real curvature_of_sigmoid(real x) { return -logistic_slope(x) * tanhl(x / 2); }
+static real curvature_of_tanh(real x) { return -2 * tanhl(x) * slope_of_tanh(x); }
+static real curvature_of_silu(real x) { return 2 * logistic_slope(x) + x * curvature_of_sigmoid(x); }
+
+static void higher_derivatives_of_the_gates(void **state) {
+  static const function functions[] = {{"sigmoid", wv_sigmoid, curvature_of_sigmoid},
+                                       {"tanh", wv_tanh, curvature_of_tanh},
+                                       {"silu", wv_silu, curvature_of_silu}};
+  for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_FLOAT64; dtype++) {
+    real values[MAX_EDGES];
+    const int size = edge_values(dtype, values);
+    wv_array *x = array_of(values, WV_DIMS(size), dtype);
+    for (const function *f = functions; f < functions + COUNT_OF(functions); f++) {
+      const double *got = elements_of(slope(slope(f->op(s, x), x), x));
+      for (int i = 0; i < size; i++) {
+        const real at = finite_form(values[i]);
+        if (!is_near(got[i], f->oracle(at), allowance(f, at, dtype) + ulps(32, logistic_slope(at), dtype),
+                     dtype))
+          fail_msg("%s at %s %Lg: %.17g, not %.17Lg", f->name, wv_dtype_name(dtype), values[i], got[i],
+                   f->oracle(at));
+      }
+    }
+    assert_values(wv_all(s, wv_isfinite(s, slope(slope(wv_gelu_tanh(s, x), x), x)), WV_ALL_AXES, false), 1);
+  }
+  wv_array *zero = VECTOR(float, WV_FLOAT32, 0);
+  assert_values(slope(slope(slope(wv_tanh(s, zero), zero), zero), zero), -2);
+}
+
 enum { DIVIDE, ARCTAN2, LOGADDEXP, POWER, BINARY_OPS };
 
 /* NaN where there is none. */
@@ -157,6 +184,7 @@ static void common_powers_have_the_bits_of_their_own_ops(void **state) {
 int main(void) {
   if (!wv_device_available(NULL)) return SKIPPED;
   const struct CMUnitTest tests[] = {DEVICE_TEST(activations), DEVICE_TEST(slopes_of_one_argument),
+                                     DEVICE_TEST(higher_derivatives_of_the_gates),
                                      DEVICE_TEST(slopes_of_two_arguments),
                                      DEVICE_TEST(common_powers_have_the_bits_of_their_own_ops)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,11 +67,24 @@ static void tiny_probabilities(void **state) {
                  1 << 28, probabilities[i]);
 }
 
+static void a_scalar_probability_near_one_is_not_rounded_to_it(void **state) {
+  wv_array *drawn = wv_random_bernoulli(s, wv_random_key(s, 0), wv_float(s, 1 - 0x1p-25), WV_DIMS(1 << 28));
+  assert_values(wv_all(s, drawn, WV_ALL_AXES, false), 0); /* 8 are expected to be false */
+}
+
+static void a_uniform_range_may_be_as_wide_as_its_dtype(void **state) {
+  wv_array *drawn = wv_random_uniform(s, wv_random_key(s, 0), -3e38, 3e38, WV_DIMS(10000), WV_FLOAT32);
+  assert_count(wv_greater(s, drawn, wv_float(s, 1.5e38)), 10000, 0.25);
+  assert_count(wv_less(s, drawn, wv_float(s, -1.5e38)), 10000, 0.25);
+}
+
 int main(void) {
   if (!wv_device_available(NULL)) return SKIPPED;
   const struct CMUnitTest tests[] = {DEVICE_TEST(large_logits_keep_their_differences),
                                      DEVICE_TEST(a_row_with_nothing_to_draw_from_is_an_error),
                                      DEVICE_TEST(many_unlikely_classes_get_their_share),
-                                     DEVICE_TEST(tiny_probabilities)};
+                                     DEVICE_TEST(tiny_probabilities),
+                                     DEVICE_TEST(a_scalar_probability_near_one_is_not_rounded_to_it),
+                                     DEVICE_TEST(a_uniform_range_may_be_as_wide_as_its_dtype)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

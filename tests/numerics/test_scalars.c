@@ -28,6 +28,7 @@ static void ops_on_scalars_are_done_in_double(void **state) {
   }
   assert_dtype(wv_add(s, turn, wv_ones(s, WV_DIMS(1), WV_FLOAT16)), WV_FLOAT32);
   assert_values(wv_multiply(s, wv_multiply(s, F(1e300), F(1e-290)), F(1e-10)), 1);
+  assert_values(in_double(wv_nan_to_num(s, F(0.1))), 0.1);
   assert_values(wv_less(s, F(1), F(1 + 1e-12)), 1);
   assert_values(in_double(wv_relu(s, wv_clip(s, F(0.3), N(0), F(0.1)))), 0.1);
   assert_values(
@@ -103,6 +104,7 @@ static void integers_are_compared_and_subtracted_exactly(void **state) {
   assert_values(wv_subtract(s, nanoseconds, F(1.7e18)), -1, 0, 3);
   assert_values(wv_less(s, VECTOR(double, WV_FLOAT64, 1.7e18), nanoseconds), 0, 0, 1);
   assert_values(wv_equal(s, VECTOR(uint64_t, WV_UINT64, 1700000000000000000), nanoseconds), 0, 1, 0);
+  assert_values(wv_isclose(s, nanoseconds, N(1700000000000000002), 0, 1, false), 0, 0, 1);
   assert_values(wv_less(s, LONGS(INT64_MAX), F(0x1p63)), 1);
   assert_values(wv_multiply(s, LONGS(1 << 17), wv_full(s, WV_DIMS(1), 0.25, WV_FLOAT16)), 1 << 15);
 }

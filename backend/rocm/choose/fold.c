@@ -253,6 +253,8 @@ static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g
 static bool choose_slight(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
   const wvi_kernel *kernel = s->launch->kernel;
   const int64_t length = row_length(s);
+  /* A lone row of a round length is a norm's, which does not grow and gains from whole runs. */
+  if (s->points == length && length % 64 == 0) return false;
   const int threads = length <= 256 ? 64 : WVI_BLOCK, tiles = length <= 1024 ? 4 : 16;
   if (s->points > SLIGHT_POINTS || s->points > SLIGHT_ROWS * length || kernel->pass_count < 2 ||
       kernel->reduced_rank > 1 || length > (int64_t)threads * tiles || tiles > most_held(s))
