@@ -19,9 +19,11 @@ for ranks in 2 3; do
   expect "^training on $ranks ranks"
 done
 
-# mpirun would itself end the job at the first status that is not 0, so the shells hide theirs.
-tolerant=(sh -c '"$@" || true' sh)
-run 0 "$count" 1 "${tolerant[@]}" "${command[@]}" : "$count" 1 "${tolerant[@]}" "${command[@]}" --resume "$images.absent"
+# Rank 1 is given a missing file by its shell, since the mpirun of Open MPI 5.0.7 crashes on two commands. mpirun would
+# itself end the job at the first status that is not 0, so the shells hide theirs.
+# shellcheck disable=SC2016 # each rank's shell expands it
+rank_1_fails='[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 0 ] || set -- "$@" --resume "$0"; "$@" || true'
+run 0 "$count" 2 sh -c "$rank_1_fails" "$images.absent" "${command[@]}"
 expect 'absent: cannot open'
 expect 'all_sum: rank 1 has left the group'
 echo "$output"
