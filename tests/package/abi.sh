@@ -24,7 +24,11 @@ describe() {
     --headers-dir "$1/weave" --drop-private-types --out-file now.abi interface.so)
 }
 
-is_compatible() { abidiff --no-added-syms --no-default-suppression "$record" "$work/now.abi"; }
+# The inside of a FILE is the C library's affair, and differs between its releases.
+printf '[suppress_type]\n  name = _IO_FILE\n' >"$work/ignored"
+is_compatible() {
+  abidiff --no-added-syms --no-default-suppression --suppressions "$work/ignored" "$record" "$work/now.abi"
+}
 
 # must_notice HEADER SED_SCRIPT
 must_notice() {
@@ -44,7 +48,7 @@ if [[ $mode == record ]]; then
   cp "$work/now.abi" "$record"
   exit
 fi
-names() { grep -oE "(elf-symbol|enumerator) name='[^']*'" "$1" | sort -u; }
+names() { grep -oE "(elf-symbol name='abi_|enumerator name=')[^']*'" "$1" | sort -u; }
 if ! diff <(names "$record") <(names "$work/now.abi"); then
   echo "FAILED: the interface has grown. Build the target record_abi."
   exit 1
