@@ -69,9 +69,10 @@ static void test_workload(void **state) {
   }
   const int kernels_before = kernel_count;
   wide_loads = matrix_kernels = 0;
-  /* This kernel has 33 operands, and ROCm 5 parks a few of their scalars in a vector register's lanes. That
+  /* These kernels have many arguments, and ROCm 5 parks a few of them in a vector register's lanes. That
    * counts as a spill, though it touches no memory. */
-  may_park_scalars = rocm_major == 5 && strcmp(workload->name, "nearest") == 0;
+  may_park_scalars =
+      rocm_major == 5 && (strcmp(workload->name, "nearest") == 0 || strstr(workload->name, "scatter"));
   workload->formula(s, inputs, outputs);
   assert_ok(wv_eval(outputs, workload->output_count));
   assert_ok(wv_scope_close(s));
