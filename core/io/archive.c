@@ -104,8 +104,7 @@ wv_status wvi_archive_failed(const wvi_archive *archive, zip_error_t *error) {
   if (code == ZIP_ER_NOZIP)
     return WVI_FAIL(WV_ERR_FORMAT, "truncated or damaged: the archive's directory is missing");
   /* Releases of libzip differ in the errors that they give on opening a file that is cut short. */
-  if (!archive->zip)
-    return WVI_FAIL(WV_ERR_FORMAT, "truncated or damaged: %s", zip_error_strerror(error));
+  if (!archive->zip) return WVI_FAIL(WV_ERR_FORMAT, "truncated or damaged: %s", zip_error_strerror(error));
   return WVI_FAIL(WV_ERR_FORMAT, "the archive is damaged: %s", zip_error_strerror(error));
 }
 
