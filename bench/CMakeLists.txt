@@ -20,11 +20,6 @@ add_executable(weave-bench-operators operators.c timing.c)
 target_link_libraries(weave-bench-operators PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-operators PRIVATE ${WEAVE_SOURCE_WARNINGS})
 
-# The model alone, for tests that count its kernels and plans.
-add_library(weave_bench_llama STATIC llama.c)
-target_include_directories(weave_bench_llama PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(weave_bench_llama PRIVATE ${WEAVE_SOURCE_WARNINGS})
-
-add_executable(weave-bench-decode decode.c timing.c)
-target_link_libraries(weave-bench-decode PRIVATE weave_bench_llama weave_bench_checks)
+add_executable(weave-bench-decode decode.c llama.c timing.c)
+target_link_libraries(weave-bench-decode PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-decode PRIVATE ${WEAVE_SOURCE_WARNINGS})

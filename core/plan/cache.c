@@ -2,17 +2,22 @@
 
 #include <string.h>
 
-#define PLACES 1024
+#include "core/plan/refit.h"
+
+#define BUCKETS 4096
 #define MAX_NODES 16384
 #define MAX_BYTES (16 << 20)
 
 #define COMBINER_WORDS ((int)(sizeof(wvi_folding) / sizeof(uint64_t)))
 
-/* A stored view's: two words, a device, its shape, and its offset, bytes and strides. A fold may have a
- * combiner. */
-#define MAX_WORDS_PER_NODE (5 + 2 * WV_MAX_DIMS + COMBINER_WORDS)
+/* The most words for a node. Of its form: two, a device, axes and a combiner. Of its numbers, for a stored
+ * view: its shape, offset, bytes and strides. */
+#define MAX_FORM_WORDS (5 + COMBINER_WORDS)
+#define MAX_NUMBERS (2 + 2 * WV_MAX_DIMS)
 
-static wvi_plan *places[PLACES];
+static LIST_HEAD(, wvi_plan) buckets[BUCKETS];
+static TAILQ_HEAD(, wvi_plan) by_use = TAILQ_HEAD_INITIALIZER(by_use); /* the stalest first */
+static wvi_plan *latest_of_form[BUCKETS];
 static size_t cached_bytes;
 
 static uint64_t *put_list(uint64_t *key, const int64_t *list, int count) {
@@ -28,7 +33,7 @@ static uint64_t *put_combiner(uint64_t *key, const wvi_combiner *combiner) {
 }
 
 /* The first word says which others follow. */
-static uint64_t *put_node(uint64_t *key, const wvi_listed *listed, bool on_other_device) {
+static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other_device) {
   wv_array *node = listed->node;
   *key++ = node->kind | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
            (uint64_t)node->operand_dtype << 24 | (uint64_t)node->rank << 32 | (uint64_t)listed->facts << 40 |
@@ -41,72 +46,112 @@ static uint64_t *put_node(uint64_t *key, const wvi_listed *listed, bool on_other
     uint64_t inputs = 0;
     for (int i = 0; i < node->input_count; i++) inputs = inputs << 16 | (uint64_t)node->inputs[i]->entry;
     *key++ = inputs;
-    if (node->kind == WVI_NODE_MAP) return key; /* its shape follows from its inputs' */
   }
+  if (listed->facts & WVI_STORED) return key;
+  if (node->kind == WVI_NODE_FOLD) *key++ = node->axes;
+  return wvi_combines(node) ? put_combiner(key, wvi_combiner_of(wvi_node_folding(node))) : key;
+}
+
+static uint64_t *put_numbers(uint64_t *key, const wvi_listed *listed) {
+  wv_array *node = listed->node;
+  if (listed->facts & WVI_READS_INPUTS && node->kind == WVI_NODE_MAP)
+    return key; /* its shape follows from its inputs' */
   key = put_list(key, wvi_shape(node), node->rank);
   if (listed->facts & WVI_STORED) {
     *key++ = (uint64_t)node->offset;
     *key++ = node->buffer->bytes;
     return put_list(key, wvi_stored_strides(node), node->rank);
   }
-  if (node->kind == WVI_NODE_FOLD) *key++ = node->axes;
-  if (wvi_combines(node)) return put_combiner(key, wvi_combiner_of(wvi_node_folding(node)));
   const bool updates = node->kind == WVI_NODE_UPDATE;
-  if (node->kind != WVI_NODE_VIEW && !updates) return key;
+  if (!(listed->facts & WVI_READS_INPUTS) || (node->kind != WVI_NODE_VIEW && !updates)) return key;
   *key++ = (uint64_t)node->first;
   return put_list(key, wvi_view_strides(node), (updates ? node->inputs[0] : node)->rank);
 }
 
 static bool write_key(wvi_planner *p) {
-  if (p->nodes.count > MAX_NODES || !WVI_RESERVE(p->key, 1)) return false;
-  p->key.at[p->key.count++] = p->fuse;
+  if (p->nodes.count > MAX_NODES || !WVI_RESERVE(p->form, 1) || !WVI_RESERVE(p->numbers, 1)) return false;
+  p->form.at[p->form.count++] = p->fuse;
   const wvi_device *device = NULL;
-  for (int32_t i = 0; i < p->nodes.count; i++) {
-    if (!WVI_RESERVE(p->key, MAX_WORDS_PER_NODE)) return false;
-    const wvi_listed *listed = &p->nodes.at[i];
-    p->key.count =
-        (int32_t)(put_node(p->key.at + p->key.count, listed, listed->node->device != device) - p->key.at);
+  for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+    if (!WVI_RESERVE(p->form, MAX_FORM_WORDS) || !WVI_RESERVE(p->numbers, MAX_NUMBERS)) return false;
+    p->form.count =
+        (int32_t)(put_form(p->form.at + p->form.count, listed, listed->node->device != device) - p->form.at);
+    p->numbers.count = (int32_t)(put_numbers(p->numbers.at + p->numbers.count, listed) - p->numbers.at);
     device = listed->node->device;
   }
   return true;
 }
 
-static wvi_plan **place_of(const wvi_planner *p) {
-  uint64_t hash = 0;
-  for (int32_t i = 0; i < p->key.count; i++)
-    hash = ((hash << 23 | hash >> 41) ^ p->key.at[i]) * UINT64_C(0x9e3779b97f4a7c15);
-  return &places[(hash >> 32) % PLACES];
+static uint64_t hash_of(uint64_t hash, const uint64_t *words, int32_t count) {
+  for (int32_t i = 0; i < count; i++)
+    hash = ((hash << 23 | hash >> 41) ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+  return hash;
+}
+
+static size_t bucket_of(uint64_t hash) { return (hash >> 32) % BUCKETS; }
+
+static bool has_form(const wvi_plan *plan, const wvi_planner *p) {
+  return plan->key.form_count == p->form.count &&
+         memcmp(plan->key.form, p->form.at, (size_t)p->form.count * sizeof(uint64_t)) == 0;
 }
 
 wvi_plan *wvi_plan_cache_find(wvi_planner *p) {
   if (!write_key(p)) {
-    p->key.count = 0;
+    p->form.count = 0;
     return NULL;
   }
-  wvi_plan *plan = *place_of(p);
-  const size_t bytes = (size_t)p->key.count * sizeof *p->key.at;
-  return plan && !plan->in_use && plan->key_bytes == bytes && memcmp(plan->key, p->key.at, bytes) == 0 ? plan
-                                                                                                       : NULL;
+  p->form_hash = hash_of(0, p->form.at, p->form.count);
+  p->hash = hash_of(p->form_hash, p->numbers.at, p->numbers.count);
+  wvi_plan *plan = NULL;
+  LIST_FOREACH(plan, &buckets[bucket_of(p->hash)], key.in_bucket) {
+    if (plan->key.hash != p->hash || plan->in_use || !has_form(plan, p) ||
+        memcmp(plan->key.numbers, p->numbers.at, (size_t)p->numbers.count * sizeof(uint64_t)) != 0)
+      continue;
+    TAILQ_REMOVE(&by_use, plan, key.by_use);
+    TAILQ_INSERT_TAIL(&by_use, plan, key.by_use);
+    break;
+  }
+  return plan;
 }
 
-static void evict(wvi_plan **place) {
-  wvi_plan *plan = *place;
-  if (!plan) return;
-  *place = NULL;
-  cached_bytes -= plan->arena.bytes;
+wvi_plan *wvi_plan_cache_find_form(const wvi_planner *p) {
+  wvi_plan *plan = p->form.count ? latest_of_form[bucket_of(p->form_hash)] : NULL;
+  return plan && has_form(plan, p) ? plan : NULL;
+}
+
+static void take_out(wvi_plan *plan) {
+  wvi_plan **latest = &latest_of_form[bucket_of(plan->key.form_hash)];
+  if (*latest == plan) *latest = NULL;
+  LIST_REMOVE(plan, key.in_bucket);
+  TAILQ_REMOVE(&by_use, plan, key.by_use);
+  cached_bytes -= plan->key.bytes;
   plan->cached = false;
+}
+
+void wvi_plan_cache_evict(wvi_plan *plan) {
+  take_out(plan);
   if (!plan->in_use) wvi_plan_release(plan);
 }
 
-void wvi_plan_cache_add(wvi_planner *p) {
-  wvi_plan *plan = p->plan;
-  plan->key_bytes = (size_t)p->key.count * sizeof *p->key.at;
-  plan->key = plan->key_bytes ? wvi_arena_copy(&plan->arena, p->key.at, plan->key_bytes) : NULL;
-  if (!plan->key) return;
-  for (size_t i = 0; i < PLACES && cached_bytes + plan->arena.bytes > MAX_BYTES; i++) evict(&places[i]);
-  wvi_plan **place = place_of(p);
-  evict(place);
-  *place = plan;
+void wvi_plan_cache_keep(const wvi_planner *p, wvi_plan *plan) {
+  const size_t number_bytes = (size_t)p->numbers.count * sizeof(uint64_t);
+  if (plan->cached) {
+    take_out(plan);
+  } else if (p->form.count) {
+    plan->key.form = wvi_arena_copy(&plan->arena, p->form.at, (size_t)p->form.count * sizeof(uint64_t));
+    plan->key.numbers = wvi_arena_take(&plan->arena, number_bytes);
+  }
+  if (!plan->key.form || !plan->key.numbers) return;
+  memcpy(plan->key.numbers, p->numbers.at, number_bytes);
+  plan->key.form_count = p->form.count;
+  plan->key.form_hash = p->form_hash;
+  plan->key.hash = p->hash;
+  plan->key.bytes = sizeof *plan + plan->arena.bytes + plan->refitted_parts.bytes + wvi_blueprint_bytes(plan);
+  while (cached_bytes + plan->key.bytes > MAX_BYTES && !TAILQ_EMPTY(&by_use))
+    wvi_plan_cache_evict(TAILQ_FIRST(&by_use));
+  LIST_INSERT_HEAD(&buckets[bucket_of(p->hash)], plan, key.in_bucket);
+  TAILQ_INSERT_TAIL(&by_use, plan, key.by_use);
+  latest_of_form[bucket_of(p->form_hash)] = plan;
+  cached_bytes += plan->key.bytes;
   plan->cached = true;
-  cached_bytes += plan->arena.bytes;
 }

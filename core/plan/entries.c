@@ -167,7 +167,7 @@ static wvi_entry *add_view(wvi_planner *p, wv_array *node, const wvi_entry *inpu
   }
   wvi_entry *entry = add_reader(p, WVI_ENTRY_VIEW, node, node->device, input);
   entry->first = map.first;
-  entry->strides = wvi_arena_copy(&p->plan->arena, map.strides, node->rank * sizeof *map.strides);
+  entry->strides = wvi_arena_copy(p->arena, map.strides, node->rank * sizeof *map.strides);
   return entry->strides ? entry : NULL;
 }
 

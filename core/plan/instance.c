@@ -3,9 +3,6 @@
 /* How far back to look for an equal request. */
 #define REQUEST_SEARCH 16
 
-/* A sum is unrolled only for this many rows, enough for a backend to work across them. */
-#define MIN_UNROLLED_ROWS 1024
-
 int32_t wvi_instance_add(wvi_planner *p, int32_t entry, int32_t map) {
   p->instances.at[p->instances.count] = (wvi_instance){.entry = entry, .map = map, .next_request = WVI_NONE};
   return p->instances.count++;
@@ -21,8 +18,8 @@ static int32_t request(wvi_planner *p, int32_t entry, int32_t map, bool in_row, 
     return r;
   }
   wvi_group *g = &p->groups.at[p->maps.at[map].group];
-  g->operand_count++;
-  g->step_count++;
+  g->budget.operand_count++;
+  g->budget.step_count++;
   const int32_t made = wvi_instance_add(p, entry, map);
   p->instances.at[made].in_row = in_row;
   p->instances.at[made].term = term;
@@ -74,24 +71,6 @@ static wvi_cost with_combiner(const wvi_planner *p, const wvi_instance *instance
   return c;
 }
 
-static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map, const wv_array *input) {
-  const wv_array *node = entry->node;
-  wvi_layout layout;
-  if (entry->kind == WVI_ENTRY_VIEW) {
-    wvi_layout_make(&layout, node->rank, wvi_shape(node), entry->strides, entry->first);
-    return wvi_map_through(p, map, &layout);
-  }
-  if (input->size == node->size) return map;
-  int64_t stride = input->size;
-  wvi_layout_start(&layout, 0);
-  for (int d = 0, axis = input->rank - node->rank; d < node->rank; d++, axis++) {
-    const int64_t size = axis < 0 ? 1 : wvi_shape(input)[axis];
-    stride /= size;
-    wvi_layout_add(&layout, wvi_shape(node)[d], size == 1 ? 0 : stride);
-  }
-  return wvi_map_through(p, map, &layout);
-}
-
 bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int copies, int extra) {
   const wvi_entry *entry = &p->entries.at[instance->entry];
   const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
@@ -102,7 +81,7 @@ bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int cop
     if (is_constant_input(p, entry, i)) continue;
     requests++;
     if (entry->kind == WVI_ENTRY_FOLD) continue;
-    instance->in[i] = map_to_input(p, entry, instance->map, p->entries.at[entry->in[i]].node);
+    instance->in[i] = wvi_ask(p, WVI_MAP_TO_INPUT, instance->entry, instance->map, i);
     if (instance->in[i] == WVI_NONE) return false;
   }
   const int operands = c.operands + requests > 0 ? copies * (c.operands + requests) : 0;
@@ -111,15 +90,15 @@ bool wvi_can_compute(wvi_planner *p, wvi_instance *instance, wvi_cost c, int cop
     return false;
   if (entry->kind != WVI_ENTRY_FOLD) return true;
 
-  if (!wvi_map_can_fold(p, instance->map, entry, instance->in_row)) return false;
+  if (!wvi_ask(p, WVI_CAN_FOLD, instance->entry, instance->map, instance->in_row)) return false;
   /* A fold may add dimensions, so for now it pays what it is about to be charged. */
   wvi_group *folding = &p->groups.at[wvi_group_of(p, instance)];
   if (requests > 1) extra += requests - 1;
-  folding->operand_count += extra;
-  folding->constant_words += c.constant_words;
-  const int32_t map = wvi_map_into_fold(p, instance->map, entry);
-  folding->operand_count -= extra;
-  folding->constant_words -= c.constant_words;
+  folding->budget.operand_count += extra;
+  folding->budget.constant_words += c.constant_words;
+  const int32_t map = wvi_ask(p, WVI_MAP_INTO_FOLD, instance->entry, instance->map, 0);
+  folding->budget.operand_count -= extra;
+  folding->budget.constant_words -= c.constant_words;
   for (int i = 0; i < requests; i++) instance->in[i] = map;
   return map != WVI_NONE;
 }
@@ -136,9 +115,9 @@ void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
   const wvi_entry *entry = &p->entries.at[instance->entry];
   wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
   c = with_combiner(p, instance, c);
-  g->operand_count += c.operands;
-  g->constant_words += c.constant_words;
-  g->step_count += c.steps;
+  g->budget.operand_count += c.operands;
+  g->budget.constant_words += c.constant_words;
+  g->budget.step_count += c.steps;
   instance->computed = true;
   const bool in_row = instance->in_row || entry->kind == WVI_ENTRY_FOLD;
   for (int i = 0; i < entry->input_count; i++)
@@ -149,15 +128,12 @@ void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
 
 void wvi_compute_update(wvi_planner *p, int32_t index, int32_t group) {
   const wvi_entry *update = &p->entries.at[index];
-  const wv_array *values = p->entries.at[update->in[0]].node;
-  wvi_layout region;
-  wvi_layout_make(&region, values->rank, wvi_shape(values), update->strides, update->first);
-  const int32_t counting = wvi_map_counting(p, group, ~0U);
-  const int32_t made = wvi_instance_add(p, index, wvi_map_through(p, counting, &region));
+  const int32_t counting = wvi_ask(p, WVI_MAP_OF_POINTS, index, group, 0);
+  const int32_t made = wvi_instance_add(p, index, wvi_ask(p, WVI_MAP_TO_REGION, index, counting, 0));
   p->instances.at[made].computed = p->instances.at[made].stored = true;
   p->instances.at[made].in[0] = request(p, update->in[0], counting, false, false);
-  p->groups.at[group].operand_count++;
-  p->groups.at[group].step_count++;
+  p->groups.at[group].budget.operand_count++;
+  p->groups.at[group].budget.step_count++;
   wvi_settle(p, made);
 }
 
@@ -166,20 +142,20 @@ bool wvi_unroll_sum(wvi_planner *p, int32_t index) {
   const wvi_entry *sum = &p->entries.at[whole.entry], *input = &p->entries.at[sum->in[0]];
   wvi_group *g = &p->groups.at[wvi_group_of(p, &whole)];
   if (sum->op != WVI_OP_SUM || input->kind != WVI_ENTRY_MAP || input->loads || input->must_store ||
-      !whole.in_row || g->points / g->row_length < MIN_UNROLLED_ROWS ||
-      input->node->size / sum->node->size > WVI_MAX_TERMS)
+      !whole.in_row)
     return false;
-  const int terms = (int)(input->node->size / sum->node->size);
+  const int terms = wvi_ask(p, WVI_TERMS_TO_UNROLL, whole.entry, wvi_group_of(p, &whole), 0);
+  if (!terms) return false;
   const int own_steps = wvi_dtypes[input->node->dtype].compute == sum->node->dtype ? 1 : 2;
-  int32_t maps[WVI_MAX_TERMS];
+  int32_t maps[WVI_MAX_UNROLLED_TERMS];
   for (int t = 0; t < terms; t++)
-    if ((maps[t] = wvi_map_to_term(p, whole.map, sum, t)) == WVI_NONE) return false;
+    if ((maps[t] = wvi_ask(p, WVI_MAP_TO_TERM, whole.entry, whole.map, t)) == WVI_NONE) return false;
   /* The formula must fit as a whole, or its terms would be stored after all. */
   if (!wvi_group_fits(g, g->rank, terms * input->leaves, 0, terms * (input->length + own_steps + 1)))
     return false;
 
-  g->operand_count--;
-  g->step_count += terms * own_steps;
+  g->budget.operand_count--;
+  g->budget.step_count += terms * own_steps;
   for (int t = terms - 1; t >= 0; t--) {
     wvi_instance *partial = &p->instances.at[index];
     partial->computed = partial->partial_sum = true;

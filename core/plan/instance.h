@@ -3,11 +3,7 @@
 #ifndef WEAVE_PLAN_INSTANCE_H
 #define WEAVE_PLAN_INSTANCE_H
 
-#include "core/plan/group.h"
-
-/* The most terms of a sum that is unrolled, and the most maps that placing one instance makes. */
-#define WVI_MAX_TERMS 32
-#define WVI_MAPS_PER_INSTANCE 5
+#include "core/plan/guard.h"
 
 typedef struct {
   int operands, constant_words, steps;

@@ -125,6 +125,9 @@ static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, in
 
 static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) {
   const int operands = wvi_operand_count(task);
+  /* A task that a refitted plan has kept may have had other chances. */
+  for (int b = 0; b < operands; b++) task->bindings[b].overwrites = WVI_NONE;
+  if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = false;
   if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
   if (task->kind != WVI_TASK_KERNEL) return;
   for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--)
@@ -135,8 +138,8 @@ static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) 
 bool wvi_plan_lifetimes(wvi_planner *p) {
   wvi_plan *plan = p->plan;
   if (!find_results(p)) return false;
-  plan->results = wvi_arena_copy(&plan->arena, p->results.at, (size_t)p->results.count * sizeof(wvi_result));
-  plan->slots = wvi_arena_take(&plan->arena, (size_t)p->slots.count * sizeof(wvi_slot));
+  plan->results = wvi_arena_copy(p->arena, p->results.at, (size_t)p->results.count * sizeof(wvi_result));
+  plan->slots = wvi_arena_take(p->arena, (size_t)p->slots.count * sizeof(wvi_slot));
   if (!plan->results || !plan->slots) return false;
   plan->result_count = p->results.count;
   plan->slot_count = p->slots.count;

@@ -155,7 +155,7 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   arrange(p, g, &list, &s);
 
   const int step_constants = list.constant_count, combiner_room = append_combiners(&list);
-  wvi_arena *arena = &p->plan->arena;
+  wvi_arena *arena = p->arena;
   const size_t count = (size_t)list.operand_count,
                step_bytes = (size_t)(list.step_count + combiner_room) * sizeof(wvi_step);
   wvi_kernel *kernel = wvi_arena_take(arena, sizeof *kernel + step_bytes);
@@ -168,13 +168,13 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
                               .sizes = wvi_arena_copy(arena, s.sizes, (size_t)s.rank * sizeof *s.sizes),
                               .operands = operands,
                               .constants = constants};
+  for (int i = 0; constants && i < list.constant_count; i++) list.constants[i].value = &constants[i];
+  task->constants =
+      wvi_arena_copy(arena, list.constants, (size_t)list.constant_count * sizeof *list.constants);
+  task->constant_count = list.constant_count;
   if (!kernel || !operands || !strides || !task->bindings || !task->launch.sizes || !constants ||
-      !WVI_RESERVE(p->constants, list.constant_count))
+      !task->constants)
     return false;
-  for (int i = 0; i < list.constant_count; i++) {
-    list.constants[i].value = &constants[i];
-    p->constants.at[p->constants.count++] = list.constants[i];
-  }
 
   *kernel = (wvi_kernel){.outer_rank = (uint8_t)s.outer_rank,
                          .reduced_rank = (uint8_t)(s.rank - s.outer_rank),
@@ -213,12 +213,15 @@ static bool lower_copy(wvi_planner *p, const wvi_entry *copy, wvi_task *task) {
   const wvi_binding ends[] = {wvi_bind(&p->entries.at[copy->in[0]], copy->first, false),
                               wvi_bind(copy, 0, true)};
   task->kind = WVI_TASK_COPY;
-  task->bindings = wvi_arena_copy(&p->plan->arena, ends, sizeof ends);
+  task->bindings = wvi_arena_copy(p->arena, ends, sizeof ends);
   task->binding_count = 2;
   return task->bindings != NULL;
 }
 
-static bool lower_group(wvi_planner *p, const wvi_group *g, wvi_task *task) {
+bool wvi_lower_group(wvi_planner *p, int32_t group) {
+  const wvi_group *g = &p->groups.at[group];
+  wvi_task *task = &p->plan->tasks[p->groups.count - 1 - group];
+  *task = (wvi_task){.kind = WVI_TASK_KERNEL, .device = g->device, .updated = WVI_NONE};
   const wvi_entry *founder = g->founder == WVI_NONE ? NULL : &p->entries.at[g->founder];
   if (!founder || founder->kind == WVI_ENTRY_UPDATE) return lower_kernel(p, g, task);
   return (founder->kind == WVI_ENTRY_COPY ? lower_copy : wvi_lower_routine)(p, founder, task);
@@ -226,16 +229,9 @@ static bool lower_group(wvi_planner *p, const wvi_group *g, wvi_task *task) {
 
 bool wvi_plan_lower(wvi_planner *p) {
   wvi_plan *plan = p->plan;
-  plan->tasks = wvi_arena_take(&plan->arena, (size_t)p->groups.count * sizeof *plan->tasks);
+  plan->tasks = wvi_arena_take(p->arena, (size_t)p->groups.count * sizeof *plan->tasks);
   if (!plan->tasks) return false;
-  for (int32_t group = p->groups.count - 1; group >= 0; group--) {
-    const wvi_group *g = &p->groups.at[group];
-    wvi_task *task = &plan->tasks[plan->task_count++];
-    *task = (wvi_task){.kind = WVI_TASK_KERNEL, .device = g->device, .updated = WVI_NONE};
-    if (!lower_group(p, g, task)) return false;
-  }
-  plan->constant_count = p->constants.count;
-  plan->constants =
-      wvi_arena_copy(&plan->arena, p->constants.at, (size_t)p->constants.count * sizeof *plan->constants);
-  return plan->constants != NULL;
+  for (; plan->task_count < p->groups.count; plan->task_count++)
+    if (!wvi_lower_group(p, p->groups.count - 1 - plan->task_count)) return false;
+  return true;
 }

@@ -10,11 +10,6 @@
 #define MAX_COPY_EFFORT 40
 #define MAX_COPY_LOADS 2
 
-/* A broadcast entry is stored first if computing it at every repeat would add this much work in all. That is
- * about the cost of a launch. */
-#define MAX_REPEATED_EFFORT (1 << 20)
-#define FREE_EFFORT 3
-
 /* How far back to look for a kernel that reads the same arrays. */
 #define SIBLING_SEARCH 4
 
@@ -31,24 +26,12 @@ static void load_the_rest(wvi_planner *p, wvi_entry *entry) {
   }
 }
 
-/* Whether an instance repeats an entry's work so often that storing it first is better. */
-static bool is_wasteful(const wvi_planner *p, const wvi_entry *entry, const wvi_instance *instance) {
-  const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
-  if (entry->node->size >= g->points) return false;
-  int64_t repeats = 1;
-  const uint32_t still = wvi_map_still_dims(p, instance->map, &repeats);
-  if (repeats == 1) return false;
-  if (entry->fold != WVI_NONE)
-    return !wvi_map_can_fold(p, instance->map, &p->entries.at[entry->fold], instance->in_row);
-  const int effort = entry->effort + (entry->loads > 1 ? entry->loads : 0);
-  return still != g->reduced && effort > FREE_EFFORT && g->points > MAX_REPEATED_EFFORT / effort;
-}
-
-static bool is_worth_computing(const wvi_planner *p, const wvi_entry *entry) {
+static bool is_worth_computing(wvi_planner *p, const wvi_entry *entry) {
   int copies = 0;
   for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) {
-    if (is_wasteful(p, entry, &p->instances.at[r])) return false;
-    copies += !p->instances.at[r].term;
+    const wvi_instance *instance = &p->instances.at[r];
+    if (wvi_ask(p, WVI_IS_WASTEFUL, instance->entry, instance->map, instance->in_row)) return false;
+    copies += !instance->term;
   }
   return copies <= 1 || (copies <= MAX_COPIES && entry->effort <= MAX_COPY_EFFORT &&
                          entry->loads <= MAX_COPY_LOADS && entry->fold == WVI_NONE);
@@ -83,20 +66,10 @@ static bool store_at(wvi_planner *p, int32_t index, bool is_new) {
   wvi_compute(p, index, c);
   instance->stored = true;
   wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
-  g->operand_count += 1 + is_new;
-  g->step_count += 1 + is_new;
+  g->budget.operand_count += 1 + is_new;
+  g->budget.step_count += 1 + is_new;
   g->sources |= entry->sources;
   return true;
-}
-
-/* Whether a request visits each element of its entry once for each point, or once for each row. */
-static bool covers(const wvi_planner *p, const wvi_entry *entry, const wvi_instance *instance) {
-  const wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
-  int64_t repeats = 1;
-  const uint32_t still = wvi_map_still_dims(p, instance->map, &repeats);
-  const bool as_rows = g->reduced ? still == g->reduced : entry->kind == WVI_ENTRY_FOLD;
-  return g->points / repeats == entry->node->size && p->maps.at[instance->map].to.first == 0 &&
-         (!still || as_rows);
 }
 
 /* Stores an entry from the first kernel to run that needs it, or from an earlier one that reads the same
@@ -110,27 +83,36 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
     host = group > newest ? r : WVI_NONE;
     newest = group;
   }
-  if (host != WVI_NONE && covers(p, entry, &p->instances.at[host]) && store_at(p, host, false)) return true;
+  if (host != WVI_NONE && wvi_ask(p, WVI_COVERS, index, p->instances.at[host].map, 0) &&
+      store_at(p, host, false))
+    return true;
 
   const wvi_entry *fold = entry->fold == WVI_NONE ? NULL : &p->entries.at[entry->fold];
   for (int32_t group = p->groups.count - 1; group > newest && group >= p->groups.count - SIBLING_SEARCH;
        group--) {
     const wvi_group *g = &p->groups.at[group];
     if (!(g->sources & entry->sources) || g->device != entry->device ||
-        g->points / g->row_length != entry->node->size)
+        !wvi_ask(p, WVI_HAS_ROW_FOR_EACH, index, group, 0))
       continue;
     if (g->reduced && (!fold || fold->node->axes != g->fold_axes)) continue;
-    const int32_t map = wvi_map_counting(p, group, ~g->reduced);
+    const int32_t map = wvi_ask(p, WVI_MAP_OF_ROWS, index, group, 0);
     if (store_at(p, wvi_instance_add(p, index, map), true)) return true;
   }
   return false;
 }
 
+/* A group with a point for each element of an entry. */
+static int32_t add_group(wvi_planner *p, wvi_device *device, int32_t space) {
+  p->groups.at[p->groups.count] = (wvi_group){.device = device, .founder = WVI_NONE, .instances = WVI_NONE};
+  (void)wvi_ask(p, WVI_START_SPACE, space, p->groups.count, 0);
+  return p->groups.count++;
+}
+
 /* One op over its own shape always fits a kernel. */
 static void store_alone(wvi_planner *p, int32_t index) {
   const wvi_entry *entry = &p->entries.at[index];
-  const int32_t group = wvi_group_add(p, entry->device, entry->node->size);
-  (void)store_at(p, wvi_instance_add(p, index, wvi_map_counting(p, group, ~0U)), true);
+  const int32_t group = add_group(p, entry->device, index);
+  (void)store_at(p, wvi_instance_add(p, index, wvi_ask(p, WVI_MAP_OF_POINTS, index, group, 0)), true);
 }
 
 /* A view that is needed in memory shares that of its base, unless that would compute more than the view
@@ -140,7 +122,9 @@ static void place_view(wvi_planner *p, wvi_entry *view) {
   view->in_memory = true;
   wvi_entry *base = &p->entries.at[view->in[0]];
   const bool in_memory = base->kind == WVI_ENTRY_MEMORY || base->kind == WVI_ENTRY_COPY || base->must_store;
-  view->aliased = base->device == view->device && (in_memory || view->node->size >= base->node->size);
+  view->aliased =
+      base->device == view->device &&
+      (in_memory || wvi_ask(p, WVI_SHOWS_ALL_OF_BASE, (int32_t)(view - p->entries.at), WVI_NONE, 0));
   (view->aliased ? base : view)->must_store = true;
 }
 
@@ -155,8 +139,7 @@ static void read_from_memory(wvi_planner *p, wvi_entry *entry, int32_t group) {
 /* A copy, an update or a routine has a group of its own. */
 static void found_group(wvi_planner *p, int32_t index) {
   const wvi_entry *entry = &p->entries.at[index];
-  const wvi_entry *space = entry->kind == WVI_ENTRY_UPDATE ? &p->entries.at[entry->in[0]] : entry;
-  const int32_t group = wvi_group_add(p, entry->device, space->node->size);
+  const int32_t group = add_group(p, entry->device, entry->kind == WVI_ENTRY_UPDATE ? entry->in[0] : index);
   p->groups.at[group].founder = index;
   if (entry->kind == WVI_ENTRY_COPY) {
     note_reader(p, &p->entries.at[entry->in[0]], group);
@@ -206,7 +189,7 @@ bool wvi_plan_partition(wvi_planner *p) {
     if (entry->requests == WVI_NONE && !entry->must_store) continue;
     int requests = 0;
     for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) requests++;
-    const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_TERMS;
+    const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_UNROLLED_TERMS;
     if (!WVI_RESERVE(p->instances, tries * (1 + WVI_MAX_ENTRY_INPUTS)) ||
         !WVI_RESERVE(p->maps, tries * WVI_MAPS_PER_INSTANCE) || !WVI_RESERVE(p->groups, 1) ||
         !WVI_RESERVE(p->slots, 2 + WVI_MAX_ROUTINE_INPUTS))

@@ -3,6 +3,7 @@
 
 #include "core/lock.h"
 #include "core/plan/cache.h"
+#include "core/plan/refit.h"
 
 /* Guarded by the planning lock. */
 static wvi_planner planner;
@@ -20,11 +21,13 @@ int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry) {
 }
 
 static void clear(wvi_planner *p) {
-  WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->key), WVI_CLEAR(p->entries), WVI_CLEAR(p->slots);
+  WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->entries),
+      WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->instances), WVI_CLEAR(p->results),
-      WVI_CLEAR(p->constants);
-  p->blocked = p->doubtful = false;
+      WVI_CLEAR(p->guards);
+  p->blocked = p->doubtful = p->keeps_guards = false;
   p->plan = NULL;
+  p->arena = NULL;
 }
 
 /* A fold's node is a constant if it has no elements to fold, or one. */
@@ -35,6 +38,15 @@ static wvi_scalar value_of(const wv_array *node) {
   return wvi_scalar_cast((wvi_scalar){.i64 = one}, WV_INT64, (wv_dtype)node->dtype);
 }
 
+static void bind_constant(const wvi_constant_use *use, const wv_array *node) {
+  if (wvi_combines(node)) {
+    *use->value = wvi_node_folding(node)->constants[use->which];
+    return;
+  }
+  *use->value = wvi_scalar_cast(value_of(node), wvi_constant_dtype(node), use->dtype);
+  if (wvi_is_half(use->dtype)) *use->value = wvi_scalar_cast(*use->value, use->dtype, WV_FLOAT32);
+}
+
 /* Fills in what belongs to this evaluation. */
 static void bind(wvi_plan *plan, const wvi_listed *nodes) {
   for (int32_t i = 0; i < plan->slot_count; i++)
@@ -42,31 +54,58 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
         plan->slots[i].source == WVI_NONE ? NULL : nodes[plan->slots[i].source].node->buffer;
   for (int32_t i = 0; i < plan->result_count; i++)
     plan->results[i].node = nodes[plan->results[i].source].node;
-  for (int32_t i = 0; i < plan->task_count; i++)
-    if (plan->tasks[i].kind == WVI_TASK_ROUTINE)
-      plan->tasks[i].detail = nodes[plan->tasks[i].source].node->detail;
-  for (int32_t i = 0; i < plan->constant_count; i++) {
-    const wvi_constant_use *use = &plan->constants[i];
-    const wv_array *node = nodes[use->source].node;
-    if (wvi_combines(node)) {
-      *use->value = wvi_node_folding(node)->constants[use->which];
-      continue;
-    }
-    *use->value = wvi_scalar_cast(value_of(node), wvi_constant_dtype(node), use->dtype);
-    if (wvi_is_half(use->dtype)) *use->value = wvi_scalar_cast(*use->value, use->dtype, WV_FLOAT32);
+  for (wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++) {
+    if (task->kind == WVI_TASK_ROUTINE) task->detail = nodes[task->source].node->detail;
+    for (int i = 0; i < task->constant_count; i++)
+      bind_constant(&task->constants[i], nodes[task->constants[i].source].node);
   }
 }
 
-static wvi_plan *make(wvi_planner *p) {
-  p->plan = calloc(1, sizeof *p->plan);
-  if (!p->plan) return NULL;
-  if (wvi_plan_entries(p) && wvi_plan_partition(p) && wvi_plan_lower(p) && wvi_plan_lifetimes(p)) {
-    p->plan->is_new = true;
-    wvi_plan_cache_add(p);
-    return p->plan;
+/* From the entries on. The plan takes over `arena`, which has their strides. NULL if the host is out of
+ * memory. */
+static wvi_plan *make_from_entries(wvi_planner *p, wvi_arena *arena, bool with_blueprint) {
+  wvi_plan *plan = p->plan = calloc(1, sizeof *plan);
+  if (!plan) return NULL;
+  plan->arena = *arena;
+  *arena = (wvi_arena){0};
+  p->arena = &plan->arena;
+  if (with_blueprint) wvi_blueprint_begin(p);
+  const bool parted = wvi_plan_partition(p);
+  if (parted) wvi_blueprint_end(p);
+  if (parted && wvi_plan_lower(p) && wvi_plan_lifetimes(p)) {
+    plan->is_new = true;
+    return plan;
   }
-  wvi_plan_release(p->plan);
+  wvi_plan_release(plan);
   return NULL;
+}
+
+static wvi_plan *make(wvi_planner *p) {
+  wvi_arena arena = {0};
+  p->arena = &arena;
+  wvi_plan *plan = wvi_plan_entries(p) ? make_from_entries(p, &arena, false) : NULL;
+  wvi_arena_free(&arena);
+  return plan;
+}
+
+/* Most forms come in one size, so only a form's second plan is given a blueprint. */
+static wvi_plan *refit_or_make(wvi_planner *p) {
+  wvi_plan *similar = wvi_plan_cache_find_form(p), *plan = NULL;
+  wvi_arena arena = {0};
+  p->arena = &arena;
+  wvi_refit_result result = wvi_plan_entries(p) ? WVI_DOES_NOT_FIT : WVI_SPOILT;
+  if (result != WVI_SPOILT && similar && similar->blueprint && !similar->in_use) {
+    result = wvi_plan_refit(p, similar, &arena);
+    if (result == WVI_SPOILT) wvi_plan_cache_evict(similar);
+  }
+  if (result == WVI_REFITTED) plan = similar;
+  if (result == WVI_DOES_NOT_FIT) plan = make_from_entries(p, &arena, similar != NULL);
+  wvi_arena_free(&arena);
+  if (!plan) return NULL;
+  if (plan->is_new && p->nodes.count)
+    wvi_count(p->nodes.at[p->nodes.count - 1].node->device, WV_STAT_PLANS_MADE, 1);
+  wvi_plan_cache_keep(p, plan);
+  return plan;
 }
 
 static wvi_planner *start(void) {
@@ -96,8 +135,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
   wvi_plan *plan = NULL;
   if (wvi_plan_order(p, arrays, count) && !p->blocked) {
     plan = wvi_plan_cache_find(p);
-    if (!plan && (plan = make(p)) && p->nodes.count)
-      wvi_count(p->nodes.at[p->nodes.count - 1].node->device, WV_STAT_PLANS_MADE, 1);
+    if (!plan) plan = refit_or_make(p);
   }
   if (plan) {
     plan->in_use = true;
@@ -117,6 +155,8 @@ void wvi_plan_release(wvi_plan *plan) {
   plan->in_use = plan->is_new = false;
   if (plan->has_doubts) wvi_plan_drop_doubts(plan);
   if (plan->cached) return;
+  wvi_blueprint_drop(plan);
+  wvi_arena_free(&plan->refitted_parts);
   wvi_arena_free(&plan->arena);
   free(plan);
 }

@@ -2,6 +2,8 @@
 #ifndef WEAVE_PLAN_PLAN_H
 #define WEAVE_PLAN_PLAN_H
 
+#include <sys/queue.h>
+
 #include "core/array.h"
 #include "core/doubt.h"
 #include "core/plan/arena.h"
@@ -28,6 +30,14 @@ typedef struct {
   bool written;
 } wvi_binding;
 
+/* Where a constant node's value goes, and as what. */
+typedef struct {
+  int32_t source;
+  wv_dtype dtype;
+  wvi_scalar *value;
+  int32_t which; /* of the constants of a combiner, if the node has one */
+} wvi_constant_use;
+
 typedef enum {
   WVI_TASK_KERNEL,  /* `launch`, with a binding for each operand */
   WVI_TASK_ROUTINE, /* with a binding for each tensor, of which the last is the output */
@@ -38,7 +48,8 @@ typedef struct {
   wvi_task_kind kind;
   wvi_device *device;
   wvi_binding *bindings;
-  int binding_count;
+  wvi_constant_use *constants;
+  int binding_count, constant_count;
   /* A written binding that starts with the value of one more, the last; or WVI_NONE. Unless it overwrites
    * that one, this takes a copy. */
   int updated;
@@ -75,27 +86,27 @@ typedef struct {
   wvi_doubt *doubt;
 } wvi_result;
 
-/* Where a constant node's value goes, and as what. */
-typedef struct {
-  int32_t source;
-  wv_dtype dtype;
-  wvi_scalar *value;
-  int32_t which; /* of the constants of a combiner, if the node has one */
-} wvi_constant_use;
+typedef struct wvi_blueprint wvi_blueprint;
 
 /* Only the nodes, the buffers, the details, the doubts and the constants' values belong to one evaluation.
- * The rest serves every graph of the same form. */
-typedef struct {
+ * The rest serves every graph of the same form and sizes. */
+typedef struct wvi_plan {
   wvi_task *tasks;
   wvi_slot *slots;
   wvi_result *results;
-  wvi_constant_use *constants;
-  int32_t task_count, slot_count, result_count, constant_count;
+  int32_t task_count, slot_count, result_count;
   bool is_new; /* no evaluation has used it before */
   bool in_use, cached, has_doubts;
-  const void *key;
-  size_t key_bytes;
-  wvi_arena arena;
+  wvi_arena arena, refitted_parts;
+  wvi_blueprint *blueprint; /* NULL unless it can be refitted to other sizes */
+
+  struct {
+    uint64_t *form, *numbers, form_hash, hash;
+    int32_t form_count; /* which decides that of the numbers */
+    size_t bytes;
+    LIST_ENTRY(wvi_plan) in_bucket;
+    TAILQ_ENTRY(wvi_plan) by_use;
+  } key; /* the cache's own */
 } wvi_plan;
 
 /* Plans the evaluation of sound arrays, for the caller's use alone. It changes no array and takes no

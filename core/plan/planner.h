@@ -3,6 +3,7 @@
  *   order.c      lists the nodes, inputs first; if cache.c knows the list, that is all
  *   entries.c    turns nodes into entries, merging equal ones and chains of views
  *   partition.c  goes back from the results and puts each entry into kernels (groups) or into memory
+ *                if refit.c has its guards for other sizes, they take its place
  *   lower.c      turns each group into a kernel description, or with routines.c into a job
  *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
  *
@@ -66,6 +67,11 @@ static inline bool wvi_only_moves(const wvi_entry *entry) {
   return entry->kind == WVI_ENTRY_VIEW || entry->kind == WVI_ENTRY_UPDATE;
 }
 
+/* Upper bounds on what a kernel needs, in which an instance not yet decided counts as a load. */
+typedef struct {
+  int operand_count, constant_words, step_count;
+} wvi_budget;
+
 /* A kernel in the making. Its space starts flat, and is split wherever a view or a broadcast needs it. */
 typedef struct {
   wvi_device *device;
@@ -78,9 +84,27 @@ typedef struct {
   uint32_t fold_axes; /* of its first fold */
   int32_t maps;       /* a list */
   int32_t instances;  /* a list, inputs first */
-  /* Upper bounds, in which an instance not yet decided counts as a load. */
-  int operand_count, constant_words, step_count;
+  wvi_budget budget;
 } wvi_group;
+
+/* Whether a kernel of this rank still holds the group with so much more. */
+static inline bool wvi_group_fits(const wvi_group *g, int rank, int operands, int constant_words, int steps) {
+  /* A space without outer dimensions gets one of size 1. */
+  const int dims = rank + (g->reduced == (1U << g->rank) - 1);
+  const int words = (g->budget.operand_count + operands) * (1 + dims) + 3 * dims + g->budget.constant_words +
+                    constant_words;
+  return rank <= WV_MAX_DIMS && words <= WVI_MAX_ARGUMENT_WORDS &&
+         g->budget.step_count + steps <= WVI_MAX_STEPS;
+}
+
+/* A question of guard.h, with its answer and what it left of its group. */
+typedef struct {
+  uint8_t question, detail, rank;
+  uint32_t reduced;
+  int32_t entry, place, group, answer;
+  int32_t first_map, last_map; /* the number of maps before and after */
+  wvi_budget budget;
+} wvi_guard;
 
 /* From a group's points to an entry's row-major positions. A group has no two alike. */
 typedef struct {
@@ -130,19 +154,23 @@ typedef struct {
 
 typedef struct {
   wvi_plan *plan;
+  wvi_arena *arena; /* for what the plan keeps */
+  bool keeps_guards;
   bool fuse;
   bool blocked;  /* a node is busy */
   bool doubtful; /* a node checks indices, or is stored with a doubt */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
-  WVI_LIST(uint64_t) key;
+  WVI_LIST(uint64_t) form;    /* the graph without its numbers; empty if it is too large to keep a plan for */
+  WVI_LIST(uint64_t) numbers; /* its sizes, strides and offsets */
+  uint64_t form_hash, hash;   /* of the form, and of both */
   WVI_LIST(wvi_entry) entries;
   WVI_LIST(wvi_planned_slot) slots;
   WVI_LIST(wvi_group) groups;
   WVI_LIST(wvi_map) maps;
   WVI_LIST(wvi_instance) instances;
   WVI_LIST(wvi_result) results;
-  WVI_LIST(wvi_constant_use) constants;
+  WVI_LIST(wvi_guard) guards;
 } wvi_planner;
 
 /* Each returns false if the host is out of memory. */
@@ -165,7 +193,10 @@ void wvi_plan_drop_doubts(wvi_plan *plan);
 int wvi_routine_entries(const wvi_planner *p, const wvi_entry *routine, wvi_entry **out_inputs);
 bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task);
 
-/* lower.c: the memory at a position of an entry that lies dense, and that of any entry which is in memory. */
+/* lower.c: writes the task of one group. */
+bool wvi_lower_group(wvi_planner *p, int32_t group);
+
+/* The memory at a position of an entry that lies dense, and that of any entry which is in memory. */
 wvi_binding wvi_bind(const wvi_entry *entry, int64_t position, bool written);
 wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry);
 

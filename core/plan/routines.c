@@ -29,7 +29,7 @@ static bool describe(wvi_arena *arena, const wv_array *node, const int64_t *stri
 }
 
 bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task) {
-  wvi_arena *arena = &p->plan->arena;
+  wvi_arena *arena = p->arena;
   wvi_entry *inputs[WVI_MAX_ROUTINE_INPUTS];
   const int updates = routine->node->flags & WVI_UPDATES_FIRST ? 1 : 0;
   const int count = wvi_routine_entries(p, routine, inputs) - updates;

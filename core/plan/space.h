@@ -1,20 +1,11 @@
-/* A group's space, and the maps from it. The caller reserves room for the group and the maps that it adds. */
-#ifndef WEAVE_PLAN_GROUP_H
-#define WEAVE_PLAN_GROUP_H
+/* A group's space, and the maps from it. The partition comes here through guard.h. */
+#ifndef WEAVE_PLAN_SPACE_H
+#define WEAVE_PLAN_SPACE_H
 
 #include "core/plan/planner.h"
 
-/* A group of `points` points in one dimension. */
-int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points);
-
-/* Whether a kernel of this rank still holds the group with so much more. */
-static inline bool wvi_group_fits(const wvi_group *g, int rank, int operands, int constant_words, int steps) {
-  /* A space without outer dimensions gets one of size 1. */
-  const int dims = rank + (g->reduced == (1U << g->rank) - 1);
-  const int words =
-      (g->operand_count + operands) * (1 + dims) + 3 * dims + g->constant_words + constant_words;
-  return rank <= WV_MAX_DIMS && words <= WVI_MAX_ARGUMENT_WORDS && g->step_count + steps <= WVI_MAX_STEPS;
-}
+/* Gives a group `points` points in one dimension, and no maps. */
+void wvi_space_start(wvi_group *g, int64_t points);
 
 /* The map that counts the points of some dimensions in row-major order. */
 int32_t wvi_map_counting(wvi_planner *p, int32_t group, uint32_t dims);

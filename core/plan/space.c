@@ -1,15 +1,11 @@
-#include "core/plan/group.h"
+#include "core/plan/space.h"
 
-int32_t wvi_group_add(wvi_planner *p, wvi_device *device, int64_t points) {
-  p->groups.at[p->groups.count] = (wvi_group){.device = device,
-                                              .founder = WVI_NONE,
-                                              .rank = points > 1,
-                                              .sizes = {points},
-                                              .points = points,
-                                              .row_length = 1,
-                                              .maps = WVI_NONE,
-                                              .instances = WVI_NONE};
-  return p->groups.count++;
+void wvi_space_start(wvi_group *g, int64_t points) {
+  g->rank = points > 1;
+  g->reduced = 0;
+  g->sizes[0] = g->points = points;
+  g->row_length = 1;
+  g->maps = WVI_NONE;
 }
 
 static int32_t intern(wvi_planner *p, int32_t group, const wvi_affine *to) {

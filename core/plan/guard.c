@@ -1,0 +1,115 @@
+#include "core/plan/guard.h"
+
+#include "core/plan/space.h"
+
+/* A broadcast entry is stored first if computing it at every repeat would add this much work in all. That is
+ * about the cost of a launch. */
+#define MAX_REPEATED_EFFORT (1 << 20)
+#define FREE_EFFORT 3
+
+/* A sum is unrolled only for this many rows, enough for a backend to work across them. */
+#define MIN_UNROLLED_ROWS 1024
+
+static const wv_array *input_of(const wvi_planner *p, const wvi_entry *entry, int i) {
+  return p->entries.at[entry->in[i]].node;
+}
+
+static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map, const wv_array *input) {
+  const wv_array *node = entry->node;
+  wvi_layout layout;
+  if (entry->kind == WVI_ENTRY_VIEW) {
+    wvi_layout_make(&layout, node->rank, wvi_shape(node), entry->strides, entry->first);
+    return wvi_map_through(p, map, &layout);
+  }
+  if (input->size == node->size) return map;
+  int64_t stride = input->size;
+  wvi_layout_start(&layout, 0);
+  for (int d = 0, axis = input->rank - node->rank; d < node->rank; d++, axis++) {
+    const int64_t size = axis < 0 ? 1 : wvi_shape(input)[axis];
+    stride /= size;
+    wvi_layout_add(&layout, wvi_shape(node)[d], size == 1 ? 0 : stride);
+  }
+  return wvi_map_through(p, map, &layout);
+}
+
+static int32_t map_to_region(wvi_planner *p, const wvi_entry *update, int32_t map) {
+  const wv_array *values = input_of(p, update, 0);
+  wvi_layout region;
+  wvi_layout_make(&region, values->rank, wvi_shape(values), update->strides, update->first);
+  return wvi_map_through(p, map, &region);
+}
+
+static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map,
+                        bool in_row) {
+  if (entry->node->size >= g->points) return false;
+  int64_t repeats = 1;
+  const uint32_t still = wvi_map_still_dims(p, map, &repeats);
+  if (repeats == 1) return false;
+  if (entry->fold != WVI_NONE) return !wvi_map_can_fold(p, map, &p->entries.at[entry->fold], in_row);
+  const int effort = entry->effort + (entry->loads > 1 ? entry->loads : 0);
+  return still != g->reduced && effort > FREE_EFFORT && g->points > MAX_REPEATED_EFFORT / effort;
+}
+
+static bool covers(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map) {
+  int64_t repeats = 1;
+  const uint32_t still = wvi_map_still_dims(p, map, &repeats);
+  const bool as_rows = g->reduced ? still == g->reduced : entry->kind == WVI_ENTRY_FOLD;
+  return g->points / repeats == entry->node->size && p->maps.at[map].to.first == 0 && (!still || as_rows);
+}
+
+static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const wvi_entry *sum) {
+  const int64_t terms = input_of(p, sum, 0)->size / sum->node->size;
+  return g->points / g->row_length >= MIN_UNROLLED_ROWS && terms <= WVI_MAX_UNROLLED_TERMS ? (int32_t)terms
+                                                                                           : 0;
+}
+
+static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
+  const wvi_entry *entry = &p->entries.at[asked->entry];
+  if (asked->question == WVI_SHOWS_ALL_OF_BASE) return entry->node->size >= input_of(p, entry, 0)->size;
+  wvi_group *g = &p->groups.at[asked->group];
+  const int32_t map = asked->place;
+  switch ((wvi_question)asked->question) {
+  case WVI_START_SPACE: wvi_space_start(g, entry->node->size); return 0;
+  case WVI_MAP_OF_POINTS: return wvi_map_counting(p, asked->group, ~0U);
+  case WVI_MAP_OF_ROWS: return wvi_map_counting(p, asked->group, ~g->reduced);
+  case WVI_HAS_ROW_FOR_EACH: return g->points / g->row_length == entry->node->size;
+  case WVI_TERMS_TO_UNROLL: return terms_to_unroll(p, g, entry);
+  case WVI_MAP_TO_INPUT: return map_to_input(p, entry, map, input_of(p, entry, asked->detail));
+  case WVI_MAP_TO_REGION: return map_to_region(p, entry, map);
+  case WVI_MAP_INTO_FOLD: return wvi_map_into_fold(p, map, entry);
+  case WVI_MAP_TO_TERM: return wvi_map_to_term(p, map, entry, asked->detail);
+  case WVI_CAN_FOLD: return wvi_map_can_fold(p, map, entry, asked->detail);
+  case WVI_IS_WASTEFUL: return is_wasteful(p, g, entry, map, asked->detail);
+  default: return covers(p, g, entry, map);
+  }
+}
+
+int32_t wvi_ask(wvi_planner *p, wvi_question question, int32_t entry, int32_t place, int detail) {
+  wvi_guard guard = {.question = (uint8_t)question,
+                     .detail = (uint8_t)detail,
+                     .entry = entry,
+                     .place = place,
+                     .first_map = p->maps.count};
+  guard.group = question >= WVI_MAP_TO_INPUT ? p->maps.at[place].group : place;
+  guard.answer = answer(p, &guard);
+  if (!p->keeps_guards) return guard.answer;
+  guard.last_map = p->maps.count;
+  if (guard.group != WVI_NONE) {
+    const wvi_group *g = &p->groups.at[guard.group];
+    guard.rank = (uint8_t)g->rank;
+    guard.reduced = g->reduced;
+    guard.budget = g->budget;
+  }
+  p->keeps_guards = WVI_RESERVE(p->guards, 1);
+  if (p->keeps_guards) p->guards.at[p->guards.count++] = guard;
+  return guard.answer;
+}
+
+bool wvi_guard_holds(wvi_planner *p, const wvi_guard *guard) {
+  if (guard->group == WVI_NONE) return answer(p, guard) == guard->answer;
+  wvi_group *g = &p->groups.at[guard->group];
+  g->budget = guard->budget;
+  p->maps.count = guard->first_map;
+  return answer(p, guard) == guard->answer && p->maps.count == guard->last_map && g->rank == guard->rank &&
+         g->reduced == guard->reduced;
+}

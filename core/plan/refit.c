@@ -1,0 +1,189 @@
+#include "core/plan/refit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/plan/guard.h"
+
+typedef struct {
+  wvi_entry given; /* as the partition got it; its pointers are stale */
+  int32_t source;  /* its node's place in the list */
+  int32_t slot;    /* this and the next two are what the partition decided */
+  bool must_store, aliased;
+  bool changed,
+      touched; /* whether its numbers differ from the blueprint's, and whether those that it reads do */
+} kept_entry;
+
+struct wvi_blueprint {
+  wvi_arena arena;
+  kept_entry *entries;
+  int64_t *numbers; /* of each entry in turn: `first`, the shape, and any strides */
+  wvi_group *groups;
+  wvi_map *maps;
+  wvi_instance *instances;
+  wvi_guard *guards;
+  bool *refitted; /* for each group: whether other numbers have ever reached it */
+  int32_t entry_count, slot_count, group_count, guard_count;
+};
+
+static int stride_count(const wvi_planner *p, const wvi_entry *entry) {
+  if (entry->kind == WVI_ENTRY_UPDATE) return p->entries.at[entry->in[0]].node->rank;
+  return entry->kind == WVI_ENTRY_VIEW ? entry->node->rank : 0;
+}
+
+void wvi_blueprint_drop(wvi_plan *plan) {
+  if (plan->blueprint) wvi_arena_free(&plan->blueprint->arena);
+  free(plan->blueprint);
+  plan->blueprint = NULL;
+}
+
+size_t wvi_blueprint_bytes(const wvi_plan *plan) {
+  return plan->blueprint ? plan->blueprint->arena.bytes : 0;
+}
+
+void wvi_blueprint_begin(wvi_planner *p) {
+  wvi_blueprint *b = p->plan->blueprint = calloc(1, sizeof *b);
+  if (!b) return;
+  size_t count = 0;
+  for (const wvi_entry *e = p->entries.at; e < p->entries.at + p->entries.count; e++)
+    count += 1 + e->node->rank + (size_t)stride_count(p, e);
+  b->entry_count = p->entries.count;
+  b->entries = wvi_arena_take(&b->arena, (size_t)b->entry_count * sizeof *b->entries);
+  int64_t *numbers = b->numbers = wvi_arena_take(&b->arena, count * sizeof *b->numbers);
+  p->keeps_guards = b->entries && numbers;
+  for (int32_t i = 0; p->keeps_guards && i < b->entry_count; i++) {
+    const wvi_entry *entry = &p->entries.at[i];
+    b->entries[i] = (kept_entry){.given = *entry, .source = entry->node->entry};
+    *numbers++ = entry->first;
+    for (int d = 0; d < entry->node->rank; d++) *numbers++ = wvi_shape(entry->node)[d];
+    for (int d = 0; d < stride_count(p, entry); d++) *numbers++ = entry->strides[d];
+  }
+}
+
+#define KEEP(b, list) wvi_arena_copy(&(b)->arena, (list).at, (size_t)(list).count * sizeof *(list).at)
+
+void wvi_blueprint_end(wvi_planner *p) {
+  wvi_blueprint *b = p->plan->blueprint;
+  if (!p->keeps_guards) {
+    wvi_blueprint_drop(p->plan);
+    return;
+  }
+  for (int32_t i = 0; i < b->entry_count; i++) {
+    const wvi_entry *entry = &p->entries.at[i];
+    b->entries[i].slot = entry->slot;
+    b->entries[i].must_store = entry->must_store;
+    b->entries[i].aliased = entry->aliased;
+  }
+  b->slot_count = p->slots.count;
+  b->group_count = p->groups.count;
+  b->guard_count = p->guards.count;
+  b->groups = KEEP(b, p->groups);
+  b->instances = KEEP(b, p->instances);
+  b->guards = KEEP(b, p->guards);
+  /* A guard that fails may make more maps than it did. */
+  b->maps = wvi_arena_take(&b->arena, (size_t)(p->maps.count + WVI_MAPS_PER_INSTANCE) * sizeof *b->maps);
+  b->refitted = wvi_arena_take(&b->arena, (size_t)b->group_count);
+  if (!b->groups || !b->instances || !b->guards || !b->maps || !b->refitted) {
+    wvi_blueprint_drop(p->plan);
+    return;
+  }
+  for (int32_t i = 0; i < p->maps.count; i++) b->maps[i] = p->maps.at[i];
+  memset(b->refitted, 0, (size_t)b->group_count);
+}
+
+/* In all that the partition reads, but for the numbers. */
+static bool is_alike(const wvi_entry *a, const kept_entry *kept) {
+  const wvi_entry *b = &kept->given;
+  return a->node->entry == kept->source && a->kind == b->kind && a->op == b->op && a->device == b->device &&
+         a->operand_dtype == b->operand_dtype && a->input_count == b->input_count &&
+         memcmp(a->in, b->in, sizeof a->in) == 0 && a->sources == b->sources && a->slot == b->slot &&
+         a->fold == b->fold && a->effort == b->effort && a->loads == b->loads && a->leaves == b->leaves &&
+         a->length == b->length && a->wanted == b->wanted && a->must_store == b->must_store &&
+         a->rounded == b->rounded;
+}
+
+/* Marks the entries whose numbers differ. False if more than that does. */
+static bool compare_entries(const wvi_planner *p, wvi_blueprint *b) {
+  if (p->entries.count != b->entry_count) return false;
+  const int64_t *numbers = b->numbers;
+  for (int32_t i = 0; i < b->entry_count; i++) {
+    const wvi_entry *entry = &p->entries.at[i];
+    kept_entry *kept = &b->entries[i];
+    if (!is_alike(entry, kept)) return false;
+    bool changed = *numbers++ != entry->first;
+    for (int d = 0; d < entry->node->rank; d++) changed |= *numbers++ != wvi_shape(entry->node)[d];
+    for (int d = 0; d < stride_count(p, entry); d++) changed |= *numbers++ != entry->strides[d];
+    /* A view that shares memory lies where its base does, and a bundle stands for its inputs. */
+    for (int n = 0; (kept->aliased || entry->kind == WVI_ENTRY_BUNDLE) && n < entry->input_count; n++)
+      changed |= b->entries[entry->in[n]].changed;
+    kept->touched = kept->changed = changed;
+    for (int n = 0; n < entry->input_count; n++) kept->touched |= b->entries[entry->in[n]].changed;
+    if (entry->fold != WVI_NONE) kept->touched |= b->entries[entry->fold].touched;
+  }
+  return true;
+}
+
+static void find_refitted_groups(wvi_blueprint *b) {
+  for (const wvi_guard *guard = b->guards; guard < b->guards + b->guard_count; guard++)
+    if (guard->group != WVI_NONE && b->entries[guard->entry].touched) b->refitted[guard->group] = true;
+  for (int32_t group = 0; group < b->group_count; group++) {
+    const wvi_group *g = &b->groups[group];
+    bool reached = b->refitted[group] || (g->founder != WVI_NONE && b->entries[g->founder].touched);
+    for (int32_t i = g->instances; i != WVI_NONE && !reached; i = b->instances[i].next_in_group) {
+      const kept_entry *kept = &b->entries[b->instances[i].entry];
+      reached = b->instances[i].computed ? kept->touched : kept->changed;
+    }
+    b->refitted[group] = reached;
+  }
+}
+
+static bool guards_hold(wvi_planner *kept, const wvi_blueprint *b) {
+  for (const wvi_guard *guard = b->guards; guard < b->guards + b->guard_count; guard++) {
+    const bool reached =
+        guard->group == WVI_NONE ? b->entries[guard->entry].touched : b->refitted[guard->group];
+    if (reached && !wvi_guard_holds(kept, guard)) return false;
+  }
+  return true;
+}
+
+static void repeat_decisions(wvi_planner *p, const wvi_blueprint *b) {
+  for (int32_t i = 0; i < b->entry_count; i++) {
+    wvi_entry *entry = &p->entries.at[i];
+    entry->must_store = b->entries[i].must_store;
+    entry->aliased = b->entries[i].aliased;
+    if (entry->slot == b->entries[i].slot) continue;
+    p->slots.count = b->entries[i].slot;
+    (void)wvi_entry_slot(p, entry);
+  }
+  p->slots.count = b->slot_count;
+}
+
+/* The planner with the blueprint's groups in place of its own. */
+static wvi_planner with_groups_of(const wvi_planner *p, const wvi_blueprint *b) {
+  wvi_planner kept = *p;
+  kept.groups.at = b->groups;
+  kept.groups.count = b->group_count;
+  kept.maps.at = b->maps;
+  kept.instances.at = b->instances;
+  return kept;
+}
+
+wvi_refit_result wvi_plan_refit(wvi_planner *p, wvi_plan *plan, wvi_arena *arena) {
+  wvi_blueprint *b = plan->blueprint;
+  bool fits = compare_entries(p, b) && WVI_RESERVE(p->slots, b->slot_count);
+  p->plan = plan;
+  wvi_planner kept = with_groups_of(p, b);
+  if (fits) find_refitted_groups(b);
+  if (!fits || !guards_hold(&kept, b)) {
+    wvi_blueprint_drop(plan);
+    return WVI_DOES_NOT_FIT;
+  }
+  repeat_decisions(p, b);
+  for (int32_t group = 0; group < b->group_count && fits; group++)
+    if (b->refitted[group]) fits = wvi_lower_group(&kept, group);
+  if (!fits || !wvi_plan_lifetimes(p)) return WVI_SPOILT;
+  wvi_arena_free(&plan->refitted_parts);
+  plan->refitted_parts = *arena;
+  *arena = (wvi_arena){0};
+  return WVI_REFITTED;
+}
