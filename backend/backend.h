@@ -54,6 +54,10 @@ typedef struct {
    * axis, and along others. Longer ones run faster as several kernels. Up to WVI_MAX_FUSED_ROW; 0 means that.
    */
   int64_t max_fused_row, max_fused_column;
+
+  /* Whether a matrix times a vector is as fast as a fold of products, which fuses with the ops around it, as
+   * it is as a routine. */
+  bool folds_vector_products;
 } wvi_backend;
 
 #define WVI_STAT_COUNT (WV_STAT_PLANS_MADE + 1)

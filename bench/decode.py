@@ -106,7 +106,7 @@ def torch_microseconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build/release/bench/weave-bench-decode")
-    program = parser.parse_args().program
+    program = parser.parse_args().program.resolve()
     output = subprocess.run([program, "gpu", "1b"], check=True, stdout=subprocess.PIPE, text=True).stdout
     weave, peer = float(output.splitlines()[-1].split()[1]), torch_microseconds()
     print(f"us a token: Weave {weave:.0f}, PyTorch {peer:.0f}; Weave's speed is {peer / weave:.2f} of PyTorch's")

@@ -55,10 +55,6 @@ static wvi_doubt *retain(wvi_doubt *doubt) {
 }
 
 bool wvi_doubt_join(wvi_doubt *a, wvi_doubt *b, int age, wvi_doubt **out_doubt) {
-  if (!a || !b || a == b) {
-    *out_doubt = retain(a ? a : b);
-    return true;
-  }
   if (!wvi_doubt_create(NULL, NULL, out_doubt)) return false;
   (*out_doubt)->age = age;
   (*out_doubt)->parts[0] = retain(a);

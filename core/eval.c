@@ -137,7 +137,11 @@ static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
     if (task->kind == WVI_TASK_ROUTINE) task->tensors[i].data = memory_of(slots, binding);
     tight |= slot->buffer->tight;
   }
-  if (task->kind == WVI_TASK_KERNEL) task->launch.tight = tight;
+  if (task->kind == WVI_TASK_KERNEL) {
+    task->launch.tight = tight;
+    task->launch.compiled = task->has_run ? &task->compiled : NULL; /* most tasks that run twice run often */
+    task->has_run = true;
+  }
   return wvi_is_profiling() ? wvi_profile(run_task, slots, task) : run_task(slots, task);
 }
 
@@ -149,7 +153,9 @@ static wv_status execute(wvi_plan *plan) {
   }
   for (int32_t t = 0; t < plan->task_count; t++) {
     wvi_task *task = &plan->tasks[t];
+    const bool was_compiled = task->compiled;
     const wv_status status = bind_and_run(plan->slots, task);
+    plan->has_grown |= task->compiled && !was_compiled;
     for (int i = 0; i < task->binding_count; i++) {
       const wvi_binding *binding = &task->bindings[i];
       if (binding->slot == WVI_NONE) continue;

@@ -3,12 +3,19 @@
 #include "core/lineage.h"
 #include "core/list.h"
 
-/* A node in the past of those that are being cut. */
+/* A node in the past of those that are being cut. It has all that the passes ask, so that they touch few
+ * nodes. */
 typedef struct {
   wv_array *node;
-  uint32_t edges;       /* references to it from the others, and from the caller */
-  bool survives;        /* it is still there after the cuts */
-  uint64_t descendants; /* among the members of the lineage being made */
+  uint64_t descendants;           /* among the members of the lineage being made */
+  int32_t inputs[WVI_MAX_INPUTS]; /* their places */
+  /* References from neither the list nor the caller: handles, and readers that may be in the past of a later
+   * cut. */
+  uint32_t others;
+  uint8_t input_count;    /* of those listed */
+  uint8_t differentiated; /* a bit for each that a gradient goes to */
+  bool has_lineage, is_cut;
+  bool survives; /* it is still there after the cuts */
 } ancestor;
 
 /* A node's `offer`. */
@@ -95,20 +102,24 @@ static bool list_past(wv_array *node, walk_end end) {
       continue;
     }
     if (!WVI_RESERVE(past, 1)) return false;
-    node->entry = past.count++;
-    past.at[node->entry] = (ancestor){node, node->busy || node->offer, false, 0};
-    for (int i = 0; i < count; i++) past.at[node->inputs[i]->entry].edges++;
+    ancestor *a = &past.at[node->entry = past.count++];
+    *a = (ancestor){.node = node,
+                    .others = wvi_all_references(node->references) - (node->busy || node->offer),
+                    .input_count = (uint8_t)count,
+                    .has_lineage = node->lineage != NULL,
+                    .is_cut = node->offer == TO_CUT};
+    for (int i = 0; i < count; i++) {
+      past.at[a->inputs[i] = node->inputs[i]->entry].others--;
+      a->differentiated |= (uint8_t)(passes_gradient(node, i) << i);
+    }
     if (!path.count) return true;
     node = path.at[--path.count];
   }
 }
 
-/* A reader outside the list counts too, since that may be in the past of a later cut. */
-static bool may_have_handle(const ancestor *a) { return wvi_all_references(a->node->references) > a->edges; }
-
 static bool past_is_unreachable(wv_array *node) {
   bool unreachable = list_past(node, TO_FIRST_HANDLE);
-  for (int32_t i = 0; unreachable && i < past.count - 1; i++) unreachable = !may_have_handle(&past.at[i]);
+  for (int32_t i = 0; unreachable && i < past.count - 1; i++) unreachable = !past.at[i].others;
   past.count = 0;
   return unreachable;
 }
@@ -116,32 +127,32 @@ static bool past_is_unreachable(wv_array *node) {
 /* Goes back from a lineage's members, which lie from `first` to `last`, to the arrays that have one. */
 static void find_sources(wvi_lineage *lineage, int32_t first, int32_t last) {
   for (int32_t at = last; at >= first; at--) {
-    const wv_array *node = past.at[at].node;
-    uint64_t descendants = past.at[at].descendants;
-    past.at[at].descendants = 0;
-    if (node->lineage == lineage) {
-      wvi_lineage_add_source(lineage, node, descendants);
-      descendants |= UINT64_C(1) << node->member;
+    ancestor *a = &past.at[at];
+    uint64_t descendants = a->descendants;
+    a->descendants = 0;
+    if (a->has_lineage && a->node->lineage == lineage) {
+      wvi_lineage_add_source(lineage, a->node, descendants);
+      descendants |= UINT64_C(1) << a->node->member;
     }
-    for (int i = 0; descendants && i < node->input_count; i++) {
-      const wv_array *input = node->inputs[i];
-      if (!passes_gradient(node, i)) continue;
-      if (input->lineage && input->lineage != lineage) {
-        wvi_lineage_add_source(lineage, input, descendants);
+    for (int i = 0; descendants && i < a->input_count; i++) {
+      ancestor *input = &past.at[a->inputs[i]];
+      if (!(a->differentiated >> i & 1)) continue;
+      if (input->has_lineage && input->node->lineage != lineage) {
+        wvi_lineage_add_source(lineage, input->node, descendants);
         continue;
       }
-      past.at[input->entry].descendants |= descendants;
-      if (input->entry < first) first = input->entry;
+      input->descendants |= descendants;
+      if (a->inputs[i] < first) first = a->inputs[i];
     }
   }
 }
 
 static void find_survivors(void) {
   for (int32_t at = past.count - 1; at >= 0; at--) {
-    const wv_array *node = past.at[at].node;
-    past.at[at].survives |= may_have_handle(&past.at[at]);
-    if (!past.at[at].survives || node->offer == TO_CUT || node->lineage) continue;
-    for (int i = 0; i < node->input_count; i++) past.at[node->inputs[i]->entry].survives = true;
+    ancestor *a = &past.at[at];
+    a->survives |= a->others > 0;
+    for (int i = 0; a->survives && !a->is_cut && i < a->input_count; i++)
+      past.at[a->inputs[i]].survives = true;
   }
 }
 
@@ -153,13 +164,13 @@ static void record_lineages(void) {
     wvi_lineage *lineage = NULL;
     int32_t first = at, last = at;
     for (int members = 0; at < past.count && members < WVI_MAX_MEMBERS; at++) {
-      wv_array *node = past.at[at].node;
-      const bool named = may_have_handle(&past.at[at]);
-      if (node->lineage) {
-        if (!named) wvi_lineage_forget(node);
-      } else if (named || (past.at[at].survives && node->offer == TO_CUT)) {
+      ancestor *a = &past.at[at];
+      if (a->has_lineage) {
+        if (!a->others) wvi_lineage_forget(a->node);
+      } else if (a->others || (a->survives && a->is_cut)) {
         if (!members++) lineage = wvi_lineage_begin(), first = at;
-        wvi_lineage_add_member(lineage, node);
+        wvi_lineage_add_member(lineage, a->node);
+        a->has_lineage = true;
         last = at;
       }
     }

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Nodes of up to this many entries share one size. */
-#define POOLED_DIMS 8
+/* Nodes of up to this many entries share one size: views of three axes, and others of four. */
+#define POOLED_DIMS 9
 
 /* AddressSanitizer must see every node freed. */
 #if defined(__has_feature)
@@ -16,7 +16,7 @@
 #define MAX_KEPT 0
 #endif
 #ifndef MAX_KEPT
-#define MAX_KEPT 4096
+#define MAX_KEPT 16384 /* a step of a large model */
 #endif
 
 typedef struct {

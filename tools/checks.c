@@ -332,7 +332,7 @@ const check checks[] = {
     {"long sort", argsorts, WV_FLOAT32, EXACT, {2, {3, 100003}}, {0}},
     {"long sort", sorts, WV_INT32, EXACT, {2, {700, 4200}}, {0}},
 
-    {"thin product", product, WV_FLOAT32, QUICK | EXACT, {3, {1, 1000, 70}}, {0}},
+    {"thin product", product, WV_FLOAT32, QUICK | EXACT, {3, {2, 1000, 70}}, {0}},
     {"thin product", product, WV_BFLOAT16, QUICK | EXACT, {3, {3, 1000, 70}}, {1, {0}}},
     {"tiled product", product, WV_FLOAT32, QUICK | EXACT, {3, {330, 21, 270}}, {0}},
     {"tiled product", product, WV_INT32, EXACT, {3, {330, 70, 270}}, {1, {0}}},

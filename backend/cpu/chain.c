@@ -5,7 +5,6 @@
 
 #define NONE (-1)
 #define SHORT_LINE 2048 /* bytes */
-#define MOST_LINKS 4    /* for an instruction: a load, its own, a store and the end */
 
 wvi_link_kind wvi_link_of(const wvi_step *step) {
   if (step->type != WV_FLOAT32) return WVI_LINK_NONE;
@@ -168,7 +167,7 @@ static void write_chain(wvi_program *p, int start, int end, int prefetching_sect
 }
 
 wv_status wvi_form_chains(wvi_program *program) {
-  program->links = malloc(MOST_LINKS * (size_t)program->length * sizeof *program->links);
+  program->links = malloc(WVI_MOST_LINKS * (size_t)program->length * sizeof *program->links);
   if (!program->links) return WVI_NO_HOST_MEMORY();
   const int passes = program->launch->kernel->pass_count;
   int prefetching = passes == 0 ? 1 : passes == 1 ? 2 : program->tiling.reduced_tiles == 1 ? 4 : NONE;

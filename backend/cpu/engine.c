@@ -131,10 +131,43 @@ static wv_status run_program(const wvi_program *program, size_t threads) {
   return WV_OK;
 }
 
+typedef struct {
+  wvi_compiled base;
+  wvi_program program;
+  uint8_t traits[WVI_MAX_ARGUMENT_WORDS]; /* of the constants that it was made with */
+} kept_program;
+
+static void free_kept(wvi_compiled *compiled) {
+  wvi_program_destroy(&((kept_program *)compiled)->program);
+  free(compiled);
+}
+
+static bool still_serves(const kept_program *kept, const wvi_launch *launch) {
+  for (int i = 0; i < launch->kernel->constant_count; i++)
+    if (kept->traits[i] != wvi_constant_traits(&launch->constants[i])) return false;
+  return true;
+}
+
+/* Takes over a program, or else leaves it to the caller. One with packed operands has copies of their values.
+ */
+static bool keep(const wvi_program *program, const wvi_launch *launch) {
+  kept_program *kept = launch->compiled && !program->packed ? malloc(sizeof *kept) : NULL;
+  if (!kept) return false;
+  kept->base = (wvi_compiled){free_kept, sizeof *kept + wvi_program_bytes(program)};
+  kept->program = *program;
+  for (int i = 0; i < launch->kernel->constant_count; i++)
+    kept->traits[i] = wvi_constant_traits(&launch->constants[i]);
+  wvi_compiled_free(launch->compiled);
+  *launch->compiled = &kept->base;
+  return true;
+}
+
 wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads) {
+  const kept_program *kept = launch->compiled ? (const kept_program *)*launch->compiled : NULL;
+  if (kept && still_serves(kept, launch)) return run_program(&kept->program, threads);
   wvi_program program;
   wv_status status = wvi_program_create(launch, &program);
   if (status == WV_OK) status = run_program(&program, threads);
-  wvi_program_destroy(&program);
+  if (status != WV_OK || !keep(&program, launch)) wvi_program_destroy(&program);
   return status;
 }

@@ -1,6 +1,5 @@
 /* Turns a kernel's steps into instructions, each in the section that runs least often and over the smallest
  * shape that its value allows. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "backend/cpu/combine_chain.h"
@@ -220,7 +219,8 @@ static bool same_in_all_tiles(const wvi_program *p, const int64_t *strides) {
 static bool has_short_nan(const lowering *l, int index) {
   const wvi_step *step = &l->program->given->kernel->steps[index];
   if (step->type != WV_FLOAT32) return false;
-  if (step->op == WVI_OP_CONSTANT) return !isnan(l->program->launch->constants[step->slot].f32);
+  if (step->op == WVI_OP_CONSTANT)
+    return wvi_constant_traits(&l->program->launch->constants[step->slot]) != WVI_IS_NAN;
   if (step->op == WVI_OP_LOAD || step->op == WVI_OP_NARROW) return step->stored == WV_BFLOAT16;
   for (int a = 0; a < wvi_ops[step->op].arity; a++)
     if (!l->state[step->arg[a]].short_nan) return false;
@@ -265,9 +265,8 @@ static void place_steps(lowering *l) {
 
 static bool scales_by_power_of_two(const lowering *l, const wvi_step *step) {
   const wvi_step *factor = &l->steps[step->arg[1]];
-  int exponent = 0;
   return wvi_link_of(step) == WVI_LINK_MULTIPLY && factor->op == WVI_OP_CONSTANT &&
-         frexpf(l->program->launch->constants[factor->slot].f32, &exponent) == 0.5F;
+         wvi_constant_traits(&l->program->launch->constants[factor->slot]) == WVI_IS_POWER_OF_TWO;
 }
 
 static void pair_steps(lowering *l) {

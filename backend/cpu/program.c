@@ -53,7 +53,7 @@ static wv_status describe(wvi_program *p, const wvi_step *step) {
     ptrdiff_t last = 0;
     for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++)
       if (operand->strides[d] > 0) last += operand->strides[d] * (launch->sizes[d] - 1);
-    access->end = (const char *)operand->data + (last + 1) * access->scale;
+    access->end = (last + 1) * access->scale;
     /* A row's later passes find it in the cache. */
     int dim =
         (launch->kernel->pass_count > 1 ? launch->kernel->outer_rank : wvi_kernel_rank(launch->kernel)) - 1;
@@ -91,6 +91,16 @@ wv_status wvi_program_create(const wvi_launch *launch, wvi_program *out_program)
   WVI_TRY(wvi_form_chains(p));
   wvi_assign_slots(p);
   return WV_OK;
+}
+
+size_t wvi_program_bytes(const wvi_program *program) {
+  const wvi_tiling *t = &program->tiling;
+  size_t bytes = (size_t)program->capacity * sizeof *program->code +
+                 WVI_MOST_LINKS * (size_t)program->length * sizeof *program->links;
+  for (int i = 0; i < program->launch->kernel->operand_count; i++)
+    if (program->access[i].lanes.table || program->access[i].lines.table)
+      bytes += (t->lanes.length + t->lines.length) * sizeof(ptrdiff_t);
+  return bytes;
 }
 
 void wvi_program_destroy(wvi_program *program) {

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
   wvi_spacing lanes, lines; /* of the value's own layout */
-  const char *end;          /* of the operand's last element in memory */
+  ptrdiff_t end;            /* of the operand's last element in memory, from its first */
   ptrdiff_t scale;          /* the element size; 1 for an index */
   ptrdiff_t ahead; /* from a tile to the next that reads new memory; 0 if it is not worth prefetching */
   int shape;
@@ -71,6 +71,8 @@ typedef struct {
   const wvi_step *part;
 } wvi_instruction;
 
+#define WVI_MOST_LINKS 4 /* for an instruction: a load, its own, a store and the end */
+
 /* Section 0 runs once on each thread. Section 1 + 2s has the values by row of stage s, and runs once for each
  * outer tile. Section 2 + 2s is pass s, and runs for each of the reduced tiles as well. */
 #define WVI_MAX_SECTIONS (2 * WVI_MAX_STEPS + 2)
@@ -96,6 +98,17 @@ typedef struct {
 /* Destroy the program whether this succeeds or not. It borrows the launch. */
 WVI_CHECKED wv_status wvi_program_create(const wvi_launch *launch, wvi_program *out_program);
 void wvi_program_destroy(wvi_program *program);
+
+/* The host memory that it takes beside its own struct. */
+size_t wvi_program_bytes(const wvi_program *program);
+
+/* All that a program depends on of a float32 constant's value. */
+enum { WVI_IS_NAN = 1, WVI_IS_POWER_OF_TWO = 2 };
+static inline uint8_t wvi_constant_traits(const wvi_scalar *constant) {
+  const uint32_t bits = constant->u32;
+  if ((bits & 0x7fffffff) > 0x7f800000) return WVI_IS_NAN;
+  return bits > 0 && bits < 0x7f800000 && !(bits & 0x7fffff) ? WVI_IS_POWER_OF_TWO : 0;
+}
 
 /* The parts of wvi_program_create, in order. */
 WVI_CHECKED wv_status wvi_lower(wvi_program *program);

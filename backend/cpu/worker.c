@@ -94,7 +94,7 @@ static void load(wvi_worker *w, int i) {
     const ptrdiff_t reach =
         (pitch > 0 ? pitch * (ptrdiff_t)(w->height[in->shape] - 1) : 0) +
         (ptrdiff_t)(wvi_align_up(w->width[in->shape], w->program->tiling.granule) * in->size);
-    if (reach <= access->end - data) {
+    if (reach <= access->end - w->offsets[in->operand]) {
       w->views[i].data = data;
       w->views[i].pitch = pitch;
       return;

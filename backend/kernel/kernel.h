@@ -106,6 +106,17 @@ typedef struct {
   const int64_t *strides; /* in elements, one for each dimension; any sign, or zero */
 } wvi_operand;
 
+/* The start of what a backend has made of a launch, and would otherwise make again at every run. */
+typedef struct wvi_compiled {
+  void (*free)(struct wvi_compiled *self);
+  size_t bytes; /* that it takes on the host */
+} wvi_compiled;
+
+static inline void wvi_compiled_free(wvi_compiled **place) {
+  if (*place) (*place)->free(*place);
+  *place = NULL;
+}
+
 /* A kernel with its arguments. Dimensions are already merged where every operand allows it, and no size is
  * below 2 except that of a lone outer dimension, which may be 1. In a map, dimensions are in the order of
  * the first store's strides; with folds, each of the two sets is in the order of the largest load's. */
@@ -119,6 +130,10 @@ typedef struct {
   bool in_place;
   /* Nothing may be read beyond a load's lowest and highest elements, even in the same aligned 16 bytes. */
   bool tight;
+  /* NULL, or where the backend may keep its work for the next run of this very launch. Only `tight`, the
+   * constants' values and the operands' addresses change in between, and a store that lay on a load does so
+   * again. */
+  wvi_compiled **compiled;
 } wvi_launch;
 
 typedef enum { WVI_PROMOTED, WVI_FLOATING, WVI_NUMERIC, WVI_TRUTH } wvi_operand_rule;

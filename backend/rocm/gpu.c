@@ -168,7 +168,8 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .synchronize_all = synchronize_all,
                                     /* What a block can hold in registers. */
                                     .max_fused_row = 32768,
-                                    .max_fused_column = 256};
+                                    .max_fused_column = 256,
+                                    .folds_vector_products = true};
 
 /* A card's float32 lanes. An integrated card's count for half, since it has only the host's memory bus, and
  * those of a card that the compiler does not know count for nothing. */

@@ -31,12 +31,31 @@ static wv_array *empty_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype
                   dtype);
 }
 
+/* Whether a product of these rows and columns is made as a fold. */
+static bool is_folded(wvi_call call, int64_t rows, int64_t columns, wv_dtype dtype) {
+  return (rows == 1 || columns == 1) && wvi_dtypes[dtype].kind == WVI_FLOAT &&
+         wvi_scope_device(call.scope)->backend->folds_vector_products;
+}
+
+/* The products of the rows of two matrices, one of which has a single row, as a column. */
+static wv_array *folded_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
+  WVI_CHECK_INPUTS(call, a, b);
+  const wvi_reduction along_rows = {1U << 1, true, wvi_shape(a)[1]};
+  wv_array *terms = wvi_binary_as(call, WVI_OP_MULTIPLY, wvi_working(dtype), as_operand(call, a, dtype),
+                                  as_operand(call, b, dtype));
+  return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, wvi_working(dtype), terms, along_rows), dtype);
+}
+
 /* Both have two axes or more, and fit a result of this shape. */
 static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype, int rank,
                          const int64_t *shape) {
   WVI_CHECK_INPUTS(call, a, b);
 
   if (wvi_shape(a)[a->rank - 1] == 0) return empty_product(call, a, b, dtype);
+  if (rank == 2 && is_folded(call, shape[0], shape[1], dtype)) {
+    wv_array *columns = wvi_view(call, b, &(wvi_region){2, 0, {shape[1], wvi_shape(b)[0]}, {1, shape[1]}});
+    return wvi_in_shape(call, folded_product(call, a, columns, dtype), 2, shape);
+  }
   wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
                               with_batch(call, as_operand(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);
@@ -149,8 +168,12 @@ wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, 
   int rank = append_sizes(shape, 0, a->array, &a->batch);
   rank = append_sizes(shape, rank, a->array, &a->kept);
   rank = append_sizes(shape, rank, b->array, &b->kept);
-  wv_array *left = as_matrices(call, a, &a->kept, &a->summed),
-           *right = as_matrices(call, b, &b->summed, &b->kept);
+  wv_array *left = as_matrices(call, a, &a->kept, &a->summed);
+  if (!a->batch.count &&
+      is_folded(call, wvi_size_along(a->array, &a->kept), wvi_size_along(b->array, &b->kept), dtype))
+    return wvi_in_shape(call, folded_product(call, left, as_matrices(call, b, &b->kept, &b->summed), dtype),
+                        rank, shape);
+  wv_array *right = as_matrices(call, b, &b->summed, &b->kept);
   /* With one term there is no sum, and an elementwise product fuses. */
   wv_array *out = wvi_size_along(a->array, &a->summed) == 1
                       ? wvi_binary_as(call, WVI_OP_MULTIPLY, dtype, left, right)

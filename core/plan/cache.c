@@ -133,6 +133,16 @@ void wvi_plan_cache_evict(wvi_plan *plan) {
   if (!plan->in_use) wvi_plan_release(plan);
 }
 
+void wvi_plan_cache_recount(wvi_plan *plan) {
+  size_t bytes = sizeof *plan + plan->arena.bytes + plan->refitted_parts.bytes + wvi_blueprint_bytes(plan);
+  for (int32_t t = 0; t < plan->task_count; t++)
+    bytes += plan->tasks[t].compiled ? plan->tasks[t].compiled->bytes : 0;
+  cached_bytes += bytes - plan->key.bytes;
+  plan->key.bytes = bytes;
+  plan->has_grown = false;
+  while (cached_bytes > MAX_BYTES && TAILQ_FIRST(&by_use) != plan) wvi_plan_cache_evict(TAILQ_FIRST(&by_use));
+}
+
 void wvi_plan_cache_keep(const wvi_planner *p, wvi_plan *plan) {
   const size_t number_bytes = (size_t)p->numbers.count * sizeof(uint64_t);
   if (plan->cached) {
@@ -146,12 +156,10 @@ void wvi_plan_cache_keep(const wvi_planner *p, wvi_plan *plan) {
   plan->key.form_count = p->form.count;
   plan->key.form_hash = p->form_hash;
   plan->key.hash = p->hash;
-  plan->key.bytes = sizeof *plan + plan->arena.bytes + plan->refitted_parts.bytes + wvi_blueprint_bytes(plan);
-  while (cached_bytes + plan->key.bytes > MAX_BYTES && !TAILQ_EMPTY(&by_use))
-    wvi_plan_cache_evict(TAILQ_FIRST(&by_use));
+  plan->key.bytes = 0;
   LIST_INSERT_HEAD(&buckets[bucket_of(p->hash)], plan, key.in_bucket);
   TAILQ_INSERT_TAIL(&by_use, plan, key.by_use);
   latest_of_form[bucket_of(p->form_hash)] = plan;
-  cached_bytes += plan->key.bytes;
   plan->cached = true;
+  wvi_plan_cache_recount(plan);
 }

@@ -16,6 +16,9 @@ wvi_plan *wvi_plan_cache_find_form(const wvi_planner *p);
 /* Offers a plan that has just been made or refitted for them. */
 void wvi_plan_cache_keep(const wvi_planner *p, wvi_plan *plan);
 
+/* For a plan of the cache that takes more memory than it did. */
+void wvi_plan_cache_recount(wvi_plan *plan);
+
 /* Frees a plan of the cache, as soon as it is not in use. */
 void wvi_plan_cache_evict(wvi_plan *plan);
 

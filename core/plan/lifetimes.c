@@ -126,13 +126,17 @@ static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, in
 static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) {
   const int operands = wvi_operand_count(task);
   /* A task that a refitted plan has kept may have had other chances. */
-  for (int b = 0; b < operands; b++) task->bindings[b].overwrites = WVI_NONE;
+  int32_t before[WVI_MAX_OPERANDS];
+  for (int b = 0; b < operands; b++)
+    before[b] = task->bindings[b].overwrites, task->bindings[b].overwrites = WVI_NONE;
   if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = false;
   if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
   if (task->kind != WVI_TASK_KERNEL) return;
-  for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--)
+  for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--) {
     for (int source = 0; target != task->updated && source < target; source++)
       try_in_place(slots, task, task_index, target, source);
+    if (task->bindings[target].overwrites != before[target]) wvi_compiled_free(&task->compiled);
+  }
 }
 
 bool wvi_plan_lifetimes(wvi_planner *p) {

@@ -154,7 +154,11 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
 void wvi_plan_release(wvi_plan *plan) {
   plan->in_use = plan->is_new = false;
   if (plan->has_doubts) wvi_plan_drop_doubts(plan);
-  if (plan->cached) return;
+  if (plan->cached) {
+    if (plan->has_grown) wvi_plan_cache_recount(plan);
+    return;
+  }
+  for (int32_t t = 0; t < plan->task_count; t++) wvi_compiled_free(&plan->tasks[t].compiled);
   wvi_blueprint_drop(plan);
   wvi_arena_free(&plan->refitted_parts);
   wvi_arena_free(&plan->arena);

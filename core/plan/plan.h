@@ -62,6 +62,8 @@ typedef struct {
       wvi_tensor *tensors;
     };
   };
+  wvi_compiled *compiled; /* of a launch */
+  bool has_run;
   wvi_doubt *doubt; /* of a routine that checks indices, or of a callback's inputs */
 } wvi_task;
 
@@ -97,6 +99,7 @@ typedef struct wvi_plan {
   int32_t task_count, slot_count, result_count;
   bool is_new; /* no evaluation has used it before */
   bool in_use, cached, has_doubts;
+  bool has_grown; /* a task has been compiled in this evaluation */
   wvi_arena arena, refitted_parts;
   wvi_blueprint *blueprint; /* NULL unless it can be refitted to other sizes */
 

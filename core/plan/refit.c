@@ -5,10 +5,21 @@
 
 #include "core/plan/guard.h"
 
+/* All that the partition reads of an entry, but for its numbers and what the graph's form decides. It has no
+ * padding. */
 typedef struct {
-  wvi_entry given; /* as the partition got it; its pointers are stale */
-  int32_t source;  /* its node's place in the list */
-  int32_t slot;    /* this and the next two are what the partition decided */
+  int32_t source; /* its node's place in the list */
+  int32_t in[WVI_MAX_ENTRY_INPUTS], slot, fold;
+  uint32_t sources;
+  uint8_t kind, op, input_count, effort, loads, leaves, length, flags;
+  const wvi_device *device;
+} outline;
+_Static_assert(sizeof(outline) == (6 + WVI_MAX_ENTRY_INPUTS) * sizeof(int32_t) + sizeof(void *),
+               "no padding");
+
+typedef struct {
+  outline given;
+  int32_t slot; /* this and the next two are what the partition decided */
   bool must_store, aliased;
   bool changed,
       touched; /* whether its numbers differ from the blueprint's, and whether those that it reads do */
@@ -29,6 +40,25 @@ struct wvi_blueprint {
 static int stride_count(const wvi_planner *p, const wvi_entry *entry) {
   if (entry->kind == WVI_ENTRY_UPDATE) return p->entries.at[entry->in[0]].node->rank;
   return entry->kind == WVI_ENTRY_VIEW ? entry->node->rank : 0;
+}
+
+static outline outline_of(const wvi_entry *e) {
+  outline o = {e->node->entry,
+               {0},
+               e->slot,
+               e->fold,
+               e->sources,
+               e->kind,
+               e->op,
+               e->input_count,
+               e->effort,
+               e->loads,
+               e->leaves,
+               e->length,
+               (uint8_t)(e->wanted | e->must_store << 1 | e->rounded << 2 | e->operand_dtype << 3),
+               e->device};
+  memcpy(o.in, e->in, sizeof o.in);
+  return o;
 }
 
 void wvi_blueprint_drop(wvi_plan *plan) {
@@ -53,7 +83,7 @@ void wvi_blueprint_begin(wvi_planner *p) {
   p->keeps_guards = b->entries && numbers;
   for (int32_t i = 0; p->keeps_guards && i < b->entry_count; i++) {
     const wvi_entry *entry = &p->entries.at[i];
-    b->entries[i] = (kept_entry){.given = *entry, .source = entry->node->entry};
+    b->entries[i] = (kept_entry){.given = outline_of(entry)};
     *numbers++ = entry->first;
     for (int d = 0; d < entry->node->rank; d++) *numbers++ = wvi_shape(entry->node)[d];
     for (int d = 0; d < stride_count(p, entry); d++) *numbers++ = entry->strides[d];
@@ -91,17 +121,6 @@ void wvi_blueprint_end(wvi_planner *p) {
   memset(b->refitted, 0, (size_t)b->group_count);
 }
 
-/* In all that the partition reads, but for the numbers. */
-static bool is_alike(const wvi_entry *a, const kept_entry *kept) {
-  const wvi_entry *b = &kept->given;
-  return a->node->entry == kept->source && a->kind == b->kind && a->op == b->op && a->device == b->device &&
-         a->operand_dtype == b->operand_dtype && a->input_count == b->input_count &&
-         memcmp(a->in, b->in, sizeof a->in) == 0 && a->sources == b->sources && a->slot == b->slot &&
-         a->fold == b->fold && a->effort == b->effort && a->loads == b->loads && a->leaves == b->leaves &&
-         a->length == b->length && a->wanted == b->wanted && a->must_store == b->must_store &&
-         a->rounded == b->rounded;
-}
-
 /* Marks the entries whose numbers differ. False if more than that does. */
 static bool compare_entries(const wvi_planner *p, wvi_blueprint *b) {
   if (p->entries.count != b->entry_count) return false;
@@ -109,7 +128,8 @@ static bool compare_entries(const wvi_planner *p, wvi_blueprint *b) {
   for (int32_t i = 0; i < b->entry_count; i++) {
     const wvi_entry *entry = &p->entries.at[i];
     kept_entry *kept = &b->entries[i];
-    if (!is_alike(entry, kept)) return false;
+    const outline now = outline_of(entry);
+    if (memcmp(&now, &kept->given, sizeof now) != 0) return false;
     bool changed = *numbers++ != entry->first;
     for (int d = 0; d < entry->node->rank; d++) changed |= *numbers++ != wvi_shape(entry->node)[d];
     for (int d = 0; d < stride_count(p, entry); d++) changed |= *numbers++ != entry->strides[d];
@@ -180,7 +200,10 @@ wvi_refit_result wvi_plan_refit(wvi_planner *p, wvi_plan *plan, wvi_arena *arena
   }
   repeat_decisions(p, b);
   for (int32_t group = 0; group < b->group_count && fits; group++)
-    if (b->refitted[group]) fits = wvi_lower_group(&kept, group);
+    if (b->refitted[group]) {
+      wvi_compiled_free(&plan->tasks[b->group_count - 1 - group].compiled);
+      fits = wvi_lower_group(&kept, group);
+    }
   if (!fits || !wvi_plan_lifetimes(p)) return WVI_SPOILT;
   wvi_arena_free(&plan->refitted_parts);
   plan->refitted_parts = *arena;

@@ -12,29 +12,47 @@ static real normal_cdf(real x) { return erfcl(-x * ROOT_HALF) / 2; }
 /* An infinity stands for a number beyond every dtype, whose powers long double still holds. */
 static real finite_form(real x) { return isinf(x) ? copysignl(1e700L, x) : x; }
 
-#define SLOPES(X)                                                                                            \
-  X(square, 2 * x)                                                                                           \
-  X(sqrt, 0.5L / sqrtl(x))                                                                                   \
-  X(rsqrt, -0.5L / (x * sqrtl(x)))                                                                           \
-  X(reciprocal, -1 / (x * x)) X(exp, expl(x)) X(expm1, expl(x)) X(log, x > 0 ? 1 / x : NAN)                  \
-      X(log2, x > 0 ? 1 / (x * logl(2)) : NAN) X(log10, x > 0 ? 1 / (x * logl(10)) : NAN)                    \
-          X(log1p, x > -1 ? 1 / (1 + x) : NAN) X(sin, fabsl(x) < 1e400L ? cosl(x) : NAN) X(                  \
-              cos, fabsl(x) < 1e400L ? -sinl(x) : NAN) X(tan, fabsl(x) < 1e400L ? powl(cosl(x), -2) : NAN)   \
-              X(arcsin, 1 / sqrtl((1 - x) * (1 + x))) X(arccos, -1 / sqrtl((1 - x) * (1 + x)))               \
-                  X(arctan, 1 / (1 + x * x)) X(sinh, coshl(x)) X(cosh, sinhl(x)) X(tanh, powl(coshl(x), -2)) \
-                      X(arcsinh, 1 / hypotl(1, x)) X(arccosh, x > 1 ? 1 / sqrtl((x - 1) * (x + 1)) : NAN)    \
-                          X(arctanh, fabsl(x) < 1 ? 1 / ((1 - x) * (1 + x)) : NAN)                           \
-                              X(erf, TWO_OVER_ROOT_PI *expl(-x *x)) X(erfc, -TWO_OVER_ROOT_PI *expl(-x *x))  \
-                                  X(sigmoid, logistic_slope(x)) X(silu, logistic(x) + x * logistic_slope(x)) \
-                                      X(gelu, normal_cdf(x) +                                                \
-                                                  x * TWO_OVER_ROOT_PI * ROOT_HALF / 2 * expl(-x * x / 2))   \
-                                          X(gelu_tanh, logistic(tanh_argument(x)) +                          \
-                                                           x * logistic_slope(tanh_argument(x)) *            \
-                                                               TWO_OVER_ROOT_PI / ROOT_HALF *                \
-                                                               (1 + 3 * 0.044715L * x * x))
+static real if_positive(real x, real value) { return x > 0 ? value : NAN; }
+static real if_finite(real x, real value) { return fabsl(x) < 1e400L ? value : NAN; }
+static real bell(real x) { return TWO_OVER_ROOT_PI * expl(-x * x); }
+static real tanh_argument_slope(real x) { return TWO_OVER_ROOT_PI / ROOT_HALF * (1 + 3 * 0.044715L * x * x); }
 
-#define VALUES(X)                                                                                            \
-  X(silu, x *logistic(x)) X(gelu, x *normal_cdf(x)) X(gelu_tanh, x *logistic(tanh_argument(x)))
+/* clang-format off */
+#define SLOPES(X) \
+  X(square, 2 * x) \
+  X(sqrt, 0.5L / sqrtl(x)) \
+  X(rsqrt, -0.5L / (x * sqrtl(x))) \
+  X(reciprocal, -1 / (x * x)) \
+  X(exp, expl(x)) \
+  X(expm1, expl(x)) \
+  X(log, if_positive(x, 1 / x)) \
+  X(log2, if_positive(x, 1 / (x * logl(2)))) \
+  X(log10, if_positive(x, 1 / (x * logl(10)))) \
+  X(log1p, if_positive(1 + x, 1 / (1 + x))) \
+  X(sin, if_finite(x, cosl(x))) \
+  X(cos, if_finite(x, -sinl(x))) \
+  X(tan, if_finite(x, powl(cosl(x), -2))) \
+  X(arcsin, 1 / sqrtl((1 - x) * (1 + x))) \
+  X(arccos, -1 / sqrtl((1 - x) * (1 + x))) \
+  X(arctan, 1 / (1 + x * x)) \
+  X(sinh, coshl(x)) \
+  X(cosh, sinhl(x)) \
+  X(tanh, powl(coshl(x), -2)) \
+  X(arcsinh, 1 / hypotl(1, x)) \
+  X(arccosh, if_positive(x - 1, 1 / sqrtl((x - 1) * (x + 1)))) \
+  X(arctanh, if_positive(1 - fabsl(x), 1 / ((1 - x) * (1 + x)))) \
+  X(erf, bell(x)) \
+  X(erfc, -bell(x)) \
+  X(sigmoid, logistic_slope(x)) \
+  X(silu, logistic(x) + x * logistic_slope(x)) \
+  X(gelu, normal_cdf(x) + x * ROOT_HALF / 2 * bell(x * ROOT_HALF)) \
+  X(gelu_tanh, logistic(tanh_argument(x)) + x * logistic_slope(tanh_argument(x)) * tanh_argument_slope(x))
+
+#define VALUES(X) \
+  X(silu, x * logistic(x)) \
+  X(gelu, x * normal_cdf(x)) \
+  X(gelu_tanh, x * logistic(tanh_argument(x)))
+/* clang-format on */
 
 #define DEFINE_SLOPE(name, formula)                                                                          \
   static real slope_of_##name(real x) { return formula; }

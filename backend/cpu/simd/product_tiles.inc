@@ -93,9 +93,8 @@ static void FN(tiles_by_rows)(const wvi_block_product *p, size_t panels) {
     for (size_t panel = 0; panel < panels; panel++) {
       for (size_t r = i; r < end; r++) {
         FN(ask_for)(p->c, (ptrdiff_t)r * p->c_row + (ptrdiff_t)(panel * PANEL_WIDTH(T)), PANEL_WIDTH(T));
-        if (panel * share < p->k)
-          FN(ask_for)
-          (p->a.data, (ptrdiff_t)(r + WVI_TILE_ROWS) * p->a.row + (ptrdiff_t)(panel * share), share);
+        if (panel * share < p->k) FN(ask_for)
+        (p->a.data, (ptrdiff_t)(r + WVI_TILE_ROWS) * p->a.row + (ptrdiff_t)(panel * share), share);
       }
       FN(panel_tiles)(p, panel, i, end);
     }
