@@ -36,6 +36,7 @@ target_compile_options(weave_objects PRIVATE ${WEAVE_SOURCE_WARNINGS} -fno-math-
                                              -fno-semantic-interposition)
 target_link_libraries(weave_objects PRIVATE weave_dependencies)
 include(cmake/Require.cmake)
+add_subdirectory(base)
 add_subdirectory(backend)
 add_subdirectory(core)
 

@@ -1,8 +1,6 @@
-target_sources(weave_objects PRIVATE activity.c buffer.c registry.c routine.c version.c error.c fill.c kernel/dtype.c kernel/kernel.c)
-target_sources(weave_objects PRIVATE float_environment.c handback.c stopwatch.c tract.c)
+target_sources(weave_objects PRIVATE
+  backend.c buffer.c deferred_release.c fill.c registry.c routine.c version.c
+  kernel/combiner.c kernel/dtype.c kernel/evaluate.c kernel/kernel.c
+  routines/index_space.c routines/matmul.c routines/scan.c routines/scatter.c routines/sort.c)
 add_subdirectory(cpu)
 add_subdirectory(rocm)
-target_sources(weave_objects PRIVATE routines/index_space.c routines/scatter.c)
-target_sources(weave_objects PRIVATE routines/sort.c)
-target_sources(weave_objects PRIVATE routines/matmul.c)
-target_sources(weave_objects PRIVATE kernel/combiner.c kernel/evaluate.c routines/scan.c)

@@ -8,9 +8,9 @@
 #include <stdatomic.h>
 #include <weave/device.h>
 
-#include "backend/error.h"
 #include "backend/kernel/kernel.h"
 #include "backend/routine.h"
+#include "base/error.h"
 
 typedef struct wvi_device wvi_device;
 
@@ -87,6 +87,8 @@ WVI_CHECKED static inline wv_status wvi_device_check(const wvi_device *device) {
   const char *loss = device->loss;
   return loss ? WVI_FAIL(WV_ERR_DEVICE, "%s is lost: %s", device->name, loss) : WV_OK;
 }
+
+WVI_CHECKED wv_status wvi_device_wait(wvi_device *device);
 
 /* Marks a device as lost, with a copy of the reason. */
 void wvi_device_lose(wvi_device *device, const char *reason);

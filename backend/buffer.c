@@ -12,8 +12,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "backend/activity.h"
-#include "backend/handback.h"
+#include "backend/deferred_release.h"
+#include "base/activity.h"
 
 /* Capacities are multiples of 64 bytes with at most 8 significant bits, so a buffer above 8 KiB wastes less
  * than 1/128 of its size. */
@@ -258,7 +258,7 @@ wv_status wvi_allocate_uncounted(wvi_device *device, size_t bytes, void **out_me
 }
 
 /* `spare` is what the memory limit leaves for the cache afterwards. */
-static wv_status obtain(wvi_buffer *buffer, wvi_tract *tract, int64_t spare, void **out_memory) {
+static wv_status obtain(wvi_buffer *buffer, wvi_huge_arena *arena, int64_t spare, void **out_memory) {
   wvi_device *device = buffer->device;
   const size_t capacity = buffer->capacity;
   /* A host that overcommits never refuses, so the cache gives way before the memory is full. */
@@ -266,12 +266,12 @@ static wv_status obtain(wvi_buffer *buffer, wvi_tract *tract, int64_t spare, voi
   shrink_cache(device,
                smaller(spare, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity));
   keep_near_peak(device, capacity);
-  if (tract && device->host_memory) *out_memory = wvi_tract_take(tract, capacity);
+  if (arena && device->host_memory) *out_memory = wvi_huge_arena_take(arena, capacity);
   buffer->from_tract = *out_memory != NULL;
   return buffer->from_tract ? WV_OK : wvi_allocate_uncounted(device, capacity, out_memory);
 }
 
-static wv_status allocate(wvi_buffer *buffer, wvi_tract *tract, size_t bytes) {
+static wv_status allocate(wvi_buffer *buffer, wvi_huge_arena *arena, size_t bytes) {
   wvi_device *device = buffer->device;
   const size_t capacity = buffer->capacity;
   take_lock();
@@ -281,7 +281,7 @@ static wv_status allocate(wvi_buffer *buffer, wvi_tract *tract, size_t bytes) {
   if (spare < 0) return out_of_memory(device, bytes);
 
   void *memory = NULL;
-  const wv_status status = obtain(buffer, tract, spare, &memory);
+  const wv_status status = obtain(buffer, arena, spare, &memory);
   take_lock();
   device->allocator->promised -= (int64_t)capacity;
   if (status == WV_OK) count_active(device, (int64_t)capacity);
@@ -294,7 +294,8 @@ wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_b
   return wvi_buffer_create_in(device, NULL, bytes, out_buffer);
 }
 
-wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t bytes, wvi_buffer **out_buffer) {
+wv_status wvi_buffer_create_in(wvi_device *device, wvi_huge_arena *arena, size_t bytes,
+                               wvi_buffer **out_buffer) {
   *out_buffer = NULL;
   WVI_TRY(wvi_device_check(device));
   if (bytes > MOST_BYTES) return out_of_memory(device, bytes);
@@ -306,10 +307,10 @@ wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t byte
     if (!buffer) return WVI_NO_HOST_MEMORY();
     buffer->device = device;
     buffer->capacity = capacity;
-    wv_status status = bytes ? allocate(buffer, tract, bytes) : WV_OK;
+    wv_status status = bytes ? allocate(buffer, arena, bytes) : WV_OK;
     if (status == WV_ERR_MEMORY && capacity > least) {
       buffer->capacity = least;
-      status = allocate(buffer, tract, bytes);
+      status = allocate(buffer, arena, bytes);
     }
     if (status != WV_OK) {
       free(buffer);
@@ -322,7 +323,7 @@ wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t byte
   return WV_OK;
 }
 
-wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high, wvi_handback *lender,
+wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high, wvi_deferred_release *lender,
                             wvi_buffer **out_buffer) {
   void *stream = NULL; /* a GPU is otherwise set up by its first allocation */
   if (device->backend->stream) WVI_TRY(device->backend->stream(device, &stream));
@@ -341,7 +342,7 @@ wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high, w
 void wvi_buffer_release(wvi_buffer *buffer) {
   if (!buffer || atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) != 1) return;
   if (buffer->lender) {
-    wvi_hand_back(buffer->lender);
+    wvi_release_soon(buffer->lender);
     free(buffer);
     return;
   }

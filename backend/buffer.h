@@ -3,16 +3,17 @@
 #define WEAVE_BACKEND_BUFFER_H
 
 #include "backend/backend.h"
-#include "backend/tract.h"
+#include "base/huge_arena.h"
 
 typedef struct wvi_buffer {
   _Atomic int references;
   wvi_device *device;
-  char *memory;                /* NULL if there are no bytes */
-  size_t bytes;                /* as asked for */
-  size_t capacity;             /* as allocated */
-  struct wvi_handback *lender; /* of memory that is not ours, and so is never written or cached; else NULL */
-  bool tight;                  /* such memory starts or ends inside an aligned 16 bytes */
+  char *memory;    /* NULL if there are no bytes */
+  size_t bytes;    /* as asked for */
+  size_t capacity; /* as allocated */
+  /* For memory that is not ours, and so is never written or cached: what gives it back. Otherwise NULL. */
+  struct wvi_deferred_release *lender;
+  bool tight; /* such memory starts or ends inside an aligned 16 bytes */
   bool from_tract;
   /* While cached: its neighbours by age among all buffers, and among those of its capacity. */
   struct wvi_buffer *newer[2], *older[2];
@@ -33,14 +34,14 @@ void wvi_allocator_trim(wvi_device *device);
 /* Uninitialised memory with one reference. If there is none, the cache is emptied and it tries again. */
 WVI_CHECKED wv_status wvi_buffer_create(wvi_device *device, size_t bytes, wvi_buffer **out_buffer);
 
-/* The same, but new host memory may come from a tract. */
-WVI_CHECKED wv_status wvi_buffer_create_in(wvi_device *device, wvi_tract *tract, size_t bytes,
+/* The same, but new host memory may come from an arena. */
+WVI_CHECKED wv_status wvi_buffer_create_in(wvi_device *device, wvi_huge_arena *arena, size_t bytes,
                                            wvi_buffer **out_buffer);
 
 /* A buffer over a user's memory from `low` up to `high`. Its `memory` is `low` rounded down, to be aligned as
- * any other's. On success it has the handback, and gives it back with its last reference. */
+ * any other's. On success it has the lender, and gives it back with its last reference. */
 WVI_CHECKED wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high,
-                                        struct wvi_handback *lender, wvi_buffer **out_buffer);
+                                        struct wvi_deferred_release *lender, wvi_buffer **out_buffer);
 
 /* The same for a little memory that lives as long as its device, outside the counters and the limits. */
 WVI_CHECKED wv_status wvi_allocate_uncounted(wvi_device *device, size_t bytes, void **out_memory);

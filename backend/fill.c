@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "backend/activity.h"
-#include "backend/cpu/threads.h"
+#include "base/activity.h"
+#include "base/threads.h"
 
 /* A huge page. Two threads that touch one at the same time both have to clear it. */
 #define PIECE_BYTES ((size_t)2 << 20)

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/activity.h"
 #include "backend/buffer.h"
+#include "base/activity.h"
 
 #define MAX_ADDED 16
 
@@ -182,11 +182,6 @@ wv_status wvi_device_add(wvi_device *device) {
     if (atomic_compare_exchange_strong(&added[i], &vacant, device)) return WV_OK;
   }
   return WVI_FAIL(WV_ERR_DEVICE, "no room for device \"%s\": %d have been added", device->name, MAX_ADDED);
-}
-
-wv_status wvi_device_wait(wvi_device *device) {
-  WVI_TRY(wvi_device_check(device));
-  return device->backend->synchronize ? device->backend->synchronize(device) : WV_OK;
 }
 
 int wv_device_count(void) {

@@ -11,6 +11,4 @@ WVI_CHECKED wv_status wvi_device_find(const char *name, wvi_device **out_device)
 /* Makes one more device known by its name, though not listed. For tools and tests. */
 WVI_CHECKED wv_status wvi_device_add(wvi_device *device);
 
-WVI_CHECKED wv_status wvi_device_wait(wvi_device *device);
-
 #endif

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "backend/error.h"
+#include "base/error.h"
 
 typedef enum {
   WVI_GATHER,

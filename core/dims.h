@@ -2,7 +2,7 @@
 #ifndef WEAVE_CORE_DIMS_H
 #define WEAVE_CORE_DIMS_H
 
-#include "backend/error.h"
+#include "base/error.h"
 
 /* A list as Python writes a tuple, without the spaces: "(4,3)", "(5,)", "()". */
 typedef struct {

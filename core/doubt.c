@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/activity.h"
 #include "backend/buffer.h"
+#include "base/activity.h"
 
 /* A device waits once in this many checks, to clear its board. */
 #define BOARD_PLACES 1024

@@ -2,16 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/activity.h"
-#include "backend/float_environment.h"
 #include "backend/registry.h"
 #include "backend/routines/callback.h"
+#include "base/activity.h"
+#include "base/float_environment.h"
 #include "core/dims.h"
 #include "core/history.h"
 #include "core/inspect/profile.h"
 #include "core/lock.h"
-#include "core/ops/operator.h"
 #include "core/plan/plan.h"
+#include "core/tracing.h"
 
 /* A loop that never waits settles its doubts after this many evaluations, so that they do not pile up. */
 #define MAX_DOUBT_AGE 256

@@ -1,7 +1,7 @@
 #include "core/history.h"
 
+#include "base/list.h"
 #include "core/lineage.h"
-#include "core/list.h"
 
 /* A node in the past of those that are being cut. It has all that the passes ask, so that they touch few
  * nodes. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/list.h"
+#include "base/list.h"
 
 /* A new lineage replaces a source that has no handle by that source's own sources. Where those are many, it
  * does so only now and then, so that the work for each cut stays about this small. */

@@ -2,20 +2,20 @@
 
 #include <pthread.h>
 
-#include "backend/activity.h"
-#include "backend/handback.h"
+#include "base/activity.h"
+#include "base/deferred.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t evaluation_ended = PTHREAD_COND_INITIALIZER;
 
 void wvi_lock(void) {
-  wvi_handbacks_pause();
+  wvi_deferred_pause();
   pthread_mutex_lock(&mutex);
 }
 
 void wvi_unlock(void) {
   pthread_mutex_unlock(&mutex);
-  wvi_handbacks_resume();
+  wvi_deferred_resume();
 }
 
 void wvi_await_evaluation(void) { pthread_cond_wait(&evaluation_ended, &mutex); }

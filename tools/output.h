@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "backend/error.h"
+#include "base/error.h"
 
 void output_choose_json(void);
 

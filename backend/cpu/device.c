@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
-#include "backend/cpu/control_group.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/routines/matmul.h"
-#include "backend/cpu/threads.h"
 #include "backend/routines/callback.h"
 #include "backend/routines/gather.h"
 #include "backend/routines/scan.h"
 #include "backend/routines/scatter.h"
 #include "backend/routines/sort.h"
+#include "base/control_group.h"
+#include "base/threads.h"
 
 #define HUGE_PAGE ((size_t)2 << 20)
 

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "backend/cpu/threads.h"
 #include "backend/cpu/worker.h"
+#include "base/threads.h"
 
 /* In the units of a tile's cost, of which a core does roughly 10^4 in a microsecond. */
 #define COST_OF_A_THREAD ((size_t)1 << 18) /* the least work that is worth waking one for */

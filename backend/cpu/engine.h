@@ -3,7 +3,7 @@
 #define WEAVE_CPU_ENGINE_H
 
 #include "backend/cpu/loops.h"
-#include "backend/error.h"
+#include "base/error.h"
 
 /* Uses up to `threads` threads, whose number changes no result. */
 WVI_CHECKED wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads);

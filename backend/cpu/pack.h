@@ -3,7 +3,7 @@
 #define WEAVE_CPU_PACK_H
 
 #include "backend/cpu/tiling.h"
-#include "backend/error.h"
+#include "base/error.h"
 
 /* Gives a launch with the same meaning, in which those operands are dense along the lanes and of their
  * compute type. It is one allocation, for the caller to free; NULL if nothing is worth packing. */

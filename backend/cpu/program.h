@@ -3,7 +3,7 @@
 #define WEAVE_CPU_PROGRAM_H
 
 #include "backend/cpu/combine_rows.h"
-#include "backend/error.h"
+#include "base/error.h"
 
 /* What a value varies over within a tile. One that varies by line alone is laid out as a single line, with a
  * lane for each line of the tile. One that does not vary fills a vector. */

@@ -1,7 +1,7 @@
 #include "backend/kernel/dtype.h"
 
-#include "backend/float_environment.h"
 #include "backend/kernel/scalar.h"
+#include "base/float_environment.h"
 
 const wvi_dtype_info wvi_dtypes[WVI_DTYPE_COUNT] = {
     {"bool", "b8", 1, WVI_BOOL, WV_BOOL, WV_BOOL},

@@ -2,7 +2,7 @@
 #ifndef WEAVE_ROCM_FAMILIES_H
 #define WEAVE_ROCM_FAMILIES_H
 
-#include "backend/error.h"
+#include "base/error.h"
 
 typedef enum {
 #define FAMILY(NAME, ...) WVI_FAMILY_##NAME,

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/activity.h"
-#include "backend/float_environment.h"
 #include "backend/rocm/kernel_utils.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
@@ -15,6 +13,8 @@
 #include "backend/routines/scan.h"
 #include "backend/routines/scatter.h"
 #include "backend/routines/sort.h"
+#include "base/activity.h"
+#include "base/float_environment.h"
 
 /* A runtime copies pageable memory at the speed of one core's memcpy, well below that of the bus. So a large
  * copy is shared among lanes, each a thread with its own piece of page-locked memory. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/activity.h"
+#include "base/activity.h"
 
 static uint64_t mix(uint64_t hash, const void *data, size_t bytes) {
   for (size_t at = 0; at < bytes; at += 8) {

@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-#include "backend/cpu/cores.h"
-#include "backend/error.h"
+#include "base/cores.h"
+#include "base/error.h"
 
 enum { WVI_MAX_THREADS = 16 };
 

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/activity.h"
 #include "backend/buffer.h"
 #include "backend/registry.h"
 #include "backend/rocm/launcher.h"
-#include "backend/stopwatch.h"
+#include "base/activity.h"
+#include "base/stopwatch.h"
 
 wvi_launcher *wvi_launcher_of(wvi_gpu *gpu) {
   wvi_launcher *known = gpu->launcher;

@@ -12,7 +12,7 @@
 typedef struct {
   wvi_detail base;
   wv_host_op op;
-  struct wvi_handback *handback;
+  struct wvi_deferred_release *release;
   char name[];
 } wvi_callback_detail;
 

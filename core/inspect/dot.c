@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/float_environment.h"
+#include "base/float_environment.h"
 #include "core/dims.h"
 #include "core/lock.h"
 #include "core/plan/planner.h"

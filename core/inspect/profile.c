@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "backend/registry.h"
-#include "backend/stopwatch.h"
+#include "base/stopwatch.h"
 #include "core/dims.h"
 
 #define MAX_NAMED_OPS 6

@@ -28,16 +28,15 @@ static bool find_span(const wvi_tensor *t, span *out) {
          !__builtin_add_overflow((uintptr_t)t->data, (uintptr_t)above, &out->high);
 }
 
-/* A tensor that is aligned to its element's size, as a stored array. It takes the handback, leaving NULL. */
-static wv_array *wrap(wvi_call call, const wvi_tensor *t, wvi_handback **handback) {
+/* A tensor that is aligned to its element's size, as a stored array. It takes the lender, leaving NULL. */
+static wv_array *wrap(wvi_call call, const wvi_tensor *t, wvi_deferred_release **lender) {
   span bytes = {0, 0};
   if (t->data && !find_span(t, &bytes))
     return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s with strides %s does not fit in memory",
                       wvi_dims_format(t->rank, t->shape).text, wvi_dims_format(t->rank, t->strides).text);
   wvi_buffer *buffer = NULL;
-  WVI_REQUIRE(call,
-              wvi_buffer_borrow(wvi_scope_device(call.scope), bytes.low, bytes.high, *handback, &buffer));
-  *handback = NULL;
+  WVI_REQUIRE(call, wvi_buffer_borrow(wvi_scope_device(call.scope), bytes.low, bytes.high, *lender, &buffer));
+  *lender = NULL;
   const uintptr_t offset = ((uintptr_t)t->data - (uintptr_t)buffer->memory) / wvi_dtypes[t->dtype].size;
   wv_array *out = wvi_stored(call, buffer, t->dtype, t->rank, t->shape, t->strides);
   if (!wvi_is_error(out)) out->offset = (int64_t)offset;
@@ -45,7 +44,7 @@ static wv_array *wrap(wvi_call call, const wvi_tensor *t, wvi_handback **handbac
 }
 
 /* Kernels move a complex number in one access, so one that is aligned only as its parts is read as those. */
-static wv_array *wrap_parts(wvi_call call, const wvi_tensor *t, wvi_handback **handback) {
+static wv_array *wrap_parts(wvi_call call, const wvi_tensor *t, wvi_deferred_release **lender) {
   int64_t shape[WV_MAX_DIMS], strides[WV_MAX_DIMS];
   wvi_tensor parts = {.data = t->data, .dtype = wvi_dtypes[t->dtype].real, .rank = t->rank + 1};
   for (int d = 0; d < t->rank; d++) {
@@ -56,12 +55,12 @@ static wv_array *wrap_parts(wvi_call call, const wvi_tensor *t, wvi_handback **h
   strides[t->rank] = 1;
   parts.shape = shape;
   parts.strides = strides;
-  return wvi_reshape(call, wv_view(call.scope, wrap(call, &parts, handback), t->dtype), t->rank, t->shape);
+  return wvi_reshape(call, wv_view(call.scope, wrap(call, &parts, lender), t->dtype), t->rank, t->shape);
 }
 
-static wv_array *check_and_wrap(wvi_call call, wvi_tensor t, wvi_handback **handback) {
+static wv_array *check_and_wrap(wvi_call call, wvi_tensor t, wvi_deferred_release **lender) {
   WVI_CHECK_SCOPE(call);
-  WVI_REQUIRE(call, *handback ? WV_OK : WVI_NO_HOST_MEMORY());
+  WVI_REQUIRE(call, *lender ? WV_OK : WVI_NO_HOST_MEMORY());
   WVI_REQUIRE(call, wvi_dtype_check(t.dtype));
   WVI_REQUIRE(call, wvi_shape_check(t.rank, t.shape, t.dtype));
   if (wvi_shape_size(t.rank, t.shape) == 0)
@@ -79,19 +78,19 @@ static wv_array *check_and_wrap(wvi_call call, wvi_tensor t, wvi_handback **hand
 
   if (t.dtype == WV_BOOL) {
     t.dtype = WV_UINT8;
-    return wvi_cast(call, wrap(call, &t, handback), WV_BOOL);
+    return wvi_cast(call, wrap(call, &t, lender), WV_BOOL);
   }
   const unsigned size = wvi_dtypes[t.dtype].size;
-  if ((uintptr_t)t.data % size == 0) return wrap(call, &t, handback);
+  if ((uintptr_t)t.data % size == 0) return wrap(call, &t, lender);
   if (wvi_is_complex(t.dtype) && (uintptr_t)t.data % (size / 2) == 0 && t.rank < WV_MAX_DIMS)
-    return wrap_parts(call, &t, handback);
+    return wrap_parts(call, &t, lender);
   return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the data at %p is not aligned for %s", t.data,
                     wv_dtype_name(t.dtype));
 }
 
-wv_array *wvi_adopt(wvi_call call, const wvi_tensor *tensor, wvi_handback *handback) {
-  wv_array *out = check_and_wrap(call, *tensor, &handback);
-  wvi_hand_back(handback);
+wv_array *wvi_adopt(wvi_call call, const wvi_tensor *tensor, wvi_deferred_release *lender) {
+  wv_array *out = check_and_wrap(call, *tensor, &lender);
+  wvi_release_soon(lender);
   return out;
 }
 
@@ -100,7 +99,7 @@ wv_array *wv_adopt(wv_scope *s, const void *data, wv_dims shape, const int64_t *
   const wvi_tensor tensor = {
       .data = (void *)data, .dtype = dtype, .rank = shape.n, .shape = shape.at, .strides = strides};
   return wvi_adopt((wvi_call){s, "adopt"}, &tensor,
-                   wvi_handback_create(s ? wvi_scope_device(s) : NULL, release, context));
+                   wvi_deferred_release_create(s ? wvi_scope_device(s) : NULL, release, context));
 }
 
 wv_status wv_data(wv_array *a, const void **data, wv_dims *strides) {

@@ -2,12 +2,12 @@
 #ifndef WEAVE_INTEROP_ADOPT_H
 #define WEAVE_INTEROP_ADOPT_H
 
-#include "backend/handback.h"
+#include "backend/deferred_release.h"
 #include "core/ops/ops.h"
 
-/* wv_adopt, for a tensor that has yet to be checked. It takes over the handback, also on failure; NULL there
+/* wv_adopt, for a tensor that has yet to be checked. It takes over the lender, also on failure; NULL there
  * means that the host is out of memory. */
-wv_array *wvi_adopt(wvi_call call, const wvi_tensor *tensor, wvi_handback *handback);
+wv_array *wvi_adopt(wvi_call call, const wvi_tensor *tensor, wvi_deferred_release *lender);
 
 /* Element (0, ..., 0) of a stored array; NULL if it is empty. */
 static inline char *wvi_first_element(const wv_array *a) {

@@ -3,25 +3,25 @@
 
 #include <string.h>
 
-#include "backend/handback.h"
+#include "backend/deferred_release.h"
 #include "backend/registry.h"
 #include "core/ops/ops.h"
 
-static void finish(wvi_detail *detail) { wvi_hand_back(((wvi_callback_detail *)detail)->handback); }
+static void finish(wvi_detail *detail) { wvi_release_soon(((wvi_callback_detail *)detail)->release); }
 
 /* From here on the detail calls `release`. Without memory, that is done now. */
 static wvi_detail *create_detail(const wv_host_op *op, const char *name) {
-  wvi_handback *handback = wvi_handback_create(NULL, op->release, op->context);
+  wvi_deferred_release *release = wvi_deferred_release_create(NULL, op->release, op->context);
   const size_t length = strlen(name) + 1;
-  wvi_callback_detail *detail = handback ? wvi_detail_create(sizeof *detail + length, NULL) : NULL;
+  wvi_callback_detail *detail = release ? wvi_detail_create(sizeof *detail + length, NULL) : NULL;
   if (!detail) {
-    wvi_hand_back(handback);
+    wvi_release_soon(release);
     return NULL;
   }
   detail->base.name = memcpy(detail->name, name, length);
   detail->base.finish = finish;
   detail->op = *op;
-  detail->handback = handback;
+  detail->release = release;
   return &detail->base;
 }
 
@@ -46,7 +46,7 @@ wv_array *wv_callback(wv_scope *s, const wv_host_op *op, wv_array *const *inputs
   const wv_status status = out ? WV_OK : wvi_device_find("cpu", &cpu);
   if (status != WV_OK) out = wvi_call_failed(call, status);
   if (out) {
-    wvi_hand_back(wvi_handback_create(NULL, op->release, op->context));
+    wvi_release_soon(wvi_deferred_release_create(NULL, op->release, op->context));
     return out;
   }
 

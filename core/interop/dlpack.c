@@ -74,13 +74,13 @@ static wv_array *import(wv_scope *s, wv_status status, const DLTensor *from, voi
   wvi_device *device = NULL;
   if (!s) status = WVI_FAIL(WV_ERR_ARGUMENT, "the scope is NULL");
   if (status == WV_OK) status = read_tensor(from, &tensor, &device);
-  wvi_handback *handback = wvi_handback_create(device, owner ? release : NULL, owner);
+  wvi_deferred_release *lender = wvi_deferred_release_create(device, owner ? release : NULL, owner);
   if (status != WV_OK) {
-    wvi_hand_back(handback);
+    wvi_release_soon(lender);
     return wvi_call_failed(call, status);
   }
   wvi_device *own = wvi_scope_swap_device(s, device);
-  wv_array *out = wvi_adopt(call, &tensor, handback);
+  wv_array *out = wvi_adopt(call, &tensor, lender);
   (void)wvi_scope_swap_device(s, own);
   return out;
 }

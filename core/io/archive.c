@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "backend/activity.h"
+#include "base/activity.h"
 #include "core/io/sink.h"
 
 /* libzip holds that UTF-8 has no control characters. So where a name has both those and others beyond ASCII,

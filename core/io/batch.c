@@ -72,7 +72,7 @@ static wv_status make_array(wvi_buffer *buffer, const wvi_layout *layout, wv_arr
 static wv_status read_now(wvi_batch *batch, reading *r, size_t bytes) {
   r->advance_bytes = bytes / ADVANCE_SHARE;
   if (r->advance_bytes) WVI_TRY(wvi_source_take(r->source, r->advance_bytes, "the data", &r->advance));
-  WVI_TRY(wvi_buffer_create_in(batch->device, &batch->tract, bytes, &r->fill.buffer));
+  WVI_TRY(wvi_buffer_create_in(batch->device, &batch->arena, bytes, &r->fill.buffer));
   return wvi_fill_buffers(&r->fill, true);
 }
 
@@ -91,7 +91,7 @@ wv_status wvi_batch_add(wvi_batch *batch, wvi_source *source, const wvi_layout *
   if (!r) return WVI_NO_HOST_MEMORY();
   *r = (reading){{.produce = produce}, source, layout->dtype, layout->swapped, source->position, NULL, 0};
   wv_status status = source->random_access
-                         ? wvi_buffer_create_in(batch->device, &batch->tract, bytes, &r->fill.buffer)
+                         ? wvi_buffer_create_in(batch->device, &batch->arena, bytes, &r->fill.buffer)
                          : read_now(batch, r, bytes);
   source->position = r->start + bytes;
   if (status == WV_OK) status = make_array(r->fill.buffer, layout, out_array);
@@ -105,7 +105,7 @@ wv_status wvi_batch_add(wvi_batch *batch, wvi_source *source, const wvi_layout *
 }
 
 wv_status wvi_batch_finish(wvi_batch *batch, wv_status status) {
-  wvi_tract_close(&batch->tract);
+  wvi_huge_arena_close(&batch->arena);
   if (status == WV_OK) status = wvi_fill_buffers(batch->first, false);
   while (batch->first) {
     reading *r = (reading *)batch->first;

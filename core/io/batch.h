@@ -4,7 +4,7 @@
 #define WEAVE_IO_BATCH_H
 
 #include "backend/fill.h"
-#include "backend/tract.h"
+#include "base/huge_arena.h"
 #include "core/array.h"
 #include "core/io/source.h"
 
@@ -24,7 +24,7 @@ WVI_CHECKED wv_status wvi_layout_bytes(const wvi_layout *layout, size_t *out_byt
 /* It starts as all zeros but for the device. */
 typedef struct {
   wvi_device *device;
-  wvi_tract tract;
+  wvi_huge_arena arena;
   wvi_fill *first, *last;
 } wvi_batch;
 

@@ -2,7 +2,7 @@
 #ifndef WEAVE_IO_NAMES_H
 #define WEAVE_IO_NAMES_H
 
-#include "backend/error.h"
+#include "base/error.h"
 
 typedef struct {
   const char *name;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backend/activity.h"
+#include "base/activity.h"
 #include "core/io/archive.h"
 #include "core/io/npy.h"
 #include "core/io/save.h"

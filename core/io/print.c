@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/float_environment.h"
+#include "base/float_environment.h"
 #include "core/io/element.h"
 #include "core/read.h"
 

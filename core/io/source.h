@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "backend/error.h"
+#include "base/error.h"
 
 /* A system call's failure. */
 #define WVI_CANNOT(verb) WVI_FAIL((wv_status)WV_ERR_IO, "cannot " verb ": %s", strerror(errno))

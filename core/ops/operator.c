@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/ops/promote.h"
+#include "core/tracing.h"
 
 typedef void merger(wv_scope *s, wv_array **state, wv_array *const *other, void *context);
 
@@ -15,15 +16,6 @@ typedef struct {
   wv_dtype types[WV_MAX_PARTS];
   bool asks_for_value;
 } tracer;
-
-/* The innermost that this thread is running. */
-static _Thread_local tracer *current;
-
-wv_status wvi_check_not_tracing(void) {
-  if (!current) return WV_OK;
-  current->asks_for_value = true;
-  return WVI_FAIL(WV_ERR_ARGUMENT, "eval: an operator's callback has no values to compute with");
-}
 
 static bool is_part_count(int count) { return count >= 1 && count <= WV_MAX_PARTS; }
 
@@ -129,10 +121,9 @@ wv_array *wvi_trace(wvi_call call, const wv_operator *op, const wvi_arrays *targ
   WVI_CHECK_LIST(call, values.at, values.count);
 
   tracer t = {.call = {wvi_scope_open_on(wvi_scope_device(call.scope)), call.name}, .op = op};
-  tracer *outer = current;
-  current = &t;
+  bool *outer = wvi_set_tracing(&t.asks_for_value);
   const wv_status status = trace(&t, target, values, form, out);
-  current = outer;
+  (void)wvi_set_tracing(outer);
   wv_array *error = status == WV_OK ? NULL
                                     : WVI_REFUSE(call, status, "the %s of %s %s", t.callback,
                                                  op->name ? op->name : "the operator", wv_last_error());

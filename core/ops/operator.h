@@ -25,9 +25,6 @@ typedef struct {
 wv_array *wvi_trace(wvi_call call, const wv_operator *op, const wvi_arrays *target, wvi_arrays values,
                     wv_merge_form form, wvi_traced *out);
 
-/* For an evaluation. Within an operator's callback it fails, and so does the tracing. */
-WVI_CHECKED wv_status wvi_check_not_tracing(void);
-
 /* apply(identity, values) as ordinary nodes, which may be errors, with the shape that the values broadcast
  * to. The last cast is left out: each part has yet to be cast to its type in the combiner. */
 void wvi_lift(wvi_call call, const wvi_traced *traced, wv_array *const *values, wv_array **out_parts);

@@ -3,7 +3,7 @@
 #ifndef WEAVE_OPS_OPS_H
 #define WEAVE_OPS_OPS_H
 
-#include "backend/float_environment.h"
+#include "base/float_environment.h"
 #include "core/dims.h"
 #include "core/scope.h"
 

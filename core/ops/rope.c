@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "backend/float_environment.h"
+#include "base/float_environment.h"
 #include "core/ops/formula.h"
 
 /* The cosines and sines that a scope's last rope made. Every layer of a model asks for the same ones. */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "backend/float_environment.h"
 #include "backend/kernel/evaluate.h"
+#include "base/float_environment.h"
 #include "core/ops/formula.h"
 
 /* A longer chain of choices is rounded to its own dtype. */

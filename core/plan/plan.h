@@ -4,12 +4,10 @@
 
 #include <sys/queue.h>
 
+#include "base/list.h"
 #include "core/array.h"
 #include "core/doubt.h"
 #include "core/plan/arena.h"
-
-/* An index that refers to nothing. */
-#define WVI_NONE (-1)
 
 /* One value in memory. */
 typedef struct {

@@ -12,8 +12,8 @@
 #ifndef WEAVE_PLAN_PLANNER_H
 #define WEAVE_PLAN_PLANNER_H
 
+#include "base/list.h"
 #include "core/combining.h"
-#include "core/list.h"
 #include "core/plan/affine.h"
 #include "core/plan/plan.h"
 

@@ -1,5 +1,5 @@
 /* Ops that keep a value and change its gradient. To the planner each is a move, which takes no kernel. */
-#include "backend/handback.h"
+#include "backend/deferred_release.h"
 #include "core/ops/unrounded.h"
 #include "core/transforms/rules.h"
 
@@ -10,7 +10,7 @@ typedef struct {
   wvi_detail base;
   wv_vjp_rule *rule;
   void *context;
-  wvi_handback *handback;
+  wvi_deferred_release *release;
 } user_rule;
 
 wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
@@ -22,7 +22,7 @@ wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
   return out;
 }
 
-static void release_context(wvi_detail *detail) { wvi_hand_back(((user_rule *)detail)->handback); }
+static void release_context(wvi_detail *detail) { wvi_release_soon(((user_rule *)detail)->release); }
 
 static wv_array *ruled_node(wvi_call call, wv_array *output, wv_array *const *inputs, size_t count,
                             wv_vjp_rule *rule) {
@@ -42,16 +42,16 @@ wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, 
                         wv_vjp_rule *rule, void *context, void (*release)(void *context)) {
   const wvi_call call = {s, "custom_vjp"};
   wv_array *out = ruled_node(call, output, inputs, count, rule);
-  wvi_handback *handback = wvi_handback_create(NULL, release, context);
-  user_rule *user = wvi_is_error(out) || !handback ? NULL : wvi_detail_create(sizeof *user, call.name);
+  wvi_deferred_release *deferred = wvi_deferred_release_create(NULL, release, context);
+  user_rule *user = wvi_is_error(out) || !deferred ? NULL : wvi_detail_create(sizeof *user, call.name);
   if (!user) {
-    wvi_hand_back(handback);
+    wvi_release_soon(deferred);
     return wvi_is_error(out) ? out : wvi_call_failed(call, WVI_NO_HOST_MEMORY());
   }
   user->base.finish = release_context;
   user->rule = rule;
   user->context = context;
-  user->handback = handback;
+  user->release = deferred;
   out->detail = &user->base;
   out->has_detail = true;
   out->flags = WVI_DIVERTS_GRADIENT;

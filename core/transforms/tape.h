@@ -3,8 +3,8 @@
 #ifndef WEAVE_TRANSFORMS_TAPE_H
 #define WEAVE_TRANSFORMS_TAPE_H
 
-#include "core/list.h"
-#include "core/plan/plan.h"
+#include "base/list.h"
+#include "core/array.h"
 
 typedef struct {
   wv_array *node;     /* with a reference */

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backend/cpu/cores.h"
-#include "backend/cpu/threads.h"
+#include "base/cores.h"
+#include "base/threads.h"
 #include "launch.h"
 
 /* Sums whose bits depend on their order, with a second pass if the rows are short enough for one. */

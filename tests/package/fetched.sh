@@ -8,7 +8,7 @@ skip_without git
 unset "${!GIT_@}"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 mkdir "$work/weave"
-cp -r "$source_folder"/{CMakeLists.txt,LICENSE,backend,cmake,core,include} "$work/weave"
+cp -r "$source_folder"/{CMakeLists.txt,LICENSE,backend,base,cmake,core,include} "$work/weave"
 git -C "$work/weave" init -q -b main
 git -C "$work/weave" add .
 git -C "$work/weave" -c user.name=test -c user.email=test@localhost commit -q -m Sources

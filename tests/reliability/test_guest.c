@@ -11,8 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "backend/cpu/control_group.h"
-#include "backend/cpu/threads.h"
+#include "base/control_group.h"
+#include "base/threads.h"
 #include "isolated.h"
 
 enum { THREADS = 3, MIB = 1 << 20 };

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "backend/backend.h"
-#include "backend/float_environment.h"
+#include "base/float_environment.h"
 
 wv_status wvi_cpu_callback(wvi_device *device, const wvi_job *job) {
   (void)device;

@@ -3,7 +3,7 @@
 
 #include "backend/cpu/loops.h"
 #include "backend/cpu/routines/index_walk.h"
-#include "backend/cpu/threads.h"
+#include "base/threads.h"
 
 /* The work that is worth a thread, and what finding one place costs, both as bytes copied. */
 enum { WORKER_BYTES = 256 << 10, PLACE_BYTES = 16 };

@@ -5,7 +5,7 @@
 
 #include "backend/buffer.h"
 #include "backend/cpu/loops.h"
-#include "backend/cpu/threads.h"
+#include "base/threads.h"
 
 /* Casts go through a piece of this size. They work in whole vectors, of up to CAST_LANES elements. */
 enum { PIECE_LINES = 16, PIECE_BYTES = 512, CAST_LANES = 64 };

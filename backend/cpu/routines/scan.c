@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "backend/cpu/combine.h"
-#include "backend/cpu/threads.h"
+#include "base/threads.h"
 
 #define TILE_BYTES 32768
 #define PIECE_LANES 128 /* in a tile that has several pieces */

@@ -3,7 +3,7 @@
 
 #include "backend/buffer.h"
 #include "backend/cpu/routines/scatter_merge.h"
-#include "backend/cpu/threads.h"
+#include "base/threads.h"
 
 enum {
   WORKER_ELEMENTS = 1 << 16, /* the work that is worth a thread */

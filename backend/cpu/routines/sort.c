@@ -6,7 +6,7 @@
 #include "backend/buffer.h"
 #include "backend/cpu/loops.h"
 #include "backend/cpu/routines/sort_loops.h"
-#include "backend/cpu/threads.h"
+#include "base/threads.h"
 
 /* The fewest elements that are worth a thread: as whole rows, and as part of a pass. */
 #define MIN_ROW_SHARE 4096

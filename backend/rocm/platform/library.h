@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "backend/error.h"
+#include "base/error.h"
 
 typedef struct {
   void *handle;

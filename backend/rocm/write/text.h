@@ -2,7 +2,7 @@
 #ifndef WEAVE_ROCM_TEXT_H
 #define WEAVE_ROCM_TEXT_H
 
-#include "backend/error.h"
+#include "base/error.h"
 
 /* Starts zeroed. If the host runs out of memory, `failed` is set and the rest is dropped. */
 typedef struct {

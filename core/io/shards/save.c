@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backend/activity.h"
+#include "base/activity.h"
 #include "core/io/shards/ownership.h"
 #include "core/io/shards/references.h"
 

@@ -1,4 +1,4 @@
-#include "backend/cpu/control_group.h"
+#include "base/control_group.h"
 
 #include <limits.h>
 #include <pthread.h>

@@ -1,11 +1,11 @@
-#include "backend/activity.h"
+#include "base/activity.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "backend/float_environment.h"
-#include "backend/handback.h"
+#include "base/deferred.h"
+#include "base/float_environment.h"
 
 typedef struct activity {
   struct activity *older, *newer;
@@ -33,7 +33,7 @@ void wvi_activity_begin(void) {
   activity *a = &own;
   if (a->depth++) return;
   /* A user's release function may need a lock that a forking thread holds, such as an interpreter's. */
-  wvi_handbacks_pause();
+  wvi_deferred_pause();
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &a->cancel_state);
   wvi_use_default_floats(&a->callers_floats);
   pthread_mutex_lock(&lock);
@@ -54,7 +54,7 @@ void wvi_activity_end(void) {
   pthread_mutex_unlock(&lock);
   wvi_restore_floats(&a->callers_floats);
   pthread_setcancelstate(a->cancel_state, NULL);
-  wvi_handbacks_resume();
+  wvi_deferred_resume();
 }
 
 uint64_t wvi_activity_now(void) { return atomic_load_explicit(&ticks, memory_order_relaxed); }

@@ -3,8 +3,8 @@
  * it was. Activities, worker threads and wvi_scalar_cast see to that. Any other function that rounds,
  * converts or compares a floating-point number starts with WVI_DEFAULT_FLOATS, and so does one that enters a
  * GPU's runtime. */
-#ifndef WEAVE_BACKEND_FLOAT_ENVIRONMENT_H
-#define WEAVE_BACKEND_FLOAT_ENVIRONMENT_H
+#ifndef WEAVE_BASE_FLOAT_ENVIRONMENT_H
+#define WEAVE_BASE_FLOAT_ENVIRONMENT_H
 
 #include <fenv.h>
 #include <stdbool.h>

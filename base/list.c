@@ -1,4 +1,4 @@
-#include "core/list.h"
+#include "base/list.h"
 
 #include <stdlib.h>
 #include <string.h>

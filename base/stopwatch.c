@@ -1,4 +1,4 @@
-#include "backend/stopwatch.h"
+#include "base/stopwatch.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 /* Times one step of an evaluation for WEAVE_DEBUG=profile. A backend tells it what only the backend knows. */
-#ifndef WEAVE_BACKEND_STOPWATCH_H
-#define WEAVE_BACKEND_STOPWATCH_H
+#ifndef WEAVE_BASE_STOPWATCH_H
+#define WEAVE_BASE_STOPWATCH_H
 
 typedef struct wvi_stopwatch {
   struct wvi_stopwatch *outer; /* a callback may evaluate too */

@@ -2,7 +2,7 @@
  * and does every share that its worker has not begun. So it never waits for a thread that is asleep or has no
  * core, and where cores are free each share goes to the same thread every time, with its data in that cache.
  */
-#include "backend/cpu/threads.h"
+#include "base/threads.h"
 
 #include <link.h>
 #include <pthread.h>
@@ -15,9 +15,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "backend/activity.h"
-#include "backend/cpu/cores.h"
-#include "backend/float_environment.h"
+#include "base/activity.h"
+#include "base/cores.h"
+#include "base/float_environment.h"
 
 #define MAX_THREADS 1024
 

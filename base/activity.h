@@ -2,8 +2,8 @@
  * those of other threads, so a lock that is taken only inside them needs no fork handler. A thread is not
  * cancelled inside one. It computes in the default floating-point environment. Helper threads are covered by
  * the activity that waits for them, and begin none. */
-#ifndef WEAVE_BACKEND_ACTIVITY_H
-#define WEAVE_BACKEND_ACTIVITY_H
+#ifndef WEAVE_BASE_ACTIVITY_H
+#define WEAVE_BASE_ACTIVITY_H
 
 #include <stdint.h>
 

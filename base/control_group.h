@@ -1,7 +1,7 @@
 /* A container's share of the machine. A process is killed if it goes beyond its memory, and stopped for the
  * rest of a period once it has used its CPU time. */
-#ifndef WEAVE_CPU_CONTROL_GROUP_H
-#define WEAVE_CPU_CONTROL_GROUP_H
+#ifndef WEAVE_BASE_CONTROL_GROUP_H
+#define WEAVE_BASE_CONTROL_GROUP_H
 
 #include <stddef.h>
 

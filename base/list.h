@@ -1,10 +1,13 @@
 /* Lists that grow. A zeroed one is empty, and free(list.at) ends it. */
-#ifndef WEAVE_CORE_LIST_H
-#define WEAVE_CORE_LIST_H
+#ifndef WEAVE_BASE_LIST_H
+#define WEAVE_BASE_LIST_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* An index that refers to nothing. */
+#define WVI_NONE (-1)
 
 #define WVI_LIST(type)                                                                                       \
   struct {                                                                                                   \

@@ -1,6 +1,6 @@
 /* The registers are read directly, and written only if they differ. fegetenv and fesetenv are many times
  * slower, and need not know of flushing to zero. */
-#include "backend/float_environment.h"
+#include "base/float_environment.h"
 
 #if defined(__x86_64__)
 

@@ -1,12 +1,12 @@
-#include "backend/cpu/cores.h"
+#include "base/cores.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "backend/activity.h"
-#include "backend/cpu/control_group.h"
+#include "base/activity.h"
+#include "base/control_group.h"
 
 /* Linux refuses a mask with fewer bits than it has cores, of which there can be this many. */
 #define MOST_CORES 8192

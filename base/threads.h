@@ -1,6 +1,6 @@
 /* The process's worker threads. */
-#ifndef WEAVE_CPU_THREADS_H
-#define WEAVE_CPU_THREADS_H
+#ifndef WEAVE_BASE_THREADS_H
+#define WEAVE_BASE_THREADS_H
 
 #include <stddef.h>
 

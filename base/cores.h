@@ -1,6 +1,6 @@
 /* How many threads the process can keep running. */
-#ifndef WEAVE_CPU_CORES_H
-#define WEAVE_CPU_CORES_H
+#ifndef WEAVE_BASE_CORES_H
+#define WEAVE_BASE_CORES_H
 
 #include <stddef.h>
 

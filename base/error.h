@@ -1,6 +1,6 @@
 /* Failures below the ops: a status, with its message kept for the thread. */
-#ifndef WEAVE_BACKEND_ERROR_H
-#define WEAVE_BACKEND_ERROR_H
+#ifndef WEAVE_BASE_ERROR_H
+#define WEAVE_BASE_ERROR_H
 
 #include <weave/array.h>
 
