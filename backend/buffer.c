@@ -120,7 +120,7 @@ static void leave_cache(const wvi_buffer *buffer) {
 
 /* A lost device's runtime is not called again. */
 static void destroy(wvi_buffer *buffer) {
-  if (buffer->from_tract)
+  if (buffer->from_arena)
     (void)munmap(buffer->memory, buffer->capacity);
   else if (buffer->memory && !buffer->device->loss)
     buffer->device->backend->free(buffer->device, buffer->memory, buffer->capacity);
@@ -267,8 +267,8 @@ static wv_status obtain(wvi_buffer *buffer, wvi_huge_arena *arena, int64_t spare
                smaller(spare, comfortable - counter(device, WV_STAT_BYTES_ACTIVE) - (int64_t)capacity));
   keep_near_peak(device, capacity);
   if (arena && device->host_memory) *out_memory = wvi_huge_arena_take(arena, capacity);
-  buffer->from_tract = *out_memory != NULL;
-  return buffer->from_tract ? WV_OK : wvi_allocate_uncounted(device, capacity, out_memory);
+  buffer->from_arena = *out_memory != NULL;
+  return buffer->from_arena ? WV_OK : wvi_allocate_uncounted(device, capacity, out_memory);
 }
 
 static wv_status allocate(wvi_buffer *buffer, wvi_huge_arena *arena, size_t bytes) {

@@ -170,7 +170,7 @@ static bool has_steps(wvi_op op) {
 wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   wvi_pullback wide = *p;
-  wv_array *in[2];
+  wv_array *in[2] = {NULL, NULL};
   if (wvi_is_half(Y->dtype) && has_steps(Y->op)) {
     for (int i = 0; i < p->input_count; i++) in[i] = wvi_cast(call, wvi_operand_of(p, i), WV_FLOAT32);
     wide.in = in;
