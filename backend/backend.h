@@ -101,4 +101,7 @@ wvi_device *wvi_cpu_open(void);
 int wvi_rocm_open(wvi_device **devices, int capacity);
 int wvi_cuda_open(wvi_device **devices, int capacity);
 
+/* After wvi_rocm_open: whether a library that a variable names did not load. The user then meant a GPU. */
+bool wvi_rocm_is_misnamed(void);
+
 #endif

@@ -162,7 +162,7 @@ static wv_status find_even_if_lost(const char *name, wvi_device **out_device) {
     if (name && *name)
       origin = ", which WEAVE_DEVICE names";
     else
-      name = best_gpu() ? "gpu" : "cpu";
+      name = best_gpu() || wvi_rocm_is_misnamed() ? "gpu" : "cpu";
   }
   *out_device = lookup(name);
   if (*out_device) return wvi_allocator_create(*out_device);

@@ -1,4 +1,9 @@
 /* Compiles the kernel set for a card that need not be present. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "tools/doctor.h"
 #include "tools/offline.h"
 
@@ -15,11 +20,12 @@ static wv_status on_kernel(void *argument, const wvi_program *program, const wvi
   return offline_keep(kernels->keep, kernels->count, program, code, kernels->gpu->card.nvidia);
 }
 
-static wv_status compile_check(const check *c, const char *device) {
-  trial t;
-  const wv_status status = trial_run(&t, c, device);
-  (void)wv_scope_close(t.scope);
-  return status;
+static bool can_write_into(const char *folder) {
+  char inside[PATH_MAX] = "";
+  wvi_append(inside, sizeof inside, "%s/.", folder);
+  if ((mkdir(folder, S_IRWXU | S_IRWXG | S_IRWXO) == 0 || errno == EEXIST) && access(inside, W_OK) == 0)
+    return true;
+  return WVI_FAIL(false, "cannot write into %s: %s", folder, strerror(errno));
 }
 
 bool compile_only(const char *target, bool quick, const char *keep) {
@@ -27,16 +33,22 @@ bool compile_only(const char *target, bool quick, const char *keep) {
   kernels.keep = keep;
   const offline_options options = {.target = target, .on_kernel = on_kernel, .argument = &kernels};
   const double start = seconds_now();
-  if (offline_open(&options, &kernels.gpu) != WV_OK) return report_failure();
-  output_text("compiling for %s, wave size %d, with %s\n", target, kernels.gpu->card.wave_size,
-              kernels.gpu->platform->compiler->library->path);
-  const int failures = run_checks(quick, compile_check, kernels.gpu->device.name);
+  if (keep && !can_write_into(keep)) return report_failure();
+  if (offline_open(&options, &kernels.gpu) != WV_OK) {
+    (void)report_failure();
+    report_passed_over(&wvi_hip_library);
+    return false;
+  }
+  output_text("compiling for %s, wave size %d\n", target, kernels.gpu->card.wave_size);
+  json_t *summary = json_pack("{so}", "target", output_string(target));
+  report_compiler(summary, kernels.gpu);
+  output_set("compile_only", json_incref(summary));
+  const int failures = run_checks(quick, evaluate_check, kernels.gpu->device.name);
   const double seconds = seconds_now() - start;
   output_text("compiled %d kernels for %s in %.1f s\n", kernels.count, target, seconds);
-  output_set("compile_only",
-             json_pack("{so so si sf si}", "target", output_string(target), "compiler_path",
-                       output_string(kernels.gpu->platform->compiler->library->path), "kernels_compiled",
-                       kernels.count, "seconds", seconds, "failures", failures));
+  (void)json_object_update_new(summary, json_pack("{si sf si}", "kernels_compiled", kernels.count, "seconds",
+                                                  seconds, "failures", failures));
+  json_decref(summary);
   if (failures) output_text("FAILED: %d of the checks\n", failures);
   return failures == 0;
 }

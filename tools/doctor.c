@@ -19,10 +19,11 @@ static const char usage[] =
     "         --keep writes their sources and code objects to FOLDER.\n"
     "       weave-doctor --json [--quick]\n"
     "         The devices, and the self-test if there is a GPU, as JSON for a bug report.\n"
-    "         --json also goes with the two options above.\n";
+    "         --json also goes with the two options above.\n"
+    "       weave-doctor --version\n";
 
 typedef struct {
-  bool help, selftest, compile_only, quick, json;
+  bool help, version, selftest, compile_only, quick, json;
   const char *keep;
   const char *operand; /* the device or the target */
 } command;
@@ -33,7 +34,7 @@ double seconds_now(void) {
   return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-int run_checks(bool quick, wv_status (*run)(const check *c, const char *device), const char *device) {
+int run_checks(bool quick, outcome (*run)(const check *c, const char *device), const char *device) {
   size_t total = 0;
   size_t done = 0;
   int failures = 0;
@@ -41,19 +42,28 @@ int run_checks(bool quick, wv_status (*run)(const check *c, const char *device),
   for (const check *c = checks; c < checks + check_count; c++) {
     if (quick && !(c->flags & CHECK_QUICK)) continue;
     output_text("[%2zu/%zu] %-22s %-10s ", ++done, total, c->name, wv_dtype_name(c->dtype));
+    output_checkpoint(c->name);
     const double start = seconds_now();
-    const bool passed = run(c, device) == WV_OK;
+    const outcome result = run(c, device);
     const double ms = (seconds_now() - start) * 1e3;
-    if (passed)
+    if (result == PASSED)
       output_text("ok %6.0f ms\n", ms);
     else
-      output_text("FAILED: %s\n", wv_last_error());
-    output_append("checks",
-                  json_pack("{ss ss sb sf so}", "name", c->name, "dtype", wv_dtype_name(c->dtype), "passed",
-                            passed, "ms", ms, "error", output_string(passed ? NULL : wv_last_error())));
-    failures += !passed;
+      output_text("%s: %s\n", result == FAILED ? "FAILED" : "skipped", wv_last_error());
+    static const char *const words[] = {[PASSED] = "passed", [FAILED] = "failed", [SKIPPED] = "skipped"};
+    output_append("checks", json_pack("{ss ss ss sf so}", "name", c->name, "dtype", wv_dtype_name(c->dtype),
+                                      "result", words[result], "ms", ms, "reason",
+                                      output_string(result == PASSED ? NULL : wv_last_error())));
+    failures += result == FAILED;
   }
   return failures;
+}
+
+outcome evaluate_check(const check *c, const char *device) {
+  trial t;
+  const wv_status status = trial_run(&t, c, device);
+  (void)wv_scope_close(t.scope);
+  return status == WV_OK ? PASSED : FAILED;
 }
 
 bool report_failure(void) {
@@ -68,6 +78,8 @@ static const char *parse(char **arguments, command *c) {
     const char *word = *arguments;
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
       c->help = true;
+    } else if (strcmp(word, "--version") == 0) {
+      c->version = true;
     } else if (strcmp(word, "--selftest") == 0) {
       c->selftest = true;
     } else if (strcmp(word, "--compile-only") == 0) {
@@ -80,7 +92,8 @@ static const char *parse(char **arguments, command *c) {
       c->keep = *++arguments;
       if (!c->keep) return "--keep needs a folder";
     } else if (*word == '-') {
-      return "unknown option";
+      wvi_set_error("unknown option %s", word);
+      return wv_last_error();
     } else if (c->operand) {
       return "too many arguments";
     } else {
@@ -92,20 +105,22 @@ static const char *parse(char **arguments, command *c) {
 
 static const char *find_conflict(const command *c) {
   if (c->selftest && c->compile_only) return "choose one of --selftest and --compile-only";
-  if (c->compile_only && !c->operand) return "--compile-only needs a target";
+  if (c->compile_only && !(c->operand && *c->operand)) return "--compile-only needs a target";
   if (c->keep && !c->compile_only) return "--keep goes with --compile-only";
   if (!c->selftest && !c->compile_only && (c->operand || (c->quick && !c->json)))
     return "--selftest or --compile-only is missing";
   return NULL;
 }
 
-static bool perform(const command *c) {
+static outcome perform(const command *c) {
   report_system();
-  if (c->compile_only) return compile_only(c->operand, c->quick, c->keep);
-  report_machine();
-  if (!c->selftest && !(c->json && wv_device_available("gpu"))) return true;
+  output_checkpoint("loading the libraries");
+  if (c->compile_only) return compile_only(c->operand, c->quick, c->keep) ? PASSED : FAILED;
+  const bool tests = c->selftest || (c->json && wv_device_available("gpu"));
+  report_machine(!tests);
+  if (!tests) return SKIPPED;
   const char *preferred = c->operand ? c->operand : getenv("WEAVE_DEVICE");
-  return selftest(c->operand || (preferred && *preferred) ? preferred : "gpu", c->quick);
+  return selftest(c->operand || (preferred && *preferred) ? preferred : "gpu", c->quick) ? PASSED : FAILED;
 }
 
 int main(int argc, char **argv) {
@@ -116,11 +131,15 @@ int main(int argc, char **argv) {
     (void)fprintf(stderr, "weave-doctor: %s\n%s", mistake, usage);
     return EXIT_USAGE;
   }
-  if (c.help)
+  outcome result = SKIPPED;
+  if (c.help) {
     output_text("%s", usage);
-  else if (c.json)
-    output_choose_json();
-  const bool passed = c.help || perform(&c);
-  output_set("passed", json_boolean(passed));
-  return output_finish() && passed ? EXIT_SUCCESS : EXIT_FAILURE;
+  } else if (c.version) {
+    output_text("Weave %s\n", wv_version());
+  } else {
+    if (c.json) output_choose_json();
+    result = perform(&c);
+    output_set("passed", result == SKIPPED ? json_null() : json_boolean(result == PASSED));
+  }
+  return output_finish() && result != FAILED ? EXIT_SUCCESS : EXIT_FAILURE;
 }

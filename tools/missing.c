@@ -19,6 +19,17 @@ static void add_attempts(json_t *tried, const wvi_library *library) {
   }
 }
 
+void report_passed_over(const wvi_library *library) {
+  for (const char *rest = library->tried; library->handle && *rest; rest += *rest == '\n') {
+    char line[sizeof library->tried] = "";
+    wvi_append(line, sizeof line, "%.*s", (int)strcspn(rest, "\n"), rest);
+    rest += strlen(line);
+    if (strstr(line, ": not found") || strstr(line, ": loaded")) continue;
+    output_text("  passed over %s\n", line);
+    output_append("passed_over", output_string(line));
+  }
+}
+
 static void add_fix(json_t *fixes, const char *fix) {
   output_text("  fix: %s\n", fix);
   (void)json_array_append_new(fixes, output_string(fix));
@@ -26,7 +37,9 @@ static void add_fix(json_t *fixes, const char *fix) {
 
 static void add_amd_fixes(json_t *fixes, bool has_compiler) {
   const bool has_driver = access(AMD_DRIVER_FILE, F_OK) == 0;
-  if (!wvi_hip_library.handle)
+  if (!wvi_hip_library.handle && strstr(wvi_hip_library.tried, "libamd_comgr"))
+    add_fix(fixes, "install comgr of the runtime's own ROCm release");
+  else if (!wvi_hip_library.handle)
     add_fix(fixes,
             "install the HIP runtime (Debian, Ubuntu: libamdhip64-dev; AMD's packages: hip-runtime-amd), "
             "or say where it is with ROCM_PATH or WEAVE_HIP_LIBRARY");

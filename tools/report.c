@@ -22,9 +22,28 @@ static json_t *distribution(void) {
 
 /* A report is meant to be published, so it has no variable beyond these. */
 static json_t *settings(void) {
-  static const char *const prefixes[] = {"WEAVE_",   "ROCM_PATH=", "ROCR_VISIBLE_", "HIP_VISIBLE_",
-                                         "HIPRTC_",  "HSA_",       "GPU_ENABLE_",   "AMD_COMGR_",
-                                         "ROCBLAS_", "CUDA_HOME=", "CUDA_VISIBLE_", "LD_LIBRARY_PATH="};
+  static const char *const prefixes[] = {"WEAVE_BLAS=",
+                                         "WEAVE_CACHE_DIR=",
+                                         "WEAVE_CPU_ISA=",
+                                         "WEAVE_DEBUG=",
+                                         "WEAVE_DEVICE=",
+                                         "WEAVE_FUSION=",
+                                         "WEAVE_HIP_LIBRARY=",
+                                         "WEAVE_HIPRTC_LIBRARY=",
+                                         "WEAVE_NUM_THREADS=",
+                                         "ROCM_PATH=",
+                                         "VIRTUAL_ENV=",
+                                         "ROCR_VISIBLE_",
+                                         "HIP_VISIBLE_",
+                                         "HIPRTC_",
+                                         "HSA_",
+                                         "GPU_ENABLE_",
+                                         "GPU_MAX_",
+                                         "AMD_COMGR_",
+                                         "ROCBLAS_",
+                                         "CUDA_HOME=",
+                                         "CUDA_VISIBLE_",
+                                         "LD_LIBRARY_PATH="};
   json_t *list = json_array();
   for (char **entry = environ; *entry; entry++)
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
@@ -66,42 +85,61 @@ static json_t *report_optional(const char *heading, const char *name, bool used,
                    "reason", output_string(used ? NULL : wv_last_error()));
 }
 
-static json_t *report_gpu(const wvi_gpu *gpu, bool is_best) {
+void report_compiler(json_t *object, const wvi_gpu *gpu) {
+  const char *path = gpu->platform->compiler->library->path;
+  const char *comgr = !gpu->card.nvidia && wvi_comgr_library.handle ? wvi_comgr_library.path : NULL;
+  output_text("  compiler: %s%s%s\n", path, comgr ? ", with " : "", comgr ? comgr : "");
+  (void)json_object_set_new(object, "compiler_path", output_string(path));
+  (void)json_object_set_new(object, "comgr_path", output_string(comgr));
+  report_passed_over(gpu->card.nvidia ? &wvi_nvrtc_library : &wvi_hip_library);
+}
+
+/* JSON's null if there is none. */
+static json_t *report_problem(const wvi_gpu *gpu, bool try_card) {
+  const char *stack = gpu->card.nvidia ? "CUDA" : "ROCm";
+  if (gpu->platform->compiler->check_target(gpu->card.target) != WV_OK)
+    output_text("  problem:  %s\n  fix: install a %s release that supports this card\n", wv_last_error(),
+                stack);
+  else if (try_card && evaluate_check(&checks[0], gpu->device.name) != PASSED)
+    output_text("  problem:  %s\n  fix: check that the files above are of one %s release\n", wv_last_error(),
+                stack);
+  else
+    return json_null();
+  return output_string(wv_last_error());
+}
+
+static json_t *report_gpu(const wvi_gpu *gpu, bool is_best, bool try_card) {
   const wvi_card *card = &gpu->card;
-  const wvi_compiler *compiler = gpu->platform->compiler;
   const char *runtime = (card->nvidia ? &wvi_cuda_library : &wvi_hip_library)->path;
   const int units = card->compute_units * (card->nvidia ? 1 : card->unit_lanes / WVI_AMD_UNIT_LANES);
   output_text("%s: %s, %s, wave size %d, %d compute units, %.1f GiB%s%s\n", gpu->device.name,
               *card->model ? card->model : "unnamed card", card->target, card->wave_size, units,
               (double)card->memory_bytes / (1 << 30), card->integrated ? ", integrated" : "",
               is_best ? "; this is \"gpu\"" : "");
-  output_text("  runtime:  %s, %s\n  compiler: %s\n", gpu->platform->version, runtime,
-              compiler->library->path);
+  output_text("  runtime:  %s, %s\n", gpu->platform->version, runtime);
+  json_t *object = json_pack(
+      "{ss so so si si sI sb sb ss so}", "name", gpu->device.name, "model", output_string(card->model),
+      "target", output_string(card->target), "wave_size", card->wave_size, "compute_units", units,
+      "memory_bytes", (json_int_t)card->memory_bytes, "integrated", card->integrated, "default_gpu", is_best,
+      "runtime", gpu->platform->version, "runtime_path", output_string(runtime));
+  report_compiler(object, gpu);
   json_t *module =
       report_optional("sorts:", card->nvidia ? "CUB" : "rocPRIM", card_has(gpu, WVI_NEEDS_MODULE), NULL);
   const wvi_vendor_blas *library;
   const bool has_blas = wvi_vendor_blas_find(gpu, &library) == WV_OK;
   json_t *blas = report_optional("products:", library->name, has_blas, library->library->path);
-  const bool known = compiler->check_target(card->target) == WV_OK;
-  if (!known)
-    output_text("  problem:  %s\n  fix: install a %s release that supports this card\n", wv_last_error(),
-                card->nvidia ? "CUDA" : "ROCm");
-  return json_pack("{ss so so si si sI sb sb ss so so so so so so}", "name", gpu->device.name, "model",
-                   output_string(card->model), "target", output_string(card->target), "wave_size",
-                   card->wave_size, "compute_units", units, "memory_bytes", (json_int_t)card->memory_bytes,
-                   "integrated", card->integrated, "default_gpu", is_best, "runtime", gpu->platform->version,
-                   "runtime_path", output_string(runtime), "compiler_path",
-                   output_string(compiler->library->path), "comgr_path",
-                   output_string(!card->nvidia && wvi_comgr_library.handle ? wvi_comgr_library.path : NULL),
-                   "module", module, "blas", blas, "problem", output_string(known ? NULL : wv_last_error()));
+  (void)json_object_update_new(object, json_pack("{so so so}", "module", module, "blas", blas, "problem",
+                                                 report_problem(gpu, try_card)));
+  return object;
 }
 
-static void report_device(const char *name) {
+static void report_device(const char *name, bool try_card) {
   wvi_device *device = NULL, *best = NULL;
   if (wvi_device_find(name, &device) != WV_OK) return;
   const wvi_gpu *gpu = wvi_gpu_of(device);
   if (gpu) {
-    output_append("devices", report_gpu(gpu, wvi_device_find("gpu", &best) == WV_OK && best == device));
+    output_append("devices",
+                  report_gpu(gpu, wvi_device_find("gpu", &best) == WV_OK && best == device, try_card));
     return;
   }
   output_text("%s: %zu cores, %.1f GiB\n", name, wvi_core_count(), (double)device->memory_bytes / (1 << 30));
@@ -122,11 +160,20 @@ static void report_cache(void) {
   wvi_cache_close(&cache);
 }
 
-void report_machine(void) {
+static void report_default_device(void) {
+  wvi_device *device = NULL;
+  const bool found = wvi_device_find(NULL, &device) == WV_OK;
+  output_text("default device: %s%s\n", found ? "" : "none, because there is ",
+              found ? device->name : wv_last_error());
+  output_set("default_device", output_string(found ? device->name : NULL));
+}
+
+void report_machine(bool try_cards) {
   const double start = seconds_now();
   const int count = wv_device_count();
   output_set("discovery_ms", json_real((seconds_now() - start) * 1e3));
-  for (int i = 0; i < count; i++) report_device(wv_device_name(i));
+  for (int i = 0; i < count; i++) report_device(wv_device_name(i), try_cards);
   report_missing_stacks();
+  report_default_device();
   report_cache();
 }

@@ -116,13 +116,14 @@ static wvi_gpu *gpu_named(const char *name) {
 }
 
 /* A library that fails or is wrong is passed over, so right results alone do not show that it works. */
-static wv_status run_check(const check *c, const char *device) {
+static outcome run_check(const check *c, const char *device) {
   const wvi_gpu *gpu = gpu_named(device);
-  const bool needs_blas = gpu && (c->flags & CHECK_BLAS) && card_has(gpu, WVI_NEEDS_BLAS);
+  const bool needs_blas = gpu && (c->flags & CHECK_BLAS);
+  if (needs_blas && !card_has(gpu, WVI_NEEDS_BLAS)) return SKIPPED;
   const uint64_t before = needs_blas ? gpu->launches[WVI_FAMILY_BLAS] : 0;
-  WVI_TRY(compare_with_cpu(c, device));
-  if (!needs_blas || gpu->launches[WVI_FAMILY_BLAS] > before) return WV_OK;
-  return WVI_FAIL(WV_ERR_DEVICE, "a generated kernel had to stand in: %s", wvi_vendor_blas_refusal(gpu));
+  if (compare_with_cpu(c, device) != WV_OK) return FAILED;
+  if (!needs_blas || gpu->launches[WVI_FAMILY_BLAS] > before) return PASSED;
+  return WVI_FAIL(FAILED, "a generated kernel had to stand in: %s", wvi_vendor_blas_refusal(gpu));
 }
 
 /* Whether every family that the card can have has run. */
@@ -135,7 +136,7 @@ static bool report_families(const wvi_gpu *gpu) {
     if (skipped)
       output_text("skipped %s: %s\n", label, wv_last_error());
     else if (!launches)
-      output_text("FAILED: no check ran %s\n", label);
+      output_text("FAILED: the kernel family %s never ran\n", label);
     output_append("families", json_pack("{ss sI so}", "name", label, "launches", launches, "skipped",
                                         output_string(skipped ? wv_last_error() : NULL)));
     ran += launches > 0;
@@ -153,7 +154,8 @@ bool selftest(const char *name, bool quick) {
   output_text("testing %s%s\n", device->name,
               gpu ? "" : ", which is the reference, so this shows only that it runs each check");
   int failures = run_checks(quick, run_check, device->name);
-  if (gpu) failures += !report_families(gpu);
+  if (gpu && !report_families(gpu) && !failures) failures = 1;
+  output_checkpoint("bandwidth");
   failures += !report_bandwidth(device->name, quick);
   const json_int_t run = wv_stat(name, WV_STAT_KERNELS_RUN),
                    compiled = wv_stat(name, WV_STAT_KERNELS_COMPILED);

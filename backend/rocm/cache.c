@@ -83,7 +83,8 @@ void wvi_cache_open(wvi_cache *cache) {
   }
   struct stat folder;
   if (cache->folder < 0) {
-    cache->problem = "the folder cannot be created or opened";
+    cache->problem = strcmp(cache->path, "/dev/null") == 0 ? "it is switched off"
+                                                           : "the folder cannot be created or opened";
   } else if (fstat(cache->folder, &folder) != 0 || !is_private(&folder)) {
     wvi_cache_close(cache);
     cache->problem = "another user can write to the folder";

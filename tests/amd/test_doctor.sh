@@ -47,6 +47,10 @@ test_usage() {
   exits 0 "$doctor"
   printed '^cpu: ' '^rocm: not available' "tried $scratch/missing.so: not found" 'fix: install the HIP runtime'
   printed "^kernel cache: $scratch/cache"
+  exits 0 env WEAVE_DEVICE= "$doctor"
+  printed '^default device: none, .*from WEAVE_HIP_LIBRARY'
+  exits 0 env WEAVE_DEVICE=banana "$doctor"
+  printed '^default device: none, .*"banana"'
   [ -e /dev/kfd ] || printed 'there is no /dev/kfd'
   exits 0 env WEAVE_HIP_LIBRARY=libm.so.6 "$doctor"
   printed 'has no function hip'
@@ -54,7 +58,11 @@ test_usage() {
   grep -q '^rocm:0' "$scratch/output" || printed "tried $scratch/lib/libamdhip64.so.7: not found"
 
   exits 0 "$doctor" --help
+  exits 0 "$doctor" --version
   exits 2 "$doctor" --no-such-option
+  printed 'unknown option --no-such-option'
+  exits 1 "$doctor" --compile-only gfx90a --keep "$scratch/no/parent"
+  printed "^FAILED: cannot write into $scratch/no/parent"
   exits 2 "$doctor" --compile-only
   exits 2 "$doctor" --selftest cpu rocm
   exits 2 "$doctor" --selftest --keep "$scratch"
@@ -68,12 +76,14 @@ test_usage() {
     exits 1 sh -c "'$doctor' $options >/dev/full"
     printed 'cannot write the report: No space left'
   done
-  exits 0 env SECRET=hidden WEAVE_CACHE_DIR="$scratch/$(printf 'caf\351')" "$doctor" --json
+  exits 0 env SECRET=hidden WEAVE_TOKEN=hidden WEAVE_CACHE_DIR="$scratch/$(printf 'caf\351')" "$doctor" --json
   json_has cpu devices 0 name
   json_has rocm missing 0 name
   json_has "$scratch/missing.so: not found" missing 0 tried 0
   json_has "$scratch/caf?" kernel_cache path
   ! grep -q hidden "$scratch/output" || fail "the report has other programs' variables"
+  exits 0 env HOME="$scratch" "$doctor" --json
+  json_has '[~]/cache' kernel_cache path
 }
 
 # The simulator poses as ROCm 7, with a gfx90a and a gfx1100.
@@ -92,6 +102,8 @@ test_simulated() {
   printed '^rocm:0: .* 8 compute units' '^rocm:1: .* 16 compute units.*this is "gpu"'
   exits 0 env WEAVE_BLAS=off "$doctor"
   printed 'not rocBLAS: WEAVE_BLAS is off'
+  exits 0 env HIPSIM_FAIL=hipModuleLaunchKernel:1 "$doctor"
+  printed 'problem: .*hipModuleLaunchKernel'
 
   exits 0 "$doctor" --json --quick
   json_has ON passed
@@ -107,11 +119,16 @@ test_simulated() {
 # The self-test finds each kind of fault.
 test_selftest() {
   exits 0 "$doctor" --selftest --quick rocm:1
-  printed '^skipped blas: ' '^skipped module_sort: ' '^bandwidth over' '^PASSED'
+  printed 'library product.*skipped: ' '^skipped blas: ' '^skipped module_sort: ' '^bandwidth over' '^PASSED'
   exits 1 env HIPSIM_FAIL=hipModuleLaunchKernel:3 "$doctor" --selftest --quick rocm:1
-  printed 'FAILED: .*hipModuleLaunchKernel' '^FAILED: [12] of'
+  printed 'FAILED: .*hipModuleLaunchKernel' '^FAILED: 1 of'
   exits 1 env HIPSIM_ROCBLAS_ERROR=1 "$doctor" --selftest --quick rocm:0
-  printed 'library product.*FAILED: .*rocBLAS got a product of bfloat16 wrong' '^FAILED: no check ran blas'
+  printed 'library product.*FAILED: .*rocBLAS got a product of bfloat16 wrong' 'blas never ran' '^FAILED: 1 of'
+  # A kernel that ends the process leaves the report as far as it had come.
+  HIPSIM_FIND='__builtin_amdgcn_s_barrier()' HIPSIM_REPLACE='__builtin_trap()' WEAVE_CACHE_DIR=/dev/null \
+    "$doctor" --json --quick >"$scratch/output" 2>/dev/null && fail "the trap was not reached"
+  json_has 'transposed map' ended_in
+  json_has passed checks 0 result
   # Each lane reads itself in place of its neighbour, so sums come out wrong.
   exits 1 env HIPSIM_FIND='words[0], distance' HIPSIM_REPLACE='words[0], 0' "$doctor" --selftest --quick rocm:1
   printed 'flat map.* ok' 'reduction.*FAILED: sum: .* where the CPU has'

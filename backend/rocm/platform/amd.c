@@ -301,3 +301,8 @@ int wvi_rocm_open(wvi_device **devices, int capacity) {
   while (count < card_count && count < capacity && open_card(count, &devices[count]) == WV_OK) count++;
   return count;
 }
+
+bool wvi_rocm_is_misnamed(void) {
+  if (wvi_setting("WEAVE_HIP_LIBRARY") && !wvi_hip_library.handle) return true;
+  return wvi_setting("WEAVE_HIPRTC_LIBRARY") && wvi_hip_library.handle && !wvi_hiprtc_library.handle;
+}

@@ -69,6 +69,7 @@ wv_status wvi_comgr_check_target(const char *target) {
         is_chip(name))
       wvi_append(known, sizeof known, " %s", name + strlen(ISA_PREFIX));
   }
-  return WVI_FAIL(WV_ERR_DEVICE, "the hipRTC in %s does not know the target \"%s\"; its chips are%s",
-                  wvi_hiprtc_library.path, target, known);
+  return WVI_FAIL(WV_ERR_DEVICE,
+                  "the hipRTC in %s, with %s, does not know the target \"%s\"; its chips are%s",
+                  wvi_hiprtc_library.path, wvi_comgr_library.path, target, known);
 }
