@@ -35,9 +35,13 @@ def matrix(outputs: int, inputs: int) -> Any:
 def make_layer() -> dict[str, Any]:
     narrow = KEY_HEADS * HEAD
     sizes = {"query": WIDTH, "key": narrow, "value": narrow, "output": WIDTH, "gate": HIDDEN, "up": HIDDEN}
-    layer = {name: matrix(outputs, WIDTH) for name, outputs in sizes.items()} | {"down": matrix(WIDTH, HIDDEN)}
+    layer = {name: matrix(outputs, WIDTH) for name, outputs in sizes.items()} | {
+        "down": matrix(WIDTH, HIDDEN)
+    }
     layer |= {name: uniform(WIDTH, low=0.5, high=1.5) for name in ("attention_norm", "mlp_norm")}
-    return layer | {name: uniform(1, KEY_HEADS, CAPACITY, HEAD, low=-1, high=1) for name in ("keys", "values")}
+    return layer | {
+        name: uniform(1, KEY_HEADS, CAPACITY, HEAD, low=-1, high=1) for name in ("keys", "values")
+    }
 
 
 def norm(x: Any, weight: Any) -> Any:
@@ -72,7 +76,9 @@ class Model:
             layer["keys"][:, :, self.position] = rope(heads(h, layer["key"]), angles)
             layer["values"][:, :, self.position] = heads(h, layer["value"])
             queries = rope(heads(h, layer["query"]), angles)
-            mixed = functional.scaled_dot_product_attention(queries, layer["keys"], layer["values"], mask, enable_gqa=True)
+            mixed = functional.scaled_dot_product_attention(
+                queries, layer["keys"], layer["values"], mask, enable_gqa=True
+            )
             x = x + functional.linear(mixed.reshape(1, WIDTH), layer["output"])
             h = norm(x, layer["mlp_norm"])
             h = functional.silu(functional.linear(h, layer["gate"])) * functional.linear(h, layer["up"])
@@ -109,7 +115,9 @@ def main() -> None:
     program = parser.parse_args().program.resolve()
     output = subprocess.run([program, "gpu", "1b"], check=True, stdout=subprocess.PIPE, text=True).stdout
     weave, peer = float(output.splitlines()[-1].split()[1]), torch_microseconds()
-    print(f"us a token: Weave {weave:.0f}, PyTorch {peer:.0f}; Weave's speed is {peer / weave:.2f} of PyTorch's")
+    print(
+        f"us a token: Weave {weave:.0f}, PyTorch {peer:.0f}; Weave's speed is {peer / weave:.2f} of PyTorch's"
+    )
 
 
 if __name__ == "__main__":
