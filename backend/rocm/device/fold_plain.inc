@@ -19,6 +19,21 @@ INLINE F(state) F(take)(F(state) s, const T *x, int count, idx first) {
   return F(merge)(s, part);
 }
 
+#ifdef MULTIPLY_ADD /* a sum of real floats */
+INLINE F(state) F(take_squared)(F(state) s, const T *x, int count, idx first) {
+  PART part = x[0] * x[0];
+  UNROLL for (int i = 1; i < count; i++) part = MULTIPLY_ADD(x[i], x[i], part);
+  return F(merge)(s, part);
+}
+
+INLINE F(state) F(take_scaled)(F(state) s, const T *x, int count, T factor) {
+  PART part = x[0] * factor;
+  UNROLL for (int i = 1; i < count; i++) part = MULTIPLY_ADD(x[i], factor, part);
+  return F(merge)(s, part);
+}
+#undef MULTIPLY_ADD
+#endif
+
 INLINE F(state) F(result)(F(state) s) { return s; }
 
 #undef STATE

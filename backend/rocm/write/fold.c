@@ -130,6 +130,30 @@ static void write_tiles(const folder *f, stretch s) {
   wvi_line(w->text, "}");
 }
 
+/* A sum of squares, plain or times a number of the row, does its last product in a multiply-add. The terms
+ * have one sign, so no cancellation can show the rounding that is saved. Gives that product, or NULL. */
+static const wvi_step *contracted(const folder *f, int fold, const bool *fresh, stretch s) {
+  const wvi_step *steps = f->w->kernel->steps, *sum = &steps[fold], *term = &steps[sum->arg[0]];
+  if (sum->op != WVI_OP_SUM || wvi_dtypes[term->type].kind != WVI_FLOAT || term->type != sum->type ||
+      !fresh[sum->arg[0]] || s.ragged || s.spare)
+    return NULL;
+  const bool scaled = term->op == WVI_OP_MULTIPLY && steps[term->arg[0]].op == WVI_OP_SQUARE &&
+                      !by_element(&steps[term->arg[1]]);
+  return scaled || term->op == WVI_OP_SQUARE ? term : NULL;
+}
+
+static void write_take(const folder *f, int fold, const wvi_step *product, int tiles) {
+  const bool scaled = product && product->op == WVI_OP_MULTIPLY;
+  const wvi_phrase last = scaled              ? value_of(f, product->arg[1], 0)
+                          : combines(f, fold) ? constants_of(f, fold)
+                                              : wvi_say("first * TILE_B");
+  wvi_line(f->w->text, "FOR_A s%d[a] = fold%d_take%s(s%d[a], e%d[a], %d * TILE_B, %s);", fold, fold,
+           scaled    ? "_scaled"
+           : product ? "_squared"
+                     : "",
+           fold, fold, tiles, last.s);
+}
+
 /* What a fold is given at a point, which must exist unless `exists` says where. */
 static wvi_phrase element_of(const folder *f, int fold, int pass, const char *exists) {
   const wvi_step *step = &f->w->kernel->steps[fold];
@@ -147,8 +171,10 @@ static void write_element_steps(const folder *f, int pass, const bool *fresh, st
   wvi_line(w->text, "FOR_A FOR_B {");
   for (int i = 0; i < w->kernel->step_count; i++) {
     const wvi_step *step = &w->kernel->steps[i];
+    const wvi_step *product = has_state(step, pass) ? contracted(f, i, fresh, s) : NULL;
     if (has_state(step, pass))
-      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s;", i, element_of(f, i, pass, exists).s);
+      wvi_line(w->text, "e%d[a][k * TILE_B + b] = %s;", i,
+               product ? value_of(f, product->arg[0], pass).s : element_of(f, i, pass, exists).s);
     else if (fresh[i] && step->op == WVI_OP_STORE)
       wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, pass).s);
     else if (fresh[i])
@@ -197,9 +223,7 @@ static void write_stretch(const folder *f, int pass, stretch s) {
   }
   wvi_line(w->text, "}");
   for (int i = 0; i < kernel->step_count; i++)
-    if (has_state(&kernel->steps[i], pass))
-      wvi_line(w->text, "FOR_A s%d[a] = fold%d_take(s%d[a], e%d[a], %d * TILE_B, %s);", i, i, i, i, s.tiles,
-               combines(f, i) ? constants_of(f, i).s : "first * TILE_B");
+    if (has_state(&kernel->steps[i], pass)) write_take(f, i, contracted(f, i, fresh, s), s.tiles);
 }
 
 /* Whole stretches without checks, and then the tiles that are left, one by one. */

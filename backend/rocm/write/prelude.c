@@ -84,6 +84,8 @@ static void write_plain_fold(const wvi_writer *w, int op, int type, const char *
       wvi_line(w->text, "#define COMBINE(a, b) ((a) %c (b) ? (a) : (b))", op == WVI_OP_MAX ? '>' : '<');
   } else {
     const bool whole = !wvi_is_inexact((wv_dtype)type);
+    if (adds && !whole && !complex)
+      wvi_line(w->text, "#define MULTIPLY_ADD math_%s(fma)", wvi_compute_type(type));
     wvi_line(w->text, "#define STATE %s", whole ? "u64" : "T");
     wvi_line(w->text, "#define PART %s", whole && wvi_dtypes[type].size <= 2 ? "i32" : "STATE");
     wvi_line(w->text, "#define COMBINE(a, b) %s",
