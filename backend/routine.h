@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "backend/kernel/kernel.h"
 #include "base/error.h"
 
 typedef enum {
@@ -29,7 +30,8 @@ typedef struct {
   const int64_t *strides; /* in elements; any sign, or zero */
 } wvi_tensor;
 
-/* The start of a struct of parameters, which does not change once a node has it. No plan depends on it. */
+/* The start of a struct of parameters, which does not change once a node has it. No plan depends on it,
+ * but for a gather's axis. */
 typedef struct wvi_detail {
   _Atomic int references;
   const char *name;    /* of the op that the user called, for messages */
@@ -47,15 +49,6 @@ static inline wvi_detail *wvi_detail_retain(wvi_detail *detail) {
 
 /* Accepts NULL. */
 void wvi_detail_release(wvi_detail *detail);
-
-/* Where a routine reports an index that is out of range, in the device's memory. It starts zeroed. Any number
- * of threads may write it with plain 8-byte stores, since only `index` differs between them. */
-enum { WVI_NO_FAULT, WVI_SIGNED_FAULT, WVI_UNSIGNED_FAULT };
-typedef struct {
-  uint64_t kind; /* the sign of the index's type */
-  uint64_t index;
-  int64_t size;
-} wvi_fault;
 
 /* One call of a routine. The output is row-major, not empty, aligned to 64 bytes, and overlaps no input. */
 typedef struct {

@@ -130,13 +130,13 @@ static wv_status read_board(wvi_device *device, board *b) {
   return WV_OK;
 }
 
-static wv_status make_room(wvi_device *device, board *b) {
+static wv_status make_room(wvi_device *device, board *b, int count) {
   if (!b->places) {
     void *memory = NULL;
     WVI_TRY(wvi_allocate_uncounted(device, sizeof b->copy, &memory));
     b->places = memory;
   }
-  if (b->count == BOARD_PLACES) WVI_TRY(read_board(device, b));
+  if (b->count + count > BOARD_PLACES) WVI_TRY(read_board(device, b));
   if (b->zeroed) return WV_OK;
   memset(b->copy, 0, sizeof b->copy);
   WVI_TRY(device->backend->upload(device, b->places, b->copy, sizeof b->copy));
@@ -144,26 +144,27 @@ static wv_status make_room(wvi_device *device, board *b) {
   return WV_OK;
 }
 
-wv_status wvi_doubt_run(wvi_doubt *doubt, wvi_routine_function *routine, wvi_job *job) {
-  wvi_device *device = doubt->device;
+wv_status wvi_doubt_run(const wvi_check *checks, int count, wvi_checking_work *work, void *context) {
+  wvi_device *device = checks[0].doubt->device;
   if (!device->backend->synchronize) {
-    wvi_fault fault = {0};
-    job->fault = &fault;
-    const wv_status status = routine(device, job);
-    job->fault = NULL;
-    judge(doubt, &fault);
+    wvi_fault faults[WVI_MAX_OPERANDS];
+    memset(faults, 0, (size_t)count * sizeof *faults);
+    const wv_status status = work(context, faults);
+    for (int i = 0; i < count; i++) judge(checks[i].doubt, &faults[i]);
     return status;
   }
   board *b = board_of(device);
   if (!b) return WVI_NO_HOST_MEMORY();
   /* The board must not be read between giving out a place and queueing the work that writes it. */
   pthread_mutex_lock(&b->lock);
-  wv_status status = make_room(device, b);
+  wv_status status = make_room(device, b, count);
   if (status == WV_OK) {
-    doubt->queued = true;
-    job->fault = b->places + b->count;
-    b->queued[b->count++] = retain(doubt);
-    status = routine(device, job);
+    wvi_fault *faults = b->places + b->count;
+    for (int i = 0; i < count; i++) {
+      checks[i].doubt->queued = true;
+      b->queued[b->count++] = retain(checks[i].doubt);
+    }
+    status = work(context, faults);
   }
   pthread_mutex_unlock(&b->lock);
   return status;

@@ -1,6 +1,6 @@
 /* Bad indices and values, which are found only while computing, and on a GPU known only after a wait.
  *
- * A routine that checks indices gets a doubt, and a place on its device's board for a fault. Every array that
+ * A gather or a scatter gets a doubt, and a place on its device's board for a fault. Every array that
  * is stored from its result holds that doubt, joined with those of its other inputs. So nothing waits until
  * someone wants a result, and a fault reaches the dependants and no others. Any thread may call these. */
 #ifndef WEAVE_CORE_DOUBT_H
@@ -23,8 +23,16 @@ void wvi_doubt_release(wvi_doubt *doubt);
 /* 0 once it is settled. */
 int wvi_doubt_age(const wvi_doubt *doubt);
 
-/* Runs the job that a new doubt is about. */
-WVI_CHECKED wv_status wvi_doubt_run(wvi_doubt *doubt, wvi_routine_function *routine, wvi_job *job);
+/* A node whose indices some work checks. */
+typedef struct {
+  int32_t source; /* its place in the evaluation's list of nodes */
+  wvi_doubt *doubt;
+} wvi_check;
+
+/* Runs the work that up to WVI_MAX_OPERANDS new doubts of one device are about. It gets a fault for each. */
+typedef wv_status wvi_checking_work(void *context, wvi_fault *faults);
+WVI_CHECKED wv_status wvi_doubt_run(const wvi_check *checks, int count, wvi_checking_work *work,
+                                    void *context);
 
 /* Waits for the checks. It fails only if a device does. */
 WVI_CHECKED wv_status wvi_doubt_settle(wvi_doubt *doubt);

@@ -99,24 +99,31 @@ static void abandon_callbacks(const wvi_plan *plan, wv_status status) {
       wvi_callback_abandon(task->detail, status);
 }
 
-static wv_status run_routine(const wvi_task *task, int input_count) {
+static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
+  const int input_count = wvi_operand_count(task) - 1;
   wvi_routine_function *routine = task->device->backend->routines[task->routine];
   if (!routine)
     return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->detail->name, task->device->name);
-  wvi_job job = {task->detail, task->tensors, input_count, task->tensors[input_count], NULL};
-  if (wvi_is_callback(task)) return run_callback(task, &job);
-  return task->doubt ? wvi_doubt_run(task->doubt, routine, &job) : routine(task->device, &job);
+  wvi_job job = {task->detail, task->tensors, input_count, task->tensors[input_count], fault};
+  return wvi_is_callback(task) ? run_callback(task, &job) : routine(task->device, &job);
 }
 
-static wv_status run_task(const wvi_slot *slots, const wvi_task *task) {
+static wv_status queue_task(void *context, wvi_fault *faults) {
+  wvi_task *task = context;
+  if (task->kind == WVI_TASK_ROUTINE) return run_routine(task, faults);
+  task->launch.faults = faults;
+  return task->device->backend->run(task->device, &task->launch);
+}
+
+static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
   if (task->kind == WVI_TASK_COPY) {
     const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
     return wvi_buffer_copy(slots[to->slot].buffer, slots[from->slot].buffer, from->offset);
   }
   if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
     WVI_TRY(copy_initial(slots, task));
-  WVI_TRY(task->kind == WVI_TASK_KERNEL ? task->device->backend->run(task->device, &task->launch)
-                                        : run_routine(task, wvi_operand_count(task) - 1));
+  WVI_TRY(task->check_count ? wvi_doubt_run(task->checks, task->check_count, queue_task, task)
+                            : queue_task(task, NULL));
   wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
   return WV_OK;
 }

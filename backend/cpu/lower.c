@@ -72,18 +72,20 @@ static bool is_stored(const lowering *l, int step) {
 static void emit_load(lowering *l, int index) {
   const wvi_step *step = &l->steps[index];
   step_state *state = &l->state[index];
-  state->raw = state->value = emit(l, WVI_DO_LOAD, state->shape, wvi_dtypes[step->stored].size, NONE);
+  const bool gathers = step->op == WVI_OP_GATHER;
+  state->raw = state->value =
+      emit(l, gathers ? WVI_DO_GATHER : WVI_DO_LOAD, state->shape, wvi_dtypes[step->stored].size, NONE);
   wvi_instruction *in = at(l, state->raw);
   in->operand = step->slot;
-  in->in_place =
-      wvi_is_dense(&l->program->access[step->slot]) && !(l->program->launch->in_place && is_stored(l, index));
+  in->in_place = !gathers && wvi_is_dense(&l->program->access[step->slot]) &&
+                 !(l->program->launch->in_place && is_stored(l, index));
 }
 
 /* A 16-bit float is widened just before its first use. */
 static int value_of(lowering *l, int index) {
   const wvi_step *step = &l->steps[index];
   step_state *state = &l->state[index];
-  if (step->op == WVI_OP_LOAD && state->value == state->raw && wvi_is_half(step->stored))
+  if (wvi_op_reads(step->op) && state->value == state->raw && wvi_is_half(step->stored))
     state->value = emit_cast(l, state->raw, step->stored, WV_FLOAT32);
   return state->value;
 }
@@ -148,7 +150,7 @@ static int emit_fold(lowering *l, const wvi_step *step, int value) {
  * past the caches. */
 static int prepare_store(lowering *l, const wvi_step *step) {
   const wvi_step *source = &l->steps[step->arg[0]];
-  if (source->op == WVI_OP_LOAD && source->stored == step->stored) return l->state[step->arg[0]].raw;
+  if (wvi_op_reads(source->op) && source->stored == step->stored) return l->state[step->arg[0]].raw;
   const int value = value_of(l, step->arg[0]);
   if (wvi_is_half(step->stored)) {
     const int bits = emit_cast(l, value, WV_FLOAT32, step->stored);
@@ -191,9 +193,10 @@ static void emit_value(lowering *l, int index, int section) {
   const wvi_step *step = &l->steps[index];
   step_state *state = &l->state[index];
   const size_t size = wvi_dtypes[step->type].size;
+  if (wvi_loads_indices(step)) return;
   if (state->kept != NONE) {
     state->value = emit(l, WVI_DO_RECALL, state->shape, size, state->kept);
-  } else if (step->op == WVI_OP_LOAD) {
+  } else if (wvi_op_reads(step->op)) {
     emit_load(l, index);
     /* What others use in many tiles or over many lines is widened here, and once. */
     const bool for_later = !wvi_is_pass(section) && section + 1 < l->program->section_count;
@@ -221,7 +224,7 @@ static bool has_short_nan(const lowering *l, int index) {
   if (step->type != WV_FLOAT32) return false;
   if (step->op == WVI_OP_CONSTANT)
     return wvi_constant_traits(&l->program->launch->constants[step->slot]) != WVI_IS_NAN;
-  if (step->op == WVI_OP_LOAD || step->op == WVI_OP_NARROW) return step->stored == WV_BFLOAT16;
+  if (wvi_op_reads(step->op) || step->op == WVI_OP_NARROW) return step->stored == WV_BFLOAT16;
   for (int a = 0; a < wvi_ops[step->op].arity; a++)
     if (!l->state[step->arg[a]].short_nan) return false;
   return wvi_link_of(step) != WVI_LINK_NONE;
@@ -245,7 +248,7 @@ static void place_steps(lowering *l) {
     }
     if (wvi_op_has_operand(step->op)) {
       state->shape = p->access[step->slot].shape;
-      fixed = same_in_all_tiles(p, p->launch->operands[step->slot].strides);
+      fixed &= same_in_all_tiles(p, p->launch->operands[step->slot].strides);
     }
     if (is_sink(step)) {
       state->next_sink = l->state[step->arg[0]].first_sink;
@@ -315,7 +318,7 @@ static wv_status reserve(wvi_program *p, int more) {
 static bool is_full_loop(const lowering *l, int index) {
   const wvi_step *step = &l->steps[index];
   return l->state[index].shape == WVI_FULL && wvi_ops[step->op].arity && !is_sink(step) &&
-         l->state[index].kept == NONE;
+         !wvi_op_reads(step->op) && l->state[index].kept == NONE;
 }
 
 static void prepare_sink(lowering *l, int index) {

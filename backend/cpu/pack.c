@@ -20,7 +20,7 @@ typedef struct {
 /* The room that a step's operand would take, or 0 if it is better left as it is. */
 static size_t packed_bytes(const wvi_launch *launch, const wvi_tiling *tiling, size_t points, int index) {
   const wvi_step *step = &launch->kernel->steps[index];
-  if (step->op != WVI_OP_LOAD || !tiling->lanes.rank) return 0;
+  if (step->op != WVI_OP_LOAD || wvi_loads_indices(step) || !tiling->lanes.rank) return 0;
   const int64_t stride = launch->operands[step->slot].strides[tiling->lanes.dims[0]];
   const size_t elements = wvi_footprint(launch, step->slot);
   if (!stride || (stride == 1 && !wvi_is_half(step->stored)) || elements > points / LEAST_READS) return 0;
@@ -53,11 +53,12 @@ static wv_status pack_operand(packed_launch *p, const wvi_tiling *tiling, wvi_st
     uint8_t bytes[sizeof(wvi_kernel) + sizeof steps];
   } copy = {.kernel = {.outer_rank = (uint8_t)(rank - first), .operand_count = 2, .step_count = 2}};
   memcpy(copy.bytes + sizeof(wvi_kernel), steps, sizeof steps);
-  wvi_operand operands[2] = {{operand->data, 0, from + first}, {memory, 0, to + first}};
+  wvi_operand operands[2] = {{.data = operand->data, .strides = from + first},
+                             {.data = memory, .strides = to + first}};
   WVI_TRY(
       wvi_cpu_run(&(wvi_launch){.kernel = &copy.kernel, .sizes = sizes + first, .operands = operands}, 1));
 
-  *operand = (wvi_operand){memory, 0, p->strides[load->slot]};
+  *operand = (wvi_operand){.data = memory, .strides = p->strides[load->slot]};
   load->stored = load->type;
   return WV_OK;
 }

@@ -33,15 +33,32 @@ static wv_status space_out(const wvi_launch *launch, const wvi_group *group, con
   return WV_OK;
 }
 
+static int shape_of(const wvi_program *p, const wvi_step *step) {
+  const int64_t *strides = p->launch->operands[step->slot].strides;
+  return (varies_over(&p->tiling.lanes, strides) ? WVI_BY_LANE : 0) |
+         (varies_over(&p->tiling.lines, strides) ? WVI_BY_LINE : 0);
+}
+
+static size_t run_of(const wvi_program *p, const wvi_step *gather, int shape) {
+  const wvi_group *group = shape == WVI_BY_LINE ? &p->tiling.lines : &p->tiling.lanes;
+  const int64_t *table = p->launch->operands[gather->slot].strides,
+                *indices = p->launch->operands[gather[-1].slot].strides;
+  size_t run = 1;
+  for (int i = 0; i < group->rank && table[group->dims[i]] == (int64_t)run && !indices[group->dims[i]]; i++)
+    run *= p->tiling.extent[group->dims[i]];
+  return run;
+}
+
 static wv_status describe(wvi_program *p, const wvi_step *step) {
   const wvi_launch *launch = p->launch;
   const wvi_tiling *t = &p->tiling;
   const wvi_operand *operand = &launch->operands[step->slot];
   wvi_access *access = &p->access[step->slot];
   access->scale = step->op == WVI_OP_INDEX ? 1 : wvi_dtypes[step->stored].size;
-  if (step->op != WVI_OP_STORE)
-    access->shape = (varies_over(&t->lanes, operand->strides) ? WVI_BY_LANE : 0) |
-                    (varies_over(&t->lines, operand->strides) ? WVI_BY_LINE : 0);
+  if (step->op == WVI_OP_GATHER || wvi_loads_indices(step))
+    access->shape = shape_of(p, step) | shape_of(p, step->op == WVI_OP_GATHER ? step - 1 : step + 1);
+  else if (step->op != WVI_OP_STORE)
+    access->shape = shape_of(p, step);
   else if (t->direction != WVI_NO_FOLDS && !(step->varies & WVI_BY_ELEMENT))
     access->shape = wvi_row_shape(t);
   else
@@ -49,6 +66,10 @@ static wv_status describe(wvi_program *p, const wvi_step *step) {
   /* In a tile of one line, every value by lane is as good as a full one. */
   if (t->lines.length == 1 && access->shape == WVI_BY_LANE) access->shape = WVI_FULL;
 
+  if (step->op == WVI_OP_GATHER) {
+    access->indices = step - 1;
+    access->run = run_of(p, step, access->shape);
+  }
   if (step->op == WVI_OP_LOAD) {
     ptrdiff_t last = 0;
     for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++)

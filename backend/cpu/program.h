@@ -21,12 +21,16 @@ typedef struct {
   ptrdiff_t scale;          /* the element size; 1 for an index */
   ptrdiff_t ahead; /* from a tile to the next that reads new memory; 0 if it is not worth prefetching */
   int shape;
+  /* Of a gather, whose indices have its shape. */
+  const wvi_step *indices;
+  size_t run; /* so many lanes at a time have one index, and follow one another in the table */
 } wvi_access;
 
 typedef enum {
   WVI_DO_CONSTANT,
   WVI_DO_INDEX,
   WVI_DO_LOAD,   /* points at the operand, or copies it to the slot if loops cannot read it there */
+  WVI_DO_GATHER, /* into its slot. It reads the indices where they lie, so their load has no instruction */
   WVI_DO_LOOP,   /* into its slot, or where `home` says */
   WVI_DO_LINK,   /* like a loop, but computed by the chain that follows */
   WVI_DO_CHAIN,  /* the last of those; runs them all */
@@ -123,6 +127,10 @@ static inline bool wvi_is_pass(int section) { return section > 0 && section % 2 
 static inline bool wvi_starts_fold(const wvi_instruction *in, wvi_direction direction) {
   const bool folds = in->link >= WVI_LINK_SUM_ALONG && in->link <= WVI_LINK_MIN_ACROSS;
   return folds && (in->link - WVI_LINK_SUM_ALONG) % 2 == (direction == WVI_FOLD_ACROSS);
+}
+
+static inline ptrdiff_t wvi_offset_at(const wvi_spacing *spacing, size_t i) {
+  return spacing->table ? spacing->table[i] : spacing->stride * (ptrdiff_t)i;
 }
 
 static inline bool wvi_is_dense(const wvi_access *access) {

@@ -48,12 +48,29 @@ static bool extend(chooser *c, wvi_group *group, int dim, size_t limit, size_t m
   return extent == size && 2 * group->length <= limit;
 }
 
+/* Whether a dimension would be merged with the one before it, but for a gather. */
+static bool follows_on(const chooser *c, int dim) {
+  for (int i = 0; dim > 0 && i < c->launch->kernel->operand_count; i++) {
+    const int64_t *strides = c->launch->operands[i].strides;
+    if (strides[dim - 1] != strides[dim] * c->launch->sizes[dim]) return false;
+  }
+  return true;
+}
+
 /* Both take dimensions from `dim` outwards, to `stop` at most. */
 static void fill_lanes(chooser *c, int dim, int stop, size_t limit) {
   limit = wvi_min(wvi_max(limit, c->tiling->granule), WVI_MAX_TILE_WIDTH);
   const size_t multiple = wvi_max(c->tiling->granule, 256 / c->widest);
   const bool few = size_of(c, dim) < FEW_LANES;
-  while (extend(c, &c->tiling->lanes, dim, limit, multiple) && few && --dim >= stop) continue;
+  wvi_group *lanes = &c->tiling->lanes;
+  bool has_room = extend(c, lanes, dim, limit, multiple);
+  while (has_room && (few || follows_on(c, dim)) && --dim >= stop) {
+    /* Gathered rows come in a number that fills whole vectors, even if that makes the tile larger. */
+    const size_t rows = wvi_max(c->tiling->granule >> __builtin_ctzll(lanes->length), 1);
+    const bool fills = !few && rows * lanes->length <= wvi_min(4 * limit, WVI_MAX_TILE_WIDTH);
+    has_room = fills ? extend(c, lanes, dim, wvi_max(limit, rows * lanes->length), rows)
+                     : extend(c, lanes, dim, limit, multiple);
+  }
 }
 
 static size_t room_for_lines(const chooser *c, size_t at_least) {
@@ -75,7 +92,7 @@ static const int64_t *largest_load(const chooser *c, int varies,
   size_t most = 0;
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
-    if (step->op != WVI_OP_LOAD || !(step->varies & varies)) continue;
+    if (!wvi_op_reads(step->op) || !(step->varies & varies)) continue;
     const int64_t *strides = c->launch->operands[step->slot].strides;
     if (accept && !accept(c, strides)) continue;
     const size_t bytes = wvi_footprint(c->launch, step->slot) * wvi_dtypes[step->stored].size;
@@ -204,6 +221,7 @@ static wvi_direction choose_direction(const chooser *c, bool columns) {
 static void tile_across(chooser *c, bool columns) {
   const int outer = c->launch->kernel->outer_rank, rank = wvi_kernel_rank(c->launch->kernel);
   const size_t length = product(c, outer, rank);
+  /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a launch has no empty dimension */
   size_t lines = length, width = wvi_max(2 * TILE_BYTES / c->widest / length, 256 / c->widest);
   if (columns || length >= short_side(c)) {
     /* Every tile's results are merged, so it should be tall. */
@@ -232,6 +250,7 @@ static void tile_along(chooser *c, bool columns, bool shared) {
   } else if (needs == ONE_CHAIN && !columns && length >= 2 * c->budget) {
     c->tiling->bands = lines = wvi_min(size_of(c, outer - 1), 4);
   }
+  /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a launch has no empty dimension */
   fill_lanes(c, rank - 1, outer, whole ? length : c->budget / lines);
   fill_lines(c, outer - 1, 0, lines);
 }
@@ -272,7 +291,9 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
                     .outer_tiles = 1,
                     .reduced_tiles = 1};
   for (int d = 0; d < rank; d++) t->extent[d] = 1;
-  chooser c = {launch, t, widest, TILE_BYTES / widest};
+  wvi_operand operands[WVI_MAX_OPERANDS];
+  const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
+  chooser c = {&gathered, t, widest, TILE_BYTES / widest};
   if (kernel->reduced_rank)
     tile_folds(&c);
   else

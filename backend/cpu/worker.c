@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "backend/cpu/gather_tile.h"
+
 static size_t length_here(const wvi_worker *w, const wvi_group *group) {
   if (!group->rank) return 1;
   const int dim = group->dims[group->rank - 1];
@@ -104,10 +106,6 @@ static void load(wvi_worker *w, int i) {
   transfer(w, in, grid_of(w, i, in->shape));
 }
 
-static ptrdiff_t offset_at(const wvi_spacing *spacing, size_t i) {
-  return spacing->table ? spacing->table[i] : spacing->stride * (ptrdiff_t)i;
-}
-
 static void count(const wvi_worker *w, int i) {
   const wvi_instruction *in = &w->program->code[i];
   const wvi_access *access = &w->program->access[in->operand];
@@ -116,8 +114,8 @@ static void count(const wvi_worker *w, int i) {
   const int64_t first = w->program->launch->operands[in->operand].first + w->offsets[in->operand];
   for (size_t y = 0; y < w->height[in->shape]; y++) {
     int64_t *line = (int64_t *)wvi_line(&w->views[i], y);
-    const int64_t start = first + offset_at(&access->lines, y);
-    for (size_t x = 0; x < width; x++) line[x] = start + offset_at(&lanes, x);
+    const int64_t start = first + wvi_offset_at(&access->lines, y);
+    for (size_t x = 0; x < width; x++) line[x] = start + wvi_offset_at(&lanes, x);
   }
 }
 
@@ -249,6 +247,10 @@ void wvi_worker_run(wvi_worker *worker, int section) {
     case WVI_DO_CONSTANT: spread(w, i, (wvi_grid){.data = (char *)&p->launch->constants[in->operand]}); break;
     case WVI_DO_INDEX: count(w, i); break;
     case WVI_DO_LOAD: load(w, i); break;
+    case WVI_DO_GATHER:
+      use_slot(w, i);
+      wvi_gather_tile(w, i);
+      break;
     case WVI_DO_SPREAD: spread(w, i, grid_of(w, in->arg[0], WVI_FULL)); break;
     case WVI_DO_RECALL: views[i].data = w->scratch + p->code[in->arg[0]].slot + w->folded * in->bytes; break;
     case WVI_DO_FOLD: fold(w, in); break;

@@ -26,6 +26,7 @@ const wvi_op_info wvi_ops[WVI_OP_COUNT] = {
     [WVI_OP_CONSTANT] = {.name = "constant"},
     [WVI_OP_INDEX] = {.name = "index", .effort = 1},
     [WVI_OP_LOAD] = {.name = "load", .effort = 1},
+    [WVI_OP_GATHER] = {.name = "gather", .arity = 1, .effort = 1},
     [WVI_OP_STORE] = {.name = "store", .arity = 1, .effort = 1},
     [WVI_OP_SUM] = {.name = "sum", .arity = 1, .effort = 1},
     [WVI_OP_PROD] = {.name = "prod", .arity = 1, .effort = 1},
@@ -36,6 +37,20 @@ const wvi_op_info wvi_ops[WVI_OP_COUNT] = {
     [WVI_OP_SUM_EXP] = {.name = "sum_exp", .arity = 1, .effort = 16, .rounded = true},
     [WVI_OP_COMBINE] = {.name = "combine", .arity = 1, .effort = 1, .rounded = true},
 };
+
+wvi_launch wvi_as_if_gathered(const wvi_launch *launch, wvi_operand room[WVI_MAX_OPERANDS]) {
+  static const int64_t still[WVI_MAX_RANK];
+  const wvi_kernel *kernel = launch->kernel;
+  for (int i = 0; i < kernel->operand_count; i++) room[i] = launch->operands[i];
+  for (const wvi_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
+    if (step->op != WVI_OP_GATHER) continue;
+    room[step->slot] = (wvi_operand){.strides = launch->operands[step->slot].table->result_strides};
+    room[step[-1].slot].strides = still;
+  }
+  wvi_launch gathered = *launch;
+  gathered.operands = room;
+  return gathered;
+}
 
 void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]) {
   for (int i = 0; i < kernel->step_count; i++) needed[i] = false;

@@ -17,6 +17,7 @@
 /* The planner keeps operands * (1 + rank) + 3 * rank + the constants' 8-byte words within this, so that a
  * GPU's arguments fit in 1 KB. */
 #define WVI_MAX_ARGUMENT_WORDS 116
+#define WVI_GATHER_WORDS 3 /* a gather counts as so many words of constants */
 #define WVI_MAX_OPERANDS (WVI_MAX_ARGUMENT_WORDS / 2)
 
 /* The planner uses a fold's result at the elements of its row only if the row is at most this long, so a
@@ -46,7 +47,11 @@ typedef enum {
   WVI_OP_CONSTANT, /* constants[slot] */
   WVI_OP_INDEX,    /* the int64 that operands[slot] gives as a location: first + strides . point */
   WVI_OP_LOAD,     /* an element of operands[slot], widened from `stored` if that is a 16-bit float */
-  WVI_OP_STORE,    /* writes a to operands[slot], rounded to `stored` if that is a 16-bit float */
+  /* A load from operands[slot], moved along its table's axis by the index a. That is the step before: a load
+   * of integers which nothing else uses. A negative index counts from the end. One that is out of range is
+   * reported in the launch's `faults`, and gives any value. No store overlaps the table or the indices. */
+  WVI_OP_GATHER,
+  WVI_OP_STORE, /* writes a to operands[slot], rounded to `stored` if that is a 16-bit float */
 
   /* Folds of a over a row; a need not vary along it. The order of a sum or product is the backend's choice,
    * but must depend on nothing except the launch and the device, and must keep a long sum accurate. */
@@ -100,10 +105,27 @@ typedef struct {
 /* A reduction over every axis of the highest rank has an outer dimension of size 1 besides. */
 #define WVI_MAX_RANK (WV_MAX_DIMS + 1)
 
+/* Where an index that is out of range is reported, in the device's memory. It starts zeroed. Any number
+ * of threads may write it with plain 8-byte stores, since only `index` differs between them. */
+enum { WVI_NO_FAULT, WVI_SIGNED_FAULT, WVI_UNSIGNED_FAULT };
+typedef struct {
+  uint64_t kind; /* the sign of the index's type */
+  uint64_t index;
+  int64_t size;
+} wvi_fault;
+
+/* What a gather's operand has beyond a load's. */
+typedef struct {
+  int64_t axis_size, axis_stride;
+  const int64_t *result_strides; /* those that a load of the gather's result would have, were that stored */
+  int number;                    /* among the kernel's gathers, and so of its fault */
+} wvi_table;
+
 typedef struct {
   void *data;             /* the element at point 0, aligned to its size; NULL for an index */
   int64_t first;          /* an index's value at point 0 */
   const int64_t *strides; /* in elements, one for each dimension; any sign, or zero */
+  const wvi_table *table; /* NULL except for a gather, whose `data` and `strides` are for an index of 0 */
 } wvi_operand;
 
 /* The start of what a backend has made of a launch, and would otherwise make again at every run. */
@@ -119,7 +141,8 @@ static inline void wvi_compiled_free(wvi_compiled **place) {
 
 /* A kernel with its arguments. Dimensions are already merged where every operand allows it, and no size is
  * below 2 except that of a lone outer dimension, which may be 1. In a map, dimensions are in the order of
- * the first store's strides; with folds, each of the two sets is in the order of the largest load's. */
+ * the first store's strides; with folds, each of the two sets is in the order of the largest load's. A
+ * gather counts there as a load of its result. */
 typedef struct {
   const wvi_kernel *kernel;
   const int64_t *sizes; /* outer, then reduced */
@@ -130,10 +153,11 @@ typedef struct {
   bool in_place;
   /* Nothing may be read beyond a load's lowest and highest elements, even in the same aligned 16 bytes. */
   bool tight;
-  /* NULL, or where the backend may keep its work for the next run of this very launch. Only `tight`, the
-   * constants' values and the operands' addresses change in between, and a store that lay on a load does so
-   * again. */
+  /* NULL, or where the backend may keep its work for the next run of this very launch. Only `tight`,
+   * `faults`, the constants' values and the operands' addresses change in between, and a store that lay on a
+   * load does so again. */
   wvi_compiled **compiled;
+  wvi_fault *faults; /* one for each gather */
 } wvi_launch;
 
 typedef enum { WVI_PROMOTED, WVI_FLOATING, WVI_NUMERIC, WVI_TRUTH } wvi_operand_rule;
@@ -155,6 +179,10 @@ extern const wvi_op_info wvi_ops[WVI_OP_COUNT];
 static inline bool wvi_op_in_table(int op) { return op < WVI_OP_WHERE; }
 static inline bool wvi_op_is_fold(int op) { return op >= WVI_OP_SUM; }
 static inline bool wvi_op_has_operand(int op) { return op >= WVI_OP_INDEX && op <= WVI_OP_STORE; }
+static inline bool wvi_op_reads(int op) { return op == WVI_OP_LOAD || op == WVI_OP_GATHER; }
+static inline bool wvi_loads_indices(const wvi_step *step) {
+  return step->op == WVI_OP_LOAD && step[1].op == WVI_OP_GATHER;
+}
 static inline int wvi_kernel_rank(const wvi_kernel *k) { return k->outer_rank + k->reduced_rank; }
 
 static inline size_t wvi_kernel_bytes(const wvi_kernel *k) {
@@ -166,6 +194,10 @@ static inline wv_dtype wvi_operand_dtype(wvi_op op, wv_dtype operands, int i) {
   if (op == WVI_OP_WHERE && i == 0) return WV_BOOL;
   return op == WVI_OP_NAN_TO_NUM && i == 1 ? (wv_dtype)wvi_dtypes[operands].real : operands;
 }
+
+/* The launch as it would be if its gathers' results were stored: they have their `result_strides`, and their
+ * indices have none. It is only for choosing how to go through the space. Its operands are in `room`. */
+wvi_launch wvi_as_if_gathered(const wvi_launch *launch, wvi_operand room[WVI_MAX_OPERANDS]);
 
 /* Marks the steps by element that a pass must compute: those behind its folds and its stores. */
 void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]);

@@ -44,6 +44,8 @@ void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_v
     for (int i = 0; i < kernel->step_count; i++)
       if (wvi_op_has_operand(kernel->steps[i].op) && kernel->steps[i].slot == slot)
         wvi_line(text, kernel->steps[i].op == WVI_OP_INDEX ? "i64 first%d;" : "char *data%d;", i);
+  for (int i = 0; i < kernel->step_count; i++)
+    if (kernel->steps[i].op == WVI_OP_GATHER) wvi_line(text, "table_axis axis%d;", i);
   if (v->split) wvi_line(text, "u32 *counters;\nchar *parts;");
   wvi_line(text, "idx blocks, size_a, size_b, outer_tiles, row_tiles, whole_row_tiles;");
   wvi_line(text, "extent splits, extents[RANK];");
@@ -63,6 +65,13 @@ void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wv
     const wvi_operand *operand = &launch->operands[slot];
     const uint64_t word = operand->data ? (uintptr_t)operand->data : (uint64_t)operand->first;
     wvi_put_bytes(out, &word, sizeof word);
+  }
+  for (int i = 0; i < kernel->step_count; i++) {
+    if (kernel->steps[i].op != WVI_OP_GATHER) continue;
+    const wvi_table *table = launch->operands[kernel->steps[i].slot].table;
+    const uint64_t words[WVI_GATHER_WORDS] = {(uintptr_t)(launch->faults + table->number),
+                                              (uint64_t)table->axis_size, (uint64_t)table->axis_stride};
+    wvi_put_bytes(out, words, sizeof words);
   }
   if (v->split) wvi_put_bytes(out, &scratch, sizeof scratch);
   const int64_t counts[] = {

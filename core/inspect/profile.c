@@ -50,10 +50,13 @@ static void summarise_kernel(const wvi_launch *launch, summary *s) {
   bool named[WVI_OP_COUNT] = {false};
   int count = 0;
   for (const wvi_step *step = k->steps; step < k->steps + k->step_count; step++) {
-    if (step->op == WVI_OP_LOAD || step->op == WVI_OP_STORE)
-      s->bytes +=
-          bytes_of(step->stored, wvi_kernel_rank(k), launch->sizes, launch->operands[step->slot].strides);
-    if (named[step->op] || (step->op > WVI_OP_CAST && !wvi_op_is_fold(step->op))) continue;
+    if (wvi_op_reads(step->op) || step->op == WVI_OP_STORE) {
+      const wvi_operand *operand = &launch->operands[step->slot];
+      s->bytes += bytes_of(step->stored, wvi_kernel_rank(k), launch->sizes,
+                           operand->table ? operand->table->result_strides : operand->strides);
+    }
+    const bool telling = step->op <= WVI_OP_CAST || step->op == WVI_OP_GATHER || wvi_op_is_fold(step->op);
+    if (named[step->op] || !telling) continue;
     named[step->op] = true;
     if (count <= MAX_NAMED_OPS)
       say(s, "%s%s", count ? "," : "", count < MAX_NAMED_OPS ? wvi_ops[step->op].name : "...");
@@ -87,8 +90,7 @@ static void summarise(const wvi_slot *slots, const wvi_task *task, summary *s) {
   }
 }
 
-wv_status wvi_profile(wv_status (*run)(const wvi_slot *, const wvi_task *), const wvi_slot *slots,
-                      const wvi_task *task) {
+wv_status wvi_profile(wv_status (*run)(const wvi_slot *, wvi_task *), const wvi_slot *slots, wvi_task *task) {
   WVI_TRY(wvi_device_wait(task->device));
   wvi_stopwatch watch;
   wvi_stopwatch_start(&watch);

@@ -8,7 +8,7 @@
 bool wvi_is_profiling(void);
 
 /* Runs a task that has its memory, between two waits for its device, and prints its line. */
-WVI_CHECKED wv_status wvi_profile(wv_status (*run)(const wvi_slot *, const wvi_task *), const wvi_slot *slots,
-                                  const wvi_task *task);
+WVI_CHECKED wv_status wvi_profile(wv_status (*run)(const wvi_slot *, wvi_task *), const wvi_slot *slots,
+                                  wvi_task *task);
 
 #endif

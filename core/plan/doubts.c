@@ -9,7 +9,7 @@ typedef struct {
   bool owned;
 } node_doubt;
 
-/* `of` holds the doubts of the nodes before it, and `own` its routine's, if any. */
+/* `of` holds the doubts of the nodes before it, and `own` its check's, if any. */
 static bool gather(const wvi_listed *listed, const node_doubt *of, int age, node_doubt *own) {
   const wv_array *node = listed->node;
   if (listed->facts & WVI_STORED && node->doubt) *own = (node_doubt){wvi_doubt_inherit(node->doubt), true};
@@ -31,10 +31,11 @@ bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan) {
   bool made = of != NULL;
   for (int32_t t = 0; made && t < plan->task_count; t++) {
     wvi_task *task = &plan->tasks[t];
-    const wv_array *node = task->kind == WVI_TASK_ROUTINE ? p->nodes.at[task->source].node : NULL;
-    if (!node || !(node->flags & WVI_CHECKS_INDICES)) continue;
-    made = wvi_doubt_create(task->device, node->detail, &task->doubt);
-    of[task->source].doubt = task->doubt;
+    for (int i = 0; made && i < task->check_count; i++) {
+      wvi_check *check = &task->checks[i];
+      made = wvi_doubt_create(task->device, p->nodes.at[check->source].node->detail, &check->doubt);
+      of[check->source].doubt = check->doubt;
+    }
   }
   int age = 0;
   for (int32_t i = 0; i < p->nodes.count; i++) {
@@ -58,6 +59,10 @@ void wvi_plan_drop_doubts(wvi_plan *plan) {
   for (int32_t t = 0; t < plan->task_count; t++) {
     wvi_doubt_release(plan->tasks[t].doubt);
     plan->tasks[t].doubt = NULL;
+    for (int i = 0; i < plan->tasks[t].check_count; i++) {
+      wvi_doubt_release(plan->tasks[t].checks[i].doubt);
+      plan->tasks[t].checks[i].doubt = NULL;
+    }
   }
   for (int32_t i = 0; i < plan->result_count; i++) {
     wvi_doubt_release(plan->results[i].doubt);

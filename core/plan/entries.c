@@ -257,7 +257,8 @@ static wvi_entry *add_writer(wvi_planner *p, wvi_entry_kind kind, wv_array *node
   wvi_entry *entry = add(p, kind, node, node->device);
   entry->input_count = node->input_count;
   for (int i = 0; i < node->input_count; i++) entry->in[i] = index_of(p, inputs[i]);
-  entry->must_store = kind != WVI_ENTRY_BUNDLE;
+  const bool may_fuse = wvi_is_gather(node) && !(p->nodes.at[node->entry].facts & WVI_READ_LATER);
+  entry->must_store = kind != WVI_ENTRY_BUNDLE && !may_fuse;
   if (kind != WVI_ENTRY_UPDATE) return entry;
   entry->first = node->first;
   entry->strides = wvi_view_strides(node);

@@ -1,5 +1,8 @@
 #include "core/plan/guard.h"
 
+#include <stdlib.h>
+
+#include "core/dims.h"
 #include "core/plan/space.h"
 
 /* A broadcast entry is stored first if computing it at every repeat would add this much work in all. That is
@@ -37,6 +40,32 @@ static int32_t map_to_region(wvi_planner *p, const wvi_entry *update, int32_t ma
   wvi_layout region;
   wvi_layout_make(&region, values->rank, wvi_shape(values), update->strides, update->first);
   return wvi_map_through(p, map, &region);
+}
+
+/* To the memory of a gather's input i. */
+static int32_t map_to_gathered(wvi_planner *p, const wvi_entry *gather, int32_t map, int i, bool aliased) {
+  const wvi_entry *input = &p->entries.at[gather->in[i]];
+  const int64_t *shape = wvi_shape(input->node);
+  int64_t dense[WV_MAX_DIMS];
+  wvi_row_major_strides(input->node->rank, shape, dense);
+  wvi_layout layout;
+  wvi_layout_start(&layout, aliased ? input->first : 0);
+  for (int d = 0; d < input->node->rank; d++) {
+    const bool still = shape[d] == 1 || (i == 0 && d == wvi_gather_axis(gather->node));
+    wvi_layout_add(&layout, wvi_shape(gather->node)[d], still ? 0 : (aliased ? input->strides : dense)[d]);
+  }
+  return wvi_map_through(p, map, &layout);
+}
+
+static bool can_gather(const wvi_planner *p, const wvi_group *g, const wvi_entry *gather, int32_t map) {
+  int64_t repeats = 1, visited = 1;
+  const uint32_t still = wvi_map_still_dims(p, map, &repeats);
+  if ((still && still != g->reduced) || g->points / repeats != gather->node->size) return false;
+  /* Each dimension in turn must step over all that those before it have visited. */
+  for (int turn = 0; turn < g->rank; turn++)
+    for (int d = g->rank - 1; d >= 0; d--)
+      if (llabs(p->maps.at[map].to.strides[d]) == visited) visited *= g->sizes[d];
+  return visited == gather->node->size;
 }
 
 static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map,
@@ -78,6 +107,9 @@ static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
   case WVI_MAP_TO_REGION: return map_to_region(p, entry, map);
   case WVI_MAP_INTO_FOLD: return wvi_map_into_fold(p, map, entry);
   case WVI_MAP_TO_TERM: return wvi_map_to_term(p, map, entry, asked->detail);
+  case WVI_MAP_TO_TABLE: return map_to_gathered(p, entry, map, 0, asked->detail);
+  case WVI_MAP_TO_INDICES: return map_to_gathered(p, entry, map, 1, asked->detail);
+  case WVI_CAN_GATHER: return can_gather(p, g, entry, map);
   case WVI_CAN_FOLD: return wvi_map_can_fold(p, map, entry, asked->detail);
   case WVI_IS_WASTEFUL: return is_wasteful(p, g, entry, map, asked->detail);
   default: return covers(p, g, entry, map);

@@ -29,10 +29,13 @@ typedef enum {
   WVI_MAP_TO_REGION, /* from the values of an update to their places */
   WVI_MAP_INTO_FOLD, /* to its input. A group without reduced dimensions gets some */
   WVI_MAP_TO_TERM,   /* to element `detail` of each of a fold's rows */
-  WVI_CAN_FOLD,      /* whether the group can compute a fold there; `detail` is the instance's `in_row` */
-  WVI_IS_WASTEFUL,   /* whether it repeats the entry's work so often that storing it first is better; likewise
-                      */
-  WVI_COVERS         /* whether it visits each element once for each point, or once for each row */
+  WVI_MAP_TO_TABLE,  /* of a gather, for an index of 0; `detail` says whether that shares its base's memory */
+  WVI_MAP_TO_INDICES, /* likewise */
+  WVI_CAN_GATHER,     /* whether it visits each element of a gather once, by point or by row */
+  WVI_CAN_FOLD,       /* whether the group can compute a fold there; `detail` is the instance's `in_row` */
+  WVI_IS_WASTEFUL, /* whether it repeats the entry's work so often that storing it first is better; likewise
+                    */
+  WVI_COVERS       /* whether it visits each element once for each point, or once for each row */
 } wvi_question;
 
 /* `place` is the group or the map. */

@@ -137,6 +137,27 @@ void wvi_compute_update(wvi_planner *p, int32_t index, int32_t group) {
   wvi_settle(p, made);
 }
 
+bool wvi_compute_gather(wvi_planner *p, int32_t index) {
+  wvi_instance *instance = &p->instances.at[index];
+  wvi_group *g = &p->groups.at[wvi_group_of(p, instance)];
+  int32_t maps[2], holders[2];
+  for (int i = 0; i < 2; i++) {
+    wvi_entry *input = &p->entries.at[p->entries.at[instance->entry].in[i]];
+    holders[i] = (int32_t)(wvi_holder(p, input) - p->entries.at);
+    maps[i] =
+        wvi_ask(p, i ? WVI_MAP_TO_INDICES : WVI_MAP_TO_TABLE, instance->entry, instance->map, input->aliased);
+    if (maps[i] == WVI_NONE) return false;
+  }
+  if (!wvi_group_fits(g, g->rank, 1, WVI_GATHER_WORDS, 1)) return false;
+  g->budget.operand_count++;
+  g->budget.constant_words += WVI_GATHER_WORDS;
+  g->budget.step_count++;
+  instance->computed = true;
+  for (int i = 0; i < 2; i++) instance->in[i] = wvi_instance_add(p, holders[i], maps[i]);
+  wvi_settle(p, index);
+  return true;
+}
+
 bool wvi_unroll_sum(wvi_planner *p, int32_t index) {
   const wvi_instance whole = p->instances.at[index];
   const wvi_entry *sum = &p->entries.at[whole.entry], *input = &p->entries.at[sum->in[0]];
@@ -147,7 +168,7 @@ bool wvi_unroll_sum(wvi_planner *p, int32_t index) {
   const int terms = wvi_ask(p, WVI_TERMS_TO_UNROLL, whole.entry, wvi_group_of(p, &whole), 0);
   if (!terms) return false;
   const int own_steps = wvi_dtypes[input->node->dtype].compute == sum->node->dtype ? 1 : 2;
-  int32_t maps[WVI_MAX_UNROLLED_TERMS];
+  int32_t maps[WVI_MAX_UNROLLED_TERMS] = {0};
   for (int t = 0; t < terms; t++)
     if ((maps[t] = wvi_ask(p, WVI_MAP_TO_TERM, whole.entry, whole.map, t)) == WVI_NONE) return false;
   /* The formula must fit as a whole, or its terms would be stored after all. */

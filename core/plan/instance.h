@@ -35,6 +35,10 @@ void wvi_settle(wvi_planner *p, int32_t instance);
 /* Has a new group, with a point for each of an update's values, store them in their region. */
 void wvi_compute_update(wvi_planner *p, int32_t entry, int32_t group);
 
+/* Decides that an instance of a gather is computed, if its group can. Its `in` are then instances of the
+ * memory of its table and its indices, which are its alone and in no list. */
+bool wvi_compute_gather(wvi_planner *p, int32_t instance);
+
 /* A short sum within the row of another fold cannot be a fold itself. If its terms are made from broadcasts
  * alone, as the distances between two sets of points are, this writes it out term by term rather than have
  * all the sums stored. Returns whether it did. */

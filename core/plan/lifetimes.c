@@ -104,8 +104,8 @@ static bool can_overwrite(const wvi_task *task, int target, int source) {
   const wvi_step *store = &kernel->steps[kernel->step_count - 1];
   while (store->slot != target) store--;
   for (const wvi_step *step = kernel->steps; step < store; step++)
-    if (step->op == WVI_OP_LOAD && task->bindings[step->slot].slot == slot &&
-        !is_undisturbed(task, step, store))
+    if (wvi_op_reads(step->op) && task->bindings[step->slot].slot == slot &&
+        (step->op == WVI_OP_GATHER || wvi_loads_indices(step) || !is_undisturbed(task, step, store)))
       return false;
   return true;
 }

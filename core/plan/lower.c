@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/dims.h"
 #include "core/plan/steps.h"
 
 /* A launch's dimensions, each with the group's dimension whose strides it has, or WVI_NONE if it has size 1.
@@ -16,12 +17,18 @@ static const wvi_affine *map_of(const wvi_planner *p, const wvi_instance *instan
   return &p->maps.at[instance->map].to;
 }
 
+/* The instance whose memory an operand is: for a gather, that of its table. */
+static const wvi_instance *in_memory(const wvi_planner *p, const wvi_instance *instance) {
+  const bool gathers = instance->computed && p->entries.at[instance->entry].kind == WVI_ENTRY_ROUTINE;
+  return gathers ? &p->instances.at[instance->in[0]] : instance;
+}
+
 /* The strides of the load that moves the most bytes, or NULL. */
 static const int64_t *leading_strides(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list) {
   const int64_t *leader = NULL;
   double most = 0;
   for (int i = 0; i < list->step_count; i++) {
-    if (list->steps[i].op != WVI_OP_LOAD) continue;
+    if (!wvi_op_reads(list->steps[i].op) || wvi_loads_indices(&list->steps[i])) continue;
     const int64_t *strides = map_of(p, list->operands[list->steps[i].slot])->strides;
     double bytes = wvi_dtypes[list->steps[i].stored].size;
     for (int d = 0; d < g->rank; d++) bytes *= strides[d] ? (double)g->sizes[d] : 1;
@@ -32,14 +39,17 @@ static const int64_t *leading_strides(const wvi_planner *p, const wvi_group *g, 
   return leader;
 }
 
+static bool follows_on(const wvi_group *g, const int64_t *strides, int outer, int inner) {
+  int64_t span = 0;
+  return !__builtin_mul_overflow(strides[inner], g->sizes[inner], &span) && strides[outer] == span;
+}
+
 static bool can_merge(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, int outer,
                       int inner) {
-  for (int i = 0; i < list->operand_count; i++) {
-    const int64_t *strides = map_of(p, list->operands[i])->strides;
-    int64_t span = 0;
-    if (__builtin_mul_overflow(strides[inner], g->sizes[inner], &span) || strides[outer] != span)
+  for (int i = 0; i < list->operand_count; i++)
+    if (!follows_on(g, map_of(p, list->operands[i])->strides, outer, inner) ||
+        !follows_on(g, map_of(p, in_memory(p, list->operands[i]))->strides, outer, inner))
       return false;
-  }
   return true;
 }
 
@@ -105,7 +115,7 @@ static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
       step->varies = WVI_BY_ROW;
       passes = ++step->stage;
     } else {
-      step->varies = step->op == WVI_OP_STORE ? WVI_BY_ROW : 0;
+      if (step->op == WVI_OP_STORE) step->varies = WVI_BY_ROW;
       for (int d = 0; d < wvi_kernel_rank(kernel); d++)
         if (operands[step->slot].strides[d])
           step->varies |= d < kernel->outer_rank ? WVI_BY_ROW : WVI_BY_ELEMENT;
@@ -148,6 +158,31 @@ static int append_combiners(wvi_step_list *list) {
   return room;
 }
 
+/* A map of one element is the dense kernel, which every other length uses too. */
+static void put_strides(const space *s, const wvi_affine *map, int64_t *out) {
+  for (int d = 0; d < s->rank; d++)
+    out[d] = s->source[d] == WVI_NONE ? s->rank == s->outer_rank : map->strides[s->source[d]];
+}
+
+/* Gives a task its next check, and returns what the gather's operand needs; NULL if the host is out of
+ * memory. */
+static const wvi_table *lower_gather(wvi_planner *p, const space *s, const wvi_instance *instance,
+                                     wvi_task *task) {
+  const wvi_entry *gather = &p->entries.at[instance->entry], *from = &p->entries.at[gather->in[0]];
+  wvi_table *table = wvi_arena_take(p->arena, sizeof *table);
+  int64_t *strides = wvi_arena_take(p->arena, (size_t)s->rank * sizeof *strides), dense[WV_MAX_DIMS];
+  if (!table || !strides) return NULL;
+  put_strides(s, map_of(p, instance), strides);
+  wvi_row_major_strides(from->node->rank, wvi_shape(from->node), dense);
+  const int axis = wvi_gather_axis(gather->node);
+  *table = (wvi_table){.axis_size = wvi_shape(from->node)[axis],
+                       .axis_stride = (from->aliased ? from->strides : dense)[axis],
+                       .result_strides = strides,
+                       .number = task->check_count};
+  task->checks[task->check_count++] = (wvi_check){.source = gather->node->entry};
+  return table;
+}
+
 static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   wvi_step_list list;
   space s;
@@ -172,8 +207,10 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   task->constants =
       wvi_arena_copy(arena, list.constants, (size_t)list.constant_count * sizeof *list.constants);
   task->constant_count = list.constant_count;
-  if (!kernel || !operands || !strides || !task->bindings || !task->launch.sizes || !constants ||
-      !task->constants)
+  if (list.gather_count)
+    task->checks = wvi_arena_take(arena, (size_t)list.gather_count * sizeof *task->checks);
+  if ((list.gather_count && !task->checks) || !kernel || !operands || !strides || !task->bindings ||
+      !task->launch.sizes || !constants || !task->constants)
     return false;
 
   *kernel = (wvi_kernel){.outer_rank = (uint8_t)s.outer_rank,
@@ -186,12 +223,10 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   for (int i = 0; i < list.step_count; i++) {
     const wvi_step *step = &list.steps[i];
     if (!wvi_op_has_operand(step->op)) continue;
-    const wvi_instance *instance = list.operands[step->slot];
+    const wvi_instance *instance = in_memory(p, list.operands[step->slot]);
     const wvi_affine *map = map_of(p, instance);
     int64_t *own = strides + (ptrdiff_t)step->slot * s.rank;
-    /* A map of one element is the dense kernel, which every other length uses too. */
-    for (int d = 0; d < s.rank; d++)
-      own[d] = s.source[d] == WVI_NONE ? !g->reduced : map->strides[s.source[d]];
+    put_strides(&s, map, own);
     wvi_binding *binding = &task->bindings[step->slot];
     if (step->op == WVI_OP_INDEX) {
       *binding = (wvi_binding){.slot = WVI_NONE, .overwrites = WVI_NONE};
@@ -204,6 +239,9 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
       /* NOLINTNEXTLINE(performance-no-int-to-ptr): until it has memory, an operand shows its alignment. */
       operands[step->slot] = (wvi_operand){.data = (void *)binding->offset, .strides = own};
     }
+    if (step->op != WVI_OP_GATHER) continue;
+    operands[step->slot].table = lower_gather(p, &s, list.operands[step->slot], task);
+    if (!operands[step->slot].table) return false;
   }
   find_stages(kernel, operands);
   return true;

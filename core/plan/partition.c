@@ -121,7 +121,8 @@ static void place_view(wvi_planner *p, wvi_entry *view) {
   if (view->in_memory) return;
   view->in_memory = true;
   wvi_entry *base = &p->entries.at[view->in[0]];
-  const bool in_memory = base->kind == WVI_ENTRY_MEMORY || base->kind == WVI_ENTRY_COPY || base->must_store;
+  const bool in_memory = base->kind == WVI_ENTRY_MEMORY || base->kind == WVI_ENTRY_COPY ||
+                         base->kind == WVI_ENTRY_ROUTINE || base->must_store;
   view->aliased =
       base->device == view->device &&
       (in_memory || wvi_ask(p, WVI_SHOWS_ALL_OF_BASE, (int32_t)(view - p->entries.at), WVI_NONE, 0));
@@ -131,7 +132,7 @@ static void place_view(wvi_planner *p, wvi_entry *view) {
 /* Has an entry be in memory, with any strides, before a group runs. */
 static void read_from_memory(wvi_planner *p, wvi_entry *entry, int32_t group) {
   if (entry->kind == WVI_ENTRY_VIEW) place_view(p, entry);
-  wvi_entry *holder = entry->aliased ? &p->entries.at[entry->in[0]] : entry;
+  wvi_entry *holder = wvi_holder(p, entry);
   holder->must_store = true;
   note_reader(p, holder, group);
 }
@@ -151,6 +152,25 @@ static void found_group(wvi_planner *p, int32_t index) {
     const int count = wvi_routine_entries(p, entry, inputs);
     for (int i = 0; i < count; i++) read_from_memory(p, inputs[i], group);
   }
+  wvi_entry *initial = entry->kind == WVI_ENTRY_COPY ? NULL : wvi_initial_entry(p, entry);
+  if (initial) p->slots.at[wvi_holder(p, initial)->slot].newest_updater = group;
+}
+
+/* Makes a gather a step of the one kernel that needs it. That must visit each of its elements, so that every
+ * index is checked, and must not be the reason why an update has to copy the table or the indices. */
+static bool gather_in_passing(wvi_planner *p, int32_t index) {
+  const wvi_entry *gather = &p->entries.at[index];
+  const wvi_instance *instance = &p->instances.at[gather->requests];
+  const int32_t group = wvi_group_of(p, instance);
+  wvi_entry *const inputs[] = {&p->entries.at[gather->in[0]], &p->entries.at[gather->in[1]]};
+  for (int i = 0; i < 2; i++) {
+    if (inputs[i]->kind == WVI_ENTRY_VIEW) place_view(p, inputs[i]);
+    if (p->slots.at[wvi_entry_slot(p, wvi_holder(p, inputs[i]))].newest_updater >= group) return false;
+  }
+  if (!wvi_ask(p, WVI_CAN_GATHER, index, instance->map, 0) || !wvi_compute_gather(p, gather->requests))
+    return false;
+  for (int i = 0; i < 2; i++) read_from_memory(p, inputs[i], group);
+  return true;
 }
 
 static void place(wvi_planner *p, int32_t index, int requests) {
@@ -161,8 +181,13 @@ static void place(wvi_planner *p, int32_t index, int requests) {
   case WVI_ENTRY_BUNDLE:
   case WVI_ENTRY_MEMORY: break;
   case WVI_ENTRY_COPY:
-  case WVI_ENTRY_UPDATE:
-  case WVI_ENTRY_ROUTINE: found_group(p, index); break;
+  case WVI_ENTRY_UPDATE: found_group(p, index); break;
+  case WVI_ENTRY_ROUTINE:
+    if (!entry->must_store && p->fuse && requests == 1 && gather_in_passing(p, index)) return;
+    entry->must_store = true;
+    (void)wvi_entry_slot(p, entry);
+    found_group(p, index);
+    break;
   case WVI_ENTRY_CONSTANT:
   case WVI_ENTRY_RANGE:
     /* These cost no more than the load that they were counted as, and exist on every device. */
@@ -186,7 +211,7 @@ bool wvi_plan_partition(wvi_planner *p) {
   for (int32_t index = p->entries.count - 1; index >= 0; index--) {
     wvi_entry *entry = &p->entries.at[index];
     if (entry->wanted && entry->kind == WVI_ENTRY_VIEW) place_view(p, entry);
-    if (entry->requests == WVI_NONE && !entry->must_store) continue;
+    if (entry->requests == WVI_NONE && !entry->must_store && entry->kind != WVI_ENTRY_ROUTINE) continue;
     int requests = 0;
     for (int32_t r = entry->requests; r != WVI_NONE; r = p->instances.at[r].next_request) requests++;
     const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_UNROLLED_TERMS;

@@ -16,7 +16,8 @@ int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry) {
                                                             .source = WVI_NONE,
                                                             .last_task = WVI_NONE,
                                                             .spent = true},
-                                                   .newest_reader = WVI_NONE};
+                                                   .newest_reader = WVI_NONE,
+                                                   .newest_updater = WVI_NONE};
   return entry->slot = p->slots.count++;
 }
 

@@ -62,7 +62,9 @@ typedef struct {
   };
   wvi_compiled *compiled; /* of a launch */
   bool has_run;
-  wvi_doubt *doubt; /* of a routine that checks indices, or of a callback's inputs */
+  wvi_check *checks; /* a kernel's gathers, or a routine that checks indices */
+  int check_count;
+  wvi_doubt *doubt; /* of a callback's inputs */
 } wvi_task;
 
 /* The bindings that are operands: all but the one that an update starts from. */

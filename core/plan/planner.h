@@ -12,6 +12,7 @@
 #ifndef WEAVE_PLAN_PLANNER_H
 #define WEAVE_PLAN_PLANNER_H
 
+#include "backend/routines/gather.h"
 #include "base/list.h"
 #include "core/combining.h"
 #include "core/plan/affine.h"
@@ -65,6 +66,15 @@ typedef struct {
 /* Whether an entry passes on the values of in[0] as they are. */
 static inline bool wvi_only_moves(const wvi_entry *entry) {
   return entry->kind == WVI_ENTRY_VIEW || entry->kind == WVI_ENTRY_UPDATE;
+}
+
+/* A gather is a routine, unless the partition makes it a step of the kernel that reads it. */
+static inline bool wvi_is_gather(const wv_array *node) {
+  return node->kind == WVI_NODE_ROUTINE && node->op == WVI_GATHER;
+}
+
+static inline int wvi_gather_axis(const wv_array *node) {
+  return ((const wvi_gather_detail *)node->detail)->axis;
 }
 
 /* Upper bounds on what a kernel needs, in which an instance not yet decided counts as a load. */
@@ -149,7 +159,7 @@ typedef struct {
 
 typedef struct {
   wvi_slot slot;
-  int32_t newest_reader; /* group */
+  int32_t newest_reader, newest_updater; /* groups; the second starts from its value, and may overwrite it */
 } wvi_planned_slot;
 
 typedef struct {
@@ -207,6 +217,11 @@ void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi
 static inline wvi_entry *wvi_initial_entry(const wvi_planner *p, const wvi_entry *entry) {
   if (entry->kind == WVI_ENTRY_UPDATE) return entry->input_count > 1 ? &p->entries.at[entry->in[1]] : NULL;
   return entry->node->flags & WVI_UPDATES_FIRST ? &p->entries.at[entry->in[0]] : NULL;
+}
+
+/* The entry whose slot has the values of one that is in memory. */
+static inline wvi_entry *wvi_holder(const wvi_planner *p, wvi_entry *entry) {
+  return entry->aliased ? &p->entries.at[entry->in[0]] : entry;
 }
 
 /* The entry's slot, made if it has none; the caller has reserved room for one. */

@@ -40,6 +40,11 @@ bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task)
   task->bindings = wvi_arena_take(arena, (size_t)(count + 1 + updates) * sizeof *task->bindings);
   task->tensors = wvi_arena_take(arena, (size_t)(count + 1) * sizeof *task->tensors);
   if (!task->bindings || !task->tensors) return false;
+  if (routine->node->flags & WVI_CHECKS_INDICES) {
+    task->checks = wvi_arena_copy(arena, &(wvi_check){.source = task->source}, sizeof *task->checks);
+    if (!task->checks) return false;
+    task->check_count = 1;
+  }
   for (int i = 0; i < count; i++) {
     const wvi_entry *input = inputs[updates + i];
     task->bindings[i] = wvi_bind_memory(p, input);

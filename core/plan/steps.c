@@ -109,6 +109,11 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
   bool exact = true, contracted = false;
   if (!instance->computed) {
     instance->step = emit_operand(out, WVI_OP_LOAD, dtype, 0, instance);
+  } else if (entry->kind == WVI_ENTRY_ROUTINE) {
+    const wv_dtype indices = (wv_dtype)p->entries.at[entry->in[1]].node->dtype;
+    const uint8_t index = emit_operand(out, WVI_OP_LOAD, indices, 0, &p->instances.at[instance->in[1]]);
+    instance->step = emit_operand(out, WVI_OP_GATHER, dtype, index, instance);
+    out->gather_count++;
   } else if (instance->partial_sum) {
     contracted = emit_partial_sum(p, out, instance);
   } else if (entry->op == WVI_OP_COMBINE) {
@@ -162,8 +167,9 @@ static void drop_unused(wvi_step_list *out) {
 }
 
 static void untype_copy(wvi_step_list *out) {
-  wvi_step *load = &out->steps[0], *store = &out->steps[1];
-  if (out->step_count != 2 || load->op != WVI_OP_LOAD || load->stored != store->stored) return;
+  wvi_step *load = &out->steps[out->gather_count], *store = load + 1;
+  if (out->step_count != 2 + out->gather_count || !wvi_op_reads(load->op) || load->stored != store->stored)
+    return;
   load->type = load->stored = store->type = store->stored = (uint8_t)wvi_bits_dtype((wv_dtype)load->stored);
 }
 
@@ -171,7 +177,7 @@ void wvi_write_steps(wvi_planner *p, const wvi_group *g, wvi_step_list *out) {
   wvi_instance *stored[WVI_MAX_OPERANDS];
   int store_count = 0;
   bool has_unused = false;
-  out->step_count = out->operand_count = out->constant_count = out->combiner_count = 0;
+  out->step_count = out->operand_count = out->constant_count = out->combiner_count = out->gather_count = 0;
   for (int32_t i = g->instances; i != WVI_NONE; i = p->instances.at[i].next_in_group) {
     has_unused |= emit_instance(p, out, &p->instances.at[i]);
     if (p->instances.at[i].stored) stored[store_count++] = &p->instances.at[i];

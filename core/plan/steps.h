@@ -6,7 +6,7 @@
 
 /* The steps have no `varies` or `stage` yet. */
 typedef struct {
-  int step_count, operand_count, constant_count;
+  int step_count, operand_count, constant_count, gather_count;
   wvi_step steps[WVI_MAX_STEPS];
   const wvi_instance *operands[WVI_MAX_OPERANDS];
   wvi_constant_use constants[WVI_MAX_ARGUMENT_WORDS];

@@ -13,7 +13,7 @@ enum { LARGE_BYTES = 4 << 20 };
 static const char *target, *keep, *device;
 static long rocm_major, wave_size;
 static bool may_park_scalars;
-static int kernel_count, wide_loads, matrix_kernels;
+static int kernel_count, wide_loads, short_loads, matrix_kernels;
 
 static wv_status expect(const wvi_program *program, const wvi_code *code, const char *key, long expected) {
   const long found = code_metadata(code, key);
@@ -45,6 +45,7 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   if (!text) return WVI_FAIL(WV_ERR_DEVICE, "%s cannot be disassembled", program->name);
   /* gfx11 renamed the instruction. A flat access is a slower one whose address space was not inferred. */
   wide_loads += count_occurrences(text, "global_load_dwordx4") + count_occurrences(text, "global_load_b128");
+  short_loads += count_occurrences(text, "global_load_ushort") + count_occurrences(text, "global_load_u16");
   const int flat = count_occurrences(text, "flat_load") + count_occurrences(text, "flat_store");
   matrix_kernels += strstr(text, "v_mfma_f32_16x16x16") || strstr(text, "v_wmma_f32_16x16x16");
   const bool races = wave_size == 64 && strstr(program->name, "_split") && !stores_end_before_arrival(text);
@@ -95,6 +96,28 @@ static void unaligned_loads_and_complex_keys_use_no_scratch(void **state) {
       wv_eval(WV_ARRAYS(wv_negative(s, wv_slice(s, bytes, 0, 1, WV_NONE, 1)), wv_argmax(s, keys, 0, false))));
   assert_ok(wv_scope_close(s));
   assert_int_equal(kernel_count - kernels_before, 2);
+}
+
+/* The table is each kernel's only operand with runs to load. */
+static void fused_takes_load_rows_in_16_bytes(void **state) {
+  (void)state;
+  static const char zeros[4 * 64 * 1024];
+  wv_scope *s = wv_scope_open(device);
+  wv_array *table = wv_from_host(s, zeros, WV_DIMS(64, 1024), WV_BFLOAT16);
+  wv_array *ids = wv_from_host(s, zeros, WV_DIMS(4096), WV_INT32);
+  wv_array *readers[] = {wv_mean(s, wv_take(s, table, ids, 0), WV_ALL_AXES, false),
+                         wv_negative(s, wv_take(s, table, ids, 0)),
+                         wv_softmax(s, wv_take(s, table, ids, 0), 1)};
+  may_park_scalars = false;
+  for (size_t i = 0; i < sizeof readers / sizeof *readers; i++) {
+    const int kernels_before = kernel_count;
+    wide_loads = short_loads = 0;
+    assert_ok(wv_eval(&readers[i], 1));
+    assert_int_equal(kernel_count - kernels_before, 1);
+    assert_true(wide_loads > 0);
+    assert_int_equal(short_loads, 0);
+  }
+  assert_ok(wv_scope_close(s));
 }
 
 static void operators_use_no_scratch(void **state) {
@@ -148,8 +171,9 @@ int main(int argc, char **argv) {
   device = gpu->device.name;
 
   bench_workload workloads[BENCH_WORKLOADS];
-  struct CMUnitTest tests[BENCH_WORKLOADS + 3] = {
+  struct CMUnitTest tests[BENCH_WORKLOADS + 4] = {
       [BENCH_WORKLOADS] = cmocka_unit_test(unaligned_loads_and_complex_keys_use_no_scratch),
+      cmocka_unit_test(fused_takes_load_rows_in_16_bytes),
       cmocka_unit_test(operators_use_no_scratch),
       cmocka_unit_test(gradients_of_formulas_use_no_scratch)};
   for (size_t i = 0; i < BENCH_WORKLOADS; i++) {

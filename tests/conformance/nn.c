@@ -153,7 +153,7 @@ static void cross_entropy(case_key key) {
   }
   if (classes > 65536) expect(dx);
   if (classes <= 65536) verify_in_kernels(dx, soft ? 1 : 2);
-  verify_in_kernels(y, soft ? 1 : 2);
+  verify_in_kernels(y, 1);
 }
 
 static const struct {

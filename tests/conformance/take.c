@@ -1,4 +1,6 @@
 /* take and take_along_axis. */
+#include <string.h>
+
 #include "tests/conformance/indexed.h"
 #include "tests/conformance/twin_routines.h"
 
@@ -74,6 +76,7 @@ static const struct {
     {"vector", false, {1, {300}}, {1, {4099}}, 0},
     {"rows", false, {2, {50, 96}}, {2, {7, 31}}, 0},
     {"odd_rows", false, {2, {200, 7}}, {1, {333}}, -2},
+    {"long_odd_rows", false, {2, {40, 301}}, {1, {257}}, 0},
     {"columns", false, {2, {9, 130}}, {2, {3, 100}}, -1},
     {"middle", false, {3, {3, 11, 6}}, {1, {17}}, 1},
     {"one_index", false, {3, {5, 4, 6}}, {0, {0}}, 1},
@@ -98,6 +101,70 @@ static void form(case_key key) {
              random_indices(index_dtype(key.index + key.variant), forms[key.index].indices,
                             table.at[(axis + table.n) % table.n], key.variant * 5 % (PADDED + 1)),
              axis);
+}
+
+/* A take as a step of each kind of kernel. */
+enum { NEGATED, TURNED, FOLDED, FOLDED_FIRST, FOLDED_LAST, CENTRED, BY_ROW, READERS };
+static const char *const reader_names[READERS] = {"negated",     "turned",  "folded", "folded_first",
+                                                  "folded_last", "centred", "by_row"};
+
+static twin *read_by(int reader, twin *a) {
+  wv_dims dims = a->shape;
+  switch (reader) {
+  case TURNED:
+    for (int d = 0; d < dims.n; d++) dims.at[d] = dims.n - 1 - d;
+    return twin_map(OP_NEGATIVE, twin_transpose(a, dims), NULL);
+  case FOLDED: return twin_fold(FOLD_SUM, a, WV_ALL_AXES, false);
+  case FOLDED_FIRST: return twin_fold(FOLD_SUM, a, WV_DIMS(0), false);
+  case FOLDED_LAST: return twin_fold(FOLD_ARGMAX, a, WV_DIMS(a->shape.n - 1), false);
+  case CENTRED: return twin_map(OP_SUBTRACT, a, twin_fold(FOLD_MAX, a, WV_DIMS(a->shape.n - 1), true));
+  case BY_ROW: {
+    twin *row = twin_input(a->dtype, WV_DIMS(5), sample_whole, DENSE);
+    return twin_fold(FOLD_MAX, twin_map(OP_MINIMUM, twin_reshape(a, WV_DIMS(a->size, 1)), row), WV_DIMS(1),
+                     false);
+  }
+  default: return twin_map(OP_NEGATIVE, a, NULL);
+  }
+}
+
+/* With sound indices, and then with one that is out of range. */
+static void fused(case_key key) {
+  const int axis = forms[key.index].axis, reader = key.variant % READERS, how = key.variant / READERS;
+  const bool along = forms[key.index].along;
+  const wv_dims shape = forms[key.index].table;
+  const int64_t size = shape.at[(axis + shape.n) % shape.n];
+  const layout of_indices = (layout)(how * 5 % (PADDED + 1));
+  twin *table = twin_input(key.dtype, shape, sample_whole, (layout)how);
+  twin *indices =
+      random_indices(index_dtype(key.index + key.variant), forms[key.index].indices, size, of_indices);
+  twin *taken = twin_take(along, table, indices, axis);
+  verify(read_by(reader, taken));
+  if ((real)size > dtypes[indices->dtype].highest) return;
+
+  indices->at[random_between(0, indices->size - 1)].value = (real)size;
+  twin_upload(indices, of_indices);
+  taken->array = (along ? wv_take_along_axis : wv_take)(scope, table->array, indices->array, axis);
+  const wv_status status = wv_eval(WV_ARRAYS(read_by(reader, taken)->array));
+  const char *message = text_of("%s: index %d is out of range for size %d",
+                                along ? "take_along_axis" : "take", (int)size, (int)size);
+  if (status != WV_ERR_INDEX || strcmp(wv_last_error(), message) != 0)
+    report("status %d, not \"%s\"", status, message);
+  (void)wv_scope_close(scope);
+  scope = wv_scope_open(settings.device);
+}
+
+static void add_fused_cases(void) {
+  static const wv_dtype types[] = {WV_FLOAT32, WV_BFLOAT16, WV_INT8, WV_INT64, WV_INT32};
+  for (int i = 0; i < COUNT_OF(forms); i++)
+    for (int variant = 0; variant < READERS * (PADDED + 1); variant++) {
+      const int reader = variant % READERS, how = variant / READERS;
+      if (reader == BY_ROW && forms[i].table.n == WV_MAX_DIMS) continue;
+      if (settings.thrifty && ((i + reader) % 2 || how != (i + reader) / 2 % 2 * (1 + i % PADDED))) continue;
+      const wv_dtype dtype = types[(i + variant) % COUNT_OF(types)];
+      add_case(small_if(i == 1 && how == DENSE), fused, (case_key){dtype, i, variant},
+               "take/fused/%s/%s/%s/%s", forms[i].name, reader_names[reader], layout_names[how],
+               dtypes[dtype].name);
+    }
 }
 
 /* Inputs that are broadcast, or not computed yet. */
@@ -134,6 +201,7 @@ void add_take_cases(void) {
       add_case(small_if(how == DENSE && i % 3 != 0), form, (case_key){dtype, i, how}, "take/%s/%s/%s",
                forms[i].name, layout_names[how], dtypes[dtype].name);
     }
+  add_fused_cases();
   add_case(FULL_ONLY, lazy_inputs, (case_key){.dtype = WV_INT32}, "take/lazy_inputs");
   add_case(ALSO_SMALL, empty, (case_key){.dtype = WV_FLOAT32}, "take/empty");
   add_case(ALSO_SMALL, byte_indices, (case_key){.dtype = WV_INT32}, "take/byte_indices");

@@ -117,6 +117,14 @@ static wv_array *input(builder *b) {
   return wv_slice(b->in, whole, 0, first, first + b->rows, 1);
 }
 
+/* Into an axis of this length, from either end. */
+static wv_array *indices(builder *b, wv_dims shape, int64_t length) {
+  static int16_t data[64 * 64];
+  const int64_t size = shape.at[0] * (shape.n > 1 ? shape.at[1] : 1);
+  for (int64_t i = 0; i < size; i++) data[i] = (int16_t)(below(&b->variation, 2 * length) - length);
+  return wv_from_host(b->in, data, shape, WV_INT16);
+}
+
 /* Every value has the same shape. */
 static wv_array *random_op(builder *b) {
   wv_scope *in = b->in;
@@ -125,7 +133,7 @@ static wv_array *random_op(builder *b) {
   const int64_t length = wv_dim(x, axis), at = below(&b->variation, length),
                 other = below(&b->variation, length);
   wv_array *line = wv_slice(in, y, axis, at, at + 1, 1);
-  switch (below(&b->seed, 13)) {
+  switch (below(&b->seed, 16)) {
   case 0: return wv_add(in, x, wv_multiply(in, y, scalar));
   case 1: return wv_subtract(in, x, wv_max(in, y, WV_DIMS(axis), true));
   case 2: return wv_bitwise_xor(in, x, line);
@@ -138,6 +146,11 @@ static wv_array *random_op(builder *b) {
   case 9: return wv_astype(in, wv_cumsum(in, x, axis, false, true), WV_INT32);
   case 10: return wv_add(in, x, wv_min(in, wv_slice(in, y, axis, 0, at + 1, 1), WV_DIMS(axis), true));
   case 11: return wv_add(in, x, wv_view(in, wv_view(in, y, WV_UINT16), WV_INT32));
+  case 12: return wv_add(in, x, wv_take(in, y, indices(b, WV_DIMS(length), length), axis));
+  case 13: return wv_negative(in, wv_take_along_axis(in, y, indices(b, wv_shape(x), length), axis));
+  case 14:
+    return wv_add(in, x,
+                  wv_max(in, wv_take(in, y, indices(b, WV_DIMS(at + 1), length), axis), WV_DIMS(axis), true));
   default: return below(&b->variation, 8) ? input(b) : wv_slice(in, x, 0, 0, b->rows, 1);
   }
 }
@@ -168,18 +181,24 @@ static bool same_binding(const wvi_binding *a, const wvi_binding *b) {
   return SAME(slot) && SAME(overwrites) && SAME(offset) && SAME(written);
 }
 
+static bool same_table(const wvi_table *a, const wvi_table *b, int rank) {
+  return SAME(axis_size) && SAME(axis_stride) && SAME(number) && SAME_LIST(result_strides, rank);
+}
+
 static bool same_launch(const wvi_launch *a, const wvi_launch *b) {
   const int rank = wvi_kernel_rank(a->kernel);
   bool same = wvi_kernel_bytes(a->kernel) == wvi_kernel_bytes(b->kernel) &&
               memcmp(a->kernel, b->kernel, wvi_kernel_bytes(a->kernel)) == 0 && SAME(in_place) &&
               SAME_LIST(sizes, rank);
   for (int i = 0; same && i < a->kernel->operand_count; i++)
-    same = SAME(operands[i].first) && SAME_LIST(operands[i].strides, rank);
+    same = SAME(operands[i].first) && SAME_LIST(operands[i].strides, rank) &&
+           (!a->operands[i].table || same_table(a->operands[i].table, b->operands[i].table, rank));
   return same;
 }
 
 static bool same_task(const wvi_task *a, const wvi_task *b) {
-  bool same = SAME(kind) && SAME(binding_count) && SAME(updated) && SAME(constant_count);
+  bool same = SAME(kind) && SAME(binding_count) && SAME(updated) && SAME(constant_count) && SAME(check_count);
+  for (int i = 0; same && i < a->check_count; i++) same = SAME(checks[i].source);
   for (int i = 0; same && i < a->binding_count; i++) same = same_binding(&a->bindings[i], &b->bindings[i]);
   for (int i = 0; same && i < a->constant_count; i++)
     same = SAME(constants[i].source) && SAME(constants[i].dtype);

@@ -66,7 +66,8 @@ static wv_status never(void *context, const void *const *inputs, void *output) {
 static void routines_updates_and_copies_are_shown(void **state) {
   wv_array *x = counting(WV_DIMS(4, 4)), *cache = NULL;
   wv_scope *step = wv_scope_open(NULL);
-  wv_array *row = wv_take(step, wv_flip(step, x, WV_DIMS(0)), wv_arange(step, 0, 1, 1, WV_INT32), 0);
+  wv_array *rows = wv_take(step, wv_flip(step, x, WV_DIMS(0)), wv_arange(step, 0, 2, 1, WV_INT32), 0);
+  wv_array *row = wv_slice(step, rows, 0, 0, 1, 1);
   wv_assign(&cache, wv_slice_update(step, wv_from_host(step, (int32_t[16]){0}, WV_DIMS(4, 4), WV_INT32),
                                     wv_negative(step, row), WV_DIMS(1, 0)));
   assert_ok(wv_scope_close(step));
@@ -98,12 +99,14 @@ static void the_profile_has_a_line_for_each_box(void **state) {
   wv_array *rows = wv_take(s, counting(WV_DIMS(500, 64)), counting(WV_DIMS(100)), 0);
   wv_array *y = wv_max(s, wv_add(s, rows, counting(WV_DIMS(64))), WV_DIMS(1), false);
   draw(WV_ARRAYS(y));
+  assert_int_equal(occurrences("subgraph"), 1);
+  draw(WV_ARRAYS(rows, y));
   assert_int_equal(occurrences("subgraph"), 2);
 
   FILE *file = tmpfile();
   const int saved = dup(STDERR_FILENO);
   dup2(fileno(file), STDERR_FILENO);
-  const wv_status status = wv_eval(&y, 1);
+  const wv_status status = wv_eval(WV_ARRAYS(rows, y));
   dup2(saved, STDERR_FILENO);
   close(saved);
   read_back(file);

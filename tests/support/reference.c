@@ -79,6 +79,25 @@ static char *address(const machine *m, const wvi_step *step) {
   return (char *)m->launch->operands[step->slot].data + location(m, step) * dtypes[step->stored].size;
 }
 
+/* An index that is out of range gives a value that nothing sound could rely on. */
+static void gather(machine *m, int index) {
+  const wvi_step *step = &m->steps[index];
+  const wvi_table *table = m->launch->operands[step->slot].table;
+  const real given = creall(m->values[step->arg[0]]),
+             place = given < 0 ? given + (real)table->axis_size : given;
+  const int size = dtypes[step->stored].size;
+  if (place >= 0 && place < (real)table->axis_size) {
+    memcpy(&m->loaded[index], address(m, step) + (int64_t)place * table->axis_stride * size, (size_t)size);
+  } else {
+    const bool is_signed = dtypes[m->steps[step->arg[0]].stored].lowest < 0;
+    m->launch->faults[table->number] =
+        (wvi_fault){is_signed ? WVI_SIGNED_FAULT : WVI_UNSIGNED_FAULT,
+                    is_signed ? (uint64_t)(int64_t)given : (uint64_t)given, table->axis_size};
+    memset(&m->loaded[index], 1, (size_t)size);
+  }
+  m->values[index] = number_load(step->stored, &m->loaded[index]);
+}
+
 static real rounded_to_odd(real a) {
   float nearest = (float)a;
   if (nearest == a || isnan(a)) return nearest;
@@ -127,8 +146,9 @@ static void execute(machine *m, int index) {
   case WVI_OP_LOAD:
     *out = number_load(step->stored, memcpy(&m->loaded[index], address(m, step), size));
     break;
+  case WVI_OP_GATHER: gather(m, index); break;
   case WVI_OP_STORE:
-    if (first->op == WVI_OP_LOAD && first->stored == step->stored)
+    if (wvi_op_reads(first->op) && first->stored == step->stored)
       memcpy(address(m, step), &m->loaded[step->arg[0]], size);
     else
       number_store(step->stored, address(m, step), converted(step->type, step->stored, a));

@@ -38,6 +38,7 @@ static bool types_fit(const wvi_step *steps, const wvi_step *step) {
   case WVI_OP_NARROW: return type == WV_FLOAT32 && a == type && is_half(step->stored);
   case WVI_OP_INDEX: return type == WV_INT64;
   case WVI_OP_LOAD: return type == (int)widened(step->stored);
+  case WVI_OP_GATHER: return type == (int)widened(step->stored) && !is_inexact(a) && a != WV_BOOL;
   case WVI_OP_STORE: return type == (int)widened(step->stored) && a == type;
   case WVI_OP_SUM: return is_wide_integer(type) ? !is_inexact(a) : a == type;
   case WVI_OP_PROD: return a == type && (is_inexact(type) || is_wide_integer(type));
@@ -99,6 +100,8 @@ static const char *step_fault(const wvi_kernel *k, int index, bool used[WVI_MAX_
     }
     const wvi_step *arg = &k->steps[step->arg[a]];
     REQUIRE(step->arg[a] < index && arg->op != WVI_OP_STORE, "arguments are earlier values");
+    REQUIRE(step->op == WVI_OP_GATHER ? arg == step - 1 && arg->op == WVI_OP_LOAD : !wvi_loads_indices(arg),
+            "a gather's indices are the load before it, which nothing else uses");
     used[step->arg[a]] = true;
     varies |= arg->varies;
     if (arg->stage > stage) stage = arg->stage;
@@ -140,6 +143,7 @@ const char *kernel_fault(const wvi_kernel *kernel, int *step) {
     used[*step] = s->op == WVI_OP_COMBINE;
     if (used[*step] && !wvi_step_part(s)) words += wvi_combiner_words(wvi_step_combiner(kernel, s, NULL));
     if (s->op == WVI_OP_CONSTANT) words += (dtypes[s->type].size + 7) / 8;
+    if (s->op == WVI_OP_GATHER) words += WVI_GATHER_WORDS;
     const int reached = s->stage + !!(s->varies & WVI_BY_ELEMENT);
     if (reached > passes) passes = reached;
   }
@@ -166,6 +170,9 @@ static extent extent_of(const wvi_launch *launch, const wvi_step *step) {
     const int64_t reach = (launch->sizes[d] - 1) * operand->strides[d] * size;
     *(reach < 0 ? &bytes.first : &bytes.end) += reach;
   }
+  const int64_t along =
+      operand->table ? (operand->table->axis_size - 1) * operand->table->axis_stride * size : 0;
+  *(along < 0 ? &bytes.first : &bytes.end) += along;
   return bytes;
 }
 
@@ -179,6 +186,7 @@ static const char *operand_fault(const wvi_launch *launch, const wvi_step *step)
     if (step->op == WVI_OP_STORE)
       REQUIRE(operand->strides[d] != 0 || (d >= k->outer_rank && !varies), "a store writes each place once");
   }
+  REQUIRE(!operand->table == (step->op != WVI_OP_GATHER), "gathers alone have tables");
   if (step->op == WVI_OP_INDEX) return operand->data ? "an index has no data" : NULL;
   REQUIRE(operand->data && (uintptr_t)operand->data % (uintptr_t)dtypes[step->stored].size == 0,
           "data is aligned to its size");
@@ -218,6 +226,8 @@ static const char *overlap_fault(const wvi_launch *launch, const wvi_step *store
   const wvi_kernel *k = launch->kernel;
   const extent a = extent_of(launch, store), b = extent_of(launch, other);
   if ((uintptr_t)a.end <= (uintptr_t)b.first || (uintptr_t)b.end <= (uintptr_t)a.first) return NULL;
+  REQUIRE(other->op != WVI_OP_GATHER && !wvi_loads_indices(other),
+          "no store overlaps a table or its indices");
   REQUIRE(other->op == WVI_OP_LOAD, "stores do not overlap");
   REQUIRE(launch->in_place, "a store overlaps a load only in place");
   const wvi_operand *to = &launch->operands[store->slot], *from = &launch->operands[other->slot];
@@ -240,6 +250,9 @@ static bool mergeable(const wvi_launch *launch, int d) {
   for (int slot = 0; slot < launch->kernel->operand_count; slot++) {
     const int64_t *strides = launch->operands[slot].strides;
     if (strides[d] != strides[d + 1] * launch->sizes[d + 1]) return false;
+    const wvi_table *table = launch->operands[slot].table;
+    if (table && table->result_strides[d] != table->result_strides[d + 1] * launch->sizes[d + 1])
+      return false;
   }
   return true;
 }
@@ -261,7 +274,7 @@ static bool has_op(const wvi_kernel *k, int op) {
 }
 
 static double bytes_loaded(const wvi_launch *launch, const wvi_step *step) {
-  if (step->op != WVI_OP_LOAD) return 0;
+  if (!wvi_op_reads(step->op) || wvi_loads_indices(step)) return 0;
   double bytes = dtypes[step->stored].size;
   for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++)
     if (launch->operands[step->slot].strides[d]) bytes *= (double)launch->sizes[d];
@@ -276,7 +289,7 @@ static bool ordered(const wvi_launch *launch) {
   for (int i = 0; i < k->step_count; i++) most = fmax(most, bytes_loaded(launch, &k->steps[i]));
   for (int i = 0; i < k->step_count; i++) {
     const wvi_step *step = &k->steps[i];
-    if (step->op != (k->reduced_rank ? WVI_OP_LOAD : WVI_OP_STORE)) continue;
+    if (k->reduced_rank ? !wvi_op_reads(step->op) : step->op != WVI_OP_STORE) continue;
     const int64_t *strides = launch->operands[step->slot].strides;
     if (!k->reduced_rank) return descends(strides, 0, k->outer_rank);
     if (bytes_loaded(launch, step) == most && descends(strides, 0, k->outer_rank) &&
@@ -296,7 +309,9 @@ static const char *space_fault(const wvi_launch *launch) {
     if (d >= k->outer_rank) length *= launch->sizes[d];
   }
   REQUIRE(k->pass_count <= 1 || length <= WVI_MAX_FUSED_ROW, "a row of several passes is short");
-  REQUIRE(ordered(launch), "dimensions are in the order of the strides");
+  wvi_operand operands[WVI_MAX_OPERANDS];
+  const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
+  REQUIRE(ordered(&gathered), "dimensions are in the order of the strides");
   return NULL;
 }
 
@@ -309,7 +324,7 @@ const char *launch_fault(const wvi_launch *launch, int *step) {
     *step = i;
     if (wvi_op_has_operand(s->op)) fault = operand_fault(launch, s);
     for (int other = 0; other < i && !fault && s->op == WVI_OP_STORE; other++)
-      if (k->steps[other].op == WVI_OP_LOAD || k->steps[other].op == WVI_OP_STORE)
+      if (wvi_op_reads(k->steps[other].op) || k->steps[other].op == WVI_OP_STORE)
         fault = overlap_fault(launch, s, &k->steps[other]);
   }
   return fault;

@@ -78,7 +78,7 @@ static int most_rows(const wvi_survey *s, const wvi_variant *v, int state_bytes)
     const wvi_step *step = &kernel->steps[i];
     if (wvi_op_is_fold(step->op)) states += wvi_fold_state_bytes(kernel, step, v->wide);
     if (step->varies != WVI_BY_ROW) continue;
-    if (step->op == WVI_OP_LOAD) loaded += wvi_dtypes[step->type].size;
+    if (wvi_op_reads(step->op)) loaded += wvi_dtypes[step->type].size;
     if (step->op == WVI_OP_STORE && is_short) most = (int)wvi_min(most, 32 / wvi_dtypes[step->stored].size);
   }
   return (int)wvi_max(
@@ -90,7 +90,7 @@ static int most_held(const wvi_survey *s) {
   const wvi_kernel *kernel = s->launch->kernel;
   int bytes = 0, widest = 4;
   for (int i = 0; i < s->count; i++)
-    if (s->operands[i].major && s->operands[i].step->op == WVI_OP_LOAD) bytes += s->operands[i].size;
+    if (s->operands[i].major && wvi_op_reads(s->operands[i].step->op)) bytes += s->operands[i].size;
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].varies & WVI_BY_ELEMENT)
       widest = (int)wvi_max(widest, wvi_dtypes[kernel->steps[i].type].size);
@@ -161,7 +161,7 @@ static int tiles_in_flight(const wvi_survey *s, const wvi_variant *v) {
   const int elements = v->tile_a * v->tile_b;
   int words = 0;
   for (int i = 0; i < s->count; i++)
-    if (s->operands[i].step->op == WVI_OP_LOAD && s->operands[i].step->varies & WVI_BY_ELEMENT)
+    if (wvi_op_reads(s->operands[i].step->op) && s->operands[i].step->varies & WVI_BY_ELEMENT)
       words += wvi_words_for(elements, s->operands[i].step->stored);
   /* Across rows there are fewer threads, and each stretch costs some work for every row. */
   const bool across = v->across_rows && v->tile_b == 1 && s->leader && s->leader->major;

@@ -8,17 +8,22 @@ static bool is_dense(const wvi_survey *s, const wvi_surveyed *o) {
   return true;
 }
 
-static wvi_access flat_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o) {
+wvi_access wvi_carried_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o,
+                              bool may_run) {
   const int64_t inner = s->launch->sizes[v->dim_a];
-  wvi_access access = wvi_run_access(s, o, ~0U, is_dense(s, o) ? v->tile_a : 1);
-  if (!access.moving || access.mode != WVI_EACH) return access;
+  wvi_access access = wvi_run_access(s, o, ~0U, 1);
   /* A wave in which a tile crosses a row's end goes both ways. That pays unless rows are so short that all
    * its single loads fall into a few cache lines. */
-  const bool runs = o->step->op == WVI_OP_LOAD && o->operand->strides[v->dim_a] == 1 && o->size < 8 &&
-                    v->tile_a * o->size >= 4 && inner * o->size >= 256 && !s->launch->tight;
+  const bool runs = may_run && wvi_op_reads(o->step->op) && o->operand->strides[v->dim_a] == 1 &&
+                    o->size < 8 && v->tile_a * o->size >= 4 && inner * o->size >= 256 && !s->launch->tight;
   access.mode = runs ? WVI_CARRIED_RUN : inner >= v->tile_a ? WVI_CARRIED : WVI_SCATTERED;
   if (runs) access.chunk = (uint16_t)wvi_chunk_for((int64_t)v->tile_a * o->size);
   return access;
+}
+
+static wvi_access flat_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o) {
+  const wvi_access access = wvi_run_access(s, o, ~0U, is_dense(s, o) ? v->tile_a : 1);
+  return !access.moving || access.mode != WVI_EACH ? access : wvi_carried_access(s, v, o, true);
 }
 
 /* 16 bytes of the narrowest operand that moves, as far as the widest allows. */

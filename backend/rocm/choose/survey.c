@@ -41,7 +41,7 @@ void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_surve
     int64_t elements = 1;
     for (int d = 0; d < s->rank; d++) elements *= o->operand->strides[d] ? launch->sizes[d] : 1;
     o->bytes = wvi_min(elements, INT64_MAX / 16) * o->size;
-    o->major = o->size && by_element && elements > s->points / 8;
+    o->major = o->size && !wvi_loads_indices(step) && by_element && elements > s->points / 8;
     if (o->size && by_element && (!s->leader || o->bytes > s->leader->bytes)) s->leader = o;
   }
   for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
@@ -51,6 +51,7 @@ void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_surve
 
 bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int chunk) {
   uint64_t bits = (uintptr_t)o->operand->data;
+  if (o->operand->table) bits |= (uint64_t)o->operand->table->axis_stride * (uint64_t)o->size;
   for (int d = 0; d < s->rank; d++)
     if (!(within >> d & 1)) bits |= (uint64_t)o->operand->strides[d] * (uint64_t)o->size;
   return bits % (uint64_t)chunk == 0;
@@ -58,8 +59,9 @@ bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within,
 
 /* Whether aligned loads of `chunk` bytes may reach beyond what the operand is allowed to read. */
 static bool overshoots(const wvi_survey *s, const wvi_surveyed *o, int chunk) {
-  if (!s->launch->tight || o->step->op != WVI_OP_LOAD) return false;
-  int64_t end = 1;
+  if (!s->launch->tight || !wvi_op_reads(o->step->op)) return false;
+  const wvi_table *table = o->operand->table;
+  int64_t end = 1 + (table ? wvi_max(table->axis_stride, 0) * (table->axis_size - 1) : 0);
   for (int d = 0; d < s->rank; d++) end += wvi_max(o->operand->strides[d], 0) * (s->launch->sizes[d] - 1);
   return ((uintptr_t)o->operand->data + (uint64_t)(end * o->size)) % (uint64_t)chunk != 0;
 }
@@ -86,7 +88,7 @@ wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t w
   const int bytes = length * o->size, widest = wvi_chunk_for(bytes);
   if (!o->size || length == 1 || (widest < 4 && widest < bytes)) return access;
   /* Narrower loads cost less than shifting. */
-  const bool loads = o->step->op == WVI_OP_LOAD;
+  const bool loads = wvi_op_reads(o->step->op);
   int chunk = widest;
   while (loads && chunk > 4 && (!wvi_is_aligned(s, o, within, chunk) || overshoots(s, o, chunk))) chunk /= 2;
   if (wvi_is_aligned(s, o, within, chunk) && !overshoots(s, o, chunk)) {

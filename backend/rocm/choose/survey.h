@@ -72,6 +72,10 @@ void wvi_fit_tiles(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
 /* Chooses a transposing or a boxed map if the operands' orders differ enough, and returns whether it did. */
 bool wvi_choose_transpose(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
 
+/* In a flat map, the access to an operand that is not dense. `may_run` says whether a row's elements lie
+ * where its strides say. */
+wvi_access wvi_carried_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o, bool may_run);
+
 void wvi_choose_map(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
 void wvi_choose_fold(const wvi_survey *s, wvi_variant *v, wvi_geometry *g);
 

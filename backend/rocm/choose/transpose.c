@@ -96,7 +96,7 @@ static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int
   const int64_t *sizes = s->launch->sizes;
   const int dim_a = s->rank - 1 - (thin == s->rank - 1);
   const wvi_surveyed *turned = turned_operand(s, dim_a, thin);
-  if (!turned || turned->step->op != WVI_OP_LOAD || s->launch->in_place) return false;
+  if (!turned || !wvi_op_reads(turned->step->op) || s->launch->in_place) return false;
   const int dim_b = densest_dim(s, turned, thin), depth = thin < 0 ? 1 : (int)sizes[thin],
             size = turned->size;
   /* Stores gain most from being long, unless a thin dimension makes them so already. */

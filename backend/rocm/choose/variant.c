@@ -19,9 +19,39 @@ int wvi_block_threads(const wvi_variant *v) {
   return v->family == WVI_MAP_TRANSPOSED ? WVI_BLOCK : wvi_variant_threads(v);
 }
 
+/* A table is read in runs along a dimension in which it is dense and its index stays the same. */
+static wvi_access table_access(const wvi_survey *s, const wvi_variant *v, const wvi_step *gather) {
+  const wvi_surveyed *table = &s->operands[gather->slot];
+  const int64_t *strides = table->operand->strides, *indices = s->launch->operands[gather[-1].slot].strides;
+  if (v->family == WVI_MAP_FLAT) return wvi_carried_access(s, v, table, !indices[v->dim_a]);
+  const bool along_b = v->tile_b > 1 && strides[v->dim_b] == 1 && !indices[v->dim_b];
+  const int dim = along_b ? v->dim_b : v->dim_a, length = along_b ? v->tile_b : v->tile_a;
+  wvi_access access = wvi_run_access(s, table, 1U << dim, strides[dim] == 1 && !indices[dim] ? length : 1);
+  access.along_b = along_b && access.mode != WVI_EACH;
+  access.staged = v->access[gather->slot].staged;
+  return access;
+}
+
+/* The tile has been chosen for the gathers' results. This fits the accesses to their tables and indices. */
+static void fit_gathers(const wvi_launch *launch, const wvi_card *card, wvi_variant *v) {
+  const wvi_kernel *kernel = launch->kernel;
+  for (const wvi_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
+    if (step->op != WVI_OP_GATHER) continue;
+    wvi_survey s;
+    wvi_survey_launch(launch, card, &s);
+    const wvi_surveyed *indices = &s.operands[step[-1].slot];
+    v->access[step->slot] = table_access(&s, v, step);
+    v->access[step[-1].slot] = v->family == WVI_MAP_FLAT ? wvi_carried_access(&s, v, indices, false)
+                                                         : wvi_run_access(&s, indices, 0, 1);
+  }
+}
+
 void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_variant *v, wvi_geometry *g) {
+  wvi_operand operands[WVI_MAX_OPERANDS];
+  const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
   wvi_survey s;
-  wvi_survey_launch(launch, card, &s);
+  wvi_survey_launch(&gathered, card, &s);
   choose(&s, card->max_blocks < AMPLE_GRID || !wvi_fits_narrow(launch), v, g);
   if (!v->wide && wvi_grid_for(card, g->blocks, wvi_block_threads(v)) < g->blocks) choose(&s, true, v, g);
+  fit_gathers(launch, card, v);
 }

@@ -30,6 +30,10 @@ static lines lines_of(const wvi_writer *w, int index) {
              .length = 1,
              .place = "0",
              .valid = "1"};
+  if (step->op == WVI_OP_GATHER) {
+    if (moves(&v->access[step[-1].slot], v->dim_a)) l.lines_a = v->tile_a;
+    if (moves(&v->access[step[-1].slot], v->dim_b)) l.lines_b = v->tile_b;
+  }
   if (access->packed) {
     l.length = v->tile_a * v->tile_b;
     l.lines_a = l.lines_b = 1;
@@ -93,8 +97,32 @@ static wvi_phrase element_loc(const wvi_writer *w, const lines *l) {
                  loc_of(w, l, "next[k]").s, stride.s, stride.s);
 }
 
+/* A gather's `offset` must have been declared. */
 static wvi_phrase address(const lines *l, wvi_phrase loc) {
+  if (l->step->op == WVI_OP_GATHER)
+    return wvi_say("args.data%d + (offset + (%s)) * %d", l->index, loc.s, l->size);
   return wvi_say("args.data%d + (i64)(%s) * %d", l->index, loc.s, l->size);
+}
+
+static bool is_signed(const wvi_step *indices) { return wvi_dtypes[indices->stored].kind == WVI_SIGNED; }
+
+/* Declares how far the index at a location of `indices` moves their gather. */
+static void write_offset(const wvi_writer *w, const lines *indices, const char *name, wvi_phrase loc) {
+  const int gather = indices->index + 1;
+  wvi_line(w->text, "const i64 %s = offset_along(args.axis%d, (u64)*(const %s *)(%s), %d, &bad%d);", name,
+           gather, wvi_compute_type(indices->step->stored), address(indices, loc).s, is_signed(indices->step),
+           gather);
+}
+
+void wvi_declare_checks(const wvi_writer *w) {
+  for (int i = 0; i < w->kernel->step_count; i++)
+    if (w->kernel->steps[i].op == WVI_OP_GATHER) wvi_line(w->text, "u64 bad%d = 0;", i);
+}
+
+void wvi_write_checks(const wvi_writer *w) {
+  for (int i = 0; i < w->kernel->step_count; i++)
+    if (w->kernel->steps[i].op == WVI_OP_GATHER)
+      wvi_line(w->text, "report_index(args.axis%d, bad%d, %d);", i, i, is_signed(&w->kernel->steps[i - 1]));
 }
 
 static const char *for_each_line(const lines *l) {
@@ -105,7 +133,8 @@ static const char *for_each_line(const lines *l) {
 void wvi_declare_operand(const wvi_writer *w, int index, int tiles) {
   const lines l = lines_of(w, index);
   const int count = l.lines_a * l.lines_b;
-  if (l.step->op == WVI_OP_LOAD) wvi_line(w->text, "u32 x%d[%d][%d][%d];", index, tiles, count, l.words);
+  if (wvi_loads_indices(l.step)) return;
+  if (wvi_op_reads(l.step->op)) wvi_line(w->text, "u32 x%d[%d][%d][%d];", index, tiles, count, l.words);
   if (l.step->op != WVI_OP_STORE) return;
   /* Values are packed by whole words, so a line that ends within one has zeros for the rest. */
   const int padded = l.words * 4 / l.size;
@@ -116,6 +145,7 @@ void wvi_declare_operand(const wvi_writer *w, int index, int tiles) {
 wvi_phrase wvi_operand_element(const wvi_writer *w, int index) {
   const lines l = lines_of(w, index);
   if (l.step->op == WVI_OP_STORE) return wvi_say("y%d[k][%s][%s]", index, line_of(&l), l.place);
+  if (wvi_loads_indices(l.step)) return wvi_say("0"); /* their gather reads them itself */
   if (l.step->op == WVI_OP_INDEX)
     return wvi_say("args.first%d + (%s)", index,
                    (l.access->mode >= WVI_CARRIED ? element_loc : line_loc)(w, &l).s);
@@ -130,7 +160,7 @@ static void write_run_load(const wvi_writer *w, const lines *l, bool shifted, wv
            shifted ? wvi_say(", %d", l->size).s : "");
 }
 
-static void write_gather(const wvi_writer *w, const lines *l) {
+static void write_flat_load(const wvi_writer *w, const lines *l) {
   if (l->access->mode == WVI_CARRIED && !moves(l->access, w->v->dim_a)) {
     const int words = wvi_words_for(1, l->step->stored);
     wvi_line(w->text, "{\nu32 here[%d], there[%d], one[%d];", words, words, words);
@@ -153,13 +183,40 @@ static void write_gather(const wvi_writer *w, const lines *l) {
   if (runs) wvi_line(w->text, "}");
 }
 
+static void write_flat_gather(const wvi_writer *w, const lines *l) {
+  const lines indices = lines_of(w, l->index - 1);
+  const bool by_row = l->access->mode != WVI_SCATTERED && !moves(indices.access, w->v->dim_a);
+  wvi_line(w->text, "{");
+  if (by_row) {
+    write_offset(w, &indices, "here", loc_of(w, &indices, "t[k].point"));
+    write_offset(w, &indices, "there", loc_of(w, &indices, "next[k]"));
+  }
+  if (l->access->mode == WVI_CARRIED_RUN) {
+    wvi_line(w->text, "if (left[k] >= TILE_A) {\nconst i64 offset = here;");
+    write_run_load(w, l, true, loc_of(w, l, "t[k].point"), "TILE_A");
+    wvi_line(w->text, "} else");
+  }
+  wvi_line(w->text, "{\nFOR_A {");
+  if (by_row)
+    wvi_line(w->text, "const i64 offset = a < left[k] ? here : there;");
+  else
+    write_offset(w, &indices, "offset", element_loc(w, &indices));
+  wvi_line(w->text, "load_element(x%d[k][0], a, %s, %d);\n}\n}\n}", l->index, address(l, element_loc(w, l)).s,
+           l->size);
+}
+
 void wvi_write_load(const wvi_writer *w, int index) {
   const lines l = lines_of(w, index);
+  if (wvi_loads_indices(l.step)) return;
   if (l.access->mode >= WVI_CARRIED) {
-    write_gather(w, &l);
+    (l.step->op == WVI_OP_GATHER ? write_flat_gather : write_flat_load)(w, &l);
     return;
   }
   wvi_line(w->text, "%s", for_each_line(&l));
+  if (l.step->op == WVI_OP_GATHER) {
+    const lines indices = lines_of(w, index - 1);
+    write_offset(w, &indices, "offset", line_loc(w, &indices));
+  }
   if (l.access->mode != WVI_SHIFTED && l.access->chunk == l.length * l.size)
     wvi_line(w->text, "load_chunk(x%d[k][%s], %s, %d);", index, line_of(&l), address(&l, line_loc(w, &l)).s,
              l.length * l.size);

@@ -68,7 +68,7 @@ static wvi_phrase value_of(const folder *f, int index, int pass) {
   if (!by_element(step)) return wvi_say("r%d[a]", index);
   if (f->first_pass[index] >= pass) return wvi_say("v%d", index);
   /* A load is smaller as it came than as a value. */
-  return step->op == WVI_OP_LOAD ? wvi_operand_element(f->w, index) : wvi_say("h%d[k][a][b]", index);
+  return wvi_op_reads(step->op) ? wvi_operand_element(f->w, index) : wvi_say("h%d[k][a][b]", index);
 }
 
 static wvi_phrase expression_of(const folder *f, int index, int pass) {
@@ -88,7 +88,7 @@ static void write_row_steps(const folder *f, int stage) {
     if (wvi_op_has_operand(step->op)) {
       wvi_line(w->text, "{\nconst tile *t = &rows;");
       wvi_declare_operand(w, i, 1);
-      if (step->op == WVI_OP_LOAD) wvi_write_load(w, i);
+      if (wvi_op_reads(step->op)) wvi_write_load(w, i);
     }
     const wvi_phrase value = wvi_op_is_fold(step->op) ? result_of(f, i) : expression_of(f, i, 0);
     wvi_line(w->text, "FOR_A r%d[a] = %s;", i, value.s);
@@ -179,7 +179,7 @@ static void write_element_steps(const folder *f, int pass, const bool *fresh, st
       wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, pass).s);
     else if (fresh[i])
       wvi_line(w->text, "const %s v%d = %s;", wvi_compute_type(step->type), i, expression_of(f, i, pass).s);
-    if (fresh[i] && f->kept[i] && step->op != WVI_OP_LOAD) wvi_line(w->text, "h%d[k][a][b] = v%d;", i, i);
+    if (fresh[i] && f->kept[i] && !wvi_op_reads(step->op)) wvi_line(w->text, "h%d[k][a][b] = v%d;", i, i);
   }
   wvi_line(w->text, "}");
 }
@@ -187,7 +187,7 @@ static void write_element_steps(const folder *f, int pass, const bool *fresh, st
 static void write_loads(const folder *f, const bool *fresh, bool major) {
   for (int i = 0; i < f->w->kernel->step_count; i++) {
     const wvi_step *step = &f->w->kernel->steps[i];
-    if (fresh[i] && step->op == WVI_OP_LOAD && (step->varies == (WVI_BY_ROW | WVI_BY_ELEMENT)) == major)
+    if (fresh[i] && wvi_op_reads(step->op) && (step->varies == (WVI_BY_ROW | WVI_BY_ELEMENT)) == major)
       wvi_write_load(f->w, i);
   }
 }
@@ -200,7 +200,7 @@ static void write_stretch(const folder *f, int pass, stretch s) {
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     if (fresh[i] && wvi_op_has_operand(step->op)) wvi_declare_operand(w, i, s.tiles);
-    if (fresh[i] && f->kept[i] && step->op != WVI_OP_LOAD)
+    if (fresh[i] && f->kept[i] && !wvi_op_reads(step->op))
       wvi_line(w->text, "%s h%d[%d][TILE_A][TILE_B];", wvi_compute_type(step->type), i, s.tiles);
     if (has_state(step, pass) && combines(f, i))
       wvi_line(w->text, "fold%d_state e%d[TILE_A][%d * TILE_B];", i, i, s.tiles);
@@ -314,6 +314,7 @@ void wvi_write_fold(const wvi_writer *w) {
       write_stretch(&f, pass, all);
     else
       write_loop(&f, pass);
+    if (pass == kernel->pass_count - 1) wvi_write_checks(w);
     if (w->v->split)
       write_split_merges(&f);
     else

@@ -90,7 +90,7 @@ static void fill_box(const wvi_writer *w, int index) {
 static void write_loads(const wvi_writer *w) {
   const wvi_variant *v = w->v;
   for (int i = 0; i < w->kernel->step_count; i++)
-    if (w->kernel->steps[i].op == WVI_OP_LOAD && v->access[w->kernel->steps[i].slot].staged) fill_box(w, i);
+    if (wvi_op_reads(w->kernel->steps[i].op) && v->access[w->kernel->steps[i].slot].staged) fill_box(w, i);
   wvi_write_tile_loop(w, v->unroll);
   if (v->family == WVI_MAP_BOXED)
     locate_in_box(w, 'a', 'b');
@@ -101,7 +101,7 @@ static void write_loads(const wvi_writer *w) {
   for (int i = 0; i < w->kernel->step_count; i++) {
     const wvi_step *step = &w->kernel->steps[i];
     const int size = wvi_dtypes[step->stored].size;
-    if (step->op != WVI_OP_LOAD) continue;
+    if (!wvi_op_reads(step->op)) continue;
     if (v->access[step->slot].staged)
       wvi_line(w->text, "load_chunk(x%d[k][0], (char *)box + cell * %d, %d);", i, size, size);
     else
@@ -136,4 +136,5 @@ void wvi_write_map(const wvi_writer *w) {
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].op == WVI_OP_STORE) wvi_write_store(w, i);
   wvi_line(w->text, "}\n}");
+  wvi_write_checks(w);
 }

@@ -143,6 +143,9 @@ void wvi_write_prelude(const wvi_writer *w) {
   wvi_line(w->text, "#define ACROSS_ROWS %d\n#define SPLIT %d", v->across_rows, v->split);
   wvi_paste(w->text, wvi_block_code);
   if (v->split) wvi_paste(w->text, wvi_arrival_code);
+  bool gathers = false;
+  for (int i = 0; i < kernel->step_count; i++) gathers |= kernel->steps[i].op == WVI_OP_GATHER;
+  if (gathers) wvi_paste(w->text, wvi_table_axis_code);
 
   wvi_vocabulary vocabulary = {0};
   wvi_note_steps(&vocabulary, kernel->steps, kernel->step_count);

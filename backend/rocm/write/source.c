@@ -23,7 +23,8 @@ wvi_phrase wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
                                                  : (v->across_rows ? "reduce_cols" : "reduce_rows");
   int input = kernel->steps[kernel->step_count - 1].stored;
   for (int i = kernel->step_count - 1; i >= 0; i--)
-    if (kernel->steps[i].op == WVI_OP_LOAD) input = kernel->steps[i].stored;
+    if (wvi_op_reads(kernel->steps[i].op) && !wvi_loads_indices(&kernel->steps[i]))
+      input = kernel->steps[i].stored;
   return wvi_say("%s_%s_%s_%s_%dx%d_v%d%s%s%s", family, describe_ops(kernel).s, wvi_storage_type(input),
                  wvi_compute_type(input), v->threads_a, v->threads_b, v->tile_a * v->tile_b,
                  v->family == WVI_FOLD_HELD ? "_held" : "", v->split ? "_split" : "", v->wide ? "_wide" : "");
@@ -44,6 +45,7 @@ void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_varian
   } else {
     wvi_line(text, "const idx block = (idx)block_id();");
   }
+  wvi_declare_checks(&w);
   (kernel->reduced_rank ? wvi_write_fold : wvi_write_map)(&w);
   wvi_line(text, v->wide ? "}\nnext_block:;\n}\n}" : "}");
 }

@@ -28,6 +28,10 @@ void wvi_declare_operand(const wvi_writer *w, int step, int tiles);
 void wvi_write_load(const wvi_writer *w, int step);
 void wvi_write_store(const wvi_writer *w, int step);
 
+/* A gather keeps an index that is out of range in bad<i>, until the thread has done its loads. */
+void wvi_declare_checks(const wvi_writer *w);
+void wvi_write_checks(const wvi_writer *w);
+
 /* A load's or an index's value at (a, b); the place for a store's. */
 wvi_phrase wvi_operand_element(const wvi_writer *w, int step);
 
