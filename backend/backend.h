@@ -38,8 +38,7 @@ typedef struct {
   /* Queues a launch, and keeps none of its pointers. If it fails, nothing has been written. */
   wv_status (*run)(wvi_device *device, const wvi_launch *launch);
 
-  /* NULL for one that the backend lacks. */
-  wvi_routine_function *routines[WVI_ROUTINE_COUNT];
+  wvi_form form; /* which of each primitive's forms it runs */
 
   /* Optional. Waits for the queue. */
   wv_status (*synchronize)(wvi_device *device);

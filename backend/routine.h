@@ -1,5 +1,6 @@
 /* Routines: the work that is not a fused kernel. A routine reads strided arrays that are in memory already,
- * and writes one dense array. Each has a header in routines/ that says what it computes. */
+ * and writes one dense array. Each has a header in routines/ that says what it computes, and a descriptor in
+ * core/primitives/. */
 #ifndef WEAVE_BACKEND_ROUTINE_H
 #define WEAVE_BACKEND_ROUTINE_H
 
@@ -7,17 +8,6 @@
 
 #include "backend/kernel/kernel.h"
 #include "base/error.h"
-
-typedef enum {
-  WVI_GATHER,
-  WVI_SCATTER,
-  WVI_SCAN,
-  WVI_SORT,
-  WVI_MATMUL,
-  WVI_CUSTOM_KERNEL,
-  WVI_CALLBACK,
-  WVI_ROUTINE_COUNT
-} wvi_routine;
 
 #define WVI_MAX_ROUTINE_INPUTS 32
 
@@ -31,10 +21,11 @@ typedef struct {
 } wvi_tensor;
 
 /* The start of a struct of parameters, which does not change once a node has it. No plan depends on it,
- * but for a gather's axis. */
+ * but through its primitive's `load_axis`. */
 typedef struct wvi_detail {
   _Atomic int references;
-  const char *name;    /* of the op that the user called, for messages */
+  const struct wvi_primitive *primitive; /* set by the node of a routine */
+  const char *name;                      /* of the op that the user called, for messages */
   const char *failure; /* optional: what a bad index stands for, which makes it WV_ERR_VALUE */
   void (*finish)(struct wvi_detail *self); /* optional: lets go of what it holds, before it is freed */
 } wvi_detail;
@@ -56,7 +47,7 @@ typedef struct {
   const wvi_tensor *inputs;
   int input_count;
   wvi_tensor output;
-  wvi_fault *fault; /* NULL unless the node has WVI_CHECKS_INDICES */
+  wvi_fault *fault; /* NULL unless its primitive checks indices */
 } wvi_job;
 
 struct wvi_device;
@@ -65,6 +56,32 @@ struct wvi_device;
  * released once its last use is queued. One that updates its output must get all its memory and all its
  * kernels before it writes there, so that a failure leaves the old values. */
 typedef wv_status wvi_routine_function(struct wvi_device *device, const wvi_job *job);
+
+typedef enum { WVI_CPU_FORM, WVI_GPU_FORM, WVI_FORM_COUNT } wvi_form;
+
+enum { WVI_OUTPUT = -1 };
+
+/* A descriptor: all that the planner, the executor, the transforms and the profile know of a routine. All
+ * members but one form are optional. */
+typedef struct wvi_primitive {
+  wvi_routine_function *forms[WVI_FORM_COUNT];
+  const struct wvi_rules *rules; /* for gradients */
+  bool checks_indices;           /* its job has a place for a fault */
+
+  /* For one that reads its first input at the indices in its second: the axis. A kernel may then do that
+   * itself, as a step. */
+  int (*load_axis)(const wvi_detail *detail);
+
+  /* For one with effects, which runs on the host. Its result is always stored, and it runs only once every
+   * index check behind it has passed. Otherwise this is called, with the reason in the thread's message. */
+  void (*abandon)(const wvi_detail *detail, wv_status status);
+
+  /* For the profile: no more bytes of `table` are touched than `moved` has. Each is the number of one of the
+   * job's inputs, or WVI_OUTPUT. */
+  struct {
+    int table, moved;
+  } sparse;
+} wvi_primitive;
 
 /* Queues a copy between tensors of one shape that do not overlap. They have one dtype, or else neither is a
  * 16-bit float unless the other is float32; the values are converted as by wv_astype. */

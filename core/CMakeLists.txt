@@ -4,6 +4,7 @@ add_subdirectory(io)
 add_subdirectory(interop)
 target_sources(weave_objects PRIVATE inspect/dot.c inspect/profile.c)
 add_subdirectory(transforms)
+add_subdirectory(primitives)
 target_sources(weave_objects PRIVATE
   array.c doubt.c eval.c history.c lineage.c lock.c node_pool.c scope.c tracing.c
   plan/affine.c plan/arena.c plan/cache.c plan/doubts.c plan/entries.c plan/guard.c plan/instance.c plan/lifetimes.c

@@ -29,7 +29,7 @@ typedef enum {
    * wvi_view_strides(a) . point`. No two points share a position. All have one dtype, and the first is not
    * empty. Without a second input, the other elements are undefined. */
   WVI_NODE_UPDATE,
-  WVI_NODE_ROUTINE, /* the wvi_routine `op` of wvi_routine_inputs, with `flags` and `detail` */
+  WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on wvi_routine_inputs, with `flags` and `detail` */
   WVI_NODE_BUNDLE   /* no value: as the last input of a routine or a bundle, it stands for its own inputs */
 } wvi_node_kind;
 
@@ -37,7 +37,7 @@ enum {
   /* The output starts as a copy of the first input, whose memory it takes if it can. The job lacks that
      input. */
   WVI_UPDATES_FIRST = 1,
-  WVI_CHECKS_INDICES = 2, /* the job has a place for a fault */
+  WVI_CHECKS_INDICES = 2, /* as its primitive says */
   WVI_DIVERTS_GRADIENT =
       4, /* a move whose gradient goes to its other inputs, by a user's rule if it has one */
   /* 16 and 32 are taken by combining.h */
@@ -146,6 +146,11 @@ wv_array *wvi_error_array(wv_status status, const char *message);
 
 /* A routine's inputs with its bundles opened, and their number. The caller holds the planning lock. */
 int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_INPUTS]);
+
+/* NULL unless it is a routine. */
+static inline const wvi_primitive *wvi_descriptor_of(const wv_array *a) {
+  return a->kind == WVI_NODE_ROUTINE ? a->detail->primitive : NULL;
+}
 
 /* Takes a stored node's inputs away, for history.c. The caller holds the planning lock. */
 void wvi_array_cut(wv_array *a);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "backend/registry.h"
-#include "backend/routines/callback.h"
 #include "base/activity.h"
 #include "base/float_environment.h"
 #include "core/dims.h"
@@ -82,30 +81,30 @@ static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
 }
 
 /* A user's function never sees the values from a bad index. Its result is then zeros that carry the fault. */
-static wv_status run_callback(const wvi_task *task, const wvi_job *job) {
+static wv_status run_with_effects(const wvi_task *task, wvi_routine_function *routine, const wvi_job *job) {
   WVI_TRY(wvi_doubt_settle(task->doubt));
   const char *fault = wvi_doubt_fault(task->doubt);
-  if (!fault) return task->device->backend->routines[WVI_CALLBACK](task->device, job);
+  if (!fault) return routine(task->device, job);
   const wvi_tensor *out = &job->output;
   memset(out->data, 0, (size_t)wvi_shape_size(out->rank, out->shape) * wvi_dtypes[out->dtype].size);
-  wvi_callback_abandon(task->detail, WVI_FAIL(wvi_doubt_status(task->doubt), "%s", fault));
+  task->primitive->abandon(task->detail, WVI_FAIL(wvi_doubt_status(task->doubt), "%s", fault));
   return WV_OK;
 }
 
 /* After a failure. The results of those that have run are kept. */
-static void abandon_callbacks(const wvi_plan *plan, wv_status status) {
+static void abandon_effects(const wvi_plan *plan, wv_status status) {
   for (const wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
-    if (wvi_is_callback(task) && !plan->slots[task->bindings[task->binding_count - 1].slot].buffer)
-      wvi_callback_abandon(task->detail, status);
+    if (wvi_has_effects(task) && !plan->slots[task->bindings[task->binding_count - 1].slot].buffer)
+      task->primitive->abandon(task->detail, status);
 }
 
 static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
   const int input_count = wvi_operand_count(task) - 1;
-  wvi_routine_function *routine = task->device->backend->routines[task->routine];
+  wvi_routine_function *routine = task->primitive->forms[task->device->backend->form];
   if (!routine)
     return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->detail->name, task->device->name);
   wvi_job job = {task->detail, task->tensors, input_count, task->tensors[input_count], fault};
-  return wvi_is_callback(task) ? run_callback(task, &job) : routine(task->device, &job);
+  return wvi_has_effects(task) ? run_with_effects(task, routine, &job) : routine(task->device, &job);
 }
 
 static wv_status queue_task(void *context, wvi_fault *faults) {
@@ -209,7 +208,7 @@ static wv_status evaluate(wv_array *const *arrays, size_t count) {
   wvi_preparation *preparations = announce(plan);
   wv_status status = execute(plan);
   end_preparations(preparations);
-  if (status != WV_OK) abandon_callbacks(plan, status);
+  if (status != WV_OK) abandon_effects(plan, status);
   commit(plan, status != WV_OK);
   for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
     if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)

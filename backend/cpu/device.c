@@ -7,11 +7,6 @@
 #include "backend/backend.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/routines/matmul.h"
-#include "backend/routines/callback.h"
-#include "backend/routines/gather.h"
-#include "backend/routines/scan.h"
-#include "backend/routines/scatter.h"
-#include "backend/routines/sort.h"
 #include "base/control_group.h"
 #include "base/threads.h"
 
@@ -77,12 +72,7 @@ wvi_device *wvi_cpu_open(void) {
                                       .upload = copy,
                                       .download = copy,
                                       .run = run,
-                                      .routines[WVI_SCAN] = wvi_cpu_scan,
-                                      .routines[WVI_CALLBACK] = wvi_cpu_callback,
-                                      .routines[WVI_GATHER] = wvi_cpu_gather,
-                                      .routines[WVI_SCATTER] = wvi_cpu_scatter,
-                                      .routines[WVI_SORT] = wvi_cpu_sort,
-                                      .routines[WVI_MATMUL] = wvi_cpu_matmul,
+                                      .form = WVI_CPU_FORM,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes =

@@ -8,11 +8,6 @@
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
 #include "backend/rocm/routines/matmul.h"
-#include "backend/routines/custom_kernel.h"
-#include "backend/routines/gather.h"
-#include "backend/routines/scan.h"
-#include "backend/routines/scatter.h"
-#include "backend/routines/sort.h"
 #include "base/activity.h"
 #include "base/float_environment.h"
 
@@ -156,13 +151,8 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .download = download,
                                     .prepare = wvi_gpu_prepare,
                                     .run = wvi_gpu_run,
-                                    .routines[WVI_SCAN] = wvi_gpu_scan,
-                                    .routines[WVI_GATHER] = wvi_gpu_gather,
-                                    .routines[WVI_SCATTER] = wvi_gpu_scatter,
-                                    .routines[WVI_SORT] = wvi_gpu_sort,
-                                    .routines[WVI_MATMUL] = wvi_gpu_matmul,
+                                    .form = WVI_GPU_FORM,
                                     .synchronize = synchronize,
-                                    .routines[WVI_CUSTOM_KERNEL] = wvi_gpu_custom_kernel,
                                     .check_grid = check_grid,
                                     .stream = stream,
                                     .synchronize_all = synchronize_all,

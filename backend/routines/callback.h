@@ -1,7 +1,4 @@
-/* WVI_CALLBACK: a user's function, on the CPU alone. Its inputs are dense.
- *
- * It may have effects, so the planner always stores its result, and the executor runs it only once every
- * index check behind it has passed. */
+/* A callback: a user's function, on the CPU alone. Its inputs are dense. */
 #ifndef WEAVE_ROUTINES_CALLBACK_H
 #define WEAVE_ROUTINES_CALLBACK_H
 
@@ -16,6 +13,7 @@ typedef struct {
   char name[];
 } wvi_callback_detail;
 
+extern const wvi_primitive wvi_callback_primitive;
 wvi_routine_function wvi_cpu_callback;
 
 /* Tells the user's op that it will not get its result, for the reason in the thread's message, which stays.

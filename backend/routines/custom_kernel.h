@@ -1,4 +1,4 @@
-/* WVI_CUSTOM_KERNEL: a user's kernel, on a GPU alone. include/weave/custom.h says what its source can use.
+/* A custom kernel: a user's kernel, on a GPU alone. include/weave/custom.h says what its source can use.
  *
  * The inputs are the parameters that are input arrays, in order. The output is bytes, in which the kernel's
  * own outputs lie at their offsets. */
@@ -52,6 +52,7 @@ static inline size_t wvi_parameter_bytes(const wvi_parameter *p) {
   return p->role == WVI_INPUT_SCALAR ? wvi_dtypes[p->dtype].size : 16 + 16 * (size_t)(p->rank ? p->rank : 1);
 }
 
+extern const wvi_primitive wvi_custom_kernel_primitive;
 wvi_routine_function wvi_gpu_custom_kernel;
 
 #endif

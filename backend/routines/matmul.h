@@ -1,6 +1,7 @@
-/* WVI_MATMUL: inputs (batch..., m, k) and (batch..., k, n), with k > 0, give (batch..., m, n). All three have
- * the same batch shape; a broadcast is a stride of zero. An input has the output's dtype, or is a 16-bit
- * float where that is float32. The arithmetic is that of weave/linalg.h. Its detail has no parameters. */
+/* A matrix product: inputs (batch..., m, k) and (batch..., k, n), with k > 0, give (batch..., m, n). All
+ * three have the same batch shape; a broadcast is a stride of zero. An input has the output's dtype, or is a
+ * 16-bit float where that is float32. The arithmetic is that of weave/linalg.h. Its detail has no parameters.
+ */
 #ifndef WEAVE_ROUTINES_MATMUL_H
 #define WEAVE_ROUTINES_MATMUL_H
 
@@ -50,6 +51,9 @@ static inline bool wvi_has_blas_lines(int64_t along, int64_t apart, int64_t leng
 static inline bool wvi_blas_reads(const wvi_matrices *of, int64_t rows, int64_t columns) {
   return wvi_has_blas_lines(of->column, of->row, columns) || wvi_has_blas_lines(of->row, of->column, rows);
 }
+
+extern const wvi_primitive wvi_matmul_primitive;
+wvi_routine_function wvi_cpu_matmul, wvi_gpu_matmul;
 
 /* False if WEAVE_BLAS is "off". */
 bool wvi_blas_wanted(void);

@@ -1,4 +1,4 @@
-/* WVI_SCAN: along an axis, each state folded with all those before it.
+/* A scan: along an axis, each state folded with all those before it.
  *
  * The inputs are the parts of the states, of one shape. Each is cast to its type in the combiner; a 16-bit
  * float only ever to float32. The parts of the result have that shape too, and lie dense in the output. */
@@ -36,6 +36,7 @@ typedef struct {
 
 void wvi_scan_space_of(const wvi_job *job, wvi_scan_space *out);
 
+extern const wvi_primitive wvi_scan_primitive;
 wvi_routine_function wvi_cpu_scan, wvi_gpu_scan;
 
 #endif

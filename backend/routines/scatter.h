@@ -1,4 +1,4 @@
-/* WVI_SCATTER, the inverse of WVI_GATHER: updates[i][j][k] is merged into table[i][indices[i][j][k]][k].
+/* A scatter, the inverse of a gather: updates[i][j][k] is merged into table[i][indices[i][j][k]][k].
  *
  * Where the state has one part, the output is the table, and holds its old values; the inputs are the indices
  * and the updates. With several, the inputs are the indices, the updates of each part and then each old
@@ -69,6 +69,7 @@ int64_t wvi_scatter_budget(const wvi_scatter_job *job, int64_t table_bytes);
 WVI_CHECKED wv_status wvi_scatter_on_copies(const wvi_scatter_job *job,
                                             wv_status (*run)(const wvi_scatter_job *job));
 
+extern const wvi_primitive wvi_scatter_primitive;
 wvi_routine_function wvi_cpu_scatter, wvi_gpu_scatter;
 
 #endif

@@ -1,4 +1,4 @@
-/* WVI_SORT: a stable sort along the last axis of its one input, in the order of sort_key.inc. The output has
+/* A sort: a stable sort along the last axis of its one input, in the order of sort_key.inc. The output has
  * the input's shape. */
 #ifndef WEAVE_ROUTINES_SORT_H
 #define WEAVE_ROUTINES_SORT_H
@@ -31,6 +31,7 @@ wvi_rows wvi_rows_of(const wvi_tensor *tensor);
 /* Queues a copy of a tensor's very bits to row-major memory. */
 WVI_CHECKED wv_status wvi_copy_rows(struct wvi_device *device, void *to, const wvi_tensor *from);
 
+extern const wvi_primitive wvi_sort_primitive;
 wvi_routine_function wvi_cpu_sort, wvi_gpu_sort;
 
 #endif

@@ -72,11 +72,11 @@ static void summarise_routine(const wvi_task *task, summary *s) {
   say(s, "%s", task->detail->name);
   for (int i = 0; i < inputs; i++)
     say(s, "%s%s", i ? " " : " of ", wvi_dims_format(t[i].rank, t[i].shape).text);
-  /* These touch no more of their table than they move. */
-  const int table = task->routine == WVI_GATHER ? 0 : task->routine == WVI_SCATTER ? inputs : -1;
-  const double moved = table < 0 ? 0 : tensor_bytes(&t[table == 0 ? inputs : 1]);
-  for (int i = 0; i <= inputs; i++)
-    s->bytes += i == table && moved < tensor_bytes(&t[i]) ? moved : tensor_bytes(&t[i]);
+  for (int i = 0; i <= inputs; i++) s->bytes += tensor_bytes(&t[i]);
+  const int table = task->primitive->sparse.table, moved = task->primitive->sparse.moved;
+  const double untouched = tensor_bytes(&t[table == WVI_OUTPUT ? inputs : table]) -
+                           tensor_bytes(&t[moved == WVI_OUTPUT ? inputs : moved]);
+  if (untouched > 0) s->bytes -= untouched;
 }
 
 static void summarise(const wvi_slot *slots, const wvi_task *task, summary *s) {

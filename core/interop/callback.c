@@ -53,7 +53,7 @@ wv_array *wv_callback(wv_scope *s, const wv_host_op *op, wv_array *const *inputs
   wv_array *dense[WVI_MAX_ROUTINE_INPUTS];
   wvi_device *own = wvi_scope_swap_device(s, cpu);
   for (size_t i = 0; i < count; i++) dense[i] = wv_contiguous(s, inputs[i]);
-  out = wvi_routine_node(call, WVI_CALLBACK, 0, create_detail(op, call.name),
+  out = wvi_routine_node(call, &wvi_callback_primitive, 0, create_detail(op, call.name),
                          dtype == WV_BOOL ? WV_UINT8 : dtype, shape.n, shape.at, dense, (int)count);
   out = wvi_cast(call, out, dtype);
   (void)wvi_scope_swap_device(s, own);

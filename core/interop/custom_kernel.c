@@ -148,8 +148,8 @@ static wv_array *launch_node(wvi_call call, request *r) {
   for (size_t i = 0; i < r->input_count; i++)
     if (!r->inputs[i]->weak)
       arrays[count++] = r->signature.strided ? r->inputs[i] : wv_contiguous(call.scope, r->inputs[i]);
-  return wvi_routine_node(call, WVI_CUSTOM_KERNEL, zeroed ? WVI_UPDATES_FIRST : 0, create_detail(r), WV_UINT8,
-                          1, &r->bytes, arrays, count);
+  return wvi_routine_node(call, &wvi_custom_kernel_primitive, zeroed ? WVI_UPDATES_FIRST : 0,
+                          create_detail(r), WV_UINT8, 1, &r->bytes, arrays, count);
 }
 
 /* A kernel may leave any byte in a bool. */

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "backend/routines/matmul.h"
 #include "core/ops/promote.h"
 
 /* The routine reads 16-bit floats into a float32 product as they are. */
@@ -59,8 +60,8 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
   wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
                               with_batch(call, as_operand(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);
-  return wvi_routine_node(call, WVI_MATMUL, 0, wvi_detail_create(sizeof(wvi_detail), call.name), dtype, rank,
-                          shape, inputs, 2);
+  return wvi_routine_node(call, &wvi_matmul_primitive, 0, wvi_detail_create(sizeof(wvi_detail), call.name),
+                          dtype, rank, shape, inputs, 2);
 }
 
 /* False if putting all the rows in one matrix is known to need a copy. */

@@ -163,8 +163,9 @@ wv_array *wvi_fill_region(wvi_call call, wv_array *a, const wv_array *like, cons
 /* A WVI_NODE_ROUTINE of up to WVI_MAX_ROUTINE_INPUTS inputs. It takes over the caller's reference to
  * `detail`, also on failure; NULL there means that the host is out of memory. An empty result runs nothing.
  * Several results are made as one array of bytes, and taken from it with wvi_result_part. */
-wv_array *wvi_routine_node(wvi_call call, wvi_routine routine, int flags, wvi_detail *detail, wv_dtype dtype,
-                           int rank, const int64_t *shape, wv_array *const *inputs, int input_count);
+wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int flags, wvi_detail *detail,
+                           wv_dtype dtype, int rank, const int64_t *shape, wv_array *const *inputs,
+                           int input_count);
 
 /* The dense array that starts at `offset`, a multiple of 64, in a vector of uint8. It shares the memory. */
 wv_array *wvi_result_part(wvi_call call, wv_array *bytes, int64_t offset, wv_dtype dtype, int rank,

@@ -25,8 +25,8 @@ static void scan_states(wvi_call call, wvi_scan_detail *detail, int parts, wv_ar
   const wv_array *like = states[0];
   if (parts == 1 || !detail) {
     states[0] =
-        wvi_routine_node(call, WVI_SCAN, 0, (wvi_detail *)detail, detail ? detail->dtypes[0] : WV_BOOL,
-                         like->rank, wvi_shape(like), states, 1);
+        wvi_routine_node(call, &wvi_scan_primitive, 0, (wvi_detail *)detail,
+                         detail ? detail->dtypes[0] : WV_BOOL, like->rank, wvi_shape(like), states, 1);
     return;
   }
   int64_t bytes = 0;
@@ -34,7 +34,8 @@ static void scan_states(wvi_call call, wvi_scan_detail *detail, int parts, wv_ar
     detail->offsets[p] = bytes;
     bytes += (like->size * wvi_dtypes[detail->dtypes[p]].size + 63) / 64 * 64;
   }
-  wv_array *all = wvi_routine_node(call, WVI_SCAN, 0, &detail->base, WV_UINT8, 1, &bytes, states, parts);
+  wv_array *all =
+      wvi_routine_node(call, &wvi_scan_primitive, 0, &detail->base, WV_UINT8, 1, &bytes, states, parts);
   for (int p = 0; p < parts; p++)
     states[p] = wvi_is_error(all) ? all
                                   : wvi_result_part(call, all, detail->offsets[p], detail->dtypes[p],

@@ -103,8 +103,8 @@ static void scatter_tuple(wvi_call call, const request *r, const wvi_folding *fo
     inputs[1 + parts + p] = r->target.at[p];
     starts[p + 1] = starts[p] + wvi_scatter_part_bytes(a->size, r->target.at[p]->dtype);
   }
-  wv_array *bytes = wvi_routine_node(call, WVI_SCATTER, WVI_CHECKS_INDICES, detail_of(call, r, folding),
-                                     WV_UINT8, 1, &starts[parts], inputs, 1 + 2 * parts);
+  wv_array *bytes = wvi_routine_node(call, &wvi_scatter_primitive, 0, detail_of(call, r, folding), WV_UINT8,
+                                     1, &starts[parts], inputs, 1 + 2 * parts);
   for (int p = 0; p < parts; p++)
     results[p] = wvi_result_part(call, bytes, starts[p], r->target.at[p]->dtype, a->rank, wvi_shape(a));
 }
@@ -125,9 +125,9 @@ static wv_array *scatter_states(wvi_call call, request r, const wvi_folding *fol
       return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s is too large", WVI_SHAPE_TEXT(a));
     scatter_tuple(call, &r, folding, inputs, results);
   } else {
-    results[0] = wvi_routine_node(call, WVI_SCATTER, WVI_UPDATES_FIRST | WVI_CHECKS_INDICES,
-                                  detail_of(call, &r, folding), a->dtype, a->rank, wvi_shape(a),
-                                  WV_ARRAYS(a, inputs[0], inputs[1]));
+    results[0] =
+        wvi_routine_node(call, &wvi_scatter_primitive, WVI_UPDATES_FIRST, detail_of(call, &r, folding),
+                         a->dtype, a->rank, wvi_shape(a), WV_ARRAYS(a, inputs[0], inputs[1]));
   }
   return results[0];
 }

@@ -48,8 +48,8 @@ wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis) {
   WVI_REQUIRE(call, wvi_along_shape(a, indices, axis, &shape));
   wvi_gather_detail *detail = wvi_detail_create(sizeof *detail, call.name);
   if (detail) detail->axis = axis;
-  return wvi_routine_node(call, WVI_GATHER, WVI_CHECKS_INDICES, (wvi_detail *)detail, a->dtype, shape.n,
-                          shape.at, WV_ARRAYS(a, indices));
+  return wvi_routine_node(call, &wvi_gather_primitive, 0, (wvi_detail *)detail, a->dtype, shape.n, shape.at,
+                          WV_ARRAYS(a, indices));
 }
 
 /* It takes element 0 from rows of one element, or else element 1. */

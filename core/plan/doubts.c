@@ -44,7 +44,7 @@ bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan) {
   }
   for (int32_t i = 0; made && i < p->nodes.count; i++) made = gather(&p->nodes.at[i], of, age + 1, &of[i]);
   for (int32_t t = 0; made && t < plan->task_count; t++)
-    if (wvi_is_callback(&plan->tasks[t]))
+    if (wvi_has_effects(&plan->tasks[t]))
       plan->tasks[t].doubt = wvi_doubt_inherit(of[plan->tasks[t].source].doubt);
   for (int32_t i = 0; made && i < plan->result_count; i++)
     plan->results[i].doubt = wvi_doubt_inherit(of[plan->results[i].source].doubt);

@@ -48,7 +48,7 @@ static void note_facts(wvi_listed *listed) {
     return;
   }
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
-  const bool runs_once = node->kind == WVI_NODE_ROUTINE && node->op == WVI_CALLBACK;
+  const bool runs_once = node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
   if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once) listed->facts |= WVI_WANTED;
   if (listed->facts & WVI_WANTED && !wvi_keeps_inputs(node)) listed->facts |= WVI_LOOSE;
 }

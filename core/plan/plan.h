@@ -54,7 +54,7 @@ typedef struct {
   union {
     wvi_launch launch;
     struct {
-      wvi_routine routine;
+      const wvi_primitive *primitive;
       int32_t source; /* its node's place in the list */
       const wvi_detail *detail;
       wvi_tensor *tensors;
@@ -72,8 +72,8 @@ static inline int wvi_operand_count(const wvi_task *task) {
   return task->binding_count - (task->updated != WVI_NONE);
 }
 
-static inline bool wvi_is_callback(const wvi_task *task) {
-  return task->kind == WVI_TASK_ROUTINE && task->routine == WVI_CALLBACK;
+static inline bool wvi_has_effects(const wvi_task *task) {
+  return task->kind == WVI_TASK_ROUTINE && task->primitive->abandon;
 }
 
 /* A node whose value a slot holds. It is stored if the slot is still full at the end. */

@@ -12,7 +12,6 @@
 #ifndef WEAVE_PLAN_PLANNER_H
 #define WEAVE_PLAN_PLANNER_H
 
-#include "backend/routines/gather.h"
 #include "base/list.h"
 #include "core/combining.h"
 #include "core/plan/affine.h"
@@ -70,11 +69,11 @@ static inline bool wvi_only_moves(const wvi_entry *entry) {
 
 /* A gather is a routine, unless the partition makes it a step of the kernel that reads it. */
 static inline bool wvi_is_gather(const wv_array *node) {
-  return node->kind == WVI_NODE_ROUTINE && node->op == WVI_GATHER;
+  return node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->load_axis;
 }
 
 static inline int wvi_gather_axis(const wv_array *node) {
-  return ((const wvi_gather_detail *)node->detail)->axis;
+  return wvi_descriptor_of(node)->load_axis(node->detail);
 }
 
 /* Upper bounds on what a kernel needs, in which an instance not yet decided counts as a load. */

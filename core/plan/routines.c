@@ -34,7 +34,7 @@ bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task)
   const int updates = routine->node->flags & WVI_UPDATES_FIRST ? 1 : 0;
   const int count = wvi_routine_entries(p, routine, inputs) - updates;
   task->kind = WVI_TASK_ROUTINE;
-  task->routine = (wvi_routine)routine->node->op;
+  task->primitive = wvi_descriptor_of(routine->node);
   task->source = routine->node->entry;
   task->binding_count = count + 1;
   task->bindings = wvi_arena_take(arena, (size_t)(count + 1 + updates) * sizeof *task->bindings);

@@ -55,7 +55,9 @@ static wv_array *apply_rule(const wvi_pullback *p, int which) {
   case WVI_NODE_FOLD: return wvi_fold_rule(p, which);
   case WVI_NODE_UPDATE: return wvi_update_rule(p, which);
   case WVI_NODE_REINTERPRET: return wvi_reinterpret_rule(p, which);
-  case WVI_NODE_ROUTINE: return wvi_routine_rule(p, which);
+  case WVI_NODE_ROUTINE:
+    return wvi_rules_of(p->out)->vjp ? wvi_rules_of(p->out)->vjp(p, which)
+                                     : wvi_no_rule(p->call, op_name(p->out));
   case WVI_NODE_MOVE: return p->out->has_detail ? wvi_user_rule(p, which) : p->cotangent;
   default: return p->cotangent;
   }
@@ -64,8 +66,7 @@ static wv_array *apply_rule(const wvi_pullback *p, int which) {
 /* Integers that only choose among floats, as a condition or as indices do, leave the result flat. */
 static bool chooses(const wv_array *node, int which) {
   if (node->kind == WVI_NODE_MAP) return node->op == WVI_OP_WHERE && which == 0;
-  if (node->kind == WVI_NODE_ROUTINE) return wvi_routine_chooses(node, which);
-  return node->kind == WVI_NODE_MOVE;
+  return node->kind == WVI_NODE_MOVE || wvi_rules_of(node)->indices >> which & 1;
 }
 
 static void reach_by(adjoint *to, reach how, const wv_array *rounds) {
@@ -76,7 +77,7 @@ static void reach_by(adjoint *to, reach how, const wv_array *rounds) {
 static wv_array *with_share(const wvi_pullback *p, int which, wv_array *so_far) {
   if (so_far) so_far = wvi_cast(p->call, so_far, wvi_working(so_far->dtype));
   if (p->out->kind == WVI_NODE_VIEW) return wvi_view_rule(p, so_far);
-  if (p->out->kind == WVI_NODE_ROUTINE && p->out->op == WVI_GATHER) return wvi_gather_rule(p, so_far);
+  if (wvi_rules_of(p->out)->add_vjp) return wvi_rules_of(p->out)->add_vjp(p, so_far);
   wv_array *g = apply_rule(p, which);
   return g ? wvi_accumulate(p->call, so_far, fitted(p->call, g, p->in[which])) : NULL;
 }

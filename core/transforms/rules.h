@@ -20,17 +20,32 @@ typedef struct {
  * or NULL if the result stays the same when that input changes a little. The input is float or complex. */
 typedef wv_array *wvi_rule(const wvi_pullback *p, int which);
 
-wvi_rule wvi_map_rule, wvi_fold_rule, wvi_update_rule, wvi_reinterpret_rule, wvi_routine_rule, wvi_user_rule;
-wvi_rule wvi_scan_rule, wvi_scatter_rule, wvi_sort_rule;
+wvi_rule wvi_map_rule, wvi_fold_rule, wvi_update_rule, wvi_reinterpret_rule, wvi_user_rule;
 
-/* The ops that read a part of their first input. Each rule returns the sum with `so_far`, which is NULL or
+/* The rule of an op that reads a part of its first input. It returns the sum with `so_far`, which is NULL or
  * has the shape of that input. Adding in place keeps the work for many parts of one array in proportion to
  * their sizes. */
-wv_array *wvi_view_rule(const wvi_pullback *p, wv_array *so_far);
-wv_array *wvi_gather_rule(const wvi_pullback *p, wv_array *so_far);
+typedef wv_array *wvi_adding_rule(const wvi_pullback *p, wv_array *so_far);
 
-/* Whether an integer input of a routine holds indices. */
-bool wvi_routine_chooses(const wv_array *node, int which);
+wvi_adding_rule wvi_view_rule;
+
+/* The part of a routine's descriptor that the transforms read. It has one of the first two. */
+typedef struct wvi_rules {
+  wvi_rule *vjp;
+  wvi_adding_rule *add_vjp;
+  uint32_t indices; /* a bit for each integer input that only chooses among floats */
+
+  /* For a routine that may hold a user's operator: wvi_stand_in_parts and wvi_stand_in of its nodes. */
+  int (*stand_in_parts)(const wvi_detail *detail);
+  wv_array *(*stand_in)(wvi_call call, const wvi_detail *detail, wv_array *const *in, int64_t offset);
+} wvi_rules;
+
+/* They are empty unless it is a routine that has some. */
+static inline const wvi_rules *wvi_rules_of(const wv_array *node) {
+  static const wvi_rules none;
+  const wvi_primitive *primitive = wvi_descriptor_of(node);
+  return primitive && primitive->rules ? primitive->rules : &none;
+}
 
 /* The sum of two cotangents, in float32 at least; g if so_far is NULL. */
 static inline wv_array *wvi_accumulate(wvi_call call, wv_array *so_far, wv_array *g) {

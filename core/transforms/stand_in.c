@@ -4,6 +4,7 @@
 #include "core/combining.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
+#include "core/transforms/rules.h"
 
 typedef struct {
   wvi_call call;
@@ -107,7 +108,8 @@ static wv_array *reduction(wvi_call call, const wv_array *node, wv_array *const 
   return all.at[wvi_node_part(node)];
 }
 
-static wv_array *scan(wvi_call call, const wvi_scan_detail *detail, wv_array *const *in, int64_t offset) {
+wv_array *wvi_scan_stand_in(wvi_call call, const wvi_detail *base, wv_array *const *in, int64_t offset) {
+  const wvi_scan_detail *detail = (const wvi_scan_detail *)base;
   const tree t = tree_of(call, &detail->folding, detail->axis);
   const int64_t length = wvi_shape(in[0])[t.axis];
   const run order = {detail->reverse ? length - 1 : 0, length, detail->reverse ? -1 : 1};
@@ -126,8 +128,8 @@ static wv_array *scan(wvi_call call, const wvi_scan_detail *detail, wv_array *co
 
 /* The updates are sorted by target and scanned, so the last for each target, which a plain scatter keeps,
  * holds them all. The indices vary along the axis alone. */
-static wv_array *scatter(wvi_call call, const wvi_scatter_detail *detail, wv_array *const *in,
-                         int64_t offset) {
+wv_array *wvi_scatter_stand_in(wvi_call call, const wvi_detail *base, wv_array *const *in, int64_t offset) {
+  const wvi_scatter_detail *detail = (const wvi_scatter_detail *)base;
   tree t = tree_of(call, &detail->folding, detail->axis);
   const bool tuple = t.parts > 1;
   wv_array *const *tables = tuple ? in + 1 + t.parts : in;
@@ -153,18 +155,10 @@ static wv_array *scatter(wvi_call call, const wvi_scatter_detail *detail, wv_arr
 
 int wvi_stand_in_parts(const wv_array *node) {
   if (wvi_combines(node)) return wvi_combiner_of(wvi_node_folding(node))->parts;
-  if (node->kind != WVI_NODE_ROUTINE) return 0;
-  if (node->op == WVI_SCAN) {
-    const wvi_scan_detail *detail = (const wvi_scan_detail *)node->detail;
-    return detail->primitive == WVI_OP_COMBINE ? wvi_combiner_of(&detail->folding)->parts : 0;
-  }
-  if (node->op != WVI_SCATTER) return 0;
-  const wvi_scatter_detail *detail = (const wvi_scatter_detail *)node->detail;
-  return detail->op == WVI_SCATTER_CUSTOM ? detail->parts : 0;
+  return wvi_rules_of(node)->stand_in_parts ? wvi_rules_of(node)->stand_in_parts(node->detail) : 0;
 }
 
 wv_array *wvi_stand_in(wvi_call call, const wv_array *node, wv_array *const *in, int64_t offset) {
   if (node->kind == WVI_NODE_FOLD) return reduction(call, node, in);
-  if (node->op == WVI_SCAN) return scan(call, (const wvi_scan_detail *)node->detail, in, offset);
-  return scatter(call, (const wvi_scatter_detail *)node->detail, in, offset);
+  return wvi_rules_of(node)->stand_in(call, node->detail, in, offset);
 }

@@ -13,4 +13,7 @@ int wvi_stand_in_parts(const wv_array *node);
  * bytes, this is the one that starts at `offset`. */
 wv_array *wvi_stand_in(wvi_call call, const wv_array *node, wv_array *const *in, int64_t offset);
 
+wv_array *wvi_scan_stand_in(wvi_call call, const wvi_detail *base, wv_array *const *in, int64_t offset);
+wv_array *wvi_scatter_stand_in(wvi_call call, const wvi_detail *base, wv_array *const *in, int64_t offset);
+
 #endif

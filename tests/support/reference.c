@@ -278,6 +278,6 @@ wv_status reference_register(void) {
     meanings[row] = op;
   }
   /* Routines have no description to interpret, and its memory is the host's. */
-  memcpy((void *)backend.routines, (const void *)wvi_cpu_open()->backend->routines, sizeof backend.routines);
+  backend.form = WVI_CPU_FORM;
   return wvi_device_add(&device);
 }

@@ -5,8 +5,6 @@
 
 #include "backend/routines/matmul.h"
 
-wvi_routine_function wvi_cpu_matmul;
-
 /* The loops of products.h. */
 typedef enum { WVI_BY_TILES, WVI_BY_DOTS, WVI_BY_SUMS } wvi_product_form;
 

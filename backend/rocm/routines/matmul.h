@@ -6,8 +6,6 @@
 #include "backend/rocm/programs.h"
 #include "backend/routines/matmul.h"
 
-wvi_routine_function wvi_gpu_matmul;
-
 /* Queues a product with rocBLAS or cuBLAS. False, with the output undefined, if a generated kernel must do
  * it. */
 bool wvi_vendor_multiplies(wvi_gpu *gpu, const wvi_product *p);

@@ -1,4 +1,4 @@
-/* WVI_SORT on a GPU: chooses among a sort in LDS, the module and the generated radix sort, and lays out their
+/* A sort on a GPU: chooses among a sort in LDS, the module and the generated radix sort, and lays out their
  * memory. The result's own memory serves as scratch until the last step. */
 #include "backend/buffer.h"
 #include "backend/rocm/module/module.h"

@@ -1,4 +1,6 @@
-/* Which rule a routine has, and that of matmul. */
+/* The descriptor of a matrix product. */
+#include "backend/routines/matmul.h"
+
 #include "core/ops/matmul.h"
 #include "core/transforms/rules.h"
 
@@ -10,7 +12,7 @@ static bool is_transposed_view(wv_array *a) {
 }
 
 /* The gradient of x @ w^T is made in the layout of w, in which an optimiser will read it. */
-static wv_array *matmul_rule(const wvi_pullback *p, int which) {
+static wv_array *vjp(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
 
   const bool turned = is_transposed_view(p->in[which]);
@@ -21,16 +23,7 @@ static wv_array *matmul_rule(const wvi_pullback *p, int which) {
   return turned ? transposed(call, g) : g;
 }
 
-bool wvi_routine_chooses(const wv_array *node, int which) {
-  return (node->op == WVI_GATHER || node->op == WVI_SCATTER) && which == 1;
-}
-
-wv_array *wvi_routine_rule(const wvi_pullback *p, int which) {
-  switch (p->out->op) {
-  case WVI_SCAN: return wvi_scan_rule(p, which);
-  case WVI_SCATTER: return wvi_scatter_rule(p, which);
-  case WVI_SORT: return wvi_sort_rule(p, which);
-  case WVI_MATMUL: return matmul_rule(p, which);
-  default: return wvi_no_rule(p->call, p->out->detail->name);
-  }
-}
+const wvi_primitive wvi_matmul_primitive = {
+    .forms = {wvi_cpu_matmul, wvi_gpu_matmul},
+    .rules = &(const wvi_rules){.vjp = vjp},
+};

@@ -1,6 +1,7 @@
-/* The rules of the scans. None divides by an element, so all are right at zeros, to any order. */
+/* The descriptor of a scan. No rule divides by an element, so all are right at zeros, to any order. */
 #include "backend/routines/scan.h"
 #include "core/transforms/rules.h"
+#include "core/transforms/stand_in.h"
 
 /* A state stands for the map from h to state[0] + state[1] h. */
 static void no_change(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
@@ -40,7 +41,7 @@ static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *g, const wvi
                NUM(0));
 }
 
-wv_array *wvi_scan_rule(const wvi_pullback *p, int which) {
+static wv_array *vjp(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   const wvi_scan_detail *scan = (const wvi_scan_detail *)p->out->detail;
   if (scan->primitive == WVI_OP_ADD)
@@ -55,3 +56,13 @@ wv_array *wvi_scan_rule(const wvi_pullback *p, int which) {
   default: return wvi_no_rule(call, scan->base.name);
   }
 }
+
+static int stand_in_parts(const wvi_detail *base) {
+  const wvi_scan_detail *detail = (const wvi_scan_detail *)base;
+  return detail->primitive == WVI_OP_COMBINE ? wvi_combiner_of(&detail->folding)->parts : 0;
+}
+
+const wvi_primitive wvi_scan_primitive = {
+    .forms = {wvi_cpu_scan, wvi_gpu_scan},
+    .rules = &(const wvi_rules){.vjp = vjp, .stand_in_parts = stand_in_parts, .stand_in = wvi_scan_stand_in},
+};

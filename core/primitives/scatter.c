@@ -1,22 +1,9 @@
-/* The rules of gathers, scatters and sorts. */
-#include "backend/routines/gather.h"
-#include "backend/routines/sort.h"
+/* The descriptor of a scatter. */
+#include "backend/routines/scatter.h"
+
 #include "core/ops/index.h"
 #include "core/transforms/rules.h"
-
-wv_array *wvi_gather_rule(const wvi_pullback *p, wv_array *so_far) {
-  const int axis = ((const wvi_gather_detail *)p->out->detail)->axis;
-  return wvi_scatter(p->call, WVI_SCATTER_ADD, so_far ? so_far : wvi_zeros_like(p->call, p->in[0]), p->in[1],
-                     p->cotangent, axis, WV_SCATTER_SHARED);
-}
-
-wv_array *wvi_sort_rule(const wvi_pullback *p, int which) {
-  const wvi_call call = p->call;
-  wv_array *a = p->in[which];
-  const bool descending = ((const wvi_sort_detail *)p->out->detail)->descending;
-  return wvi_scatter(call, WVI_SCATTER_SET, wvi_zeros_like(call, a),
-                     wvi_sorted(call, a, -1, true, descending), p->cotangent, -1, WV_SCATTER_EXCLUSIVE);
-}
+#include "core/transforms/stand_in.h"
 
 static const wvi_scatter_detail *detail_of(const wvi_pullback *p) {
   return (const wvi_scatter_detail *)p->out->detail;
@@ -77,7 +64,7 @@ static wv_array *product_rule(const wvi_pullback *p, bool of_table) {
   return MUL(DIV(at_targets(p, MUL(p->cotangent, product)), factor), zeros_product);
 }
 
-wv_array *wvi_scatter_rule(const wvi_pullback *p, int which) {
+static wv_array *vjp(const wvi_pullback *p, int which) {
   const bool of_table = which == 0;
   switch (detail_of(p)->op) {
   case WVI_SCATTER_ADD: return of_table ? p->cotangent : at_targets(p, p->cotangent);
@@ -88,3 +75,18 @@ wv_array *wvi_scatter_rule(const wvi_pullback *p, int which) {
   default: return wvi_no_rule(p->call, p->out->detail->name);
   }
 }
+
+static int stand_in_parts(const wvi_detail *base) {
+  const wvi_scatter_detail *detail = (const wvi_scatter_detail *)base;
+  return detail->op == WVI_SCATTER_CUSTOM ? detail->parts : 0;
+}
+
+static const wvi_rules rules = {
+    .vjp = vjp, .indices = 1 << 1, .stand_in_parts = stand_in_parts, .stand_in = wvi_scatter_stand_in};
+
+const wvi_primitive wvi_scatter_primitive = {
+    .forms = {wvi_cpu_scatter, wvi_gpu_scatter},
+    .rules = &rules,
+    .checks_indices = true,
+    .sparse = {.table = WVI_OUTPUT, .moved = 1},
+};
