@@ -98,9 +98,14 @@ wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon
 /* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */
 static wv_array *soft_loss(wvi_call call, wv_array *logits, wv_array *targets, wvi_reduction over) {
   const wv_dtype dtype = wvi_promote(logits, targets), working = wvi_working(dtype);
-  wv_array *logs = wv_log_softmax(call.scope, wvi_near_zero(call, logits, over, working), -1);
+  wv_array *x = wvi_near_zero(call, logits, over, working), *logs = wv_log_softmax(call.scope, x, -1);
   logs = WHERE(OP2(LOGICAL_AND, OP1(ISINF, logs), OP2(EQUAL, targets, NUM(0))), NUM(0), logs);
-  return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, working, MUL(targets, NEG(logs)), over), dtype);
+  /* A logit's distance from the largest may overflow though its probability would bring it back. */
+  wv_array *peak = wvi_fold(call, WVI_OP_MAX, working, x, (wvi_reduction){over.mask, true, over.count});
+  wv_array *half_distance = SUB(MUL(peak, NUM(0.5)), MUL(x, NUM(0.5))), *terms = MUL(targets, NEG(logs));
+  wv_array *rescued = WHERE(OP1(ISINF, logs), MUL(ADD(targets, targets), half_distance), terms);
+  return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, working, wvi_with_gradient_of(call, rescued, terms), over),
+                  dtype);
 }
 
 /* The labels with a last axis of size 1, after a gather that only checks them. They are taken as unsigned, so

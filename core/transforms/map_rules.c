@@ -117,6 +117,11 @@ static wv_array *power_slope(const wvi_pullback *p, int which) {
   if (which == 1) return MUL(Y, OP1(LOG, WHERE(OP2(LOGICAL_OR, is_zero, OP2(EQUAL, Y, NUM(0))), NUM(1), a)));
   wv_array *base = WHERE(OP2(LOGICAL_AND, is_zero, OP2(EQUAL, b, NUM(0))), NUM(1), a);
   wv_array *lower = OP2(POWER, base, SUB(b, NUM(1)));
+  if (!wvi_is_complex(Y->dtype)) {
+    /* An exponent this large is even, and so is the float nearest to the odd number below it. */
+    wv_array *is_even = OP2(GREATER_EQUAL, OP1(ABS, b), NUM(Y->dtype == WV_FLOAT64 ? 0x1p53 : 0x1p24));
+    lower = WHERE(OP2(LOGICAL_AND, is_even, OP2(LESS, a, NUM(0))), NEG(OP1(ABS, lower)), lower);
+  }
   wv_array *slope = MUL(WHERE(OP2(LOGICAL_AND, OP1(ISINF, b), OP2(EQUAL, lower, NUM(0))), NUM(0), b), lower);
   /* The lower power of a tiny base may overflow though a small exponent would bring it back. */
   wv_array *overflows =

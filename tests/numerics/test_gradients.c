@@ -189,6 +189,22 @@ static void slopes_of_two_arguments(void **state) {
   assert_int_equal(wrong, 0);
 }
 
+static void a_huge_exponent_keeps_the_sign_of_the_slope(void **state) {
+  wv_array *x = VECTOR(float, WV_FLOAT32, -1, -1, -1, 1);
+  assert_values(slope(wv_power(s, x, VECTOR(float, WV_FLOAT32, 0x1p24F, 0x1p30F, -0x1p24F, 0x1p30F)), x),
+                -0x1p24, -0x1p30, 0x1p24, 0x1p30);
+  x = VECTOR(double, WV_FLOAT64, -1, -1);
+  assert_values(slope(wv_power(s, x, VECTOR(double, WV_FLOAT64, 0x1p60, 0x1p24 + 1)), x), -0x1p60,
+                0x1p24 + 1);
+}
+
+static void cross_entropy_spans_the_whole_range(void **state) {
+  wv_array *logits = VECTOR(float, WV_FLOAT32, 0x1.8p127F, -0x1.8p127F, -INFINITY);
+  wv_array *loss = wv_cross_entropy(s, logits, VECTOR(float, WV_FLOAT32, 0.75F, 0.25F, 0));
+  assert_values(loss, 0x1.8p126);
+  assert_values(slope(loss, logits), 0.25, -0.25, 0);
+}
+
 static void common_powers_have_the_bits_of_their_own_ops(void **state) {
   FOR_EACH_FLOAT(dtype) {
     wv_array *x = wv_astype(s, wv_linspace(s, 0.001, 200, 100003, WV_FLOAT64), dtype);
@@ -201,9 +217,12 @@ static void common_powers_have_the_bits_of_their_own_ops(void **state) {
 
 int main(void) {
   if (!wv_device_available(NULL)) return SKIPPED;
-  const struct CMUnitTest tests[] = {DEVICE_TEST(activations), DEVICE_TEST(slopes_of_one_argument),
+  const struct CMUnitTest tests[] = {DEVICE_TEST(activations),
+                                     DEVICE_TEST(slopes_of_one_argument),
                                      DEVICE_TEST(higher_derivatives_of_the_gates),
                                      DEVICE_TEST(slopes_of_two_arguments),
+                                     DEVICE_TEST(a_huge_exponent_keeps_the_sign_of_the_slope),
+                                     DEVICE_TEST(cross_entropy_spans_the_whole_range),
                                      DEVICE_TEST(common_powers_have_the_bits_of_their_own_ops)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
