@@ -74,7 +74,7 @@ struct wvi_device {
   _Atomic int64_t stats[WVI_STAT_COUNT]; /* a backend counts only the kernels compiled and loaded */
   _Atomic(const char *) loss;            /* NULL, or why it cannot be used any more */
   _Atomic(struct wvi_allocator *) allocator;
-  struct wvi_fault_board *faults;
+  struct wvi_fault_buffer *faults;
 };
 
 static inline void wvi_count(wvi_device *device, wv_stat_id which, int64_t amount) {

@@ -335,7 +335,7 @@ wv_status wvi_buffer_borrow(wvi_device *device, uintptr_t low, uintptr_t high, w
   buffer->memory = (char *)start;
   buffer->bytes = high - start;
   buffer->lender = lender;
-  buffer->tight = (low | high) % 16 != 0;
+  buffer->no_overread = (low | high) % 16 != 0;
   return WV_OK;
 }
 

@@ -13,7 +13,7 @@ typedef struct wvi_buffer {
   size_t capacity; /* as allocated */
   /* For memory that is not ours, and so is never written or cached: what gives it back. Otherwise NULL. */
   struct wvi_deferred_release *lender;
-  bool tight; /* such memory starts or ends inside an aligned 16 bytes */
+  bool no_overread; /* such memory starts or ends inside an aligned 16 bytes */
   bool from_arena;
   /* While cached: its neighbours by age among all buffers, and among those of its capacity. */
   struct wvi_buffer *newer[2], *older[2];

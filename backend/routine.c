@@ -2,18 +2,18 @@
 
 #include "backend/backend.h"
 
-void *wvi_detail_create(size_t bytes, const char *name) {
-  wvi_detail *detail = calloc(1, bytes);
-  if (!detail) return NULL;
-  atomic_init(&detail->references, 1);
-  detail->name = name;
-  return detail;
+void *wvi_params_create(size_t bytes, const char *name) {
+  wvi_params *params = calloc(1, bytes);
+  if (!params) return NULL;
+  atomic_init(&params->references, 1);
+  params->name = name;
+  return params;
 }
 
-void wvi_detail_release(wvi_detail *detail) {
-  if (!detail || atomic_fetch_sub_explicit(&detail->references, 1, memory_order_acq_rel) != 1) return;
-  if (detail->finish) detail->finish(detail);
-  free(detail);
+void wvi_params_release(wvi_params *params) {
+  if (!params || atomic_fetch_sub_explicit(&params->references, 1, memory_order_acq_rel) != 1) return;
+  if (params->finish) params->finish(params);
+  free(params);
 }
 
 /* The space of a copy, as a launch wants it. */
@@ -70,5 +70,5 @@ wv_status wvi_copy_tensor(wvi_device *device, const wvi_tensor *to, const wvi_te
   wvi_operand operands[] = {{.data = from->data, .strides = s.from}, {.data = to->data, .strides = s.to}};
   /* A tensor does not say whether its memory is adopted. */
   return device->backend->run(
-      device, &(wvi_launch){.kernel = k, .sizes = s.sizes, .operands = operands, .tight = true});
+      device, &(wvi_launch){.kernel = k, .sizes = s.sizes, .operands = operands, .no_overread = true});
 }

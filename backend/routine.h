@@ -22,28 +22,28 @@ typedef struct {
 
 /* The start of a struct of parameters, which does not change once a node has it. No plan depends on it,
  * but through its primitive's `load_axis`. */
-typedef struct wvi_detail {
+typedef struct wvi_params {
   _Atomic int references;
   const struct wvi_primitive *primitive; /* set by the node of a routine */
   const char *name;                      /* of the op that the user called, for messages */
   const char *failure; /* optional: what a bad index stands for, which makes it WV_ERR_VALUE */
-  void (*finish)(struct wvi_detail *self); /* optional: lets go of what it holds, before it is freed */
-} wvi_detail;
+  void (*finish)(struct wvi_params *self); /* optional: lets go of what it holds, before it is freed */
+} wvi_params;
 
 /* Zeroed memory for such a struct, with one reference; NULL if the host has none. */
-void *wvi_detail_create(size_t bytes, const char *name);
+void *wvi_params_create(size_t bytes, const char *name);
 
-static inline wvi_detail *wvi_detail_retain(wvi_detail *detail) {
-  atomic_fetch_add_explicit(&detail->references, 1, memory_order_relaxed);
-  return detail;
+static inline wvi_params *wvi_params_retain(wvi_params *params) {
+  atomic_fetch_add_explicit(&params->references, 1, memory_order_relaxed);
+  return params;
 }
 
 /* Accepts NULL. */
-void wvi_detail_release(wvi_detail *detail);
+void wvi_params_release(wvi_params *params);
 
 /* One call of a routine. The output is row-major, not empty, aligned to 64 bytes, and overlaps no input. */
 typedef struct {
-  const wvi_detail *detail;
+  const wvi_params *params;
   const wvi_tensor *inputs;
   int input_count;
   wvi_tensor output;
@@ -70,11 +70,11 @@ typedef struct wvi_primitive {
 
   /* For one that reads its first input at the indices in its second: the axis. A kernel may then do that
    * itself, as a step. */
-  int (*load_axis)(const wvi_detail *detail);
+  int (*load_axis)(const wvi_params *params);
 
   /* For one with effects, which runs on the host. Its result is always stored, and it runs only once every
    * index check behind it has passed. Otherwise this is called, with the reason in the thread's message. */
-  void (*abandon)(const wvi_detail *detail, wv_status status);
+  void (*abandon)(const wvi_params *params, wv_status status);
 
   /* For the profile: no more bytes of `table` are touched than `moved` has. Each is the number of one of the
    * job's inputs, or WVI_OUTPUT. */

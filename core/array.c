@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/doubt.h"
 #include "core/lineage.h"
 #include "core/node_pool.h"
+#include "core/pending_check.h"
 
 static const char no_array[] = "the array is NULL";
 
@@ -46,10 +46,10 @@ static void bury(wv_array *dead) {
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
     if (buffer) {
       wvi_buffer_release(buffer);
-      wvi_doubt_release(a->doubt);
+      wvi_pending_release(a->pending);
     }
     if (a->lineage) wvi_lineage_leave(a);
-    if (a->has_detail) wvi_detail_release(a->detail);
+    if (a->has_params) wvi_params_release(a->params);
     if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
     wvi_node_free(a);
   }
@@ -143,9 +143,9 @@ const char *wv_device_of(const wv_array *a) { return is_sound(a) ? a->device->na
 
 wv_status wv_status_of(const wv_array *a) {
   if (!is_sound(a)) return a ? a->error.status : WV_ERR_ARGUMENT;
-  return wvi_doubt_status(a->doubt);
+  return wvi_pending_status(a->pending);
 }
 
 const char *wv_error(const wv_array *a) {
-  return is_sound(a) ? wvi_doubt_fault(a->doubt) : a ? a->error.message : no_array;
+  return is_sound(a) ? wvi_pending_fault(a->pending) : a ? a->error.message : no_array;
 }

@@ -29,7 +29,7 @@ typedef enum {
    * wvi_view_strides(a) . point`. No two points share a position. All have one dtype, and the first is not
    * empty. Without a second input, the other elements are undefined. */
   WVI_NODE_UPDATE,
-  WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on wvi_routine_inputs, with `flags` and `detail` */
+  WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on wvi_routine_inputs, with `flags` and `params` */
   WVI_NODE_BUNDLE   /* no value: as the last input of a routine or a bundle, it stands for its own inputs */
 } wvi_node_kind;
 
@@ -66,16 +66,16 @@ struct wv_array {
   uint8_t dtype;         /* wv_dtype */
   uint8_t operand_dtype; /* wv_dtype */
   uint8_t rank;
-  bool rough;     /* a float32 EXP or SUM_EXP on the way to a 16-bit result, which needs no more accuracy than
-                     that */
-  bool pooled;    /* see node_pool.h */
-  bool weak;      /* a scalar that takes the dtype of the other operand, within its kind */
-  bool unrounded; /* its elements stand for wider numbers; see ops/unrounded.h */
+  bool low_precision; /* a float32 EXP or SUM_EXP on the way to a 16-bit result, which needs no more accuracy
+                 than that */
+  bool pooled;        /* see node_pool.h */
+  bool weak;          /* a scalar that takes the dtype of the other operand, within its kind */
+  bool unrounded;     /* its elements stand for wider numbers; see ops/unrounded.h */
 
   uint8_t training; /* wvi_training */
 
   uint8_t flags;
-  bool has_detail; /* it has a reference to `detail` */
+  bool has_params; /* it has a reference to `params` */
 
   /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
   bool busy;     /* an evaluation that may store it is under way */
@@ -90,7 +90,7 @@ struct wv_array {
   _Atomic(wvi_buffer *) buffer; /* NULL until stored */
   int64_t offset;               /* of the first element in the buffer, in elements */
 
-  _Atomic(struct wvi_doubt *) doubt; /* the index checks behind the stored value, if any */
+  _Atomic(struct wvi_pending_check *) pending; /* the index checks behind the stored value, if any */
 
   wvi_device *device; /* NULL for an error */
   int64_t size;
@@ -102,7 +102,7 @@ struct wv_array {
         int64_t first;
         wv_array *next_dead; /* while being freed */
       };
-      wvi_detail *detail;
+      wvi_params *params;
     };
     struct {
       wv_status status;
@@ -149,7 +149,7 @@ int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_I
 
 /* NULL unless it is a routine. */
 static inline const wvi_primitive *wvi_descriptor_of(const wv_array *a) {
-  return a->kind == WVI_NODE_ROUTINE ? a->detail->primitive : NULL;
+  return a->kind == WVI_NODE_ROUTINE ? a->params->primitive : NULL;
 }
 
 /* Takes a stored node's inputs away, for history.c. The caller holds the planning lock. */

@@ -11,7 +11,7 @@
 
 /* The nodes share one. Unlike a routine's, its combiner is part of a plan; its constants are not. */
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   wvi_folding folding;
 } wvi_combining;
 
@@ -23,7 +23,7 @@ static inline bool wvi_combines(const wv_array *a) {
 }
 static inline int wvi_node_part(const wv_array *a) { return a->flags >> WVI_PART_SHIFT & (WV_MAX_PARTS - 1); }
 static inline const wvi_folding *wvi_node_folding(const wv_array *a) {
-  return &((const wvi_combining *)a->detail)->folding;
+  return &((const wvi_combining *)a->params)->folding;
 }
 
 #endif

@@ -12,8 +12,9 @@
 #include "core/plan/plan.h"
 #include "core/tracing.h"
 
-/* A loop that never waits settles its doubts after this many evaluations, so that they do not pile up. */
-#define MAX_DOUBT_AGE 256
+/* A loop that never waits settles its pending checks after this many evaluations, so that they do not pile
+ * up. */
+#define MAX_PENDING_AGE 256
 
 /* Plans under the lock, and claims what the plan reads and may store. */
 static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
@@ -82,12 +83,12 @@ static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
 
 /* A user's function never sees the values from a bad index. Its result is then zeros that carry the fault. */
 static wv_status run_with_effects(const wvi_task *task, wvi_routine_function *routine, const wvi_job *job) {
-  WVI_TRY(wvi_doubt_settle(task->doubt));
-  const char *fault = wvi_doubt_fault(task->doubt);
+  WVI_TRY(wvi_pending_settle(task->pending));
+  const char *fault = wvi_pending_fault(task->pending);
   if (!fault) return routine(task->device, job);
   const wvi_tensor *out = &job->output;
   memset(out->data, 0, (size_t)wvi_shape_size(out->rank, out->shape) * wvi_dtypes[out->dtype].size);
-  task->primitive->abandon(task->detail, WVI_FAIL(wvi_doubt_status(task->doubt), "%s", fault));
+  task->primitive->abandon(task->params, WVI_FAIL(wvi_pending_status(task->pending), "%s", fault));
   return WV_OK;
 }
 
@@ -95,15 +96,15 @@ static wv_status run_with_effects(const wvi_task *task, wvi_routine_function *ro
 static void abandon_effects(const wvi_plan *plan, wv_status status) {
   for (const wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
     if (wvi_has_effects(task) && !plan->slots[task->bindings[task->binding_count - 1].slot].buffer)
-      task->primitive->abandon(task->detail, status);
+      task->primitive->abandon(task->params, status);
 }
 
 static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
   const int input_count = wvi_operand_count(task) - 1;
   wvi_routine_function *routine = task->primitive->forms[task->device->backend->form];
   if (!routine)
-    return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->detail->name, task->device->name);
-  wvi_job job = {task->detail, task->tensors, input_count, task->tensors[input_count], fault};
+    return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->params->name, task->device->name);
+  wvi_job job = {task->params, task->tensors, input_count, task->tensors[input_count], fault};
   return wvi_has_effects(task) ? run_with_effects(task, routine, &job) : routine(task->device, &job);
 }
 
@@ -121,7 +122,7 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
   }
   if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
     WVI_TRY(copy_initial(slots, task));
-  WVI_TRY(task->check_count ? wvi_doubt_run(task->checks, task->check_count, queue_task, task)
+  WVI_TRY(task->check_count ? wvi_pending_run(task->checks, task->check_count, queue_task, task)
                             : queue_task(task, NULL));
   wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
   return WV_OK;
@@ -130,7 +131,7 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
 static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
   WVI_TRY(wvi_device_check(task->device));
   const int operands = wvi_operand_count(task);
-  bool tight = false;
+  bool no_overread = false;
   for (int i = 0; i < operands; i++) {
     const wvi_binding *binding = &task->bindings[i];
     if (binding->slot == WVI_NONE) continue;
@@ -141,10 +142,10 @@ static wv_status bind_and_run(wvi_slot *slots, wvi_task *task) {
       WVI_TRY(wvi_buffer_create(slot->device, slot->bytes, &slot->buffer));
     if (task->kind == WVI_TASK_KERNEL) task->launch.operands[i].data = memory_of(slots, binding);
     if (task->kind == WVI_TASK_ROUTINE) task->tensors[i].data = memory_of(slots, binding);
-    tight |= slot->buffer->tight;
+    no_overread |= slot->buffer->no_overread;
   }
   if (task->kind == WVI_TASK_KERNEL) {
-    task->launch.tight = tight;
+    task->launch.no_overread = no_overread;
     task->launch.compiled = task->has_run ? &task->compiled : NULL; /* most tasks that run twice run often */
     task->has_run = true;
   }
@@ -182,7 +183,7 @@ static void commit(wvi_plan *plan, bool failed) {
     wv_array *node = result->node;
     wvi_buffer *buffer = plan->slots[result->slot].buffer;
     if (!buffer || (result->only_after_failure && !failed)) continue;
-    node->doubt = wvi_doubt_inherit(result->doubt);
+    node->pending = wvi_pending_inherit(result->pending);
     wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
     wvi_offer_for_cut(node, result->loose);
   }
@@ -210,9 +211,9 @@ static wv_status evaluate(wv_array *const *arrays, size_t count) {
   end_preparations(preparations);
   if (status != WV_OK) abandon_effects(plan, status);
   commit(plan, status != WV_OK);
-  for (int32_t i = 0; plan->has_doubts && status == WV_OK && i < plan->result_count; i++)
-    if (wvi_doubt_age(plan->results[i].doubt) >= MAX_DOUBT_AGE)
-      status = wvi_doubt_settle(plan->results[i].doubt);
+  for (int32_t i = 0; plan->has_pending && status == WV_OK && i < plan->result_count; i++)
+    if (wvi_pending_age(plan->results[i].pending) >= MAX_PENDING_AGE)
+      status = wvi_pending_settle(plan->results[i].pending);
   end(plan);
   return status;
 }
@@ -237,7 +238,7 @@ wv_status wv_eval(wv_array *const *arrays, size_t count) {
   WVI_TRY(wv_eval_async(arrays, count));
   for (size_t i = 0; i < count; i++)
     if (i == 0 || arrays[i]->device != arrays[i - 1]->device) WVI_TRY(wvi_device_wait(arrays[i]->device));
-  for (size_t i = 0; i < count; i++) WVI_TRY(wvi_doubt_settle(arrays[i]->doubt));
+  for (size_t i = 0; i < count; i++) WVI_TRY(wvi_pending_settle(arrays[i]->pending));
   for (size_t i = 0; i < count; i++) WVI_TRY(wvi_array_check("eval", arrays[i]));
   return WV_OK;
 }

@@ -207,7 +207,7 @@ wv_array *wvi_op_check(wv_scope *s, const char *op, wv_array *const *inputs, siz
   for (size_t i = 0; i < count; i++) {
     if (!inputs[i]) return wvi_op_error(s, WV_ERR_ARGUMENT, "%s: array argument %zu is NULL", op, i + 1);
     if (wvi_is_error(inputs[i])) return wv_hold(s, inputs[i]);
-    if (inputs[i]->doubt && wv_error(inputs[i]))
+    if (inputs[i]->pending && wv_error(inputs[i]))
       return wvi_op_error(s, wv_status_of(inputs[i]), "%s", wv_error(inputs[i]));
   }
   return s->device ? NULL : wvi_op_error(s, s->missing->error.status, "%s: %s", op, wv_error(s->missing));
@@ -236,13 +236,13 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->unrounded = a->rough = a->busy = a->has_detail = a->adopted = false;
+  a->weak = a->unrounded = a->low_precision = a->busy = a->has_params = a->adopted = false;
   a->training = s->differentiates ? WVI_GRADIENT : WVI_UNTRAINED;
   atomic_init(&a->birth, s->number);
   a->lineage = NULL;
   a->member = a->offer = 0;
   a->flags = 0;
-  atomic_init(&a->doubt, NULL);
+  atomic_init(&a->pending, NULL);
   a->input_count = (uint8_t)input_count;
   a->offset = a->entry = 0;
   a->device = s->device;

@@ -8,20 +8,20 @@
 
 wvi_link_kind wvi_link_of(const wvi_step *step) {
   if (step->type != WV_FLOAT32) return WVI_LINK_NONE;
-  const bool rough = wvi_is_half(step->stored);
+  const bool low_precision = wvi_is_half(step->stored);
   switch (step->op) {
   case WVI_OP_NARROW: return step->stored == WV_FLOAT16 ? WVI_LINK_NARROW_F16 : WVI_LINK_NARROW_BF16;
   case WVI_OP_NEGATIVE: return WVI_LINK_NEGATIVE;
   case WVI_OP_ABS: return WVI_LINK_ABS;
   case WVI_OP_SQUARE: return WVI_LINK_SQUARE;
   case WVI_OP_SQRT: return WVI_LINK_SQRT;
-  case WVI_OP_EXP: return rough ? WVI_LINK_ROUGH_EXP : WVI_LINK_EXP;
+  case WVI_OP_EXP: return low_precision ? WVI_LINK_LOW_PRECISION_EXP : WVI_LINK_EXP;
   case WVI_OP_SIGMOID: return WVI_LINK_SIGMOID;
-  case WVI_OP_TANH: return rough ? WVI_LINK_ROUGH_TANH : WVI_LINK_TANH;
+  case WVI_OP_TANH: return low_precision ? WVI_LINK_LOW_PRECISION_TANH : WVI_LINK_TANH;
   case WVI_OP_ADD: return WVI_LINK_ADD;
   case WVI_OP_SUBTRACT: return WVI_LINK_SUBTRACT;
   case WVI_OP_MULTIPLY: return WVI_LINK_MULTIPLY;
-  case WVI_OP_DIVIDE: return rough ? WVI_LINK_ROUGH_DIVIDE : WVI_LINK_DIVIDE;
+  case WVI_OP_DIVIDE: return low_precision ? WVI_LINK_LOW_PRECISION_DIVIDE : WVI_LINK_DIVIDE;
   case WVI_OP_MAXIMUM: return WVI_LINK_MAXIMUM;
   case WVI_OP_MINIMUM: return WVI_LINK_MINIMUM;
   case WVI_OP_SUM: return WVI_LINK_SUM_ALONG;

@@ -41,7 +41,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   const int type = steps[step->arg[step->op == WVI_OP_WHERE]].type;
   if (step->op == WVI_OP_CAST) return table->casts[step->type][type];
   if (step->op == WVI_OP_NARROW) return table->narrow[step->stored];
-  if (type == WV_FLOAT32 && wvi_is_half(step->stored) && table->rough[step->op])
-    return table->rough[step->op];
+  if (type == WV_FLOAT32 && wvi_is_half(step->stored) && table->low_precision[step->op])
+    return table->low_precision[step->op];
   return table->steps[type][step->op];
 }

@@ -67,7 +67,7 @@ typedef struct {
   const char *name;
   size_t vector_bytes;
   wvi_loop *steps[WVI_DTYPE_COUNT][WVI_OP_CONSTANT]; /* by the first argument, for WVI_OP_NAN_TO_NUM */
-  wvi_loop *rough[WVI_OP_CONSTANT];                  /* float32, good enough for a 16-bit result; or NULL */
+  wvi_loop *low_precision[WVI_OP_CONSTANT];          /* float32, good enough for a 16-bit result; or NULL */
   wvi_loop *casts[WVI_DTYPE_COUNT][WVI_DTYPE_COUNT]; /* [to][from]; 16-bit floats only with float32 */
   wvi_loop *narrow[WVI_DTYPE_COUNT];                 /* by the 16-bit type */
   wvi_fold_loops folds[WVI_DTYPE_COUNT][WVI_FOLD_COUNT];

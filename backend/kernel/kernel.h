@@ -152,8 +152,8 @@ typedef struct {
    * store is by element and in the last pass. So a point's loads must all be used before its first store. */
   bool in_place;
   /* Nothing may be read beyond a load's lowest and highest elements, even in the same aligned 16 bytes. */
-  bool tight;
-  /* NULL, or where the backend may keep its work for the next run of this very launch. Only `tight`,
+  bool no_overread;
+  /* NULL, or where the backend may keep its work for the next run of this very launch. Only `no_overread`,
    * `faults`, the constants' values and the operands' addresses change in between, and a store that lay on a
    * load does so again. */
   wvi_compiled **compiled;

@@ -1,6 +1,6 @@
 target_sources(weave_objects PRIVATE
   arguments.c build.c cache.c families.c gpu.c kernel_table.c kernel_utils.c launch.c parallel.c prefetch.c programs.c
-  choose/fold.c choose/map.c choose/survey.c choose/transpose.c choose/variant.c
+  choose/fold.c choose/map.c choose/traits.c choose/transpose.c choose/variant.c
   write/access.c write/combiner.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c write/text.c)
 target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c routines/scatter.c
                                      routines/scatter_sorted.c routines/scatter_source.c)

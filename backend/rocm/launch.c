@@ -8,7 +8,7 @@
 
 _Static_assert(WVI_MAX_SPLIT_BLOCKS *WVI_PLACES_PER_BLOCK <= WVI_GPU_COUNTERS, "a counter for each place");
 
-static wvi_phrase write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   wvi_write_source(text, recipe->key, recipe->second_key, card);
   return wvi_kernel_name(recipe->key, recipe->second_key);
 }
@@ -44,13 +44,13 @@ static wv_status find_scratch(wvi_gpu *gpu, size_t bytes, wvi_buffer **out_parts
   return WV_OK;
 }
 
-static wvi_phrase describe(const wvi_launch *launch, const wvi_variant *v) {
-  wvi_phrase sizes = {""};
+static wvi_expression describe(const wvi_launch *launch, const wvi_variant *v) {
+  wvi_expression sizes = {""};
   for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++) {
     const char *separator = d == launch->kernel->outer_rank ? " | " : ",";
-    sizes = wvi_say("%s%s%lld", sizes.s, d ? separator : "", (long long)launch->sizes[d]);
+    sizes = wvi_format("%s%s%lld", sizes.s, d ? separator : "", (long long)launch->sizes[d]);
   }
-  return wvi_say(" over (%s), unrolled %d", sizes.s, v->unroll);
+  return wvi_format(" over (%s), unrolled %d", sizes.s, v->unroll);
 }
 
 /* A variant depends on where its operands lie within this many bytes. */
@@ -60,7 +60,7 @@ typedef struct {
   wvi_compiled base;
   wvi_variant variant;
   wvi_geometry geometry;
-  bool tight;
+  bool no_overread;
   uint8_t offsets[WVI_MAX_OPERANDS];
 } choice;
 
@@ -69,7 +69,7 @@ static void free_choice(wvi_compiled *compiled) { free(compiled); }
 static uint8_t offset_of(const wvi_operand *operand) { return (uintptr_t)operand->data % ALIGNMENT; }
 
 static bool still_serves(const choice *c, const wvi_launch *launch) {
-  bool serves = c->tight == launch->tight;
+  bool serves = c->no_overread == launch->no_overread;
   for (int i = 0; i < launch->kernel->operand_count; i++)
     serves &= c->offsets[i] == offset_of(&launch->operands[i]);
   return serves;
@@ -83,7 +83,7 @@ static const choice *choice_for(const wvi_launch *launch, const wvi_card *card, 
   if (!c) c = spare;
   c->base = (wvi_compiled){free_choice, sizeof *c};
   wvi_choose_variant(launch, card, &c->variant, &c->geometry);
-  c->tight = launch->tight;
+  c->no_overread = launch->no_overread;
   for (int i = 0; i < launch->kernel->operand_count; i++) c->offsets[i] = offset_of(&launch->operands[i]);
   return c;
 }

@@ -50,7 +50,7 @@ wv_status wvi_launcher_make_room(wvi_gpu *gpu, wvi_launcher *l) {
 
 /* A kernel that is not loaded yet. */
 typedef struct {
-  wvi_phrase name;
+  wvi_expression name;
   wvi_kernel_family family;
   wvi_text text;
 } draft;

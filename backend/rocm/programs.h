@@ -13,7 +13,7 @@
 typedef struct wvi_recipe {
   /* Writes one kernel, which takes one struct by value, and returns its name, which must match a row of
    * families.def. */
-  wvi_phrase (*write)(wvi_text *text, const struct wvi_recipe *recipe, const wvi_card *card);
+  wvi_expression (*write)(wvi_text *text, const struct wvi_recipe *recipe, const wvi_card *card);
   const void *key, *second_key;
   size_t key_bytes, second_key_bytes; /* the second may be 0 */
 } wvi_recipe;

@@ -7,17 +7,17 @@
 #include "backend/routine.h"
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   wv_host_op op;
   struct wvi_deferred_release *release;
   char name[];
-} wvi_callback_detail;
+} wvi_callback_params;
 
 extern const wvi_primitive wvi_callback_primitive;
 wvi_routine_function wvi_cpu_callback;
 
 /* Tells the user's op that it will not get its result, for the reason in the thread's message, which stays.
  */
-void wvi_callback_abandon(const wvi_detail *detail, wv_status status);
+void wvi_callback_abandon(const wvi_params *params, wv_status status);
 
 #endif

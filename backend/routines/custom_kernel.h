@@ -35,7 +35,7 @@ typedef union {
 } wvi_parameter_value;
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   wvi_signature signature;
   int64_t blocks;
   /* Strings one after another, each with its NUL: the name, the header, the source, and the parameters'
@@ -43,7 +43,7 @@ typedef struct {
   const char *text;
   size_t text_bytes;
   wvi_parameter_value values[];
-} wvi_custom_detail;
+} wvi_custom_params;
 
 /* The parameters must come to at most this, which with the grid's size is what a launch can take. */
 #define WVI_MAX_PARAMETER_BYTES 1016

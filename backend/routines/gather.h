@@ -9,9 +9,9 @@
 #include "backend/routine.h"
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   int axis;
-} wvi_gather_detail;
+} wvi_gather_params;
 
 extern const wvi_primitive wvi_gather_primitive;
 wvi_routine_function wvi_cpu_gather, wvi_gpu_gather;

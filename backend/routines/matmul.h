@@ -1,6 +1,6 @@
 /* A matrix product: inputs (batch..., m, k) and (batch..., k, n), with k > 0, give (batch..., m, n). All
  * three have the same batch shape; a broadcast is a stride of zero. An input has the output's dtype, or is a
- * 16-bit float where that is float32. The arithmetic is that of weave/linalg.h. Its detail has no parameters.
+ * 16-bit float where that is float32. The arithmetic is that of weave/linalg.h. It has no parameters.
  */
 #ifndef WEAVE_ROUTINES_MATMUL_H
 #define WEAVE_ROUTINES_MATMUL_H

@@ -15,7 +15,7 @@ void wvi_scan_space_of(const wvi_job *job, wvi_scan_space *out) {
     wvi_scan_dim dim = {.size = first->shape[d]};
     dim.strides[WVI_SCAN_RESULT] = dense /= dim.size;
     for (int p = 0; p < job->input_count; p++) dim.strides[p] = job->inputs[p].strides[d];
-    if (d == ((const wvi_scan_detail *)job->detail)->axis) {
+    if (d == ((const wvi_scan_params *)job->params)->axis) {
       out->along = dim;
     } else if (dim.size > 1) {
       out->rows *= dim.size;

@@ -9,14 +9,14 @@
 #include "backend/routine.h"
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   int axis;
   bool reverse, inclusive;
   wvi_op primitive;              /* wvi_primitive_of a lone part; else WVI_OP_COMBINE */
   wv_dtype dtypes[WV_MAX_PARTS]; /* of the result: the combiner's types, or 16-bit floats for float32 */
   int64_t offsets[WV_MAX_PARTS]; /* in bytes, multiples of 64 */
   wvi_folding folding;
-} wvi_scan_detail;
+} wvi_scan_params;
 
 /* The inputs' strides go by their parts, and those that all parts of the result have come after them. */
 #define WVI_SCAN_RESULT WV_MAX_PARTS

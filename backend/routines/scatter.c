@@ -13,21 +13,21 @@ wvi_scatter_op wvi_scatter_op_of(wvi_op op) {
 }
 
 wv_status wvi_scatter_open(wvi_device *device, const wvi_job *job, wvi_scatter_job *out) {
-  const wvi_scatter_detail *detail = (const wvi_scatter_detail *)job->detail;
-  const int parts = detail->parts;
+  const wvi_scatter_params *params = (const wvi_scatter_params *)job->params;
+  const int parts = params->parts;
   const wvi_tensor *olds = parts > 1 ? job->inputs + 1 + parts : &job->output;
-  *out = (wvi_scatter_job){.device = device, .detail = detail, .fault = job->fault, .table_size = 1};
+  *out = (wvi_scatter_job){.device = device, .params = params, .fault = job->fault, .table_size = 1};
   int64_t strides[WV_MAX_DIMS];
   for (int d = olds->rank - 1; d >= 0; d--) {
     strides[d] = out->table_size;
     out->table_size *= olds->shape[d];
   }
   wvi_tensor table = {job->output.data, olds->dtype, olds->rank, olds->shape, strides};
-  wvi_index_space_of(job->inputs, &table, detail->axis, job->inputs + 1, parts, &out->space);
+  wvi_index_space_of(job->inputs, &table, params->axis, job->inputs + 1, parts, &out->space);
   bool may_collide = false;
   for (const wvi_index_dim *dim = out->space.dims; dim < out->space.dims + out->space.rank; dim++)
     may_collide = may_collide || (dim->size > 1 && !dim->strides[WVI_TABLE]);
-  out->exclusive = !may_collide || detail->mode == WV_SCATTER_EXCLUSIVE;
+  out->exclusive = !may_collide || params->mode == WV_SCATTER_EXCLUSIVE;
   for (int p = 0; p < parts; p++) {
     out->tables.data[p] = table.data;
     out->tables.dtypes[p] = table.dtype = olds[p].dtype;
@@ -52,7 +52,7 @@ int64_t wvi_scatter_budget(const wvi_scatter_job *job, int64_t table_bytes) {
 
 static wv_status copy_tables(const wvi_scatter_job *job, const wvi_tables *to, const wvi_tables *from) {
   static const int64_t dense = 1;
-  for (int p = 0; p < job->detail->parts; p++)
+  for (int p = 0; p < job->params->parts; p++)
     WVI_TRY(wvi_copy_tensor(job->device,
                             &(wvi_tensor){to->data[p], to->dtypes[p], 1, &job->table_size, &dense},
                             &(wvi_tensor){from->data[p], from->dtypes[p], 1, &job->table_size, &dense}));
@@ -60,12 +60,12 @@ static wv_status copy_tables(const wvi_scatter_job *job, const wvi_tables *to, c
 }
 
 wv_status wvi_scatter_on_copies(const wvi_scatter_job *job, wv_status (*run)(const wvi_scatter_job *job)) {
-  const int parts = job->detail->parts;
+  const int parts = job->params->parts;
   wvi_scatter_job copy = *job;
   int64_t starts[WV_MAX_PARTS + 1] = {0};
   for (int p = 0; p < parts; p++) {
     wv_dtype *dtype = &copy.tables.dtypes[p];
-    if (job->detail->op != WVI_SCATTER_SET) *dtype = (wv_dtype)wvi_dtypes[*dtype].compute;
+    if (job->params->op != WVI_SCATTER_SET) *dtype = (wv_dtype)wvi_dtypes[*dtype].compute;
     starts[p + 1] = starts[p] + wvi_scatter_part_bytes(job->table_size, *dtype);
   }
   wvi_buffer *scratch = NULL;

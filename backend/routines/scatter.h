@@ -26,12 +26,12 @@ typedef enum {
 } wvi_scatter_op;
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   int axis, parts;
   wvi_scatter_op op;
   wv_scatter_mode mode;
   wvi_folding folding; /* unless the op is WVI_SCATTER_SET */
-} wvi_scatter_detail;
+} wvi_scatter_params;
 
 static inline int64_t wvi_scatter_part_bytes(int64_t elements, wv_dtype dtype) {
   return (elements * wvi_dtypes[dtype].size + 63) & -64;
@@ -49,7 +49,7 @@ typedef struct {
 /* A job as both backends see it. */
 typedef struct {
   struct wvi_device *device;
-  const wvi_scatter_detail *detail;
+  const wvi_scatter_params *params;
   wvi_fault *fault;
   wvi_index_space space; /* its table is the first */
   wvi_tables tables;

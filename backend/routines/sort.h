@@ -7,10 +7,10 @@
 #include "backend/routine.h"
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   bool indices;    /* the output is where in its row each element was, as int64, and not the element */
   bool descending; /* equal elements still keep their order */
-} wvi_sort_detail;
+} wvi_sort_params;
 
 /* What turns an element into its key. */
 typedef struct {

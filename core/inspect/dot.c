@@ -54,7 +54,7 @@ static const char *title_of(const wvi_entry *entry) {
   case WVI_ENTRY_VIEW: return "view";
   case WVI_ENTRY_COPY: return "copy";
   case WVI_ENTRY_UPDATE: return "update";
-  case WVI_ENTRY_ROUTINE: return entry->node->detail->name;
+  case WVI_ENTRY_ROUTINE: return entry->node->params->name;
   default: return wvi_ops[entry->op].name;
   }
 }
@@ -115,9 +115,8 @@ static void draw_box(picture *pic, int32_t group) {
       p->groups.count - group, kinds[task->kind], task->kind == WVI_TASK_COPY ? "to" : "on",
       task->device->name, in_place ? ", in place" : "", task->kind == WVI_TASK_KERNEL ? "solid" : "dashed");
   if (task->kind != WVI_TASK_KERNEL) {
-    const int32_t founder = p->groups.at[group].founder;
-    draw_value(pic, name_in(founder, group), title_of(&p->entries.at[founder]), p->entries.at[founder].node,
-               true);
+    const int32_t root = p->groups.at[group].root;
+    draw_value(pic, name_in(root, group), title_of(&p->entries.at[root]), p->entries.at[root].node, true);
   }
   EACH_INSTANCE(p, group, instance) {
     if (!instance->computed || pic->entries[instance->entry].drawn == group) continue;
@@ -132,22 +131,22 @@ static void draw_box(picture *pic, int32_t group) {
   SAY(pic, "  }\n");
 }
 
-static void draw_founder_edges(picture *pic, int32_t group) {
+static void draw_root_edges(picture *pic, int32_t group) {
   const wvi_planner *p = pic->p;
-  const int32_t index = p->groups.at[group].founder;
-  const wvi_entry *founder = &p->entries.at[index];
+  const int32_t index = p->groups.at[group].root;
+  const wvi_entry *root = &p->entries.at[index];
   wvi_entry *inputs[WVI_MAX_ROUTINE_INPUTS];
-  const int count = wvi_routine_entries(p, founder, inputs);
-  const int first = founder->kind == WVI_ENTRY_UPDATE; /* its values are an instance */
+  const int count = wvi_routine_entries(p, root, inputs);
+  const int first = root->kind == WVI_ENTRY_UPDATE; /* its values are an instance */
   for (int i = first; i < count; i++)
     draw_edge(pic, name_at_home(pic, (int32_t)(inputs[i] - p->entries.at)), name_in(index, group),
-              i == first && wvi_initial_entry(p, founder) ? " [style=dashed]" : "");
+              i == first && wvi_initial_entry(p, root) ? " [style=dashed]" : "");
 }
 
 /* An edge written inside a box would pull both its ends into it. */
 static void draw_edges(picture *pic, int32_t group) {
   const wvi_planner *p = pic->p;
-  if (p->groups.at[group].founder != WVI_NONE) draw_founder_edges(pic, group);
+  if (p->groups.at[group].root != WVI_NONE) draw_root_edges(pic, group);
   EACH_INSTANCE(p, group, instance) {
     const wvi_entry *entry = &p->entries.at[instance->entry];
     const int inputs = !instance->computed ? 0 : wvi_only_moves(entry) ? 1 : entry->input_count;
@@ -191,7 +190,7 @@ static void find_homes(picture *pic) {
   for (int32_t i = 0; i < p->entries.count; i++) pic->entries[i].home = pic->entries[i].drawn = WVI_NONE;
   for (int32_t i = 0; i < p->slots.count; i++) pic->first_in_slot[i] = WVI_NONE;
   for (int32_t group = 0; group < p->groups.count; group++) {
-    if (p->groups.at[group].founder != WVI_NONE) pic->entries[p->groups.at[group].founder].home = group;
+    if (p->groups.at[group].root != WVI_NONE) pic->entries[p->groups.at[group].root].home = group;
     EACH_INSTANCE(p, group, instance) if (instance->stored) pic->entries[instance->entry].home = group;
   }
 }

@@ -69,7 +69,7 @@ static void summarise_kernel(const wvi_launch *launch, summary *s) {
 static void summarise_routine(const wvi_task *task, summary *s) {
   const int inputs = wvi_operand_count(task) - 1;
   const wvi_tensor *t = task->tensors;
-  say(s, "%s", task->detail->name);
+  say(s, "%s", task->params->name);
   for (int i = 0; i < inputs; i++)
     say(s, "%s%s", i ? " " : " of ", wvi_dims_format(t[i].rank, t[i].shape).text);
   for (int i = 0; i <= inputs; i++) s->bytes += tensor_bytes(&t[i]);

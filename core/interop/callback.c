@@ -7,22 +7,22 @@
 #include "backend/registry.h"
 #include "core/ops/ops.h"
 
-static void finish(wvi_detail *detail) { wvi_release_soon(((wvi_callback_detail *)detail)->release); }
+static void finish(wvi_params *params) { wvi_release_soon(((wvi_callback_params *)params)->release); }
 
-/* From here on the detail calls `release`. Without memory, that is done now. */
-static wvi_detail *create_detail(const wv_host_op *op, const char *name) {
+/* From here on freeing the parameters calls `release`. Without memory, that is done now. */
+static wvi_params *create_params(const wv_host_op *op, const char *name) {
   wvi_deferred_release *release = wvi_deferred_release_create(NULL, op->release, op->context);
   const size_t length = strlen(name) + 1;
-  wvi_callback_detail *detail = release ? wvi_detail_create(sizeof *detail + length, NULL) : NULL;
-  if (!detail) {
+  wvi_callback_params *params = release ? wvi_params_create(sizeof *params + length, NULL) : NULL;
+  if (!params) {
     wvi_release_soon(release);
     return NULL;
   }
-  detail->base.name = memcpy(detail->name, name, length);
-  detail->base.finish = finish;
-  detail->op = *op;
-  detail->release = release;
-  return &detail->base;
+  params->base.name = memcpy(params->name, name, length);
+  params->base.finish = finish;
+  params->op = *op;
+  params->release = release;
+  return &params->base;
 }
 
 /* NULL if the call is sound. */
@@ -53,7 +53,7 @@ wv_array *wv_callback(wv_scope *s, const wv_host_op *op, wv_array *const *inputs
   wv_array *dense[WVI_MAX_ROUTINE_INPUTS];
   wvi_device *own = wvi_scope_swap_device(s, cpu);
   for (size_t i = 0; i < count; i++) dense[i] = wv_contiguous(s, inputs[i]);
-  out = wvi_routine_node(call, &wvi_callback_primitive, 0, create_detail(op, call.name),
+  out = wvi_routine_node(call, &wvi_callback_primitive, 0, create_params(op, call.name),
                          dtype == WV_BOOL ? WV_UINT8 : dtype, shape.n, shape.at, dense, (int)count);
   out = wvi_cast(call, out, dtype);
   (void)wvi_scope_swap_device(s, own);

@@ -108,14 +108,14 @@ static wv_status check_launch(request *r, wvi_device *device) {
                   bytes, WVI_MAX_PARAMETER_BYTES);
 }
 
-static wvi_detail *create_detail(const request *r) {
+static wvi_params *create_params(const request *r) {
   word strings[3 + WVI_MAX_PARAMETERS] = {whole(r->kernel->name), whole(r->kernel->header),
                                           whole(r->kernel->source)};
   const size_t count = r->signature.count;
   memcpy(strings + 3, r->names, count * sizeof *r->names);
   size_t text_bytes = 0;
   for (size_t i = 0; i < 3 + count; i++) text_bytes += strings[i].length + 1;
-  wvi_custom_detail *d = wvi_detail_create(sizeof *d + count * sizeof *d->values + text_bytes, NULL);
+  wvi_custom_params *d = wvi_params_create(sizeof *d + count * sizeof *d->values + text_bytes, NULL);
   if (!d) return NULL;
 
   char *text = (char *)(d->values + count);
@@ -149,7 +149,7 @@ static wv_array *launch_node(wvi_call call, request *r) {
     if (!r->inputs[i]->weak)
       arrays[count++] = r->signature.strided ? r->inputs[i] : wv_contiguous(call.scope, r->inputs[i]);
   return wvi_routine_node(call, &wvi_custom_kernel_primitive, zeroed ? WVI_UPDATES_FIRST : 0,
-                          create_detail(r), WV_UINT8, 1, &r->bytes, arrays, count);
+                          create_params(r), WV_UINT8, 1, &r->bytes, arrays, count);
 }
 
 /* A kernel may leave any byte in a bool. */

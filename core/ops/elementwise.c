@@ -51,7 +51,7 @@ static wv_array *broadcast_node(wvi_call call, wv_dtype dtype, int rank, wv_arra
 }
 
 static bool has_palette(const wv_array *a) {
-  return a->unrounded && a->has_detail && wvi_is_inexact(a->dtype);
+  return a->unrounded && a->has_params && wvi_is_inexact(a->dtype);
 }
 
 /* Mostly the result has the shape of an input, which is known to be valid for a dtype that is no wider. */

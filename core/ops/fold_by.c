@@ -54,12 +54,12 @@ static void fold_traced(wvi_call call, const wvi_traced *traced, wv_array **stat
   wv_array *inputs[WV_MAX_PARTS];
   for (int p = 0; p < traced->parts; p++)
     inputs[p] = wvi_view(call, wvi_cast(call, states[p], part_type(traced, p)), &region);
-  wvi_combining *detail = wvi_detail_create(sizeof *detail, call.name);
-  if (!detail) {
+  wvi_combining *params = wvi_params_create(sizeof *params, call.name);
+  if (!params) {
     states[0] = wvi_call_failed(call, WVI_NO_HOST_MEMORY());
     return;
   }
-  detail->folding = traced->folding;
+  params->folding = traced->folding;
   for (int p = 0; p < traced->parts; p++) {
     wv_array *out = states[p] =
         wvi_bundled_node(call, WVI_NODE_FOLD, part_type(traced, p), rank, shape, inputs, traced->parts);
@@ -67,10 +67,10 @@ static void fold_traced(wvi_call call, const wvi_traced *traced, wv_array **stat
     out->op = WVI_OP_COMBINE;
     out->axes = over.mask;
     out->flags = (uint8_t)(p << WVI_PART_SHIFT);
-    out->detail = wvi_detail_retain(&detail->base);
-    out->has_detail = true;
+    out->params = wvi_params_retain(&params->base);
+    out->has_params = true;
   }
-  wvi_detail_release(&detail->base);
+  wvi_params_release(&params->base);
 }
 
 /* Replaces the parts of the lifted states by those of their fold. */

@@ -6,7 +6,7 @@
 #include "core/ops/ops.h"
 
 /* wv_take_along_axis. It makes one gather node, whose inputs are a and the indices, with one rank, and
- * whose detail is a wvi_gather_detail. wv_take is such a node between reshapes. */
+ * whose parameters are a wvi_gather_params. wv_take is such a node between reshapes. */
 wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis);
 
 /* The values of a, or WV_ERR_VALUE with a message that lasts for ever if a condition of the same size is
@@ -14,8 +14,8 @@ wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis);
 wv_array *wvi_required(wvi_call call, wv_array *a, wv_array *condition, const char *failure);
 
 /* The inverse of wvi_gather, whose shape the updates must broadcast to. Unless they are empty, it makes one
- * scatter node, whose inputs are a, the indices and the updates, with one rank, and whose detail is a
- * wvi_scatter_detail. The updates there may still have another dtype, and axes of size 1 to broadcast. The op
+ * scatter node, whose inputs are a, the indices and the updates, with one rank, and whose parameters are a
+ * wvi_scatter_params. The updates there may still have another dtype, and axes of size 1 to broadcast. The op
  * is not WVI_SCATTER_CUSTOM. */
 wv_array *wvi_scatter(wvi_call call, wvi_scatter_op op, wv_array *a, wv_array *indices, wv_array *updates,
                       int axis, wv_scatter_mode mode);

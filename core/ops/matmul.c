@@ -60,7 +60,7 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
   wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
                               with_batch(call, as_operand(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);
-  return wvi_routine_node(call, &wvi_matmul_primitive, 0, wvi_detail_create(sizeof(wvi_detail), call.name),
+  return wvi_routine_node(call, &wvi_matmul_primitive, 0, wvi_params_create(sizeof(wvi_params), call.name),
                           dtype, rank, shape, inputs, 2);
 }
 

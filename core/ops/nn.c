@@ -41,7 +41,7 @@ static wv_array *gated(wvi_call call, wv_array *a, wv_array *(*gate)(wvi_call, w
   wv_array *clipped = OP2(MINIMUM, bounded, NUM(GATE_LIMIT));
   if (exact) return MUL(bounded, gate(call, clipped));
   clipped = wvi_with_gradient_of(call, clipped, x);
-  wv_array *opening = wvi_as_rough_as(a, gate(call, clipped));
+  wv_array *opening = wvi_as_precise_as(a, gate(call, clipped));
   return wvi_cast(call, wvi_with_gradient_of(call, MUL(bounded, opening), MUL(clipped, opening)),
                   wvi_floating(a->dtype));
 }

@@ -60,9 +60,10 @@ static inline wv_array *wvi_as_constant(wv_array *made) {
   return made;
 }
 
-/* Lets an exponential that the caller has just made be as rough as a result of the dtype of `a` allows. */
-static inline wv_array *wvi_as_rough_as(const wv_array *a, wv_array *made) {
-  if (!wvi_is_error(made)) made->rough = wvi_is_half(a->dtype);
+/* Lets an exponential that the caller has just made be as imprecise as a result of the dtype of `a` allows.
+ */
+static inline wv_array *wvi_as_precise_as(const wv_array *a, wv_array *made) {
+  if (!wvi_is_error(made)) made->low_precision = wvi_is_half(a->dtype);
   return made;
 }
 
@@ -161,9 +162,9 @@ wv_array *wvi_fill_region(wvi_call call, wv_array *a, const wv_array *like, cons
                           wv_array *values);
 
 /* A WVI_NODE_ROUTINE of up to WVI_MAX_ROUTINE_INPUTS inputs. It takes over the caller's reference to
- * `detail`, also on failure; NULL there means that the host is out of memory. An empty result runs nothing.
+ * `params`, also on failure; NULL there means that the host is out of memory. An empty result runs nothing.
  * Several results are made as one array of bytes, and taken from it with wvi_result_part. */
-wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int flags, wvi_detail *detail,
+wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int flags, wvi_params *params,
                            wv_dtype dtype, int rank, const int64_t *shape, wv_array *const *inputs,
                            int input_count);
 

@@ -26,19 +26,19 @@ wv_array *wvi_bundled_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, in
   return wvi_checked_node(call, kind, dtype, rank, shape, own, count);
 }
 
-wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int flags, wvi_detail *detail,
+wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int flags, wvi_params *params,
                            wv_dtype dtype, int rank, const int64_t *shape, wv_array *const *inputs,
                            int input_count) {
-  if (!detail) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
+  if (!params) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
   wv_array *out = wvi_bundled_node(call, WVI_NODE_ROUTINE, dtype, rank, shape, inputs, input_count);
   if (wvi_is_error(out)) {
-    wvi_detail_release(detail);
+    wvi_params_release(params);
     return out;
   }
-  detail->primitive = primitive;
+  params->primitive = primitive;
   out->flags = (uint8_t)(flags | (primitive->checks_indices ? WVI_CHECKS_INDICES : 0));
-  out->detail = detail;
-  out->has_detail = true;
+  out->params = params;
+  out->has_params = true;
   return out;
 }
 

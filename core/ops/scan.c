@@ -3,42 +3,42 @@
 
 #include "core/ops/operator.h"
 
-static wvi_scan_detail *describe(wvi_call call, const wvi_traced *traced, int axis, bool reverse,
+static wvi_scan_params *describe(wvi_call call, const wvi_traced *traced, int axis, bool reverse,
                                  bool inclusive) {
-  wvi_scan_detail *detail = wvi_detail_create(sizeof *detail, call.name);
-  if (!detail) return NULL;
-  detail->axis = axis;
-  detail->reverse = reverse;
-  detail->inclusive = inclusive;
-  detail->primitive = traced->parts == 1 ? wvi_primitive_of(&traced->folding, 0) : WVI_OP_COMBINE;
-  detail->folding = traced->folding;
-  for (int p = 0; p < traced->parts; p++) detail->dtypes[p] = traced->dtypes[p];
+  wvi_scan_params *params = wvi_params_create(sizeof *params, call.name);
+  if (!params) return NULL;
+  params->axis = axis;
+  params->reverse = reverse;
+  params->inclusive = inclusive;
+  params->primitive = traced->parts == 1 ? wvi_primitive_of(&traced->folding, 0) : WVI_OP_COMBINE;
+  params->folding = traced->folding;
+  for (int p = 0; p < traced->parts; p++) params->dtypes[p] = traced->dtypes[p];
   /* Adding +0 would turn a sum of -0 into +0. */
   const wv_dtype type = wvi_part_type(wvi_combiner_of(&traced->folding), 0);
-  if (inclusive && detail->primitive == WVI_OP_ADD)
-    detail->folding.constants[0] = wvi_scalar_cast((wvi_scalar){.c128 = {-0.0, -0.0}}, WV_COMPLEX128, type);
-  return detail;
+  if (inclusive && params->primitive == WVI_OP_ADD)
+    params->folding.constants[0] = wvi_scalar_cast((wvi_scalar){.c128 = {-0.0, -0.0}}, WV_COMPLEX128, type);
+  return params;
 }
 
-/* Replaces the parts of the states by those of their scan. It takes over the detail. */
-static void scan_states(wvi_call call, wvi_scan_detail *detail, int parts, wv_array **states) {
+/* Replaces the parts of the states by those of their scan. It takes over the parameters. */
+static void scan_states(wvi_call call, wvi_scan_params *params, int parts, wv_array **states) {
   const wv_array *like = states[0];
-  if (parts == 1 || !detail) {
+  if (parts == 1 || !params) {
     states[0] =
-        wvi_routine_node(call, &wvi_scan_primitive, 0, (wvi_detail *)detail,
-                         detail ? detail->dtypes[0] : WV_BOOL, like->rank, wvi_shape(like), states, 1);
+        wvi_routine_node(call, &wvi_scan_primitive, 0, (wvi_params *)params,
+                         params ? params->dtypes[0] : WV_BOOL, like->rank, wvi_shape(like), states, 1);
     return;
   }
   int64_t bytes = 0;
   for (int p = 0; p < parts; p++) {
-    detail->offsets[p] = bytes;
-    bytes += (like->size * wvi_dtypes[detail->dtypes[p]].size + 63) / 64 * 64;
+    params->offsets[p] = bytes;
+    bytes += (like->size * wvi_dtypes[params->dtypes[p]].size + 63) / 64 * 64;
   }
   wv_array *all =
-      wvi_routine_node(call, &wvi_scan_primitive, 0, &detail->base, WV_UINT8, 1, &bytes, states, parts);
+      wvi_routine_node(call, &wvi_scan_primitive, 0, &params->base, WV_UINT8, 1, &bytes, states, parts);
   for (int p = 0; p < parts; p++)
     states[p] = wvi_is_error(all) ? all
-                                  : wvi_result_part(call, all, detail->offsets[p], detail->dtypes[p],
+                                  : wvi_result_part(call, all, params->offsets[p], params->dtypes[p],
                                                     like->rank, wvi_shape(like));
 }
 

@@ -81,17 +81,17 @@ static wv_array *arrange(wvi_call call, const request *r, bool replaces, wv_arra
   return NULL;
 }
 
-static wvi_detail *detail_of(wvi_call call, const request *r, const wvi_folding *folding) {
-  wvi_scatter_detail *detail = wvi_detail_create(sizeof *detail, call.name);
-  if (!detail) return NULL;
-  detail->axis = r->axis;
-  detail->parts = (int)r->target.count;
-  detail->mode = r->mode;
-  detail->op = !folding            ? WVI_SCATTER_SET
-               : detail->parts > 1 ? WVI_SCATTER_CUSTOM
+static wvi_params *params_of(wvi_call call, const request *r, const wvi_folding *folding) {
+  wvi_scatter_params *params = wvi_params_create(sizeof *params, call.name);
+  if (!params) return NULL;
+  params->axis = r->axis;
+  params->parts = (int)r->target.count;
+  params->mode = r->mode;
+  params->op = !folding            ? WVI_SCATTER_SET
+               : params->parts > 1 ? WVI_SCATTER_CUSTOM
                                    : wvi_scatter_op_of(wvi_primitive_of(folding, 0));
-  if (folding) detail->folding = *folding;
-  return &detail->base;
+  if (folding) params->folding = *folding;
+  return &params->base;
 }
 
 static void scatter_tuple(wvi_call call, const request *r, const wvi_folding *folding, wv_array **inputs,
@@ -103,7 +103,7 @@ static void scatter_tuple(wvi_call call, const request *r, const wvi_folding *fo
     inputs[1 + parts + p] = r->target.at[p];
     starts[p + 1] = starts[p] + wvi_scatter_part_bytes(a->size, r->target.at[p]->dtype);
   }
-  wv_array *bytes = wvi_routine_node(call, &wvi_scatter_primitive, 0, detail_of(call, r, folding), WV_UINT8,
+  wv_array *bytes = wvi_routine_node(call, &wvi_scatter_primitive, 0, params_of(call, r, folding), WV_UINT8,
                                      1, &starts[parts], inputs, 1 + 2 * parts);
   for (int p = 0; p < parts; p++)
     results[p] = wvi_result_part(call, bytes, starts[p], r->target.at[p]->dtype, a->rank, wvi_shape(a));
@@ -126,7 +126,7 @@ static wv_array *scatter_states(wvi_call call, request r, const wvi_folding *fol
     scatter_tuple(call, &r, folding, inputs, results);
   } else {
     results[0] =
-        wvi_routine_node(call, &wvi_scatter_primitive, WVI_UPDATES_FIRST, detail_of(call, &r, folding),
+        wvi_routine_node(call, &wvi_scatter_primitive, WVI_UPDATES_FIRST, params_of(call, &r, folding),
                          a->dtype, a->rank, wvi_shape(a), WV_ARRAYS(a, inputs[0], inputs[1]));
   }
   return results[0];

@@ -54,11 +54,11 @@ wv_array *wv_logsumexp(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
 
 static wv_array *softmax(wvi_call call, wv_array *a, wv_array *peak, wvi_reduction over) {
   const wv_dtype working = wvi_working(a->dtype);
-  wv_array *weights =
-      wvi_as_rough_as(a, wvi_unary(call, WVI_OP_EXP, wvi_binary_as(call, WVI_OP_SUBTRACT, working, a, peak)));
+  wv_array *weights = wvi_as_precise_as(
+      a, wvi_unary(call, WVI_OP_EXP, wvi_binary_as(call, WVI_OP_SUBTRACT, working, a, peak)));
   wv_array *total = row_is_held(a, over)
                         ? fold(call, WVI_OP_SUM, weights, over)
-                        : if_finite(call, peak, wvi_as_rough_as(a, fold(call, WVI_OP_SUM_EXP, a, over)),
+                        : if_finite(call, peak, wvi_as_precise_as(a, fold(call, WVI_OP_SUM_EXP, a, over)),
                                     wvi_number(call, NAN, working));
   return wvi_binary(call, WVI_OP_MULTIPLY, weights, wvi_unary(call, WVI_OP_RECIPROCAL, total));
 }

@@ -26,9 +26,9 @@ wv_array *wvi_sorted(wvi_call call, wv_array *a, int axis, bool indices, bool de
   const int last = a->rank - 1;
   wv_array *rows = swapped(call, a, axis, last);
   if (wvi_is_error(rows)) return rows;
-  wvi_sort_detail *detail = wvi_detail_create(sizeof *detail, call.name);
-  if (detail) detail->indices = indices, detail->descending = descending;
-  wv_array *result = wvi_routine_node(call, &wvi_sort_primitive, 0, (wvi_detail *)detail,
+  wvi_sort_params *params = wvi_params_create(sizeof *params, call.name);
+  if (params) params->indices = indices, params->descending = descending;
+  wv_array *result = wvi_routine_node(call, &wvi_sort_primitive, 0, (wvi_params *)params,
                                       indices ? WV_INT64 : a->dtype, a->rank, wvi_shape(rows), &rows, 1);
   return swapped(call, result, axis, last);
 }

@@ -46,9 +46,9 @@ wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis) {
   wv_dims shape;
   WVI_REQUIRE(call, wvi_indexing_check(a, indices, &axis));
   WVI_REQUIRE(call, wvi_along_shape(a, indices, axis, &shape));
-  wvi_gather_detail *detail = wvi_detail_create(sizeof *detail, call.name);
-  if (detail) detail->axis = axis;
-  return wvi_routine_node(call, &wvi_gather_primitive, 0, (wvi_detail *)detail, a->dtype, shape.n, shape.at,
+  wvi_gather_params *params = wvi_params_create(sizeof *params, call.name);
+  if (params) params->axis = axis;
+  return wvi_routine_node(call, &wvi_gather_primitive, 0, (wvi_params *)params, a->dtype, shape.n, shape.at,
                           WV_ARRAYS(a, indices));
 }
 
@@ -58,7 +58,7 @@ wv_array *wvi_required(wvi_call call, wv_array *a, wv_array *condition, const ch
   const int64_t rows[] = {a->size, 1};
   wv_array *indices = wvi_cast(call, wvi_unary(call, WVI_OP_LOGICAL_NOT, condition), WV_UINT8);
   wv_array *taken = wvi_gather(call, wvi_reshape(call, a, 2, rows), wvi_reshape(call, indices, 2, rows), 1);
-  if (!wvi_is_error(taken)) taken->detail->failure = failure;
+  if (!wvi_is_error(taken)) taken->params->failure = failure;
   return wvi_reshape(call, taken, a->rank, wvi_shape(a));
 }
 

@@ -46,7 +46,7 @@ static wv_status read_node(reader *r, const wv_array *node, int depth, uint8_t *
                out);
   if (node->buffer)
     return WVI_FAIL(WV_ERR_ARGUMENT, "uses an array that is neither its argument nor a constant");
-  if (node->flags & WVI_DIVERTS_GRADIENT && !node->has_detail)
+  if (node->flags & WVI_DIVERTS_GRADIENT && !node->has_params)
     return read_node(r, node->inputs[0], depth, out);
   if (node->kind != WVI_NODE_MAP) return WVI_FAIL(WV_ERR_ARGUMENT, "uses an op that is not elementwise");
   if (depth == WVI_FORMULA_TERMS) return too_long();

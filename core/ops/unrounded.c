@@ -11,7 +11,7 @@
 #define MAX_COLOURS 8
 
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   int count;
   wvi_scalar values[MAX_COLOURS]; /* complex128; any with a NaN come last */
   /* NULL if an element tells which value it stands for. If two values round alike, it cannot, and this has
@@ -50,25 +50,25 @@ wv_array *wvi_exact_result(wvi_call call, wv_array *made, wv_array *const *input
 
 static palette palette_of(const wv_array *a) {
   if (wvi_is_exact_scalar(a)) return (palette){.count = 1, .values = {exact_as(a, WV_COMPLEX128)}};
-  const palette *own = (const palette *)a->detail;
+  const palette *own = (const palette *)a->params;
   palette copy = {.count = own->count, .places = own->places};
   memcpy(copy.values, own->values, sizeof copy.values);
   return copy;
 }
 
-static void release_places(wvi_detail *detail) { wv_release(((palette *)detail)->places); }
+static void release_places(wvi_params *params) { wv_release(((palette *)params)->places); }
 
 static wv_array *with_palette(wvi_call call, wv_array *made, const palette *p) {
   if (wvi_is_error(made)) return made;
   if (p->places && wvi_is_error(p->places)) return p->places;
-  palette *own = wvi_detail_create(sizeof *own, call.name);
+  palette *own = wvi_params_create(sizeof *own, call.name);
   if (!own) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
   own->base.finish = release_places;
   own->count = p->count;
   own->places = wv_retain(p->places);
   memcpy(own->values, p->values, sizeof own->values);
-  made->detail = &own->base;
-  made->has_detail = made->unrounded = true;
+  made->params = &own->base;
+  made->has_params = made->unrounded = true;
   return made;
 }
 

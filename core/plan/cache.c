@@ -37,7 +37,7 @@ static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other
   wv_array *node = listed->node;
   *key++ = node->kind | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
            (uint64_t)node->operand_dtype << 24 | (uint64_t)node->rank << 32 | (uint64_t)listed->facts << 40 |
-           (uint64_t)wvi_is_exact_scalar(node) << 48 | (uint64_t)node->rough << 49 |
+           (uint64_t)wvi_is_exact_scalar(node) << 48 | (uint64_t)node->low_precision << 49 |
            (uint64_t)on_other_device << 50 |
            (uint64_t)(listed->facts & WVI_READS_INPUTS ? node->input_count : 0) << 51 |
            (uint64_t)node->flags << 56;

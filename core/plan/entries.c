@@ -37,8 +37,9 @@ static bool are_twins(const wvi_entry *a, const wvi_entry *b) {
   const wv_array *x = a->node, *y = b->node;
   return a->op == b->op && a->kind == b->kind && a->kind < WVI_ENTRY_UPDATE && a->in[0] == b->in[0] &&
          a->in[1] == b->in[1] && a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype &&
-         a->device == b->device && a->first == b->first && x->dtype == y->dtype && x->rough == y->rough &&
-         x->rank == y->rank && same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
+         a->device == b->device && a->first == b->first && x->dtype == y->dtype &&
+         x->low_precision == y->low_precision && x->rank == y->rank &&
+         same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
          (a->kind != WVI_ENTRY_FOLD || (x->axes == y->axes && a->op != WVI_OP_COMBINE)) &&
          (a->kind != WVI_ENTRY_VIEW || same_list(a->strides, b->strides, x->rank));
 }
@@ -192,7 +193,7 @@ static wvi_entry *add_stored(wvi_planner *p, wv_array *node, wvi_buffer *buffer)
   wvi_slot *slot = &p->slots.at[wvi_entry_slot(p, memory)].slot;
   slot->source = node->entry;
   slot->bytes = buffer->bytes;
-  slot->spent = false;
+  slot->donatable = false;
   return with_strides(p, memory, wvi_stored_strides(node));
 }
 

@@ -30,7 +30,7 @@ static bool find_results(wvi_planner *p) {
     if (listed->facts & WVI_STORED) {
       const wvi_entry *entry = &p->entries.at[listed->entry];
       if (entry->kind == WVI_ENTRY_MEMORY)
-        p->slots.at[entry->slot].slot.spent =
+        p->slots.at[entry->slot].slot.donatable =
             (listed->facts & (WVI_HAS_HANDLE | WVI_OWNS_BUFFER)) == WVI_OWNS_BUFFER;
       continue;
     }
@@ -115,10 +115,10 @@ static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, in
   wvi_binding *written = &task->bindings[target];
   if (read->written || read->slot == WVI_NONE || !written->written || written->overwrites != WVI_NONE) return;
   wvi_slot *slot = &slots[read->slot];
-  if (!slot->spent || slot->kept || slot->last_task != task_index ||
+  if (!slot->donatable || slot->kept || slot->last_task != task_index ||
       slot->bytes != slots[written->slot].bytes || !can_overwrite(task, target, source))
     return;
-  slot->spent = false;
+  slot->donatable = false;
   written->overwrites = read->slot;
   if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = true;
 }

@@ -78,7 +78,7 @@ static void add_dims(const wvi_planner *p, const wvi_group *g, const wvi_step_li
 static void arrange(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, space *s) {
   const int64_t *leader = g->reduced && g->rank > 1 ? leading_strides(p, g, list) : NULL;
   for (int i = 0; !g->reduced && i < list->operand_count; i++)
-    if (list->operands[i]->entry == g->founder) leader = map_of(p, list->operands[i])->strides;
+    if (list->operands[i]->entry == g->root) leader = map_of(p, list->operands[i])->strides;
   s->rank = 0;
   add_dims(p, g, list, ~g->reduced, leader, s);
   if (!s->rank) {
@@ -138,9 +138,9 @@ wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry) {
                         : wvi_bind(entry, 0, false);
 }
 
-void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *founder) {
+void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *root) {
   task->updated = updated;
-  task->bindings[task->binding_count++] = wvi_bind_memory(p, wvi_initial_entry(p, founder));
+  task->bindings[task->binding_count++] = wvi_bind_memory(p, wvi_initial_entry(p, root));
 }
 
 /* Puts the combiners after the steps, and their constants after the others. Returns the room that they take.
@@ -234,7 +234,7 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
     } else {
       const wvi_entry *entry = &p->entries.at[instance->entry];
       *binding = wvi_bind(entry, map->first, step->op == WVI_OP_STORE);
-      if (instance->entry == g->founder && wvi_initial_entry(p, entry))
+      if (instance->entry == g->root && wvi_initial_entry(p, entry))
         wvi_start_from(p, task, step->slot, entry);
       /* NOLINTNEXTLINE(performance-no-int-to-ptr): until it has memory, an operand shows its alignment. */
       operands[step->slot] = (wvi_operand){.data = (void *)binding->offset, .strides = own};
@@ -260,9 +260,9 @@ bool wvi_lower_group(wvi_planner *p, int32_t group) {
   const wvi_group *g = &p->groups.at[group];
   wvi_task *task = &p->plan->tasks[p->groups.count - 1 - group];
   *task = (wvi_task){.kind = WVI_TASK_KERNEL, .device = g->device, .updated = WVI_NONE};
-  const wvi_entry *founder = g->founder == WVI_NONE ? NULL : &p->entries.at[g->founder];
-  if (!founder || founder->kind == WVI_ENTRY_UPDATE) return lower_kernel(p, g, task);
-  return (founder->kind == WVI_ENTRY_COPY ? lower_copy : wvi_lower_routine)(p, founder, task);
+  const wvi_entry *root = g->root == WVI_NONE ? NULL : &p->entries.at[g->root];
+  if (!root || root->kind == WVI_ENTRY_UPDATE) return lower_kernel(p, g, task);
+  return (root->kind == WVI_ENTRY_COPY ? lower_copy : wvi_lower_routine)(p, root, task);
 }
 
 bool wvi_plan_lower(wvi_planner *p) {

@@ -63,7 +63,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
     note_facts(&p->nodes.at[i]);
-    p->doubtful |= node->doubt || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
+    p->has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
   }
   return true;
 }

@@ -103,7 +103,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
 
 /* A group with a point for each element of an entry. */
 static int32_t add_group(wvi_planner *p, wvi_device *device, int32_t space) {
-  p->groups.at[p->groups.count] = (wvi_group){.device = device, .founder = WVI_NONE, .instances = WVI_NONE};
+  p->groups.at[p->groups.count] = (wvi_group){.device = device, .root = WVI_NONE, .instances = WVI_NONE};
   (void)wvi_ask(p, WVI_START_SPACE, space, p->groups.count, 0);
   return p->groups.count++;
 }
@@ -141,7 +141,7 @@ static void read_from_memory(wvi_planner *p, wvi_entry *entry, int32_t group) {
 static void found_group(wvi_planner *p, int32_t index) {
   const wvi_entry *entry = &p->entries.at[index];
   const int32_t group = add_group(p, entry->device, entry->kind == WVI_ENTRY_UPDATE ? entry->in[0] : index);
-  p->groups.at[group].founder = index;
+  p->groups.at[group].root = index;
   if (entry->kind == WVI_ENTRY_COPY) {
     note_reader(p, &p->entries.at[entry->in[0]], group);
   } else if (entry->kind == WVI_ENTRY_UPDATE) {

@@ -15,7 +15,7 @@ int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry) {
                                                             .bytes = bytes,
                                                             .source = WVI_NONE,
                                                             .last_task = WVI_NONE,
-                                                            .spent = true},
+                                                            .donatable = true},
                                                    .newest_reader = WVI_NONE,
                                                    .newest_updater = WVI_NONE};
   return entry->slot = p->slots.count++;
@@ -26,7 +26,7 @@ static void clear(wvi_planner *p) {
       WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->instances), WVI_CLEAR(p->results),
       WVI_CLEAR(p->guards);
-  p->blocked = p->doubtful = p->keeps_guards = false;
+  p->blocked = p->has_checks = p->keeps_guards = false;
   p->plan = NULL;
   p->arena = NULL;
 }
@@ -56,7 +56,7 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
   for (int32_t i = 0; i < plan->result_count; i++)
     plan->results[i].node = nodes[plan->results[i].source].node;
   for (wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++) {
-    if (task->kind == WVI_TASK_ROUTINE) task->detail = nodes[task->source].node->detail;
+    if (task->kind == WVI_TASK_ROUTINE) task->params = nodes[task->source].node->params;
     for (int i = 0; i < task->constant_count; i++)
       bind_constant(&task->constants[i], nodes[task->constants[i].source].node);
   }
@@ -142,7 +142,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
     plan->in_use = true;
     bind(plan, p->nodes.at);
   }
-  if (plan && p->doubtful && !wvi_plan_doubts(p, plan)) {
+  if (plan && p->has_checks && !wvi_plan_checks(p, plan)) {
     wvi_plan_release(plan);
     plan = NULL;
   }
@@ -154,7 +154,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
 
 void wvi_plan_release(wvi_plan *plan) {
   plan->in_use = plan->is_new = false;
-  if (plan->has_doubts) wvi_plan_drop_doubts(plan);
+  if (plan->has_pending) wvi_plan_drop_checks(plan);
   if (plan->cached) {
     if (plan->has_grown) wvi_plan_cache_recount(plan);
     return;

@@ -6,7 +6,7 @@
 
 #include "base/list.h"
 #include "core/array.h"
-#include "core/doubt.h"
+#include "core/pending_check.h"
 #include "core/plan/arena.h"
 
 /* One value in memory. */
@@ -17,7 +17,7 @@ typedef struct {
   int32_t source;    /* the place in the list of nodes of such an array, or WVI_NONE */
   int32_t last_task; /* the last that uses it */
   bool kept;         /* it outlives the evaluation */
-  bool spent;        /* no one can see its value after its last task, which may therefore overwrite it */
+  bool donatable;    /* no one can see its value after its last task, which may therefore overwrite it */
 } wvi_slot;
 
 /* The memory behind an operand. */
@@ -56,7 +56,7 @@ typedef struct {
     struct {
       const wvi_primitive *primitive;
       int32_t source; /* its node's place in the list */
-      const wvi_detail *detail;
+      const wvi_params *params;
       wvi_tensor *tensors;
     };
   };
@@ -64,7 +64,7 @@ typedef struct {
   bool has_run;
   wvi_check *checks; /* a kernel's gathers, or a routine that checks indices */
   int check_count;
-  wvi_doubt *doubt; /* of a callback's inputs */
+  wvi_pending_check *pending; /* of a callback's inputs */
 } wvi_task;
 
 /* The bindings that are operands: all but the one that an update starts from. */
@@ -85,20 +85,20 @@ typedef struct {
   bool loose; /* the plan counts on it being cut from its inputs */
   int64_t offset;
   const int64_t *strides; /* NULL if dense */
-  wvi_doubt *doubt;
+  wvi_pending_check *pending;
 } wvi_result;
 
 typedef struct wvi_blueprint wvi_blueprint;
 
-/* Only the nodes, the buffers, the details, the doubts and the constants' values belong to one evaluation.
- * The rest serves every graph of the same form and sizes. */
+/* Only the nodes, the buffers, the parameters, the pending checks and the constants' values belong to one
+ * evaluation. The rest serves every graph of the same form and sizes. */
 typedef struct wvi_plan {
   wvi_task *tasks;
   wvi_slot *slots;
   wvi_result *results;
   int32_t task_count, slot_count, result_count;
   bool is_new; /* no evaluation has used it before */
-  bool in_use, cached, has_doubts;
+  bool in_use, cached, has_pending;
   bool has_grown; /* a task has been compiled in this evaluation */
   wvi_arena arena, refitted_parts;
   wvi_blueprint *blueprint; /* NULL unless it can be refitted to other sizes */

@@ -73,7 +73,7 @@ static inline bool wvi_is_gather(const wv_array *node) {
 }
 
 static inline int wvi_gather_axis(const wv_array *node) {
-  return wvi_descriptor_of(node)->load_axis(node->detail);
+  return wvi_descriptor_of(node)->load_axis(node->params);
 }
 
 /* Upper bounds on what a kernel needs, in which an instance not yet decided counts as a load. */
@@ -84,7 +84,7 @@ typedef struct {
 /* A kernel in the making. Its space starts flat, and is split wherever a view or a broadcast needs it. */
 typedef struct {
   wvi_device *device;
-  int32_t founder; /* the copy, the update or the routine that it is for, if any */
+  int32_t root; /* the copy, the update or the routine that it is for, if any */
   int rank;
   uint32_t reduced; /* a bit for each reduced dimension */
   int64_t sizes[WV_MAX_DIMS];
@@ -166,8 +166,8 @@ typedef struct {
   wvi_arena *arena; /* for what the plan keeps */
   bool keeps_guards;
   bool fuse;
-  bool blocked;  /* a node is busy */
-  bool doubtful; /* a node checks indices, or is stored with a doubt */
+  bool blocked;    /* a node is busy */
+  bool has_checks; /* a node checks indices, or is stored with a pending check */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
   WVI_LIST(uint64_t) form;    /* the graph without its numbers; empty if it is too large to keep a plan for */
@@ -194,9 +194,9 @@ bool wvi_plan_lifetimes(wvi_planner *p);
 bool wvi_plan_inspect(wv_array *const *arrays, size_t count,
                       bool (*look)(const wvi_planner *p, void *argument), void *argument);
 
-/* doubts.c: for each evaluation, and even if it fails, these go in pairs. */
-bool wvi_plan_doubts(const wvi_planner *p, wvi_plan *plan);
-void wvi_plan_drop_doubts(wvi_plan *plan);
+/* pending_checks.c: for each evaluation, and even if it fails, these go in pairs. */
+bool wvi_plan_checks(const wvi_planner *p, wvi_plan *plan);
+void wvi_plan_drop_checks(wvi_plan *plan);
 
 /* routines.c: a routine's inputs with its bundles opened, and its task. */
 int wvi_routine_entries(const wvi_planner *p, const wvi_entry *routine, wvi_entry **out_inputs);
@@ -210,7 +210,7 @@ wvi_binding wvi_bind(const wvi_entry *entry, int64_t position, bool written);
 wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry);
 
 /* Gives a task its last binding: what the one numbered `updated` starts from. */
-void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *founder);
+void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *root);
 
 /* The entry that an update or a routine starts from, if any. */
 static inline wvi_entry *wvi_initial_entry(const wvi_planner *p, const wvi_entry *entry) {

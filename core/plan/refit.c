@@ -148,7 +148,7 @@ static void find_refitted_groups(wvi_blueprint *b) {
     if (guard->group != WVI_NONE && b->entries[guard->entry].touched) b->refitted[guard->group] = true;
   for (int32_t group = 0; group < b->group_count; group++) {
     const wvi_group *g = &b->groups[group];
-    bool reached = b->refitted[group] || (g->founder != WVI_NONE && b->entries[g->founder].touched);
+    bool reached = b->refitted[group] || (g->root != WVI_NONE && b->entries[g->root].touched);
     for (int32_t i = g->instances; i != WVI_NONE && !reached; i = b->instances[i].next_in_group) {
       const kept_entry *kept = &b->entries[b->instances[i].entry];
       reached = b->instances[i].computed ? kept->touched : kept->changed;

@@ -131,7 +131,7 @@ static bool emit_instance(const wvi_planner *p, wvi_step_list *out, wvi_instance
       wvi_step *step = &out->steps[instance->step];
       step->arg[1] = args[1];
       step->arg[2] = args[2];
-      if (entry->node->rough) step->stored = WV_FLOAT16;
+      if (entry->node->low_precision) step->stored = WV_FLOAT16;
       for (int i = 0; entry->op == WVI_OP_ADD && i < 2 && !contracted; i++) {
         const wvi_entry *input = &p->entries.at[entry->in[i]];
         contracted = input->node->size == entry->node->size && contract(out, step, i, input);

@@ -4,10 +4,10 @@
 #include "core/ops/index.h"
 #include "core/transforms/rules.h"
 
-static int axis_of(const wvi_detail *detail) { return ((const wvi_gather_detail *)detail)->axis; }
+static int axis_of(const wvi_params *params) { return ((const wvi_gather_params *)params)->axis; }
 
 static wv_array *add_vjp(const wvi_pullback *p, wv_array *so_far) {
-  const int axis = axis_of(p->out->detail);
+  const int axis = axis_of(p->out->params);
   return wvi_scatter(p->call, WVI_SCATTER_ADD, so_far ? so_far : wvi_zeros_like(p->call, p->in[0]), p->in[1],
                      p->cotangent, axis, WV_SCATTER_SHARED);
 }

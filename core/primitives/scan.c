@@ -1,7 +1,7 @@
 /* The descriptor of a scan. No rule divides by an element, so all are right at zeros, to any order. */
 #include "backend/routines/scan.h"
+#include "core/transforms/decompose.h"
 #include "core/transforms/rules.h"
-#include "core/transforms/stand_in.h"
 
 /* A state stands for the map from h to state[0] + state[1] h. */
 static void no_change(wv_scope *s, wv_array **state, wv_dtype dtype, void *context) {
@@ -23,13 +23,13 @@ static wv_array *carried(wvi_call call, wv_array *terms, wv_array *factors, int 
 }
 
 /* For each element, the sum of the g of the results that it is part of, each times the factors between. */
-static wv_array *carried_back(wvi_call call, wv_array *g, wv_array *factors, const wvi_scan_detail *scan) {
+static wv_array *carried_back(wvi_call call, wv_array *g, wv_array *factors, const wvi_scan_params *scan) {
   wv_array *later = carried(call, scan->inclusive ? MUL(g, factors) : g, factors, scan->axis, !scan->reverse);
   return scan->inclusive ? ADD(g, later) : later;
 }
 
 /* The elements that tie for an extreme share each result, until a new extreme ends their run. */
-static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *g, const wvi_scan_detail *scan) {
+static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *g, const wvi_scan_params *scan) {
   const bool largest = scan->primitive == WVI_OP_MAXIMUM;
   wv_array *before = (largest ? wv_cummax : wv_cummin)(call.scope, a, scan->axis, scan->reverse, false);
   wv_array *extreme = wvi_binary(call, scan->primitive, before, a);
@@ -43,7 +43,7 @@ static wv_array *extreme_rule(wvi_call call, wv_array *a, wv_array *g, const wvi
 
 static wv_array *vjp(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
-  const wvi_scan_detail *scan = (const wvi_scan_detail *)p->out->detail;
+  const wvi_scan_params *scan = (const wvi_scan_params *)p->out->params;
   if (scan->primitive == WVI_OP_ADD)
     return wv_cumsum(call.scope, p->cotangent, scan->axis, !scan->reverse, scan->inclusive);
   const wv_dtype working = wvi_working(p->out->dtype);
@@ -57,12 +57,13 @@ static wv_array *vjp(const wvi_pullback *p, int which) {
   }
 }
 
-static int stand_in_parts(const wvi_detail *base) {
-  const wvi_scan_detail *detail = (const wvi_scan_detail *)base;
-  return detail->primitive == WVI_OP_COMBINE ? wvi_combiner_of(&detail->folding)->parts : 0;
+static int decomposed_parts(const wvi_params *base) {
+  const wvi_scan_params *params = (const wvi_scan_params *)base;
+  return params->primitive == WVI_OP_COMBINE ? wvi_combiner_of(&params->folding)->parts : 0;
 }
 
 const wvi_primitive wvi_scan_primitive = {
     .forms = {wvi_cpu_scan, wvi_gpu_scan},
-    .rules = &(const wvi_rules){.vjp = vjp, .stand_in_parts = stand_in_parts, .stand_in = wvi_scan_stand_in},
+    .rules =
+        &(const wvi_rules){.vjp = vjp, .decomposed_parts = decomposed_parts, .decompose = wvi_decompose_scan},
 };

@@ -2,21 +2,21 @@
 #include "backend/routines/scatter.h"
 
 #include "core/ops/index.h"
+#include "core/transforms/decompose.h"
 #include "core/transforms/rules.h"
-#include "core/transforms/stand_in.h"
 
-static const wvi_scatter_detail *detail_of(const wvi_pullback *p) {
-  return (const wvi_scatter_detail *)p->out->detail;
+static const wvi_scatter_params *params_of(const wvi_pullback *p) {
+  return (const wvi_scatter_params *)p->out->params;
 }
 
 /* For each update, the element of a table that it goes to. */
 static wv_array *at_targets(const wvi_pullback *p, wv_array *table) {
-  return wvi_gather(p->call, table, p->in[1], detail_of(p)->axis);
+  return wvi_gather(p->call, table, p->in[1], params_of(p)->axis);
 }
 
 /* Another scatter to the same targets. */
 static wv_array *scattered(const wvi_pullback *p, wvi_scatter_op op, wv_array *table, wv_array *updates) {
-  return wvi_scatter(p->call, op, table, p->in[1], updates, detail_of(p)->axis, detail_of(p)->mode);
+  return wvi_scatter(p->call, op, table, p->in[1], updates, params_of(p)->axis, params_of(p)->mode);
 }
 
 static wv_array *table_of(const wvi_pullback *p, double value, wv_dtype dtype) {
@@ -28,7 +28,7 @@ static wv_array *set_rule(const wvi_pullback *p, bool of_table) {
   const wvi_call call = p->call;
   if (of_table) return scattered(p, WVI_SCATTER_SET, p->cotangent, NUM(0));
   wv_array *g = at_targets(p, p->cotangent);
-  if (wvi_is_error(g) || detail_of(p)->mode == WV_SCATTER_EXCLUSIVE) return g;
+  if (wvi_is_error(g) || params_of(p)->mode == WV_SCATTER_EXCLUSIVE) return g;
   wv_array *numbers = wvi_positions(call, g->rank, wvi_shape(g));
   wv_array *last = scattered(p, WVI_SCATTER_SET, table_of(p, 0, WV_INT64), numbers);
   return WHERE(OP2(EQUAL, at_targets(p, last), numbers), g, NUM(0));
@@ -37,7 +37,7 @@ static wv_array *set_rule(const wvi_pullback *p, bool of_table) {
 static wv_array *extreme_rule(const wvi_pullback *p, bool of_table) {
   const wvi_call call = p->call;
   wv_array *updates = wvi_cast(call, p->in[2], p->out->dtype);
-  wv_array *extremes = scattered(p, detail_of(p)->op, p->in[0], updates);
+  wv_array *extremes = scattered(p, params_of(p)->op, p->in[0], updates);
   wv_array *old_attains = wvi_attains(call, p->in[0], extremes);
   wv_array *update_attains = wvi_attains(call, updates, at_targets(p, extremes));
   wv_array *ties = scattered(p, WVI_SCATTER_ADD, wvi_cast(call, old_attains, WV_INT64), update_attains);
@@ -66,23 +66,23 @@ static wv_array *product_rule(const wvi_pullback *p, bool of_table) {
 
 static wv_array *vjp(const wvi_pullback *p, int which) {
   const bool of_table = which == 0;
-  switch (detail_of(p)->op) {
+  switch (params_of(p)->op) {
   case WVI_SCATTER_ADD: return of_table ? p->cotangent : at_targets(p, p->cotangent);
   case WVI_SCATTER_SET: return set_rule(p, of_table);
   case WVI_SCATTER_PROD: return product_rule(p, of_table);
   case WVI_SCATTER_MAX:
   case WVI_SCATTER_MIN: return extreme_rule(p, of_table);
-  default: return wvi_no_rule(p->call, p->out->detail->name);
+  default: return wvi_no_rule(p->call, p->out->params->name);
   }
 }
 
-static int stand_in_parts(const wvi_detail *base) {
-  const wvi_scatter_detail *detail = (const wvi_scatter_detail *)base;
-  return detail->op == WVI_SCATTER_CUSTOM ? detail->parts : 0;
+static int decomposed_parts(const wvi_params *base) {
+  const wvi_scatter_params *params = (const wvi_scatter_params *)base;
+  return params->op == WVI_SCATTER_CUSTOM ? params->parts : 0;
 }
 
 static const wvi_rules rules = {
-    .vjp = vjp, .indices = 1 << 1, .stand_in_parts = stand_in_parts, .stand_in = wvi_scatter_stand_in};
+    .vjp = vjp, .indices = 1 << 1, .decomposed_parts = decomposed_parts, .decompose = wvi_decompose_scatter};
 
 const wvi_primitive wvi_scatter_primitive = {
     .forms = {wvi_cpu_scatter, wvi_gpu_scatter},

@@ -7,7 +7,7 @@
 static wv_array *vjp(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   wv_array *a = p->in[which];
-  const bool descending = ((const wvi_sort_detail *)p->out->detail)->descending;
+  const bool descending = ((const wvi_sort_params *)p->out->params)->descending;
   return wvi_scatter(call, WVI_SCATTER_SET, wvi_zeros_like(call, a),
                      wvi_sorted(call, a, -1, true, descending), p->cotangent, -1, WV_SCATTER_EXCLUSIVE);
 }

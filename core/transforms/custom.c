@@ -7,7 +7,7 @@
 
 /* The node's first input is the value. The rule's inputs follow. */
 typedef struct {
-  wvi_detail base;
+  wvi_params base;
   wv_vjp_rule *rule;
   void *context;
   wvi_deferred_release *release;
@@ -22,7 +22,7 @@ wv_array *wv_stop_gradient(wv_scope *s, wv_array *a) {
   return out;
 }
 
-static void release_context(wvi_detail *detail) { wvi_release_soon(((user_rule *)detail)->release); }
+static void release_context(wvi_params *params) { wvi_release_soon(((user_rule *)params)->release); }
 
 static wv_array *ruled_node(wvi_call call, wv_array *output, wv_array *const *inputs, size_t count,
                             wv_vjp_rule *rule) {
@@ -43,7 +43,7 @@ wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, 
   const wvi_call call = {s, "custom_vjp"};
   wv_array *out = ruled_node(call, output, inputs, count, rule);
   wvi_deferred_release *deferred = wvi_deferred_release_create(NULL, release, context);
-  user_rule *user = wvi_is_error(out) || !deferred ? NULL : wvi_detail_create(sizeof *user, call.name);
+  user_rule *user = wvi_is_error(out) || !deferred ? NULL : wvi_params_create(sizeof *user, call.name);
   if (!user) {
     wvi_release_soon(deferred);
     return wvi_is_error(out) ? out : wvi_call_failed(call, WVI_NO_HOST_MEMORY());
@@ -52,15 +52,15 @@ wv_array *wv_custom_vjp(wv_scope *s, wv_array *output, wv_array *const *inputs, 
   user->rule = rule;
   user->context = context;
   user->release = deferred;
-  out->detail = &user->base;
-  out->has_detail = true;
+  out->params = &user->base;
+  out->has_params = true;
   out->flags = WVI_DIVERTS_GRADIENT;
   return out;
 }
 
 wv_array *wvi_user_rule(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
-  const user_rule *user = (const user_rule *)p->out->detail;
+  const user_rule *user = (const user_rule *)p->out->params;
   const wv_array *input = p->in[which];
   wv_array *g = user->rule(call.scope, wvi_mirrored(call, p->cotangent), p->out, p->in + 1, (size_t)which - 1,
                            user->context);

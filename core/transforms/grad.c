@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/transforms/decompose.h"
 #include "core/transforms/rules.h"
-#include "core/transforms/stand_in.h"
 #include "core/transforms/tape.h"
 
 /* How the outputs depend on a node. Of several ways, the last here counts. */
@@ -28,7 +28,7 @@ typedef struct {
 } backward;
 
 static const char *op_name(const wv_array *node) {
-  if (node->has_detail) return node->detail->name;
+  if (node->has_params) return node->params->name;
   if (node->kind == WVI_NODE_REINTERPRET) return "view";
   return node->op == WVI_OP_CAST ? "astype" : wvi_ops[node->op].name;
 }
@@ -58,7 +58,7 @@ static wv_array *apply_rule(const wvi_pullback *p, int which) {
   case WVI_NODE_ROUTINE:
     return wvi_rules_of(p->out)->vjp ? wvi_rules_of(p->out)->vjp(p, which)
                                      : wvi_no_rule(p->call, op_name(p->out));
-  case WVI_NODE_MOVE: return p->out->has_detail ? wvi_user_rule(p, which) : p->cotangent;
+  case WVI_NODE_MOVE: return p->out->has_params ? wvi_user_rule(p, which) : p->cotangent;
   default: return p->cotangent;
   }
 }
@@ -110,10 +110,10 @@ static void finish(backward *b) {
   wvi_tape_free(&b->tape);
 }
 
-/* Differentiates a node's stand-in, back to copies of the inputs. A stand-in has no such node in it, so walks
+/* Differentiates a node's decomposition, back to copies of the inputs. That has no such node in it, so walks
  * nest once at most. Returns NULL, or an error. */
-static wv_array *through_stand_in(backward *b, const wvi_record *record, int64_t offset,
-                                  wv_array *cotangent) {
+static wv_array *through_decomposition(backward *b, const wvi_record *record, int64_t offset,
+                                       wv_array *cotangent) {
   const wvi_call call = b->call;
   wv_array *copies[WVI_MAX_ROUTINE_INPUTS];
   for (int i = 0; i < record->input_count; i++) {
@@ -121,7 +121,7 @@ static wv_array *through_stand_in(backward *b, const wvi_record *record, int64_t
     copies[i] = wvi_reshape(call, input, input->rank, wvi_shape(input));
   }
   WVI_CHECK_LIST(call, copies, record->input_count);
-  wv_array *value = wvi_reshape(call, wvi_stand_in(call, record->node, copies, offset), cotangent->rank,
+  wv_array *value = wvi_reshape(call, wvi_decompose(call, record->node, copies, offset), cotangent->rank,
                                 wvi_shape(cotangent));
   cotangent = wvi_mirrored(call, cotangent);
   WVI_CHECK_INPUTS(call, value, cotangent);
@@ -160,8 +160,8 @@ static wv_array *through_bytes(backward *b, const wvi_record *record, wv_array *
   if (maker->severed) return refuse_cut(b, maker->node);
   if (maker->node->dtype != WV_UINT8 || maker->node->kind != WVI_NODE_ROUTINE)
     return wvi_no_rule(b->call, "view");
-  if (wvi_stand_in_parts(maker->node) < 2) return wvi_no_rule(b->call, op_name(maker->node));
-  return through_stand_in(b, maker, part->node->first, cotangent);
+  if (wvi_decomposed_parts(maker->node) < 2) return wvi_no_rule(b->call, op_name(maker->node));
+  return through_decomposition(b, maker, part->node->first, cotangent);
 }
 
 /* Passes a node's cotangent to its inputs. Returns NULL, or an error. */
@@ -170,7 +170,7 @@ static wv_array *pass_cotangent(backward *b, const wvi_record *record, int first
   wvi_scope_move(b->call.scope, node->device);
   const wvi_pullback p = {b->call, node, in, record->input_count, wvi_cast(b->call, cotangent, node->dtype)};
   WVI_CHECK_INPUTS(b->call, p.cotangent);
-  if (wvi_stand_in_parts(node)) return through_stand_in(b, record, 0, p.cotangent);
+  if (wvi_decomposed_parts(node)) return through_decomposition(b, record, 0, p.cotangent);
   if (node->kind == WVI_NODE_REINTERPRET && !wvi_is_inexact(input_record(b, record, 0)->node->dtype))
     return through_bytes(b, record, p.cotangent);
   for (int i = 0; i < record->input_count; i++) in[i] = input_record(b, record, i)->node;

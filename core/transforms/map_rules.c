@@ -29,7 +29,7 @@ static wv_array *logistic_slope(const wvi_pullback *p, wv_array *a) {
   /* The slope is even. The absolute value is the quicker way to the lower half, but it has no slope at 0. */
   wv_array *lower = WHERE(OP2(LESS, is_complex ? OP1(REAL, a) : a, NUM(0)), a, NEG(a));
   wv_array *small = OP1(SIGMOID, is_complex ? lower : wvi_with_gradient_of(call, NEG(OP1(ABS, a)), lower));
-  if (!wvi_is_error(small)) small->rough = Y->rough;
+  if (!wvi_is_error(small)) small->low_precision = Y->low_precision;
   return MUL(small, SUB(NUM(1), small));
 }
 
@@ -182,7 +182,7 @@ wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
     wide.out = p->input_count == 1 ? wvi_unary(call, Y->op, in[0]) : wvi_binary(call, Y->op, in[0], in[1]);
     wide.cotangent = wvi_cast(call, p->cotangent, WV_FLOAT32);
     WVI_CHECK_INPUTS(call, wide.out, wide.cotangent);
-    wide.out->rough = Y->op == WVI_OP_TANH || Y->op == WVI_OP_SIGMOID;
+    wide.out->low_precision = Y->op == WVI_OP_TANH || Y->op == WVI_OP_SIGMOID;
   }
   return p->input_count == 1 ? unary_rule(&wide) : rule_of_several(&wide, which);
 }

@@ -35,9 +35,9 @@ typedef struct wvi_rules {
   wvi_adding_rule *add_vjp;
   uint32_t indices; /* a bit for each integer input that only chooses among floats */
 
-  /* For a routine that may hold a user's operator: wvi_stand_in_parts and wvi_stand_in of its nodes. */
-  int (*stand_in_parts)(const wvi_detail *detail);
-  wv_array *(*stand_in)(wvi_call call, const wvi_detail *detail, wv_array *const *in, int64_t offset);
+  /* For a routine that may hold a user's operator: wvi_decomposed_parts and wvi_decompose of its nodes. */
+  int (*decomposed_parts)(const wvi_params *params);
+  wv_array *(*decompose)(wvi_call call, const wvi_params *params, wv_array *const *in, int64_t offset);
 } wvi_rules;
 
 /* They are empty unless it is a routine that has some. */

@@ -14,7 +14,7 @@ static inline number value_as(const twin *t, int64_t place, wv_dtype dtype) {
 }
 
 /* How far from its listed value a reader may see an element. */
-static real doubt(const twin *t, int64_t place) {
+static real pending(const twin *t, int64_t place) {
   const answer *element = &t->at[place];
   if (element->slack > 0 || !t->loose) return element->slack;
   return ulp(t->dtype, magnitude(element->value)) / 2;
@@ -112,7 +112,7 @@ twin *twin_map(op_id op, twin *a, twin *b) {
                               : oracle_map(op, dtype, operands[0], operands[1]);
     if (result->loose && b && dtype != result->dtype) result->at[i] = narrowed(result->at[i], result->dtype);
     if (exact) continue;
-    const real steps[2] = {doubt(a, places[0][i]), b ? doubt(b, places[1][i]) : 0};
+    const real steps[2] = {pending(a, places[0][i]), b ? pending(b, places[1][i]) : 0};
     widen_slack(&result->at[i], result->dtype, movement(op, dtype, operands, steps, result->at[i].value));
   }
   return result;
@@ -127,7 +127,7 @@ twin *twin_where(twin *condition, twin *a, twin *b) {
   for (int64_t i = 0; i < result->size; i++) {
     const int k = condition->at[places[0][i]].value != 0 ? 1 : 2;
     result->at[i].value = value_as(result->inputs[k], places[k][i], result->dtype);
-    widen_slack(&result->at[i], result->dtype, doubt(result->inputs[k], places[k][i]));
+    widen_slack(&result->at[i], result->dtype, pending(result->inputs[k], places[k][i]));
   }
   return result;
 }
@@ -161,10 +161,10 @@ static void copy_row(const twin *a, const row_set *rows, int64_t r, number *row)
 }
 
 /* For sum, mean, max and min. The other folds are given exact inputs. */
-static real doubt_of_row(fold_id fold, const twin *a, const row_set *rows, int64_t r) {
+static real pending_of_row(fold_id fold, const twin *a, const row_set *rows, int64_t r) {
   real total = 0;
   for (int64_t e = 0; e < rows->length && a->loose; e++) {
-    const real one = doubt(a, rows->starts[r] + rows->steps[e]);
+    const real one = pending(a, rows->starts[r] + rows->steps[e]);
     total = fold == FOLD_SUM || fold == FOLD_MEAN ? total + one : fmaxl(total, one);
   }
   return fold == FOLD_MEAN && total > 0 ? total / (real)rows->length : total;
@@ -181,7 +181,7 @@ twin *twin_fold_ddof(fold_id fold, twin *a, wv_dims axes, bool keepdims, int ddo
   for (int64_t r = 0; r < rows.count; r++) {
     copy_row(a, &rows, r, row);
     result->at[r] = oracle_fold(fold, a->dtype, row, rows.length, ddof);
-    widen_slack(&result->at[r], result->dtype, doubt_of_row(fold, a, &rows, r));
+    widen_slack(&result->at[r], result->dtype, pending_of_row(fold, a, &rows, r));
   }
   return result;
 }

@@ -12,7 +12,7 @@ static wvi_card card = {.wave_size = 64,
                         .shared_bytes = 32768,
                         .max_blocks = INT32_MAX};
 static wvi_variant variant;
-static wvi_phrase name;
+static wvi_expression name;
 
 static wv_status allocate(wvi_device *device, size_t bytes, void **out_memory) {
   static _Alignas(256) char nowhere;

@@ -7,7 +7,7 @@
 
 wv_status wvi_cpu_callback(wvi_device *device, const wvi_job *job) {
   (void)device;
-  const wvi_callback_detail *detail = (const wvi_callback_detail *)job->detail;
+  const wvi_callback_params *params = (const wvi_callback_params *)job->params;
   const void *inputs[WVI_MAX_ROUTINE_INPUTS];
   for (int i = 0; i < job->input_count; i++) inputs[i] = job->inputs[i].data;
   char before[WVI_MESSAGE_SIZE];
@@ -15,15 +15,15 @@ wv_status wvi_cpu_callback(wvi_device *device, const wvi_job *job) {
   wvi_set_error("the function failed without a message");
   wvi_float_environment floats;
   wvi_save_floats(&floats);
-  const wv_status status = detail->op.run(detail->op.context, inputs, job->output.data);
+  const wv_status status = params->op.run(params->op.context, inputs, job->output.data);
   wvi_restore_floats(&floats);
-  if (status != WV_OK) return WVI_FAIL(status, "%s: %s", detail->name, wv_last_error());
+  if (status != WV_OK) return WVI_FAIL(status, "%s: %s", params->name, wv_last_error());
   wvi_set_error("%s", before);
   return WV_OK;
 }
 
-void wvi_callback_abandon(const wvi_detail *detail, wv_status status) {
-  const wv_host_op *op = &((const wvi_callback_detail *)detail)->op;
+void wvi_callback_abandon(const wvi_params *params, wv_status status) {
+  const wv_host_op *op = &((const wvi_callback_params *)params)->op;
   if (!op->abandon) return;
   char reason[WVI_MESSAGE_SIZE];
   (void)snprintf(reason, sizeof reason, "%s", wv_last_error());

@@ -57,7 +57,7 @@ static void gather_share(void *context, size_t worker) {
 wv_status wvi_cpu_gather(struct wvi_device *device, const wvi_job *job) {
   (void)device;
   gather g = {.fault = job->fault};
-  wvi_index_space_of(&job->inputs[1], &job->inputs[0], ((const wvi_gather_detail *)job->detail)->axis,
+  wvi_index_space_of(&job->inputs[1], &job->inputs[0], ((const wvi_gather_params *)job->params)->axis,
                      &job->output, 1, &g.space);
   g.row_bytes = (size_t)wvi_take_rows(&g.space) * wvi_dtypes[job->output.dtype].size;
   const size_t points = (size_t)g.space.points;

@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
   const wvi_job *job;
-  const wvi_scan_detail *detail;
+  const wvi_scan_params *params;
   const wvi_combiner *combiner;
   const wvi_cpu_loops *loops;
   wvi_scan_space space;
@@ -90,7 +90,7 @@ static void go_to(worker *w, size_t group, size_t segment) {
   const scan *s = w->s;
   const wvi_scan_space *space = &s->space;
   const size_t start = segment * s->pieces * s->depth;
-  const int64_t place = s->detail->reverse ? space->along.size - 1 - (int64_t)start : (int64_t)start;
+  const int64_t place = s->params->reverse ? space->along.size - 1 - (int64_t)start : (int64_t)start;
   w->length = wvi_min(s->pieces * s->depth, (size_t)space->along.size - start);
   for (int i = 0; i <= WVI_SCAN_RESULT; i++) w->locations[i] = place * space->along.strides[i];
   for (int d = space->rank - 1; d >= 0; d--) {
@@ -108,7 +108,7 @@ static wvi_grid place_in(const worker *w, int operand, char *data, size_t size) 
   const ptrdiff_t bytes = (ptrdiff_t)size;
   return (wvi_grid){.data = data + w->locations[operand] * bytes,
                     .lane = s->space.dims[s->lane_dim].strides[operand] * bytes,
-                    .line = s->space.along.strides[operand] * (s->detail->reverse ? -bytes : bytes)};
+                    .line = s->space.along.strides[operand] * (s->params->reverse ? -bytes : bytes)};
 }
 
 /* Copies the tile between some lines and such a place. */
@@ -157,20 +157,20 @@ static void load(const worker *w, int part) {
 }
 
 static void store(const worker *w, int part) {
-  const wvi_scan_detail *detail = w->s->detail;
-  const wv_dtype type = wvi_part_type(w->s->combiner, part), dtype = detail->dtypes[part];
-  char *lines = w->lines[part] + (detail->inclusive ? w->s->pitch * w->s->sizes[part] : 0);
+  const wvi_scan_params *params = w->s->params;
+  const wv_dtype type = wvi_part_type(w->s->combiner, part), dtype = params->dtypes[part];
+  char *lines = w->lines[part] + (params->inclusive ? w->s->pitch * w->s->sizes[part] : 0);
   if (dtype != type) convert(w, w->stored, dtype, lines, type);
   if (dtype != type) lines = w->stored;
   const size_t size = wvi_dtypes[dtype].size, row_bytes = w->length * size;
   const wvi_grid place =
-      place_in(w, WVI_SCAN_RESULT, (char *)w->s->job->output.data + detail->offsets[part], size);
+      place_in(w, WVI_SCAN_RESULT, (char *)w->s->job->output.data + params->offsets[part], size);
   if (!w->s->dense || !w->s->streams) {
     transfer(w, lines, place, size, true);
     return;
   }
   /* A transpose writes here and there, so the rows are put together in the cache first. */
-  const size_t first = detail->reverse ? row_bytes - size : 0;
+  const size_t first = params->reverse ? row_bytes - size : 0;
   transfer(w, lines, (wvi_grid){.data = w->turned + first, .lane = (ptrdiff_t)row_bytes, .line = place.line},
            size, true);
   w->s->loops->stream(&(wvi_grid){.data = place.data - first, .line = place.lane},
@@ -200,7 +200,7 @@ static void start_rows(const worker *w, char *const *parts) {
     const size_t size = w->s->sizes[p];
     w->s->loops->moves[__builtin_ctzll(size)](
         &(wvi_grid){.data = parts[p], .lane = (ptrdiff_t)size},
-        &(wvi_grid){.data = (char *)&w->s->detail->folding.constants[p]}, w->width, 1);
+        &(wvi_grid){.data = (char *)&w->s->params->folding.constants[p]}, w->width, 1);
   }
 }
 
@@ -241,7 +241,7 @@ static void scan_tile(worker *w, carry *c, size_t group, size_t segment) {
   (void)states_at(s, &all, w->lines, s->pitch, s->pitch);
   (void)states_at(s, &later, w->lines, 2 * s->pitch, s->pitch);
   if (s->depth > 1) wvi_combine_lines(w->combine, &later, &all, &later, lanes, s->depth - 1);
-  if (s->segments * s->pieces > 1 || !s->detail->inclusive) scan_totals(w, c, segment);
+  if (s->segments * s->pieces > 1 || !s->params->inclusive) scan_totals(w, c, segment);
   if (segment || s->pieces > 1) wvi_combine_tile(w->combine, &all, &before, &all, lanes, s->depth);
   for (int p = 0; p < s->combiner->parts; p++) store(w, p);
 }
@@ -267,7 +267,7 @@ static void work(void *context, size_t number) {
   for (int side = 0; side < 2; side++) memory = divide(s, memory, total_lanes(s), w.totals[side]);
   w.turned = memory;
   w.stored = memory + turned_bytes(s);
-  w.combine = wvi_combine_start(s->combiner, s->detail->folding.constants,
+  w.combine = wvi_combine_start(s->combiner, s->params->folding.constants,
                                 s->memory + (number + 1) * s->worker_bytes - wvi_combine_bytes(s->combiner));
   for (size_t task; (task = atomic_fetch_add_explicit(&s->next, 1, memory_order_relaxed)) < s->tasks;) {
     if (s->shared) {
@@ -285,7 +285,7 @@ static size_t worker_bytes(const scan *s) {
   size_t stored = 0;
   for (int p = 0; p < s->combiner->parts; p++) {
     const wv_dtype type = wvi_part_type(s->combiner, p),
-                   ends[] = {s->job->inputs[p].dtype, s->detail->dtypes[p]};
+                   ends[] = {s->job->inputs[p].dtype, s->params->dtypes[p]};
     for (int i = 0; i < 2; i++) stored = wvi_max(stored, ends[i] == type ? 0 : wvi_dtypes[ends[i]].size);
   }
   const size_t lanes = (1 + s->depth) * s->pitch + 2 * total_lanes(s);
@@ -295,10 +295,10 @@ static size_t worker_bytes(const scan *s) {
 
 wv_status wvi_cpu_scan(struct wvi_device *device, const wvi_job *job) {
   (void)device;
-  const wvi_scan_detail *detail = (const wvi_scan_detail *)job->detail;
+  const wvi_scan_params *params = (const wvi_scan_params *)job->params;
   scan s = {.job = job,
-            .detail = detail,
-            .combiner = wvi_combiner_of(&detail->folding),
+            .params = params,
+            .combiner = wvi_combiner_of(&params->folding),
             .loops = wvi_cpu_loops_in_use()};
   s.state_bytes = s.sizes[0] = wvi_dtypes[wvi_part_type(s.combiner, 0)].size;
   for (int p = 1; p < s.combiner->parts; p++)

@@ -10,8 +10,8 @@ enum {
   PLACE_ELEMENTS = 4,        /* what finding a place costs, as elements of a row */
   PIECE_ELEMENTS = 1024,     /* the shortest piece of a row that is worth streaming by itself */
   OWNED_ROW_ELEMENTS = 16,   /* the shortest row that is worth every thread's look at its index */
-  MAX_TALLIES = 64,
-  TALLY_ELEMENTS = 1 << 17 /* so that one stays in a core's cache */
+  MAX_HISTOGRAMS = 64,
+  HISTOGRAM_ELEMENTS = 1 << 17 /* so that one stays in a core's cache */
 };
 
 /* The threads make a grid. Along one side they take pieces of a dimension that no target spans. Along the
@@ -28,15 +28,15 @@ typedef struct {
 typedef enum { REPLACE, WIDEN, MERGE, NARROW } pass;
 
 /* Takes rows off the space where they are worth a call each. */
-static int64_t rows_of(const wvi_scatter_detail *detail, wvi_index_space *space) {
-  const int64_t shortest = detail->op == WVI_SCATTER_SET ? 1 : wvi_merges_by_loops(detail) ? 2 : 16;
+static int64_t rows_of(const wvi_scatter_params *params, wvi_index_space *space) {
+  const int64_t shortest = params->op == WVI_SCATTER_SET ? 1 : wvi_merges_by_loops(params) ? 2 : 16;
   return space->dims[space->rank - 1].size >= shortest ? wvi_take_rows(space) : 1;
 }
 
 static void convert_row(const sharing *s, pass which, int64_t place, int64_t length) {
   const wvi_tables *to = which == WIDEN ? &s->tables : &s->job->tables,
                    *from = which == WIDEN ? &s->job->tables : &s->tables;
-  for (int p = 0; p < s->job->detail->parts; p++)
+  for (int p = 0; p < s->job->params->parts; p++)
     if (to->dtypes[p] != from->dtypes[p])
       wvi_cast_run(to->data[p] + place * wvi_dtypes[to->dtypes[p]].size, to->dtypes[p],
                    from->data[p] + place * wvi_dtypes[from->dtypes[p]].size, from->dtypes[p], 1, length);
@@ -84,7 +84,7 @@ static bool widens(const sharing *s) {
 
 static void run_share(void *context, size_t worker) {
   const sharing *s = context;
-  const wvi_scatter_detail *detail = s->job->detail;
+  const wvi_scatter_params *params = s->job->params;
   const size_t piece = worker / s->owners, owner = worker % s->owners;
   wvi_index_space space = s->job->space;
   wvi_index_dim *cut = &space.dims[s->cut];
@@ -92,16 +92,16 @@ static void run_share(void *context, size_t worker) {
   const int64_t first = wvi_share_start(whole.size, piece, s->pieces);
   cut->size = wvi_share_start(whole.size, piece + 1, s->pieces) - first;
   space.points = space.points / whole.size * cut->size;
-  const int64_t length = rows_of(detail, &space);
+  const int64_t length = rows_of(params, &space);
   wvi_index_walk walk;
   wvi_index_walk_start(&walk, &space, 0, space.points);
   for (int i = 0; i < space.operand_count; i++) walk.starts[i] += first * whole.strides[i];
-  if (detail->op == WVI_SCATTER_SET) {
+  if (params->op == WVI_SCATTER_SET) {
     run_pass(s, &(wvi_merger){.space = &space}, REPLACE, walk, length, owner);
     return;
   }
   const wvi_merger m =
-      wvi_merger_start(detail, &s->tables, &space, s->memory ? s->memory + worker * s->memory_bytes : NULL);
+      wvi_merger_start(params, &s->tables, &space, s->memory ? s->memory + worker * s->memory_bytes : NULL);
   if (widens(s)) run_pass(s, &m, WIDEN, walk, length, owner);
   run_pass(s, &m, MERGE, walk, length, owner);
   if (widens(s)) run_pass(s, &m, NARROW, walk, length, owner);
@@ -117,7 +117,7 @@ static size_t most_pieces(const wvi_scatter_job *job, int d, bool rows) {
 
 static sharing share_out(const wvi_scatter_job *job) {
   wvi_index_space rows = job->space;
-  const int64_t length = rows_of(job->detail, &rows);
+  const int64_t length = rows_of(job->params, &rows);
   const size_t work = (size_t)(rows.points * (length + PLACE_ELEMENTS));
   const size_t workers = wvi_min(wvi_thread_count(), wvi_divide_up(work, WORKER_ELEMENTS));
   sharing s = {.job = job, .tables = job->tables, .pieces = 1};
@@ -131,20 +131,20 @@ static sharing share_out(const wvi_scatter_job *job) {
 
 /* A 16-bit float table accumulates in a float32 one, of which only the targets are filled in. */
 static wv_status run_shared_out(const wvi_scatter_job *job) {
-  const wvi_scatter_detail *detail = job->detail;
-  const bool merges = detail->op != WVI_SCATTER_SET;
+  const wvi_scatter_params *params = job->params;
+  const bool merges = params->op != WVI_SCATTER_SET;
   sharing s = share_out(job);
   const size_t workers = s.pieces * s.owners,
                wide_bytes = (size_t)wvi_scatter_part_bytes(job->table_size, WV_FLOAT32);
-  if (merges && !wvi_merges_by_loops(detail))
-    s.memory_bytes = wvi_combine_bytes(wvi_combiner_of(&detail->folding));
+  if (merges && !wvi_merges_by_loops(params))
+    s.memory_bytes = wvi_combine_bytes(wvi_combiner_of(&params->folding));
   size_t bytes = workers * s.memory_bytes;
-  for (int p = 0; merges && p < detail->parts; p++) bytes += wvi_is_half(s.tables.dtypes[p]) ? wide_bytes : 0;
+  for (int p = 0; merges && p < params->parts; p++) bytes += wvi_is_half(s.tables.dtypes[p]) ? wide_bytes : 0;
   wvi_buffer *scratch = NULL;
   if (bytes) {
     WVI_TRY(wvi_buffer_create(job->device, bytes, &scratch));
     s.memory = scratch->memory;
-    for (int p = 0; p < detail->parts; p++) {
+    for (int p = 0; p < params->parts; p++) {
       if (!wvi_is_half(s.tables.dtypes[p])) continue;
       s.tables.data[p] = scratch->memory + (bytes -= wide_bytes);
       s.tables.dtypes[p] = WV_FLOAT32;
@@ -155,27 +155,28 @@ static wv_status run_shared_out(const wvi_scatter_job *job) {
   return WV_OK;
 }
 
-/* Many sums into a small table: each stretch of the points is added into a tally of its own. */
+/* Many sums into a small table: each stretch of the points is added into a histogram of its own. */
 typedef struct {
   const wvi_scatter_job *job;
   size_t count, bytes;
   char *memory;
-} tallies;
+} histograms;
 
-static size_t tallies_for(const wvi_scatter_job *job) {
+static size_t histograms_for(const wvi_scatter_job *job) {
   const wvi_index_space *space = &job->space;
   const wvi_index_dim *last = &space->dims[space->rank - 1];
   const bool long_rows = last->strides[WVI_TABLE] && last->size >= PIECE_ELEMENTS;
-  if (job->detail->op != WVI_SCATTER_ADD || job->exclusive || job->table_size > TALLY_ELEMENTS || long_rows)
+  if (job->params->op != WVI_SCATTER_ADD || job->exclusive || job->table_size > HISTOGRAM_ELEMENTS ||
+      long_rows)
     return 0;
   const size_t room =
       (size_t)(wvi_scatter_budget(job, 0) / wvi_scatter_part_bytes(job->table_size, job->tables.dtypes[0]));
-  return wvi_min(wvi_min(MAX_TALLIES, room),
+  return wvi_min(wvi_min(MAX_HISTOGRAMS, room),
                  (size_t)space->points / wvi_max(WORKER_ELEMENTS, 16 * (size_t)job->table_size));
 }
 
-static void run_tally(void *context, size_t which) {
-  const tallies *t = context;
+static void run_histogram(void *context, size_t which) {
+  const histograms *t = context;
   const wvi_scatter_job *job = t->job;
   const wv_dtype dtype = job->tables.dtypes[0];
   const wvi_tables own = {{t->memory + which * t->bytes}, {dtype}};
@@ -183,8 +184,8 @@ static void run_tally(void *context, size_t which) {
   const wvi_scalar zero = wvi_scalar_cast((wvi_scalar){.c128 = {-0.0, -0.0}}, WV_COMPLEX128, dtype);
   wvi_cast_run(own.data[0], dtype, (const char *)&zero, dtype, 0, job->table_size);
   wvi_index_space space = job->space;
-  const int64_t length = rows_of(job->detail, &space);
-  const wvi_merger m = wvi_merger_start(job->detail, &own, &space, NULL);
+  const int64_t length = rows_of(job->params, &space);
+  const wvi_merger m = wvi_merger_start(job->params, &own, &space, NULL);
   wvi_index_walk walk;
   wvi_index_walk_start(&walk, &space, wvi_share_start(space.points, which, t->count),
                        wvi_share_start(space.points, which + 1, t->count));
@@ -193,12 +194,12 @@ static void run_tally(void *context, size_t which) {
 
 static wv_status run(const wvi_scatter_job *job) {
   const wv_dtype dtype = job->tables.dtypes[0];
-  tallies t = {job, tallies_for(job), (size_t)wvi_scatter_part_bytes(job->table_size, dtype), NULL};
+  histograms t = {job, histograms_for(job), (size_t)wvi_scatter_part_bytes(job->table_size, dtype), NULL};
   if (t.count < 2) return run_shared_out(job);
   wvi_buffer *scratch = NULL;
   WVI_TRY(wvi_buffer_create(job->device, t.count * t.bytes, &scratch));
   t.memory = scratch->memory;
-  wvi_run_workers(run_tally, &t, t.count);
+  wvi_run_workers(run_histogram, &t, t.count);
   const wvi_scatter_loops adds = wvi_scatter_loops_for(WVI_OP_ADD, dtype);
   for (size_t i = 0; i < t.count; i++)
     wvi_merge_dense(&adds, job->tables.data[0], t.memory + i * t.bytes, job->table_size);
@@ -209,10 +210,10 @@ static wv_status run(const wvi_scatter_job *job) {
 /* Whether the updates reach enough of a 16-bit float table that converting all of it is quicker. */
 static bool widens_all(const wvi_scatter_job *job) {
   bool has_halves = false;
-  for (int p = 0; p < job->detail->parts; p++) has_halves = has_halves || wvi_is_half(job->tables.dtypes[p]);
+  for (int p = 0; p < job->params->parts; p++) has_halves = has_halves || wvi_is_half(job->tables.dtypes[p]);
   wvi_index_space rows = job->space;
   const int64_t length = wvi_take_rows(&rows);
-  return has_halves && job->detail->op != WVI_SCATTER_SET && rows.points > job->table_size / (length + 32);
+  return has_halves && job->params->op != WVI_SCATTER_SET && rows.points > job->table_size / (length + 32);
 }
 
 wv_status wvi_cpu_scatter(wvi_device *device, const wvi_job *job) {

@@ -46,17 +46,17 @@ void wvi_cast_run(char *to, wv_dtype to_dtype, const char *from, wv_dtype from_d
   }
 }
 
-bool wvi_merges_by_loops(const wvi_scatter_detail *detail) {
-  for (int p = 0; p < detail->parts; p++)
-    if (wvi_primitive_of(&detail->folding, p) == WVI_OP_COMBINE) return false;
+bool wvi_merges_by_loops(const wvi_scatter_params *params) {
+  for (int p = 0; p < params->parts; p++)
+    if (wvi_primitive_of(&params->folding, p) == WVI_OP_COMBINE) return false;
   return true;
 }
 
-wvi_merger wvi_merger_start(const wvi_scatter_detail *detail, const wvi_tables *tables,
+wvi_merger wvi_merger_start(const wvi_scatter_params *params, const wvi_tables *tables,
                             const wvi_index_space *space, char *memory) {
-  const wvi_folding *folding = &detail->folding;
-  wvi_merger m = {.space = space, .parts = detail->parts, .tables = *tables};
-  if (!wvi_merges_by_loops(detail))
+  const wvi_folding *folding = &params->folding;
+  wvi_merger m = {.space = space, .parts = params->parts, .tables = *tables};
+  if (!wvi_merges_by_loops(params))
     m.combine = wvi_combine_start(wvi_combiner_of(folding), folding->constants, memory);
   for (int p = 0; p < m.parts && !m.combine; p++)
     m.loops[p] = wvi_scatter_loops_for(wvi_primitive_of(folding, p), tables->dtypes[p]);

@@ -15,9 +15,9 @@ typedef struct {
 } wvi_merger;
 
 /* Whether a merger has loops. If not, it needs wvi_combine_bytes of memory. */
-bool wvi_merges_by_loops(const wvi_scatter_detail *detail);
+bool wvi_merges_by_loops(const wvi_scatter_params *params);
 
-wvi_merger wvi_merger_start(const wvi_scatter_detail *detail, const wvi_tables *tables,
+wvi_merger wvi_merger_start(const wvi_scatter_params *params, const wvi_tables *tables,
                             const wvi_index_space *space, char *memory);
 
 /* Merges the element at each point of a batch. */

@@ -169,13 +169,13 @@ static wv_status sort_dense(wvi_device *device, sorter *sort) {
 }
 
 wv_status wvi_cpu_sort(wvi_device *device, const wvi_job *job) {
-  const wvi_sort_detail *detail = (const wvi_sort_detail *)job->detail;
+  const wvi_sort_params *params = (const wvi_sort_params *)job->params;
   const wvi_tensor *input = &job->inputs[0];
   const wvi_rows rows = wvi_rows_of(input);
   sorter sort = {.loops = wvi_sort_loops_for(input->dtype),
-                 .order = wvi_sort_order_for(input->dtype, detail->descending),
+                 .order = wvi_sort_order_for(input->dtype, params->descending),
                  .rows = rows,
-                 .indices = detail->indices,
+                 .indices = params->indices,
                  .wide = rows.length > UINT32_MAX || rows.element_bytes == 1, /* one pass writes the result */
                  .ranked = rows.length <= wvi_min(16 + 20 * rows.element_bytes, WVI_MAX_RANKED_ROW),
                  .input = input->data,

@@ -103,13 +103,13 @@ ALWAYS_INLINE void round_bf16(const wvi_bound_link *link, vector_f32 *x, size_t 
 
 ALWAYS_INLINE vector_f32 add_square(vector_f32 a, vector_f32 sum) { return multiply_add_f32(a, a, sum); }
 
-ALWAYS_INLINE void exp_block(vector_f32 *x, size_t vectors, bool rough) {
+ALWAYS_INLINE void exp_block(vector_f32 *x, size_t vectors, bool low_precision) {
   vector_f32 squares[2] = {x[0] * x[0], x[1] * x[1]}; /* a cheap bound on the largest */
   UNROLLED for (size_t k = 2; k < vectors; k++) squares[k % 2] = add_square(x[k], squares[k % 2]);
   if (any_f32(~(mask_f32)(squares[0] + squares[1] <= EXP_IS_NORMAL * EXP_IS_NORMAL))) {
-    EACH(k) x[k] = exp_anywhere(x[k], rough);
+    EACH(k) x[k] = exp_anywhere(x[k], low_precision);
   } else {
-    EACH(k) x[k] = exp_if_normal(x[k], rough);
+    EACH(k) x[k] = exp_if_normal(x[k], low_precision);
   }
 }
 
@@ -120,12 +120,12 @@ ALWAYS_INLINE void sigmoid_block(vector_f32 *x, size_t vectors) {
   EACH(k) x[k] = select_f32((mask_f32)(x[k] < 0), small[k], splat_f32(1)) / (1 + small[k]);
 }
 
-ALWAYS_INLINE void divide_roughly(vector_f32 *x, size_t vectors, operand p) {
+ALWAYS_INLINE void divide_at_low_precision(vector_f32 *x, size_t vectors, operand p) {
   if (p.scalar && !any_f32(lacks_reciprocal(p.value))) {
     const vector_f32 reciprocal = 1 / p.value;
     EACH(k) x[k] *= reciprocal;
   } else {
-    EACH(k) x[k] = rough_divide(x[k], vector_of(p, k));
+    EACH(k) x[k] = low_precision_divide(x[k], vector_of(p, k));
   }
 }
 

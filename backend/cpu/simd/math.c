@@ -8,17 +8,19 @@
 
 BLOCK_LOOP(loop_tanh, f32, f32, f32, f32, LANES(f32), store_f32(to, tanh_lanes(load_f32(a))))
 BLOCK_LOOP(loop_erfc, f32, f32, f32, f32, LANES(f32), store_f32(to, erfc_lanes(load_f32(a))))
-BLOCK_LOOP(loop_rough_tanh, f32, f32, f32, f32, LANES(f32), store_f32(to, rough_tanh(load_f32(a))))
-BLOCK_LOOP(loop_rough_exp, f32, f32, f32, f32, LANES(f32), store_f32(to, exp_anywhere(load_f32(a), true)))
-BLOCK_LOOP(loop_rough_divide, f32, f32, f32, f32, LANES(f32),
-           store_f32(to, rough_divide(load_f32(a), load_f32(b))))
+BLOCK_LOOP(loop_low_precision_tanh, f32, f32, f32, f32, LANES(f32),
+           store_f32(to, low_precision_tanh(load_f32(a))))
+BLOCK_LOOP(loop_low_precision_exp, f32, f32, f32, f32, LANES(f32),
+           store_f32(to, exp_anywhere(load_f32(a), true)))
+BLOCK_LOOP(loop_low_precision_divide, f32, f32, f32, f32, LANES(f32),
+           store_f32(to, low_precision_divide(load_f32(a), load_f32(b))))
 
 void VARIANT(wvi_add_math)(wvi_cpu_loops *loops) {
   add_math_f32(loops->steps[WV_FLOAT32], loops->steps[WV_COMPLEX64]);
   add_math_f64(loops->steps[WV_FLOAT64], loops->steps[WV_COMPLEX128]);
   loops->steps[WV_FLOAT32][WVI_OP_TANH] = loop_tanh;
   loops->steps[WV_FLOAT32][WVI_OP_ERFC] = loop_erfc;
-  loops->rough[WVI_OP_TANH] = loop_rough_tanh;
-  loops->rough[WVI_OP_EXP] = loop_rough_exp;
-  loops->rough[WVI_OP_DIVIDE] = loop_rough_divide;
+  loops->low_precision[WVI_OP_TANH] = loop_low_precision_tanh;
+  loops->low_precision[WVI_OP_EXP] = loop_low_precision_exp;
+  loops->low_precision[WVI_OP_DIVIDE] = loop_low_precision_divide;
 }

@@ -49,9 +49,9 @@ ALWAYS_INLINE vector_f32 reduced_expm1(vector_f32 x, vector_f32 rounded) {
   return multiply_add_f32(q, r * r, r);
 }
 
-/* e^r. The rough functions here have a relative error below 2^-16, for results that have 16 bits. */
-ALWAYS_INLINE vector_f32 reduced_exp(vector_f32 x, vector_f32 rounded, bool rough) {
-  if (!rough || !WIDE) return reduced_expm1(x, rounded) + 1;
+/* e^r. The low-precision functions here have a relative error below 2^-16, for results that have 16 bits. */
+ALWAYS_INLINE vector_f32 reduced_exp(vector_f32 x, vector_f32 rounded, bool low_precision) {
+  if (!low_precision || !WIDE) return reduced_expm1(x, rounded) + 1;
   const vector_f32 r = multiply_add_f32(rounded - ROUNDER, splat_f32(-0.693147181F), x);
   const vector_f32 q = horner(horner(splat_f32(4.15136340e-02F), r, 1.67876288e-01F), r, 5.00030217e-01F);
   return horner(horner(q, r, 9.99966753e-01F), r, 1);
@@ -59,17 +59,17 @@ ALWAYS_INLINE vector_f32 reduced_exp(vector_f32 x, vector_f32 rounded, bool roug
 
 ALWAYS_INLINE vector_f32 power_of_two(vector_u32 exponent) { return (vector_f32)(exponent << 23); }
 
-ALWAYS_INLINE vector_f32 exp_if_normal(vector_f32 x, bool rough) {
+ALWAYS_INLINE vector_f32 exp_if_normal(vector_f32 x, bool low_precision) {
   const vector_f32 rounded = horner(x, splat_f32(LOG2_E), ROUNDER);
-  return reduced_exp(x, rounded, rough) * power_of_two((vector_u32)rounded);
+  return reduced_exp(x, rounded, low_precision) * power_of_two((vector_u32)rounded);
 }
 
 /* The same bits, with 2^n applied in two halves so that the result overflows and underflows as it should. */
-ALWAYS_INLINE vector_f32 exp_anywhere(vector_f32 x, bool rough) {
+ALWAYS_INLINE vector_f32 exp_anywhere(vector_f32 x, bool low_precision) {
   x = clamp_lanes(x, -104, 89);
   const vector_f32 rounded = horner(x, splat_f32(LOG2_E), ROUNDER);
   const vector_u32 first = ((vector_u32)rounded >> 1) + 64;
-  return reduced_exp(x, rounded, rough) * power_of_two(first) *
+  return reduced_exp(x, rounded, low_precision) * power_of_two(first) *
          power_of_two((vector_u32)rounded + 127 - first);
 }
 
@@ -85,7 +85,7 @@ ALWAYS_INLINE vector_f32 tanh_lanes(vector_f32 x) {
 }
 
 /* A rational function, which passes 1 before 7.5. */
-ALWAYS_INLINE vector_f32 rough_tanh(vector_f32 x) {
+ALWAYS_INLINE vector_f32 low_precision_tanh(vector_f32 x) {
   x = clamp_lanes(x, -7.5F, 7.5F);
   const vector_f32 z = x * x;
   const vector_f32 p = horner(horner(splat_f32(3.88880899e-06F), z, 2.27178269e-03F), z, 1.22994311e-01F);
@@ -110,7 +110,7 @@ ALWAYS_INLINE vector_f32 erfc_lanes(vector_f32 x) {
 ALWAYS_INLINE mask_f32 lacks_reciprocal(vector_f32 b) { return (mask_f32)(magnitude_f32(b) < 0x1p-126F); }
 
 /* By the reciprocal, which a chain takes once if a line has one divisor. */
-ALWAYS_INLINE vector_f32 rough_divide(vector_f32 a, vector_f32 b) {
+ALWAYS_INLINE vector_f32 low_precision_divide(vector_f32 a, vector_f32 b) {
   const mask_f32 small = lacks_reciprocal(b);
   const vector_f32 one = splat_f32(1);
   return select_f32(small, one, a) * (select_f32(small, a, one) / b);

@@ -1,7 +1,7 @@
 /* The variant of a kernel with folds. */
 #include <stdlib.h>
 
-#include "backend/rocm/choose/survey.h"
+#include "backend/rocm/choose/traits.h"
 #include "backend/rocm/write/combiner.h"
 
 /* The registers that a held row may take in each thread. 1024 threads have 64 each on some cards. */
@@ -58,11 +58,11 @@ int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *v, int wave_si
 }
 
 /* A few bytes of LDS go to other uses. */
-static bool fits_shared(const wvi_survey *s, const wvi_variant *v) {
+static bool fits_shared(const wvi_launch_traits *s, const wvi_variant *v) {
   return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) + 64 <= s->card->shared_bytes;
 }
 
-static int64_t row_length(const wvi_survey *s) {
+static int64_t row_length(const wvi_launch_traits *s) {
   int64_t length = 1;
   for (int d = s->launch->kernel->outer_rank; d < s->rank; d++) length *= s->launch->sizes[d];
   return length;
@@ -70,7 +70,7 @@ static int64_t row_length(const wvi_survey *s) {
 
 /* The most rows that a thread may take, with `state_bytes` of registers for their folds. Writing many results
  * at once does not coalesce, which matters if the rows are short. */
-static int most_rows(const wvi_survey *s, const wvi_variant *v, int state_bytes) {
+static int most_rows(const wvi_launch_traits *s, const wvi_variant *v, int state_bytes) {
   const wvi_kernel *kernel = s->launch->kernel;
   const bool is_short = row_length(s) < LONG_ROW;
   int states = 0, loaded = 0, most = 16;
@@ -86,7 +86,7 @@ static int most_rows(const wvi_survey *s, const wvi_variant *v, int state_bytes)
 }
 
 /* The elements that a thread can hold: what the first pass loads, and one value carried from pass to pass. */
-static int most_held(const wvi_survey *s) {
+static int most_held(const wvi_launch_traits *s) {
   const wvi_kernel *kernel = s->launch->kernel;
   int bytes = 0, widest = 4;
   for (int i = 0; i < s->count; i++)
@@ -99,7 +99,7 @@ static int most_held(const wvi_survey *s) {
 }
 
 /* Decides the tile, and whether lanes go across rows, from where the leading operand is dense. */
-static void choose_tile(const wvi_survey *s, wvi_variant *v) {
+static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
   const wvi_kernel *kernel = s->launch->kernel;
   const int64_t size_a = s->launch->sizes[v->dim_a], size_b = s->launch->sizes[v->dim_b];
   if (!s->leader) return;
@@ -144,20 +144,20 @@ static void choose_tile(const wvi_survey *s, wvi_variant *v) {
 
 /* Tiles for each thread come in four sizes for each doubling, so that few kernels serve all lengths. In a
  * small launch, such as attention to a growing cache, idle tiles cost nothing, and there is one size. */
-static int bucket_step(const wvi_survey *s, int64_t tiles) {
+static int bucket_step(const wvi_launch_traits *s, int64_t tiles) {
   return (int)wvi_max(wvi_pow2_above(tiles) / (s->points < WVI_LARGE ? 2 : 8), 1);
 }
 
-static int bucket(const wvi_survey *s, int64_t tiles) {
+static int bucket(const wvi_launch_traits *s, int64_t tiles) {
   return (int)(wvi_ceil_div(wvi_min(tiles, 1 << 20), bucket_step(s, tiles)) * bucket_step(s, tiles));
 }
 
-static int tile_bytes(const wvi_survey *s, const wvi_variant *v) {
+static int tile_bytes(const wvi_launch_traits *s, const wvi_variant *v) {
   return v->tile_a * v->tile_b * (s->leader ? s->leader->size : 4);
 }
 
 /* How many tiles a thread should load at once, within its registers and the size of the code. */
-static int tiles_in_flight(const wvi_survey *s, const wvi_variant *v) {
+static int tiles_in_flight(const wvi_launch_traits *s, const wvi_variant *v) {
   const int elements = v->tile_a * v->tile_b;
   int words = 0;
   for (int i = 0; i < s->count; i++)
@@ -172,7 +172,7 @@ static int tiles_in_flight(const wvi_survey *s, const wvi_variant *v) {
 
 /* The lanes that go across rows: enough for 128 bytes. In a large launch, a number that wastes few of them.
  */
-static int lanes_across(const wvi_survey *s, const wvi_variant *v, const wvi_geometry *g) {
+static int lanes_across(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g) {
   const int64_t tiles = g->extents[v->dim_a];
   const int64_t lanes = wvi_min(wvi_max(128 / tile_bytes(s, v), 8), s->card->wave_size);
   if (s->points < WVI_LARGE || tiles > 8 * lanes) return wvi_pow2_above(wvi_min(tiles, lanes));
@@ -180,15 +180,15 @@ static int lanes_across(const wvi_survey *s, const wvi_variant *v, const wvi_geo
 }
 
 /* The lanes that go along a row, at least: enough for a 32-byte sector, but few, since they cost shuffles. */
-static int lanes_along(const wvi_survey *s, const wvi_variant *v, const wvi_geometry *g) {
+static int lanes_along(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g) {
   return wvi_pow2_below(wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, 32 / tile_bytes(s, v)), 8)));
 }
 
 /* Stores of whole short rows would each write a part of many cache lines. */
-static void stage_stores(const wvi_survey *s, wvi_variant *v) {
+static void stage_stores(const wvi_launch_traits *s, wvi_variant *v) {
   if (s->rank > 2 || v->across_rows || v->threads_b > 1) return;
   for (int i = 0; i < s->count; i++) {
-    const wvi_surveyed *o = &s->operands[i];
+    const wvi_operand_traits *o = &s->operands[i];
     wvi_access *access = &v->access[i];
     if (o->step->op != WVI_OP_STORE || access->mode != WVI_ALIGNED || !access->along_b ||
         v->tile_b != s->launch->sizes[1] || o->operand->strides[0] != v->tile_b ||
@@ -199,7 +199,7 @@ static void stage_stores(const wvi_survey *s, wvi_variant *v) {
   }
 }
 
-static bool choose_held(const wvi_survey *s, wvi_variant *v, const wvi_geometry *g) {
+static bool choose_held(const wvi_launch_traits *s, wvi_variant *v, const wvi_geometry *g) {
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
   const int most_tiles = (int)wvi_max(1, most_held(s) / (v->tile_a * v->tile_b));
   /* Merging across rows is costly, so there as few threads as possible share a row. */
@@ -219,7 +219,7 @@ static bool choose_held(const wvi_survey *s, wvi_variant *v, const wvi_geometry 
   return fits_shared(s, v);
 }
 
-static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+static void choose_streamed(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const bool one_pass = s->launch->kernel->pass_count == 1;
   /* A thread with many rows has many registers, and much to merge. */
   const int64_t resident = (int64_t)s->card->compute_units * THREADS_PER_UNIT / (v->tile_a > 1 ? 2 : 1);
@@ -250,7 +250,7 @@ static void choose_streamed(const wvi_survey *s, wvi_variant *v, wvi_geometry *g
 
 /* Rows of a slight launch have three variants for all lengths, so that a row which grows a step at a time, as
  * attention's does, seldom needs a new kernel. */
-static bool choose_slight(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+static bool choose_slight(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const wvi_kernel *kernel = s->launch->kernel;
   const int64_t length = row_length(s);
   /* A lone row of a round length is a norm's, which does not grow and gains from whole runs. */
@@ -268,7 +268,7 @@ static bool choose_slight(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) 
   return true;
 }
 
-void wvi_choose_fold(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+void wvi_choose_fold(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const wvi_kernel *kernel = s->launch->kernel;
   v->dim_a = (uint8_t)(kernel->outer_rank - 1);
   v->dim_b = (int8_t)(s->rank - 1);

@@ -1,38 +1,39 @@
 /* The variant of a kernel without folds. */
-#include "backend/rocm/choose/survey.h"
+#include "backend/rocm/choose/traits.h"
 
-static bool is_dense(const wvi_survey *s, const wvi_surveyed *o) {
+static bool is_dense(const wvi_launch_traits *s, const wvi_operand_traits *o) {
   int64_t dense = 1;
   for (int d = s->rank - 1; d >= 0; dense *= s->launch->sizes[d--])
     if (o->operand->strides[d] != dense) return false;
   return true;
 }
 
-wvi_access wvi_carried_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o,
+wvi_access wvi_carried_access(const wvi_launch_traits *s, const wvi_variant *v, const wvi_operand_traits *o,
                               bool may_run) {
   const int64_t inner = s->launch->sizes[v->dim_a];
   wvi_access access = wvi_run_access(s, o, ~0U, 1);
   /* A wave in which a tile crosses a row's end goes both ways. That pays unless rows are so short that all
    * its single loads fall into a few cache lines. */
   const bool runs = may_run && wvi_op_reads(o->step->op) && o->operand->strides[v->dim_a] == 1 &&
-                    o->size < 8 && v->tile_a * o->size >= 4 && inner * o->size >= 256 && !s->launch->tight;
+                    o->size < 8 && v->tile_a * o->size >= 4 && inner * o->size >= 256 &&
+                    !s->launch->no_overread;
   access.mode = runs ? WVI_CARRIED_RUN : inner >= v->tile_a ? WVI_CARRIED : WVI_SCATTERED;
   if (runs) access.chunk = (uint16_t)wvi_chunk_for((int64_t)v->tile_a * o->size);
   return access;
 }
 
-static wvi_access flat_access(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o) {
+static wvi_access flat_access(const wvi_launch_traits *s, const wvi_variant *v, const wvi_operand_traits *o) {
   const wvi_access access = wvi_run_access(s, o, ~0U, is_dense(s, o) ? v->tile_a : 1);
   return !access.moving || access.mode != WVI_EACH ? access : wvi_carried_access(s, v, o, true);
 }
 
 /* 16 bytes of the narrowest operand that moves, as far as the widest allows. */
-static int tile_length(const wvi_survey *s) {
+static int tile_length(const wvi_launch_traits *s) {
   /* A long formula on few points is done soonest, and compiled soonest, with a thread for each. */
   if (s->points < WVI_LARGE && s->max_elements < 16) return 1;
   int length = 1, most = wvi_pow2_below(s->max_elements);
   for (int i = 0; i < s->count; i++) {
-    const wvi_surveyed *o = &s->operands[i];
+    const wvi_operand_traits *o = &s->operands[i];
     if (!o->size || !wvi_moving_dims(o->operand, s->rank)) continue;
     length = (int)wvi_max(length, 16 / o->size);
     most = (int)wvi_min(most, wvi_longest_run(o));
@@ -43,7 +44,7 @@ static int tile_length(const wvi_survey *s) {
   return (int)wvi_min(length, most);
 }
 
-void wvi_choose_map(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   v->dim_a = (uint8_t)(s->rank - 1);
   if (wvi_choose_transpose(s, v, g)) return;
   v->dim_b = -1;

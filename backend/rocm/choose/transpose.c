@@ -1,7 +1,7 @@
 /* The variant of a map whose operands are dense along different dimensions. */
 #include <stdlib.h>
 
-#include "backend/rocm/choose/survey.h"
+#include "backend/rocm/choose/traits.h"
 
 /* What neighbouring lanes should cover along the dimension that is stored. */
 #define PATCH_BYTES 256
@@ -16,7 +16,7 @@
 #define THIN_BYTES 64
 
 /* The dimension, other than `skipped`, in which an operand has its smallest stride; -1 if it has none. */
-static int densest_dim(const wvi_survey *s, const wvi_surveyed *o, int skipped) {
+static int densest_dim(const wvi_launch_traits *s, const wvi_operand_traits *o, int skipped) {
   const int64_t *strides = o->operand->strides;
   int dim = -1;
   for (int d = s->rank - 1; d >= 0; d--)
@@ -26,10 +26,10 @@ static int densest_dim(const wvi_survey *s, const wvi_surveyed *o, int skipped) 
 
 /* The largest operand that moves along `dim` but is denser along another, leaving `skipped` aside; or NULL.
  */
-static const wvi_surveyed *turned_operand(const wvi_survey *s, int dim, int skipped) {
-  const wvi_surveyed *turned = NULL;
+static const wvi_operand_traits *turned_operand(const wvi_launch_traits *s, int dim, int skipped) {
+  const wvi_operand_traits *turned = NULL;
   for (int i = 0; i < s->count; i++) {
-    const wvi_surveyed *o = &s->operands[i];
+    const wvi_operand_traits *o = &s->operands[i];
     if (o->major && o->operand->strides[dim] && (!turned || o->bytes > turned->bytes) &&
         densest_dim(s, o, skipped) != dim)
       turned = o;
@@ -39,7 +39,7 @@ static const wvi_surveyed *turned_operand(const wvi_survey *s, int dim, int skip
 
 /* Patches that run at the same time should be neighbours both ways, so that the cache lines which they share
  * are fetched once: A and B count fastest, and the shorter of them first. */
-static void order_patches(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int span_a, int span_b,
+static void order_patches(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g, int span_a, int span_b,
                           int thin) {
   const int64_t *sizes = s->launch->sizes;
   for (int d = 0; d < s->rank; d++)
@@ -55,7 +55,7 @@ static void order_patches(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, 
   }
 }
 
-static void choose_in_registers(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+static void choose_in_registers(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const int64_t size_a = s->launch->sizes[v->dim_a], size_b = s->launch->sizes[v->dim_b];
   const int64_t thin = s->points >= WVI_LARGE ? wvi_min(WVI_THIN, s->max_elements) : 0;
   int a = wvi_run_length(s, v->dim_a), b = wvi_run_length(s, v->dim_b);
@@ -92,10 +92,10 @@ static int box_side(int64_t size, int most) {
 /* A box spans `thin`, if that is a dimension, and parts of A and B. Each thread takes `unroll` of its points.
  * The last box along a dimension overlaps the one before rather than be short, so some points are done twice.
  */
-static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int thin) {
+static bool choose_box(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g, int thin) {
   const int64_t *sizes = s->launch->sizes;
   const int dim_a = s->rank - 1 - (thin == s->rank - 1);
-  const wvi_surveyed *turned = turned_operand(s, dim_a, thin);
+  const wvi_operand_traits *turned = turned_operand(s, dim_a, thin);
   if (!turned || !wvi_op_reads(turned->step->op) || s->launch->in_place) return false;
   const int dim_b = densest_dim(s, turned, thin), depth = thin < 0 ? 1 : (int)sizes[thin],
             size = turned->size;
@@ -133,14 +133,14 @@ static bool choose_box(const wvi_survey *s, wvi_variant *v, wvi_geometry *g, int
   return true;
 }
 
-static bool is_thin(const wvi_survey *s, int dim) {
+static bool is_thin(const wvi_launch_traits *s, int dim) {
   return s->launch->sizes[dim] <= WVI_THIN && s->launch->sizes[dim] * s->leader->size < THIN_BYTES;
 }
 
-bool wvi_choose_transpose(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+bool wvi_choose_transpose(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const int last = s->rank - 1;
   if (last == 0) return false;
-  const wvi_surveyed *turned = turned_operand(s, last, -1);
+  const wvi_operand_traits *turned = turned_operand(s, last, -1);
   const int dim_b = turned ? densest_dim(s, turned, -1) : -1;
   /* Behind a thin dimension it is the next ones that must agree. */
   if (s->points >= WVI_LARGE && last > 1) {

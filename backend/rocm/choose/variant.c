@@ -1,12 +1,12 @@
 #include <string.h>
 
-#include "backend/rocm/choose/survey.h"
+#include "backend/rocm/choose/traits.h"
 
 /* A card that allows fewer blocks than this strides in most launches, so it gets just the kernels that can.
  */
 #define AMPLE_GRID 65536
 
-static void choose(const wvi_survey *s, bool wide, wvi_variant *v, wvi_geometry *g) {
+static void choose(const wvi_launch_traits *s, bool wide, wvi_variant *v, wvi_geometry *g) {
   memset(v, 0, wvi_variant_bytes(s->launch->kernel));
   v->wide = wide;
   v->tile_a = v->tile_b = v->unroll = 1;
@@ -20,8 +20,8 @@ int wvi_block_threads(const wvi_variant *v) {
 }
 
 /* A table is read in runs along a dimension in which it is dense and its index stays the same. */
-static wvi_access table_access(const wvi_survey *s, const wvi_variant *v, const wvi_step *gather) {
-  const wvi_surveyed *table = &s->operands[gather->slot];
+static wvi_access table_access(const wvi_launch_traits *s, const wvi_variant *v, const wvi_step *gather) {
+  const wvi_operand_traits *table = &s->operands[gather->slot];
   const int64_t *strides = table->operand->strides, *indices = s->launch->operands[gather[-1].slot].strides;
   if (v->family == WVI_MAP_FLAT) return wvi_carried_access(s, v, table, !indices[v->dim_a]);
   const bool along_b = v->tile_b > 1 && strides[v->dim_b] == 1 && !indices[v->dim_b];
@@ -37,9 +37,9 @@ static void fit_gathers(const wvi_launch *launch, const wvi_card *card, wvi_vari
   const wvi_kernel *kernel = launch->kernel;
   for (const wvi_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
     if (step->op != WVI_OP_GATHER) continue;
-    wvi_survey s;
-    wvi_survey_launch(launch, card, &s);
-    const wvi_surveyed *indices = &s.operands[step[-1].slot];
+    wvi_launch_traits s;
+    wvi_find_traits(launch, card, &s);
+    const wvi_operand_traits *indices = &s.operands[step[-1].slot];
     v->access[step->slot] = table_access(&s, v, step);
     v->access[step[-1].slot] = v->family == WVI_MAP_FLAT ? wvi_carried_access(&s, v, indices, false)
                                                          : wvi_run_access(&s, indices, 0, 1);
@@ -49,8 +49,8 @@ static void fit_gathers(const wvi_launch *launch, const wvi_card *card, wvi_vari
 void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_variant *v, wvi_geometry *g) {
   wvi_operand operands[WVI_MAX_OPERANDS];
   const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
-  wvi_survey s;
-  wvi_survey_launch(&gathered, card, &s);
+  wvi_launch_traits s;
+  wvi_find_traits(&gathered, card, &s);
   choose(&s, card->max_blocks < AMPLE_GRID || !wvi_fits_narrow(launch), v, g);
   if (!v->wide && wvi_grid_for(card, g->blocks, wvi_block_threads(v)) < g->blocks) choose(&s, true, v, g);
   fit_gathers(launch, card, v);

@@ -34,12 +34,12 @@ static void write_amd_math(wvi_text *text) {
   write_for(text, "f32", wvi_amd_math_code);
   write_for(text, "f64", wvi_amd_math_code);
   for (const char *name = names; *name; name = strchr(name, ' ') + 1) {
-    const wvi_phrase own = wvi_say("%.*s", (int)strcspn(name, " "), name);
+    const wvi_expression own = wvi_format("%.*s", (int)strcspn(name, " "), name);
     wvi_line(text, "#define %sf __ocml_%s_f32\n#define %s __ocml_%s_f64", own.s, own.s, own.s, own.s);
   }
 }
 
-static void write_vocabulary(wvi_text *text, const wvi_signature *s, const wvi_card *card) {
+static void write_used_ops(wvi_text *text, const wvi_signature *s, const wvi_card *card) {
   static const char *const folded[] = {"i32", "u32", "i64", "u64", "f32", "f64"};
   wvi_write_utils(text, card, s->wide);
   if (!card->nvidia) write_amd_math(text);
@@ -100,13 +100,13 @@ static void unpack(wvi_text *text, const wvi_parameter *p, int i, const char *na
 
 /* The namespace keeps the user's names apart from ours, and the inner braces let the source hide a parameter.
  */
-static wvi_phrase write_custom(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_custom(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const wvi_signature *s = recipe->key;
   const char *name = recipe->second_key, *header = next_string(name), *source = next_string(header);
   const char *names[WVI_MAX_PARAMETERS];
   for (int i = 0; i < s->count; i++) names[i] = next_string(i ? names[i - 1] : source);
 
-  write_vocabulary(text, s, card);
+  write_used_ops(text, s, card);
   declare_arguments(text, s);
   wvi_paste(text, "#ifdef __cplusplus\nnamespace wvi_user {\n#endif\n");
   for (int i = 0; i < s->count; i++)
@@ -119,7 +119,7 @@ static wvi_phrase write_custom(wvi_text *text, const wvi_recipe *recipe, const w
   wvi_line(text, "{\n#line 1 \"%s\"", name);
   wvi_paste(text, source);
   wvi_paste(text, "\n}}\n#ifdef __cplusplus\n}\n#endif\n");
-  return wvi_say("custom_%s", name);
+  return wvi_format("custom_%s", name);
 }
 
 /* An array parameter of a job. */
@@ -149,7 +149,7 @@ static bool is_narrow(const operand *o, int axes) {
   return o->size <= INT32_MAX;
 }
 
-static void pack_arguments(const wvi_custom_detail *d, const operand *operands, wvi_arguments *out) {
+static void pack_arguments(const wvi_custom_params *d, const operand *operands, wvi_arguments *out) {
   const wvi_signature *s = &d->signature;
   for (int i = 0; i < s->count; i++)
     if (s->parameters[i].role == WVI_INPUT_SCALAR)
@@ -169,7 +169,7 @@ static void pack_arguments(const wvi_custom_detail *d, const operand *operands, 
 }
 
 wv_status wvi_gpu_custom_kernel(wvi_device *device, const wvi_job *job) {
-  const wvi_custom_detail *d = (const wvi_custom_detail *)job->detail;
+  const wvi_custom_params *d = (const wvi_custom_params *)job->params;
   wvi_signature s = d->signature;
   s.wide = !s.strided; /* only elem_to_loc gains from narrow indices */
   operand operands[WVI_MAX_PARAMETERS];

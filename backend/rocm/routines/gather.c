@@ -13,18 +13,18 @@ typedef struct {
 static int run_of(int unit) { return unit < 4 ? 4 / unit : 1; }
 static int turns_of(int unit) { return unit == 1 ? 2 : 4; }
 
-static wvi_phrase write_gather(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_gather(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const gather_key *key = recipe->key;
   wvi_write_index_space(text, key->form, card);
   wvi_line(text, "#define UNIT %d\n#define RUN %d\n#define TURNS %d", key->unit, run_of(key->unit),
            turns_of(key->unit));
-  return wvi_write_block_kernel(text, wvi_gather_code, wvi_say("gather_%dB", key->unit), key->form);
+  return wvi_write_block_kernel(text, wvi_gather_code, wvi_format("gather_%dB", key->unit), key->form);
 }
 
 wv_status wvi_gpu_gather(wvi_device *device, const wvi_job *job) {
   wvi_gpu *gpu = (wvi_gpu *)device;
   wvi_index_space space;
-  wvi_index_space_of(&job->inputs[1], &job->inputs[0], ((const wvi_gather_detail *)job->detail)->axis,
+  wvi_index_space_of(&job->inputs[1], &job->inputs[0], ((const wvi_gather_params *)job->params)->axis,
                      &job->output, 1, &space);
   const int unit = wvi_widen_points(&space, 16) * wvi_dtypes[job->output.dtype].size;
   const gather_key key = {wvi_index_form_of(&space, WVI_VALUES, &gpu->card), (uint8_t)unit};

@@ -42,9 +42,10 @@ void wvi_write_index_space(wvi_text *text, wvi_index_form form, const wvi_card *
   wvi_paste(text, wvi_index_space_code);
 }
 
-wvi_phrase wvi_write_block_kernel(wvi_text *text, const char *code, wvi_phrase stem, wvi_index_form form) {
-  const wvi_phrase name = wvi_say("%s_by_%s_%dd%s", stem.s, wvi_storage_type(form.index_dtype), form.rank,
-                                  form.wide ? "_wide" : "");
+wvi_expression wvi_write_block_kernel(wvi_text *text, const char *code, wvi_expression stem,
+                                      wvi_index_form form) {
+  const wvi_expression name = wvi_format("%s_by_%s_%dd%s", stem.s, wvi_storage_type(form.index_dtype),
+                                         form.rank, form.wide ? "_wide" : "");
   wvi_paste(text, code);
   wvi_line(text, "KERNEL(THREADS) %s(arguments args) {", name.s);
   if (form.wide)

@@ -26,7 +26,8 @@ void wvi_write_index_space(wvi_text *text, wvi_index_form form, const wvi_card *
 
 /* Adds device code that defines `arguments` and run_block, and the kernel that calls that for each block of
  * work. Returns the kernel's name. */
-wvi_phrase wvi_write_block_kernel(wvi_text *text, const char *code, wvi_phrase stem, wvi_index_form form);
+wvi_expression wvi_write_block_kernel(wvi_text *text, const char *code, wvi_expression stem,
+                                      wvi_index_form form);
 
 /* Ends the arguments with the space, and queues `blocks` blocks of work. */
 WVI_CHECKED wv_status wvi_queue_over(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, wvi_arguments *arguments,

@@ -62,6 +62,6 @@ static inline wv_dtype wvi_matmul_sum_dtype(wv_dtype dtype) {
 }
 
 /* The `write` of a recipe whose key is a wvi_matmul_variant. */
-wvi_phrase wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card);
+wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card);
 
 #endif

@@ -5,13 +5,14 @@
 #include "backend/rocm/write/source.h"
 
 /* Such as matmul_tiles_bf16_bf16_128_nt_mfma. */
-static wvi_phrase name_of(const wvi_matmul_variant *v) {
+static wvi_expression name_of(const wvi_matmul_variant *v) {
   static const char *const forms[] = {"dots", "sums", "tiles"};
-  const wvi_phrase name =
-      wvi_say("matmul_%s_%s_%s", forms[v->form], wvi_storage_type(v->a_dtype), wvi_storage_type(v->b_dtype));
+  const wvi_expression name = wvi_format("matmul_%s_%s_%s", forms[v->form], wvi_storage_type(v->a_dtype),
+                                         wvi_storage_type(v->b_dtype));
   if (v->form != WVI_MATMUL_TILES) return name;
   const char *units = !v->units ? "" : v->units == 'n' ? "_mma" : v->units == 'm' ? "_mfma" : "_wmma";
-  return wvi_say("%s_%d_%c%c%s", name.s, v->tile, v->a_along_k ? 'n' : 't', v->b_along_k ? 't' : 'n', units);
+  return wvi_format("%s_%d_%c%c%s", name.s, v->tile, v->a_along_k ? 'n' : 't', v->b_along_k ? 't' : 'n',
+                    units);
 }
 
 static void define_dtype(wvi_text *text, char name, int dtype) {
@@ -49,9 +50,9 @@ static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
   write_panel(text, 'b', 'B', v->b_along_k);
 }
 
-wvi_phrase wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const wvi_matmul_variant *v = recipe->key;
-  const wvi_phrase name = name_of(v);
+  const wvi_expression name = name_of(v);
   wvi_line(text, "#define RESIDENT_BLOCKS %d", v->form == WVI_MATMUL_TILES ? 2 : WVI_LINE_BLOCKS);
   wvi_write_utils(text, card, v->wide);
   write_arithmetic(text, card, v->dtype);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "backend/buffer.h"
-#include "backend/rocm/choose/survey.h"
+#include "backend/rocm/choose/traits.h"
 #include "backend/rocm/device_code.h"
 #include "backend/rocm/module/module.h"
 #include "backend/rocm/programs.h"
@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
   const wvi_job *job;
-  const wvi_scan_detail *detail;
+  const wvi_scan_params *params;
   const wvi_combiner *combiner;
   wvi_scan_space space;
   variant v;
@@ -114,26 +114,26 @@ static void write_part(wvi_text *text, const variant *v, const wvi_combiner *c, 
   wvi_paste(text, wvi_scan_part_code);
 }
 
-static wvi_phrase write_scan(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_scan(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const variant *v = recipe->key;
   const wvi_combiner *c = recipe->second_key;
   const bool one_op = c->parts == 1 && c->step_count == 3;
-  const wvi_phrase name =
-      wvi_say("scan_%s_%s_%s_%s_%dx%d_v%d%s%s", v->across_rows ? "cols" : "rows",
-              one_op ? wvi_ops[c->steps[2].op].name : "combine", wvi_storage_type(v->inputs[0]),
-              wvi_compute_type((int)wvi_part_type(c, 0)), threads_a_of(v), v->threads_b, v->run,
-              v->chained ? "_chained" : "", v->wide ? "_wide" : "");
-  wvi_vocabulary vocabulary = {0};
-  wvi_note_steps(&vocabulary, c->steps, c->step_count);
+  const wvi_expression name =
+      wvi_format("scan_%s_%s_%s_%s_%dx%d_v%d%s%s", v->across_rows ? "cols" : "rows",
+                 one_op ? wvi_ops[c->steps[2].op].name : "combine", wvi_storage_type(v->inputs[0]),
+                 wvi_compute_type((int)wvi_part_type(c, 0)), threads_a_of(v), v->threads_b, v->run,
+                 v->chained ? "_chained" : "", v->wide ? "_wide" : "");
+  wvi_used_ops used = {0};
+  wvi_note_steps(&used, c->steps, c->step_count);
   for (int p = 0; p < c->parts; p++) {
     const wvi_dtype_info *input = &wvi_dtypes[v->inputs[p]];
-    vocabulary.types[input->compute] = vocabulary.types[wvi_dtypes[input->compute].real] = true;
+    used.types[input->compute] = used.types[wvi_dtypes[input->compute].real] = true;
   }
   /* With less effort, a compiler keeps every tile's shuffled words in registers until the stores. */
   wvi_paste(text, WVI_OPTIMIZE_FULLY);
   if (v->resident) wvi_line(text, "#define RESIDENT_BLOCKS %d", v->resident);
   wvi_write_utils(text, card, v->wide);
-  wvi_write_vocabulary(text, card, &vocabulary);
+  wvi_write_used_ops(text, card, &used);
   wvi_write_combiner(text, c, "op");
   wvi_line(text, "#define PARTS %d\n#define RANK %d\n#define CONSTANT_WORDS %d", c->parts, v->rank,
            wvi_constant_words(c));
@@ -145,10 +145,10 @@ static wvi_phrase write_scan(wvi_text *text, const wvi_recipe *recipe, const wvi
            v->reverse, v->inclusive, v->chained, BOARD_START);
   wvi_line(text, "#define RAGGED %d", v->ragged);
   wvi_paste(text, wvi_scan_space_code);
-  wvi_phrase calls = {""};
+  wvi_expression calls = {""};
   for (int p = 0; p < c->parts; p++) {
     write_part(text, v, c, p);
-    calls = wvi_say("%s%s f##%d(__VA_ARGS__)", calls.s, p ? "," : "", p);
+    calls = wvi_format("%s%s f##%d(__VA_ARGS__)", calls.s, p ? "," : "", p);
   }
   wvi_line(text, "#define EACH_PART(f, ...)%s", calls.s);
   wvi_paste(text, wvi_scan_code);
@@ -167,7 +167,7 @@ static void pack(const scan *s, const void *board, uint32_t grid, wvi_arguments 
   const int parts = s->combiner->parts;
   for (int p = 0; p < parts; p++) wvi_put_bytes(out, (const void *)&s->job->inputs[p].data, sizeof(void *));
   for (int p = 0; p < parts; p++) {
-    const char *result = (const char *)s->job->output.data + s->detail->offsets[p];
+    const char *result = (const char *)s->job->output.data + s->params->offsets[p];
     wvi_put_bytes(out, (const void *)&result, sizeof result);
   }
   wvi_put_bytes(out, (const void *)&board, sizeof board);
@@ -180,7 +180,7 @@ static void pack(const scan *s, const void *board, uint32_t grid, wvi_arguments 
   wvi_put_extent(out, s->groups);
   wvi_put_extent(out, s->segments);
   for (int d = 0; d < space->rank; d++) wvi_put_extent(out, space->dims[d].size);
-  wvi_put_constants(out, s->combiner, s->detail->folding.constants);
+  wvi_put_constants(out, s->combiner, s->params->folding.constants);
   wvi_finish_arguments(out);
 }
 
@@ -202,7 +202,7 @@ static wv_status make_board(wvi_device *device, const scan *s, wvi_buffer **out_
  * launches. */
 static bool suits_module(const scan *s) {
   const wv_dtype from = s->job->inputs[0].dtype, to = s->job->output.dtype;
-  const wvi_op op = s->detail->primitive;
+  const wvi_op op = s->params->primitive;
   if (op == WVI_OP_COMBINE || wvi_is_inexact(from) || wvi_is_inexact(to) || to == WV_BOOL) return false;
   return s->space.rows == 1 && s->v.chained && s->space.along.size <= INT32_MAX &&
          (from == to || op == WVI_OP_ADD || op == WVI_OP_MULTIPLY);
@@ -216,21 +216,21 @@ static wv_status scan_by_module(wvi_gpu *gpu, const scan *s) {
   const wvi_scan_dim *along = &s->space.along;
   const wvi_tensor *in = &s->job->inputs[0], *out = &s->job->output;
   return wvi_module_scan(
-      gpu, (wvi_op)folds[s->detail->primitive],
+      gpu, (wvi_op)folds[s->params->primitive],
       &(wvi_tensor){in->data, in->dtype, 1, &along->size, along->strides},
       &(wvi_tensor){out->data, out->dtype, 1, &along->size, &along->strides[WVI_SCAN_RESULT]},
-      s->detail->reverse, s->detail->inclusive);
+      s->params->reverse, s->params->inclusive);
 }
 
 wv_status wvi_gpu_scan(wvi_device *device, const wvi_job *job) {
   wvi_gpu *gpu = (wvi_gpu *)device;
-  const wvi_scan_detail *detail = (const wvi_scan_detail *)job->detail;
-  scan s = {.job = job, .detail = detail, .combiner = wvi_combiner_of(&detail->folding)};
+  const wvi_scan_params *params = (const wvi_scan_params *)job->params;
+  scan s = {.job = job, .params = params, .combiner = wvi_combiner_of(&params->folding)};
   wvi_scan_space_of(job, &s.space);
-  s.v = (variant){.reverse = detail->reverse, .inclusive = detail->inclusive, .rank = (uint8_t)s.space.rank};
+  s.v = (variant){.reverse = params->reverse, .inclusive = params->inclusive, .rank = (uint8_t)s.space.rank};
   for (int p = 0; p < s.combiner->parts; p++) {
     s.v.inputs[p] = (uint8_t)job->inputs[p].dtype;
-    s.v.results[p] = (uint8_t)detail->dtypes[p];
+    s.v.results[p] = (uint8_t)params->dtypes[p];
   }
   choose_threads(&s, &gpu->card);
   if (suits_module(&s) && wvi_module_of(gpu)) return scan_by_module(gpu, &s);

@@ -30,9 +30,9 @@ static void write_atomics(wvi_text *text, const wvi_scatter_key *key, const wvi_
   if (native) wvi_line(text, "#define NATIVE %s", native);
 }
 
-static wvi_phrase write_direct(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_direct(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const direct_key *key = recipe->key;
-  const wvi_phrase stem =
+  const wvi_expression stem =
       wvi_write_scatter_operands(text, recipe, card, key->atomic ? "atomic" : "exclusive");
   wvi_line(text, "#define ATOMIC %d\n#define TURNS %d", key->atomic, turns_of(&key->scatter));
   if (key->atomic) write_atomics(text, &key->scatter, card);
@@ -56,8 +56,8 @@ static wv_status scatter_directly(const wvi_scatter_job *job) {
 wv_status wvi_gpu_scatter(wvi_device *device, const wvi_job *job) {
   wvi_scatter_job scatter;
   WVI_TRY(wvi_scatter_open(device, job, &scatter));
-  const wvi_scatter_detail *detail = scatter.detail;
-  const bool atomic = detail->mode == WV_SCATTER_ATOMIC && detail->op != WVI_SCATTER_SET &&
-                      detail->parts == 1 && wvi_dtypes[job->output.dtype].size <= 8;
+  const wvi_scatter_params *params = scatter.params;
+  const bool atomic = params->mode == WV_SCATTER_ATOMIC && params->op != WVI_SCATTER_SET &&
+                      params->parts == 1 && wvi_dtypes[job->output.dtype].size <= 8;
   return scatter.exclusive || atomic ? scatter_directly(&scatter) : wvi_scatter_by_sorting(&scatter);
 }

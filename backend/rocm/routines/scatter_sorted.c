@@ -43,17 +43,17 @@ typedef struct {
 
 enum { KEYS, FOLD };
 
-static wvi_phrase write_keys(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_keys(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const keys_key *key = recipe->key;
   wvi_write_index_space(text, key->form, card);
   wvi_line(text, "#define KEY u%d\n#define CARRIED %d\n#define TURNS %d", 8 * key->key_bytes, key->carried,
            KEY_TURNS);
-  return wvi_write_block_kernel(text, wvi_scatter_keys_code, wvi_say("scatter_keys"), key->form);
+  return wvi_write_block_kernel(text, wvi_scatter_keys_code, wvi_format("scatter_keys"), key->form);
 }
 
-static wvi_phrase write_fold(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_fold(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const fold_key *key = recipe->key;
-  const wvi_phrase stem = wvi_write_scatter_operands(text, recipe, card, "sorted");
+  const wvi_expression stem = wvi_write_scatter_operands(text, recipe, card, "sorted");
   wvi_line(text, "#define KEY u%d\n#define CARRIED %d\n#define ITEM_RANK %d\n#define CHUNK_BITS %d",
            8 * key->key_bytes, key->carried, key->item_rank, CHUNK_BITS);
   return wvi_write_block_kernel(text, wvi_scatter_fold_code, stem, key->scatter.form);
@@ -228,7 +228,7 @@ wv_status wvi_scatter_by_sorting(const wvi_scatter_job *job) {
   sorted_scatter s;
   WVI_TRY(describe(job, &s));
   int64_t table_bytes = 0;
-  for (int p = 0; p < job->detail->parts; p++)
+  for (int p = 0; p < job->params->parts; p++)
     table_bytes += wvi_scatter_part_bytes(job->table_size, job->tables.dtypes[p]);
   const int64_t most = items_that_fit(&s, table_bytes);
   return s.items.points <= most ? run_passes(&s, most) : wvi_scatter_on_copies(job, run_in_passes);

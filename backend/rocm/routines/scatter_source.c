@@ -9,17 +9,17 @@
 /* An even number, and never none. */
 static int constant_words(const wvi_combiner *c) { return c ? (wvi_constant_words(c) + 1) / 2 * 2 : 2; }
 
-static const wvi_combiner *combiner_of(const wvi_scatter_detail *detail) {
-  return detail->op == WVI_SCATTER_SET ? NULL : wvi_combiner_of(&detail->folding);
+static const wvi_combiner *combiner_of(const wvi_scatter_params *params) {
+  return params->op == WVI_SCATTER_SET ? NULL : wvi_combiner_of(&params->folding);
 }
 
 wv_status wvi_scatter_describe(const wvi_scatter_job *job, bool in_runs, wvi_index_space *space,
                                wvi_scatter_key *out_key, wvi_recipe *recipe) {
-  const wvi_scatter_detail *detail = job->detail;
-  const wvi_combiner *combiner = combiner_of(detail);
-  *out_key = (wvi_scatter_key){.op = (uint8_t)detail->op, .parts = (uint8_t)detail->parts};
-  int longest = !in_runs ? 1 : !combiner ? 16 : detail->parts > 1 ? 4 : 8;
-  for (int p = 0; p < detail->parts; p++) {
+  const wvi_scatter_params *params = job->params;
+  const wvi_combiner *combiner = combiner_of(params);
+  *out_key = (wvi_scatter_key){.op = (uint8_t)params->op, .parts = (uint8_t)params->parts};
+  int longest = !in_runs ? 1 : !combiner ? 16 : params->parts > 1 ? 4 : 8;
+  for (int p = 0; p < params->parts; p++) {
     const wv_dtype table = job->tables.dtypes[p];
     out_key->table_dtypes[p] = (uint8_t)table;
     out_key->update_dtypes[p] = (uint8_t)space->dtypes[WVI_VALUES + p];
@@ -35,21 +35,21 @@ wv_status wvi_scatter_describe(const wvi_scatter_job *job, bool in_runs, wvi_ind
   recipe->second_key = combiner;
   recipe->second_key_bytes = combiner ? wvi_combiner_bytes(combiner) : 0;
   const int dim_bytes = out_key->form.wide ? 8 * space->operand_count + 8 : 4 * space->operand_count + 12;
-  if (space->rank * dim_bytes + 16 * detail->parts + 4 * constant_words(combiner) +
+  if (space->rank * dim_bytes + 16 * params->parts + 4 * constant_words(combiner) +
           8 * OTHER_ARGUMENT_WORDS <=
       WVI_MAX_ARGUMENT_BYTES)
     return WV_OK;
   return WVI_FAIL(WV_ERR_SHAPE, "%s: %d axes that do not merge are too many for so large a state",
-                  detail->base.name, space->rank);
+                  params->base.name, space->rank);
 }
 
 void wvi_put_scatter_operands(wvi_arguments *arguments, const wvi_scatter_job *job) {
-  const wvi_combiner *combiner = combiner_of(job->detail);
-  const size_t pointer_bytes = (size_t)job->detail->parts * sizeof(char *);
+  const wvi_combiner *combiner = combiner_of(job->params);
+  const size_t pointer_bytes = (size_t)job->params->parts * sizeof(char *);
   wvi_put_bytes(arguments, (const void *)job->tables.data, pointer_bytes);
   wvi_put_bytes(arguments, (const void *)&job->space.data[WVI_VALUES], pointer_bytes);
   if (combiner)
-    wvi_put_constants(arguments, combiner, job->detail->folding.constants);
+    wvi_put_constants(arguments, combiner, job->params->folding.constants);
   else
     wvi_put_bytes(arguments, &(uint64_t){0}, sizeof(uint64_t));
   wvi_finish_arguments(arguments);
@@ -87,15 +87,15 @@ static void write_store(wvi_text *text, const wvi_scatter_key *key) {
 
 static void write_unpack(wvi_text *text, const wvi_scatter_key *key, const uint8_t *dtypes,
                          const char *name) {
-  wvi_phrase parts = {""};
+  wvi_expression parts = {""};
   wvi_line(text, "INLINE fold_state %s_state(const u32 *raw, int i) {", name);
   for (int p = 0; p < key->parts; p++) {
     const wv_dtype from = wvi_dtypes[dtypes[p]].compute, to = wvi_dtypes[key->table_dtypes[p]].compute;
-    const wvi_phrase part = wvi_say("p%d", p);
+    const wvi_expression part = wvi_format("p%d", p);
     wvi_line(text, "const %s %s = get_%s(raw + %d, i);", wvi_compute_type(dtypes[p]), part.s,
              wvi_storage_type(dtypes[p]), first_word(key, dtypes, p));
-    parts = wvi_say("%s%s%s", parts.s, p ? ", " : "",
-                    from == to ? part.s : wvi_cast_expression(from, to, part.s).s);
+    parts = wvi_format("%s%s%s", parts.s, p ? ", " : "",
+                       from == to ? part.s : wvi_cast_expression(from, to, part.s).s);
   }
   wvi_line(text, "return fold_make(%s);\n}", parts.s);
 }
@@ -116,13 +116,13 @@ static void write_pack(wvi_text *text, const wvi_scatter_key *key) {
 
 static void write_states(wvi_text *text, const wvi_scatter_key *key, const wvi_combiner *combiner,
                          const wvi_card *card) {
-  wvi_vocabulary vocabulary = {.quick = false};
-  wvi_note_steps(&vocabulary, combiner->steps, combiner->step_count);
+  wvi_used_ops used = {.quick = false};
+  wvi_note_steps(&used, combiner->steps, combiner->step_count);
   for (int p = 0; p < key->parts; p++) {
     const wvi_dtype_info *type = &wvi_dtypes[wvi_dtypes[key->update_dtypes[p]].compute];
-    vocabulary.types[type->compute] = vocabulary.types[type->real] = true;
+    used.types[type->compute] = used.types[type->real] = true;
   }
-  wvi_write_vocabulary(text, card, &vocabulary);
+  wvi_write_used_ops(text, card, &used);
   wvi_write_combiner(text, combiner, "fold");
   write_load(text, key, key->table_dtypes, "targets", "tables");
   write_unpack(text, key, key->table_dtypes, "target");
@@ -131,8 +131,8 @@ static void write_states(wvi_text *text, const wvi_scatter_key *key, const wvi_c
   wvi_paste(text, wvi_scatter_states_code);
 }
 
-wvi_phrase wvi_write_scatter_operands(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card,
-                                      const char *how) {
+wvi_expression wvi_write_scatter_operands(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card,
+                                          const char *how) {
   static const char *const names[] = {"add", "prod", "max", "min", "set", "custom"};
   const wvi_scatter_key *key = recipe->key;
   const wvi_combiner *combiner = recipe->second_key;
@@ -146,8 +146,8 @@ wvi_phrase wvi_write_scatter_operands(wvi_text *text, const wvi_recipe *recipe, 
       constant_words(combiner));
   write_load(text, key, key->update_dtypes, "updates", "updates");
   write_store(text, key);
-  if (!combiner) return wvi_say("scatter_set_%s_%dB", how, key->run);
+  if (!combiner) return wvi_format("scatter_set_%s_%dB", how, key->run);
   write_states(text, key, combiner, card);
-  return wvi_say("scatter_%s_%s_%s_v%d", names[key->op], how, wvi_storage_type(key->table_dtypes[0]),
-                 key->run);
+  return wvi_format("scatter_%s_%s_%s_v%d", names[key->op], how, wvi_storage_type(key->table_dtypes[0]),
+                    key->run);
 }

@@ -20,8 +20,8 @@ WVI_CHECKED wv_status wvi_scatter_describe(const wvi_scatter_job *job, bool in_r
 
 /* index_space.inc, the combiner as `fold`, RUN, PARTS, the struct `operands` and scatter_states.inc. It
  * returns the start of the kernel's name. */
-wvi_phrase wvi_write_scatter_operands(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card,
-                                      const char *how);
+wvi_expression wvi_write_scatter_operands(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card,
+                                          const char *how);
 
 void wvi_put_scatter_operands(wvi_arguments *arguments, const wvi_scatter_job *job);
 

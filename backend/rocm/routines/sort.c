@@ -122,17 +122,17 @@ static wv_status sort(sorter *s) {
 }
 
 wv_status wvi_gpu_sort(wvi_device *device, const wvi_job *job) {
-  const wvi_sort_detail *detail = (const wvi_sort_detail *)job->detail;
+  const wvi_sort_params *params = (const wvi_sort_params *)job->params;
   wvi_gpu *gpu = (wvi_gpu *)device;
   const wvi_rows rows = wvi_rows_of(&job->inputs[0]);
   const bool wide = rows.length > UINT32_MAX || wvi_forces_wide(&gpu->card);
   sorter s = {.task = {.gpu = gpu,
                        .dtype = job->inputs[0].dtype,
-                       .descending = detail->descending,
+                       .descending = params->descending,
                        .rows = (int64_t)rows.count,
                        .length = (int64_t)rows.length,
                        .digits = (int)rows.element_bytes,
-                       .index_bytes = !detail->indices ? 0
+                       .index_bytes = !params->indices ? 0
                                       : wide           ? 8
                                                        : 4,
                        .wide_result = true},

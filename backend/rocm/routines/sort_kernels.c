@@ -32,20 +32,20 @@ static int items_of(const kernel_key *key) {
   return TILE_BYTES / THREADS / staged < MAX_ITEMS ? TILE_BYTES / THREADS / staged : MAX_ITEMS;
 }
 
-static wvi_phrase name_of(const kernel_key *key) {
+static wvi_expression name_of(const kernel_key *key) {
   static const char *const kinds[KIND_COUNT] = {"compare", "radix", "count", "scan", "scatter", "convert"};
   const char *wide = key->wide ? "_wide" : "";
-  if (key->kind == SCAN) return wvi_say("sort_scan%s", wide);
-  return wvi_say("sort_%s_%c%d%s%s%s", kinds[key->kind],
-                 key->parts == 2 ? 'c'
-                 : key->floating ? 'f'
-                                 : 'i',
-                 8 * key->part_bytes * key->parts,
-                 key->index_bytes ? wvi_say("_u%d", 8 * key->index_bytes).s : "",
-                 key->by_class ? "_classes" : "", wide);
+  if (key->kind == SCAN) return wvi_format("sort_scan%s", wide);
+  return wvi_format("sort_%s_%c%d%s%s%s", kinds[key->kind],
+                    key->parts == 2 ? 'c'
+                    : key->floating ? 'f'
+                                    : 'i',
+                    8 * key->part_bytes * key->parts,
+                    key->index_bytes ? wvi_format("_u%d", 8 * key->index_bytes).s : "",
+                    key->by_class ? "_classes" : "", wide);
 }
 
-static wvi_phrase write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const kernel_key *key = recipe->key;
   wvi_write_utils(text, card, key->wide);
   wvi_line(text,
@@ -64,7 +64,7 @@ static wvi_phrase write_kernel(wvi_text *text, const wvi_recipe *recipe, const w
   wvi_paste(text, key->kind <= RADIX     ? wvi_sort_rows_code
                   : key->kind == CONVERT ? wvi_sort_convert_code
                                          : wvi_sort_pass_code);
-  const wvi_phrase name = name_of(key);
+  const wvi_expression name = name_of(key);
   wvi_line(text, "KERNEL(THREADS) %s(const sort_arguments a) { sort_main(a, a.first_block + block_id()); }",
            name.s);
   return name;

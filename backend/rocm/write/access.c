@@ -55,59 +55,60 @@ static const char *line_of(const lines *l) {
   return l->lines_a > 1 ? (l->lines_b > 1 ? "a * TILE_B + b" : "a") : l->lines_b > 1 ? "b" : "0";
 }
 
-static wvi_phrase stride_of(const wvi_writer *w, const lines *l, int dim) {
-  if (dim == l->access->unit_dim) return wvi_say("1");
-  return moves(l->access, dim) ? wvi_say("args.strides[%d]", wvi_stride_place(w->v, l->step->slot, dim))
-                               : wvi_say("0");
+static wvi_expression stride_of(const wvi_writer *w, const lines *l, int dim) {
+  if (dim == l->access->unit_dim) return wvi_format("1");
+  return moves(l->access, dim) ? wvi_format("args.strides[%d]", wvi_stride_place(w->v, l->step->slot, dim))
+                               : wvi_format("0");
 }
 
-static wvi_phrase loc_of(const wvi_writer *w, const lines *l, const char *point) {
+static wvi_expression loc_of(const wvi_writer *w, const lines *l, const char *point) {
   const uint32_t moving = l->access->moving;
   /* Up to three dimensions are written out, which compiles faster. */
   if (__builtin_popcount(moving) > 3)
-    return wvi_say("point_to_loc(%s, RANK, args.strides + %d, %#x)", point,
-                   wvi_stride_place(w->v, l->step->slot, 0), moving);
-  wvi_phrase loc = wvi_say("0");
+    return wvi_format("point_to_loc(%s, RANK, args.strides + %d, %#x)", point,
+                      wvi_stride_place(w->v, l->step->slot, 0), moving);
+  wvi_expression loc = wvi_format("0");
   for (int d = 0; moving >> d; d++)
-    if (moves(l->access, d)) loc = wvi_say("%s + %s[%d] * %s", loc.s, point, d, stride_of(w, l, d).s);
+    if (moves(l->access, d)) loc = wvi_format("%s + %s[%d] * %s", loc.s, point, d, stride_of(w, l, d).s);
   return loc;
 }
 
 /* The location of line (a, b). One that does not exist repeats the last that does. */
-static wvi_phrase line_loc(const wvi_writer *w, const lines *l) {
+static wvi_expression line_loc(const wvi_writer *w, const lines *l) {
   const wvi_variant *v = w->v;
-  if (v->family == WVI_MAP_FLAT) return wvi_say(l->access->moving ? "first[k]" : "0");
-  wvi_phrase loc = loc_of(w, l, "t[k].point");
+  if (v->family == WVI_MAP_FLAT) return wvi_format(l->access->moving ? "first[k]" : "0");
+  wvi_expression loc = loc_of(w, l, "t[k].point");
   if (l->lines_a > 1)
-    loc = wvi_say("%s + %s * %s", loc.s, v->ragged_a ? "least(a, t[k].a - 1)" : "a",
-                  stride_of(w, l, v->dim_a).s);
+    loc = wvi_format("%s + %s * %s", loc.s, v->ragged_a ? "least(a, t[k].a - 1)" : "a",
+                     stride_of(w, l, v->dim_a).s);
   if (l->lines_b > 1)
-    loc = wvi_say("%s + %s * %s", loc.s, v->ragged_b ? "least(b, t[k].b - 1)" : "b",
-                  stride_of(w, l, v->dim_b).s);
+    loc = wvi_format("%s + %s * %s", loc.s, v->ragged_b ? "least(b, t[k].b - 1)" : "b",
+                     stride_of(w, l, v->dim_b).s);
   return loc;
 }
 
 /* In a flat map, the location of element a of an operand that is not dense. */
-static wvi_phrase element_loc(const wvi_writer *w, const lines *l) {
+static wvi_expression element_loc(const wvi_writer *w, const lines *l) {
   if (l->access->mode == WVI_SCATTERED)
-    return wvi_say("elem_to_loc(first[k] + least(a, t[k].a - 1), args.extents, RANK, args.strides + %d, %#x)",
-                   wvi_stride_place(w->v, l->step->slot, 0), l->access->moving);
-  const wvi_phrase stride = stride_of(w, l, w->v->dim_a);
-  return wvi_say("(a < left[k] ? %s : %s - left[k] * %s) + a * %s", loc_of(w, l, "t[k].point").s,
-                 loc_of(w, l, "next[k]").s, stride.s, stride.s);
+    return wvi_format(
+        "elem_to_loc(first[k] + least(a, t[k].a - 1), args.extents, RANK, args.strides + %d, %#x)",
+        wvi_stride_place(w->v, l->step->slot, 0), l->access->moving);
+  const wvi_expression stride = stride_of(w, l, w->v->dim_a);
+  return wvi_format("(a < left[k] ? %s : %s - left[k] * %s) + a * %s", loc_of(w, l, "t[k].point").s,
+                    loc_of(w, l, "next[k]").s, stride.s, stride.s);
 }
 
 /* A gather's `offset` must have been declared. */
-static wvi_phrase address(const lines *l, wvi_phrase loc) {
+static wvi_expression address(const lines *l, wvi_expression loc) {
   if (l->step->op == WVI_OP_GATHER)
-    return wvi_say("args.data%d + (offset + (%s)) * %d", l->index, loc.s, l->size);
-  return wvi_say("args.data%d + (i64)(%s) * %d", l->index, loc.s, l->size);
+    return wvi_format("args.data%d + (offset + (%s)) * %d", l->index, loc.s, l->size);
+  return wvi_format("args.data%d + (i64)(%s) * %d", l->index, loc.s, l->size);
 }
 
 static bool is_signed(const wvi_step *indices) { return wvi_dtypes[indices->stored].kind == WVI_SIGNED; }
 
 /* Declares how far the index at a location of `indices` moves their gather. */
-static void write_offset(const wvi_writer *w, const lines *indices, const char *name, wvi_phrase loc) {
+static void write_offset(const wvi_writer *w, const lines *indices, const char *name, wvi_expression loc) {
   const int gather = indices->index + 1;
   wvi_line(w->text, "const i64 %s = offset_along(args.axis%d, (u64)*(const %s *)(%s), %d, &bad%d);", name,
            gather, wvi_compute_type(indices->step->stored), address(indices, loc).s, is_signed(indices->step),
@@ -142,22 +143,22 @@ void wvi_declare_operand(const wvi_writer *w, int index, int tiles) {
            padded > l.length ? " = {{{0}}}" : "");
 }
 
-wvi_phrase wvi_operand_element(const wvi_writer *w, int index) {
+wvi_expression wvi_operand_element(const wvi_writer *w, int index) {
   const lines l = lines_of(w, index);
-  if (l.step->op == WVI_OP_STORE) return wvi_say("y%d[k][%s][%s]", index, line_of(&l), l.place);
-  if (wvi_loads_indices(l.step)) return wvi_say("0"); /* their gather reads them itself */
+  if (l.step->op == WVI_OP_STORE) return wvi_format("y%d[k][%s][%s]", index, line_of(&l), l.place);
+  if (wvi_loads_indices(l.step)) return wvi_format("0"); /* their gather reads them itself */
   if (l.step->op == WVI_OP_INDEX)
-    return wvi_say("args.first%d + (%s)", index,
-                   (l.access->mode >= WVI_CARRIED ? element_loc : line_loc)(w, &l).s);
-  return wvi_say("get_%s(x%d[k][%s], %s)", wvi_storage_type(l.step->stored), index, line_of(&l), l.place);
+    return wvi_format("args.first%d + (%s)", index,
+                      (l.access->mode >= WVI_CARRIED ? element_loc : line_loc)(w, &l).s);
+  return wvi_format("get_%s(x%d[k][%s], %s)", wvi_storage_type(l.step->stored), index, line_of(&l), l.place);
 }
 
-static void write_run_load(const wvi_writer *w, const lines *l, bool shifted, wvi_phrase loc,
+static void write_run_load(const wvi_writer *w, const lines *l, bool shifted, wvi_expression loc,
                            const char *valid) {
   const int bytes = l->length * l->size;
   wvi_line(w->text, "load_%s(x%d[k][%s], %s, %d, %d, %s * %d%s);", shifted ? "shifted" : "aligned", l->index,
            line_of(l), address(l, loc).s, bytes, l->access->chunk, valid, l->size,
-           shifted ? wvi_say(", %d", l->size).s : "");
+           shifted ? wvi_format(", %d", l->size).s : "");
 }
 
 static void write_flat_load(const wvi_writer *w, const lines *l) {

@@ -32,11 +32,11 @@ static void write_part(wvi_text *text, const wvi_combiner *c, const char *name, 
 }
 
 static void write_state(wvi_text *text, const wvi_combiner *c, const char *name) {
-  wvi_phrase parameters = {""};
+  wvi_expression parameters = {""};
   wvi_line(text, "typedef struct {\nu32 w[%d];\n} %s_state;", wvi_state_words(c), name);
   for (int p = 0; p < c->parts; p++) {
     write_part(text, c, name, p);
-    parameters = wvi_say("%s%s%s p%d", parameters.s, p ? ", " : "", wvi_compute_type(c->steps[p].type), p);
+    parameters = wvi_format("%s%s%s p%d", parameters.s, p ? ", " : "", wvi_compute_type(c->steps[p].type), p);
   }
   wvi_line(text, "INLINE %s_state %s_make(%s) {\n%s_state s = {{0}};", name, name, parameters.s, name);
   for (int p = 0; p < c->parts; p++) wvi_line(text, "s = %s_with%d(s, p%d);", name, p, p);
@@ -51,8 +51,8 @@ void wvi_write_combiner(wvi_text *text, const wvi_combiner *c, const char *name)
   for (int i = 0; i < c->step_count; i++) {
     const wvi_step *step = &c->steps[i];
     const char *type = wvi_compute_type(step->type);
-    const wvi_phrase args[3] = {wvi_say("v%d", step->arg[0]), wvi_say("v%d", step->arg[1]),
-                                wvi_say("v%d", step->arg[2])};
+    const wvi_expression args[3] = {wvi_format("v%d", step->arg[0]), wvi_format("v%d", step->arg[1]),
+                                    wvi_format("v%d", step->arg[2])};
     if (step->op == WVI_OP_LOAD)
       wvi_line(text, "const %s v%d = %s_part%d(%s);", type, i, name, i % c->parts,
                i < c->parts ? "earlier" : "later");
@@ -61,7 +61,7 @@ void wvi_write_combiner(wvi_text *text, const wvi_combiner *c, const char *name)
     else
       wvi_line(text, "const %s v%d = %s;", type, i, wvi_elementwise_expression(c->steps, step, args).s);
   }
-  wvi_phrase results = {""};
-  for (int p = 0; p < c->parts; p++) results = wvi_say("%s%sv%d", results.s, p ? ", " : "", c->result[p]);
+  wvi_expression results = {""};
+  for (int p = 0; p < c->parts; p++) results = wvi_format("%s%sv%d", results.s, p ? ", " : "", c->result[p]);
   wvi_line(text, "return %s_make(%s);\n}", name, results.s);
 }

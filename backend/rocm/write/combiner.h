@@ -12,7 +12,7 @@ int wvi_state_words(const wvi_combiner *c);
 int wvi_constant_words(const wvi_combiner *c);
 void wvi_put_constants(wvi_arguments *arguments, const wvi_combiner *c, const wvi_scalar *constants);
 
-/* Defines these, after a vocabulary that has noted the combiner's steps. T0, T1... are the parts' types.
+/* Defines these, after the used ops, which must include the combiner's steps. T0, T1... are the parts' types.
  *
  *   typedef struct { u32 w[wvi_state_words]; } NAME_state;
  *   NAME_state NAME_make(T0, T1...);

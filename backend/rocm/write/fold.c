@@ -25,21 +25,22 @@ static bool has_state(const wvi_step *step, int pass) { return folds_in(step, pa
 
 static bool combines(const folder *f, int index) { return f->w->kernel->steps[index].op == WVI_OP_COMBINE; }
 
-static wvi_phrase constants_of(const folder *f, int fold) {
+static wvi_expression constants_of(const folder *f, int fold) {
   const wvi_kernel *kernel = f->w->kernel;
-  return combines(f, fold) ? wvi_say("args.constants + %d", wvi_constant_place(kernel, &kernel->steps[fold]))
-                           : wvi_say("0");
+  return combines(f, fold)
+             ? wvi_format("args.constants + %d", wvi_constant_place(kernel, &kernel->steps[fold]))
+             : wvi_format("0");
 }
 
-static wvi_phrase start_of(const folder *f, int fold) {
-  return combines(f, fold) ? wvi_say("fold%d_identity(%s)", fold, constants_of(f, fold).s)
-                           : wvi_say("fold%d_start()", fold);
+static wvi_expression start_of(const folder *f, int fold) {
+  return combines(f, fold) ? wvi_format("fold%d_identity(%s)", fold, constants_of(f, fold).s)
+                           : wvi_format("fold%d_start()", fold);
 }
 
-static wvi_phrase result_of(const folder *f, int fold) {
+static wvi_expression result_of(const folder *f, int fold) {
   const int part = wvi_step_part(&f->w->kernel->steps[fold]), first = fold - part;
-  return combines(f, fold) ? wvi_say("fold%d_part%d(s%d[a])", first, part, first)
-                           : wvi_say("fold%d_result(s%d[a])", fold, fold);
+  return combines(f, fold) ? wvi_format("fold%d_part%d(s%d[a])", first, part, first)
+                           : wvi_format("fold%d_result(s%d[a])", fold, fold);
 }
 
 /* The steps that a pass computes. What a held row has from an earlier pass is not among them. */
@@ -63,17 +64,17 @@ static void plan_holding(folder *f) {
   }
 }
 
-static wvi_phrase value_of(const folder *f, int index, int pass) {
+static wvi_expression value_of(const folder *f, int index, int pass) {
   const wvi_step *step = &f->w->kernel->steps[index];
-  if (!by_element(step)) return wvi_say("r%d[a]", index);
-  if (f->first_pass[index] >= pass) return wvi_say("v%d", index);
+  if (!by_element(step)) return wvi_format("r%d[a]", index);
+  if (f->first_pass[index] >= pass) return wvi_format("v%d", index);
   /* A load is smaller as it came than as a value. */
-  return wvi_op_reads(step->op) ? wvi_operand_element(f->w, index) : wvi_say("h%d[k][a][b]", index);
+  return wvi_op_reads(step->op) ? wvi_operand_element(f->w, index) : wvi_format("h%d[k][a][b]", index);
 }
 
-static wvi_phrase expression_of(const folder *f, int index, int pass) {
+static wvi_expression expression_of(const folder *f, int index, int pass) {
   const wvi_step *step = &f->w->kernel->steps[index];
-  wvi_phrase args[3] = {{""}, {""}, {""}};
+  wvi_expression args[3] = {{""}, {""}, {""}};
   for (int a = 0; a < wvi_ops[step->op].arity; a++) args[a] = value_of(f, step->arg[a], pass);
   return step->op == WVI_OP_STORE ? args[0] : wvi_step_expression(f->w, index, args);
 }
@@ -90,7 +91,7 @@ static void write_row_steps(const folder *f, int stage) {
       wvi_declare_operand(w, i, 1);
       if (wvi_op_reads(step->op)) wvi_write_load(w, i);
     }
-    const wvi_phrase value = wvi_op_is_fold(step->op) ? result_of(f, i) : expression_of(f, i, 0);
+    const wvi_expression value = wvi_op_is_fold(step->op) ? result_of(f, i) : expression_of(f, i, 0);
     wvi_line(w->text, "FOR_A r%d[a] = %s;", i, value.s);
     if (wvi_op_has_operand(step->op)) wvi_line(w->text, "}");
   }
@@ -144,9 +145,9 @@ static const wvi_step *contracted(const folder *f, int fold, const bool *fresh, 
 
 static void write_take(const folder *f, int fold, const wvi_step *product, int tiles) {
   const bool scaled = product && product->op == WVI_OP_MULTIPLY;
-  const wvi_phrase last = scaled              ? value_of(f, product->arg[1], 0)
-                          : combines(f, fold) ? constants_of(f, fold)
-                                              : wvi_say("first * TILE_B");
+  const wvi_expression last = scaled              ? value_of(f, product->arg[1], 0)
+                              : combines(f, fold) ? constants_of(f, fold)
+                                                  : wvi_format("first * TILE_B");
   wvi_line(f->w->text, "FOR_A s%d[a] = fold%d_take%s(s%d[a], e%d[a], %d * TILE_B, %s);", fold, fold,
            scaled    ? "_scaled"
            : product ? "_squared"
@@ -155,14 +156,15 @@ static void write_take(const folder *f, int fold, const wvi_step *product, int t
 }
 
 /* What a fold is given at a point, which must exist unless `exists` says where. */
-static wvi_phrase element_of(const folder *f, int fold, int pass, const char *exists) {
+static wvi_expression element_of(const folder *f, int fold, int pass, const char *exists) {
   const wvi_step *step = &f->w->kernel->steps[fold];
-  wvi_phrase value = value_of(f, step->arg[0], pass);
-  if (!combines(f, fold)) return exists ? wvi_say("%s ? %s : fold%d_blank()", exists, value.s, fold) : value;
+  wvi_expression value = value_of(f, step->arg[0], pass);
+  if (!combines(f, fold))
+    return exists ? wvi_format("%s ? %s : fold%d_blank()", exists, value.s, fold) : value;
   for (int part = 1; part < wvi_step_combiner(f->w->kernel, step, NULL)->parts; part++)
-    value = wvi_say("%s, %s", value.s, value_of(f, step[part].arg[0], pass).s);
-  value = wvi_say("fold%d_make(%s)", fold, value.s);
-  return exists ? wvi_say("fold%d_pick(%s, %s, %s)", fold, exists, value.s, start_of(f, fold).s) : value;
+    value = wvi_format("%s, %s", value.s, value_of(f, step[part].arg[0], pass).s);
+  value = wvi_format("fold%d_make(%s)", fold, value.s);
+  return exists ? wvi_format("fold%d_pick(%s, %s, %s)", fold, exists, value.s, start_of(f, fold).s) : value;
 }
 
 static void write_element_steps(const folder *f, int pass, const bool *fresh, stretch s) {

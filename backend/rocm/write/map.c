@@ -35,9 +35,9 @@ static void locate_patch(const wvi_writer *w, const char *patch) {
 
 static void locate_transposed(const wvi_writer *w) {
   const wvi_variant *v = w->v;
-  locate_patch(
-      w,
-      wvi_say("block * %d + (idx)(thread_id() / THREADS)", wvi_block_threads(v) / wvi_variant_threads(v)).s);
+  locate_patch(w, wvi_format("block * %d + (idx)(thread_id() / THREADS)",
+                             wvi_block_threads(v) / wvi_variant_threads(v))
+                      .s);
   wvi_line(w->text, "const idx along_a = corner.point[%d] * THREADS_A + (idx)thread_a();", v->dim_a);
   wvi_line(w->text, "const idx along_b = corner.point[%d] * THREADS_B + (idx)(thread_b() %% THREADS_B);",
            v->dim_b);
@@ -124,8 +124,8 @@ void wvi_write_map(const wvi_writer *w) {
   wvi_line(w->text, "FOR_A FOR_B {");
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
-    const wvi_phrase args[] = {wvi_say("v%d", step->arg[0]), wvi_say("v%d", step->arg[1]),
-                               wvi_say("v%d", step->arg[2])};
+    const wvi_expression args[] = {wvi_format("v%d", step->arg[0]), wvi_format("v%d", step->arg[1]),
+                                   wvi_format("v%d", step->arg[2])};
     if (step->op == WVI_OP_STORE)
       wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, args[0].s);
     else

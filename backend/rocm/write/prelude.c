@@ -29,46 +29,48 @@ static void write_op(wvi_text *text, int op, int type) {
            info->forms[wvi_dtypes[type].kind]);
 }
 
-void wvi_note_steps(wvi_vocabulary *vocabulary, const wvi_step *steps, int count) {
+void wvi_note_steps(wvi_used_ops *used, const wvi_step *steps, int count) {
   for (const wvi_step *step = steps; step < steps + count; step++) {
-    vocabulary->types[step->type] = vocabulary->types[wvi_dtypes[step->type].real] = true;
-    vocabulary->quick = vocabulary->quick || wvi_quick_form(step);
-    if (step->op >= WVI_OP_THREEFRY && step->op <= WVI_OP_PLAIN_SIN) vocabulary->random = true;
+    used->types[step->type] = used->types[wvi_dtypes[step->type].real] = true;
+    used->quick = used->quick || wvi_quick_form(step);
+    if (step->op >= WVI_OP_THREEFRY && step->op <= WVI_OP_PLAIN_SIN) used->random = true;
     /* Folds of integers and of complex numbers use these too. */
     const int op = step->op == WVI_OP_MAX   ? WVI_OP_MAXIMUM
                    : step->op == WVI_OP_MIN ? WVI_OP_MINIMUM
                                             : step->op;
-    if (wvi_op_in_table(op)) vocabulary->ops[steps[step->arg[0]].type][op] = true;
+    if (wvi_op_in_table(op)) used->ops[steps[step->arg[0]].type][op] = true;
   }
 }
 
-void wvi_write_vocabulary(wvi_text *text, const wvi_card *card, const wvi_vocabulary *vocabulary) {
+void wvi_write_used_ops(wvi_text *text, const wvi_card *card, const wvi_used_ops *used) {
   static const char *const *const helpers[WVI_KIND_COUNT] = {NULL, &wvi_scalar_integer_code,
                                                              &wvi_scalar_integer_code, &wvi_scalar_float_code,
                                                              &wvi_scalar_complex_code};
   for (int type = 0; type < WVI_DTYPE_COUNT; type++) {
-    if (!vocabulary->types[type]) continue;
+    if (!used->types[type]) continue;
     const int kind = wvi_dtypes[type].kind;
     wvi_line(text, "#define T %s", wvi_compute_type(type));
     if (kind == WVI_FLOAT && !card->nvidia) wvi_paste(text, wvi_amd_math_code);
     if (helpers[kind]) wvi_paste(text, *helpers[kind]);
     for (int op = 0; op < WVI_OP_WHERE; op++)
-      if (vocabulary->ops[type][op]) write_op(text, op, type);
+      if (used->ops[type][op]) write_op(text, op, type);
     wvi_line(text, "#undef T");
   }
-  if (vocabulary->quick) wvi_paste(text, wvi_quick_math_code);
-  if (vocabulary->random) wvi_paste(text, wvi_scalar_random_code);
+  if (used->quick) wvi_paste(text, wvi_quick_math_code);
+  if (used->random) wvi_paste(text, wvi_scalar_random_code);
 }
 
 /* The element that changes no fold's result. */
-static wvi_phrase blank_of(int op, int type) {
+static wvi_expression blank_of(int op, int type) {
   const bool sums = op == WVI_OP_SUM || op == WVI_OP_PROD, rises = op != WVI_OP_MIN && op != WVI_OP_ARGMIN;
   const char *real = op == WVI_OP_PROD ? "1"
                      : sums            ? "0"
                      : rises           ? "-REAL_FN(infinity)"
                                        : "REAL_FN(infinity)";
-  if (wvi_is_complex((wv_dtype)type)) return wvi_say("FN(make)(%s, %s)", real, sums ? "0" : real);
-  return wvi_say("%s", sums || wvi_is_inexact((wv_dtype)type) ? real : rises ? "FN(lowest)" : "FN(highest)");
+  if (wvi_is_complex((wv_dtype)type)) return wvi_format("FN(make)(%s, %s)", real, sums ? "0" : real);
+  return wvi_format("%s", sums || wvi_is_inexact((wv_dtype)type) ? real
+                          : rises                                ? "FN(lowest)"
+                                                                 : "FN(highest)");
 }
 
 static void write_plain_fold(const wvi_writer *w, int op, int type, const char *held) {
@@ -127,7 +129,7 @@ static void write_fold(const wvi_writer *w, int index) {
 
 static void write_combining_fold(const wvi_writer *w, int index) {
   wvi_write_combiner(w->text, wvi_step_combiner(w->kernel, &w->kernel->steps[index], NULL),
-                     wvi_say("fold%d", index).s);
+                     wvi_format("fold%d", index).s);
   wvi_line(w->text, "#define F(name) fold%d_##name", index);
   wvi_paste(w->text, wvi_fold_combine_code);
   wvi_paste(w->text, wvi_fold_block_code);
@@ -147,11 +149,11 @@ void wvi_write_prelude(const wvi_writer *w) {
   for (int i = 0; i < kernel->step_count; i++) gathers |= kernel->steps[i].op == WVI_OP_GATHER;
   if (gathers) wvi_paste(w->text, wvi_table_axis_code);
 
-  wvi_vocabulary vocabulary = {0};
-  wvi_note_steps(&vocabulary, kernel->steps, kernel->step_count);
+  wvi_used_ops used = {0};
+  wvi_note_steps(&used, kernel->steps, kernel->step_count);
   for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
-    wvi_note_steps(&vocabulary, c->steps, c->step_count);
-  wvi_write_vocabulary(w->text, w->card, &vocabulary);
+    wvi_note_steps(&used, c->steps, c->step_count);
+  wvi_write_used_ops(w->text, w->card, &used);
   for (int i = 0; i < kernel->step_count; i++)
     if (wvi_op_is_fold(kernel->steps[i].op) && !wvi_step_part(&kernel->steps[i]))
       (kernel->steps[i].op == WVI_OP_COMBINE ? write_combining_fold : write_fold)(w, i);

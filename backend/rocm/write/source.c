@@ -1,7 +1,7 @@
 #include "backend/rocm/write/writer.h"
 
 /* The first two ops that say most about a kernel: its folds, or else its costliest steps. */
-static wvi_phrase describe_ops(const wvi_kernel *kernel) {
+static wvi_expression describe_ops(const wvi_kernel *kernel) {
   const char *names[2] = {NULL, NULL};
   int efforts[2] = {0, 0};
   for (int i = 0; i < kernel->step_count; i++) {
@@ -13,10 +13,10 @@ static wvi_phrase describe_ops(const wvi_kernel *kernel) {
     names[weaker] = wvi_ops[op].name;
     efforts[weaker] = effort;
   }
-  return names[1] ? wvi_say("%s_%s", names[0], names[1]) : wvi_say("%s", names[0] ? names[0] : "copy");
+  return names[1] ? wvi_format("%s_%s", names[0], names[1]) : wvi_format("%s", names[0] ? names[0] : "copy");
 }
 
-wvi_phrase wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
+wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
   static const char *const maps[] = {"map", "map_flat", "map_transposed", "map_boxed"};
   const char *family = v->family < WVI_FOLD_HELD ? maps[v->family]
                        : kernel->pass_count > 1  ? (v->across_rows ? "fused_cols" : "fused_rows")
@@ -25,9 +25,10 @@ wvi_phrase wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
   for (int i = kernel->step_count - 1; i >= 0; i--)
     if (wvi_op_reads(kernel->steps[i].op) && !wvi_loads_indices(&kernel->steps[i]))
       input = kernel->steps[i].stored;
-  return wvi_say("%s_%s_%s_%s_%dx%d_v%d%s%s%s", family, describe_ops(kernel).s, wvi_storage_type(input),
-                 wvi_compute_type(input), v->threads_a, v->threads_b, v->tile_a * v->tile_b,
-                 v->family == WVI_FOLD_HELD ? "_held" : "", v->split ? "_split" : "", v->wide ? "_wide" : "");
+  return wvi_format("%s_%s_%s_%s_%dx%d_v%d%s%s%s", family, describe_ops(kernel).s, wvi_storage_type(input),
+                    wvi_compute_type(input), v->threads_a, v->threads_b, v->tile_a * v->tile_b,
+                    v->family == WVI_FOLD_HELD ? "_held" : "", v->split ? "_split" : "",
+                    v->wide ? "_wide" : "");
 }
 
 void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card) {

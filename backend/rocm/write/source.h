@@ -6,7 +6,7 @@
 #include "backend/rocm/write/text.h"
 
 /* A name that explains itself in a profiler, such as reduce_cols_sum_bf16_f32_8x32_v8. */
-wvi_phrase wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v);
+wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v);
 
 void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card);
 

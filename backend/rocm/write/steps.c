@@ -13,45 +13,48 @@ const char *wvi_quick_form(const wvi_step *step) {
   }
 }
 
-wvi_phrase wvi_cast_expression(wv_dtype from, wv_dtype to, const char *a) {
+wvi_expression wvi_cast_expression(wv_dtype from, wv_dtype to, const char *a) {
   const char *type = wvi_compute_type((int)to), *real = wvi_compute_type(wvi_dtypes[to].real);
   const bool complex = wvi_is_complex(from);
-  const wvi_phrase re = wvi_say(complex ? "%s.re" : "%s", a),
-                   im = complex ? wvi_say("%s.im", a) : wvi_say("0");
-  if (to == WV_BOOL) return wvi_say("%s != 0 || %s != 0", re.s, im.s);
-  if (wvi_is_complex(to)) return wvi_say("make_%s((%s)%s, (%s)%s)", type, real, re.s, real, im.s);
+  const wvi_expression re = wvi_format(complex ? "%s.re" : "%s", a),
+                       im = complex ? wvi_format("%s.im", a) : wvi_format("0");
+  if (to == WV_BOOL) return wvi_format("%s != 0 || %s != 0", re.s, im.s);
+  if (wvi_is_complex(to)) return wvi_format("make_%s((%s)%s, (%s)%s)", type, real, re.s, real, im.s);
   if (wvi_is_inexact(from) && !wvi_is_inexact(to))
-    return wvi_say("from_%s_%s(%s)", wvi_compute_type(wvi_dtypes[from].real), type, re.s);
-  return wvi_say("(%s)%s", type, re.s);
+    return wvi_format("from_%s_%s(%s)", wvi_compute_type(wvi_dtypes[from].real), type, re.s);
+  return wvi_format("(%s)%s", type, re.s);
 }
 
-wvi_phrase wvi_elementwise_expression(const wvi_step *steps, const wvi_step *step, const wvi_phrase *args) {
+wvi_expression wvi_elementwise_expression(const wvi_step *steps, const wvi_step *step,
+                                          const wvi_expression *args) {
   const wv_dtype from = (wv_dtype)steps[step->arg[0]].type;
   const char *type = wvi_compute_type(step->type), *a = args[0].s, *b = args[1].s, *c = args[2].s;
   const char *real = wvi_compute_type(wvi_dtypes[from].real);
   switch (step->op) {
-  case WVI_OP_WHERE: return wvi_say("%s ? %s : %s", a, b, c);
-  case WVI_OP_FMA: return wvi_say("math_%s(fma)(%s, %s, %s)", type, a, b, c);
+  case WVI_OP_WHERE: return wvi_format("%s ? %s : %s", a, b, c);
+  case WVI_OP_FMA: return wvi_format("math_%s(fma)(%s, %s, %s)", type, a, b, c);
   case WVI_OP_NAN_TO_NUM:
-    if (!wvi_is_complex(from)) return wvi_say("nan_to_num_%s(%s, %s)", type, a, b);
-    return wvi_say("make_%s(nan_to_num_%s(%s.re, %s), nan_to_num_%s(%s.im, %s))", type, real, a, b, real, a,
-                   b);
+    if (!wvi_is_complex(from)) return wvi_format("nan_to_num_%s(%s, %s)", type, a, b);
+    return wvi_format("make_%s(nan_to_num_%s(%s.re, %s), nan_to_num_%s(%s.im, %s))", type, real, a, b, real,
+                      a, b);
   case WVI_OP_CAST: return wvi_cast_expression(from, (wv_dtype)step->type, a);
-  case WVI_OP_CAST_ODD: return wvi_say("odd_from_%s(%s)", wvi_compute_type((int)from), a);
-  case WVI_OP_NARROW: return wvi_say("narrow_%s(%s)", wvi_storage_type(step->stored), a);
+  case WVI_OP_CAST_ODD: return wvi_format("odd_from_%s(%s)", wvi_compute_type((int)from), a);
+  case WVI_OP_NARROW: return wvi_format("narrow_%s(%s)", wvi_storage_type(step->stored), a);
   default: break;
   }
   const char *quick = wvi_quick_form(step);
-  const wvi_phrase name =
-      quick ? wvi_say("%s", quick) : wvi_say("op_%s_%s", wvi_ops[step->op].name, wvi_compute_type((int)from));
-  return wvi_ops[step->op].arity == 1 ? wvi_say("%s(%s)", name.s, a) : wvi_say("%s(%s, %s)", name.s, a, b);
+  const wvi_expression name =
+      quick ? wvi_format("%s", quick)
+            : wvi_format("op_%s_%s", wvi_ops[step->op].name, wvi_compute_type((int)from));
+  return wvi_ops[step->op].arity == 1 ? wvi_format("%s(%s)", name.s, a)
+                                      : wvi_format("%s(%s, %s)", name.s, a, b);
 }
 
-wvi_phrase wvi_step_expression(const wvi_writer *w, int index, const wvi_phrase *args) {
+wvi_expression wvi_step_expression(const wvi_writer *w, int index, const wvi_expression *args) {
   const wvi_step *step = &w->kernel->steps[index];
   if (step->op == WVI_OP_CONSTANT)
-    return wvi_say("get_%s(args.constants + %d, 0)", wvi_compute_type(step->type),
-                   wvi_constant_place(w->kernel, step));
+    return wvi_format("get_%s(args.constants + %d, 0)", wvi_compute_type(step->type),
+                      wvi_constant_place(w->kernel, step));
   if (wvi_op_has_operand(step->op)) return wvi_operand_element(w, index);
   return wvi_elementwise_expression(w->kernel->steps, step, args);
 }

@@ -38,11 +38,11 @@ void wvi_line(wvi_text *text, const char *format, ...) {
   }
 }
 
-wvi_phrase wvi_say(const char *format, ...) {
-  wvi_phrase phrase;
+wvi_expression wvi_format(const char *format, ...) {
+  wvi_expression expression;
   va_list arguments;
   va_start(arguments, format);
-  (void)vsnprintf(phrase.s, sizeof phrase.s, format, arguments);
+  (void)vsnprintf(expression.s, sizeof expression.s, format, arguments);
   va_end(arguments);
-  return phrase;
+  return expression;
 }

@@ -21,8 +21,8 @@ void wvi_paste(wvi_text *text, const char *chars);
 /* A short piece of a line, by value, so that calls nest without any buffers. */
 typedef struct {
   char s[400];
-} wvi_phrase;
+} wvi_expression;
 
-wvi_phrase wvi_say(const char *format, ...) WVI_PRINTF(1, 2);
+wvi_expression wvi_format(const char *format, ...) WVI_PRINTF(1, 2);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct {
 void wvi_write_prelude(const wvi_writer *w);
 
 /* steps.c: the expression of a step that computes, from those of its arguments. */
-wvi_phrase wvi_step_expression(const wvi_writer *w, int step, const wvi_phrase *args);
+wvi_expression wvi_step_expression(const wvi_writer *w, int step, const wvi_expression *args);
 
 /* access.c. Each is about the operand of a step at the tile t[k]. */
 void wvi_declare_operand(const wvi_writer *w, int step, int tiles);
@@ -33,7 +33,7 @@ void wvi_declare_checks(const wvi_writer *w);
 void wvi_write_checks(const wvi_writer *w);
 
 /* A load's or an index's value at (a, b); the place for a store's. */
-wvi_phrase wvi_operand_element(const wvi_writer *w, int step);
+wvi_expression wvi_operand_element(const wvi_writer *w, int step);
 
 /* Sets t[k].point[dim], which counts tiles, to count points, and the tile's length there. */
 void wvi_write_tile_edge(const wvi_writer *w, const char *tile, char axis, bool ragged);

@@ -1,4 +1,4 @@
-#include "core/transforms/stand_in.h"
+#include "core/transforms/decompose.h"
 
 #include "backend/routines/scan.h"
 #include "core/combining.h"
@@ -108,29 +108,29 @@ static wv_array *reduction(wvi_call call, const wv_array *node, wv_array *const 
   return all.at[wvi_node_part(node)];
 }
 
-wv_array *wvi_scan_stand_in(wvi_call call, const wvi_detail *base, wv_array *const *in, int64_t offset) {
-  const wvi_scan_detail *detail = (const wvi_scan_detail *)base;
-  const tree t = tree_of(call, &detail->folding, detail->axis);
+wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *const *in, int64_t offset) {
+  const wvi_scan_params *params = (const wvi_scan_params *)base;
+  const tree t = tree_of(call, &params->folding, params->axis);
   const int64_t length = wvi_shape(in[0])[t.axis];
-  const run order = {detail->reverse ? length - 1 : 0, length, detail->reverse ? -1 : 1};
+  const run order = {params->reverse ? length - 1 : 0, length, params->reverse ? -1 : 1};
   int part = 0;
-  while (detail->offsets[part] != offset) part++;
+  while (params->offsets[part] != offset) part++;
   wv_array *out = scanned(&t, at_run(&t, states_of(&t, in), order, NULL), length).at[part];
-  if (!detail->inclusive) {
+  if (!params->inclusive) {
     wv_dims before = {.n = in[0]->rank};
     before.at[t.axis] = 1;
-    wv_array *identity = wvi_constant(call, 0, NULL, detail->folding.constants[part],
+    wv_array *identity = wvi_constant(call, 0, NULL, params->folding.constants[part],
                                       wvi_part_type(wvi_combiner_of(t.folding), part));
     out = wv_pad(call.scope, wv_slice(call.scope, out, t.axis, 0, -1, 1), before, WV_DIMS(0), identity);
   }
-  return detail->reverse ? wv_flip(call.scope, out, WV_DIMS(t.axis)) : out;
+  return params->reverse ? wv_flip(call.scope, out, WV_DIMS(t.axis)) : out;
 }
 
 /* The updates are sorted by target and scanned, so the last for each target, which a plain scatter keeps,
  * holds them all. The indices vary along the axis alone. */
-wv_array *wvi_scatter_stand_in(wvi_call call, const wvi_detail *base, wv_array *const *in, int64_t offset) {
-  const wvi_scatter_detail *detail = (const wvi_scatter_detail *)base;
-  tree t = tree_of(call, &detail->folding, detail->axis);
+wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array *const *in, int64_t offset) {
+  const wvi_scatter_params *params = (const wvi_scatter_params *)base;
+  tree t = tree_of(call, &params->folding, params->axis);
   const bool tuple = t.parts > 1;
   wv_array *const *tables = tuple ? in + 1 + t.parts : in;
   wv_array *indices = wvi_cast(call, in[!tuple], WV_INT64);
@@ -153,12 +153,12 @@ wv_array *wvi_scatter_stand_in(wvi_call call, const wvi_detail *base, wv_array *
                      WV_SCATTER_SHARED);
 }
 
-int wvi_stand_in_parts(const wv_array *node) {
+int wvi_decomposed_parts(const wv_array *node) {
   if (wvi_combines(node)) return wvi_combiner_of(wvi_node_folding(node))->parts;
-  return wvi_rules_of(node)->stand_in_parts ? wvi_rules_of(node)->stand_in_parts(node->detail) : 0;
+  return wvi_rules_of(node)->decomposed_parts ? wvi_rules_of(node)->decomposed_parts(node->params) : 0;
 }
 
-wv_array *wvi_stand_in(wvi_call call, const wv_array *node, wv_array *const *in, int64_t offset) {
+wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in, int64_t offset) {
   if (node->kind == WVI_NODE_FOLD) return reduction(call, node, in);
-  return wvi_rules_of(node)->stand_in(call, node->detail, in, offset);
+  return wvi_rules_of(node)->decompose(call, node->params, in, offset);
 }

@@ -1,4 +1,4 @@
-#include "backend/rocm/choose/survey.h"
+#include "backend/rocm/choose/traits.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ static int effort_of(const wvi_step *steps, const wvi_step *step) {
   return effort * (wvi_is_complex(type) ? 8 : 1) * (wvi_dtypes[wvi_dtypes[type].real].size == 8 ? 2 : 1);
 }
 
-void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_survey *s) {
+void wvi_find_traits(const wvi_launch *launch, const wvi_card *card, wvi_launch_traits *s) {
   const wvi_kernel *kernel = launch->kernel;
   s->launch = launch;
   s->card = card;
@@ -34,10 +34,10 @@ void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_surve
     const bool by_element = !kernel->reduced_rank || step->varies & WVI_BY_ELEMENT;
     if (by_element || wvi_op_is_fold(step->op)) effort += effort_of(kernel->steps, step);
     if (!wvi_op_has_operand(step->op)) continue;
-    wvi_surveyed *o = &s->operands[step->slot];
-    *o = (wvi_surveyed){.operand = &launch->operands[step->slot],
-                        .step = step,
-                        .size = step->op == WVI_OP_INDEX ? 0 : wvi_dtypes[step->stored].size};
+    wvi_operand_traits *o = &s->operands[step->slot];
+    *o = (wvi_operand_traits){.operand = &launch->operands[step->slot],
+                              .step = step,
+                              .size = step->op == WVI_OP_INDEX ? 0 : wvi_dtypes[step->stored].size};
     int64_t elements = 1;
     for (int d = 0; d < s->rank; d++) elements *= o->operand->strides[d] ? launch->sizes[d] : 1;
     o->bytes = wvi_min(elements, INT64_MAX / 16) * o->size;
@@ -49,7 +49,7 @@ void wvi_survey_launch(const wvi_launch *launch, const wvi_card *card, wvi_surve
   s->max_elements = (int)wvi_max(1, wvi_min(MAX_UNROLLED_EFFORT / effort, MAX_UNROLLED_ELEMENTS));
 }
 
-bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int chunk) {
+bool wvi_is_aligned(const wvi_launch_traits *s, const wvi_operand_traits *o, uint32_t within, int chunk) {
   uint64_t bits = (uintptr_t)o->operand->data;
   if (o->operand->table) bits |= (uint64_t)o->operand->table->axis_stride * (uint64_t)o->size;
   for (int d = 0; d < s->rank; d++)
@@ -58,18 +58,18 @@ bool wvi_is_aligned(const wvi_survey *s, const wvi_surveyed *o, uint32_t within,
 }
 
 /* Whether aligned loads of `chunk` bytes may reach beyond what the operand is allowed to read. */
-static bool overshoots(const wvi_survey *s, const wvi_surveyed *o, int chunk) {
-  if (!s->launch->tight || !wvi_op_reads(o->step->op)) return false;
+static bool overshoots(const wvi_launch_traits *s, const wvi_operand_traits *o, int chunk) {
+  if (!s->launch->no_overread || !wvi_op_reads(o->step->op)) return false;
   const wvi_table *table = o->operand->table;
   int64_t end = 1 + (table ? wvi_max(table->axis_stride, 0) * (table->axis_size - 1) : 0);
   for (int d = 0; d < s->rank; d++) end += wvi_max(o->operand->strides[d], 0) * (s->launch->sizes[d] - 1);
   return ((uintptr_t)o->operand->data + (uint64_t)(end * o->size)) % (uint64_t)chunk != 0;
 }
 
-int wvi_run_length(const wvi_survey *s, int dim) {
+int wvi_run_length(const wvi_launch_traits *s, int dim) {
   int length = 1, most = wvi_pow2_below(s->max_elements);
   for (int i = 0; i < s->count; i++) {
-    const wvi_surveyed *o = &s->operands[i];
+    const wvi_operand_traits *o = &s->operands[i];
     if (!o->size || !(o->major || o == s->leader) || o->operand->strides[dim] != 1) continue;
     length = (int)wvi_max(length, 16 / o->size);
     most = (int)wvi_min(most, wvi_longest_run(o));
@@ -80,7 +80,8 @@ int wvi_run_length(const wvi_survey *s, int dim) {
   return (int)wvi_min(length, most);
 }
 
-wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t within, int length) {
+wvi_access wvi_run_access(const wvi_launch_traits *s, const wvi_operand_traits *o, uint32_t within,
+                          int length) {
   wvi_access access = {
       .moving = wvi_moving_dims(o->operand, s->rank), .chunk = (uint16_t)o->size, .unit_dim = -1};
   for (int d = 0; d < s->rank; d++)
@@ -94,14 +95,14 @@ wvi_access wvi_run_access(const wvi_survey *s, const wvi_surveyed *o, uint32_t w
   if (wvi_is_aligned(s, o, within, chunk) && !overshoots(s, o, chunk)) {
     access.mode = WVI_ALIGNED;
     access.chunk = (uint16_t)chunk;
-  } else if (loads && !s->launch->tight && o->size < 8 && widest >= 4 && bytes <= MAX_SHIFTED_BYTES) {
+  } else if (loads && !s->launch->no_overread && o->size < 8 && widest >= 4 && bytes <= MAX_SHIFTED_BYTES) {
     access.mode = WVI_SHIFTED;
     access.chunk = (uint16_t)widest;
   }
   return access;
 }
 
-int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most) {
+int wvi_packing(const wvi_launch_traits *s, int64_t thin, int size, int most) {
   int count = 1;
   while (2 * count <= most && 2 * count * thin <= s->max_elements &&
          (count * thin * size < 32 || wvi_chunk_for(count * thin * size) < 16))
@@ -109,7 +110,7 @@ int wvi_packing(const wvi_survey *s, int64_t thin, int size, int most) {
   return count;
 }
 
-static wvi_access access_of(const wvi_survey *s, const wvi_variant *v, const wvi_surveyed *o) {
+static wvi_access access_of(const wvi_launch_traits *s, const wvi_variant *v, const wvi_operand_traits *o) {
   const int64_t *strides = o->operand->strides, *sizes = s->launch->sizes;
   const int64_t stride_a = v->tile_a > 1 ? strides[v->dim_a] : 0,
                 stride_b = v->tile_b > 1 ? strides[v->dim_b] : 0;
@@ -125,7 +126,7 @@ static wvi_access access_of(const wvi_survey *s, const wvi_variant *v, const wvi
   return access;
 }
 
-void wvi_fit_tiles(const wvi_survey *s, wvi_variant *v, wvi_geometry *g) {
+void wvi_fit_tiles(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const int64_t *sizes = s->launch->sizes;
   for (int i = 0; i < s->count; i++) v->access[i] = access_of(s, v, &s->operands[i]);
   v->ragged_a = sizes[v->dim_a] % v->tile_a != 0;
