@@ -10,3 +10,8 @@ endforeach()
 add_test(NAME numerics.rows.unfused COMMAND test_numerics_rows)
 set_tests_properties(numerics.rows.unfused PROPERTIES ENVIRONMENT "WEAVE_DEVICE=cpu;WEAVE_FUSION=off")
 weave_add_simulated_test(NAME numerics.rows.simulated COMMAND test_numerics_rows)
+
+# These take minutes under a sanitizer, where the conformance table runs the same code.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  set_tests_properties(numerics.sampling numerics.rows.simulated PROPERTIES DISABLED ON)
+endif()
