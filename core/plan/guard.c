@@ -57,15 +57,21 @@ static int32_t map_to_gathered(wvi_planner *p, const wvi_entry *gather, int32_t 
   return wvi_map_through(p, map, &layout);
 }
 
-static bool can_gather(const wvi_planner *p, const wvi_group *g, const wvi_entry *gather, int32_t map) {
-  int64_t repeats = 1, visited = 1;
-  const uint32_t still = wvi_map_still_dims(p, map, &repeats);
-  if ((still && still != g->reduced) || g->points / repeats != gather->node->size) return false;
+/* Whether a map leaves out no element of an entry. Having enough points is no proof: windows overlap. */
+static bool visits_all(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map) {
+  int64_t visited = 1;
   /* Each dimension in turn must step over all that those before it have visited. */
   for (int turn = 0; turn < g->rank; turn++)
     for (int d = g->rank - 1; d >= 0; d--)
       if (llabs(p->maps.at[map].to.strides[d]) == visited) visited *= g->sizes[d];
-  return visited == gather->node->size;
+  return visited == entry->node->size;
+}
+
+static bool can_gather(const wvi_planner *p, const wvi_group *g, const wvi_entry *gather, int32_t map) {
+  int64_t repeats = 1;
+  const uint32_t still = wvi_map_still_dims(p, map, &repeats);
+  if ((still && still != g->reduced) || g->points / repeats != gather->node->size) return false;
+  return visits_all(p, g, gather, map);
 }
 
 static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map,
@@ -73,17 +79,20 @@ static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_entr
   if (entry->node->size >= g->points) return false;
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
-  if (repeats == 1) return false;
-  if (entry->fold != WVI_NONE) return !wvi_map_can_fold(p, map, &p->entries.at[entry->fold], in_row);
+  const bool overlaps = g->points / repeats > entry->node->size; /* as windows do */
+  if (entry->fold != WVI_NONE)
+    return overlaps || !wvi_map_can_fold(p, map, &p->entries.at[entry->fold], in_row);
   const int effort = entry->effort + (entry->loads > 1 ? entry->loads : 0);
-  return still != g->reduced && effort > FREE_EFFORT && g->points > MAX_REPEATED_EFFORT / effort;
+  return (overlaps || still != g->reduced) && effort > FREE_EFFORT &&
+         g->points > MAX_REPEATED_EFFORT / effort;
 }
 
 static bool covers(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map) {
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
   const bool as_rows = g->reduced ? still == g->reduced : entry->kind == WVI_ENTRY_FOLD;
-  return g->points / repeats == entry->node->size && p->maps.at[map].to.first == 0 && (!still || as_rows);
+  return g->points / repeats == entry->node->size && p->maps.at[map].to.first == 0 && (!still || as_rows) &&
+         visits_all(p, g, entry, map);
 }
 
 static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const wvi_entry *sum) {
