@@ -216,6 +216,24 @@ wv_array *wv_flip(wv_scope *s, wv_array *a, wv_dims axes) {
   return wvi_view(call, a, &as);
 }
 
+wv_array *wv_windows(wv_scope *s, wv_array *a, int axis, int64_t size, int64_t step) {
+  const wvi_call call = {s, "windows"};
+  WVI_CHECK_INPUTS(call, a);
+  WVI_REQUIRE(call, wvi_axis_index(axis, a->rank, &axis));
+  WVI_REQUIRE(call, wvi_rank_check(a->rank + 1));
+  if (step < 1) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the step is %" PRId64 ", not 1 or more", step);
+  if (size < 0 || size > wvi_shape(a)[axis])
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "a window of %" PRId64 " does not fit axis %d of shape %s", size,
+                      axis, WVI_SHAPE_TEXT(a));
+  wvi_region as;
+  wvi_whole_region(a, &as);
+  as.shape[as.rank] = size;
+  as.strides[as.rank++] = as.strides[axis];
+  as.shape[axis] = (as.shape[axis] - size) / step + 1;
+  if (as.shape[axis] > 1) as.strides[axis] *= step;
+  return wvi_view(call, a, &as);
+}
+
 wv_array *wvi_broadcast(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
   if (wvi_is_error(a)) return a;
   wvi_region from, as;

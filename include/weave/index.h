@@ -19,6 +19,11 @@ wv_array *wv_take(wv_scope *s, wv_array *a, wv_array *indices, int axis);
  * and broadcast against each other on the other axes. */
 wv_array *wv_take_along_axis(wv_scope *s, wv_array *a, wv_array *indices, int axis);
 
+/* A view of the windows of `size` elements that start at every `step`-th place of an axis. That axis then
+ * counts the windows, and a new last one runs through each: (T,C) gives ((T - size) / step + 1,C,size). A
+ * window longer than the axis is WV_ERR_SHAPE. */
+wv_array *wv_windows(wv_scope *s, wv_array *a, int axis, int64_t size, int64_t step);
+
 /* What a scatter may assume about updates that go to the same element, and how it merges them. */
 typedef enum {
   /* Targets may repeat. The bits are the same on every run, and 16-bit floats accumulate in float32. */

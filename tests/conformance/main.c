@@ -233,6 +233,7 @@ static void fill_table(void) {
   add_type_cases();
   add_half_cases();
   add_view_cases();
+  add_window_cases();
   add_assembly_cases();
   add_random_cases();
   add_take_cases();

@@ -1,7 +1,7 @@
 add_library(test_differences STATIC differences.c)
 target_link_libraries(test_differences PUBLIC test_core_checks)
 
-foreach(topic calls formulas fusion history operators programs routines rules)
+foreach(topic calls formulas fusion history numpy operators programs routines rules)
   add_executable(test_grad_${topic} test_${topic}.c)
   target_link_libraries(test_grad_${topic} PRIVATE test_differences test_oracle)
   add_test(NAME grad.${topic} COMMAND test_grad_${topic})
@@ -9,7 +9,7 @@ foreach(topic calls formulas fusion history operators programs routines rules)
 endforeach()
 
 weave_add_simulated_test(NAME grad.fusion.simulated COMMAND test_grad_fusion)
-foreach(topic fusion programs routines rules)
+foreach(topic fusion numpy programs routines rules)
   add_test(NAME grad.${topic}.gpu COMMAND test_grad_${topic})
   set_tests_properties(grad.${topic}.gpu PROPERTIES ENVIRONMENT WEAVE_DEVICE=gpu SKIP_RETURN_CODE 77 LABELS gpu)
 endforeach()
