@@ -1,5 +1,5 @@
 /* Routines: the work that is not a fused kernel. A routine reads strided arrays that are in memory already,
- * and writes one dense array. Each has a header in routines/ that says what it computes, and a descriptor in
+ * and writes dense ones. Each has a header in routines/ that says what it computes, and a descriptor in
  * core/primitives/. */
 #ifndef WEAVE_BACKEND_ROUTINE_H
 #define WEAVE_BACKEND_ROUTINE_H
@@ -41,21 +41,21 @@ static inline wvi_params *wvi_params_retain(wvi_params *params) {
 /* Accepts NULL. */
 void wvi_params_release(wvi_params *params);
 
-/* One call of a routine. The output is row-major, not empty, aligned to 64 bytes, and overlaps no input. */
+/* One call of a routine. Each output is row-major, aligned to 64 bytes, and overlaps no other tensor. Some,
+ * but not all, may be empty. */
 typedef struct {
   const wvi_params *params;
-  const wvi_tensor *inputs;
-  int input_count;
-  wvi_tensor output;
+  const wvi_tensor *inputs, *outputs;
+  int input_count, output_count;
   wvi_fault *fault; /* NULL unless its primitive checks indices */
-} wvi_job;
+} wvi_routine_call;
 
 struct wvi_device;
 
-/* Queues a job, and keeps none of its pointers. Scratch memory comes from wvi_buffer_create, and may be
+/* Queues a call, and keeps none of its pointers. Scratch memory comes from wvi_buffer_create, and may be
  * released once its last use is queued. One that updates its output must get all its memory and all its
  * kernels before it writes there, so that a failure leaves the old values. */
-typedef wv_status wvi_routine_function(struct wvi_device *device, const wvi_job *job);
+typedef wv_status wvi_routine_function(struct wvi_device *device, const wvi_routine_call *call);
 
 typedef enum { WVI_CPU_FORM, WVI_GPU_FORM, WVI_FORM_COUNT } wvi_form;
 
@@ -66,7 +66,7 @@ enum { WVI_OUTPUT = -1 };
 typedef struct wvi_primitive {
   wvi_routine_function *forms[WVI_FORM_COUNT];
   const struct wvi_rules *rules; /* for gradients */
-  bool checks_indices;           /* its job has a place for a fault */
+  bool checks_indices;           /* its call has a place for a fault */
 
   /* For one that reads its first input at the indices in its second: the axis. A kernel may then do that
    * itself, as a step. */
@@ -77,7 +77,7 @@ typedef struct wvi_primitive {
   void (*abandon)(const wvi_params *params, wv_status status);
 
   /* For the profile: no more bytes of `table` are touched than `moved` has. Each is the number of one of the
-   * job's inputs, or WVI_OUTPUT. */
+   * call's inputs, or WVI_OUTPUT. */
   struct {
     int table, moved;
   } sparse;

@@ -6,6 +6,7 @@
 
 #include "core/lineage.h"
 #include "core/node_pool.h"
+#include "core/outputs.h"
 #include "core/pending_check.h"
 
 static const char no_array[] = "the array is NULL";
@@ -43,6 +44,7 @@ static void bury(wv_array *dead) {
     wv_array *a = dead;
     dead = a->next_dead;
     wvi_buffer *buffer = atomic_load_explicit(&a->buffer, memory_order_relaxed);
+    if (a->kind == WVI_NODE_OUTPUT && a->input_count) wvi_output_leave(a);
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
     if (buffer) {
       wvi_buffer_release(buffer);
@@ -55,21 +57,9 @@ static void bury(wv_array *dead) {
   }
 }
 
-int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_INPUTS]) {
-  int count = 0;
-  for (int i = 0; i < a->input_count; i++) {
-    if (a->inputs[i]->kind != WVI_NODE_BUNDLE) {
-      out_inputs[count++] = a->inputs[i];
-      continue;
-    }
-    a = a->inputs[i];
-    i = -1;
-  }
-  return count;
-}
-
 void wvi_array_cut(wv_array *a) {
   wv_array *dead = NULL;
+  if (a->kind == WVI_NODE_OUTPUT && a->input_count) wvi_output_leave(a);
   for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], 1, &dead);
   a->input_count = 0;
   bury(dead);

@@ -29,12 +29,12 @@ typedef enum {
    * wvi_view_strides(a) . point`. No two points share a position. All have one dtype, and the first is not
    * empty. Without a second input, the other elements are undefined. */
   WVI_NODE_UPDATE,
-  WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on wvi_routine_inputs, with `flags` and `params` */
-  WVI_NODE_BUNDLE   /* no value: as the last input of a routine or a bundle, it stands for its own inputs */
+  WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on its inputs, with `flags` and `params` */
+  WVI_NODE_OUTPUT /* number `output_number` of a routine that has several, and its `params`: see outputs.h */
 } wvi_node_kind;
 
 enum {
-  /* The output starts as a copy of the first input, whose memory it takes if it can. The job lacks that
+  /* The output starts as a copy of the first input, whose memory it takes if it can. The call lacks that
      input. */
   WVI_UPDATES_FIRST = 1,
   WVI_CHECKS_INDICES = 2, /* as its primitive says */
@@ -52,7 +52,7 @@ typedef enum {
   WVI_GRADIENT /* made from gradients and constants alone, as an optimiser's moments are */
 } wvi_training;
 
-#define WVI_MAX_INPUTS 3
+#define WVI_MAX_INPUTS 3 /* of an elementwise op; other nodes have up to WVI_MAX_ROUTINE_INPUTS */
 #define WVI_ONCE_ASSIGNED (1U << 31)
 
 struct wv_array {
@@ -75,7 +75,8 @@ struct wv_array {
   uint8_t training; /* wvi_training */
 
   uint8_t flags;
-  bool has_params; /* it has a reference to `params` */
+  uint8_t output_count, output_number; /* see outputs.h; else 0 */
+  bool has_params;                     /* it has a reference to `params` */
 
   /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
   bool busy;     /* an evaluation that may store it is under way */
@@ -83,10 +84,10 @@ struct wv_array {
   uint8_t offer; /* history.c has it on its list for cutting */
   uint8_t input_count;
   uint8_t member;         /* of its lineage */
-  int32_t entry;          /* its place in the list of whatever is walking the graph */
+  int32_t place;          /* its place in the list of whatever is walking the graph */
   _Atomic uint64_t birth; /* the number of the scope that made it, or of an older one that has adopted it */
-  struct wvi_lineage *lineage; /* NULL unless it has been cut, or has had a handle in the past of a cut */
-  wv_array *inputs[WVI_MAX_INPUTS];
+  struct wvi_lineage *lineage;  /* NULL unless it has been cut, or has had a handle in the past of a cut */
+  wv_array **inputs;            /* they follow `dims` */
   _Atomic(wvi_buffer *) buffer; /* NULL until stored */
   int64_t offset;               /* of the first element in the buffer, in elements */
 
@@ -143,9 +144,6 @@ extern wv_array wvi_no_memory_array, wvi_no_scope_array;
 
 /* An error array with one reference. */
 wv_array *wvi_error_array(wv_status status, const char *message);
-
-/* A routine's inputs with its bundles opened, and their number. The caller holds the planning lock. */
-int wvi_routine_inputs(const wv_array *a, wv_array *out_inputs[WVI_MAX_ROUTINE_INPUTS]);
 
 /* NULL unless it is a routine. */
 static inline const wvi_primitive *wvi_descriptor_of(const wv_array *a) {

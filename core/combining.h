@@ -1,7 +1,7 @@
 /* What a WVI_NODE_FOLD by WVI_OP_COMBINE has beyond other folds.
  *
- * There is a node for each part of the result, and each has all the parts of the states as its inputs, which
- * may end in a bundle. Those have the combiner's types and one shape, with two or more elements along the
+ * There is a node for each part of the result, and each has all the parts of the states as its inputs.
+ * Those have the combiner's types and one shape, with two or more elements along the
  * axes. The first input is read by no other fold, so the graph alone tells which nodes belong together. */
 #ifndef WEAVE_CORE_COMBINING_H
 #define WEAVE_CORE_COMBINING_H

@@ -16,17 +16,11 @@
  * up. */
 #define MAX_PENDING_AGE 256
 
-/* Plans under the lock, and claims what the plan reads and may store. */
 static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
   wvi_plan *plan = NULL;
   wv_status status = WV_OK;
   wvi_lock();
   while ((status = wvi_plan_get(arrays, count, &plan)) == WV_OK && !plan) wvi_await_evaluation();
-  if (status == WV_OK) {
-    for (int32_t i = 0; i < plan->slot_count; i++)
-      if (plan->slots[i].buffer) wvi_buffer_retain(plan->slots[i].buffer);
-    for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
-  }
   wvi_unlock();
   *out_plan = plan;
   return status;
@@ -82,11 +76,12 @@ static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
 }
 
 /* A user's function never sees the values from a bad index. Its result is then zeros that carry the fault. */
-static wv_status run_with_effects(const wvi_task *task, wvi_routine_function *routine, const wvi_job *job) {
+static wv_status run_with_effects(const wvi_task *task, wvi_routine_function *routine,
+                                  const wvi_routine_call *call) {
   WVI_TRY(wvi_pending_settle(task->pending));
   const char *fault = wvi_pending_fault(task->pending);
-  if (!fault) return routine(task->device, job);
-  const wvi_tensor *out = &job->output;
+  if (!fault) return routine(task->device, call);
+  const wvi_tensor *out = call->outputs;
   memset(out->data, 0, (size_t)wvi_shape_size(out->rank, out->shape) * wvi_dtypes[out->dtype].size);
   task->primitive->abandon(task->params, WVI_FAIL(wvi_pending_status(task->pending), "%s", fault));
   return WV_OK;
@@ -100,12 +95,13 @@ static void abandon_effects(const wvi_plan *plan, wv_status status) {
 }
 
 static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
-  const int input_count = wvi_operand_count(task) - 1;
+  const int input_count = wvi_operand_count(task) - task->output_count;
   wvi_routine_function *routine = task->primitive->forms[task->device->backend->form];
   if (!routine)
     return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->params->name, task->device->name);
-  wvi_job job = {task->params, task->tensors, input_count, task->tensors[input_count], fault};
-  return wvi_has_effects(task) ? run_with_effects(task, routine, &job) : routine(task->device, &job);
+  wvi_routine_call call = {task->params, task->tensors,      task->tensors + input_count,
+                           input_count,  task->output_count, fault};
+  return wvi_has_effects(task) ? run_with_effects(task, routine, &call) : routine(task->device, &call);
 }
 
 static wv_status queue_task(void *context, wvi_fault *faults) {

@@ -7,13 +7,13 @@
  * nodes. */
 typedef struct {
   wv_array *node;
-  uint64_t descendants;           /* among the members of the lineage being made */
-  int32_t inputs[WVI_MAX_INPUTS]; /* their places */
+  uint64_t descendants; /* among the members of the lineage being made */
+  int32_t first_edge;   /* its inputs' places are the edges from here on */
   /* References from neither the list nor the caller: handles, and readers that may be in the past of a later
    * cut. */
   uint32_t others;
-  uint8_t input_count;    /* of those listed */
-  uint8_t differentiated; /* a bit for each that a gradient goes to */
+  uint32_t differentiated; /* a bit for each input that a gradient goes to */
+  uint8_t input_count;     /* of those listed */
   bool has_lineage, is_cut;
   bool survives; /* it is still there after the cuts */
 } ancestor;
@@ -23,6 +23,7 @@ enum { NOT_OFFERED, TO_KEEP, TO_CUT };
 
 static WVI_LIST(wv_array *) path;
 static WVI_LIST(ancestor) past; /* inputs first */
+static WVI_LIST(int32_t) edges;
 static WVI_LIST(wv_array *) offers;
 
 static bool push(wv_array *node) {
@@ -31,13 +32,11 @@ static bool push(wv_array *node) {
   return true;
 }
 
-/* Whether a gradient other than zero can go from a node to one of its inputs. The bytes of a routine may hold
- * several results that are floats. */
+/* Whether a gradient other than zero can go from a node to one of its inputs. */
 static bool passes_gradient(const wv_array *node, int input) {
   if (node->flags & WVI_STOPS_GRADIENT || input < wvi_first_differentiated(node)) return false;
-  if (node->kind == WVI_NODE_BUNDLE) return true;
-  if (!wvi_is_inexact(node->dtype))
-    return node->dtype == WV_UINT8 && (node->kind == WVI_NODE_ROUTINE || node->kind == WVI_NODE_VIEW);
+  if (node->output_count) return true;
+  if (!wvi_is_inexact(node->dtype)) return false;
   if (node->kind != WVI_NODE_MAP) return true;
   if (node->op == WVI_OP_WHERE) return input > 0;
   if (node->op == WVI_OP_SIGN) return wvi_is_complex(node->dtype);
@@ -78,7 +77,7 @@ void wvi_disown_past(wv_array *const *owned, size_t count, uint64_t scope_number
 
 /* A node's note may be left from another walk, so it counts only if it leads back to the node. */
 static bool is_listed(const wv_array *node) {
-  return node->entry < past.count && past.at[node->entry].node == node;
+  return node->place < past.count && past.at[node->place].node == node;
 }
 
 static bool is_known_to_have_handle(const wv_array *node) {
@@ -101,16 +100,18 @@ static bool list_past(wv_array *node, walk_end end) {
       node = next;
       continue;
     }
-    if (!WVI_RESERVE(past, 1)) return false;
-    ancestor *a = &past.at[node->entry = past.count++];
+    if (!past.count) edges.count = 0;
+    if (!WVI_RESERVE(past, 1) || !WVI_RESERVE(edges, count)) return false;
+    ancestor *a = &past.at[node->place = past.count++];
     *a = (ancestor){.node = node,
+                    .first_edge = edges.count,
                     .others = wvi_all_references(node->references) - (node->busy || node->offer),
                     .input_count = (uint8_t)count,
                     .has_lineage = node->lineage != NULL,
                     .is_cut = node->offer == TO_CUT};
     for (int i = 0; i < count; i++) {
-      past.at[a->inputs[i] = node->inputs[i]->entry].others--;
-      a->differentiated |= (uint8_t)(passes_gradient(node, i) << i);
+      past.at[edges.at[edges.count++] = node->inputs[i]->place].others--;
+      a->differentiated |= (uint32_t)passes_gradient(node, i) << i;
     }
     if (!path.count) return true;
     node = path.at[--path.count];
@@ -135,14 +136,15 @@ static void find_sources(wvi_lineage *lineage, int32_t first, int32_t last) {
       descendants |= UINT64_C(1) << a->node->member;
     }
     for (int i = 0; descendants && i < a->input_count; i++) {
-      ancestor *input = &past.at[a->inputs[i]];
+      const int32_t place = edges.at[a->first_edge + i];
+      ancestor *input = &past.at[place];
       if (!(a->differentiated >> i & 1)) continue;
       if (input->has_lineage && input->node->lineage != lineage) {
         wvi_lineage_add_source(lineage, input->node, descendants);
         continue;
       }
       input->descendants |= descendants;
-      if (a->inputs[i] < first) first = a->inputs[i];
+      if (place < first) first = place;
     }
   }
 }
@@ -152,7 +154,7 @@ static void find_survivors(void) {
     ancestor *a = &past.at[at];
     a->survives |= a->others > 0;
     for (int i = 0; a->survives && !a->is_cut && i < a->input_count; i++)
-      past.at[a->inputs[i]].survives = true;
+      past.at[edges.at[a->first_edge + i]].survives = true;
   }
 }
 
@@ -215,5 +217,6 @@ void wvi_cut_offered(void) {
   }
   WVI_CLEAR(path);
   WVI_CLEAR(past);
+  WVI_CLEAR(edges);
   WVI_CLEAR(offers);
 }

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Nodes of up to this many entries share one size: views of three axes, and others of four. */
-#define POOLED_DIMS 9
+/* Nodes of up to this many words share one size: views of three axes, and elementwise ops of four. */
+#define POOLED_WORDS 11
 
 /* AddressSanitizer must see every node freed. */
 #if defined(__has_feature)
@@ -41,8 +41,8 @@ static void empty(void *argument) {
 
 __attribute__((constructor)) static void make_key(void) { has_key = pthread_key_create(&key, empty) == 0; }
 
-wv_array *wvi_node_allocate(size_t dim_count) {
-  const bool pooled = MAX_KEPT && dim_count <= POOLED_DIMS;
+wv_array *wvi_node_allocate(size_t words) {
+  const bool pooled = MAX_KEPT && words <= POOLED_WORDS;
   pool *p = &own;
   wv_array *a = p->first;
   if (pooled && a) {
@@ -50,7 +50,7 @@ wv_array *wvi_node_allocate(size_t dim_count) {
     p->count--;
     return a;
   }
-  a = malloc(sizeof *a + (pooled ? POOLED_DIMS : dim_count) * sizeof *a->dims);
+  a = malloc(sizeof *a + (pooled ? POOLED_WORDS : words) * sizeof *a->dims);
   if (a) a->pooled = pooled;
   return a;
 }

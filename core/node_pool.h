@@ -5,9 +5,9 @@
 
 #include "core/array.h"
 
-/* Room for a node with `dim_count` entries in `dims`; NULL if the host has no memory. Only `pooled` is set.
+/* Room for a node with so many words after its struct; NULL if the host has no memory. Only `pooled` is set.
  */
-wv_array *wvi_node_allocate(size_t dim_count);
+wv_array *wvi_node_allocate(size_t words);
 
 /* Takes any node from the above, or from malloc with `pooled` false. */
 void wvi_node_free(wv_array *a);

@@ -226,7 +226,9 @@ static wvi_training training_from(wv_array *const *inputs, int count) {
 wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                    wv_array *const *inputs, int input_count) {
   const int strides = kind == WVI_NODE_VIEW ? rank : kind == WVI_NODE_UPDATE ? inputs[0]->rank : 0;
-  wv_array *a = make_room(s) ? wvi_node_allocate(2 * (size_t)rank + (size_t)strides) : NULL;
+  /* A routine has room to list its outputs, which are no more than its inputs. */
+  const int dims = 2 * rank + strides, links = kind == WVI_NODE_ROUTINE ? 2 * input_count : input_count;
+  wv_array *a = make_room(s) ? wvi_node_allocate((size_t)dims + (size_t)links) : NULL;
   if (!a) return report(s, &wvi_no_memory_array);
   atomic_init(&a->references, 1);
   atomic_init(&a->scopes, 1);
@@ -241,10 +243,11 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   atomic_init(&a->birth, s->number);
   a->lineage = NULL;
   a->member = a->offer = 0;
-  a->flags = 0;
+  a->flags = a->output_count = a->output_number = 0;
   atomic_init(&a->pending, NULL);
+  a->inputs = (wv_array **)(a->dims + dims);
   a->input_count = (uint8_t)input_count;
-  a->offset = a->entry = 0;
+  a->offset = a->place = 0;
   a->device = s->device;
   a->constant = (wvi_scalar){{0, 0}};
   uint64_t size = 1; /* unsigned, since the sizes before an empty axis may be any */

@@ -1,14 +1,12 @@
 /* A custom kernel: a user's kernel, on a GPU alone. include/weave/custom.h says what its source can use.
  *
- * The inputs are the parameters that are input arrays, in order. The output is bytes, in which the kernel's
- * own outputs lie at their offsets. */
+ * The inputs are the parameters that are input arrays, in order. */
 #ifndef WEAVE_ROUTINES_CUSTOM_KERNEL_H
 #define WEAVE_ROUTINES_CUSTOM_KERNEL_H
 
 #include "backend/kernel/dtype.h"
 #include "backend/routine.h"
 
-/* One input of the routine is left for the zeros that its output may start from. */
 #define WVI_MAX_PARAMETERS (WVI_MAX_ROUTINE_INPUTS - 1)
 
 typedef enum { WVI_INPUT_ARRAY, WVI_INPUT_SCALAR, WVI_OUTPUT_ARRAY } wvi_parameter_role;
@@ -27,22 +25,16 @@ typedef struct {
   wvi_parameter parameters[WVI_MAX_PARAMETERS];
 } wvi_signature;
 
-typedef union {
-  wvi_scalar scalar;
-  struct {
-    int64_t offset, shape[WV_MAX_DIMS];
-  } output;
-} wvi_parameter_value;
-
 typedef struct {
   wvi_params base;
   wvi_signature signature;
   int64_t blocks;
+  bool zeroed; /* the outputs start as zeros */
   /* Strings one after another, each with its NUL: the name, the header, the source, and the parameters'
    * names. */
   const char *text;
   size_t text_bytes;
-  wvi_parameter_value values[];
+  wvi_scalar values[]; /* of the parameters that are scalars */
 } wvi_custom_params;
 
 /* The parameters must come to at most this, which with the grid's size is what a launch can take. */

@@ -48,15 +48,15 @@ void wvi_product_turn(wvi_product *p) {
   p->n = m;
 }
 
-void wvi_product_of(const wvi_job *job, wvi_product *out) {
-  const wvi_tensor *a = &job->inputs[0], *b = &job->inputs[1];
+void wvi_product_of(const wvi_routine_call *call, wvi_product *out) {
+  const wvi_tensor *a = &call->inputs[0], *b = &call->inputs[1];
   const int rank = a->rank;
   *out = (wvi_product){.m = a->shape[rank - 2],
                        .n = b->shape[rank - 1],
                        .k = a->shape[rank - 1],
                        .batches = 1,
-                       .out = job->output.data,
-                       .dtype = job->output.dtype};
+                       .out = call->outputs->data,
+                       .dtype = call->outputs->dtype};
   read_matrices(a, &out->a);
   read_matrices(b, &out->b);
   for (int i = 0; i < rank - 2; i++)

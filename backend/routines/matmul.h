@@ -17,7 +17,7 @@ typedef struct {
   int64_t batch[WVI_MAX_BATCH_RANK];
 } wvi_matrices;
 
-/* A job in its simplest form. The batch has as few axes as strides allow, and joins the rows where it can. A
+/* A call in its simplest form. The batch has as few axes as strides allow, and joins the rows where it can. A
  * matrix times a column is turned into a row times a matrix, so n is 1 only if m is. The stride along an axis
  * of size 1 is 1, except that b has a column stride of 0 then. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
   wv_dtype dtype;
 } wvi_product;
 
-void wvi_product_of(const wvi_job *job, wvi_product *out);
+void wvi_product_of(const wvi_routine_call *call, wvi_product *out);
 
 /* The product of the transposes in the other order, which is the transposed result. */
 void wvi_product_turn(wvi_product *p);

@@ -1,7 +1,7 @@
 /* A scan: along an axis, each state folded with all those before it.
  *
  * The inputs are the parts of the states, of one shape. Each is cast to its type in the combiner; a 16-bit
- * float only ever to float32. The parts of the result have that shape too, and lie dense in the output. */
+ * float only ever to float32. The parts of the result have that shape too. */
 #ifndef WEAVE_ROUTINES_SCAN_H
 #define WEAVE_ROUTINES_SCAN_H
 
@@ -14,7 +14,6 @@ typedef struct {
   bool reverse, inclusive;
   wvi_op primitive;              /* wvi_primitive_of a lone part; else WVI_OP_COMBINE */
   wv_dtype dtypes[WV_MAX_PARTS]; /* of the result: the combiner's types, or 16-bit floats for float32 */
-  int64_t offsets[WV_MAX_PARTS]; /* in bytes, multiples of 64 */
   wvi_folding folding;
 } wvi_scan_params;
 
@@ -34,7 +33,7 @@ typedef struct {
   int64_t rows;
 } wvi_scan_space;
 
-void wvi_scan_space_of(const wvi_job *job, wvi_scan_space *out);
+void wvi_scan_space_of(const wvi_routine_call *call, wvi_scan_space *out);
 
 extern const wvi_primitive wvi_scan_primitive;
 wvi_routine_function wvi_cpu_scan, wvi_gpu_scan;

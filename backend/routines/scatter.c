@@ -12,27 +12,26 @@ wvi_scatter_op wvi_scatter_op_of(wvi_op op) {
   }
 }
 
-wv_status wvi_scatter_open(wvi_device *device, const wvi_job *job, wvi_scatter_job *out) {
-  const wvi_scatter_params *params = (const wvi_scatter_params *)job->params;
+wv_status wvi_scatter_open(wvi_device *device, const wvi_routine_call *call, wvi_scatter_job *out) {
+  const wvi_scatter_params *params = (const wvi_scatter_params *)call->params;
   const int parts = params->parts;
-  const wvi_tensor *olds = parts > 1 ? job->inputs + 1 + parts : &job->output;
-  *out = (wvi_scatter_job){.device = device, .params = params, .fault = job->fault, .table_size = 1};
+  const wvi_tensor *olds = parts > 1 ? call->inputs + 1 + parts : call->outputs;
+  *out = (wvi_scatter_job){.device = device, .params = params, .fault = call->fault, .table_size = 1};
   int64_t strides[WV_MAX_DIMS];
   for (int d = olds->rank - 1; d >= 0; d--) {
     strides[d] = out->table_size;
     out->table_size *= olds->shape[d];
   }
-  wvi_tensor table = {job->output.data, olds->dtype, olds->rank, olds->shape, strides};
-  wvi_index_space_of(job->inputs, &table, params->axis, job->inputs + 1, parts, &out->space);
+  wvi_tensor table = {call->outputs->data, olds->dtype, olds->rank, olds->shape, strides};
+  wvi_index_space_of(call->inputs, &table, params->axis, call->inputs + 1, parts, &out->space);
   bool may_collide = false;
   for (const wvi_index_dim *dim = out->space.dims; dim < out->space.dims + out->space.rank; dim++)
     may_collide = may_collide || (dim->size > 1 && !dim->strides[WVI_TABLE]);
   out->exclusive = !may_collide || params->mode == WV_SCATTER_EXCLUSIVE;
   for (int p = 0; p < parts; p++) {
-    out->tables.data[p] = table.data;
-    out->tables.dtypes[p] = table.dtype = olds[p].dtype;
-    if (parts > 1) WVI_TRY(wvi_copy_tensor(device, &table, &olds[p]));
-    table.data = (char *)table.data + wvi_scatter_part_bytes(out->table_size, table.dtype);
+    out->tables.data[p] = call->outputs[p].data;
+    out->tables.dtypes[p] = olds[p].dtype;
+    if (parts > 1) WVI_TRY(wvi_copy_tensor(device, &call->outputs[p], &olds[p]));
   }
   return WV_OK;
 }

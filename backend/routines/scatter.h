@@ -2,7 +2,7 @@
  *
  * Where the state has one part, the output is the table, and holds its old values; the inputs are the indices
  * and the updates. With several, the inputs are the indices, the updates of each part and then each old
- * table, and the output is bytes: the new tables, wvi_scatter_part_bytes apart.
+ * table, and the outputs are the new tables.
  *
  * All have one rank, none is empty, and an axis of size 1 is broadcast, a table's too. Updates are cast to
  * the combiner's types, but a 16-bit float only to float32; for WVI_SCATTER_SET they have the table's dtype.
@@ -33,6 +33,7 @@ typedef struct {
   wvi_folding folding; /* unless the op is WVI_SCATTER_SET */
 } wvi_scatter_params;
 
+/* The room that a table takes in scratch memory, so that the next is aligned. */
 static inline int64_t wvi_scatter_part_bytes(int64_t elements, wv_dtype dtype) {
   return (elements * wvi_dtypes[dtype].size + 63) & -64;
 }
@@ -58,7 +59,8 @@ typedef struct {
 } wvi_scatter_job;
 
 /* Queues the copies that give several tables their old values. */
-WVI_CHECKED wv_status wvi_scatter_open(struct wvi_device *device, const wvi_job *job, wvi_scatter_job *out);
+WVI_CHECKED wv_status wvi_scatter_open(struct wvi_device *device, const wvi_routine_call *call,
+                                       wvi_scatter_job *out);
 
 /* The scratch memory that a job may take: 1 MB, and one and a half times its indices, its updates and these
  * bytes. That leaves room below twice the input for a sort's own, and for the allocator's rounding. */

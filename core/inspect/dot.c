@@ -18,44 +18,45 @@ typedef struct {
   struct {
     int32_t home;  /* the group that writes it, or WVI_NONE */
     int32_t drawn; /* the last group that it was drawn in */
-  } * entries;
-  int32_t *first_in_slot; /* an entry */
+  } * values;
+  int32_t *first_in_slot; /* a value */
 } picture;
 
 #define SAY(pic, ...) ((pic)->cut_short |= fprintf((pic)->out, __VA_ARGS__) < 0)
 
 #define IN_MEMORY "style=\"rounded,filled\", fillcolor=\"#cfe2f3\""
 
-/* A node of the picture: an entry within a group, or outside any. */
+/* A node of the picture: a value within a group, or outside any. */
 typedef struct {
   char text[32];
 } node_name;
 
-static node_name name_in(int32_t entry, int32_t group) {
+static node_name name_in(int32_t value, int32_t group) {
   node_name name;
-  (void)snprintf(name.text, sizeof name.text, "v%d_%d", entry, group + 1);
+  (void)snprintf(name.text, sizeof name.text, "v%d_%d", value, group + 1);
   return name;
 }
 
-static node_name name_at_home(const picture *pic, int32_t entry) {
-  return name_in(entry, pic->entries[entry].home);
+static node_name name_at_home(const picture *pic, int32_t value) {
+  return name_in(value, pic->values[value].home);
 }
 
 static void draw_edge(picture *pic, node_name from, node_name to, const char *attributes) {
   SAY(pic, "  %s -> %s%s;\n", from.text, to.text, attributes);
 }
 
-static const char *title_of(const wvi_entry *entry) {
-  switch ((wvi_entry_kind)entry->kind) {
-  case WVI_ENTRY_EMPTY: return "empty";
-  case WVI_ENTRY_MEMORY: return entry->node->buffer ? "array" : "view as";
-  case WVI_ENTRY_CONSTANT: return "full";
-  case WVI_ENTRY_RANGE: return "arange";
-  case WVI_ENTRY_VIEW: return "view";
-  case WVI_ENTRY_COPY: return "copy";
-  case WVI_ENTRY_UPDATE: return "update";
-  case WVI_ENTRY_ROUTINE: return entry->node->params->name;
-  default: return wvi_ops[entry->op].name;
+static const char *title_of(const wvi_value *value) {
+  switch ((wvi_value_kind)value->kind) {
+  case WVI_VALUE_EMPTY: return "empty";
+  case WVI_VALUE_MEMORY: return value->node->buffer ? "array" : "view as";
+  case WVI_VALUE_CONSTANT: return "full";
+  case WVI_VALUE_RANGE: return "arange";
+  case WVI_VALUE_VIEW: return "view";
+  case WVI_VALUE_COPY: return "copy";
+  case WVI_VALUE_UPDATE: return "update";
+  case WVI_VALUE_OUTPUT: return "output";
+  case WVI_VALUE_ROUTINE: return value->node->params->name;
+  default: return wvi_ops[value->op].name;
   }
 }
 
@@ -64,8 +65,9 @@ static void draw_value(picture *pic, node_name name, const char *title, const wv
                        bool in_memory) {
   SAY(pic, "  %s [label=\"", name.text);
   for (; *title; title++) SAY(pic, "%s%c", strchr("\"\\", *title) ? "\\" : "", *title);
-  SAY(pic, "\\n%s %s\"%s];\n", wv_dtype_name(node->dtype), wvi_dims_format(node->rank, wvi_shape(node)).text,
-      in_memory ? ", " IN_MEMORY : "");
+  if (!node->output_count)
+    SAY(pic, "\\n%s %s", wv_dtype_name(node->dtype), wvi_dims_format(node->rank, wvi_shape(node)).text);
+  SAY(pic, "\"%s];\n", in_memory ? ", " IN_MEMORY : "");
 }
 
 /* With a decimal point, whatever the locale has in its place. */
@@ -92,12 +94,11 @@ static void draw_constant(picture *pic, const wv_array *node, node_name reader, 
   SAY(pic, "\"];\n  %s_%d -> %s;\n", reader.text, input, reader.text);
 }
 
-#define EACH_INSTANCE(p, group, i)                                                                           \
-  for (const wvi_instance *i = instance_at(p, (p)->groups.at[group].instances); i;                           \
-       i = instance_at(p, i->next_in_group))
+#define EACH_USE(p, group, i)                                                                                \
+  for (const wvi_use *i = use_at(p, (p)->groups.at[group].uses); i; i = use_at(p, i->next_in_group))
 
-static const wvi_instance *instance_at(const wvi_planner *p, int32_t index) {
-  return index == WVI_NONE ? NULL : &p->instances.at[index];
+static const wvi_use *use_at(const wvi_planner *p, int32_t index) {
+  return index == WVI_NONE ? NULL : &p->uses.at[index];
 }
 
 static const wvi_task *task_of(const wvi_planner *p, int32_t group) {
@@ -116,17 +117,22 @@ static void draw_box(picture *pic, int32_t group) {
       task->device->name, in_place ? ", in place" : "", task->kind == WVI_TASK_KERNEL ? "solid" : "dashed");
   if (task->kind != WVI_TASK_KERNEL) {
     const int32_t root = p->groups.at[group].root;
-    draw_value(pic, name_in(root, group), title_of(&p->entries.at[root]), p->entries.at[root].node, true);
+    const int outputs = p->values.at[root].node->output_count;
+    for (int32_t i = root; i <= root + outputs; i++) {
+      pic->values[i].home = group;
+      draw_value(pic, name_in(i, group), title_of(&p->values.at[i]), p->values.at[i].node,
+                 i > root || !outputs);
+    }
   }
-  EACH_INSTANCE(p, group, instance) {
-    if (!instance->computed || pic->entries[instance->entry].drawn == group) continue;
-    pic->entries[instance->entry].drawn = group;
-    const wvi_entry *entry = &p->entries.at[instance->entry];
-    const node_name name = name_in(instance->entry, group);
-    draw_value(pic, name, title_of(entry), entry->node, pic->entries[instance->entry].home == group);
-    for (int i = 0; i < entry->input_count && !wvi_only_moves(entry); i++)
-      if (p->entries.at[entry->in[i]].kind == WVI_ENTRY_CONSTANT)
-        draw_constant(pic, p->entries.at[entry->in[i]].node, name, i);
+  EACH_USE(p, group, use) {
+    if (!use->computed || pic->values[use->value].drawn == group) continue;
+    pic->values[use->value].drawn = group;
+    const wvi_value *value = &p->values.at[use->value];
+    const node_name name = name_in(use->value, group);
+    draw_value(pic, name, title_of(value), value->node, pic->values[use->value].home == group);
+    for (int i = 0; i < value->input_count && !wvi_only_moves(value); i++)
+      if (p->values.at[value->in[i]].kind == WVI_VALUE_CONSTANT)
+        draw_constant(pic, p->values.at[value->in[i]].node, name, i);
   }
   SAY(pic, "  }\n");
 }
@@ -134,41 +140,41 @@ static void draw_box(picture *pic, int32_t group) {
 static void draw_root_edges(picture *pic, int32_t group) {
   const wvi_planner *p = pic->p;
   const int32_t index = p->groups.at[group].root;
-  const wvi_entry *root = &p->entries.at[index];
-  wvi_entry *inputs[WVI_MAX_ROUTINE_INPUTS];
-  const int count = wvi_routine_entries(p, root, inputs);
-  const int first = root->kind == WVI_ENTRY_UPDATE; /* its values are an instance */
-  for (int i = first; i < count; i++)
-    draw_edge(pic, name_at_home(pic, (int32_t)(inputs[i] - p->entries.at)), name_in(index, group),
-              i == first && wvi_initial_entry(p, root) ? " [style=dashed]" : "");
+  const wvi_value *root = &p->values.at[index];
+  const int first = root->kind == WVI_VALUE_UPDATE; /* its values are a use */
+  for (int i = first; i < root->input_count; i++)
+    draw_edge(pic, name_at_home(pic, wvi_input_of(p, root, i)), name_in(index, group),
+              i == first && wvi_initial_value(p, root) ? " [style=dashed]" : "");
+  for (int i = 1; i <= root->node->output_count; i++)
+    draw_edge(pic, name_in(index, group), name_in(index + i, group), "");
 }
 
 /* An edge written inside a box would pull both its ends into it. */
 static void draw_edges(picture *pic, int32_t group) {
   const wvi_planner *p = pic->p;
   if (p->groups.at[group].root != WVI_NONE) draw_root_edges(pic, group);
-  EACH_INSTANCE(p, group, instance) {
-    const wvi_entry *entry = &p->entries.at[instance->entry];
-    const int inputs = !instance->computed ? 0 : wvi_only_moves(entry) ? 1 : entry->input_count;
+  EACH_USE(p, group, use) {
+    const wvi_value *value = &p->values.at[use->value];
+    const int inputs = !use->computed ? 0 : wvi_only_moves(value) ? 1 : value->input_count;
     for (int i = 0; i < inputs; i++) {
-      const wvi_instance *input = instance_at(p, instance->in[i]);
+      const wvi_use *input = use_at(p, use->in[i]);
       if (input)
-        draw_edge(pic, input->computed ? name_in(input->entry, group) : name_at_home(pic, input->entry),
-                  name_in(instance->entry, group), "");
+        draw_edge(pic, input->computed ? name_in(input->value, group) : name_at_home(pic, input->value),
+                  name_in(use->value, group), "");
     }
   }
 }
 
 /* What is in memory without any work: stored arrays, and views that share memory. */
 static void draw_given(picture *pic, int32_t index) {
-  const wvi_entry *entry = &pic->p->entries.at[index];
-  if (entry->slot != WVI_NONE && pic->first_in_slot[entry->slot] == WVI_NONE)
-    pic->first_in_slot[entry->slot] = index;
-  if (entry->kind != WVI_ENTRY_MEMORY && entry->kind != WVI_ENTRY_EMPTY && !entry->aliased) return;
-  const int32_t base = entry->aliased            ? entry->in[0]
-                       : entry->slot == WVI_NONE ? index
-                                                 : pic->first_in_slot[entry->slot];
-  draw_value(pic, name_in(index, WVI_NONE), title_of(entry), entry->node, base == index);
+  const wvi_value *value = &pic->p->values.at[index];
+  if (value->slot != WVI_NONE && pic->first_in_slot[value->slot] == WVI_NONE)
+    pic->first_in_slot[value->slot] = index;
+  if (value->kind != WVI_VALUE_MEMORY && value->kind != WVI_VALUE_EMPTY && !value->aliased) return;
+  const int32_t base = value->aliased            ? value->in[0]
+                       : value->slot == WVI_NONE ? index
+                                                 : pic->first_in_slot[value->slot];
+  draw_value(pic, name_in(index, WVI_NONE), title_of(value), value->node, base == index);
   if (base != index) draw_edge(pic, name_at_home(pic, base), name_in(index, WVI_NONE), "");
 }
 
@@ -182,32 +188,32 @@ static void draw_result(picture *pic, size_t number) {
     return;
   }
   SAY(pic, "  %s [shape=plain, label=\"result %zu\"];\n", name.text, number);
-  draw_edge(pic, name_at_home(pic, p->nodes.at[a->entry].entry), name, "");
+  draw_edge(pic, name_at_home(pic, p->nodes.at[a->place].value), name, "");
 }
 
 static void find_homes(picture *pic) {
   const wvi_planner *p = pic->p;
-  for (int32_t i = 0; i < p->entries.count; i++) pic->entries[i].home = pic->entries[i].drawn = WVI_NONE;
+  for (int32_t i = 0; i < p->values.count; i++) pic->values[i].home = pic->values[i].drawn = WVI_NONE;
   for (int32_t i = 0; i < p->slots.count; i++) pic->first_in_slot[i] = WVI_NONE;
   for (int32_t group = 0; group < p->groups.count; group++) {
-    if (p->groups.at[group].root != WVI_NONE) pic->entries[p->groups.at[group].root].home = group;
-    EACH_INSTANCE(p, group, instance) if (instance->stored) pic->entries[instance->entry].home = group;
+    if (p->groups.at[group].root != WVI_NONE) pic->values[p->groups.at[group].root].home = group;
+    EACH_USE(p, group, use) if (use->stored) pic->values[use->value].home = group;
   }
 }
 
 static bool draw(const wvi_planner *p, void *argument) {
   picture *pic = argument;
   pic->p = p;
-  pic->entries = calloc((size_t)p->entries.count + 1, sizeof *pic->entries);
+  pic->values = calloc((size_t)p->values.count + 1, sizeof *pic->values);
   pic->first_in_slot = malloc(((size_t)p->slots.count + 1) * sizeof *pic->first_in_slot);
-  if (!pic->entries || !pic->first_in_slot) return false;
+  if (!pic->values || !pic->first_in_slot) return false;
   find_homes(pic);
   SAY(pic, "strict digraph weave {\n"
            "  rankdir=LR; ranksep=0.2; fontname=Helvetica; fontsize=11; labeljust=l; color=\"#cc6600\";\n"
            "  node [shape=box, style=rounded, fontname=Helvetica, fontsize=10, height=0.3];\n"
            "  edge [arrowsize=0.6];\n");
   for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_box(pic, group);
-  for (int32_t i = 0; i < p->entries.count; i++) draw_given(pic, i);
+  for (int32_t i = 0; i < p->values.count; i++) draw_given(pic, i);
   for (int32_t group = p->groups.count - 1; group >= 0; group--) draw_edges(pic, group);
   for (size_t i = 0; i < pic->count; i++) draw_result(pic, i);
   SAY(pic, "}\n");
@@ -234,7 +240,7 @@ wv_status wv_write_dot(wv_array *const *arrays, size_t count, FILE *out) {
     status = WVI_NO_HOST_MEMORY();
   else if (fwrite(text, 1, length, out) != length || fflush(out) != 0)
     status = WVI_FAIL(WV_ERR_IO, "write_dot: cannot write: %s", strerror(errno));
-  free(pic.entries);
+  free(pic.values);
   free(pic.first_in_slot);
   free(text);
   return status;

@@ -67,12 +67,12 @@ static void summarise_kernel(const wvi_launch *launch, summary *s) {
 }
 
 static void summarise_routine(const wvi_task *task, summary *s) {
-  const int inputs = wvi_operand_count(task) - 1;
+  const int inputs = wvi_operand_count(task) - task->output_count;
   const wvi_tensor *t = task->tensors;
   say(s, "%s", task->params->name);
   for (int i = 0; i < inputs; i++)
     say(s, "%s%s", i ? " " : " of ", wvi_dims_format(t[i].rank, t[i].shape).text);
-  for (int i = 0; i <= inputs; i++) s->bytes += tensor_bytes(&t[i]);
+  for (int i = 0; i < inputs + task->output_count; i++) s->bytes += tensor_bytes(&t[i]);
   const int table = task->primitive->sparse.table, moved = task->primitive->sparse.moved;
   const double untouched = tensor_bytes(&t[table == WVI_OUTPUT ? inputs : table]) -
                            tensor_bytes(&t[moved == WVI_OUTPUT ? inputs : moved]);

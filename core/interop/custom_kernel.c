@@ -6,7 +6,6 @@
 #include "core/ops/ops.h"
 
 #define MAX_NAME_LENGTH 64
-#define OUTPUT_ALIGNMENT 64
 
 typedef struct {
   const char *start;
@@ -24,7 +23,7 @@ typedef struct {
 
   wvi_signature signature;
   word names[WVI_MAX_PARAMETERS];
-  int64_t offsets[WVI_MAX_PARAMETERS], bytes;
+  bool has_elements; /* in any output */
 } request;
 
 static word whole(const char *text) { return (word){text ? text : "", text ? strlen(text) : 0}; }
@@ -72,16 +71,12 @@ static wv_status check_description(request *r) {
   return read_names(r, k->outputs, "outputs", r->output_count);
 }
 
-static wv_status place_outputs(request *r) {
+static wv_status check_outputs(request *r) {
   for (size_t i = 0; i < r->output_count; i++) {
     const wv_output *o = &r->outputs[i];
     WVI_TRY(wvi_dtype_check(o->dtype));
     WVI_TRY(wvi_shape_check(o->shape.n, o->shape.at, o->dtype));
-    const int64_t bytes = wvi_shape_size(o->shape.n, o->shape.at) * wvi_dtypes[o->dtype].size;
-    if (bytes > INT64_MAX / 2 - r->bytes) return WVI_FAIL(WV_ERR_SHAPE, "the outputs have too many bytes");
-    r->offsets[i] =
-        bytes ? (r->bytes + OUTPUT_ALIGNMENT - 1) / OUTPUT_ALIGNMENT * OUTPUT_ALIGNMENT : r->bytes;
-    r->bytes = r->offsets[i] + bytes;
+    r->has_elements |= wvi_shape_size(o->shape.n, o->shape.at) > 0;
     r->signature.parameters[r->input_count + i] =
         (wvi_parameter){WVI_OUTPUT_ARRAY, (uint8_t)o->dtype, (uint8_t)o->shape.n};
   }
@@ -91,8 +86,8 @@ static wv_status place_outputs(request *r) {
 static wv_status check_launch(request *r, wvi_device *device) {
   if (!device->backend->check_grid)
     return WVI_FAIL(WV_ERR_DEVICE, "a custom kernel needs a GPU, and the scope is on %s", device->name);
-  WVI_TRY(place_outputs(r));
-  WVI_TRY(device->backend->check_grid(device, r->bytes || r->blocks ? r->blocks : 1, r->threads));
+  WVI_TRY(check_outputs(r));
+  WVI_TRY(device->backend->check_grid(device, r->has_elements || r->blocks ? r->blocks : 1, r->threads));
   r->signature.threads = (uint16_t)r->threads;
   r->signature.strided = (r->kernel->flags & WV_KERNEL_STRIDED) != 0;
   for (size_t i = 0; i < r->input_count; i++) {
@@ -125,37 +120,36 @@ static wvi_params *create_params(const request *r) {
     memcpy(text, strings[i].start, strings[i].length);
   d->signature = r->signature;
   d->blocks = r->blocks;
+  d->zeroed = r->kernel->flags & WV_KERNEL_ZEROED;
   for (size_t i = 0; i < r->input_count; i++)
-    if (r->inputs[i]->weak) d->values[i].scalar = r->inputs[i]->constant;
-  for (size_t i = 0; i < r->output_count; i++) {
-    wvi_parameter_value *value = &d->values[r->input_count + i];
-    value->output.offset = r->offsets[i];
-    memcpy(value->output.shape, r->outputs[i].shape.at, (size_t)r->outputs[i].shape.n * sizeof(int64_t));
-  }
+    if (r->inputs[i]->weak) d->values[i] = r->inputs[i]->constant;
   return &d->base;
 }
 
-/* The bytes of all the outputs. */
-static wv_array *launch_node(wvi_call call, request *r) {
+/* Returns NULL, or an error. */
+static wv_array *launch(wvi_call call, request *r, wv_array **results) {
   WVI_CHECK_SCOPE(call);
   WVI_REQUIRE(call, check_description(r));
   WVI_CHECK_LIST(call, r->inputs, r->input_count);
   WVI_REQUIRE(call, check_launch(r, wvi_scope_device(call.scope)));
-  const bool zeroed = r->kernel->flags & WV_KERNEL_ZEROED;
-  wv_array *arrays[WVI_MAX_ROUTINE_INPUTS];
+  wv_array *arrays[WVI_MAX_PARAMETERS];
   int count = 0;
-  if (zeroed) arrays[count++] = wvi_full(call, 1, &r->bytes, 0, WV_UINT8);
   for (size_t i = 0; i < r->input_count; i++)
     if (!r->inputs[i]->weak)
       arrays[count++] = r->signature.strided ? r->inputs[i] : wv_contiguous(call.scope, r->inputs[i]);
-  return wvi_routine_node(call, &wvi_custom_kernel_primitive, zeroed ? WVI_UPDATES_FIRST : 0,
-                          create_params(r), WV_UINT8, 1, &r->bytes, arrays, count);
-}
-
-/* A kernel may leave any byte in a bool. */
-static wv_array *result_of(wvi_call call, wv_array *bytes, int64_t offset, const wv_output *o) {
-  const wv_dtype raw = o->dtype == WV_BOOL ? WV_UINT8 : o->dtype;
-  return wvi_cast(call, wvi_result_part(call, bytes, offset, raw, o->shape.n, o->shape.at), o->dtype);
+  /* A kernel may leave any byte in a bool. */
+  wv_output raw[WVI_MAX_PARAMETERS];
+  for (size_t i = 0; i < r->output_count; i++) {
+    raw[i] = r->outputs[i];
+    if (raw[i].dtype == WV_BOOL) raw[i].dtype = WV_UINT8;
+  }
+  (void)wvi_routine_outputs(call, &wvi_custom_kernel_primitive, create_params(r), raw, (int)r->output_count,
+                            arrays, count, results);
+  for (size_t i = 0; i < r->output_count; i++) {
+    results[i] = wvi_cast(call, results[i], r->outputs[i].dtype);
+    if (wvi_is_error(results[i])) return results[i];
+  }
+  return NULL;
 }
 
 wv_status wv_custom_kernel(wv_scope *s, const wv_kernel *kernel, wv_array *const *inputs, size_t input_count,
@@ -170,9 +164,5 @@ wv_status wv_custom_kernel(wv_scope *s, const wv_kernel *kernel, wv_array *const
                .output_count = output_count,
                .blocks = blocks,
                .threads = threads};
-  wv_array *const bytes = launch_node(call, &r), *last = bytes;
-  for (size_t i = 0; i < output_count && !wvi_is_error(last); i++)
-    last = results[i] = result_of(call, bytes, r.offsets[i], &outputs[i]);
-  for (size_t i = 0; i < output_count && wvi_is_error(last); i++) results[i] = last;
-  return wv_status_of(last);
+  return wvi_report_list(launch(call, &r, results), output_count, results);
 }

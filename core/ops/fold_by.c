@@ -62,7 +62,7 @@ static void fold_traced(wvi_call call, const wvi_traced *traced, wv_array **stat
   params->folding = traced->folding;
   for (int p = 0; p < traced->parts; p++) {
     wv_array *out = states[p] =
-        wvi_bundled_node(call, WVI_NODE_FOLD, part_type(traced, p), rank, shape, inputs, traced->parts);
+        wvi_node_of_list(call, WVI_NODE_FOLD, part_type(traced, p), rank, shape, inputs, traced->parts);
     if (wvi_is_error(out)) break;
     out->op = WVI_OP_COMBINE;
     out->axes = over.mask;

@@ -48,7 +48,7 @@ wv_array *wvi_checked_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, in
                            wv_array *const *inputs, int input_count);
 
 /* The same for up to WVI_MAX_ROUTINE_INPUTS inputs, which have yet to be checked too. */
-wv_array *wvi_bundled_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+wv_array *wvi_node_of_list(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                            wv_array *const *inputs, int count);
 
 /* For an op with a list of results: fills that with `error` unless either is NULL, and gives the status. */
@@ -163,14 +163,20 @@ wv_array *wvi_fill_region(wvi_call call, wv_array *a, const wv_array *like, cons
 
 /* A WVI_NODE_ROUTINE of up to WVI_MAX_ROUTINE_INPUTS inputs. It takes over the caller's reference to
  * `params`, also on failure; NULL there means that the host is out of memory. An empty result runs nothing.
- * Several results are made as one array of bytes, and taken from it with wvi_result_part. */
+ */
 wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int flags, wvi_params *params,
                            wv_dtype dtype, int rank, const int64_t *shape, wv_array *const *inputs,
                            int input_count);
 
-/* The dense array that starts at `offset`, a multiple of 64, in a vector of uint8. It shares the memory. */
-wv_array *wvi_result_part(wvi_call call, wv_array *bytes, int64_t offset, wv_dtype dtype, int rank,
-                          const int64_t *shape);
+/* The same for a routine with `output_count` outputs, which count among its WVI_MAX_ROUTINE_INPUTS. Some may
+ * be empty. It returns the first of the results, or an error, which all of them then are. */
+wv_array *wvi_routine_outputs(wvi_call call, const wvi_primitive *primitive, wvi_params *params,
+                              const wv_output *outputs, int output_count, wv_array *const *inputs,
+                              int input_count, wv_array **results);
+
+/* An output of the node of a routine that has several. It is the array that was made for that, if it lives.
+ */
+wv_array *wvi_output(wvi_call call, wv_array *routine, int number);
 
 /* Some axes of an array, and whether a result keeps them. */
 typedef struct {

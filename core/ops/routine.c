@@ -1,19 +1,8 @@
 /* The nodes that write whole arrays to memory: routines, and updates of a region. */
 #include "core/ops/ops.h"
+#include "core/outputs.h"
 
-/* All but the first two inputs go into a chain of bundles, unless the node holds them itself. */
-static int bundle(wvi_call call, wv_array **inputs, int count) {
-  while (count > WVI_MAX_INPUTS) {
-    const int taken = count % 2 ? 3 : 2;
-    wv_array **rest = inputs + count - taken;
-    *rest = wvi_node(call.scope, WVI_NODE_BUNDLE, WV_BOOL, 0, NULL, rest, taken);
-    count -= taken - 1;
-    if (wvi_is_error(*rest)) break;
-  }
-  return count;
-}
-
-wv_array *wvi_bundled_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
+wv_array *wvi_node_of_list(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                            wv_array *const *inputs, int count) {
   WVI_CHECK_LIST(call, inputs, (size_t)count);
   wv_array *own[WVI_MAX_ROUTINE_INPUTS];
@@ -21,8 +10,6 @@ wv_array *wvi_bundled_node(wvi_call call, wvi_node_kind kind, wv_dtype dtype, in
     own[i] = wvi_strong(call, inputs[i]);
     if (wvi_is_error(own[i])) return own[i];
   }
-  count = bundle(call, own, count);
-  if (count && wvi_is_error(own[count - 1])) return own[count - 1];
   return wvi_checked_node(call, kind, dtype, rank, shape, own, count);
 }
 
@@ -30,7 +17,7 @@ wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int fl
                            wv_dtype dtype, int rank, const int64_t *shape, wv_array *const *inputs,
                            int input_count) {
   if (!params) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
-  wv_array *out = wvi_bundled_node(call, WVI_NODE_ROUTINE, dtype, rank, shape, inputs, input_count);
+  wv_array *out = wvi_node_of_list(call, WVI_NODE_ROUTINE, dtype, rank, shape, inputs, input_count);
   if (wvi_is_error(out)) {
     wvi_params_release(params);
     return out;
@@ -42,13 +29,49 @@ wv_array *wvi_routine_node(wvi_call call, const wvi_primitive *primitive, int fl
   return out;
 }
 
-wv_array *wvi_result_part(wvi_call call, wv_array *bytes, int64_t offset, wv_dtype dtype, int rank,
-                          const int64_t *shape) {
-  const int64_t size = wvi_shape_size(rank, shape);
-  wv_array *part = wvi_view(call, bytes, &(wvi_region){1, offset, {size * wvi_dtypes[dtype].size}, {1}});
-  if (!wvi_is_error(part) && dtype != WV_UINT8)
-    part = wvi_node(call.scope, WVI_NODE_REINTERPRET, dtype, 1, &size, &part, 1);
-  return wvi_reshape(call, part, rank, shape);
+wv_array *wvi_output(wvi_call call, wv_array *routine, int number) {
+  wv_array *out = wvi_output_find(routine, number);
+  if (out) {
+    wv_array *held = wv_hold(call.scope, out);
+    wv_release(out);
+    return held;
+  }
+  const wv_array *like = wvi_output_like(routine, number);
+  out =
+      wvi_node(call.scope, WVI_NODE_OUTPUT, (wv_dtype)like->dtype, like->rank, wvi_shape(like), &routine, 1);
+  if (wvi_is_error(out)) return out;
+  out->output_number = (uint8_t)number;
+  out->params = wvi_params_retain(routine->params);
+  out->has_params = true;
+  wvi_output_join(out);
+  return out;
+}
+
+static wv_array *template_of(wvi_call call, const wv_output *output) {
+  WVI_REQUIRE(call, wvi_shape_check(output->shape.n, output->shape.at, output->dtype));
+  return wvi_full(call, output->shape.n, output->shape.at, 0, output->dtype);
+}
+
+wv_array *wvi_routine_outputs(wvi_call call, const wvi_primitive *primitive, wvi_params *params,
+                              const wv_output *outputs, int output_count, wv_array *const *inputs,
+                              int input_count, wv_array **results) {
+  if (output_count == 1)
+    return results[0] = wvi_routine_node(call, primitive, 0, params, outputs->dtype, outputs->shape.n,
+                                         outputs->shape.at, inputs, input_count);
+  wv_array *all[WVI_MAX_ROUTINE_INPUTS];
+  const int count = input_count + output_count;
+  for (int i = 0; i < count; i++)
+    all[i] = i < input_count ? inputs[i] : template_of(call, &outputs[i - input_count]);
+  wv_array *const routine = wvi_routine_node(call, primitive, 0, params, WV_BOOL, 0, NULL, all, count);
+  wv_array *last = routine;
+  if (!wvi_is_error(routine)) {
+    routine->output_count = (uint8_t)output_count;
+    for (int i = 0; i < output_count; i++) routine->inputs[count + i] = NULL;
+  }
+  for (int i = 0; i < output_count && !wvi_is_error(last); i++)
+    last = results[i] = wvi_output(call, routine, i);
+  if (wvi_is_error(last)) (void)wvi_report_list(last, (size_t)output_count, results);
+  return results[0];
 }
 
 wv_array *wvi_fill_region(wvi_call call, wv_array *a, const wv_array *like, const wvi_region *region,

@@ -22,30 +22,11 @@ static wvi_scan_params *describe(wvi_call call, const wvi_traced *traced, int ax
 
 /* Replaces the parts of the states by those of their scan. It takes over the parameters. */
 static void scan_states(wvi_call call, wvi_scan_params *params, int parts, wv_array **states) {
-  const wv_array *like = states[0];
-  if (parts == 1 || !params) {
-    states[0] =
-        wvi_routine_node(call, &wvi_scan_primitive, 0, (wvi_params *)params,
-                         params ? params->dtypes[0] : WV_BOOL, like->rank, wvi_shape(like), states, 1);
-    return;
-  }
-  int64_t bytes = 0;
-  for (int p = 0; p < parts; p++) {
-    params->offsets[p] = bytes;
-    bytes += (like->size * wvi_dtypes[params->dtypes[p]].size + 63) / 64 * 64;
-  }
-  wv_array *all =
-      wvi_routine_node(call, &wvi_scan_primitive, 0, &params->base, WV_UINT8, 1, &bytes, states, parts);
+  wv_output outputs[WV_MAX_PARTS];
   for (int p = 0; p < parts; p++)
-    states[p] = wvi_is_error(all) ? all
-                                  : wvi_result_part(call, all, params->offsets[p], params->dtypes[p],
-                                                    like->rank, wvi_shape(like));
-}
-
-/* The parts share one array of bytes. */
-static wv_status check_size(const wv_array *a, int parts) {
-  if (parts == 1 || a->size < INT64_MAX / 128) return WV_OK;
-  return WVI_FAIL(WV_ERR_SHAPE, "shape %s is too large", WVI_SHAPE_TEXT(a));
+    outputs[p] = (wv_output){.shape = wv_shape(states[0]), .dtype = params ? params->dtypes[p] : WV_BOOL};
+  (void)wvi_routine_outputs(call, &wvi_scan_primitive, (wvi_params *)params, outputs, parts, states, parts,
+                            states);
 }
 
 static wv_array *scan(wvi_call call, wvi_arrays values, int axis, bool reverse, bool inclusive,
@@ -60,8 +41,7 @@ static wv_array *scan(wvi_call call, wvi_arrays values, int axis, bool reverse, 
       states[p] = wvi_cast(call, states[p], type);
     if (wvi_is_error(states[p])) return wvi_give_error(op, states[p], parts);
   }
-  wv_status status = wvi_axis_index(axis, states[0]->rank, &axis);
-  if (status == WV_OK) status = check_size(states[0], traced.parts);
+  const wv_status status = wvi_axis_index(axis, states[0]->rank, &axis);
   if (status != WV_OK) return wvi_give_error(op, wvi_call_failed(call, status), parts);
   scan_states(call, describe(call, &traced, axis, reverse, inclusive), traced.parts, states);
   return wvi_give_parts(op, states, parts);

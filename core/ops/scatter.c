@@ -97,16 +97,13 @@ static wvi_params *params_of(wvi_call call, const request *r, const wvi_folding 
 static void scatter_tuple(wvi_call call, const request *r, const wvi_folding *folding, wv_array **inputs,
                           wv_array **results) {
   const int parts = (int)r->target.count;
-  const wv_array *a = r->target.at[0];
-  int64_t starts[WV_MAX_PARTS + 1] = {0};
+  wv_output outputs[WV_MAX_PARTS];
   for (int p = 0; p < parts; p++) {
-    inputs[1 + parts + p] = r->target.at[p];
-    starts[p + 1] = starts[p] + wvi_scatter_part_bytes(a->size, r->target.at[p]->dtype);
+    wv_array *table = inputs[1 + parts + p] = r->target.at[p];
+    outputs[p] = (wv_output){.shape = wv_shape(table), .dtype = table->dtype};
   }
-  wv_array *bytes = wvi_routine_node(call, &wvi_scatter_primitive, 0, params_of(call, r, folding), WV_UINT8,
-                                     1, &starts[parts], inputs, 1 + 2 * parts);
-  for (int p = 0; p < parts; p++)
-    results[p] = wvi_result_part(call, bytes, starts[p], r->target.at[p]->dtype, a->rank, wvi_shape(a));
+  (void)wvi_routine_outputs(call, &wvi_scatter_primitive, params_of(call, r, folding), outputs, parts, inputs,
+                            1 + 2 * parts, results);
 }
 
 /* The request's arrays are sound, and its updates are states. Without a folding they replace their targets.
@@ -121,8 +118,6 @@ static wv_array *scatter_states(wvi_call call, request r, const wvi_folding *fol
     for (size_t p = 0; p < r.target.count; p++)
       results[p] = wvi_reshape(call, r.target.at[p], a->rank, wvi_shape(a));
   } else if (r.target.count > 1) {
-    if (a->size > INT64_MAX / 128)
-      return WVI_REFUSE(call, WV_ERR_SHAPE, "shape %s is too large", WVI_SHAPE_TEXT(a));
     scatter_tuple(call, &r, folding, inputs, results);
   } else {
     results[0] =

@@ -8,12 +8,15 @@
 #define MAX_NODES 16384
 #define MAX_BYTES (16 << 20)
 
+#define INPUTS_PER_WORD 4
 #define COMBINER_WORDS ((int)(sizeof(wvi_folding) / sizeof(uint64_t)))
 
-/* The most words for a node. Of its form: two, a device, axes and a combiner. Of its numbers, for a stored
- * view: its shape, offset, bytes and strides. */
-#define MAX_FORM_WORDS (5 + COMBINER_WORDS)
+/* The most words for a node. Of its form: one, its inputs, a device, axes and a combiner. Of its numbers, for
+ * a stored view: its shape, offset, bytes and strides. */
+#define MAX_FORM_WORDS (4 + WVI_MAX_ROUTINE_INPUTS / INPUTS_PER_WORD + COMBINER_WORDS)
 #define MAX_NUMBERS (2 + 2 * WV_MAX_DIMS)
+
+_Static_assert(WVI_DTYPE_COUNT <= 16 && MAX_NODES <= 1 << 16, "they fit their places in a key");
 
 static LIST_HEAD(, wvi_plan) buckets[BUCKETS];
 static TAILQ_HEAD(, wvi_plan) by_use = TAILQ_HEAD_INITIALIZER(by_use); /* the stalest first */
@@ -35,17 +38,17 @@ static uint64_t *put_combiner(uint64_t *key, const wvi_combiner *combiner) {
 /* The first word says which others follow. */
 static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other_device) {
   wv_array *node = listed->node;
-  *key++ = node->kind | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
-           (uint64_t)node->operand_dtype << 24 | (uint64_t)node->rank << 32 | (uint64_t)listed->facts << 40 |
-           (uint64_t)wvi_is_exact_scalar(node) << 48 | (uint64_t)node->low_precision << 49 |
-           (uint64_t)on_other_device << 50 |
-           (uint64_t)(listed->facts & WVI_READS_INPUTS ? node->input_count : 0) << 51 |
+  const int inputs = listed->facts & WVI_READS_INPUTS ? node->input_count : 0;
+  *key++ = node->kind | (uint64_t)wvi_is_exact_scalar(node) << 5 | (uint64_t)node->low_precision << 6 |
+           (uint64_t)on_other_device << 7 | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
+           (uint64_t)node->operand_dtype << 20 | (uint64_t)node->rank << 24 | (uint64_t)listed->facts << 32 |
+           (uint64_t)inputs << 40 | (uint64_t)(node->output_count | node->output_number) << 48 |
            (uint64_t)node->flags << 56;
   if (on_other_device) *key++ = (uintptr_t)node->device;
-  if (listed->facts & WVI_READS_INPUTS) {
-    uint64_t inputs = 0;
-    for (int i = 0; i < node->input_count; i++) inputs = inputs << 16 | (uint64_t)node->inputs[i]->entry;
-    *key++ = inputs;
+  for (int i = 0; i < inputs; key++) {
+    *key = 0;
+    for (const int end = i + INPUTS_PER_WORD; i < end && i < inputs; i++)
+      *key = *key << 16 | (uint64_t)node->inputs[i]->place;
   }
   if (listed->facts & WVI_STORED) return key;
   if (node->kind == WVI_NODE_FOLD) *key++ = node->axes;

@@ -5,7 +5,7 @@
 #include "core/dims.h"
 #include "core/plan/space.h"
 
-/* A broadcast entry is stored first if computing it at every repeat would add this much work in all. That is
+/* A broadcast value is stored first if computing it at every repeat would add this much work in all. That is
  * about the cost of a launch. */
 #define MAX_REPEATED_EFFORT (1 << 20)
 #define FREE_EFFORT 3
@@ -13,15 +13,15 @@
 /* A sum is unrolled only for this many rows, enough for a backend to work across them. */
 #define MIN_UNROLLED_ROWS 1024
 
-static const wv_array *input_of(const wvi_planner *p, const wvi_entry *entry, int i) {
-  return p->entries.at[entry->in[i]].node;
+static const wv_array *input_of(const wvi_planner *p, const wvi_value *value, int i) {
+  return p->values.at[value->in[i]].node;
 }
 
-static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map, const wv_array *input) {
-  const wv_array *node = entry->node;
+static int32_t map_to_input(wvi_planner *p, const wvi_value *value, int32_t map, const wv_array *input) {
+  const wv_array *node = value->node;
   wvi_layout layout;
-  if (entry->kind == WVI_ENTRY_VIEW) {
-    wvi_layout_make(&layout, node->rank, wvi_shape(node), entry->strides, entry->first);
+  if (value->kind == WVI_VALUE_VIEW) {
+    wvi_layout_make(&layout, node->rank, wvi_shape(node), value->strides, value->first);
     return wvi_map_through(p, map, &layout);
   }
   if (input->size == node->size) return map;
@@ -35,16 +35,16 @@ static int32_t map_to_input(wvi_planner *p, const wvi_entry *entry, int32_t map,
   return wvi_map_through(p, map, &layout);
 }
 
-static int32_t map_to_region(wvi_planner *p, const wvi_entry *update, int32_t map) {
-  const wv_array *values = input_of(p, update, 0);
+static int32_t map_to_region(wvi_planner *p, const wvi_value *update, int32_t map) {
+  const wv_array *part = input_of(p, update, 0);
   wvi_layout region;
-  wvi_layout_make(&region, values->rank, wvi_shape(values), update->strides, update->first);
+  wvi_layout_make(&region, part->rank, wvi_shape(part), update->strides, update->first);
   return wvi_map_through(p, map, &region);
 }
 
 /* To the memory of a gather's input i. */
-static int32_t map_to_gathered(wvi_planner *p, const wvi_entry *gather, int32_t map, int i, bool aliased) {
-  const wvi_entry *input = &p->entries.at[gather->in[i]];
+static int32_t map_to_gathered(wvi_planner *p, const wvi_value *gather, int32_t map, int i, bool aliased) {
+  const wvi_value *input = &p->values.at[gather->in[i]];
   const int64_t *shape = wvi_shape(input->node);
   int64_t dense[WV_MAX_DIMS];
   wvi_row_major_strides(input->node->rank, shape, dense);
@@ -57,78 +57,78 @@ static int32_t map_to_gathered(wvi_planner *p, const wvi_entry *gather, int32_t 
   return wvi_map_through(p, map, &layout);
 }
 
-/* Whether a map leaves out no element of an entry. Having enough points is no proof: windows overlap. */
-static bool visits_all(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map) {
+/* Whether a map leaves out no element of a value. Having enough points is no proof: windows overlap. */
+static bool visits_all(const wvi_planner *p, const wvi_group *g, const wvi_value *value, int32_t map) {
   int64_t visited = 1;
   /* Each dimension in turn must step over all that those before it have visited. */
   for (int turn = 0; turn < g->rank; turn++)
     for (int d = g->rank - 1; d >= 0; d--)
       if (llabs(p->maps.at[map].to.strides[d]) == visited) visited *= g->sizes[d];
-  return visited == entry->node->size;
+  return visited == value->node->size;
 }
 
-static bool can_gather(const wvi_planner *p, const wvi_group *g, const wvi_entry *gather, int32_t map) {
+static bool can_gather(const wvi_planner *p, const wvi_group *g, const wvi_value *gather, int32_t map) {
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
   if ((still && still != g->reduced) || g->points / repeats != gather->node->size) return false;
   return visits_all(p, g, gather, map);
 }
 
-static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map,
+static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_value *value, int32_t map,
                         bool in_row) {
-  if (entry->node->size >= g->points) return false;
+  if (value->node->size >= g->points) return false;
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
-  const bool overlaps = g->points / repeats > entry->node->size; /* as windows do */
-  if (entry->fold != WVI_NONE)
-    return overlaps || !wvi_map_can_fold(p, map, &p->entries.at[entry->fold], in_row);
-  const int effort = entry->effort + (entry->loads > 1 ? entry->loads : 0);
+  const bool overlaps = g->points / repeats > value->node->size; /* as windows do */
+  if (value->fold != WVI_NONE)
+    return overlaps || !wvi_map_can_fold(p, map, &p->values.at[value->fold], in_row);
+  const int effort = value->effort + (value->loads > 1 ? value->loads : 0);
   return (overlaps || still != g->reduced) && effort > FREE_EFFORT &&
          g->points > MAX_REPEATED_EFFORT / effort;
 }
 
-static bool covers(const wvi_planner *p, const wvi_group *g, const wvi_entry *entry, int32_t map) {
+static bool covers(const wvi_planner *p, const wvi_group *g, const wvi_value *value, int32_t map) {
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
-  const bool as_rows = g->reduced ? still == g->reduced : entry->kind == WVI_ENTRY_FOLD;
-  return g->points / repeats == entry->node->size && p->maps.at[map].to.first == 0 && (!still || as_rows) &&
-         visits_all(p, g, entry, map);
+  const bool as_rows = g->reduced ? still == g->reduced : value->kind == WVI_VALUE_FOLD;
+  return g->points / repeats == value->node->size && p->maps.at[map].to.first == 0 && (!still || as_rows) &&
+         visits_all(p, g, value, map);
 }
 
-static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const wvi_entry *sum) {
+static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const wvi_value *sum) {
   const int64_t terms = input_of(p, sum, 0)->size / sum->node->size;
   return g->points / g->row_length >= MIN_UNROLLED_ROWS && terms <= WVI_MAX_UNROLLED_TERMS ? (int32_t)terms
                                                                                            : 0;
 }
 
 static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
-  const wvi_entry *entry = &p->entries.at[asked->entry];
-  if (asked->question == WVI_SHOWS_ALL_OF_BASE) return entry->node->size >= input_of(p, entry, 0)->size;
+  const wvi_value *value = &p->values.at[asked->value];
+  if (asked->question == WVI_SHOWS_ALL_OF_BASE) return value->node->size >= input_of(p, value, 0)->size;
   wvi_group *g = &p->groups.at[asked->group];
   const int32_t map = asked->place;
   switch ((wvi_question)asked->question) {
-  case WVI_START_SPACE: wvi_space_start(g, entry->node->size); return 0;
+  case WVI_START_SPACE: wvi_space_start(g, value->node->size); return 0;
   case WVI_MAP_OF_POINTS: return wvi_map_counting(p, asked->group, ~0U);
   case WVI_MAP_OF_ROWS: return wvi_map_counting(p, asked->group, ~g->reduced);
-  case WVI_HAS_ROW_FOR_EACH: return g->points / g->row_length == entry->node->size;
-  case WVI_TERMS_TO_UNROLL: return terms_to_unroll(p, g, entry);
-  case WVI_MAP_TO_INPUT: return map_to_input(p, entry, map, input_of(p, entry, asked->detail));
-  case WVI_MAP_TO_REGION: return map_to_region(p, entry, map);
-  case WVI_MAP_INTO_FOLD: return wvi_map_into_fold(p, map, entry);
-  case WVI_MAP_TO_TERM: return wvi_map_to_term(p, map, entry, asked->detail);
-  case WVI_MAP_TO_TABLE: return map_to_gathered(p, entry, map, 0, asked->detail);
-  case WVI_MAP_TO_INDICES: return map_to_gathered(p, entry, map, 1, asked->detail);
-  case WVI_CAN_GATHER: return can_gather(p, g, entry, map);
-  case WVI_CAN_FOLD: return wvi_map_can_fold(p, map, entry, asked->detail);
-  case WVI_IS_WASTEFUL: return is_wasteful(p, g, entry, map, asked->detail);
-  default: return covers(p, g, entry, map);
+  case WVI_HAS_ROW_FOR_EACH: return g->points / g->row_length == value->node->size;
+  case WVI_TERMS_TO_UNROLL: return terms_to_unroll(p, g, value);
+  case WVI_MAP_TO_INPUT: return map_to_input(p, value, map, input_of(p, value, asked->detail));
+  case WVI_MAP_TO_REGION: return map_to_region(p, value, map);
+  case WVI_MAP_INTO_FOLD: return wvi_map_into_fold(p, map, value);
+  case WVI_MAP_TO_TERM: return wvi_map_to_term(p, map, value, asked->detail);
+  case WVI_MAP_TO_TABLE: return map_to_gathered(p, value, map, 0, asked->detail);
+  case WVI_MAP_TO_INDICES: return map_to_gathered(p, value, map, 1, asked->detail);
+  case WVI_CAN_GATHER: return can_gather(p, g, value, map);
+  case WVI_CAN_FOLD: return wvi_map_can_fold(p, map, value, asked->detail);
+  case WVI_IS_WASTEFUL: return is_wasteful(p, g, value, map, asked->detail);
+  default: return covers(p, g, value, map);
   }
 }
 
-int32_t wvi_ask(wvi_planner *p, wvi_question question, int32_t entry, int32_t place, int detail) {
+int32_t wvi_ask(wvi_planner *p, wvi_question question, int32_t value, int32_t place, int detail) {
   wvi_guard guard = {.question = (uint8_t)question,
                      .detail = (uint8_t)detail,
-                     .entry = entry,
+                     .value = value,
                      .place = place,
                      .first_map = p->maps.count};
   guard.group = question >= WVI_MAP_TO_INPUT ? p->maps.at[place].group : place;

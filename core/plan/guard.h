@@ -8,22 +8,22 @@
 
 #include "core/plan/planner.h"
 
-/* The most terms of a sum that is unrolled, and the most maps that placing one instance makes. */
+/* The most terms of a sum that is unrolled, and the most maps that placing one use makes. */
 #define WVI_MAX_UNROLLED_TERMS 32
-#define WVI_MAPS_PER_INSTANCE 5
+#define WVI_MAPS_PER_USE 5
 
 typedef enum {
-  /* About an entry alone. */
+  /* About a value alone. */
   WVI_SHOWS_ALL_OF_BASE, /* whether a view has as many elements as its base, or more */
 
   /* About a group. */
-  WVI_START_SPACE,      /* gives it a point for each element of the entry, in one dimension */
+  WVI_START_SPACE,      /* gives it a point for each element of the value, in one dimension */
   WVI_MAP_OF_POINTS,    /* the map that counts its points */
   WVI_MAP_OF_ROWS,      /* or its rows */
-  WVI_HAS_ROW_FOR_EACH, /* whether it has as many rows as the entry has elements */
+  WVI_HAS_ROW_FOR_EACH, /* whether it has as many rows as the value has elements */
   WVI_TERMS_TO_UNROLL,  /* those of a sum, if they are few and the group's rows are many; else 0 */
 
-  /* About a map to the entry. Those that give a map may split the space, and give WVI_NONE if that does not
+  /* About a map to the value. Those that give a map may split the space, and give WVI_NONE if that does not
    * make it affine. */
   WVI_MAP_TO_INPUT,  /* number `detail`, through a view or a broadcast */
   WVI_MAP_TO_REGION, /* from the values of an update to their places */
@@ -32,14 +32,14 @@ typedef enum {
   WVI_MAP_TO_TABLE,  /* of a gather, for an index of 0; `detail` says whether that shares its base's memory */
   WVI_MAP_TO_INDICES, /* likewise */
   WVI_CAN_GATHER,     /* whether it visits each element of a gather once, by point or by row */
-  WVI_CAN_FOLD,       /* whether the group can compute a fold there; `detail` is the instance's `in_row` */
-  WVI_IS_WASTEFUL, /* whether it repeats the entry's work so often that storing it first is better; likewise
+  WVI_CAN_FOLD,       /* whether the group can compute a fold there; `detail` is the use's `in_row` */
+  WVI_IS_WASTEFUL, /* whether it repeats the value's work so often that storing it first is better; likewise
                     */
   WVI_COVERS       /* whether it visits each element once for each point, or once for each row */
 } wvi_question;
 
 /* `place` is the group or the map. */
-int32_t wvi_ask(wvi_planner *p, wvi_question question, int32_t entry, int32_t place, int detail);
+int32_t wvi_ask(wvi_planner *p, wvi_question question, int32_t value, int32_t place, int detail);
 
 /* Asks a guard's question again, of its group as that was before. Returns whether all comes out the same. */
 bool wvi_guard_holds(wvi_planner *p, const wvi_guard *guard);

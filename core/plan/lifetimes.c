@@ -7,20 +7,20 @@
 /* Makes a node a result if its value gets into memory. */
 static void add_result(wvi_planner *p, int32_t source) {
   const wvi_listed *listed = &p->nodes.at[source];
-  const wvi_entry *entry = &p->entries.at[listed->entry];
-  const wvi_entry *holder = entry->aliased ? &p->entries.at[entry->in[0]] : entry;
+  const wvi_value *value = &p->values.at[listed->value];
+  const wvi_value *holder = value->aliased ? &p->values.at[value->in[0]] : value;
   const bool wanted = listed->facts & WVI_WANTED;
   /* A view's dense copy belongs to its readers: the view itself can still be had without one. */
-  const bool is_view = entry->kind == WVI_ENTRY_VIEW;
-  if (holder->slot == WVI_NONE || (entry->kind == WVI_ENTRY_MEMORY && !wanted)) return;
+  const bool is_view = value->kind == WVI_VALUE_VIEW;
+  if (holder->slot == WVI_NONE || (value->kind == WVI_VALUE_MEMORY && !wanted)) return;
   if (wanted || (listed->facts & WVI_READ_LATER && !is_view)) p->slots.at[holder->slot].slot.kept = true;
   p->results.at[p->results.count++] = (wvi_result){
       .source = source,
       .slot = holder->slot,
-      .only_after_failure = is_view && !entry->wanted,
+      .only_after_failure = is_view && !value->wanted,
       .loose = listed->facts & WVI_LOOSE,
-      .offset = (holder->kind == WVI_ENTRY_MEMORY ? holder->first : 0) + (entry->aliased ? entry->first : 0),
-      .strides = entry->aliased ? entry->strides : NULL};
+      .offset = (holder->kind == WVI_VALUE_MEMORY ? holder->first : 0) + (value->aliased ? value->first : 0),
+      .strides = value->aliased ? value->strides : NULL};
 }
 
 /* Goes back from the results, so that a node's readers have had their say before it. */
@@ -28,9 +28,9 @@ static bool find_results(wvi_planner *p) {
   for (int32_t index = p->nodes.count - 1; index >= 0; index--) {
     const wvi_listed *listed = &p->nodes.at[index];
     if (listed->facts & WVI_STORED) {
-      const wvi_entry *entry = &p->entries.at[listed->entry];
-      if (entry->kind == WVI_ENTRY_MEMORY)
-        p->slots.at[entry->slot].slot.donatable =
+      const wvi_value *value = &p->values.at[listed->value];
+      if (value->kind == WVI_VALUE_MEMORY)
+        p->slots.at[value->slot].slot.donatable =
             (listed->facts & (WVI_HAS_HANDLE | WVI_OWNS_BUFFER)) == WVI_OWNS_BUFFER;
       continue;
     }
@@ -40,7 +40,7 @@ static bool find_results(wvi_planner *p) {
         (WVI_HAS_HANDLE | WVI_READS_INPUTS))
       continue;
     for (int i = 0; i < listed->node->input_count; i++)
-      p->nodes.at[listed->node->inputs[i]->entry].facts |= WVI_HAS_HANDLE;
+      p->nodes.at[listed->node->inputs[i]->place].facts |= WVI_HAS_HANDLE;
   }
   return true;
 }

@@ -13,14 +13,12 @@ typedef struct {
   int64_t sizes[WVI_MAX_RANK];
 } space;
 
-static const wvi_affine *map_of(const wvi_planner *p, const wvi_instance *instance) {
-  return &p->maps.at[instance->map].to;
-}
+static const wvi_affine *map_of(const wvi_planner *p, const wvi_use *use) { return &p->maps.at[use->map].to; }
 
-/* The instance whose memory an operand is: for a gather, that of its table. */
-static const wvi_instance *in_memory(const wvi_planner *p, const wvi_instance *instance) {
-  const bool gathers = instance->computed && p->entries.at[instance->entry].kind == WVI_ENTRY_ROUTINE;
-  return gathers ? &p->instances.at[instance->in[0]] : instance;
+/* The use whose memory an operand is: for a gather, that of its table. */
+static const wvi_use *in_memory(const wvi_planner *p, const wvi_use *use) {
+  const bool gathers = use->computed && p->values.at[use->value].kind == WVI_VALUE_ROUTINE;
+  return gathers ? &p->uses.at[use->in[0]] : use;
 }
 
 /* The strides of the load that moves the most bytes, or NULL. */
@@ -78,7 +76,7 @@ static void add_dims(const wvi_planner *p, const wvi_group *g, const wvi_step_li
 static void arrange(const wvi_planner *p, const wvi_group *g, const wvi_step_list *list, space *s) {
   const int64_t *leader = g->reduced && g->rank > 1 ? leading_strides(p, g, list) : NULL;
   for (int i = 0; !g->reduced && i < list->operand_count; i++)
-    if (list->operands[i]->entry == g->root) leader = map_of(p, list->operands[i])->strides;
+    if (list->operands[i]->value == g->root) leader = map_of(p, list->operands[i])->strides;
   s->rank = 0;
   add_dims(p, g, list, ~g->reduced, leader, s);
   if (!s->rank) {
@@ -125,22 +123,22 @@ static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
   }
 }
 
-wvi_binding wvi_bind(const wvi_entry *entry, int64_t position, bool written) {
-  if (entry->kind == WVI_ENTRY_MEMORY) position += entry->first;
-  return (wvi_binding){.slot = entry->slot,
+wvi_binding wvi_bind(const wvi_value *value, int64_t position, bool written) {
+  if (value->kind == WVI_VALUE_MEMORY) position += value->first;
+  return (wvi_binding){.slot = value->slot,
                        .overwrites = WVI_NONE,
-                       .offset = (size_t)position * wvi_dtypes[entry->node->dtype].size,
+                       .offset = (size_t)position * wvi_dtypes[value->node->dtype].size,
                        .written = written};
 }
 
-wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry) {
-  return entry->aliased ? wvi_bind(&p->entries.at[entry->in[0]], entry->first, false)
-                        : wvi_bind(entry, 0, false);
+wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_value *value) {
+  return value->aliased ? wvi_bind(&p->values.at[value->in[0]], value->first, false)
+                        : wvi_bind(value, 0, false);
 }
 
-void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *root) {
+void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_value *root) {
   task->updated = updated;
-  task->bindings[task->binding_count++] = wvi_bind_memory(p, wvi_initial_entry(p, root));
+  task->bindings[task->binding_count++] = wvi_bind_memory(p, wvi_initial_value(p, root));
 }
 
 /* Puts the combiners after the steps, and their constants after the others. Returns the room that they take.
@@ -153,7 +151,7 @@ static int append_combiners(wvi_step_list *list) {
     room += 1 + combiner->step_count;
     for (int c = 0; c < combiner->constant_count; c++)
       list->constants[list->constant_count++] =
-          (wvi_constant_use){.source = list->combining[i]->entry, .which = c};
+          (wvi_constant_use){.source = list->combining[i]->place, .which = c};
   }
   return room;
 }
@@ -166,20 +164,19 @@ static void put_strides(const space *s, const wvi_affine *map, int64_t *out) {
 
 /* Gives a task its next check, and returns what the gather's operand needs; NULL if the host is out of
  * memory. */
-static const wvi_table *lower_gather(wvi_planner *p, const space *s, const wvi_instance *instance,
-                                     wvi_task *task) {
-  const wvi_entry *gather = &p->entries.at[instance->entry], *from = &p->entries.at[gather->in[0]];
+static const wvi_table *lower_gather(wvi_planner *p, const space *s, const wvi_use *use, wvi_task *task) {
+  const wvi_value *gather = &p->values.at[use->value], *from = &p->values.at[gather->in[0]];
   wvi_table *table = wvi_arena_take(p->arena, sizeof *table);
   int64_t *strides = wvi_arena_take(p->arena, (size_t)s->rank * sizeof *strides), dense[WV_MAX_DIMS];
   if (!table || !strides) return NULL;
-  put_strides(s, map_of(p, instance), strides);
+  put_strides(s, map_of(p, use), strides);
   wvi_row_major_strides(from->node->rank, wvi_shape(from->node), dense);
   const int axis = wvi_gather_axis(gather->node);
   *table = (wvi_table){.axis_size = wvi_shape(from->node)[axis],
                        .axis_stride = (from->aliased ? from->strides : dense)[axis],
                        .result_strides = strides,
                        .number = task->check_count};
-  task->checks[task->check_count++] = (wvi_check){.source = gather->node->entry};
+  task->checks[task->check_count++] = (wvi_check){.source = gather->node->place};
   return table;
 }
 
@@ -223,8 +220,8 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   for (int i = 0; i < list.step_count; i++) {
     const wvi_step *step = &list.steps[i];
     if (!wvi_op_has_operand(step->op)) continue;
-    const wvi_instance *instance = in_memory(p, list.operands[step->slot]);
-    const wvi_affine *map = map_of(p, instance);
+    const wvi_use *use = in_memory(p, list.operands[step->slot]);
+    const wvi_affine *map = map_of(p, use);
     int64_t *own = strides + (ptrdiff_t)step->slot * s.rank;
     put_strides(&s, map, own);
     wvi_binding *binding = &task->bindings[step->slot];
@@ -232,10 +229,9 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
       *binding = (wvi_binding){.slot = WVI_NONE, .overwrites = WVI_NONE};
       operands[step->slot] = (wvi_operand){.first = map->first, .strides = own};
     } else {
-      const wvi_entry *entry = &p->entries.at[instance->entry];
-      *binding = wvi_bind(entry, map->first, step->op == WVI_OP_STORE);
-      if (instance->entry == g->root && wvi_initial_entry(p, entry))
-        wvi_start_from(p, task, step->slot, entry);
+      const wvi_value *value = &p->values.at[use->value];
+      *binding = wvi_bind(value, map->first, step->op == WVI_OP_STORE);
+      if (use->value == g->root && wvi_initial_value(p, value)) wvi_start_from(p, task, step->slot, value);
       /* NOLINTNEXTLINE(performance-no-int-to-ptr): until it has memory, an operand shows its alignment. */
       operands[step->slot] = (wvi_operand){.data = (void *)binding->offset, .strides = own};
     }
@@ -247,8 +243,8 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
   return true;
 }
 
-static bool lower_copy(wvi_planner *p, const wvi_entry *copy, wvi_task *task) {
-  const wvi_binding ends[] = {wvi_bind(&p->entries.at[copy->in[0]], copy->first, false),
+static bool lower_copy(wvi_planner *p, const wvi_value *copy, wvi_task *task) {
+  const wvi_binding ends[] = {wvi_bind(&p->values.at[copy->in[0]], copy->first, false),
                               wvi_bind(copy, 0, true)};
   task->kind = WVI_TASK_COPY;
   task->bindings = wvi_arena_copy(p->arena, ends, sizeof ends);
@@ -260,9 +256,9 @@ bool wvi_lower_group(wvi_planner *p, int32_t group) {
   const wvi_group *g = &p->groups.at[group];
   wvi_task *task = &p->plan->tasks[p->groups.count - 1 - group];
   *task = (wvi_task){.kind = WVI_TASK_KERNEL, .device = g->device, .updated = WVI_NONE};
-  const wvi_entry *root = g->root == WVI_NONE ? NULL : &p->entries.at[g->root];
-  if (!root || root->kind == WVI_ENTRY_UPDATE) return lower_kernel(p, g, task);
-  return (root->kind == WVI_ENTRY_COPY ? lower_copy : wvi_lower_routine)(p, root, task);
+  const wvi_value *root = g->root == WVI_NONE ? NULL : &p->values.at[g->root];
+  if (!root || root->kind == WVI_VALUE_UPDATE) return lower_kernel(p, g, task);
+  return (root->kind == WVI_VALUE_COPY ? lower_copy : wvi_lower_routine)(p, root, task);
 }
 
 bool wvi_plan_lower(wvi_planner *p) {

@@ -1,17 +1,34 @@
 /* The first pass: the nodes of an evaluation, inputs first, and what is known of each beyond the graph. */
 #include "core/history.h"
+#include "core/outputs.h"
 #include "core/plan/planner.h"
 
 /* A node's note may be left from another plan, so it counts only if it leads back to the node. */
 static bool is_listed(const wvi_planner *p, const wv_array *node) {
-  return node->entry < p->nodes.count && p->nodes.at[node->entry].node == node;
+  return node->place < p->nodes.count && p->nodes.at[node->place].node == node;
 }
 
 static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
   if (!WVI_RESERVE(p->nodes, 1)) return false;
-  node->entry = p->nodes.count++;
-  p->nodes.at[node->entry] = (wvi_listed){.node = node, .facts = goes_on ? WVI_READS_INPUTS : 0};
-  for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->entry].edges++;
+  node->place = p->nodes.count++;
+  p->nodes.at[node->place] = (wvi_listed){.node = node, .facts = goes_on ? WVI_READS_INPUTS : 0};
+  for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
+  return true;
+}
+
+/* One run of a routine serves all its outputs, so they are listed with it. The planner's reference counts as
+ * an edge. */
+static bool list_outputs(wvi_planner *p, const wv_array *routine) {
+  if (!WVI_RESERVE(p->siblings, routine->output_count)) return false;
+  for (int i = 0; i < routine->output_count; i++) {
+    wv_array *output = wvi_output_find(routine, i);
+    if (!output) continue;
+    p->siblings.at[p->siblings.count++] = output;
+    if (output->busy) return p->blocked = true;
+    if (output->buffer || !output->size) continue;
+    if (!list(p, output, true)) return false;
+    p->nodes.at[output->place].edges++;
+  }
   return true;
 }
 
@@ -31,8 +48,9 @@ static bool list_from(wvi_planner *p, wv_array *node) {
       node = next;
       continue;
     }
-    if (!list(p, node, goes_on)) return false;
-    if (!p->path.count) return true;
+    if ((node->kind != WVI_NODE_OUTPUT || !is_listed(p, node)) && !list(p, node, goes_on)) return false;
+    if (node->output_count && !list_outputs(p, node)) return false;
+    if (!p->path.count || p->blocked) return true;
     node = p->path.at[--p->path.count];
   }
 }
@@ -48,6 +66,8 @@ static void note_facts(wvi_listed *listed) {
     return;
   }
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
+  /* An output that this evaluation does not read would otherwise cost another run of its routine. */
+  if (node->kind == WVI_NODE_OUTPUT && listed->edges == 1) listed->facts |= WVI_READ_LATER;
   const bool runs_once = node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
   if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once) listed->facts |= WVI_WANTED;
   if (listed->facts & WVI_WANTED && !wvi_keeps_inputs(node)) listed->facts |= WVI_LOOSE;
@@ -58,7 +78,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     if (arrays[i]->buffer) continue;
     if (!is_listed(p, arrays[i]) && !list_from(p, arrays[i])) return false;
     if (p->blocked) return true;
-    p->nodes.at[arrays[i]->entry].facts |= WVI_WANTED;
+    p->nodes.at[arrays[i]->place].facts |= WVI_WANTED;
   }
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;

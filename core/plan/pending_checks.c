@@ -16,7 +16,7 @@ static bool gather(const wvi_listed *listed, const node_pending *of, int age, no
     *own = (node_pending){wvi_pending_inherit(node->pending), true};
   /* The inputs' faults come first, since they may be the cause. */
   for (int i = listed->facts & WVI_READS_INPUTS ? node->input_count - 1 : -1; i >= 0; i--) {
-    wvi_pending_check *earlier = of[node->inputs[i]->entry].pending;
+    wvi_pending_check *earlier = of[node->inputs[i]->place].pending;
     const node_pending later = *own;
     if (!earlier || earlier == later.pending) continue;
     *own = (node_pending){earlier, later.pending != NULL};

@@ -8,24 +8,25 @@
 /* Guarded by the planning lock. */
 static wvi_planner planner;
 
-int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry) {
-  if (entry->slot != WVI_NONE) return entry->slot;
-  const size_t bytes = (size_t)entry->node->size * wvi_dtypes[entry->node->dtype].size;
-  p->slots.at[p->slots.count] = (wvi_planned_slot){.slot = {.device = entry->device,
+int32_t wvi_value_slot(wvi_planner *p, wvi_value *value) {
+  if (value->slot != WVI_NONE) return value->slot;
+  const size_t bytes = (size_t)value->node->size * wvi_dtypes[value->node->dtype].size;
+  p->slots.at[p->slots.count] = (wvi_planned_slot){.slot = {.device = value->device,
                                                             .bytes = bytes,
                                                             .source = WVI_NONE,
                                                             .last_task = WVI_NONE,
                                                             .donatable = true},
                                                    .newest_reader = WVI_NONE,
                                                    .newest_updater = WVI_NONE};
-  return entry->slot = p->slots.count++;
+  return value->slot = p->slots.count++;
 }
 
 static void clear(wvi_planner *p) {
-  WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->entries),
+  while (p->siblings.count) wv_release(p->siblings.at[--p->siblings.count]);
+  WVI_CLEAR(p->siblings), WVI_CLEAR(p->more_inputs);
+  WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->values),
       WVI_CLEAR(p->slots);
-  WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->instances), WVI_CLEAR(p->results),
-      WVI_CLEAR(p->guards);
+  WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->uses), WVI_CLEAR(p->results), WVI_CLEAR(p->guards);
   p->blocked = p->has_checks = p->keeps_guards = false;
   p->plan = NULL;
   p->arena = NULL;
@@ -62,9 +63,15 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
   }
 }
 
-/* From the entries on. The plan takes over `arena`, which has their strides. NULL if the host is out of
+static void claim(wvi_plan *plan) {
+  for (int32_t i = 0; i < plan->slot_count; i++)
+    if (plan->slots[i].buffer) wvi_buffer_retain(plan->slots[i].buffer);
+  for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
+}
+
+/* From the values on. The plan takes over `arena`, which has their strides. NULL if the host is out of
  * memory. */
-static wvi_plan *make_from_entries(wvi_planner *p, wvi_arena *arena, bool with_blueprint) {
+static wvi_plan *make_from_values(wvi_planner *p, wvi_arena *arena, bool with_blueprint) {
   wvi_plan *plan = p->plan = calloc(1, sizeof *plan);
   if (!plan) return NULL;
   plan->arena = *arena;
@@ -84,7 +91,7 @@ static wvi_plan *make_from_entries(wvi_planner *p, wvi_arena *arena, bool with_b
 static wvi_plan *make(wvi_planner *p) {
   wvi_arena arena = {0};
   p->arena = &arena;
-  wvi_plan *plan = wvi_plan_entries(p) ? make_from_entries(p, &arena, false) : NULL;
+  wvi_plan *plan = wvi_plan_values(p) ? make_from_values(p, &arena, false) : NULL;
   wvi_arena_free(&arena);
   return plan;
 }
@@ -94,13 +101,13 @@ static wvi_plan *refit_or_make(wvi_planner *p) {
   wvi_plan *similar = wvi_plan_cache_find_form(p), *plan = NULL;
   wvi_arena arena = {0};
   p->arena = &arena;
-  wvi_refit_result result = wvi_plan_entries(p) ? WVI_DOES_NOT_FIT : WVI_SPOILT;
+  wvi_refit_result result = wvi_plan_values(p) ? WVI_DOES_NOT_FIT : WVI_SPOILT;
   if (result != WVI_SPOILT && similar && similar->blueprint && !similar->in_use) {
     result = wvi_plan_refit(p, similar, &arena);
     if (result == WVI_SPOILT) wvi_plan_cache_evict(similar);
   }
   if (result == WVI_REFITTED) plan = similar;
-  if (result == WVI_DOES_NOT_FIT) plan = make_from_entries(p, &arena, similar != NULL);
+  if (result == WVI_DOES_NOT_FIT) plan = make_from_values(p, &arena, similar != NULL);
   wvi_arena_free(&arena);
   if (!plan) return NULL;
   if (plan->is_new && p->nodes.count)
@@ -146,6 +153,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
     wvi_plan_release(plan);
     plan = NULL;
   }
+  if (plan) claim(plan);
   const bool failed = !plan && !p->blocked;
   clear(p);
   *out_plan = plan;

@@ -38,7 +38,7 @@ typedef struct {
 
 typedef enum {
   WVI_TASK_KERNEL,  /* `launch`, with a binding for each operand */
-  WVI_TASK_ROUTINE, /* with a binding for each tensor, of which the last is the output */
+  WVI_TASK_ROUTINE, /* with a binding for each tensor, of which the last are the outputs */
   WVI_TASK_COPY     /* binding 0 to binding 1, which is on another device */
 } wvi_task_kind;
 
@@ -58,6 +58,7 @@ typedef struct {
       int32_t source; /* its node's place in the list */
       const wvi_params *params;
       wvi_tensor *tensors;
+      int output_count;
     };
   };
   wvi_compiled *compiled; /* of a launch */
@@ -112,9 +113,10 @@ typedef struct wvi_plan {
   } key; /* the cache's own */
 } wvi_plan;
 
-/* Plans the evaluation of sound arrays, for the caller's use alone. It changes no array and takes no
- * references. The plan is NULL if another evaluation is storing part of the graph: wait for that, and ask
- * again. For both calls the caller holds the planning lock. */
+/* Plans the evaluation of sound arrays, for the caller's use alone. It takes a reference to each
+ * slot's buffer and to each result's node, and marks those as busy. The plan is NULL if another evaluation is
+ * storing part of the graph: wait for that, and ask again. For both calls the caller holds the planning lock.
+ */
 WVI_CHECKED wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_plan);
 
 void wvi_plan_release(wvi_plan *plan);

@@ -1,10 +1,10 @@
 /* The planner's working state, and its passes in order:
  *
  *   order.c      lists the nodes, inputs first; if cache.c knows the list, that is all
- *   entries.c    turns nodes into entries, merging equal ones and chains of views
- *   partition.c  goes back from the results and puts each entry into kernels (groups) or into memory
+ *   values.c    turns nodes into values, merging equal ones and chains of views
+ *   partition.c  goes back from the results and puts each value into kernels (groups) or into memory
  *                if refit.c has its guards for other sizes, they take its place
- *   lower.c      turns each group into a kernel description, or with routines.c into a job
+ *   lower.c      turns each group into a kernel description, or with routines.c into a call
  *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
  *
  * Groups run in the reverse of the order in which they are made, and a group reads only what newer ones
@@ -18,21 +18,21 @@
 #include "core/plan/plan.h"
 
 typedef enum {
-  WVI_ENTRY_EMPTY,
-  WVI_ENTRY_MEMORY, /* dense in `slot`, from `first` on */
-  WVI_ENTRY_CONSTANT,
-  WVI_ENTRY_RANGE,
-  WVI_ENTRY_MAP,
-  WVI_ENTRY_FOLD,
-  WVI_ENTRY_VIEW,   /* of in[0], by `first` and `strides` */
-  WVI_ENTRY_COPY,   /* of in[0] from `first` on, which is on another device */
-  WVI_ENTRY_UPDATE, /* in[1], if any, with in[0] in the region of `first` and `strides` */
-  WVI_ENTRY_ROUTINE,
-  WVI_ENTRY_BUNDLE
-} wvi_entry_kind;
+  WVI_VALUE_EMPTY,
+  WVI_VALUE_MEMORY, /* dense in `slot`, from `first` on */
+  WVI_VALUE_CONSTANT,
+  WVI_VALUE_RANGE,
+  WVI_VALUE_MAP,
+  WVI_VALUE_FOLD,
+  WVI_VALUE_VIEW,   /* of in[0], by `first` and `strides` */
+  WVI_VALUE_COPY,   /* of in[0] from `first` on, which is on another device */
+  WVI_VALUE_UPDATE, /* in[1], if any, with in[0] in the region of `first` and `strides` */
+  WVI_VALUE_ROUTINE,
+  WVI_VALUE_OUTPUT /* of a routine that has several. They follow it in the list of values */
+} wvi_value_kind;
 
 /* A fold by a combiner has an input for each part. */
-#define WVI_MAX_ENTRY_INPUTS WV_MAX_PARTS
+#define WVI_MAX_VALUE_INPUTS WV_MAX_PARTS
 
 /* A value of the graph. */
 typedef struct {
@@ -41,18 +41,19 @@ typedef struct {
   const int64_t *strides;
   int64_t first;
   uint32_t sources; /* a bit for each stored array that it is made from, modulo 32 */
-  int32_t in[WVI_MAX_ENTRY_INPUTS];
+  int32_t in[WVI_MAX_VALUE_INPUTS];
+  int32_t more_inputs; /* where in the planner's list of that name a routine's others are */
 
-  int32_t last_reader; /* the entries whose newest input it is, as a list through `next_reader` */
+  int32_t last_reader; /* the values whose newest input it is, as a list through `next_reader` */
   int32_t next_reader;
-  int32_t requests; /* its instances, as a list */
+  int32_t requests; /* its uses, as a list */
   int32_t slot;     /* where it lies dense, if anywhere */
   int32_t fold;     /* a fold from which it follows element by element, if any */
   uint8_t effort;   /* what computing an element again would cost, up to 255 */
   uint8_t loads;    /* and how many full-size operands that would read */
   uint8_t leaves;   /* the inputs, of any size, of its formula at full size */
   uint8_t length;   /* and the most steps that this formula takes */
-  uint8_t kind;     /* wvi_entry_kind */
+  uint8_t kind;     /* wvi_value_kind */
   uint8_t op, operand_dtype, input_count;
   bool wanted : 1;     /* a node that it stands for is to be stored */
   bool must_store : 1; /* its slot must be filled */
@@ -60,11 +61,11 @@ typedef struct {
   bool in_memory : 1;  /* a view for which that has been decided */
   bool used : 1;
   bool rounded : 1; /* it may not keep extra precision */
-} wvi_entry;
+} wvi_value;
 
-/* Whether an entry passes on the values of in[0] as they are. */
-static inline bool wvi_only_moves(const wvi_entry *entry) {
-  return entry->kind == WVI_ENTRY_VIEW || entry->kind == WVI_ENTRY_UPDATE;
+/* Whether a value passes on the values of in[0] as they are. */
+static inline bool wvi_only_moves(const wvi_value *value) {
+  return value->kind == WVI_VALUE_VIEW || value->kind == WVI_VALUE_UPDATE;
 }
 
 /* A gather is a routine, unless the partition makes it a step of the kernel that reads it. */
@@ -76,7 +77,7 @@ static inline int wvi_gather_axis(const wv_array *node) {
   return wvi_descriptor_of(node)->load_axis(node->params);
 }
 
-/* Upper bounds on what a kernel needs, in which an instance not yet decided counts as a load. */
+/* Upper bounds on what a kernel needs, in which a use not yet decided counts as a load. */
 typedef struct {
   int operand_count, constant_words, step_count;
 } wvi_budget;
@@ -92,7 +93,7 @@ typedef struct {
   uint32_t sources;
   uint32_t fold_axes; /* of its first fold */
   int32_t maps;       /* a list */
-  int32_t instances;  /* a list, inputs first */
+  int32_t uses;       /* a list, inputs first */
   wvi_budget budget;
 } wvi_group;
 
@@ -110,22 +111,22 @@ static inline bool wvi_group_fits(const wvi_group *g, int rank, int operands, in
 typedef struct {
   uint8_t question, detail, rank;
   uint32_t reduced;
-  int32_t entry, place, group, answer;
+  int32_t value, place, group, answer;
   int32_t first_map, last_map; /* the number of maps before and after */
   wvi_budget budget;
 } wvi_guard;
 
-/* From a group's points to an entry's row-major positions. A group has no two alike. */
+/* From a group's points to a value's row-major positions. A group has no two alike. */
 typedef struct {
   int32_t group, next;
   wvi_affine to;
 } wvi_map;
 
-/* An entry as one group needs it. */
+/* A value as one group needs it. */
 typedef struct {
-  int32_t entry, map;
+  int32_t value, map;
   int32_t next_request, next_in_group;
-  int32_t in[WVI_MAX_ENTRY_INPUTS]; /* instances; WVI_NONE for a constant, which gets a slot at each use */
+  int32_t in[WVI_MAX_VALUE_INPUTS]; /* uses; WVI_NONE for a constant, which gets a slot at each use */
   bool computed : 1;                /* else it is loaded */
   bool stored : 1;
   bool in_row : 1;      /* it is needed at the elements of a row */
@@ -133,7 +134,7 @@ typedef struct {
   bool partial_sum : 1; /* of an unrolled sum: in[0] is a term, and in[1] the sum before it, if any */
   uint8_t step;         /* its value, perhaps with extra precision */
   uint8_t exact;        /* its value rounded to its dtype, once a step has needed that */
-} wvi_instance;
+} wvi_use;
 
 /* The most steps that a cast takes. */
 #define WVI_CAST_STEPS 3
@@ -152,7 +153,7 @@ enum {
 typedef struct {
   wv_array *node;
   uint32_t edges; /* references to it from the others */
-  int32_t entry;
+  int32_t value;
   uint8_t facts;
 } wvi_listed;
 
@@ -170,21 +171,29 @@ typedef struct {
   bool has_checks; /* a node checks indices, or is stored with a pending check */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
+  WVI_LIST(wv_array *) siblings; /* with references: the outputs of listed routines that have several */
   WVI_LIST(uint64_t) form;    /* the graph without its numbers; empty if it is too large to keep a plan for */
   WVI_LIST(uint64_t) numbers; /* its sizes, strides and offsets */
   uint64_t form_hash, hash;   /* of the form, and of both */
-  WVI_LIST(wvi_entry) entries;
+  WVI_LIST(wvi_value) values;
+  WVI_LIST(int32_t) more_inputs;
   WVI_LIST(wvi_planned_slot) slots;
   WVI_LIST(wvi_group) groups;
   WVI_LIST(wvi_map) maps;
-  WVI_LIST(wvi_instance) instances;
+  WVI_LIST(wvi_use) uses;
   WVI_LIST(wvi_result) results;
   WVI_LIST(wvi_guard) guards;
 } wvi_planner;
 
+/* Input i of any value. */
+static inline int32_t wvi_input_of(const wvi_planner *p, const wvi_value *value, int i) {
+  return i < WVI_MAX_VALUE_INPUTS ? value->in[i]
+                                  : p->more_inputs.at[value->more_inputs + i - WVI_MAX_VALUE_INPUTS];
+}
+
 /* Each returns false if the host is out of memory. */
 bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count);
-bool wvi_plan_entries(wvi_planner *p);
+bool wvi_plan_values(wvi_planner *p);
 bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
@@ -198,38 +207,37 @@ bool wvi_plan_inspect(wv_array *const *arrays, size_t count,
 bool wvi_plan_checks(const wvi_planner *p, wvi_plan *plan);
 void wvi_plan_drop_checks(wvi_plan *plan);
 
-/* routines.c: a routine's inputs with its bundles opened, and its task. */
-int wvi_routine_entries(const wvi_planner *p, const wvi_entry *routine, wvi_entry **out_inputs);
-bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task);
+/* routines.c: a routine's task. */
+bool wvi_lower_routine(wvi_planner *p, const wvi_value *routine, wvi_task *task);
 
 /* lower.c: writes the task of one group. */
 bool wvi_lower_group(wvi_planner *p, int32_t group);
 
-/* The memory at a position of an entry that lies dense, and that of any entry which is in memory. */
-wvi_binding wvi_bind(const wvi_entry *entry, int64_t position, bool written);
-wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_entry *entry);
+/* The memory at a position of a value that lies dense, and that of any value which is in memory. */
+wvi_binding wvi_bind(const wvi_value *value, int64_t position, bool written);
+wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_value *value);
 
 /* Gives a task its last binding: what the one numbered `updated` starts from. */
-void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_entry *root);
+void wvi_start_from(const wvi_planner *p, wvi_task *task, int updated, const wvi_value *root);
 
-/* The entry that an update or a routine starts from, if any. */
-static inline wvi_entry *wvi_initial_entry(const wvi_planner *p, const wvi_entry *entry) {
-  if (entry->kind == WVI_ENTRY_UPDATE) return entry->input_count > 1 ? &p->entries.at[entry->in[1]] : NULL;
-  return entry->node->flags & WVI_UPDATES_FIRST ? &p->entries.at[entry->in[0]] : NULL;
+/* The value that an update or a routine starts from, if any. */
+static inline wvi_value *wvi_initial_value(const wvi_planner *p, const wvi_value *value) {
+  if (value->kind == WVI_VALUE_UPDATE) return value->input_count > 1 ? &p->values.at[value->in[1]] : NULL;
+  return value->node->flags & WVI_UPDATES_FIRST ? &p->values.at[value->in[0]] : NULL;
 }
 
-/* The entry whose slot has the values of one that is in memory. */
-static inline wvi_entry *wvi_holder(const wvi_planner *p, wvi_entry *entry) {
-  return entry->aliased ? &p->entries.at[entry->in[0]] : entry;
+/* The value whose slot has the values of one that is in memory. */
+static inline wvi_value *wvi_holder(const wvi_planner *p, wvi_value *value) {
+  return value->aliased ? &p->values.at[value->in[0]] : value;
 }
 
-/* The entry's slot, made if it has none; the caller has reserved room for one. */
-int32_t wvi_entry_slot(wvi_planner *p, wvi_entry *entry);
+/* The value's slot, made if it has none; the caller has reserved room for one. */
+int32_t wvi_value_slot(wvi_planner *p, wvi_value *value);
 
 /* The dtype that input i of a map or a fold is cast to. */
-static inline wv_dtype wvi_input_dtype(const wvi_entry *entry, int i) {
-  if (entry->op == WVI_OP_COMBINE) return wvi_part_type(wvi_combiner_of(wvi_node_folding(entry->node)), i);
-  return wvi_operand_dtype((wvi_op)entry->op, (wv_dtype)entry->operand_dtype, i);
+static inline wv_dtype wvi_input_dtype(const wvi_value *value, int i) {
+  if (value->op == WVI_OP_COMBINE) return wvi_part_type(wvi_combiner_of(wvi_node_folding(value->node)), i);
+  return wvi_operand_dtype((wvi_op)value->op, (wv_dtype)value->operand_dtype, i);
 }
 
 #endif

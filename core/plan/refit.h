@@ -22,7 +22,7 @@ typedef enum {
   WVI_SPOILT        /* the host is out of memory, and the plan is of no more use */
 } wvi_refit_result;
 
-/* For the entries just made from a graph of the plan's form. Their strides are in `arena`, which the plan
+/* For the values just made from a graph of the plan's form. Their strides are in `arena`, which the plan
  * takes over if it is refitted. */
 wvi_refit_result wvi_plan_refit(wvi_planner *p, wvi_plan *plan, wvi_arena *arena);
 

@@ -2,20 +2,6 @@
 #include "core/dims.h"
 #include "core/plan/planner.h"
 
-int wvi_routine_entries(const wvi_planner *p, const wvi_entry *routine, wvi_entry **out_inputs) {
-  int count = 0;
-  for (int i = 0; i < routine->input_count; i++) {
-    wvi_entry *input = &p->entries.at[routine->in[i]];
-    if (input->kind != WVI_ENTRY_BUNDLE) {
-      out_inputs[count++] = input;
-      continue;
-    }
-    routine = input;
-    i = -1;
-  }
-  return count;
-}
-
 /* NULL strides mean row-major. */
 static bool describe(wvi_arena *arena, const wv_array *node, const int64_t *strides, wvi_tensor *out) {
   int64_t dense[WV_MAX_DIMS];
@@ -28,17 +14,18 @@ static bool describe(wvi_arena *arena, const wv_array *node, const int64_t *stri
   return out->shape && out->strides;
 }
 
-bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task) {
+bool wvi_lower_routine(wvi_planner *p, const wvi_value *routine, wvi_task *task) {
   wvi_arena *arena = p->arena;
-  wvi_entry *inputs[WVI_MAX_ROUTINE_INPUTS];
-  const int updates = routine->node->flags & WVI_UPDATES_FIRST ? 1 : 0;
-  const int count = wvi_routine_entries(p, routine, inputs) - updates;
+  const int updates = routine->node->flags & WVI_UPDATES_FIRST ? 1 : 0,
+            count = routine->input_count - updates;
+  const wvi_value *outputs = routine->node->output_count ? routine + 1 : routine;
+  task->output_count = routine->node->output_count ? routine->node->output_count : 1;
   task->kind = WVI_TASK_ROUTINE;
   task->primitive = wvi_descriptor_of(routine->node);
-  task->source = routine->node->entry;
-  task->binding_count = count + 1;
-  task->bindings = wvi_arena_take(arena, (size_t)(count + 1 + updates) * sizeof *task->bindings);
-  task->tensors = wvi_arena_take(arena, (size_t)(count + 1) * sizeof *task->tensors);
+  task->source = routine->node->place;
+  task->binding_count = count + task->output_count;
+  task->bindings = wvi_arena_take(arena, (size_t)(task->binding_count + updates) * sizeof *task->bindings);
+  task->tensors = wvi_arena_take(arena, (size_t)task->binding_count * sizeof *task->tensors);
   if (!task->bindings || !task->tensors) return false;
   if (routine->node->flags & WVI_CHECKS_INDICES) {
     task->checks = wvi_arena_copy(arena, &(wvi_check){.source = task->source}, sizeof *task->checks);
@@ -46,12 +33,15 @@ bool wvi_lower_routine(wvi_planner *p, const wvi_entry *routine, wvi_task *task)
     task->check_count = 1;
   }
   for (int i = 0; i < count; i++) {
-    const wvi_entry *input = inputs[updates + i];
+    const wvi_value *input = &p->values.at[wvi_input_of(p, routine, updates + i)];
     task->bindings[i] = wvi_bind_memory(p, input);
     if (!describe(arena, input->node, input->aliased ? input->strides : NULL, &task->tensors[i]))
       return false;
   }
-  task->bindings[count] = wvi_bind(routine, 0, true);
+  for (int i = 0; i < task->output_count; i++) {
+    task->bindings[count + i] = wvi_bind(&outputs[i], 0, outputs[i].node->size > 0);
+    if (!describe(arena, outputs[i].node, NULL, &task->tensors[count + i])) return false;
+  }
   if (updates) wvi_start_from(p, task, count, routine);
-  return describe(arena, routine->node, NULL, &task->tensors[count]);
+  return true;
 }

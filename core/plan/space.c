@@ -73,8 +73,8 @@ uint32_t wvi_map_still_dims(const wvi_planner *p, int32_t map, int64_t *out_repe
   return dims;
 }
 
-static const wv_array *input_of(const wvi_planner *p, const wvi_entry *fold) {
-  return p->entries.at[fold->in[0]].node;
+static const wv_array *input_of(const wvi_planner *p, const wvi_value *fold) {
+  return p->values.at[fold->in[0]].node;
 }
 
 /* Whether a fold's result may be used at the elements of its row in the same kernel. */
@@ -86,7 +86,7 @@ static bool row_is_short(const wv_array *input, const wv_array *fold) {
   return input->size <= WVI_MAX_FUSED_ROW || input->size / fold->size <= (limit ? limit : WVI_MAX_FUSED_ROW);
 }
 
-bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_entry *fold, bool in_row) {
+bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_value *fold, bool in_row) {
   const wvi_group *g = &p->groups.at[p->maps.at[map].group];
   const wv_array *input = input_of(p, fold);
   int64_t repeats = 1;
@@ -113,7 +113,7 @@ static void append_dim(wvi_planner *p, wvi_group *g, int64_t size) {
   g->points *= size;
 }
 
-int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold) {
+int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_value *fold) {
   const int32_t group = p->maps.at[map].group;
   wvi_group *g = &p->groups.at[group];
   const wv_array *input = input_of(p, fold);
@@ -147,7 +147,7 @@ int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold) {
   return intern(p, group, &to);
 }
 
-int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_entry *fold, int64_t term) {
+int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_value *fold, int64_t term) {
   wvi_layout kept, folded;
   layout_of_axes(input_of(p, fold), ~fold->node->axes, &kept);
   layout_of_axes(input_of(p, fold), fold->node->axes, &folded);

@@ -16,14 +16,14 @@ int32_t wvi_map_through(wvi_planner *p, int32_t map, const wvi_layout *layout);
 /* The dimensions along which a map does not move, and the product of their sizes. */
 uint32_t wvi_map_still_dims(const wvi_planner *p, int32_t map, int64_t *out_repeats);
 
-/* Whether the group can compute `fold` where `map` asks for its results. `in_row` is the instance's. */
-bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_entry *fold, bool in_row);
+/* Whether the group can compute `fold` where `map` asks for its results. `in_row` is the use's. */
+bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_value *fold, bool in_row);
 
 /* The map to the input of such a fold. It gives the group reduced dimensions if it has none. WVI_NONE, with
  * those as they were, if it is not affine or too large. */
-int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_entry *fold);
+int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_value *fold);
 
 /* The map to element `term` of each of a fold's rows, where `map` asks for its results; or WVI_NONE. */
-int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_entry *fold, int64_t term);
+int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_value *fold, int64_t term);
 
 #endif

@@ -1,4 +1,4 @@
-/* Writes a group's instances as scalar steps, with every cast and rounding spelled out. */
+/* Writes a group's uses as scalar steps, with every cast and rounding spelled out. */
 #ifndef WEAVE_PLAN_STEPS_H
 #define WEAVE_PLAN_STEPS_H
 
@@ -8,7 +8,7 @@
 typedef struct {
   int step_count, operand_count, constant_count, gather_count;
   wvi_step steps[WVI_MAX_STEPS];
-  const wvi_instance *operands[WVI_MAX_OPERANDS];
+  const wvi_use *operands[WVI_MAX_OPERANDS];
   wvi_constant_use constants[WVI_MAX_ARGUMENT_WORDS];
   int combiner_count;
   const wv_array *combining[WVI_MAX_STEPS / 4]; /* a node of each fold by a combiner */

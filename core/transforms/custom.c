@@ -34,7 +34,7 @@ static wv_array *ruled_node(wvi_call call, wv_array *output, wv_array *const *in
   if (!wvi_is_inexact(output->dtype)) return wvi_refuse_dtype(call, output->dtype);
   wv_array *all[WVI_MAX_ROUTINE_INPUTS] = {output};
   for (size_t i = 0; i < count; i++) all[1 + i] = inputs[i];
-  return wvi_bundled_node(call, WVI_NODE_MOVE, output->dtype, output->rank, wvi_shape(output), all,
+  return wvi_node_of_list(call, WVI_NODE_MOVE, output->dtype, output->rank, wvi_shape(output), all,
                           1 + (int)count);
 }
 

@@ -108,13 +108,11 @@ static wv_array *reduction(wvi_call call, const wv_array *node, wv_array *const 
   return all.at[wvi_node_part(node)];
 }
 
-wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *const *in, int64_t offset) {
+wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *const *in, int part) {
   const wvi_scan_params *params = (const wvi_scan_params *)base;
   const tree t = tree_of(call, &params->folding, params->axis);
   const int64_t length = wvi_shape(in[0])[t.axis];
   const run order = {params->reverse ? length - 1 : 0, length, params->reverse ? -1 : 1};
-  int part = 0;
-  while (params->offsets[part] != offset) part++;
   wv_array *out = scanned(&t, at_run(&t, states_of(&t, in), order, NULL), length).at[part];
   if (!params->inclusive) {
     wv_dims before = {.n = in[0]->rank};
@@ -128,7 +126,7 @@ wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *co
 
 /* The updates are sorted by target and scanned, so the last for each target, which a plain scatter keeps,
  * holds them all. The indices vary along the axis alone. */
-wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array *const *in, int64_t offset) {
+wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array *const *in, int part) {
   const wvi_scatter_params *params = (const wvi_scatter_params *)base;
   tree t = tree_of(call, &params->folding, params->axis);
   const bool tuple = t.parts > 1;
@@ -147,8 +145,6 @@ wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array 
   updates.at[t.parts] = old.at[t.parts] = targets;
   t.keyed = true;
   const states merged = folded(&t, old, scanned(&t, updates, wv_dim(targets, t.axis)));
-  int part = 0;
-  for (; offset > 0; part++) offset -= wvi_scatter_part_bytes(tables[part]->size, tables[part]->dtype);
   return wvi_scatter(call, WVI_SCATTER_SET, tables[part], targets, merged.at[part], t.axis,
                      WV_SCATTER_SHARED);
 }
@@ -158,7 +154,7 @@ int wvi_decomposed_parts(const wv_array *node) {
   return wvi_rules_of(node)->decomposed_parts ? wvi_rules_of(node)->decomposed_parts(node->params) : 0;
 }
 
-wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in, int64_t offset) {
+wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in) {
   if (node->kind == WVI_NODE_FOLD) return reduction(call, node, in);
-  return wvi_rules_of(node)->decompose(call, node->params, in, offset);
+  return wvi_rules_of(node)->decompose(call, node->params, in, node->output_number);
 }

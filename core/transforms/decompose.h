@@ -9,11 +9,10 @@
 /* The parts of the state of a node that is decomposed; 0 for any other node. */
 int wvi_decomposed_parts(const wv_array *node);
 
-/* The node's result from these inputs, in any shape of the right size. If the node holds several results as
- * bytes, this is the one that starts at `offset`. */
-wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in, int64_t offset);
+/* The node's result from these inputs, in any shape of the right size. */
+wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in);
 
-wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *const *in, int64_t offset);
-wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array *const *in, int64_t offset);
+wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *const *in, int part);
+wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array *const *in, int part);
 
 #endif

@@ -56,6 +56,7 @@ static wv_array *apply_rule(const wvi_pullback *p, int which) {
   case WVI_NODE_UPDATE: return wvi_update_rule(p, which);
   case WVI_NODE_REINTERPRET: return wvi_reinterpret_rule(p, which);
   case WVI_NODE_ROUTINE:
+  case WVI_NODE_OUTPUT:
     return wvi_rules_of(p->out)->vjp ? wvi_rules_of(p->out)->vjp(p, which)
                                      : wvi_no_rule(p->call, op_name(p->out));
   case WVI_NODE_MOVE: return p->out->has_params ? wvi_user_rule(p, which) : p->cotangent;
@@ -112,7 +113,7 @@ static void finish(backward *b) {
 
 /* Differentiates a node's decomposition, back to copies of the inputs. That has no such node in it, so walks
  * nest once at most. Returns NULL, or an error. */
-static wv_array *through_decomposition(backward *b, const wvi_record *record, int64_t offset,
+static wv_array *through_decomposition(backward *b, const wvi_record *record, const wv_array *node,
                                        wv_array *cotangent) {
   const wvi_call call = b->call;
   wv_array *copies[WVI_MAX_ROUTINE_INPUTS];
@@ -121,8 +122,8 @@ static wv_array *through_decomposition(backward *b, const wvi_record *record, in
     copies[i] = wvi_reshape(call, input, input->rank, wvi_shape(input));
   }
   WVI_CHECK_LIST(call, copies, record->input_count);
-  wv_array *value = wvi_reshape(call, wvi_decompose(call, record->node, copies, offset), cotangent->rank,
-                                wvi_shape(cotangent));
+  wv_array *value =
+      wvi_reshape(call, wvi_decompose(call, node, copies), cotangent->rank, wvi_shape(cotangent));
   cotangent = wvi_mirrored(call, cotangent);
   WVI_CHECK_INPUTS(call, value, cotangent);
   backward inner = {.call = call};
@@ -152,27 +153,21 @@ static wv_array *refuse_cut(const backward *b, const wv_array *cut) {
       index, WVI_SHAPE_TEXT(cut));
 }
 
-/* Floats that are read from integers are one of a routine's several results, or else have no gradient. */
-static wv_array *through_bytes(backward *b, const wvi_record *record, wv_array *cotangent) {
-  const wvi_record *part = input_record(b, record, 0);
-  const wvi_record *maker =
-      part->node->kind == WVI_NODE_VIEW && part->input_count ? input_record(b, part, 0) : part;
-  if (maker->severed) return refuse_cut(b, maker->node);
-  if (maker->node->dtype != WV_UINT8 || maker->node->kind != WVI_NODE_ROUTINE)
-    return wvi_no_rule(b->call, "view");
-  if (wvi_decomposed_parts(maker->node) < 2) return wvi_no_rule(b->call, op_name(maker->node));
-  return through_decomposition(b, maker, part->node->first, cotangent);
-}
-
 /* Passes a node's cotangent to its inputs. Returns NULL, or an error. */
 static wv_array *pass_cotangent(backward *b, const wvi_record *record, int first_input, wv_array *cotangent) {
   wv_array *node = record->node, *in[WVI_MAX_ROUTINE_INPUTS], *error = NULL;
   wvi_scope_move(b->call.scope, node->device);
-  const wvi_pullback p = {b->call, node, in, record->input_count, wvi_cast(b->call, cotangent, node->dtype)};
+  wv_array *routine = NULL;
+  if (node->kind == WVI_NODE_OUTPUT) {
+    record = input_record(b, record, 0);
+    routine = record->node;
+  }
+  const wvi_pullback p = {b->call, node, in, record->input_count, wvi_cast(b->call, cotangent, node->dtype),
+                          routine};
   WVI_CHECK_INPUTS(b->call, p.cotangent);
-  if (wvi_decomposed_parts(node)) return through_decomposition(b, record, 0, p.cotangent);
+  if (wvi_decomposed_parts(node)) return through_decomposition(b, record, node, p.cotangent);
   if (node->kind == WVI_NODE_REINTERPRET && !wvi_is_inexact(input_record(b, record, 0)->node->dtype))
-    return through_bytes(b, record, p.cotangent);
+    return wvi_no_rule(b->call, "view");
   for (int i = 0; i < record->input_count; i++) in[i] = input_record(b, record, i)->node;
   for (int i = first_input; i < record->input_count && !error; i++)
     if (input_record(b, record, i)->varies) error = pull_back(&p, i, input_adjoint(b, record, i));

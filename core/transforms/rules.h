@@ -11,9 +11,12 @@
 typedef struct {
   wvi_call call;
   wv_array *out;       /* float or complex, and not empty; its own `inputs` must not be read */
-  wv_array *const *in; /* with bundles opened */
+  wv_array *const *in; /* for one of several outputs, those of its routine */
   int input_count;
   wv_array *cotangent; /* of the shape and dtype of `out` */
+  /* NULL, unless `out` is one of several outputs. Each has a step of its own, and wvi_output gives the
+   * others. */
+  wv_array *routine;
 } wvi_pullback;
 
 /* Gives the cotangent of an input that is not empty, in any dtype and any shape that the input broadcasts to;
@@ -37,13 +40,14 @@ typedef struct wvi_rules {
 
   /* For a routine that may hold a user's operator: wvi_decomposed_parts and wvi_decompose of its nodes. */
   int (*decomposed_parts)(const wvi_params *params);
-  wv_array *(*decompose)(wvi_call call, const wvi_params *params, wv_array *const *in, int64_t offset);
+  wv_array *(*decompose)(wvi_call call, const wvi_params *params, wv_array *const *in, int output);
 } wvi_rules;
 
-/* They are empty unless it is a routine that has some. */
+/* They are empty unless it is a routine that has some, or an output of one. */
 static inline const wvi_rules *wvi_rules_of(const wv_array *node) {
   static const wvi_rules none;
-  const wvi_primitive *primitive = wvi_descriptor_of(node);
+  const wvi_primitive *primitive =
+      node->kind == WVI_NODE_OUTPUT ? node->params->primitive : wvi_descriptor_of(node);
   return primitive && primitive->rules ? primitive->rules : &none;
 }
 

@@ -15,15 +15,15 @@ typedef struct {
 
 /* A node's note may be left from a plan, so it counts only if it leads back to the node. */
 static int32_t place_of(const wvi_tape *tape, const wv_array *node) {
-  const bool listed = node->entry < tape->records.count && tape->records.at[node->entry].node == node;
-  return listed ? node->entry : WVI_NONE;
+  const bool listed = node->place < tape->records.count && tape->records.at[node->place].node == node;
+  return listed ? node->place : WVI_NONE;
 }
 
 static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int count) {
   if (!WVI_RESERVE(tape->records, 1) || !WVI_RESERVE(tape->edges, count)) return false;
-  node->entry = tape->records.count++;
-  tape->records.at[node->entry] = (wvi_record){node, tape->edges.count, (uint8_t)count, false, false, false};
-  for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->entry;
+  node->place = tape->records.count++;
+  tape->records.at[node->place] = (wvi_record){node, tape->edges.count, (uint8_t)count, false, false, false};
+  for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->place;
   return true;
 }
 
@@ -37,8 +37,8 @@ static bool list_from(walk *w, wv_array *node) {
   for (;;) {
     /* An evaluation that is about to cut this node loose may be overwriting its inputs. */
     if (node->busy) return w->blocked = true;
-    wv_array *inputs[WVI_MAX_ROUTINE_INPUTS], *next = NULL;
-    const int count = is_end(w->ends, node) ? 0 : wvi_routine_inputs(node, inputs);
+    wv_array *const *inputs = node->inputs, *next = NULL;
+    const int count = is_end(w->ends, node) ? 0 : node->input_count - node->output_count;
     for (int i = 0; i < count && !next; i++)
       if (place_of(w->tape, inputs[i]) == WVI_NONE) next = inputs[i];
     if (next) {

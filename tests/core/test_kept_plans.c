@@ -219,6 +219,14 @@ static bool is_the_fresh_plan(const wvi_planner *p, void *kept) {
   return same;
 }
 
+static void give_up_claims(const wvi_plan *plan) {
+  for (int32_t i = 0; i < plan->slot_count; i++) wvi_buffer_release(plan->slots[i].buffer);
+  for (int32_t i = 0; i < plan->result_count; i++) {
+    plan->results[i].node->busy = false;
+    wv_release(plan->results[i].node);
+  }
+}
+
 static void assert_same_values(wv_array *a, wv_array *b) {
   static int64_t got[2][64 * 64];
   assert_ok(wv_read(a, got[0], (size_t)wv_size(a), WV_INT64));
@@ -236,6 +244,7 @@ static void a_refitted_plan_is_the_one_that_planning_afresh_gives(void **state) 
       wvi_plan *plan = NULL;
       wvi_lock();
       const bool planned = wvi_plan_get(lazy, 2, &plan) == WV_OK && plan;
+      if (planned) give_up_claims(plan);
       const bool same = planned && wvi_plan_inspect(lazy, 2, is_the_fresh_plan, plan);
       if (planned) {
         refitted += plan->refitted_parts.bytes > 0;

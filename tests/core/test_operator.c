@@ -40,6 +40,22 @@ static void parts_may_be_evaluated_one_by_one(void **state) {
   assert_values(wv_add(s, wv_flip(s, parts[1], WV_DIMS(0)), parts[0]), 4, 3);
 }
 
+static void one_scan_stores_all_its_parts_and_each_goes_by_itself(void **state) {
+  wv_array *x = stored(WV_DIMS(1 << 16), WV_FLOAT32), *parts[3];
+  const int64_t before = wv_stat(NULL, WV_STAT_BYTES_ACTIVE);
+  wv_scope *inner = wv_scope_open(NULL);
+  wv_scan(inner, &x, 1, 0, false, true, &moments, parts);
+  wv_array *counts = wv_retain(parts[0]), *means = wv_retain(parts[1]);
+  wv_scope_close(inner);
+  assert_ok(wv_eval(&means, 1));
+  assert_int_equal(growth(WV_STAT_KERNELS_RUN, &counts, 1), 0);
+  assert_int_equal(wv_stat(NULL, WV_STAT_BYTES_ACTIVE) - before, 2 * sizeof(float) << 16);
+  assert_values(wv_slice(s, counts, 0, 4, 6, 1), 5, 6);
+  wv_release(means);
+  assert_int_equal(wv_stat(NULL, WV_STAT_BYTES_ACTIVE) - before, sizeof(float) << 16);
+  wv_release(counts);
+}
+
 static void an_empty_scan_has_empty_parts(void **state) {
   wv_array *parts[3];
   wv_scan(s, WV_ARRAYS(counting(WV_DIMS(0, 2))), 0, false, true, &moments, parts);
@@ -236,6 +252,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {DEVICE_TEST(a_reduction_fuses_with_the_maps_around_it),
                                      DEVICE_TEST(parts_may_be_evaluated_one_by_one),
                                      SCOPED_TEST(an_empty_scan_has_empty_parts),
+                                     SCOPED_TEST(one_scan_stores_all_its_parts_and_each_goes_by_itself),
                                      DEVICE_TEST(a_plan_serves_new_constants_but_no_other_operator),
                                      DEVICE_TEST(an_operator_of_primitives_is_the_built_in_fold),
                                      DEVICE_TEST(a_merge_is_one_kernel_in_place),

@@ -95,11 +95,11 @@ static void bad_calls_fill_every_result(void **state) {
                "*results is NULL");
 
   const wv_kernel pair = {.name = "pair", .outputs = "a, b", .source = ""};
-  const wv_output huge[] = {{WV_DIMS(INT64_MAX / 3), WV_INT8}, {WV_DIMS(INT64_MAX / 3), WV_INT8}};
+  const wv_output huge[] = {{WV_DIMS(3), WV_INT8}, {WV_DIMS(INT64_MAX / 3), WV_INT32}};
   assert_fails(wv_custom_kernel(NULL, &pair, NULL, 0, huge, 2, 1, 1, out), WV_ERR_ARGUMENT,
                "pair: the scope is NULL");
   assert_fails(wv_custom_kernel(s, &pair, NULL, 0, huge, 2, 1, 1, out), WV_ERR_SHAPE,
-               "pair: the outputs have too many bytes");
+               "pair: shape (3074457345618258602,) of int32 is too large: its size in bytes overflows int64");
   wv_scope *host = wv_scope_open("cpu");
   assert_int_equal(wv_custom_kernel(host, &pair, NULL, 0, huge, 2, 1, 1, out), WV_ERR_DEVICE);
   for (int i = 0; i < 2; i++)

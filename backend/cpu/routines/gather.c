@@ -54,12 +54,12 @@ static void gather_share(void *context, size_t worker) {
   wvi_index_walk_report(&walk, g->fault);
 }
 
-wv_status wvi_cpu_gather(struct wvi_device *device, const wvi_job *job) {
+wv_status wvi_cpu_gather(struct wvi_device *device, const wvi_routine_call *call) {
   (void)device;
-  gather g = {.fault = job->fault};
-  wvi_index_space_of(&job->inputs[1], &job->inputs[0], ((const wvi_gather_params *)job->params)->axis,
-                     &job->output, 1, &g.space);
-  g.row_bytes = (size_t)wvi_take_rows(&g.space) * wvi_dtypes[job->output.dtype].size;
+  gather g = {.fault = call->fault};
+  wvi_index_space_of(&call->inputs[1], &call->inputs[0], ((const wvi_gather_params *)call->params)->axis,
+                     call->outputs, 1, &g.space);
+  g.row_bytes = (size_t)wvi_take_rows(&g.space) * wvi_dtypes[call->outputs->dtype].size;
   const size_t points = (size_t)g.space.points;
   const size_t workers =
       wvi_min(wvi_thread_count(), wvi_divide_up(points * (g.row_bytes + PLACE_BYTES), WORKER_BYTES));

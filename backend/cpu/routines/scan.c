@@ -31,7 +31,7 @@ typedef struct {
 } carry;
 
 typedef struct {
-  const wvi_job *job;
+  const wvi_routine_call *call;
   const wvi_scan_params *params;
   const wvi_combiner *combiner;
   const wvi_cpu_loops *loops;
@@ -148,7 +148,7 @@ static void convert(const worker *w, char *to, wv_dtype to_type, char *from, wv_
 }
 
 static void load(const worker *w, int part) {
-  const wvi_tensor *input = &w->s->job->inputs[part];
+  const wvi_tensor *input = &w->s->call->inputs[part];
   const wv_dtype type = wvi_part_type(w->s->combiner, part);
   char *lines = w->lines[part] + w->s->pitch * w->s->sizes[part];
   const size_t size = wvi_dtypes[input->dtype].size;
@@ -163,8 +163,7 @@ static void store(const worker *w, int part) {
   if (dtype != type) convert(w, w->stored, dtype, lines, type);
   if (dtype != type) lines = w->stored;
   const size_t size = wvi_dtypes[dtype].size, row_bytes = w->length * size;
-  const wvi_grid place =
-      place_in(w, WVI_SCAN_RESULT, (char *)w->s->job->output.data + params->offsets[part], size);
+  const wvi_grid place = place_in(w, WVI_SCAN_RESULT, w->s->call->outputs[part].data, size);
   if (!w->s->dense || !w->s->streams) {
     transfer(w, lines, place, size, true);
     return;
@@ -285,7 +284,7 @@ static size_t worker_bytes(const scan *s) {
   size_t stored = 0;
   for (int p = 0; p < s->combiner->parts; p++) {
     const wv_dtype type = wvi_part_type(s->combiner, p),
-                   ends[] = {s->job->inputs[p].dtype, s->params->dtypes[p]};
+                   ends[] = {s->call->inputs[p].dtype, s->params->dtypes[p]};
     for (int i = 0; i < 2; i++) stored = wvi_max(stored, ends[i] == type ? 0 : wvi_dtypes[ends[i]].size);
   }
   const size_t lanes = (1 + s->depth) * s->pitch + 2 * total_lanes(s);
@@ -293,17 +292,17 @@ static size_t worker_bytes(const scan *s) {
          wvi_combine_bytes(s->combiner);
 }
 
-wv_status wvi_cpu_scan(struct wvi_device *device, const wvi_job *job) {
+wv_status wvi_cpu_scan(struct wvi_device *device, const wvi_routine_call *call) {
   (void)device;
-  const wvi_scan_params *params = (const wvi_scan_params *)job->params;
-  scan s = {.job = job,
+  const wvi_scan_params *params = (const wvi_scan_params *)call->params;
+  scan s = {.call = call,
             .params = params,
             .combiner = wvi_combiner_of(&params->folding),
             .loops = wvi_cpu_loops_in_use()};
   s.state_bytes = s.sizes[0] = wvi_dtypes[wvi_part_type(s.combiner, 0)].size;
   for (int p = 1; p < s.combiner->parts; p++)
     s.state_bytes += s.sizes[p] = wvi_dtypes[wvi_part_type(s.combiner, p)].size;
-  wvi_scan_space_of(job, &s.space);
+  wvi_scan_space_of(call, &s.space);
   choose_tile(&s);
   const size_t elements = (size_t)(s.space.rows * s.space.along.size), worth = elements / WORTH_A_THREAD;
   s.streams = elements >= STREAMED_BYTES / s.state_bytes;

@@ -216,8 +216,8 @@ static bool widens_all(const wvi_scatter_job *job) {
   return has_halves && job->params->op != WVI_SCATTER_SET && rows.points > job->table_size / (length + 32);
 }
 
-wv_status wvi_cpu_scatter(wvi_device *device, const wvi_job *job) {
+wv_status wvi_cpu_scatter(wvi_device *device, const wvi_routine_call *call) {
   wvi_scatter_job scatter;
-  WVI_TRY(wvi_scatter_open(device, job, &scatter));
+  WVI_TRY(wvi_scatter_open(device, call, &scatter));
   return widens_all(&scatter) ? wvi_scatter_on_copies(&scatter, run) : run(&scatter);
 }

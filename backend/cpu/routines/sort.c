@@ -168,9 +168,9 @@ static wv_status sort_dense(wvi_device *device, sorter *sort) {
   return ready ? WV_OK : WVI_NO_HOST_MEMORY();
 }
 
-wv_status wvi_cpu_sort(wvi_device *device, const wvi_job *job) {
-  const wvi_sort_params *params = (const wvi_sort_params *)job->params;
-  const wvi_tensor *input = &job->inputs[0];
+wv_status wvi_cpu_sort(wvi_device *device, const wvi_routine_call *call) {
+  const wvi_sort_params *params = (const wvi_sort_params *)call->params;
+  const wvi_tensor *input = &call->inputs[0];
   const wvi_rows rows = wvi_rows_of(input);
   sorter sort = {.loops = wvi_sort_loops_for(input->dtype),
                  .order = wvi_sort_order_for(input->dtype, params->descending),
@@ -179,7 +179,7 @@ wv_status wvi_cpu_sort(wvi_device *device, const wvi_job *job) {
                  .wide = rows.length > UINT32_MAX || rows.element_bytes == 1, /* one pass writes the result */
                  .ranked = rows.length <= wvi_min(16 + 20 * rows.element_bytes, WVI_MAX_RANKED_ROW),
                  .input = input->data,
-                 .output = job->output.data,
+                 .output = call->outputs->data,
                  .input_is_copy = !rows.dense};
   if (rows.dense) return sort_dense(device, &sort);
 

@@ -122,7 +122,7 @@ static wvi_expression write_custom(wvi_text *text, const wvi_recipe *recipe, con
   return wvi_format("custom_%s", name);
 }
 
-/* An array parameter of a job. */
+/* An array parameter of a call. */
 typedef struct {
   const void *data;
   int64_t size, shape[WV_MAX_DIMS], strides[WV_MAX_DIMS];
@@ -153,7 +153,7 @@ static void pack_arguments(const wvi_custom_params *d, const operand *operands, 
   const wvi_signature *s = &d->signature;
   for (int i = 0; i < s->count; i++)
     if (s->parameters[i].role == WVI_INPUT_SCALAR)
-      wvi_put_bytes(out, &d->values[i].scalar, wvi_parameter_bytes(&s->parameters[i]));
+      wvi_put_bytes(out, &d->values[i], wvi_parameter_bytes(&s->parameters[i]));
     else
       wvi_put_bytes(out, (const void *)&operands[i].data, sizeof operands[i].data);
   for (int i = 0; i < s->count; i++) {
@@ -168,18 +168,26 @@ static void pack_arguments(const wvi_custom_params *d, const operand *operands, 
   wvi_finish_arguments(out);
 }
 
-wv_status wvi_gpu_custom_kernel(wvi_device *device, const wvi_job *job) {
-  const wvi_custom_params *d = (const wvi_custom_params *)job->params;
+static wv_status fill_with_zeros(wvi_device *device, const wvi_tensor *output) {
+  static const int64_t still[WV_MAX_DIMS];
+  uint32_t *zeros = NULL;
+  WVI_TRY(wvi_gpu_counters((wvi_gpu *)device, &zeros));
+  return wvi_copy_tensor(device, output,
+                         &(wvi_tensor){zeros, output->dtype, output->rank, output->shape, still});
+}
+
+wv_status wvi_gpu_custom_kernel(wvi_device *device, const wvi_routine_call *call) {
+  const wvi_custom_params *d = (const wvi_custom_params *)call->params;
   wvi_signature s = d->signature;
   s.wide = !s.strided; /* only elem_to_loc gains from narrow indices */
   operand operands[WVI_MAX_PARAMETERS];
-  const wvi_tensor *input = job->inputs;
+  const wvi_tensor *input = call->inputs, *output = call->outputs;
   for (int i = 0; i < s.count; i++) {
     const wvi_parameter *p = &s.parameters[i];
     if (p->role == WVI_INPUT_SCALAR) continue;
     if (p->role == WVI_OUTPUT_ARRAY) {
-      operands[i] = operand_of((char *)job->output.data + d->values[i].output.offset, p->rank,
-                               d->values[i].output.shape, NULL);
+      operands[i] = operand_of(output->data, p->rank, output->shape, NULL);
+      output++;
     } else {
       operands[i] = operand_of(input->data, p->rank, input->shape, s.strided ? input->strides : NULL);
       input++;
@@ -191,6 +199,8 @@ wv_status wvi_gpu_custom_kernel(wvi_device *device, const wvi_job *job) {
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find((wvi_gpu *)device, &(wvi_recipe){write_custom, &s, d->text, sizeof s, d->text_bytes},
                        1, &kernel));
+  for (int i = 0; d->zeroed && i < call->output_count; i++)
+    WVI_TRY(fill_with_zeros(device, &call->outputs[i]));
   wvi_arguments arguments = {.wide = s.wide};
   pack_arguments(d, operands, &arguments);
   return wvi_gpu_queue((wvi_gpu *)device, kernel, (uint32_t)d->blocks, s.threads, arguments.bytes,

@@ -52,9 +52,9 @@ static wv_status run_generated(wvi_gpu *gpu, const wvi_product *p) {
   return status;
 }
 
-wv_status wvi_gpu_matmul(wvi_device *device, const wvi_job *job) {
+wv_status wvi_gpu_matmul(wvi_device *device, const wvi_routine_call *call) {
   wvi_product p;
-  wvi_product_of(job, &p);
+  wvi_product_of(call, &p);
   wvi_gpu *gpu = (wvi_gpu *)device;
   return wvi_vendor_multiplies(gpu, &p) ? WV_OK : run_generated(gpu, &p);
 }

@@ -30,7 +30,7 @@ typedef struct {
 } variant;
 
 typedef struct {
-  const wvi_job *job;
+  const wvi_routine_call *call;
   const wvi_scan_params *params;
   const wvi_combiner *combiner;
   wvi_scan_space space;
@@ -49,7 +49,7 @@ static int longest_run(const scan *s) {
   for (int p = 0; p < s->combiner->parts; p++) {
     const unsigned size = wvi_dtypes[s->v.inputs[p]].size;
     if (space->along.strides[p] != 1) return 1;
-    bits |= 16 / size | 16U / wvi_dtypes[s->v.results[p]].size | (uintptr_t)s->job->inputs[p].data / size;
+    bits |= 16 / size | 16U / wvi_dtypes[s->v.results[p]].size | (uintptr_t)s->call->inputs[p].data / size;
     for (int d = 0; d < space->rank; d++)
       bits |= (uint64_t)(space->dims[d].strides[p] - space->dims[d].strides[WVI_SCAN_RESULT]);
   }
@@ -165,11 +165,8 @@ static int64_t blocks_ahead(const scan *s) {
 static void pack(const scan *s, const void *board, uint32_t grid, wvi_arguments *out) {
   const wvi_scan_space *space = &s->space;
   const int parts = s->combiner->parts;
-  for (int p = 0; p < parts; p++) wvi_put_bytes(out, (const void *)&s->job->inputs[p].data, sizeof(void *));
-  for (int p = 0; p < parts; p++) {
-    const char *result = (const char *)s->job->output.data + s->params->offsets[p];
-    wvi_put_bytes(out, (const void *)&result, sizeof result);
-  }
+  for (int p = 0; p < parts; p++) wvi_put_bytes(out, (const void *)&s->call->inputs[p].data, sizeof(void *));
+  for (int p = 0; p < parts; p++) wvi_put_bytes(out, (const void *)&s->call->outputs[p].data, sizeof(void *));
   wvi_put_bytes(out, (const void *)&board, sizeof board);
   const int64_t counts[] = {space->along.size, space->rows, s->groups * s->segments, grid, blocks_ahead(s)};
   for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) wvi_put_index(out, counts[i]);
@@ -201,7 +198,7 @@ static wv_status make_board(wvi_device *device, const scan *s, wvi_buffer **out_
 /* The module folds in no fixed order, which only integers can bear. One block's work is not worth its
  * launches. */
 static bool suits_module(const scan *s) {
-  const wv_dtype from = s->job->inputs[0].dtype, to = s->job->output.dtype;
+  const wv_dtype from = s->call->inputs[0].dtype, to = s->call->outputs->dtype;
   const wvi_op op = s->params->primitive;
   if (op == WVI_OP_COMBINE || wvi_is_inexact(from) || wvi_is_inexact(to) || to == WV_BOOL) return false;
   return s->space.rows == 1 && s->v.chained && s->space.along.size <= INT32_MAX &&
@@ -214,7 +211,7 @@ static wv_status scan_by_module(wvi_gpu *gpu, const scan *s) {
                                               [WVI_OP_MAXIMUM] = WVI_OP_MAX,
                                               [WVI_OP_MINIMUM] = WVI_OP_MIN};
   const wvi_scan_dim *along = &s->space.along;
-  const wvi_tensor *in = &s->job->inputs[0], *out = &s->job->output;
+  const wvi_tensor *in = &s->call->inputs[0], *out = s->call->outputs;
   return wvi_module_scan(
       gpu, (wvi_op)folds[s->params->primitive],
       &(wvi_tensor){in->data, in->dtype, 1, &along->size, along->strides},
@@ -222,14 +219,14 @@ static wv_status scan_by_module(wvi_gpu *gpu, const scan *s) {
       s->params->reverse, s->params->inclusive);
 }
 
-wv_status wvi_gpu_scan(wvi_device *device, const wvi_job *job) {
+wv_status wvi_gpu_scan(wvi_device *device, const wvi_routine_call *call) {
   wvi_gpu *gpu = (wvi_gpu *)device;
-  const wvi_scan_params *params = (const wvi_scan_params *)job->params;
-  scan s = {.job = job, .params = params, .combiner = wvi_combiner_of(&params->folding)};
-  wvi_scan_space_of(job, &s.space);
+  const wvi_scan_params *params = (const wvi_scan_params *)call->params;
+  scan s = {.call = call, .params = params, .combiner = wvi_combiner_of(&params->folding)};
+  wvi_scan_space_of(call, &s.space);
   s.v = (variant){.reverse = params->reverse, .inclusive = params->inclusive, .rank = (uint8_t)s.space.rank};
   for (int p = 0; p < s.combiner->parts; p++) {
-    s.v.inputs[p] = (uint8_t)job->inputs[p].dtype;
+    s.v.inputs[p] = (uint8_t)call->inputs[p].dtype;
     s.v.results[p] = (uint8_t)params->dtypes[p];
   }
   choose_threads(&s, &gpu->card);

@@ -53,11 +53,11 @@ static wv_status scatter_directly(const wvi_scatter_job *job) {
                         wvi_ceil_div(space.points, (int64_t)WVI_INDEX_THREADS * turns_of(&key.scatter)));
 }
 
-wv_status wvi_gpu_scatter(wvi_device *device, const wvi_job *job) {
+wv_status wvi_gpu_scatter(wvi_device *device, const wvi_routine_call *call) {
   wvi_scatter_job scatter;
-  WVI_TRY(wvi_scatter_open(device, job, &scatter));
+  WVI_TRY(wvi_scatter_open(device, call, &scatter));
   const wvi_scatter_params *params = scatter.params;
   const bool atomic = params->mode == WV_SCATTER_ATOMIC && params->op != WVI_SCATTER_SET &&
-                      params->parts == 1 && wvi_dtypes[job->output.dtype].size <= 8;
+                      params->parts == 1 && wvi_dtypes[call->outputs->dtype].size <= 8;
   return scatter.exclusive || atomic ? scatter_directly(&scatter) : wvi_scatter_by_sorting(&scatter);
 }

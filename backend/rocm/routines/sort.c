@@ -79,35 +79,35 @@ static wv_status sort_indices(sorter *s) {
 }
 
 /* Queues the module's sort of the input's keys, which start in the result's memory. */
-static wv_status sort_keys_by_module(sorter *s, wvi_module_sort_job *job) {
-  job->keys[0] = s->output;
-  job->rows = (int)s->task.rows;
-  job->length = (int)s->task.length;
-  job->key_bytes = s->task.digits;
-  job->key_bits = 8 * s->task.digits;
+static wv_status sort_keys_by_module(sorter *s, wvi_module_sort_job *call) {
+  call->keys[0] = s->output;
+  call->rows = (int)s->task.rows;
+  call->length = (int)s->task.length;
+  call->key_bytes = s->task.digits;
+  call->key_bits = 8 * s->task.digits;
   wvi_sort_side from;
-  WVI_TRY(dense_input(s, job->keys[0], &from));
-  WVI_TRY(wvi_sort_encode(&s->task, from.elements, (wvi_sort_side){job->keys[0], job->values[0]}));
-  return wvi_module_sort(s->task.gpu, job);
+  WVI_TRY(dense_input(s, call->keys[0], &from));
+  WVI_TRY(wvi_sort_encode(&s->task, from.elements, (wvi_sort_side){call->keys[0], call->values[0]}));
+  return wvi_module_sort(s->task.gpu, call);
 }
 
 static wv_status sort_elements_by_module(sorter *s) {
-  wvi_module_sort_job job = {0};
-  WVI_TRY(borrow(s, s->bytes, &job.keys[1]));
-  WVI_TRY(sort_keys_by_module(s, &job));
-  WVI_TRY(wvi_sort_decode(&s->task, job.keys[job.side], s->output));
+  wvi_module_sort_job call = {0};
+  WVI_TRY(borrow(s, s->bytes, &call.keys[1]));
+  WVI_TRY(sort_keys_by_module(s, &call));
+  WVI_TRY(wvi_sort_decode(&s->task, call.keys[call.side], s->output));
   if (!wvi_is_inexact(s->task.dtype)) return WV_OK;
   wvi_sort_side from;
-  WVI_TRY(dense_input(s, job.keys[1], &from));
+  WVI_TRY(dense_input(s, call.keys[1], &from));
   return wvi_sort_restore(&s->task, from.elements, s->output);
 }
 
 static wv_status sort_indices_by_module(sorter *s) {
-  wvi_module_sort_job job = {.keys[1] = s->output + s->bytes};
-  if (s->task.digits == 8) WVI_TRY(borrow(s, s->bytes, &job.keys[1]));
-  for (int side = 0; side < 2; side++) WVI_TRY(borrow(s, s->count * sizeof(uint32_t), &job.values[side]));
-  WVI_TRY(sort_keys_by_module(s, &job));
-  return widen(s, job.values[job.side]);
+  wvi_module_sort_job call = {.keys[1] = s->output + s->bytes};
+  if (s->task.digits == 8) WVI_TRY(borrow(s, s->bytes, &call.keys[1]));
+  for (int side = 0; side < 2; side++) WVI_TRY(borrow(s, s->count * sizeof(uint32_t), &call.values[side]));
+  WVI_TRY(sort_keys_by_module(s, &call));
+  return widen(s, call.values[call.side]);
 }
 
 static wv_status sort(sorter *s) {
@@ -121,13 +121,13 @@ static wv_status sort(sorter *s) {
   return task->digits == 2 && task->index_bytes == 4 ? sort_indices_of_halves(s) : sort_indices(s);
 }
 
-wv_status wvi_gpu_sort(wvi_device *device, const wvi_job *job) {
-  const wvi_sort_params *params = (const wvi_sort_params *)job->params;
+wv_status wvi_gpu_sort(wvi_device *device, const wvi_routine_call *call) {
+  const wvi_sort_params *params = (const wvi_sort_params *)call->params;
   wvi_gpu *gpu = (wvi_gpu *)device;
-  const wvi_rows rows = wvi_rows_of(&job->inputs[0]);
+  const wvi_rows rows = wvi_rows_of(&call->inputs[0]);
   const bool wide = rows.length > UINT32_MAX || wvi_forces_wide(&gpu->card);
   sorter s = {.task = {.gpu = gpu,
-                       .dtype = job->inputs[0].dtype,
+                       .dtype = call->inputs[0].dtype,
                        .descending = params->descending,
                        .rows = (int64_t)rows.count,
                        .length = (int64_t)rows.length,
@@ -136,9 +136,9 @@ wv_status wvi_gpu_sort(wvi_device *device, const wvi_job *job) {
                                       : wide           ? 8
                                                        : 4,
                        .wide_result = true},
-              .input = &job->inputs[0],
+              .input = &call->inputs[0],
               .dense = rows.dense,
-              .output = job->output.data,
+              .output = call->outputs->data,
               .count = rows.count * rows.length,
               .bytes = rows.count * rows.length * rows.element_bytes};
   const wv_status status = sort(&s);

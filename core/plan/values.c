@@ -1,0 +1,330 @@
+/* From nodes to values. */
+#include <string.h>
+
+#include "core/outputs.h"
+#include "core/plan/planner.h"
+
+/* A node adds its own value, a base or a dense copy, and up to two values for each input. */
+#define VALUES_PER_NODE (3 + 2 * WVI_MAX_ROUTINE_INPUTS)
+
+/* A value is compared with this many of the latest readers of its newest input. */
+#define TWIN_SEARCH 8
+
+static int32_t index_of(const wvi_planner *p, const wvi_value *value) {
+  return (int32_t)(value - p->values.at);
+}
+
+static wvi_value *add(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_device *device) {
+  wvi_value *value = &p->values.at[p->values.count++];
+  *value = (wvi_value){.node = node,
+                       .device = device,
+                       .last_reader = WVI_NONE,
+                       .requests = WVI_NONE,
+                       .slot = WVI_NONE,
+                       .fold = WVI_NONE,
+                       .kind = (uint8_t)kind,
+                       .op = WVI_OP_CAST,
+                       .operand_dtype = node->dtype};
+  return value;
+}
+
+static bool same_list(const int64_t *a, const int64_t *b, int count) {
+  for (int d = 0; d < count; d++)
+    if (a[d] != b[d]) return false;
+  return true;
+}
+
+static bool are_twins(const wvi_value *a, const wvi_value *b) {
+  const wv_array *x = a->node, *y = b->node;
+  return a->op == b->op && a->kind == b->kind && a->kind < WVI_VALUE_UPDATE && a->in[0] == b->in[0] &&
+         a->in[1] == b->in[1] && a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype &&
+         a->device == b->device && a->first == b->first && x->dtype == y->dtype &&
+         x->low_precision == y->low_precision && x->rank == y->rank &&
+         same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
+         (a->kind != WVI_VALUE_FOLD || (x->axes == y->axes && a->op != WVI_OP_COMBINE)) &&
+         (a->kind != WVI_VALUE_VIEW || same_list(a->strides, b->strides, x->rank));
+}
+
+static uint8_t add_saturating(int a, int b) { return (uint8_t)(a + b < UINT8_MAX ? a + b : UINT8_MAX); }
+
+/* Works out what a value inherits from its inputs, and what it demands of them. */
+static void connect(wvi_planner *p, wvi_value *value) {
+  const bool computes = value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_FOLD;
+  const bool inherits = value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_VIEW;
+  value->effort = value->kind == WVI_VALUE_MAP ? wvi_ops[value->op].effort : 0;
+  value->loads = !inherits;
+  value->length = 1 + wvi_is_half((wv_dtype)value->node->dtype);
+  if (value->kind == WVI_VALUE_FOLD) value->fold = index_of(p, value);
+  for (int i = 0; i < value->input_count; i++) {
+    wvi_value *input = &p->values.at[wvi_input_of(p, value, i)];
+    input->rounded |= input->used || !computes || wvi_ops[value->op].rounded ||
+                      input->node->dtype != wvi_input_dtype(value, i);
+    input->used = true;
+    value->sources |= input->sources;
+    if (!inherits || (i && value->in[i] == value->in[0])) continue;
+    const bool in_formula = input->kind == WVI_VALUE_MAP && input->node->size >= value->node->size;
+    const int cast = input->node->dtype == wvi_input_dtype(value, i) ? 0 : WVI_CAST_STEPS;
+    value->leaves = add_saturating(value->leaves, in_formula ? input->leaves : 1);
+    value->length = add_saturating(value->length, cast + (in_formula ? input->length : 1));
+    if (input->node->size < value->node->size) continue;
+    value->effort = add_saturating(value->effort, input->effort);
+    value->loads = add_saturating(value->loads, input->loads);
+    if (value->fold == WVI_NONE) value->fold = input->fold;
+  }
+}
+
+/* Gives up the newest value for an equal one, or else connects it. Constants are equal only to themselves, so
+ * that no plan depends on a scalar's value. Returns the one that stands for it. */
+static wvi_value *finish(wvi_planner *p, wvi_value *value) {
+  int32_t newest = value->in[0];
+  for (int i = 1; i < value->input_count; i++)
+    if (wvi_input_of(p, value, i) > newest) newest = wvi_input_of(p, value, i);
+  int32_t *readers = &p->values.at[newest].last_reader;
+  int searched = 0;
+  for (int32_t r = *readers; r != WVI_NONE && searched++ < TWIN_SEARCH; r = p->values.at[r].next_reader) {
+    if (!are_twins(value, &p->values.at[r])) continue;
+    p->values.count--;
+    return &p->values.at[r];
+  }
+  value->next_reader = *readers;
+  *readers = index_of(p, value);
+  connect(p, value);
+  return value;
+}
+
+static wvi_value *add_reader(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_device *device,
+                             const wvi_value *input) {
+  wvi_value *value = add(p, kind, node, device);
+  value->in[0] = index_of(p, input);
+  value->input_count = 1;
+  return value;
+}
+
+static void layout_of(const wvi_value *view, wvi_layout *layout) {
+  wvi_layout_make(layout, view->node->rank, wvi_shape(view->node), view->strides, view->first);
+}
+
+static bool is_dense(const wvi_value *value) {
+  if (value->kind != WVI_VALUE_VIEW) return true;
+  wvi_layout layout;
+  layout_of(value, &layout);
+  return wvi_layout_is_dense(&layout);
+}
+
+/* A value that will be in memory, and the position in it from which `value` lies dense. */
+static wvi_value *in_memory(wvi_planner *p, wvi_value *value, int64_t *out_first) {
+  *out_first = 0;
+  if (value->kind == WVI_VALUE_VIEW && is_dense(value)) {
+    *out_first = value->first;
+    value = &p->values.at[value->in[0]];
+  }
+  value->must_store = true;
+  return value;
+}
+
+static wvi_value *add_copy(wvi_planner *p, wv_array *node, wvi_device *device, wvi_value *input) {
+  int64_t first = 0;
+  wvi_value *value = add_reader(p, WVI_VALUE_COPY, node, device, in_memory(p, input, &first));
+  value->first = first;
+  return value;
+}
+
+/* Constants and ranges exist on every device. */
+static bool is_elsewhere(const wvi_value *value, const wvi_device *device) {
+  return value->device != device && value->kind != WVI_VALUE_CONSTANT && value->kind != WVI_VALUE_RANGE &&
+         value->kind != WVI_VALUE_EMPTY;
+}
+
+static wvi_value *input_of(const wvi_planner *p, const wv_array *node, int i) {
+  return &p->values.at[p->nodes.at[node->inputs[i]->place].value];
+}
+
+/* A copy that belongs to no node cannot be kept after a failure, so what it is made from must stay whole. */
+static void keep_whole(wvi_planner *p, const wv_array *node) {
+  p->nodes.at[node->place].facts |= WVI_HAS_HANDLE;
+}
+
+/* Input i, on the node's device. */
+static wvi_value *local_input(wvi_planner *p, const wv_array *node, int i) {
+  wvi_value *value = input_of(p, node, i);
+  if (!is_elsewhere(value, node->device)) return value;
+  keep_whole(p, node->inputs[i]);
+  return finish(p, add_copy(p, value->node, node->device, value));
+}
+
+/* A view of `input`, or of its base if the two views make one. NULL strides mean a reshape. */
+static wvi_value *add_view(wvi_planner *p, wv_array *node, const wvi_value *input, int64_t first,
+                           const int64_t *strides) {
+  wvi_affine map = {.first = first}, merged;
+  int64_t dense = 1;
+  for (int d = node->rank - 1; d >= 0; dense *= wvi_shape(node)[d--])
+    map.strides[d] = strides ? strides[d] : dense;
+  if (input->kind == WVI_VALUE_VIEW) {
+    wvi_layout layout;
+    wvi_split split;
+    layout_of(input, &layout);
+    if (wvi_affine_compose(node->rank, wvi_shape(node), &map, &layout, &merged, &split)) {
+      map = merged;
+      input = &p->values.at[input->in[0]];
+    }
+  }
+  wvi_value *value = add_reader(p, WVI_VALUE_VIEW, node, node->device, input);
+  value->first = map.first;
+  value->strides = wvi_arena_copy(p->arena, map.strides, node->rank * sizeof *map.strides);
+  return value->strides ? value : NULL;
+}
+
+static wvi_value *add_memory(wvi_planner *p, wv_array *node, int32_t slot, int64_t first) {
+  wvi_value *value = add(p, WVI_VALUE_MEMORY, node, node->device);
+  value->slot = slot;
+  value->first = first;
+  value->loads = 1;
+  value->sources = node->size > 1 ? 1U << (wvi_value_slot(p, value) & 31) : 0;
+  return value;
+}
+
+/* Memory with strides is a view of the dense memory around it. */
+static wvi_value *with_strides(wvi_planner *p, wvi_value *memory, const int64_t *strides) {
+  wvi_layout layout;
+  wvi_layout_make(&layout, memory->node->rank, wvi_shape(memory->node), strides, 0);
+  return wvi_layout_is_dense(&layout) ? memory : add_view(p, memory->node, memory, 0, strides);
+}
+
+static wvi_value *add_stored(wvi_planner *p, wv_array *node, wvi_buffer *buffer) {
+  wvi_value *memory = add_memory(p, node, WVI_NONE, node->offset);
+  wvi_slot *slot = &p->slots.at[wvi_value_slot(p, memory)].slot;
+  slot->source = node->place;
+  slot->bytes = buffer->bytes;
+  slot->donatable = false;
+  return with_strides(p, memory, wvi_stored_strides(node));
+}
+
+/* The strides with which a view's memory holds `node`, whose elements have another size; false if none do. */
+static bool rescale(const wvi_value *view, int64_t first, const wv_array *node, int64_t *strides) {
+  const int64_t from = wvi_dtypes[view->node->dtype].size, to = wvi_dtypes[node->dtype].size;
+  bool fits = first * from % to == 0;
+  for (int d = 0; d < node->rank; d++) {
+    const bool single = wvi_shape(view->node)[d] == 1, last = d == node->rank - 1 && from != to;
+    fits = fits && (single || (last ? view->strides[d] == 1 : view->strides[d] * from % to == 0));
+    strides[d] = last || single ? 1 : view->strides[d] * from / to;
+  }
+  return fits;
+}
+
+static wvi_value *add_reinterpret(wvi_planner *p, wv_array *node, wvi_value *input) {
+  const int64_t from = wvi_dtypes[input->node->dtype].size, to = wvi_dtypes[node->dtype].size;
+  wvi_value *base = input->kind == WVI_VALUE_VIEW ? &p->values.at[input->in[0]] : input;
+  int64_t first = base->kind == WVI_VALUE_MEMORY ? base->first : 0, strides[WV_MAX_DIMS];
+  if (input != base) first += input->first;
+  bool shares = base->device == node->device;
+  shares = shares && (input != base ? rescale(input, first, node, strides) : first * from % to == 0);
+  if (!shares) {
+    keep_whole(p, node->inputs[0]);
+    base = input = finish(p, add_reader(p, WVI_VALUE_MAP, input->node, node->device, input));
+    first = 0;
+  }
+  base->must_store = true;
+  wvi_value *memory = add_memory(p, node, wvi_value_slot(p, base), first * from / to);
+  return input != base ? with_strides(p, memory, strides) : memory;
+}
+
+static wvi_value *add_computed(wvi_planner *p, wv_array *node, wvi_value *const *inputs) {
+  /* A fold of single elements only changes their type; but they are at place 0, and exp(a - a) is 1. */
+  const bool trivial = node->kind == WVI_NODE_FOLD && inputs[0]->node->size == node->size;
+  if (trivial && node->op >= WVI_OP_ARGMAX) return add(p, WVI_VALUE_CONSTANT, node, node->device);
+  const bool folds = node->kind == WVI_NODE_FOLD && !trivial;
+  wvi_value *value = add(p, folds ? WVI_VALUE_FOLD : WVI_VALUE_MAP, node, node->device);
+  value->op = trivial ? WVI_OP_CAST : node->op;
+  value->operand_dtype = trivial ? node->dtype : node->operand_dtype;
+  value->input_count = node->input_count;
+  for (int i = 0; i < node->input_count; i++) value->in[i] = index_of(p, inputs[i]);
+  return value;
+}
+
+/* An update or a routine. What it reads from memory must be on its own device, constants too. */
+static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_value **inputs) {
+  const int count = node->input_count - node->output_count;
+  for (int i = kind == WVI_VALUE_UPDATE; i < count; i++)
+    if (inputs[i]->device != node->device && inputs[i]->kind != WVI_VALUE_EMPTY)
+      inputs[i] = finish(p, add_reader(p, WVI_VALUE_MAP, inputs[i]->node, node->device, inputs[i]));
+  /* The value that it starts from must lie dense. */
+  const int initial = kind == WVI_VALUE_UPDATE ? 1 : node->flags & WVI_UPDATES_FIRST ? 0 : count;
+  if (initial < count && !is_dense(inputs[initial])) {
+    keep_whole(p, node->inputs[initial]);
+    inputs[initial] =
+        finish(p, add_reader(p, WVI_VALUE_MAP, inputs[initial]->node, node->device, inputs[initial]));
+  }
+  wvi_value *value = add(p, kind, node, node->device);
+  value->input_count = (uint8_t)count;
+  value->more_inputs = p->more_inputs.count;
+  for (int i = 0; i < count; i++)
+    *(i < WVI_MAX_VALUE_INPUTS ? &value->in[i] : &p->more_inputs.at[p->more_inputs.count++]) =
+        index_of(p, inputs[i]);
+  const bool may_fuse = wvi_is_gather(node) && !(p->nodes.at[node->place].facts & WVI_READ_LATER);
+  value->must_store = !node->output_count && !may_fuse;
+  if (kind != WVI_VALUE_UPDATE) return value;
+  value->first = node->first;
+  value->strides = wvi_view_strides(node);
+  return value;
+}
+
+static void add_outputs(wvi_planner *p, const wv_array *routine) {
+  for (int i = 0; i < routine->output_count; i++) {
+    wv_array *like = wvi_output_like(routine, i);
+    wvi_value *output = add(p, WVI_VALUE_OUTPUT, like, routine->device);
+    output->must_store = true;
+    output->loads = output->length = 1;
+  }
+}
+
+static wvi_value *translate(wvi_planner *p, const wvi_listed *listed) {
+  wv_array *node = listed->node;
+  wvi_buffer *buffer = node->buffer;
+  if (buffer && !wvi_is_exact_scalar(node)) return add_stored(p, node, buffer);
+  if (node->kind == WVI_NODE_ROUTINE && node->size && !node->input_count)
+    return add_writer(p, WVI_VALUE_ROUTINE, node, NULL);
+  if (!(listed->facts & WVI_READS_INPUTS)) {
+    const wvi_value_kind kind = node->kind == WVI_NODE_RANGE ? WVI_VALUE_RANGE : WVI_VALUE_CONSTANT;
+    return add(p, node->size ? kind : WVI_VALUE_EMPTY, node, node->device);
+  }
+  wvi_value *first = input_of(p, node, 0);
+  if (node->kind == WVI_NODE_MOVE && is_elsewhere(first, node->device))
+    return add_copy(p, node, node->device, first);
+  if (node->kind == WVI_NODE_OUTPUT) return first + 1 + node->output_number;
+  wvi_value *inputs[WVI_MAX_ROUTINE_INPUTS];
+  inputs[0] = local_input(p, node, 0);
+  for (int i = 1; i < node->input_count && node->kind != WVI_NODE_MOVE; i++)
+    inputs[i] = local_input(p, node, i);
+  switch (node->kind) {
+  case WVI_NODE_VIEW: return add_view(p, node, inputs[0], node->first, wvi_view_strides(node));
+  case WVI_NODE_REINTERPRET: return add_reinterpret(p, node, inputs[0]);
+  case WVI_NODE_CONTIGUOUS:
+    if (!is_dense(inputs[0])) return add_reader(p, WVI_VALUE_MAP, node, node->device, inputs[0]);
+    return add_view(p, node, inputs[0], 0, NULL);
+  case WVI_NODE_MOVE: return add_view(p, node, inputs[0], 0, NULL);
+  case WVI_NODE_UPDATE: return add_writer(p, WVI_VALUE_UPDATE, node, inputs);
+  case WVI_NODE_ROUTINE: return add_writer(p, WVI_VALUE_ROUTINE, node, inputs);
+  default: return add_computed(p, node, inputs);
+  }
+}
+
+bool wvi_plan_values(wvi_planner *p) {
+  if (!WVI_RESERVE(p->values, p->nodes.count)) return false;
+  for (int32_t i = 0; i < p->nodes.count; i++) {
+    wvi_listed *listed = &p->nodes.at[i];
+    if (!WVI_RESERVE(p->values, VALUES_PER_NODE) || !WVI_RESERVE(p->slots, 1) ||
+        !WVI_RESERVE(p->more_inputs, WVI_MAX_ROUTINE_INPUTS))
+      return false;
+    wvi_value *value = translate(p, listed);
+    if (!value) return false;
+    if (value->input_count) value = finish(p, value);
+    /* What is written whole is a source like any stored array. */
+    if (value->kind > WVI_VALUE_COPY) value->sources = value->node->size > 1 ? 1U << (i & 31) : 0;
+    listed->value = index_of(p, value);
+    add_outputs(p, listed->node);
+    if (!(listed->facts & WVI_WANTED)) continue;
+    value->wanted = true;
+    if (value->kind != WVI_VALUE_VIEW) value->must_store = true;
+  }
+  return true;
+}
