@@ -16,6 +16,10 @@ add_executable(weave-bench-files files.c timing.c)
 target_link_libraries(weave-bench-files PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-files PRIVATE ${WEAVE_SOURCE_WARNINGS})
 
+add_executable(weave-bench-fft fft.c timing.c)
+target_link_libraries(weave-bench-fft PRIVATE weave_bench_checks)
+target_compile_options(weave-bench-fft PRIVATE ${WEAVE_SOURCE_WARNINGS})
+
 add_executable(weave-bench-operators operators.c timing.c)
 target_link_libraries(weave-bench-operators PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-operators PRIVATE ${WEAVE_SOURCE_WARNINGS})

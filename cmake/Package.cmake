@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR})
 get_property(development_packages GLOBAL PROPERTY WEAVE_DEVELOPMENT_PACKAGES)
 list(JOIN development_packages ", " CPACK_DEBIAN_WEAVE_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_WEAVE_PACKAGE_NAME weave)
-set(CPACK_DEBIAN_WEAVE_PACKAGE_SUGGESTS "libamdhip64-5 | libamdhip64-6 | libamdhip64-7 | hip-runtime-amd, librocblas0 | librocblas4 | librocblas5 | rocblas")
+set(CPACK_DEBIAN_WEAVE_PACKAGE_SUGGESTS "libamdhip64-5 | libamdhip64-6 | libamdhip64-7 | hip-runtime-amd, librocblas0 | librocblas4 | librocblas5 | rocblas, librocfft0 | rocfft")
 set(CPACK_DEBIAN_WEAVE_DESCRIPTION "The shared and the static library, the headers, and weave-doctor.")
 
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The library weave::mpi: collectives over MPI.")

@@ -9,6 +9,8 @@ has_rocm_header() { [[ -e /usr/include/$1 || -e $rocm/include/$1 ]]; }
 # Up to ROCm 6 the runtime holds hipRTC. From 7 on that is a package of its own.
 has_hiprtc() { [[ -d $rocm || $(/sbin/ldconfig -p) =~ libhiprtc\.so|libamdhip64\.so\.[56] ]]; }
 
+has_rocfft() { [[ -d $rocm || $(/sbin/ldconfig -p) =~ librocfft\.so ]]; }
+
 # fetch_hip6 and fetch_hip7 set $hip6 and $hip7 to a release's folder, or to nothing if it cannot be had.
 fetch_hip6() {
   hip6=${HIP6_ROOT:-$cache/hip-6.3.3}
@@ -35,10 +37,10 @@ unpack_hip7() {
   for suite in sid experimental; do echo "deb [signed-by=$keyring] $mirror $suite main"; done >"$state/sources.list"
   local apt=(apt-get -qq -o Dir::State="$state" -o Dir::State::status="$state/status" -o Dir::Cache="$state"
     -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=-)
-  # Of rocBLAS only the headers, since the library is hundreds of megabytes.
+  # Of rocBLAS and rocFFT only the headers, since the libraries are large and need a card.
   "${apt[@]}" update &&
     "${apt[@]}" install --download-only --no-install-recommends -t experimental libamdhip64-dev &&
-    (cd "$state/archives/partial" && "${apt[@]}" download -t experimental librocblas-dev) || return 1
+    (cd "$state/archives/partial" && "${apt[@]}" download -t experimental librocblas-dev librocfft-dev) || return 1
   for file in "$state"/archives/{,partial/}*.deb; do dpkg-deb -x "$file" "$1" || return 1; done
 }
 

@@ -268,6 +268,14 @@ static void custom_kernel(trial *t) {
   add_result(t, "row_max", top);
 }
 
+/* These three are scaled, so that their elements have about one size. */
+static void fourier(trial *t) {
+  wv_array *a = input(t, FINE);
+  add_result(t, "ifft", wv_ifft(t->scope, a, WV_NO_DIMS, t->check->axes));
+  add_result(t, "irfft", wv_irfft(t->scope, a, WV_NO_DIMS, t->check->axes));
+  add_result(t, "ihfft", wv_ihfft(t->scope, wv_real(t->scope, a), WV_NO_DIMS, t->check->axes));
+}
+
 enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT, BLAS = CHECK_BLAS };
 
 /* clang-format off */
@@ -345,6 +353,9 @@ const check checks[] = {
     {"library product", product, WV_FLOAT64, BLAS | EXACT, {3, {264, 136, 256}}, {1, {0}}},
     {"library product", product, WV_COMPLEX64, BLAS | EXACT, {3, {264, 136, 256}}, {0}},
     {"library product", product, WV_COMPLEX128, BLAS | EXACT, {3, {264, 136, 256}}, {1, {0}}},
+
+    {"Fourier transform", fourier, WV_COMPLEX64, QUICK | CHECK_FFT, {3, {3, 12, 33}}, {2, {1, 2}}},
+    {"Fourier transform", fourier, WV_COMPLEX128, CHECK_FFT, {2, {257, 40}}, {1, {0}}},
 
     {"custom kernel", custom_kernel, WV_FLOAT32, QUICK | EXACT, {2, {3, 256}}, {0}},
 

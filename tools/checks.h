@@ -22,7 +22,8 @@ typedef struct {
 enum {
   CHECK_QUICK = 1,
   CHECK_EXACT = 2, /* floats too must agree to the last bit */
-  CHECK_BLAS = 4   /* if the card has rocBLAS or cuBLAS, that must do the work */
+  CHECK_BLAS = 4,  /* if the card has rocBLAS or cuBLAS, that must do the work */
+  CHECK_FFT = 8    /* likewise rocFFT or cuFFT, but without one the host's result is checked */
 };
 
 struct check {

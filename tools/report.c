@@ -8,6 +8,7 @@
 #include "backend/rocm/cache.h"
 #include "backend/rocm/module/module.h"
 #include "backend/rocm/parallel.h"
+#include "backend/rocm/routines/fft.h"
 #include "backend/rocm/routines/matmul.h"
 #include "tools/doctor.h"
 
@@ -27,6 +28,7 @@ static json_t *settings(void) {
                                          "WEAVE_CPU_ISA=",
                                          "WEAVE_DEBUG=",
                                          "WEAVE_DEVICE=",
+                                         "WEAVE_FFT=",
                                          "WEAVE_FUSION=",
                                          "WEAVE_HIP_LIBRARY=",
                                          "WEAVE_HIPRTC_LIBRARY=",
@@ -41,6 +43,7 @@ static json_t *settings(void) {
                                          "GPU_MAX_",
                                          "AMD_COMGR_",
                                          "ROCBLAS_",
+                                         "ROCFFT_",
                                          "CUDA_HOME=",
                                          "CUDA_VISIBLE_",
                                          "LD_LIBRARY_PATH="};
@@ -65,7 +68,9 @@ void report_system(void) {
 bool card_has(const wvi_gpu *gpu, wvi_family_need need) {
   const wvi_module *module;
   const wvi_vendor_blas *blas;
+  const wvi_vendor_fft *fft;
   switch (need) {
+  case WVI_NEEDS_FFT: return wvi_vendor_fft_find(gpu, &fft) == WV_OK;
   case WVI_NEEDS_MODULE: return wvi_module_find(gpu, &module) == WV_OK;
   case WVI_NEEDS_BLAS: return wvi_vendor_blas_find(gpu, &blas) == WV_OK;
   case WVI_NEEDS_MATRIX_UNITS:
@@ -75,12 +80,13 @@ bool card_has(const wvi_gpu *gpu, wvi_family_need need) {
   }
 }
 
-/* A vendor's library that generated kernels can stand in for. If it is not used, wv_last_error says why. */
-static json_t *report_optional(const char *heading, const char *name, bool used, const char *path) {
+/* A vendor's library that something else can stand in for. If it is not used, wv_last_error says why. */
+static json_t *report_optional(const char *heading, const char *name, bool used, const char *path,
+                               const char *otherwise) {
   if (used)
     output_text("  %-9s %s%s%s\n", heading, name, path ? ", " : "", path ? path : "");
   else
-    output_text("  %-9s generated kernels, not %s: %s\n", heading, name, wv_last_error());
+    output_text("  %-9s %s, not %s: %s\n", heading, otherwise, name, wv_last_error());
   return json_pack("{ss sb so so}", "name", name, "used", used, "path", output_string(used ? path : NULL),
                    "reason", output_string(used ? NULL : wv_last_error()));
 }
@@ -123,11 +129,16 @@ static json_t *report_gpu(const wvi_gpu *gpu, bool is_best, bool try_card) {
       "memory_bytes", (json_int_t)card->memory_bytes, "integrated", card->integrated, "default_gpu", is_best,
       "runtime", gpu->platform->version, "runtime_path", output_string(runtime));
   report_compiler(object, gpu);
-  json_t *module =
-      report_optional("sorts:", card->nvidia ? "CUB" : "rocPRIM", card_has(gpu, WVI_NEEDS_MODULE), NULL);
+  json_t *module = report_optional("sorts:", card->nvidia ? "CUB" : "rocPRIM",
+                                   card_has(gpu, WVI_NEEDS_MODULE), NULL, "generated kernels");
   const wvi_vendor_blas *library;
   const bool has_blas = wvi_vendor_blas_find(gpu, &library) == WV_OK;
-  json_t *blas = report_optional("products:", library->name, has_blas, library->library->path);
+  json_t *blas =
+      report_optional("products:", library->name, has_blas, library->library->path, "generated kernels");
+  const wvi_vendor_fft *fft;
+  const bool has_fft = wvi_vendor_fft_find(gpu, &fft) == WV_OK;
+  (void)json_object_set_new(object, "fft",
+                            report_optional("FFTs:", fft->name, has_fft, fft->library->path, "on the host"));
   (void)json_object_update_new(object, json_pack("{so so so}", "module", module, "blas", blas, "problem",
                                                  report_problem(gpu, try_card)));
   return object;

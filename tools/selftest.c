@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/registry.h"
+#include "backend/rocm/routines/fft.h"
 #include "backend/rocm/routines/matmul.h"
 #include "tools/doctor.h"
 
@@ -121,7 +122,11 @@ static outcome run_check(const check *c, const char *device) {
   const bool needs_blas = gpu && (c->flags & CHECK_BLAS);
   if (needs_blas && !card_has(gpu, WVI_NEEDS_BLAS)) return SKIPPED;
   const uint64_t before = needs_blas ? gpu->launches[WVI_FAMILY_BLAS] : 0;
+  const bool needs_fft = gpu && (c->flags & CHECK_FFT) && card_has(gpu, WVI_NEEDS_FFT);
+  const uint64_t transforms = needs_fft ? gpu->launches[WVI_FAMILY_FFT] : 0;
   if (compare_with_cpu(c, device) != WV_OK) return FAILED;
+  if (needs_fft && gpu->launches[WVI_FAMILY_FFT] == transforms)
+    return WVI_FAIL(FAILED, "the host had to stand in: %s", wvi_vendor_fft_refusal(gpu));
   if (!needs_blas || gpu->launches[WVI_FAMILY_BLAS] > before) return PASSED;
   return WVI_FAIL(FAILED, "a generated kernel had to stand in: %s", wvi_vendor_blas_refusal(gpu));
 }

@@ -5,6 +5,7 @@ target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_r
                                      worker.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
+target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c fft/short_lines.c fft/tables.c)
 
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_plan.c)
 
@@ -41,7 +42,7 @@ set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 set(flags_products $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
 foreach(variant IN LISTS variants)
-  foreach(part chain folds math moves products steps)
+  foreach(part chain fft folds math moves products steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
     if(NOT variant STREQUAL baseline)
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)

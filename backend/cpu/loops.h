@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "backend/cpu/fft/loops.h"
 #include "backend/cpu/links.h"
 #include "backend/cpu/products.h"
 #include "backend/kernel/kernel.h"
@@ -76,6 +77,7 @@ typedef struct {
   wvi_move *stream;
   void (*fence)(void);
   wvi_product_loops products[WVI_DTYPE_COUNT];
+  wvi_fft_loops fft[2]; /* for float32 and for float64 */
   void (*run_chain)(const wvi_link *links, const wvi_view *views, const wvi_sweep *sweep);
 } wvi_cpu_loops;
 
@@ -92,6 +94,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   void wvi_add_math_##variant(wvi_cpu_loops *loops);                                                         \
   void wvi_add_products_##variant(wvi_cpu_loops *loops);                                                     \
   void wvi_add_chain_##variant(wvi_cpu_loops *loops);                                                        \
+  void wvi_add_fft_##variant(wvi_cpu_loops *loops);                                                          \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);
 WVI_DECLARE_VARIANT(baseline)

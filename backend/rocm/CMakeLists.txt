@@ -10,6 +10,7 @@ target_sources(weave_objects PRIVATE routines/custom_kernel.c)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_vendor.c
                                      routines/matmul_write.c)
 add_subdirectory(platform)
+target_sources(weave_objects PRIVATE routines/fft.c routines/fft_vendor.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 
 file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc)

@@ -11,7 +11,13 @@ typedef enum {
   WVI_FAMILY_COUNT
 } wvi_kernel_family;
 
-typedef enum { WVI_NEEDS_NOTHING, WVI_NEEDS_MATRIX_UNITS, WVI_NEEDS_MODULE, WVI_NEEDS_BLAS } wvi_family_need;
+typedef enum {
+  WVI_NEEDS_NOTHING,
+  WVI_NEEDS_MATRIX_UNITS,
+  WVI_NEEDS_MODULE,
+  WVI_NEEDS_BLAS,
+  WVI_NEEDS_FFT
+} wvi_family_need;
 
 typedef struct {
   const char *label;

@@ -20,6 +20,7 @@
 #include <weave/dict.h>
 #include <weave/elementwise.h>
 #include <weave/eval.h>
+#include <weave/fft.h>
 #include <weave/grad.h>
 #include <weave/index.h>
 #include <weave/inspect.h>

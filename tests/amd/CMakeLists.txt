@@ -105,6 +105,11 @@ add_vendor_test(rocblas.declarations NEEDS ROCBLAS_INCLUDE_DIR COMMAND ${check_b
 add_vendor_test(hip7.declarations NEEDS HIP7_INCLUDE_DIR
                 COMMAND ${check_syntax} -I${HIP7_INCLUDE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/hip_declarations.c)
 add_vendor_test(hip7.rocblas.declarations NEEDS HIP7_INCLUDE_DIR COMMAND ${check_blas} -I${HIP7_INCLUDE_DIR})
+find_path(CUFFT_INCLUDE_DIR cufftXt.h PATHS ${CUDA_INCLUDE_DIR} NO_CACHE)
+find_path(ROCFFT_INCLUDE_DIR rocfft/rocfft.h PATHS ${HIP_INCLUDE_DIR} ${HIP7_INCLUDE_DIR} NO_CACHE)
+set(check_fft ${check_syntax} -Wno-deprecated-declarations ${CMAKE_CURRENT_SOURCE_DIR}/fft_declarations.c)
+add_vendor_test(cufft.declarations NEEDS CUFFT_INCLUDE_DIR COMMAND ${check_fft} -DCUFFT -I${CUFFT_INCLUDE_DIR})
+add_vendor_test(rocfft.declarations NEEDS ROCFFT_INCLUDE_DIR COMMAND ${check_fft} -I${ROCFFT_INCLUDE_DIR})
 add_vendor_test(hip7.no_comgr NEEDS HIP7_LOADER COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_no_comgr.sh
                                                         $<TARGET_FILE:weave-doctor> ${HIP7_LOADER} ${hip7_folder})
 add_vendor_test(hip7.overlap HIP HIP7_LIBRARY COMMAND test_amd_overlap) # when started through the loader

@@ -100,8 +100,9 @@ test_simulated() {
   exits 0 "$doctor"
   printed 'products: rocBLAS, /.*/librocblas.so.5' 'not rocBLAS: rocBLAS has no kernels for gfx1100' 'not rocPRIM: '
   printed '^rocm:0: .* 8 compute units' '^rocm:1: .* 16 compute units.*this is "gpu"'
-  exits 0 env WEAVE_BLAS=off "$doctor"
-  printed 'not rocBLAS: WEAVE_BLAS is off'
+  printed 'FFTs: *rocFFT, /.*/librocfft.so.0'
+  exits 0 env WEAVE_BLAS=off WEAVE_FFT=off "$doctor"
+  printed 'not rocBLAS: WEAVE_BLAS is off' 'on the host, not rocFFT: WEAVE_FFT is off'
   exits 0 env HIPSIM_FAIL=hipModuleLaunchKernel:1 "$doctor"
   printed 'problem: .*hipModuleLaunchKernel'
 
@@ -124,6 +125,8 @@ test_selftest() {
   printed 'FAILED: .*hipModuleLaunchKernel' '^FAILED: 1 of'
   exits 1 env HIPSIM_ROCBLAS_ERROR=1 "$doctor" --selftest --quick rocm:0
   printed 'library product.*FAILED: .*rocBLAS got a product of bfloat16 wrong' 'blas never ran' '^FAILED: 1 of'
+  exits 1 env HIPSIM_ROCFFT_ERROR=1 "$doctor" --selftest --quick rocm:1
+  printed 'Fourier transform.*FAILED: .*rocFFT got a transform of complex64 wrong' '^FAILED: 1 of'
   # A kernel that ends the process leaves the report as far as it had come.
   HIPSIM_FIND='__builtin_amdgcn_s_barrier()' HIPSIM_REPLACE='__builtin_trap()' WEAVE_CACHE_DIR=/dev/null \
     "$doctor" --json --quick >"$scratch/output" 2>/dev/null && fail "the trap was not reached"

@@ -59,8 +59,8 @@ TEST(nvidia_cards_are_covered) {
 
 TEST(a_kernel_of_no_family_is_refused) {
   wvi_kernel_family family;
-  assert_int_equal(wvi_family_of("fft_f32", &family), WV_ERR_DEVICE);
-  assert_mentions(wv_last_error(), "fft_f32");
+  assert_int_equal(wvi_family_of("unheard_of_f32", &family), WV_ERR_DEVICE);
+  assert_mentions(wv_last_error(), "unheard_of_f32");
 }
 
 int main(void) {

@@ -129,6 +129,16 @@ static wv_array *large_product(workbench *w) {
   return wv_slice(s, wv_matmul(s, square, square), 0, 0, 1, 1);
 }
 
+/* There and back, at a prime length and a long one. Rounding hides whether a library or the host did the
+ * work. */
+static wv_array *fourier(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *spectrum = wv_rfft(s, w->x, WV_DIMS(67, COLUMNS), WV_ALL_AXES);
+  wv_array *line = wv_reshape(s, wv_irfft(s, spectrum, WV_NO_DIMS, WV_ALL_AXES), WV_DIMS(-1));
+  wv_array *sums = wv_real(s, wv_fft(s, wv_fft(s, line, WV_DIMS(256), WV_DIMS(0)), WV_NO_DIMS, WV_DIMS(0)));
+  return wv_astype(s, wv_round(s, sums), WV_INT32);
+}
+
 static void take_back(void *unused) { open_loans--; }
 
 static wv_array *halved_gradient(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
@@ -280,6 +290,7 @@ const program programs[] = {
     {"long_sort", long_sort},
     {"products", products},
     {"large_product", large_product},
+    {"fourier", fourier},
     {"gradient", gradient},
     {"shared_memory", shared_memory},
     {"safetensors", safetensors},

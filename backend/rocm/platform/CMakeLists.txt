@@ -1,2 +1,3 @@
 target_sources(weave_objects PRIVATE amd.c comgr.c hiprtc.c library.c nvidia.c nvrtc.c)
+target_sources(weave_objects PRIVATE cufft.c rocfft.c)
 target_sources(weave_objects PRIVATE cublas.c rocblas.c rocblas_files.c)

@@ -54,6 +54,12 @@ hipsim_add_library(hiprtc 6 3 hip_rtc.c)
 hipsim_add_library(amdhip64 7 0 hip_runtime.c)
 hipsim_add_library(hiprtc 7 0 hip_rtc.c)
 
+foreach(major 5 6 7)
+  hipsim_add_library(rocfft ${major} 0 rocfft.c)
+  set_target_properties(hipsim_rocfft_${major} PROPERTIES SOVERSION 0)
+  target_link_libraries(hipsim_rocfft_${major} PRIVATE hipsim_amdhip64_${major} m)
+endforeach()
+
 # rocBLAS, with empty index files for two processors.
 add_library(hipsim_numbers OBJECT ${PROJECT_SOURCE_DIR}/tests/support/number.c)
 set_target_properties(hipsim_numbers PROPERTIES POSITION_INDEPENDENT_CODE ON)
