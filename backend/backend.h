@@ -38,6 +38,10 @@ typedef struct {
   /* Queues a launch, and keeps none of its pointers. If it fails, nothing has been written. */
   wv_status (*run)(wvi_device *device, const wvi_launch *launch);
 
+  /* Optional. The same for the first `*count` launches of a list, which it lowers to the number that it has
+   * queued as one. It has each go through its space at the same pace, so that they share the caches. */
+  wv_status (*run_joined)(wvi_device *device, const wvi_launch *const *launches, int *count);
+
   wvi_form form; /* which of each primitive's forms it runs */
 
   /* Optional. Waits for the queue. */
@@ -53,10 +57,6 @@ typedef struct {
    * axis, and along others. Longer ones run faster as several kernels. Up to WVI_MAX_FUSED_ROW; 0 means that.
    */
   int64_t max_fused_row, max_fused_column;
-
-  /* Whether a matrix times a vector is as fast as a fold of products, which fuses with the ops around it, as
-   * it is as a routine. */
-  bool folds_vector_products;
 } wvi_backend;
 
 #define WVI_STAT_COUNT (WV_STAT_PLANS_MADE + 1)

@@ -42,7 +42,7 @@ enum {
       4, /* a move whose gradient goes to its other inputs, by a user's rule if it has one */
   /* 16 and 32 are taken by combining.h */
   WVI_STOPS_GRADIENT = 64, /* on any kind of node */
-  WVI_FILLS_GAP = 128      /* an update of elements that were undefined */
+  WVI_FILLS_GAP = 128      /* an update of a box whose elements were undefined */
 };
 
 /* What an array has to do with gradients. */

@@ -152,6 +152,12 @@ static void misaligned_map(trial *t) {
   add_result(t, "subtract", wv_subtract(s, wv_slice(s, a, -1, 1, WV_NONE, 1), wv_slice(s, a, -1, 0, -1, 1)));
 }
 
+static void rolled(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *x = input(t, COARSE);
+  add_result(t, "roll", wv_subtract(s, wv_roll(s, wv_roll(s, x, 5, 0), -1, 1), x));
+}
+
 static void ranges(trial *t) {
   const int64_t *sizes = t->check->shape.at;
   add_result(t, "arange", wv_arange(t->scope, -7, (double)sizes[1], 1, t->check->dtype));
@@ -290,6 +296,7 @@ const check checks[] = {
     {"transposed map", transposed_map, WV_FLOAT32, QUICK | EXACT, {3, {3, 150, 151}}, {3, {2, 1, 0}}},
     {"transposed map", transposed_map, WV_COMPLEX128, EXACT, {2, {301, 203}}, {2, {1, 0}}},
     {"misaligned map", misaligned_map, WV_INT16, QUICK | EXACT, {1, {10001}}, {0}},
+    {"joined maps", rolled, WV_FLOAT32, QUICK | EXACT, {2, {37, 300}}, {0}},
     {"ranges", ranges, WV_FLOAT32, EXACT, {2, {33, 1001}}, {0}},
 
     {"whole-array reduction", folds, WV_FLOAT32, QUICK | EXACT, {1, {100003}}, {1, {0}}},

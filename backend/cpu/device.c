@@ -66,12 +66,18 @@ static wv_status run(wvi_device *device, const wvi_launch *launch) {
   return wvi_cpu_run(launch, wvi_thread_count());
 }
 
+static wv_status run_joined(wvi_device *device, const wvi_launch *const *launches, int *count) {
+  (void)device;
+  return wvi_cpu_run_joined(launches, count, wvi_thread_count());
+}
+
 wvi_device *wvi_cpu_open(void) {
   static const wvi_backend backend = {.allocate = allocate,
                                       .free = release,
                                       .upload = copy,
                                       .download = copy,
                                       .run = run,
+                                      .run_joined = run_joined,
                                       .form = WVI_CPU_FORM,
                                       .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};

@@ -12,6 +12,7 @@
 #define COST_OF_A_PIECE ((size_t)1 << 17)  /* the least in a piece of a shared row */
 #define ENOUGH_TASKS 256                   /* rows are shared until there are this many */
 #define PARTIAL_BYTES ((size_t)1 << 20)    /* or until their partial results take this much */
+#define POINTS_OF_A_ROUND 32768            /* of joined programs, so that what they share stays in L2 */
 #define ONLY_PASS 2                        /* the section */
 
 typedef struct job job;
@@ -41,7 +42,8 @@ static void run_pass(wvi_worker *w, int section, size_t tiles) {
 
 /* A task is an outer tile, with all its passes. */
 static void run_rows(const job *j, wvi_worker *w, size_t first, size_t end) {
-  const wvi_program *p = j->program;
+  (void)j;
+  const wvi_program *p = w->program;
   const int outer = p->launch->kernel->outer_rank;
   wvi_worker_seek(w, 0, outer, first);
   for (size_t task = first; task < end; task++) {
@@ -113,13 +115,16 @@ static void plan_pieces(job *j) {
   j->pieces = wvi_divide_up(t->reduced_tiles, j->piece_tiles);
 }
 
+static size_t threads_worth(const wvi_tiling *t) {
+  return t->outer_tiles * t->reduced_tiles / wvi_divide_up(COST_OF_A_THREAD, t->tile_cost);
+}
+
 static wv_status run_program(const wvi_program *program, size_t threads) {
   const wvi_tiling *t = &program->tiling;
   job j = {.program = program, .worker_bytes = wvi_worker_bytes(program)};
   plan_pieces(&j);
   const size_t tasks = t->outer_tiles * j.pieces;
-  const size_t worth = t->outer_tiles * t->reduced_tiles / wvi_divide_up(COST_OF_A_THREAD, t->tile_cost);
-  const size_t workers = wvi_max(wvi_min(wvi_min(threads, tasks), worth), 1);
+  const size_t workers = wvi_max(wvi_min(wvi_min(threads, tasks), threads_worth(t)), 1);
 
   char *memory = malloc(64 + workers * j.worker_bytes + (j.pieces > 1 ? tasks * j.partial_bytes : 0));
   if (!memory) return WVI_NO_HOST_MEMORY();
@@ -127,6 +132,63 @@ static wv_status run_program(const wvi_program *program, size_t threads) {
   j.partials = j.memory + workers * j.worker_bytes;
   run_tasks(&j, j.pieces > 1 ? run_pieces : run_rows, tasks, workers);
   if (j.pieces > 1) run_tasks(&j, join_pieces, t->outer_tiles, 1);
+  free(memory);
+  return WV_OK;
+}
+
+/* Programs that run as one go in rounds. In each, a thread takes the same fraction of every program's tiles.
+ */
+typedef struct {
+  const wvi_program *programs[WVI_MAX_JOINED];
+  size_t offsets[WVI_MAX_JOINED + 1]; /* of their workers in a thread's memory, and of its end */
+  int count;
+  size_t rounds, batch;
+  _Atomic size_t next;
+  char *memory;
+} joint_job;
+
+static size_t tiles_before(const joint_job *j, int program, size_t round) {
+  const size_t tiles = j->programs[program]->tiling.outer_tiles;
+  return tiles / j->rounds * round + tiles % j->rounds * round / j->rounds;
+}
+
+static void work_jointly(void *context, size_t number) {
+  joint_job *j = context;
+  wvi_worker workers[WVI_MAX_JOINED];
+  char *memory = j->memory + number * j->offsets[j->count];
+  uint32_t started = 0;
+  for (size_t round;
+       (round = atomic_fetch_add_explicit(&j->next, j->batch, memory_order_relaxed)) < j->rounds;)
+    for (const size_t end = wvi_min(round + j->batch, j->rounds); round < end; round++)
+      for (int i = 0; i < j->count; i++) {
+        const size_t first = tiles_before(j, i, round), last = tiles_before(j, i, round + 1);
+        if (first == last) continue;
+        if (!(started >> i & 1)) wvi_worker_start(&workers[i], j->programs[i], memory + j->offsets[i]);
+        started |= 1U << i;
+        run_rows(NULL, &workers[i], first, last);
+      }
+  for (int i = 0; i < j->count; i++)
+    if (j->programs[i]->streams) j->programs[i]->loops->fence();
+}
+
+static wv_status run_jointly(joint_job *j, size_t threads) {
+  size_t most_tiles = 1, worth = 0;
+  double points = 0;
+  for (int i = 0; i < j->count; i++) {
+    const wvi_tiling *t = &j->programs[i]->tiling;
+    j->offsets[i + 1] = j->offsets[i] + wvi_worker_bytes(j->programs[i]);
+    most_tiles = wvi_max(most_tiles, t->outer_tiles);
+    worth += threads_worth(t);
+    points += (double)t->outer_tiles * (double)(t->reduced_tiles * t->lanes.length * t->lines.length);
+  }
+  const size_t workers = wvi_max(wvi_min(wvi_min(threads, most_tiles), worth), 1);
+  j->rounds =
+      wvi_min(wvi_max((size_t)(points / POINTS_OF_A_ROUND), workers), wvi_min(most_tiles, UINT32_MAX));
+  j->batch = wvi_divide_up(j->rounds, 16 * workers);
+  char *memory = malloc(64 + workers * j->offsets[j->count]);
+  if (!memory) return WVI_NO_HOST_MEMORY();
+  j->memory = memory + (-(uintptr_t)memory & 63);
+  wvi_run_workers(work_jointly, j, workers);
   free(memory);
   return WV_OK;
 }
@@ -148,26 +210,61 @@ static bool still_serves(const kept_program *kept, const wvi_launch *launch) {
   return true;
 }
 
-/* Takes over a program, or else leaves it to the caller. One with packed operands has copies of their values.
+/* The launch's kept program, or else a new one in `*out_made`, for `put_away`. */
+static wv_status program_of(const wvi_launch *launch, kept_program **out_made,
+                            const wvi_program **out_program) {
+  kept_program *kept = launch->compiled ? (kept_program *)*launch->compiled : NULL;
+  wv_status status = WV_OK;
+  if (!kept || !still_serves(kept, launch)) {
+    kept = *out_made = malloc(sizeof *kept);
+    if (!kept) return WVI_NO_HOST_MEMORY();
+    status = wvi_program_create(launch, &kept->program);
+  }
+  *out_program = &kept->program;
+  return status;
+}
+
+/* Keeps a new program with its launch, if that can be. One with packed operands has copies of their values.
  */
-static bool keep(const wvi_program *program, const wvi_launch *launch) {
-  kept_program *kept = launch->compiled && !program->packed ? malloc(sizeof *kept) : NULL;
-  if (!kept) return false;
-  kept->base = (wvi_compiled){free_kept, sizeof *kept + wvi_program_bytes(program)};
-  kept->program = *program;
+static void put_away(kept_program *made, const wvi_launch *launch, wv_status status) {
+  if (!made) return;
+  if (status != WV_OK || !launch->compiled || made->program.packed) {
+    free_kept(&made->base);
+    return;
+  }
+  made->base = (wvi_compiled){free_kept, sizeof *made + wvi_program_bytes(&made->program)};
   for (int i = 0; i < launch->kernel->constant_count; i++)
-    kept->traits[i] = wvi_constant_traits(&launch->constants[i]);
+    made->traits[i] = wvi_constant_traits(&launch->constants[i]);
   wvi_compiled_free(launch->compiled);
-  *launch->compiled = &kept->base;
-  return true;
+  *launch->compiled = &made->base;
+}
+
+static bool shares_rows(const wvi_program *program) {
+  job j = {.program = program};
+  plan_pieces(&j);
+  return j.pieces > 1;
+}
+
+wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size_t threads) {
+  kept_program *made[WVI_MAX_JOINED] = {NULL};
+  joint_job j = {.count = 0};
+  wv_status status = WV_OK;
+  for (bool alone = false; j.count < *count && !alone; j.count++) {
+    status = program_of(launches[j.count], &made[j.count], &j.programs[j.count]);
+    alone = status != WV_OK || shares_rows(j.programs[j.count]);
+    if (alone && j.count) break;
+  }
+  if (status == WV_OK) status = j.count > 1 ? run_jointly(&j, threads) : run_program(j.programs[0], threads);
+  for (int i = 0; i < *count; i++) put_away(made[i], launches[i], status);
+  *count = j.count;
+  return status;
 }
 
 wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads) {
-  const kept_program *kept = launch->compiled ? (const kept_program *)*launch->compiled : NULL;
-  if (kept && still_serves(kept, launch)) return run_program(&kept->program, threads);
-  wvi_program program;
-  wv_status status = wvi_program_create(launch, &program);
-  if (status == WV_OK) status = run_program(&program, threads);
-  if (status != WV_OK || !keep(&program, launch)) wvi_program_destroy(&program);
+  kept_program *made = NULL;
+  const wvi_program *program = NULL;
+  wv_status status = program_of(launch, &made, &program);
+  if (status == WV_OK) status = run_program(program, threads);
+  put_away(made, launch, status);
   return status;
 }

@@ -8,4 +8,7 @@
 /* Uses up to `threads` threads, whose number changes no result. */
 WVI_CHECKED wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads);
 
+/* The backend's `run_joined`. */
+WVI_CHECKED wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size_t threads);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "backend/cpu/combine_chain.h"
+#include "backend/cpu/dot.h"
 #include "backend/cpu/program.h"
 
 #define NONE (-1)
@@ -22,6 +23,7 @@ typedef struct {
   int ready;                 /* for a store or a fold, the instruction that it takes */
   bool paired;    /* its only user computes it: a difference in a sum of squares, or a scaled term of a sum */
   bool short_nan; /* if it is NaN, its low 16 bits are zero */
+  bool in_dot;    /* the matrix or the product of a fold of dot.h, which does both steps itself */
   bool copied;    /* a load that is only stored again, as it is */
 } step_state;
 
@@ -113,6 +115,7 @@ static int emit_loop(lowering *l, int index) {
 
 /* A chain that holds a fold's argument does most of the fold, and need not store the argument. */
 static int prepare_fold(lowering *l, const wvi_step *step) {
+  if (l->program->tiling.dots) return value_of(l, wvi_factors_of(l->program->launch, step).vector);
   const step_state *source = &l->state[step->arg[0]];
   /* A combiner's own chain widens what it loads. */
   if (wvi_folds_by_chain(l->program->launch->kernel, step) && source->value == source->raw &&
@@ -143,6 +146,11 @@ static int emit_fold(lowering *l, const wvi_step *step, int value) {
   }
   at(l, i)->fold = &loops->folds[type][which];
   if (!at(l, i)->fold->merge) at(l, i)->loop = loops->steps[step->type][merges[which]];
+  if (!l->program->tiling.dots) return i;
+  const wvi_step *matrix = &l->steps[wvi_factors_of(l->program->launch, step).matrix];
+  const wvi_product_loops *products = &loops->products[matrix->stored];
+  at(l, i)->dot = l->program->tiling.direction == WVI_FOLD_ALONG ? products->dots : products->sums;
+  at(l, i)->operand = matrix->slot;
   return i;
 }
 
@@ -193,7 +201,7 @@ static void emit_value(lowering *l, int index, int section) {
   const wvi_step *step = &l->steps[index];
   step_state *state = &l->state[index];
   const size_t size = wvi_dtypes[step->type].size;
-  if (wvi_loads_indices(step)) return;
+  if (wvi_loads_indices(step) || state->in_dot) return;
   if (state->kept != NONE) {
     state->value = emit(l, WVI_DO_RECALL, state->shape, size, state->kept);
   } else if (wvi_op_reads(step->op)) {
@@ -275,7 +283,9 @@ static bool scales_by_power_of_two(const lowering *l, const wvi_step *step) {
 static void pair_steps(lowering *l) {
   for (int i = 0; i < l->step_count; i++) {
     const wvi_step *step = &l->steps[i];
-    if (wvi_link_of(step) == WVI_LINK_SUM_ALONG) {
+    if (l->program->tiling.dots && wvi_op_is_fold(step->op)) {
+      l->state[step->arg[0]].in_dot = l->state[wvi_factors_of(l->program->launch, step).matrix].in_dot = true;
+    } else if (wvi_link_of(step) == WVI_LINK_SUM_ALONG) {
       step_state *term = &l->state[step->arg[0]];
       term->paired = term->uses == 1 && term->shape == WVI_FULL && wvi_is_pass(term->section) &&
                      scales_by_power_of_two(l, &l->steps[step->arg[0]]);

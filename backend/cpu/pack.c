@@ -68,7 +68,7 @@ wv_status wvi_pack(const wvi_launch *launch, const wvi_tiling *tiling, wvi_launc
   *out_packed = NULL;
   size_t points = 1, total = 0, bytes[WVI_MAX_STEPS];
   for (int d = 0; d < wvi_kernel_rank(kernel); d++) points *= (size_t)launch->sizes[d];
-  if (points < LEAST_POINTS) return WV_OK;
+  if (points < LEAST_POINTS || tiling->dots) return WV_OK;
   const int step_count = kernel->step_count;
   for (int i = 0; i < step_count; i++) {
     bytes[i] = packed_bytes(launch, tiling, points, i);

@@ -70,6 +70,7 @@ typedef struct {
   size_t slot;     /* where it is in the scratch memory */
   wvi_loop *loop;  /* for a fold, what merges results unless the fold has its own way */
   const wvi_fold_loops *fold;
+  wvi_multiply *dot; /* for a fold of dot.h: multiplies its argument by `operand` */
   /* For a part of a fold by a combiner, instead of those two. The parts are instructions in a row. The first
    * runs them all, and its slot has a wvi_row_fold after the results. */
   const wvi_step *part;

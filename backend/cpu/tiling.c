@@ -3,12 +3,16 @@
 #include <stdlib.h>
 
 #include "backend/cpu/combine_chain.h"
+#include "backend/cpu/dot.h"
 
 #define NONE (-1)
 #define TILE_BYTES 4096       /* of one value, so that several stay in L1 */
 #define WHOLE_ROW_BYTES 16384 /* a row of several passes is one tile up to here */
 #define BANDED_TILE 131072    /* elements, so that bands are 16 KB apart or more */
-#define FEW_LANES 8           /* a shorter dimension shares its lines with the next */
+#define DOT_LINE_BYTES 32768  /* of the vector or the sums that a matrix's lines are read against, in L1 */
+#define DOT_EFFORT 2
+#define DOT_TILES 8 /* at least, for threads to share, unless that makes them very short */
+#define FEW_LANES 8 /* a shorter dimension shares its lines with the next */
 
 typedef struct {
   const wvi_launch *launch;
@@ -255,6 +259,14 @@ static void tile_along(chooser *c, bool columns, bool shared) {
   fill_lines(c, outer - 1, 0, lines);
 }
 
+/* No value in scratch memory has the size of the tile, so it can be large. */
+static void tile_dots(chooser *c, bool along) {
+  const int row = c->launch->kernel->outer_rank - 1, last = wvi_kernel_rank(c->launch->kernel) - 1;
+  const size_t share = wvi_max(product(c, 0, row + 1) / DOT_TILES, 2 * FEW_LANES);
+  extend(c, &c->tiling->lanes, along ? last : row, DOT_LINE_BYTES / c->widest, 64);
+  extend(c, &c->tiling->lines, along ? row : last, wvi_min(along ? share : SIZE_MAX, WVI_MAX_TILE_HEIGHT), 4);
+}
+
 static void tile_folds(chooser *c) {
   const int outer = c->launch->kernel->outer_rank;
   const int64_t *strides = largest_load(c, WVI_BY_ELEMENT, NULL);
@@ -294,7 +306,11 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
   wvi_operand operands[WVI_MAX_OPERANDS];
   const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
   chooser c = {&gathered, t, widest, TILE_BYTES / widest};
-  if (kernel->reduced_rank)
+  t->direction = wvi_dot_direction(launch);
+  t->dots = t->direction != WVI_NO_FOLDS;
+  if (t->dots)
+    tile_dots(&c, t->direction == WVI_FOLD_ALONG);
+  else if (kernel->reduced_rank)
     tile_folds(&c);
   else
     tile_map(&c);
@@ -303,5 +319,6 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
     t->count[d] = wvi_divide_up(size_of(&c, d), t->extent[d]);
     *(d < kernel->outer_rank ? &t->outer_tiles : &t->reduced_tiles) *= t->count[d];
   }
-  t->tile_cost = wvi_divide_up(t->lanes.length * t->lines.length * effort * widest, 4);
+  t->tile_cost =
+      wvi_divide_up(t->lanes.length * t->lines.length * (t->dots ? DOT_EFFORT : effort) * widest, 4);
 }

@@ -23,6 +23,7 @@ typedef enum {
 
 typedef struct {
   wvi_direction direction;
+  bool dots; /* its folds are those of dot.h */
   wvi_group lanes, lines;
   size_t granule;                    /* the lanes in a vector of the kernel's narrowest type */
   size_t extent[WVI_MAX_RANK];       /* of a full tile */

@@ -207,9 +207,24 @@ static void join_parts(const wvi_worker *w, const wvi_instruction *in, const cha
   wvi_row_fold_join(row_fold_of(w, in), &results, w->width[in->shape], !w->folded);
 }
 
+static void multiply(const wvi_worker *w, const wvi_instruction *in) {
+  const wvi_access *access = &w->program->access[in->operand];
+  const bool along = w->program->tiling.direction == WVI_FOLD_ALONG;
+  const ptrdiff_t line = access->lines.stride / access->scale;
+  const size_t width = w->width[WVI_FULL], height = w->height[WVI_FULL];
+  in->dot(&(wvi_block_product){.a = {w->views[in->arg[0]].data, 0, 1},
+                               .b = {origin(w, in->operand), along ? 1 : line, along ? line : 1},
+                               .c = level_of(w, in, depth(w)).result,
+                               .m = 1,
+                               .n = along ? height : width,
+                               .k = along ? width : height});
+  carry(w, in);
+}
+
 static void fold(const wvi_worker *w, const wvi_instruction *in) {
   if (leads_parts(in)) take_parts(w, in);
-  if (in->part) return;
+  if (in->dot) multiply(w, in);
+  if (in->part || in->dot) return;
   const wvi_program *p = w->program;
   const wvi_kernel *kernel = p->launch->kernel;
   wvi_fold_call call = {.in = w->views[in->arg[0]],

@@ -55,11 +55,9 @@ void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_v
   wvi_line(text, "} arguments;");
 }
 
-void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wvi_geometry *g, uint32_t grid,
-                        wvi_scratch scratch, wvi_arguments *out) {
+static void put_addresses(const wvi_launch *launch, const wvi_variant *v, wvi_scratch scratch,
+                          wvi_arguments *out) {
   const wvi_kernel *kernel = launch->kernel;
-  const int rank = wvi_kernel_rank(kernel);
-  out->wide = v->wide;
   out->size = 0;
   for (int slot = 0; slot < kernel->operand_count; slot++) {
     const wvi_operand *operand = &launch->operands[slot];
@@ -69,11 +67,34 @@ void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wv
   for (int i = 0; i < kernel->step_count; i++) {
     if (kernel->steps[i].op != WVI_OP_GATHER) continue;
     const wvi_table *table = launch->operands[kernel->steps[i].slot].table;
-    const uint64_t words[WVI_GATHER_WORDS] = {(uintptr_t)(launch->faults + table->number),
+    const uint64_t words[WVI_GATHER_WORDS] = {(uintptr_t)launch->faults +
+                                                  (size_t)table->number * sizeof(wvi_fault),
                                               (uint64_t)table->axis_size, (uint64_t)table->axis_stride};
     wvi_put_bytes(out, words, sizeof words);
   }
   if (v->split) wvi_put_bytes(out, &scratch, sizeof scratch);
+}
+
+static void put_scalars(const wvi_launch *launch, wvi_arguments *out) {
+  const wvi_kernel *kernel = launch->kernel;
+  out->size = out->scalars_at;
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    if (step->op == WVI_OP_CONSTANT)
+      wvi_put_bytes(out, &launch->constants[step->slot], 4 * (size_t)wvi_words_for(1, step->type));
+  }
+  const wvi_combiner *c = NULL;
+  for (int first = kernel->constant_count; (c = wvi_next_combiner(kernel, c)); first += c->constant_count)
+    wvi_put_constants(out, c, launch->constants + first);
+  wvi_finish_arguments(out);
+}
+
+void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wvi_geometry *g, uint32_t grid,
+                        wvi_arguments *out) {
+  const wvi_kernel *kernel = launch->kernel;
+  const int rank = wvi_kernel_rank(kernel);
+  out->wide = v->wide;
+  put_addresses(launch, v, (wvi_scratch){NULL, NULL}, out);
   const int64_t counts[] = {
       g->blocks,    launch->sizes[v->dim_a], v->dim_b < 0 ? 1 : launch->sizes[v->dim_b], g->outer_tiles,
       g->row_tiles, g->whole_row_tiles};
@@ -84,13 +105,12 @@ void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wv
     for (int d = 0; d < rank; d++)
       if (v->access[slot].moving >> d & 1) wvi_put_index(out, launch->operands[slot].strides[d]);
   wvi_put_bytes(out, &grid, sizeof grid);
-  for (int i = 0; i < kernel->step_count; i++) {
-    const wvi_step *step = &kernel->steps[i];
-    if (step->op == WVI_OP_CONSTANT)
-      wvi_put_bytes(out, &launch->constants[step->slot], 4 * (size_t)wvi_words_for(1, step->type));
-  }
-  const wvi_combiner *c = NULL;
-  for (int first = kernel->constant_count; (c = wvi_next_combiner(kernel, c)); first += c->constant_count)
-    wvi_put_constants(out, c, launch->constants + first);
-  wvi_finish_arguments(out);
+  out->scalars_at = out->size;
+  put_scalars(launch, out);
+}
+
+void wvi_fill_arguments(const wvi_launch *launch, const wvi_variant *v, wvi_scratch scratch,
+                        wvi_arguments *arguments) {
+  put_addresses(launch, v, scratch, arguments);
+  put_scalars(launch, arguments);
 }

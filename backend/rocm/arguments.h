@@ -14,7 +14,11 @@ typedef struct {
 void wvi_declare_arguments(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v);
 
 void wvi_pack_arguments(const wvi_launch *launch, const wvi_variant *v, const wvi_geometry *g, uint32_t grid,
-                        wvi_scratch scratch, wvi_arguments *out);
+                        wvi_arguments *out);
+
+/* Gives packed arguments the addresses and the scalars of a run. */
+void wvi_fill_arguments(const wvi_launch *launch, const wvi_variant *v, wvi_scratch scratch,
+                        wvi_arguments *arguments);
 
 /* Where in `constants` the words of a constant step start, or those of a step's combiner. */
 int wvi_constant_place(const wvi_kernel *kernel, const wvi_step *constant);

@@ -151,6 +151,7 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .download = download,
                                     .prepare = wvi_gpu_prepare,
                                     .run = wvi_gpu_run,
+                                    .run_joined = wvi_gpu_run_joined,
                                     .form = WVI_GPU_FORM,
                                     .synchronize = synchronize,
                                     .check_grid = check_grid,
@@ -158,8 +159,7 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .synchronize_all = synchronize_all,
                                     /* What a block can hold in registers. */
                                     .max_fused_row = 32768,
-                                    .max_fused_column = 256,
-                                    .folds_vector_products = true};
+                                    .max_fused_column = 256};
 
 /* A card's float32 lanes. An integrated card's count for half, since it has only the host's memory bus, and
  * those of a card that the compiler does not know count for nothing. */

@@ -48,6 +48,7 @@ WVI_CHECKED wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t bloc
 
 /* The prepare and run of wvi_backend. See launch.c. */
 wvi_preparation *wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count);
+WVI_CHECKED wv_status wvi_gpu_run_joined(wvi_device *device, const wvi_launch *const *launches, int *count);
 WVI_CHECKED wv_status wvi_gpu_run(wvi_device *device, const wvi_launch *launch);
 
 #endif

@@ -50,8 +50,18 @@ static bool grow(wvi_kernel_table *table) {
   return true;
 }
 
+#define REMOVED UINT64_MAX
+
+bool wvi_kernel_touch(wvi_loaded_kernel *entry) {
+  const uint64_t now = wvi_activity_now();
+  uint64_t used = entry->used;
+  while (used < now && !atomic_compare_exchange_weak(&entry->used, &used, now)) continue;
+  return used != REMOVED;
+}
+
 static wvi_loaded_kernel *note_use(wvi_kernel_table *table, wvi_loaded_kernel *entry) {
-  entry->used = wvi_activity_now();
+  (void)wvi_kernel_touch(entry);
+  entry->listed = entry->used;
   TAILQ_INSERT_TAIL(&table->by_use, entry, by_use);
   return entry;
 }
@@ -68,7 +78,7 @@ wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, cons
   const size_t second_at = (recipe->key_bytes + _Alignof(max_align_t) - 1) & -_Alignof(max_align_t);
   wvi_loaded_kernel *added = malloc(sizeof *added + second_at + recipe->second_key_bytes);
   if (!added) return NULL;
-  *added = (wvi_loaded_kernel){.next = *bucket, .hash = hash, .recipe = *recipe};
+  *added = (wvi_loaded_kernel){.next = *bucket, .hash = hash, .holders = 1, .recipe = *recipe};
   if (recipe->key_bytes) added->recipe.key = memcpy(added->keys, recipe->key, recipe->key_bytes);
   if (recipe->second_key_bytes)
     added->recipe.second_key = memcpy(added->keys + second_at, recipe->second_key, recipe->second_key_bytes);
@@ -77,15 +87,26 @@ wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, cons
   return note_use(table, added);
 }
 
-wvi_loaded_kernel *wvi_kernel_stalest(const wvi_kernel_table *table, uint64_t before) {
+wvi_loaded_kernel *wvi_kernel_stalest(wvi_kernel_table *table, uint64_t before) {
   wvi_loaded_kernel *entry = TAILQ_FIRST(&table->by_use);
-  return entry && entry->used < before ? entry : NULL;
+  /* Those that have been touched since they were listed go to the end first. */
+  for (size_t left = table->count; left && entry->used != entry->listed; left--) {
+    TAILQ_REMOVE(&table->by_use, entry, by_use);
+    TAILQ_INSERT_TAIL(&table->by_use, entry, by_use);
+    entry->listed = entry->used;
+    entry = TAILQ_FIRST(&table->by_use);
+  }
+  return entry && entry->listed < before ? entry : NULL;
 }
 
-void wvi_kernel_remove(wvi_kernel_table *table, wvi_loaded_kernel *entry) {
+wvi_loaded_kernel *wvi_kernel_remove_stalest(wvi_kernel_table *table, uint64_t before) {
+  wvi_loaded_kernel *entry = wvi_kernel_stalest(table, before);
+  if (!entry || !atomic_compare_exchange_strong(&entry->used, &(uint64_t){entry->listed}, REMOVED))
+    return NULL;
   wvi_loaded_kernel **link = &table->buckets[entry->hash & (table->bucket_count - 1)];
   while (*link != entry) link = &(*link)->next;
   *link = entry->next;
   TAILQ_REMOVE(&table->by_use, entry, by_use);
   table->count--;
+  return entry;
 }

@@ -10,9 +10,11 @@ struct wvi_loaded_kernel {
   struct wvi_loaded_kernel *next;
   TAILQ_ENTRY(wvi_loaded_kernel) by_use;
   uint64_t hash;
-  uint64_t used;    /* last, by the activities' clock */
-  void *function;   /* NULL until it is built */
-  bool prefetching; /* whether a thread of prefetch.c is building it */
+  _Atomic uint64_t used; /* last, by the activities' clock; UINT64_MAX once it is out of the table */
+  uint64_t listed;       /* what that was when it went to the end of `by_use` */
+  _Atomic int holders;   /* with the table */
+  void *function;        /* NULL until it is built */
+  bool prefetching;      /* whether a thread of prefetch.c is building it */
   wvi_kernel_family family;
   char name[96];
   wvi_recipe recipe;                          /* with its keys in `keys` */
@@ -32,10 +34,13 @@ uint64_t wvi_recipe_hash(const wvi_recipe *recipe);
  * that. */
 wvi_loaded_kernel *wvi_kernel_entry(wvi_kernel_table *table, uint64_t hash, const wvi_recipe *recipe);
 
-/* The entry unused for longest, if that was last used before a time; else NULL. */
-wvi_loaded_kernel *wvi_kernel_stalest(const wvi_kernel_table *table, uint64_t before);
+/* Counts an entry as used now, unless it has been removed. Any thread may call this at any time. */
+bool wvi_kernel_touch(wvi_loaded_kernel *entry);
 
-/* The entry is then the caller's to free. */
-void wvi_kernel_remove(wvi_kernel_table *table, wvi_loaded_kernel *entry);
+/* The entry unused for longest, if that was last used before a time; else NULL. */
+wvi_loaded_kernel *wvi_kernel_stalest(wvi_kernel_table *table, uint64_t before);
+
+/* The same, and the table's hold on it becomes the caller's. */
+wvi_loaded_kernel *wvi_kernel_remove_stalest(wvi_kernel_table *table, uint64_t before);
 
 #endif

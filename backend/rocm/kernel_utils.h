@@ -47,6 +47,7 @@ uint32_t wvi_moving_dims(const wvi_operand *operand, int rank);
 typedef struct {
   bool wide; /* whether an index has 64 bits */
   size_t size;
+  size_t scalars_at; /* where those of a fused kernel start */
   _Alignas(8) unsigned char bytes[WVI_MAX_ARGUMENT_BYTES];
 } wvi_arguments;
 

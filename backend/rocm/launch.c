@@ -1,39 +1,96 @@
-/* From a launch to a running kernel: choose the variant, find or build it, pack its arguments, queue it. */
-#include <stdlib.h>
-
+/* From launches to a running kernel: choose the variants, find or build the kernel, fill in its arguments,
+ * queue it. */
 #include "backend/buffer.h"
-#include "backend/rocm/arguments.h"
+#include "backend/rocm/joint.h"
 #include "backend/rocm/prefetch.h"
 #include "backend/rocm/write/source.h"
 
 _Static_assert(WVI_MAX_SPLIT_BLOCKS *WVI_PLACES_PER_BLOCK <= WVI_GPU_COUNTERS, "a counter for each place");
+
+/* The launches that one kernel runs. */
+typedef struct {
+  const wvi_launch *const *launches;
+  int count;
+  wvi_choice *choices[WVI_MAX_JOINT_PARTS + 1], spares[WVI_MAX_JOINT_PARTS + 1];
+  wvi_joint_key key;
+} selection;
+
+static const wvi_choice *const *parts_of(const selection *s) { return (const wvi_choice *const *)s->choices; }
+
+/* Takes the first launch, and those after it that can share its kernel. */
+static void select_launches(selection *s, const wvi_launch *const *launches, size_t count,
+                            const wvi_card *card) {
+  s->launches = launches;
+  s->choices[0] = wvi_choice_for(launches[0], card, s->spares);
+  for (s->count = 1; (size_t)s->count < count && launches[s->count]->joins; s->count++) {
+    s->choices[s->count] = wvi_choice_for(launches[s->count], card, &s->spares[s->count]);
+    if (!wvi_joint_takes(parts_of(s), s->count, s->choices[s->count], card)) break;
+  }
+}
 
 static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   wvi_write_source(text, recipe->key, recipe->second_key, card);
   return wvi_kernel_name(recipe->key, recipe->second_key);
 }
 
-static wvi_recipe recipe_for(const wvi_kernel *kernel, const wvi_variant *v) {
-  return (wvi_recipe){write_kernel, kernel, v, wvi_kernel_bytes(kernel), wvi_variant_bytes(kernel)};
+static wvi_recipe recipe_for(selection *s) {
+  if (s->count > 1) return wvi_joint_recipe(s->launches, parts_of(s), s->count, &s->key);
+  const wvi_kernel *kernel = s->launches[0]->kernel;
+  return (wvi_recipe){write_kernel, kernel, &s->choices[0]->variant, wvi_kernel_bytes(kernel),
+                      wvi_variant_bytes(kernel)};
 }
 
 typedef struct {
   const wvi_card *card;
   const wvi_launch *const *launches;
-  wvi_variant variant;
+  size_t count;
+  selection selection;
 } announcement;
 
-static wvi_recipe announced_recipe(void *argument, size_t i) {
+static bool next_recipe(void *argument, wvi_recipe *out) {
   announcement *a = argument;
-  wvi_geometry g;
-  wvi_choose_variant(a->launches[i], a->card, &a->variant, &g);
-  return recipe_for(a->launches[i]->kernel, &a->variant);
+  if (!a->count) return false;
+  select_launches(&a->selection, a->launches, a->count, a->card);
+  a->launches += a->selection.count;
+  a->count -= (size_t)a->selection.count;
+  *out = recipe_for(&a->selection);
+  return true;
 }
 
 wvi_preparation *wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count) {
   wvi_gpu *gpu = (wvi_gpu *)device;
-  return wvi_gpu_prefetch(gpu, announced_recipe, &(announcement){.card = &gpu->card, .launches = launches},
-                          count);
+  announcement a;
+  a.card = &gpu->card;
+  a.launches = launches;
+  a.count = count;
+  return wvi_gpu_prefetch(gpu, next_recipe, &a, count);
+}
+
+/* A kept choice holds on to its kernel. That still serves if no part has been chosen anew. */
+static wv_status find_kernel(wvi_gpu *gpu, selection *s, const wvi_loaded_kernel **out_kernel) {
+  wvi_choice *first = s->choices[0];
+  bool same = first->kernel && first->part_count == s->count;
+  for (int i = 1; same && i < s->count; i++) same = first->parts[i] == s->choices[i]->serial;
+  *out_kernel = first->kernel;
+  if (same && wvi_gpu_use_held(first->kernel)) return WV_OK;
+  const wvi_recipe recipe = recipe_for(s);
+  WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, out_kernel));
+  if (first == s->spares) return WV_OK;
+  wvi_gpu_let_go(first->kernel);
+  first->kernel = wvi_gpu_hold(*out_kernel);
+  first->part_count = s->count;
+  for (int i = 1; i < s->count; i++) first->parts[i] = s->choices[i]->serial;
+  return WV_OK;
+}
+
+static wvi_expression describe(const selection *s) {
+  const wvi_launch *launch = s->launches[0];
+  wvi_expression sizes = {""};
+  for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++) {
+    const char *separator = d == launch->kernel->outer_rank ? " | " : ",";
+    sizes = wvi_format("%s%s%lld", sizes.s, d ? separator : "", (long long)launch->sizes[d]);
+  }
+  return wvi_format(" over (%s), unrolled %d", sizes.s, s->choices[0]->variant.unroll);
 }
 
 static wv_status find_scratch(wvi_gpu *gpu, size_t bytes, wvi_buffer **out_parts, wvi_scratch *out_scratch) {
@@ -44,73 +101,34 @@ static wv_status find_scratch(wvi_gpu *gpu, size_t bytes, wvi_buffer **out_parts
   return WV_OK;
 }
 
-static wvi_expression describe(const wvi_launch *launch, const wvi_variant *v) {
-  wvi_expression sizes = {""};
-  for (int d = 0; d < wvi_kernel_rank(launch->kernel); d++) {
-    const char *separator = d == launch->kernel->outer_rank ? " | " : ",";
-    sizes = wvi_format("%s%s%lld", sizes.s, d ? separator : "", (long long)launch->sizes[d]);
-  }
-  return wvi_format(" over (%s), unrolled %d", sizes.s, v->unroll);
-}
+wv_status wvi_gpu_run_joined(wvi_device *device, const wvi_launch *const *launches, int *count) {
+  wvi_gpu *gpu = (wvi_gpu *)device;
+  selection s;
+  select_launches(&s, launches, (size_t)*count, &gpu->card);
+  *count = s.count;
+  const wvi_loaded_kernel *loaded = NULL;
+  WVI_TRY(find_kernel(gpu, &s, &loaded));
 
-/* A variant depends on where its operands lie within this many bytes. */
-#define ALIGNMENT 64
-
-typedef struct {
-  wvi_compiled base;
-  wvi_variant variant;
-  wvi_geometry geometry;
-  bool no_overread;
-  uint8_t offsets[WVI_MAX_OPERANDS];
-} choice;
-
-static void free_choice(wvi_compiled *compiled) { free(compiled); }
-
-static uint8_t offset_of(const wvi_operand *operand) { return (uintptr_t)operand->data % ALIGNMENT; }
-
-static bool still_serves(const choice *c, const wvi_launch *launch) {
-  bool serves = c->no_overread == launch->no_overread;
-  for (int i = 0; i < launch->kernel->operand_count; i++)
-    serves &= c->offsets[i] == offset_of(&launch->operands[i]);
-  return serves;
-}
-
-/* The one that the launch has kept, or else a new one, which is in `spare` if it cannot be kept. */
-static const choice *choice_for(const wvi_launch *launch, const wvi_card *card, choice *spare) {
-  choice *c = launch->compiled ? (choice *)*launch->compiled : NULL;
-  if (c && still_serves(c, launch)) return c;
-  if (launch->compiled && !c) *launch->compiled = (wvi_compiled *)(c = malloc(sizeof *c));
-  if (!c) c = spare;
-  c->base = (wvi_compiled){free_choice, sizeof *c};
-  wvi_choose_variant(launch, card, &c->variant, &c->geometry);
-  c->no_overread = launch->no_overread;
-  for (int i = 0; i < launch->kernel->operand_count; i++) c->offsets[i] = offset_of(&launch->operands[i]);
-  return c;
+  const wvi_choice *first = s.choices[0];
+  const wvi_kernel *kernel = launches[0]->kernel;
+  wvi_buffer *parts = NULL;
+  wvi_scratch scratch = {NULL, NULL};
+  if (first->variant.split)
+    WVI_TRY(find_scratch(
+        gpu, (size_t)(first->geometry.blocks * wvi_part_bytes(kernel, &first->variant, kernel->step_count)),
+        &parts, &scratch));
+  for (int i = 0; i < s.count; i++)
+    wvi_fill_arguments(launches[i], &s.choices[i]->variant, scratch, &s.choices[i]->arguments);
+  wvi_arguments joint;
+  const uint32_t grid = s.count > 1 ? wvi_pack_joint(parts_of(&s), s.count, &joint) : first->grid;
+  const wvi_arguments *arguments = s.count > 1 ? &joint : &first->arguments;
+  const wv_status status =
+      wvi_gpu_queue_noted(gpu, loaded, grid, (uint32_t)wvi_block_threads(&first->variant), arguments->bytes,
+                          arguments->size, wvi_gpu_shows_launches(gpu) ? describe(&s).s : "");
+  wvi_buffer_release(parts);
+  return status;
 }
 
 wv_status wvi_gpu_run(wvi_device *device, const wvi_launch *launch) {
-  wvi_gpu *gpu = (wvi_gpu *)device;
-  const wvi_kernel *kernel = launch->kernel;
-  choice spare;
-  const choice *chosen = choice_for(launch, &gpu->card, &spare);
-  const wvi_variant *v = &chosen->variant;
-  const wvi_geometry *g = &chosen->geometry;
-  const wvi_recipe recipe = recipe_for(kernel, v);
-  const wvi_loaded_kernel *loaded = NULL;
-  WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &loaded));
-
-  wvi_buffer *parts = NULL;
-  wvi_scratch scratch = {NULL, NULL};
-  if (v->split)
-    WVI_TRY(find_scratch(gpu, (size_t)(g->blocks * wvi_part_bytes(kernel, v, kernel->step_count)), &parts,
-                         &scratch));
-  const int threads = wvi_block_threads(v);
-  const uint32_t grid = wvi_grid_for(&gpu->card, g->blocks, threads);
-  wvi_arguments arguments;
-  wvi_pack_arguments(launch, v, g, grid, scratch, &arguments);
-  const wv_status status =
-      wvi_gpu_queue_noted(gpu, loaded, grid, (uint32_t)threads, arguments.bytes, arguments.size,
-                          wvi_gpu_shows_launches(gpu) ? describe(launch, v).s : "");
-  wvi_buffer_release(parts);
-  return status;
+  return wvi_gpu_run_joined(device, &launch, &(int){1});
 }

@@ -58,11 +58,11 @@ static void end(wvi_preparation *base) {
 }
 
 /* NULL if no kernel is missing, as in most evaluations. */
-static prefetch *list_missing(wvi_launcher *launcher, wvi_recipe_source *recipe_at, void *argument,
+static prefetch *list_missing(wvi_launcher *launcher, wvi_recipe_source *next_recipe, void *argument,
                               size_t count) {
   prefetch *p = NULL;
-  for (size_t i = 0; i < count; i++) {
-    const wvi_recipe recipe = recipe_at(argument, i);
+  wvi_recipe recipe;
+  for (size_t i = 0; next_recipe(argument, &recipe); i++) {
     const uint64_t hash = wvi_recipe_hash(&recipe);
     pthread_mutex_lock(&launcher->lock);
     wvi_loaded_kernel *entry = wvi_kernel_entry(&launcher->table, hash, &recipe);
@@ -91,9 +91,10 @@ static void start_workers(prefetch *p, size_t most) {
   pthread_mutex_unlock(&p->launcher->lock);
 }
 
-wvi_preparation *wvi_gpu_prefetch(wvi_gpu *gpu, wvi_recipe_source *recipe_at, void *argument, size_t count) {
+wvi_preparation *wvi_gpu_prefetch(wvi_gpu *gpu, wvi_recipe_source *next_recipe, void *argument,
+                                  size_t count) {
   wvi_launcher *launcher = wvi_launcher_of(gpu);
-  prefetch *p = launcher ? list_missing(launcher, recipe_at, argument, count) : NULL;
+  prefetch *p = launcher ? list_missing(launcher, next_recipe, argument, count) : NULL;
   if (!p) return NULL;
   p->base.end = end;
   p->gpu = gpu;

@@ -6,10 +6,10 @@
 
 #include "backend/rocm/programs.h"
 
-/* Gives the recipe of the i-th launch, valid until the next call. */
-typedef wvi_recipe wvi_recipe_source(void *argument, size_t i);
+/* Gives the next of `count` recipes at most, valid until the next call; false if there are no more. */
+typedef bool wvi_recipe_source(void *argument, wvi_recipe *out);
 
 /* Call it inside an activity, and end the result before that ends. NULL if no thread was started. */
-wvi_preparation *wvi_gpu_prefetch(wvi_gpu *gpu, wvi_recipe_source *recipe_at, void *argument, size_t count);
+wvi_preparation *wvi_gpu_prefetch(wvi_gpu *gpu, wvi_recipe_source *next_recipe, void *argument, size_t count);
 
 #endif

@@ -29,8 +29,7 @@ wvi_launcher *wvi_launcher_of(wvi_gpu *gpu) {
 /* Takes a kernel out of a table of more than `keep`, if one was last used before a time. */
 static wvi_loaded_kernel *take_stalest(wvi_launcher *l, size_t keep, uint64_t before) {
   pthread_mutex_lock(&l->lock);
-  wvi_loaded_kernel *entry = l->table.count > keep ? wvi_kernel_stalest(&l->table, before) : NULL;
-  if (entry) wvi_kernel_remove(&l->table, entry);
+  wvi_loaded_kernel *entry = l->table.count > keep ? wvi_kernel_remove_stalest(&l->table, before) : NULL;
   pthread_mutex_unlock(&l->lock);
   return entry;
 }
@@ -43,9 +42,22 @@ wv_status wvi_launcher_make_room(wvi_gpu *gpu, wvi_launcher *l) {
   pthread_mutex_unlock(&l->lock);
   if (!is_due) return WV_OK;
   WVI_TRY(wvi_device_wait(&gpu->device));
-  for (wvi_loaded_kernel *entry; (entry = take_stalest(l, gpu->kernel_limit / 4 * 3, before)); free(entry))
+  for (wvi_loaded_kernel *entry; (entry = take_stalest(l, gpu->kernel_limit / 4 * 3, before));
+       wvi_gpu_let_go(entry))
     wvi_gpu_unload(gpu, entry->function);
   return WV_OK;
+}
+
+wvi_loaded_kernel *wvi_gpu_hold(const wvi_loaded_kernel *kernel) {
+  wvi_loaded_kernel *entry = (wvi_loaded_kernel *)kernel;
+  entry->holders++;
+  return entry;
+}
+
+bool wvi_gpu_use_held(wvi_loaded_kernel *kernel) { return wvi_kernel_touch(kernel); }
+
+void wvi_gpu_let_go(wvi_loaded_kernel *kernel) {
+  if (kernel && kernel->holders-- == 1) free(kernel);
 }
 
 /* A kernel that is not loaded yet. */

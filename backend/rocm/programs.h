@@ -25,6 +25,12 @@ typedef struct wvi_loaded_kernel wvi_loaded_kernel;
 WVI_CHECKED wv_status wvi_gpu_find(wvi_gpu *gpu, const wvi_recipe *recipes, size_t count,
                                    const wvi_loaded_kernel **out_kernels);
 
+/* A kernel that is held may still be unloaded, but its handle stays valid. So a later activity can ask
+ * whether it is loaded, without a search or a lock; if it is, it stays so until that activity ends. */
+wvi_loaded_kernel *wvi_gpu_hold(const wvi_loaded_kernel *kernel);
+bool wvi_gpu_use_held(wvi_loaded_kernel *kernel);
+void wvi_gpu_let_go(wvi_loaded_kernel *kernel); /* accepts NULL */
+
 /* Queues a one-dimensional launch, and shows it if WEAVE_DEBUG says so. */
 WVI_CHECKED wv_status wvi_gpu_queue(wvi_gpu *gpu, const wvi_loaded_kernel *kernel, uint32_t blocks,
                                     uint32_t threads, const void *arguments, size_t argument_bytes);

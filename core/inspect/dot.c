@@ -7,7 +7,7 @@
 #include "base/float_environment.h"
 #include "core/dims.h"
 #include "core/lock.h"
-#include "core/plan/planner.h"
+#include "core/plan/use.h"
 
 typedef struct {
   wv_array *const *arrays;
@@ -101,19 +101,22 @@ static const wvi_use *use_at(const wvi_planner *p, int32_t index) {
   return index == WVI_NONE ? NULL : &p->uses.at[index];
 }
 
-static const wvi_task *task_of(const wvi_planner *p, int32_t group) {
-  return &p->plan->tasks[p->groups.count - 1 - group];
+/* The launches before a task's, and its own. */
+static int32_t launch_number(const wvi_plan *plan, const wvi_task *task) {
+  int32_t number = 1;
+  for (int32_t t = 0; plan->order[t] != task; t++) number += !wvi_joins(plan->order[t + 1]);
+  return number;
 }
 
 static void draw_box(picture *pic, int32_t group) {
   static const char *const kinds[] = {
       [WVI_TASK_KERNEL] = "kernel", [WVI_TASK_ROUTINE] = "routine", [WVI_TASK_COPY] = "copy"};
   const wvi_planner *p = pic->p;
-  const wvi_task *task = task_of(p, group);
+  const wvi_task *task = wvi_task_of(p, group);
   bool in_place = false;
   for (int i = 0; i < task->binding_count; i++) in_place |= task->bindings[i].overwrites != WVI_NONE;
   SAY(pic, "  subgraph cluster_%d {\n  label=\"%d: %s %s %s%s\"; style=%s;\n", p->groups.count - group,
-      p->groups.count - group, kinds[task->kind], task->kind == WVI_TASK_COPY ? "to" : "on",
+      launch_number(p->plan, task), kinds[task->kind], task->kind == WVI_TASK_COPY ? "to" : "on",
       task->device->name, in_place ? ", in place" : "", task->kind == WVI_TASK_KERNEL ? "solid" : "dashed");
   if (task->kind != WVI_TASK_KERNEL) {
     const int32_t root = p->groups.at[group].root;
@@ -154,8 +157,7 @@ static void draw_edges(picture *pic, int32_t group) {
   const wvi_planner *p = pic->p;
   if (p->groups.at[group].root != WVI_NONE) draw_root_edges(pic, group);
   EACH_USE(p, group, use) {
-    const wvi_value *value = &p->values.at[use->value];
-    const int inputs = !use->computed ? 0 : wvi_only_moves(value) ? 1 : value->input_count;
+    const int inputs = use->partial_sum ? 1 : wvi_use_inputs(p, use);
     for (int i = 0; i < inputs; i++) {
       const wvi_use *input = use_at(p, use->in[i]);
       if (input)

@@ -90,18 +90,22 @@ static void summarise(const wvi_slot *slots, const wvi_task *task, summary *s) {
   }
 }
 
-wv_status wvi_profile(wv_status (*run)(const wvi_slot *, wvi_task *), const wvi_slot *slots, wvi_task *task) {
+wv_status wvi_profile(wv_status (*run)(wvi_batch *), wvi_batch *batch) {
+  const wvi_task *task = batch->tasks[0];
   WVI_TRY(wvi_device_wait(task->device));
   wvi_stopwatch watch;
   wvi_stopwatch_start(&watch);
-  const wv_status status = run(slots, task);
+  const wv_status status = run(batch);
   /* The task has written its results, so it must count as done. A lost device fails the next one. */
   const bool finished = status == WV_OK && wvi_device_wait(task->device) == WV_OK;
   const double seconds = wvi_stopwatch_stop(&watch);
   if (!finished) return status;
 
   summary s = {0};
-  summarise(slots, task, &s);
+  for (int i = 0; i < batch->count; i++) {
+    if (i) say(&s, " + ");
+    summarise(batch->slots, batch->tasks[i], &s);
+  }
   if (watch.launches == 1) say(&s, " [%s]", watch.kernel);
   if (watch.launches > 1) say(&s, " [%d launches, then %s]", watch.launches - 1, watch.kernel);
   (void)fprintf(stderr, "weave: %s: %10.1f us %8.1f GB/s %11.0f B  %s\n", task->device->name, 1e6 * seconds,

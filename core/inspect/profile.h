@@ -7,8 +7,14 @@
 /* The variable is read once. */
 bool wvi_is_profiling(void);
 
-/* Runs a task that has its memory, between two waits for its device, and prints its line. */
-WVI_CHECKED wv_status wvi_profile(wv_status (*run)(const wvi_slot *, wvi_task *), const wvi_slot *slots,
-                                  wvi_task *task);
+/* Tasks that have their memory and may share a launch. Running it lowers the count to those that did. */
+typedef struct {
+  const wvi_slot *slots;
+  wvi_task *const *tasks;
+  int count;
+} wvi_batch;
+
+/* Runs a batch between two waits for its device, and prints its line. */
+WVI_CHECKED wv_status wvi_profile(wv_status (*run)(wvi_batch *), wvi_batch *batch);
 
 #endif

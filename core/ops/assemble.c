@@ -1,8 +1,18 @@
-/* Ops that put blocks together. Each block is computed straight into its place in the result. */
+/* Ops that put blocks together. Each block is computed straight into its place in the result, or within the
+ * kernel that reads it. */
 #include <inttypes.h>
 
 #include "core/ops/ops.h"
 #include "core/ops/promote.h"
+
+/* Puts a block into a box of an array whose elements there are undefined. */
+static wv_array *fill_gap(wvi_call call, wv_array *so_far, const wv_array *like, const wvi_region *box,
+                          wv_array *block) {
+  if (so_far && wvi_is_error(so_far)) return so_far;
+  wv_array *out = wvi_fill_region(call, so_far, like, box, block);
+  if (!wvi_is_error(out)) out->flags = WVI_FILLS_GAP;
+  return out;
+}
 
 /* Writes the next blocks along an axis of `like`, which stands for the result's shape and dtype. */
 typedef struct {
@@ -25,8 +35,7 @@ static void add_block(wvi_call call, joint *j, wv_array *block) {
   if (wvi_is_error(block)) j->written = block;
   if (block->size == 0) return;
   j->place.shape[j->axis] = wvi_shape(block)[j->axis];
-  j->written = wvi_fill_region(call, j->written, j->like, &j->place, block);
-  if (!wvi_is_error(j->written)) j->written->flags = WVI_FILLS_GAP;
+  j->written = fill_gap(call, j->written, j->like, &j->place, block);
   j->place.first += j->place.shape[j->axis] * j->place.strides[j->axis];
 }
 
@@ -152,11 +161,19 @@ wv_array *wv_pad(wv_scope *s, wv_array *a, wv_dims before, wv_dims after, wv_arr
   WVI_REQUIRE(call, wvi_shape_check(shape.n, shape.at, a->dtype));
   wv_array *ground = wvi_broadcast(call, wvi_convert(call, value, a->dtype), shape.n, shape.at);
   if (wvi_is_error(ground) || a->size == 0) return ground;
-  wvi_region inside;
-  wvi_whole_region(ground, &inside);
+  /* The border is two slabs for each axis, around what the axes before it have left. */
+  wv_array *out = NULL;
+  wvi_region rest;
+  wvi_whole_region(ground, &rest);
   for (int d = 0; d < shape.n; d++) {
-    inside.first += before.at[d] * inside.strides[d];
-    inside.shape[d] = wvi_shape(a)[d];
+    wvi_region slab = rest;
+    slab.shape[d] = before.at[d];
+    if (before.at[d]) out = fill_gap(call, out, ground, &slab, wvi_view(call, ground, &slab));
+    slab.first += (shape.at[d] - after.at[d]) * slab.strides[d];
+    slab.shape[d] = after.at[d];
+    if (after.at[d]) out = fill_gap(call, out, ground, &slab, wvi_view(call, ground, &slab));
+    rest.first += before.at[d] * rest.strides[d];
+    rest.shape[d] = wvi_shape(a)[d];
   }
-  return wvi_update(call, ground, &inside, a);
+  return fill_gap(call, out, ground, &rest, a);
 }

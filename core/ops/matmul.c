@@ -32,10 +32,9 @@ static wv_array *empty_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype
                   dtype);
 }
 
-/* Whether a product of these rows and columns is made as a fold. */
-static bool is_folded(wvi_call call, int64_t rows, int64_t columns, wv_dtype dtype) {
-  return (rows == 1 || columns == 1) && wvi_dtypes[dtype].kind == WVI_FLOAT &&
-         wvi_scope_device(call.scope)->backend->folds_vector_products;
+/* Whether a product of these rows and columns is made as a fold, which fuses with the ops around it. */
+static bool is_folded(int64_t rows, int64_t columns, wv_dtype dtype) {
+  return (rows == 1 || columns == 1) && wvi_dtypes[dtype].kind == WVI_FLOAT;
 }
 
 /* The products of the rows of two matrices, one of which has a single row, as a column. */
@@ -53,7 +52,7 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
   WVI_CHECK_INPUTS(call, a, b);
 
   if (wvi_shape(a)[a->rank - 1] == 0) return empty_product(call, a, b, dtype);
-  if (rank == 2 && is_folded(call, shape[0], shape[1], dtype)) {
+  if (rank == 2 && is_folded(shape[0], shape[1], dtype)) {
     wv_array *columns = wvi_view(call, b, &(wvi_region){2, 0, {shape[1], wvi_shape(b)[0]}, {1, shape[1]}});
     return wvi_in_shape(call, folded_product(call, a, columns, dtype), 2, shape);
   }
@@ -171,7 +170,7 @@ wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, 
   rank = append_sizes(shape, rank, b->array, &b->kept);
   wv_array *left = as_matrices(call, a, &a->kept, &a->summed);
   if (!a->batch.count &&
-      is_folded(call, wvi_size_along(a->array, &a->kept), wvi_size_along(b->array, &b->kept), dtype))
+      is_folded(wvi_size_along(a->array, &a->kept), wvi_size_along(b->array, &b->kept), dtype))
     return wvi_in_shape(call, folded_product(call, left, as_matrices(call, b, &b->kept, &b->summed), dtype),
                         rank, shape);
   wv_array *right = as_matrices(call, b, &b->summed, &b->kept);

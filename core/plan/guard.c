@@ -13,6 +13,10 @@
 /* A sum is unrolled only for this many rows, enough for a backend to work across them. */
 #define MIN_UNROLLED_ROWS 1024
 
+/* A concatenation that a kernel reads this many times over is stored, which leaves that kernel's rows whole.
+ */
+#define MAX_READS_OF_BLOCKS 4
+
 static const wv_array *input_of(const wvi_planner *p, const wvi_value *value, int i) {
   return p->values.at[value->in[i]].node;
 }
@@ -40,6 +44,67 @@ static int32_t map_to_region(wvi_planner *p, const wvi_value *update, int32_t ma
   wvi_layout region;
   wvi_layout_make(&region, part->rank, wvi_shape(part), update->strides, update->first);
   return wvi_map_through(p, map, &region);
+}
+
+/* A place along a dimension of a group. */
+typedef struct {
+  int dim;
+  int64_t at;
+} seam;
+
+/* Where along an axis the region of an update that fills a gap starts. It is a box. */
+static int64_t region_start(const wvi_value *update, int axis) {
+  return update->first / update->strides[axis] % wvi_shape(update->node)[axis];
+}
+
+/* The seam at which a coordinate passes a bound; its `dim` is WVI_NONE if that is no plane between rows. */
+static seam seam_at(const wvi_group *g, const wvi_affine *coordinate, int64_t bound) {
+  uint32_t dims = 0;
+  for (int d = 0; d < g->rank; d++) dims |= (uint32_t)(coordinate->strides[d] != 0) << d;
+  if (__builtin_popcount(dims) != 1 || dims & g->reduced) return (seam){WVI_NONE, 0};
+  const int dim = __builtin_ctz(dims);
+  const int64_t step = coordinate->strides[dim], distance = bound - coordinate->first;
+  return (seam){dim, step > 0 ? (distance + step - 1) / step : distance / step + 1};
+}
+
+static int32_t side_of_region(wvi_planner *p, const wvi_value *update, int32_t map, seam *out_seam) {
+  const wvi_group *g = &p->groups.at[p->maps.at[map].group];
+  const wv_array *whole = update->node, *block = input_of(p, update, 0);
+  int32_t side = WVI_INSIDE;
+  for (int axis = whole->rank - 1; axis >= 0; axis--) {
+    const int64_t start = region_start(update, axis), end = start + wvi_shape(block)[axis];
+    if (end - start == wvi_shape(whole)[axis]) continue;
+    wvi_layout layout;
+    wvi_affine coordinate;
+    wvi_layout_start(&layout, 0);
+    for (int d = 0; d < whole->rank; d++) wvi_layout_add(&layout, wvi_shape(whole)[d], d == axis);
+    if (!wvi_follow_map(p, map, &layout, &coordinate)) return WVI_NONE;
+    int64_t range[2] = {coordinate.first, coordinate.first};
+    for (int d = 0; d < g->rank; d++)
+      range[coordinate.strides[d] > 0] += coordinate.strides[d] * (g->sizes[d] - 1);
+    if (range[1] < start || range[0] >= end) return WVI_OUTSIDE;
+    if (range[0] >= start && range[1] < end) continue;
+    *out_seam = seam_at(g, &coordinate, range[0] < start ? start : end);
+    side = out_seam->dim == WVI_NONE || g->points / MAX_READS_OF_BLOCKS > whole->size ? WVI_NONE : WVI_ACROSS;
+  }
+  return side;
+}
+
+static int32_t cut_at_seam(wvi_planner *p, const wvi_value *update, int32_t map) {
+  seam found = {0};
+  (void)side_of_region(p, update, map, &found);
+  wvi_space_cut(p, p->maps.at[map].group, p->groups.count, found.dim, found.at);
+  return p->groups.count++;
+}
+
+static int32_t map_to_block(wvi_planner *p, const wvi_value *update, int32_t map) {
+  const wv_array *block = input_of(p, update, 0);
+  int64_t strides[WV_MAX_DIMS], first = 0;
+  wvi_row_major_strides(block->rank, wvi_shape(block), strides);
+  for (int d = 0; d < block->rank; d++) first -= region_start(update, d) * strides[d];
+  wvi_layout layout;
+  wvi_layout_make(&layout, block->rank, wvi_shape(update->node), strides, first);
+  return wvi_map_through(p, map, &layout);
 }
 
 /* To the memory of a gather's input i. */
@@ -118,6 +183,9 @@ static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
   case WVI_MAP_TO_TERM: return wvi_map_to_term(p, map, value, asked->detail);
   case WVI_MAP_TO_TABLE: return map_to_gathered(p, value, map, 0, asked->detail);
   case WVI_MAP_TO_INDICES: return map_to_gathered(p, value, map, 1, asked->detail);
+  case WVI_SIDE_OF_REGION: return side_of_region(p, value, map, &(seam){0});
+  case WVI_CUT_AT_SEAM: return cut_at_seam(p, value, map);
+  case WVI_MAP_TO_BLOCK: return map_to_block(p, value, map);
   case WVI_CAN_GATHER: return can_gather(p, g, value, map);
   case WVI_CAN_FOLD: return wvi_map_can_fold(p, map, value, asked->detail);
   case WVI_IS_WASTEFUL: return is_wasteful(p, g, value, map, asked->detail);
@@ -151,6 +219,9 @@ bool wvi_guard_holds(wvi_planner *p, const wvi_guard *guard) {
   wvi_group *g = &p->groups.at[guard->group];
   g->budget = guard->budget;
   p->maps.count = guard->first_map;
-  return answer(p, guard) == guard->answer && p->maps.count == guard->last_map && g->rank == guard->rank &&
-         g->reduced == guard->reduced;
+  const int32_t groups = p->groups.count;
+  if (guard->question == WVI_CUT_AT_SEAM) p->groups.count = guard->answer;
+  const bool same = answer(p, guard) == guard->answer;
+  p->groups.count = groups;
+  return same && p->maps.count == guard->last_map && g->rank == guard->rank && g->reduced == guard->reduced;
 }

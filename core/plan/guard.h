@@ -31,12 +31,19 @@ typedef enum {
   WVI_MAP_TO_TERM,   /* to element `detail` of each of a fold's rows */
   WVI_MAP_TO_TABLE,  /* of a gather, for an index of 0; `detail` says whether that shares its base's memory */
   WVI_MAP_TO_INDICES, /* likewise */
-  WVI_CAN_GATHER,     /* whether it visits each element of a gather once, by point or by row */
-  WVI_CAN_FOLD,       /* whether the group can compute a fold there; `detail` is the use's `in_row` */
-  WVI_IS_WASTEFUL, /* whether it repeats the value's work so often that storing it first is better; likewise
-                    */
-  WVI_COVERS       /* whether it visits each element once for each point, or once for each row */
+  WVI_SIDE_OF_REGION, /* a wvi_side of an update's region; WVI_NONE if it is across, and cannot be cut there
+                       */
+  WVI_CUT_AT_SEAM, /* for one that is across: gives the next group the points beyond a seam, and copies of the
+                      maps */
+  WVI_MAP_TO_BLOCK, /* for one that is inside: to the update's values */
+  WVI_CAN_GATHER,   /* whether it visits each element of a gather once, by point or by row */
+  WVI_CAN_FOLD,     /* whether the group can compute a fold there; `detail` is the use's `in_row` */
+  WVI_IS_WASTEFUL,  /* whether it repeats the value's work so often that storing it first is better; likewise
+                     */
+  WVI_COVERS        /* whether it visits each element once for each point, or once for each row */
 } wvi_question;
+
+typedef enum { WVI_INSIDE, WVI_OUTSIDE, WVI_ACROSS } wvi_side;
 
 /* `place` is the group or the map. */
 int32_t wvi_ask(wvi_planner *p, wvi_question question, int32_t value, int32_t place, int detail);

@@ -27,20 +27,18 @@ static void add_result(wvi_planner *p, int32_t source) {
 static bool find_results(wvi_planner *p) {
   for (int32_t index = p->nodes.count - 1; index >= 0; index--) {
     const wvi_listed *listed = &p->nodes.at[index];
+    const bool is_reachable = listed->facts & WVI_HAS_HANDLE || listed->stays_whole;
     if (listed->facts & WVI_STORED) {
       const wvi_value *value = &p->values.at[listed->value];
       if (value->kind == WVI_VALUE_MEMORY)
-        p->slots.at[value->slot].slot.donatable =
-            (listed->facts & (WVI_HAS_HANDLE | WVI_OWNS_BUFFER)) == WVI_OWNS_BUFFER;
+        p->slots.at[value->slot].slot.donatable = !is_reachable && listed->facts & WVI_OWNS_BUFFER;
       continue;
     }
     if (!WVI_RESERVE(p->results, 1)) return false;
     add_result(p, index);
-    if ((listed->facts & (WVI_HAS_HANDLE | WVI_READS_INPUTS | WVI_LOOSE)) !=
-        (WVI_HAS_HANDLE | WVI_READS_INPUTS))
-      continue;
+    if (!is_reachable || (listed->facts & (WVI_READS_INPUTS | WVI_LOOSE)) != WVI_READS_INPUTS) continue;
     for (int i = 0; i < listed->node->input_count; i++)
-      p->nodes.at[listed->node->inputs[i]->place].facts |= WVI_HAS_HANDLE;
+      p->nodes.at[listed->node->inputs[i]->place].stays_whole = true;
   }
   return true;
 }
@@ -131,7 +129,7 @@ static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) 
     before[b] = task->bindings[b].overwrites, task->bindings[b].overwrites = WVI_NONE;
   if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = false;
   if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
-  if (task->kind != WVI_TASK_KERNEL) return;
+  if (task->kind != WVI_TASK_KERNEL || task->is_piece) return;
   for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--) {
     for (int source = 0; target != task->updated && source < target; source++)
       try_in_place(slots, task, task_index, target, source);
@@ -149,10 +147,12 @@ bool wvi_plan_lifetimes(wvi_planner *p) {
   plan->slot_count = p->slots.count;
   for (int32_t i = 0; i < plan->slot_count; i++) plan->slots[i] = p->slots.at[i].slot;
 
-  for (int32_t t = 0; t < plan->task_count; t++)
-    for (int b = 0; b < plan->tasks[t].binding_count; b++)
-      if (plan->tasks[t].bindings[b].slot != WVI_NONE)
-        plan->slots[plan->tasks[t].bindings[b].slot].last_task = t;
-  for (int32_t t = 0; t < plan->task_count; t++) reuse_in_place(plan->slots, &plan->tasks[t], t);
+  for (int32_t t = 0; t < plan->task_count; t++) {
+    const wvi_task *task = plan->order[t];
+    for (int b = 0; b < task->binding_count; b++)
+      if (task->bindings[b].slot != WVI_NONE) plan->slots[task->bindings[b].slot].last_task = t;
+  }
+  for (int32_t t = 0; t < plan->task_count; t++) reuse_in_place(plan->slots, plan->order[t], t);
+  wvi_plan_joins(p);
   return true;
 }

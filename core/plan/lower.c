@@ -5,6 +5,9 @@
 #include "core/dims.h"
 #include "core/plan/steps.h"
 
+/* A GPU writes this much in a fraction of the time that a launch takes. */
+#define SMALL_BYTES (256 << 10)
+
 /* A launch's dimensions, each with the group's dimension whose strides it has, or WVI_NONE if it has size 1.
  */
 typedef struct {
@@ -128,7 +131,8 @@ wvi_binding wvi_bind(const wvi_value *value, int64_t position, bool written) {
   return (wvi_binding){.slot = value->slot,
                        .overwrites = WVI_NONE,
                        .offset = (size_t)position * wvi_dtypes[value->node->dtype].size,
-                       .written = written};
+                       .written = written,
+                       .is_array = value->node->size > 1};
 }
 
 wvi_binding wvi_bind_memory(const wvi_planner *p, const wvi_value *value) {
@@ -178,6 +182,18 @@ static const wvi_table *lower_gather(wvi_planner *p, const space *s, const wvi_u
                        .number = task->check_count};
   task->checks[task->check_count++] = (wvi_check){.source = gather->node->place};
   return table;
+}
+
+static bool writes_little(const wvi_launch *launch) {
+  const wvi_kernel *kernel = launch->kernel;
+  double bytes = 0;
+  for (const wvi_step *store = &kernel->steps[kernel->step_count - 1]; store->op == WVI_OP_STORE; store--) {
+    double own = wvi_dtypes[store->stored].size;
+    for (int d = 0; d < wvi_kernel_rank(kernel); d++)
+      if (launch->operands[store->slot].strides[d]) own *= (double)launch->sizes[d];
+    bytes += own;
+  }
+  return bytes <= SMALL_BYTES;
 }
 
 static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
@@ -240,6 +256,7 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
     if (!operands[step->slot].table) return false;
   }
   find_stages(kernel, operands);
+  task->is_small = !task->is_piece && !task->fills_gap && !task->check_count && writes_little(&task->launch);
   return true;
 }
 
@@ -254,9 +271,13 @@ static bool lower_copy(wvi_planner *p, const wvi_value *copy, wvi_task *task) {
 
 bool wvi_lower_group(wvi_planner *p, int32_t group) {
   const wvi_group *g = &p->groups.at[group];
-  wvi_task *task = &p->plan->tasks[p->groups.count - 1 - group];
-  *task = (wvi_task){.kind = WVI_TASK_KERNEL, .device = g->device, .updated = WVI_NONE};
   const wvi_value *root = g->root == WVI_NONE ? NULL : &p->values.at[g->root];
+  wvi_task *task = wvi_task_of(p, group);
+  *task = (wvi_task){.kind = WVI_TASK_KERNEL,
+                     .device = g->device,
+                     .updated = WVI_NONE,
+                     .is_piece = p->groups.at[g->first_piece].piece_count > 1,
+                     .fills_gap = root && root->node->flags & WVI_FILLS_GAP};
   if (!root || root->kind == WVI_VALUE_UPDATE) return lower_kernel(p, g, task);
   return (root->kind == WVI_VALUE_COPY ? lower_copy : wvi_lower_routine)(p, root, task);
 }
@@ -264,8 +285,10 @@ bool wvi_lower_group(wvi_planner *p, int32_t group) {
 bool wvi_plan_lower(wvi_planner *p) {
   wvi_plan *plan = p->plan;
   plan->tasks = wvi_arena_take(p->arena, (size_t)p->groups.count * sizeof *plan->tasks);
-  if (!plan->tasks) return false;
+  plan->order = (wvi_task **)wvi_arena_take(p->arena, (size_t)p->groups.count * sizeof(wvi_task *));
+  if (!plan->tasks || !plan->order) return false;
   for (; plan->task_count < p->groups.count; plan->task_count++)
     if (!wvi_lower_group(p, p->groups.count - 1 - plan->task_count)) return false;
+  wvi_plan_schedule(p);
   return true;
 }

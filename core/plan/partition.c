@@ -3,6 +3,7 @@
  * Values are taken readers first. By its turn a value has a request, a use, from every group that
  * needs it. It is then computed at each of them, which makes requests to its inputs; or it is stored by one
  * group and loaded by the others. */
+#include "core/plan/pieces.h"
 #include "core/plan/use.h"
 
 /* A value is computed in several places only within all of these. */
@@ -21,17 +22,15 @@ static void note_reader(wvi_planner *p, wvi_value *value, int32_t group) {
 static void load_the_rest(wvi_planner *p, wvi_value *value) {
   for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
     if (p->uses.at[r].computed) continue;
-    note_reader(p, value, wvi_group_of(p, &p->uses.at[r]));
+    note_reader(p, value, wvi_age_of(p, &p->uses.at[r]));
     wvi_settle(p, r);
   }
 }
 
-static bool is_worth_computing(wvi_planner *p, const wvi_value *value) {
-  int copies = 0;
+static bool is_worth_computing(wvi_planner *p, const wvi_value *value, int copies) {
   for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
     const wvi_use *use = &p->uses.at[r];
     if (wvi_ask(p, WVI_IS_WASTEFUL, use->value, use->map, use->in_row)) return false;
-    copies += !use->term;
   }
   return copies <= 1 || (copies <= MAX_COPIES && value->effort <= MAX_COPY_EFFORT &&
                          value->loads <= MAX_COPY_LOADS && value->fold == WVI_NONE);
@@ -43,16 +42,17 @@ static bool fits_everywhere(wvi_planner *p, const wvi_value *value, wvi_cost c, 
   return true;
 }
 
-static bool compute_everywhere(wvi_planner *p, const wvi_value *value, int requests) {
+static bool compute_everywhere(wvi_planner *p, const wvi_value *value, wvi_request_count count) {
+  const int requests = count.all;
   /* A view swaps one request for another, and so costs nothing however many there are. */
   const bool is_view = value->kind == WVI_VALUE_VIEW;
   const wvi_cost c = is_view ? (wvi_cost){-1, 0, -1} : wvi_cost_of(p, value);
-  if (!is_view && (!p->fuse || !is_worth_computing(p, value))) return false;
+  if (!is_view && (!p->fuse || !is_worth_computing(p, value, count.copies))) return false;
   if (value->kind == WVI_VALUE_FOLD && requests > 1) return false;
   if (value->kind == WVI_VALUE_FOLD && wvi_unroll_sum(p, value->requests)) return true;
-  if (!fits_everywhere(p, value, c, requests)) return false;
+  if (!fits_everywhere(p, value, c, count.in_one_group)) return false;
   /* Splitting the space for a later use must not have squeezed out an earlier one. */
-  if (requests > 1 && !is_view && !fits_everywhere(p, value, c, requests)) return false;
+  if (requests > 1 && !is_view && !fits_everywhere(p, value, c, count.in_one_group)) return false;
   for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) wvi_compute(p, r, c);
   return true;
 }
@@ -78,7 +78,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
   const wvi_value *value = &p->values.at[index];
   int32_t newest = p->slots.at[value->slot].newest_reader, host = WVI_NONE;
   for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
-    const int32_t group = wvi_group_of(p, &p->uses.at[r]);
+    const int32_t group = wvi_age_of(p, &p->uses.at[r]);
     if (group < newest) continue;
     host = group > newest ? r : WVI_NONE;
     newest = group;
@@ -91,7 +91,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
        group--) {
     const wvi_group *g = &p->groups.at[group];
     if (!(g->sources & value->sources) || g->device != value->device ||
-        !wvi_ask(p, WVI_HAS_ROW_FOR_EACH, index, group, 0))
+        p->groups.at[g->first_piece].piece_count > 1 || !wvi_ask(p, WVI_HAS_ROW_FOR_EACH, index, group, 0))
       continue;
     if (g->reduced && (!fold || fold->node->axes != g->fold_axes)) continue;
     const int32_t map = wvi_ask(p, WVI_MAP_OF_ROWS, index, group, 0);
@@ -102,7 +102,12 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
 
 /* A group with a point for each element of a value. */
 static int32_t add_group(wvi_planner *p, wvi_device *device, int32_t space) {
-  p->groups.at[p->groups.count] = (wvi_group){.device = device, .root = WVI_NONE, .uses = WVI_NONE};
+  p->groups.at[p->groups.count] = (wvi_group){.device = device,
+                                              .root = WVI_NONE,
+                                              .uses = WVI_NONE,
+                                              .first_piece = p->groups.count,
+                                              .next_piece = WVI_NONE,
+                                              .piece_count = 1};
   (void)wvi_ask(p, WVI_START_SPACE, space, p->groups.count, 0);
   return p->groups.count++;
 }
@@ -159,7 +164,7 @@ static void add_root_group(wvi_planner *p, int32_t index) {
 static bool gather_in_passing(wvi_planner *p, int32_t index) {
   const wvi_value *gather = &p->values.at[index];
   const wvi_use *use = &p->uses.at[gather->requests];
-  const int32_t group = wvi_group_of(p, use);
+  const int32_t group = wvi_age_of(p, use);
   wvi_value *const inputs[] = {&p->values.at[gather->in[0]], &p->values.at[gather->in[1]]};
   for (int i = 0; i < 2; i++) {
     if (inputs[i]->kind == WVI_VALUE_VIEW) place_view(p, inputs[i]);
@@ -171,7 +176,7 @@ static bool gather_in_passing(wvi_planner *p, int32_t index) {
   return true;
 }
 
-static void place(wvi_planner *p, int32_t index, int requests) {
+static void place(wvi_planner *p, int32_t index, wvi_request_count requests) {
   wvi_value *value = &p->values.at[index];
   if (value->must_store) (void)wvi_value_slot(p, value);
   switch ((wvi_value_kind)value->kind) {
@@ -181,7 +186,7 @@ static void place(wvi_planner *p, int32_t index, int requests) {
   case WVI_VALUE_COPY:
   case WVI_VALUE_UPDATE: add_root_group(p, index); break;
   case WVI_VALUE_ROUTINE:
-    if (!value->must_store && p->fuse && requests == 1 && gather_in_passing(p, index)) return;
+    if (!value->must_store && p->fuse && requests.all == 1 && gather_in_passing(p, index)) return;
     value->must_store = !value->node->output_count;
     if (value->must_store) (void)wvi_value_slot(p, value);
     add_root_group(p, index);
@@ -210,9 +215,12 @@ bool wvi_plan_partition(wvi_planner *p) {
     wvi_value *value = &p->values.at[index];
     if (value->wanted && value->kind == WVI_VALUE_VIEW) place_view(p, value);
     if (value->requests == WVI_NONE && !value->must_store && value->kind != WVI_VALUE_ROUTINE) continue;
-    int requests = 0;
-    for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) requests++;
-    const int tries = requests + 2 + SIBLING_SEARCH + WVI_MAX_UNROLLED_TERMS;
+    if (value->kind == WVI_VALUE_UPDATE && !value->must_store) {
+      if (p->fuse && wvi_read_blocks(p, index)) continue;
+      value->must_store = true;
+    }
+    const wvi_request_count requests = wvi_count_requests(p, value);
+    const int tries = requests.all + 2 + SIBLING_SEARCH + WVI_MAX_UNROLLED_TERMS;
     if (!WVI_RESERVE(p->uses, tries * (1 + WVI_MAX_VALUE_INPUTS)) ||
         !WVI_RESERVE(p->maps, tries * WVI_MAPS_PER_USE) || !WVI_RESERVE(p->groups, 1) ||
         !WVI_RESERVE(p->slots, 2 + WVI_MAX_ROUTINE_INPUTS))

@@ -15,7 +15,7 @@ typedef struct {
   wvi_buffer *buffer; /* of an array that was stored already; else NULL until its task runs */
   size_t bytes;
   int32_t source;    /* the place in the list of nodes of such an array, or WVI_NONE */
-  int32_t last_task; /* the last that uses it */
+  int32_t last_task; /* the place in the order of the last that uses it */
   bool kept;         /* it outlives the evaluation */
   bool donatable;    /* no one can see its value after its last task, which may therefore overwrite it */
 } wvi_slot;
@@ -26,6 +26,7 @@ typedef struct {
   int32_t overwrites; /* the slot whose memory a written one takes over, or WVI_NONE */
   size_t offset;      /* in bytes */
   bool written;
+  bool is_array; /* rather than a scalar, which many unrelated kernels may read */
 } wvi_binding;
 
 /* Where a constant node's value goes, and as what. */
@@ -42,8 +43,18 @@ typedef enum {
   WVI_TASK_COPY     /* binding 0 to binding 1, which is on another device */
 } wvi_task_kind;
 
+/* What a task has to do with the one that runs before it. */
+typedef enum {
+  WVI_UNRELATED,
+  WVI_SIBLING,   /* they are small, and read the same array */
+  WVI_NEXT_PIECE /* they write parts of the same results, so neither is done until both are */
+} wvi_relation;
+
 typedef struct {
   wvi_task_kind kind;
+  wvi_relation relation;
+  bool is_piece, fills_gap;
+  bool is_small; /* a kernel that writes so little that running it early costs no memory to speak of */
   wvi_device *device;
   wvi_binding *bindings;
   wvi_constant_use *constants;
@@ -77,6 +88,10 @@ static inline bool wvi_has_effects(const wvi_task *task) {
   return task->kind == WVI_TASK_ROUTINE && task->primitive->abandon;
 }
 
+static inline bool wvi_joins(const wvi_task *task) {
+  return task->kind == WVI_TASK_KERNEL && task->launch.joins;
+}
+
 /* A node whose value a slot holds. It is stored if the slot is still full at the end. */
 typedef struct {
   wv_array *node;
@@ -94,7 +109,7 @@ typedef struct wvi_blueprint wvi_blueprint;
 /* Only the nodes, the buffers, the parameters, the pending checks and the constants' values belong to one
  * evaluation. The rest serves every graph of the same form and sizes. */
 typedef struct wvi_plan {
-  wvi_task *tasks;
+  wvi_task *tasks, **order;
   wvi_slot *slots;
   wvi_result *results;
   int32_t task_count, slot_count, result_count;

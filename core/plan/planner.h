@@ -5,10 +5,11 @@
  *   partition.c  goes back from the results and puts each value into kernels (groups) or into memory
  *                if refit.c has its guards for other sizes, they take its place
  *   lower.c      turns each group into a kernel description, or with routines.c into a call
+ *   schedule.c   puts the tasks in order, with small ones that read the same array side by side
  *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
  *
- * Groups run in the reverse of the order in which they are made, and a group reads only what newer ones
- * write. So fusing can never make a cycle. */
+ * A group reads only what newer ones write, so fusing can never make a cycle, and they can run from the
+ * newest to the oldest. The pieces of a group count as being of its age. */
 #ifndef WEAVE_PLAN_PLANNER_H
 #define WEAVE_PLAN_PLANNER_H
 
@@ -63,7 +64,7 @@ typedef struct {
   bool rounded : 1; /* it may not keep extra precision */
 } wvi_value;
 
-/* Whether a value passes on the values of in[0] as they are. */
+/* Whether a use of a value passes on that of its in[0] as it is. */
 static inline bool wvi_only_moves(const wvi_value *value) {
   return value->kind == WVI_VALUE_VIEW || value->kind == WVI_VALUE_UPDATE;
 }
@@ -95,6 +96,10 @@ typedef struct {
   int32_t maps;       /* a list */
   int32_t uses;       /* a list, inputs first */
   wvi_budget budget;
+  /* The pieces that it has been cut into, as a list; see pieces.h. The first one counts them. */
+  int32_t first_piece, next_piece, piece_count;
+  int32_t requests, copies, most_copies; /* wvi_count_requests' own */
+  bool gathers;
 } wvi_group;
 
 /* Whether a kernel of this rank still holds the group with so much more. */
@@ -120,6 +125,7 @@ typedef struct {
 typedef struct {
   int32_t group, next;
   wvi_affine to;
+  int32_t copy; /* in the piece that was last cut off its group */
 } wvi_map;
 
 /* A value as one group needs it. */
@@ -127,6 +133,8 @@ typedef struct {
   int32_t value, map;
   int32_t next_request, next_in_group;
   int32_t in[WVI_MAX_VALUE_INPUTS]; /* uses; WVI_NONE for a constant, which gets a slot at each use */
+  int32_t copy;                     /* in the piece that was last cut off its group */
+  bool settled : 1;                 /* it is no longer a request */
   bool computed : 1;                /* else it is loaded */
   bool stored : 1;
   bool in_row : 1;      /* it is needed at the elements of a row */
@@ -144,7 +152,7 @@ enum {
   WVI_READS_INPUTS = 2,
   WVI_WANTED = 4,      /* it is to be stored */
   WVI_LOOSE = 8,       /* and then cut from its inputs */
-  WVI_HAS_HANDLE = 16, /* something outside the evaluation refers to it; later, also to a reader that stays */
+  WVI_HAS_HANDLE = 16, /* something outside the evaluation refers to it */
   WVI_READ_LATER = 32, /* by lazy work outside the evaluation */
   WVI_OWNS_BUFFER = 64
 };
@@ -155,6 +163,7 @@ typedef struct {
   uint32_t edges; /* references to it from the others */
   int32_t value;
   uint8_t facts;
+  bool stays_whole; /* its value may be needed again through a reader, so nothing may overwrite it */
 } wvi_listed;
 
 typedef struct {
@@ -197,6 +206,14 @@ bool wvi_plan_values(wvi_planner *p);
 bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
+
+/* schedule.c: before the lifetimes, and after them. */
+void wvi_plan_schedule(wvi_planner *p);
+void wvi_plan_joins(wvi_planner *p);
+
+static inline wvi_task *wvi_task_of(const wvi_planner *p, int32_t group) {
+  return &p->plan->tasks[p->groups.count - 1 - group];
+}
 
 /* Plans as wvi_plan_get does, but afresh and only to show the result to `look`, which returns false if the
  * host is out of memory, as this does. The caller holds the planning lock. */

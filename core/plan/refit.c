@@ -56,7 +56,8 @@ static outline outline_of(const wvi_value *e) {
                e->loads,
                e->leaves,
                e->length,
-               (uint8_t)(e->wanted | e->must_store << 1 | e->rounded << 2 | e->operand_dtype << 3),
+               (uint8_t)(e->wanted | e->must_store << 1 | e->rounded << 2 | e->operand_dtype << 3 |
+                         (e->node->size > 1) << 7),
                e->device};
   memcpy(o.in, e->in, sizeof o.in);
   return o;
@@ -160,8 +161,11 @@ static void find_refitted_groups(wvi_blueprint *b) {
       const kept_value *kept = &b->values[b->uses[i].value];
       reached = b->uses[i].computed ? kept->touched : kept->changed;
     }
-    b->refitted[group] = reached;
+    b->refitted[g->first_piece] |= reached;
   }
+  /* A piece's space comes from the one that it was cut off. */
+  for (int32_t group = 0; group < b->group_count; group++)
+    b->refitted[group] = b->refitted[b->groups[group].first_piece];
 }
 
 static bool guards_hold(wvi_planner *kept, const wvi_blueprint *b) {
@@ -206,11 +210,18 @@ wvi_refit_result wvi_plan_refit(wvi_planner *p, wvi_plan *plan, wvi_arena *arena
     return WVI_DOES_NOT_FIT;
   }
   repeat_decisions(p, b);
-  for (int32_t group = 0; group < b->group_count && fits; group++)
-    if (b->refitted[group]) {
-      wvi_compiled_free(&plan->tasks[b->group_count - 1 - group].compiled);
-      fits = wvi_lower_group(&kept, group);
-    }
+  bool reorders = false;
+  for (int32_t group = 0; group < b->group_count && fits; group++) {
+    if (!b->refitted[group]) continue;
+    wvi_task *task = wvi_task_of(&kept, group);
+    const wvi_relation relation = task->relation;
+    const bool was_small = task->is_small;
+    wvi_compiled_free(&task->compiled);
+    fits = wvi_lower_group(&kept, group);
+    task->relation = relation;
+    reorders |= task->is_small != was_small;
+  }
+  if (fits && reorders) wvi_plan_schedule(&kept);
   if (!fits || !wvi_plan_lifetimes(p)) return WVI_SPOILT;
   wvi_arena_free(&plan->refitted_parts);
   plan->refitted_parts = *arena;

@@ -16,7 +16,7 @@ static int32_t intern(wvi_planner *p, int32_t group, const wvi_affine *to) {
     while (d < g->rank && known->strides[d] == to->strides[d]) d++;
     if (d == g->rank && known->first == to->first) return m;
   }
-  p->maps.at[p->maps.count] = (wvi_map){group, g->maps, *to};
+  p->maps.at[p->maps.count] = (wvi_map){.group = group, .next = g->maps, .to = *to};
   return g->maps = p->maps.count++;
 }
 
@@ -50,14 +50,47 @@ static bool split_space(wvi_planner *p, wvi_group *g, wvi_split split) {
   return true;
 }
 
-int32_t wvi_map_through(wvi_planner *p, int32_t map, const wvi_layout *layout) {
-  const int32_t group = p->maps.at[map].group;
-  wvi_group *g = &p->groups.at[group];
-  wvi_affine to;
+bool wvi_follow_map(wvi_planner *p, int32_t map, const wvi_layout *layout, wvi_affine *out) {
+  wvi_group *g = &p->groups.at[p->maps.at[map].group];
   wvi_split split;
-  while (!wvi_affine_compose(g->rank, g->sizes, &p->maps.at[map].to, layout, &to, &split))
-    if (!split_space(p, g, split)) return WVI_NONE;
-  return intern(p, group, &to);
+  while (!wvi_affine_compose(g->rank, g->sizes, &p->maps.at[map].to, layout, out, &split))
+    if (!split_space(p, g, split)) return false;
+  return true;
+}
+
+int32_t wvi_map_through(wvi_planner *p, int32_t map, const wvi_layout *layout) {
+  wvi_affine to;
+  return wvi_follow_map(p, map, layout, &to) ? intern(p, p->maps.at[map].group, &to) : WVI_NONE;
+}
+
+/* A space has no dimension of size 1. */
+static void shrink_dim(wvi_planner *p, wvi_group *g, int dim, int64_t size) {
+  g->points = g->points / g->sizes[dim] * size;
+  g->sizes[dim] = size;
+  if (size > 1) return;
+  g->rank--;
+  for (int d = dim; d < g->rank; d++) g->sizes[d] = g->sizes[d + 1];
+  for (int32_t m = g->maps; m != WVI_NONE; m = p->maps.at[m].next)
+    for (int d = dim; d < g->rank; d++) p->maps.at[m].to.strides[d] = p->maps.at[m].to.strides[d + 1];
+  g->reduced = (g->reduced & ((1U << dim) - 1)) | (g->reduced >> (dim + 1) << dim);
+}
+
+void wvi_space_cut(wvi_planner *p, int32_t group, int32_t piece, int dim, int64_t at) {
+  wvi_group *g = &p->groups.at[group], *rest = &p->groups.at[piece];
+  rest->rank = g->rank;
+  rest->reduced = g->reduced;
+  rest->points = g->points;
+  rest->row_length = g->row_length;
+  for (int d = 0; d < g->rank; d++) rest->sizes[d] = g->sizes[d];
+  rest->maps = WVI_NONE;
+  for (int32_t m = g->maps; m != WVI_NONE; m = p->maps.at[m].next) {
+    wvi_map *copy = &p->maps.at[p->maps.count];
+    *copy = (wvi_map){.group = piece, .next = rest->maps, .to = p->maps.at[m].to};
+    copy->to.first += at * copy->to.strides[dim];
+    rest->maps = p->maps.at[m].copy = p->maps.count++;
+  }
+  shrink_dim(p, rest, dim, g->sizes[dim] - at);
+  shrink_dim(p, g, dim, at);
 }
 
 uint32_t wvi_map_still_dims(const wvi_planner *p, int32_t map, int64_t *out_repeats) {

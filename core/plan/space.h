@@ -13,6 +13,12 @@ int32_t wvi_map_counting(wvi_planner *p, int32_t group, uint32_t dims);
 /* A map followed by a layout, splitting the space where that helps; WVI_NONE if it is not affine. */
 int32_t wvi_map_through(wvi_planner *p, int32_t map, const wvi_layout *layout);
 
+/* The same, but it only gives the result, and makes it no map of the group. */
+bool wvi_follow_map(wvi_planner *p, int32_t map, const wvi_layout *layout, wvi_affine *out);
+
+/* Leaves a group the points before a place along an outer dimension, and gives `piece` the rest. */
+void wvi_space_cut(wvi_planner *p, int32_t group, int32_t piece, int dim, int64_t at);
+
 /* The dimensions along which a map does not move, and the product of their sizes. */
 uint32_t wvi_map_still_dims(const wvi_planner *p, int32_t map, int64_t *out_repeats);
 

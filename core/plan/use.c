@@ -26,6 +26,21 @@ static int32_t request(wvi_planner *p, int32_t value, int32_t map, bool in_row, 
   return *requests = made;
 }
 
+wvi_request_count wvi_count_requests(wvi_planner *p, const wvi_value *value) {
+  wvi_request_count count = {0};
+  for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
+    wvi_group *g = &p->groups.at[wvi_group_of(p, &p->uses.at[r])];
+    g->requests = g->copies = p->groups.at[g->first_piece].most_copies = 0;
+  }
+  for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
+    wvi_group *g = &p->groups.at[wvi_group_of(p, &p->uses.at[r])], *first = &p->groups.at[g->first_piece];
+    count.all++;
+    if (++g->requests > count.in_one_group) count.in_one_group = g->requests;
+    if (!p->uses.at[r].term && ++g->copies > first->most_copies) first->most_copies++, count.copies++;
+  }
+  return count;
+}
+
 static bool is_constant_input(const wvi_planner *p, const wvi_value *value, int i) {
   return !wvi_only_moves(value) && p->values.at[value->in[i]].kind == WVI_VALUE_CONSTANT;
 }
@@ -106,6 +121,17 @@ void wvi_settle(wvi_planner *p, int32_t index) {
   wvi_group *g = &p->groups.at[wvi_group_of(p, use)];
   use->next_in_group = g->uses;
   g->uses = index;
+  use->settled = true;
+}
+
+void wvi_pass_on(wvi_planner *p, int32_t index, int32_t value) {
+  wvi_use *use = &p->uses.at[index];
+  wvi_group *g = &p->groups.at[wvi_group_of(p, use)];
+  g->budget.operand_count--;
+  g->budget.step_count--;
+  use->computed = true;
+  use->in[0] = request(p, value, use->in[0], use->in_row, use->term);
+  wvi_settle(p, index);
 }
 
 void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
@@ -146,6 +172,7 @@ bool wvi_compute_gather(wvi_planner *p, int32_t index) {
   }
   if (!wvi_group_fits(g, g->rank, 1, WVI_GATHER_WORDS, 1)) return false;
   g->budget.operand_count++;
+  g->gathers = true;
   g->budget.constant_words += WVI_GATHER_WORDS;
   g->budget.step_count++;
   use->computed = true;

@@ -13,6 +13,24 @@ static inline int32_t wvi_group_of(const wvi_planner *p, const wvi_use *use) {
   return p->maps.at[use->map].group;
 }
 
+/* The number by which its group's age is compared. */
+static inline int32_t wvi_age_of(const wvi_planner *p, const wvi_use *use) {
+  return p->groups.at[wvi_group_of(p, use)].first_piece;
+}
+
+/* How many of its `in` a settled use has. */
+static inline int wvi_use_inputs(const wvi_planner *p, const wvi_use *use) {
+  const wvi_value *value = &p->values.at[use->value];
+  return !use->computed ? 0 : use->partial_sum ? 2 : wvi_only_moves(value) ? 1 : value->input_count;
+}
+
+typedef struct {
+  int all, in_one_group; /* the second is the most that any group has */
+  int copies; /* of its work that computing the value at each would make. Pieces share theirs out */
+} wvi_request_count;
+
+wvi_request_count wvi_count_requests(wvi_planner *p, const wvi_value *value);
+
 /* One that no one has asked for, and that its group has not counted. */
 int32_t wvi_use_add(wvi_planner *p, int32_t value, int32_t map);
 
@@ -28,6 +46,9 @@ const wvi_use *wvi_fellow_part(const wvi_planner *p, const wvi_use *use);
 
 /* Decides that a use is computed, and asks for its inputs. */
 void wvi_compute(wvi_planner *p, int32_t use, wvi_cost c);
+
+/* Decides that a use is that of another value, through the map in its in[0]. */
+void wvi_pass_on(wvi_planner *p, int32_t use, int32_t value);
 
 /* Decides that a use is loaded. */
 void wvi_settle(wvi_planner *p, int32_t use);

@@ -140,9 +140,7 @@ static wvi_value *input_of(const wvi_planner *p, const wv_array *node, int i) {
 }
 
 /* A copy that belongs to no node cannot be kept after a failure, so what it is made from must stay whole. */
-static void keep_whole(wvi_planner *p, const wv_array *node) {
-  p->nodes.at[node->place].facts |= WVI_HAS_HANDLE;
-}
+static void keep_whole(wvi_planner *p, const wv_array *node) { p->nodes.at[node->place].stays_whole = true; }
 
 /* Input i, on the node's device. */
 static wvi_value *local_input(wvi_planner *p, const wv_array *node, int i) {
@@ -260,7 +258,8 @@ static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node
   for (int i = 0; i < count; i++)
     *(i < WVI_MAX_VALUE_INPUTS ? &value->in[i] : &p->more_inputs.at[p->more_inputs.count++]) =
         index_of(p, inputs[i]);
-  const bool may_fuse = wvi_is_gather(node) && !(p->nodes.at[node->place].facts & WVI_READ_LATER);
+  const bool may_fuse = (wvi_is_gather(node) || node->flags & WVI_FILLS_GAP) &&
+                        !(p->nodes.at[node->place].facts & WVI_READ_LATER);
   value->must_store = !node->output_count && !may_fuse;
   if (kind != WVI_VALUE_UPDATE) return value;
   value->first = node->first;

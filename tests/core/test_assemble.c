@@ -107,7 +107,7 @@ static void blocks_are_computed_into_their_places(void **unused) {
   const int64_t kernels = wv_stat(NULL, WV_STAT_KERNELS_RUN), bytes = wv_stat(NULL, WV_STAT_BYTES_ACTIVE);
   assert_ok(wv_reset_peak(NULL));
   assert_ok(wv_eval(&joined, 1));
-  assert_int_equal(wv_stat(NULL, WV_STAT_KERNELS_RUN) - kernels, 3);
+  assert_int_equal(wv_stat(NULL, WV_STAT_KERNELS_RUN) - kernels, 1);
   assert_int_equal(wv_stat(NULL, WV_STAT_BYTES_PEAK) - bytes, 3 * STATE_BYTES);
 }
 

@@ -133,7 +133,7 @@ static wv_array *random_op(builder *b) {
   const int64_t length = wv_dim(x, axis), at = below(&b->variation, length),
                 other = below(&b->variation, length);
   wv_array *line = wv_slice(in, y, axis, at, at + 1, 1);
-  switch (below(&b->seed, 16)) {
+  switch (below(&b->seed, 20)) {
   case 0: return wv_add(in, x, wv_multiply(in, y, scalar));
   case 1: return wv_subtract(in, x, wv_max(in, y, WV_DIMS(axis), true));
   case 2: return wv_bitwise_xor(in, x, line);
@@ -151,6 +151,18 @@ static wv_array *random_op(builder *b) {
   case 14:
     return wv_add(in, x,
                   wv_max(in, wv_take(in, y, indices(b, WV_DIMS(at + 1), length), axis), WV_DIMS(axis), true));
+  case 15: {
+    wv_array *parts[] = {wv_slice(in, y, axis, at, length, 1),
+                         wv_negative(in, wv_slice(in, x, axis, 0, at, 1))};
+    return wv_add(in, y, wv_concatenate(in, parts, 2, axis));
+  }
+  case 16: {
+    wv_array *wide = wv_pad(in, x, WV_DIMS(1), WV_DIMS(2, 1), scalar);
+    return wv_slice(in, wv_slice(in, wide, 0, at % 4, at % 4 + b->rows, 1), 1, other % 3,
+                    other % 3 + b->columns, 1);
+  }
+  case 17: return wv_slice(in, wv_concatenate(in, WV_ARRAYS(x, y, line), axis), axis, 2 * length, 0, -2);
+  case 18: return wv_max(in, wv_stack(in, WV_ARRAYS(x, wv_roll(in, y, other, axis)), 0), WV_DIMS(0), false);
   default: return below(&b->variation, 8) ? input(b) : wv_slice(in, x, 0, 0, b->rows, 1);
   }
 }
@@ -189,7 +201,7 @@ static bool same_launch(const wvi_launch *a, const wvi_launch *b) {
   const int rank = wvi_kernel_rank(a->kernel);
   bool same = wvi_kernel_bytes(a->kernel) == wvi_kernel_bytes(b->kernel) &&
               memcmp(a->kernel, b->kernel, wvi_kernel_bytes(a->kernel)) == 0 && SAME(in_place) &&
-              SAME_LIST(sizes, rank);
+              SAME(joins) && SAME_LIST(sizes, rank);
   for (int i = 0; same && i < a->kernel->operand_count; i++)
     same = SAME(operands[i].first) && SAME_LIST(operands[i].strides, rank) &&
            (!a->operands[i].table || same_table(a->operands[i].table, b->operands[i].table, rank));
@@ -197,7 +209,8 @@ static bool same_launch(const wvi_launch *a, const wvi_launch *b) {
 }
 
 static bool same_task(const wvi_task *a, const wvi_task *b) {
-  bool same = SAME(kind) && SAME(binding_count) && SAME(updated) && SAME(constant_count) && SAME(check_count);
+  bool same = SAME(kind) && SAME(relation) && SAME(binding_count) && SAME(updated) && SAME(constant_count) &&
+              SAME(check_count);
   for (int i = 0; same && i < a->check_count; i++) same = SAME(checks[i].source);
   for (int i = 0; same && i < a->binding_count; i++) same = same_binding(&a->bindings[i], &b->bindings[i]);
   for (int i = 0; same && i < a->constant_count; i++)
@@ -211,7 +224,7 @@ static bool same_task(const wvi_task *a, const wvi_task *b) {
 static bool is_the_fresh_plan(const wvi_planner *p, void *kept) {
   const wvi_plan *a = p->plan, *b = kept;
   bool same = SAME(task_count) && SAME(slot_count) && SAME(result_count);
-  for (int32_t i = 0; same && i < a->task_count; i++) same = same_task(&a->tasks[i], &b->tasks[i]);
+  for (int32_t i = 0; same && i < a->task_count; i++) same = same_task(a->order[i], b->order[i]);
   for (int32_t i = 0; same && i < a->slot_count; i++)
     same = SAME(slots[i].bytes) && SAME(slots[i].kept) && SAME(slots[i].last_task);
   for (int32_t i = 0; same && i < a->result_count; i++)

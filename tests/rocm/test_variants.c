@@ -28,7 +28,7 @@ static wv_status choose(wvi_device *device, const wvi_launch *launch) {
   wvi_arguments arguments;
   wvi_choose_variant(launch, &card, &variant, &geometry);
   name = wvi_kernel_name(launch->kernel, &variant);
-  wvi_pack_arguments(launch, &variant, &geometry, 1, (wvi_scratch){NULL, NULL}, &arguments);
+  wvi_pack_arguments(launch, &variant, &geometry, 1, &arguments);
   assert_in_range(arguments.size, 8, WVI_MAX_ARGUMENT_BYTES);
   assert_in_range(wvi_block_threads(&variant), 1, card.max_threads);
   if (launch->kernel->reduced_rank)

@@ -5,7 +5,10 @@
 
 /* Loops over a tile. One that would run once is left out, which saves compile time; its counter is then this.
  */
+#ifndef COUNTERS
+#define COUNTERS
 enum { a, b = 0, k = 0 };
+#endif
 #if TILE_A > 1
 #define FOR_A UNROLL for (int a = 0; a < TILE_A; a++)
 #else

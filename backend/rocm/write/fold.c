@@ -23,6 +23,8 @@ static bool folds_in(const wvi_step *step, int pass) {
 /* The first part of a fold by a combiner holds the state for all. */
 static bool has_state(const wvi_step *step, int pass) { return folds_in(step, pass) && !wvi_step_part(step); }
 
+static int name_of(const folder *f, int fold) { return f->w->first_fold + fold; }
+
 static bool combines(const folder *f, int index) { return f->w->kernel->steps[index].op == WVI_OP_COMBINE; }
 
 static wvi_expression constants_of(const folder *f, int fold) {
@@ -33,14 +35,14 @@ static wvi_expression constants_of(const folder *f, int fold) {
 }
 
 static wvi_expression start_of(const folder *f, int fold) {
-  return combines(f, fold) ? wvi_format("fold%d_identity(%s)", fold, constants_of(f, fold).s)
-                           : wvi_format("fold%d_start()", fold);
+  return combines(f, fold) ? wvi_format("fold%d_identity(%s)", name_of(f, fold), constants_of(f, fold).s)
+                           : wvi_format("fold%d_start()", name_of(f, fold));
 }
 
 static wvi_expression result_of(const folder *f, int fold) {
   const int part = wvi_step_part(&f->w->kernel->steps[fold]), first = fold - part;
-  return combines(f, fold) ? wvi_format("fold%d_part%d(s%d[a])", first, part, first)
-                           : wvi_format("fold%d_result(s%d[a])", fold, fold);
+  return combines(f, fold) ? wvi_format("fold%d_part%d(s%d[a])", name_of(f, first), part, first)
+                           : wvi_format("fold%d_result(s%d[a])", name_of(f, fold), fold);
 }
 
 /* The steps that a pass computes. What a held row has from an earlier pass is not among them. */
@@ -148,7 +150,8 @@ static void write_take(const folder *f, int fold, const wvi_step *product, int t
   const wvi_expression last = scaled              ? value_of(f, product->arg[1], 0)
                               : combines(f, fold) ? constants_of(f, fold)
                                                   : wvi_format("first * TILE_B");
-  wvi_line(f->w->text, "FOR_A s%d[a] = fold%d_take%s(s%d[a], e%d[a], %d * TILE_B, %s);", fold, fold,
+  wvi_line(f->w->text, "FOR_A s%d[a] = fold%d_take%s(s%d[a], e%d[a], %d * TILE_B, %s);", fold,
+           name_of(f, fold),
            scaled    ? "_scaled"
            : product ? "_squared"
                      : "",
@@ -160,11 +163,13 @@ static wvi_expression element_of(const folder *f, int fold, int pass, const char
   const wvi_step *step = &f->w->kernel->steps[fold];
   wvi_expression value = value_of(f, step->arg[0], pass);
   if (!combines(f, fold))
-    return exists ? wvi_format("%s ? %s : fold%d_blank()", exists, value.s, fold) : value;
+    return exists ? wvi_format("%s ? %s : fold%d_blank()", exists, value.s, name_of(f, fold)) : value;
   for (int part = 1; part < wvi_step_combiner(f->w->kernel, step, NULL)->parts; part++)
     value = wvi_format("%s, %s", value.s, value_of(f, step[part].arg[0], pass).s);
-  value = wvi_format("fold%d_make(%s)", fold, value.s);
-  return exists ? wvi_format("fold%d_pick(%s, %s, %s)", fold, exists, value.s, start_of(f, fold).s) : value;
+  value = wvi_format("fold%d_make(%s)", name_of(f, fold), value.s);
+  return exists
+             ? wvi_format("fold%d_pick(%s, %s, %s)", name_of(f, fold), exists, value.s, start_of(f, fold).s)
+             : value;
 }
 
 static void write_element_steps(const folder *f, int pass, const bool *fresh, stretch s) {
@@ -205,7 +210,7 @@ static void write_stretch(const folder *f, int pass, stretch s) {
     if (fresh[i] && f->kept[i] && !wvi_op_reads(step->op))
       wvi_line(w->text, "%s h%d[%d][TILE_A][TILE_B];", wvi_compute_type(step->type), i, s.tiles);
     if (has_state(step, pass) && combines(f, i))
-      wvi_line(w->text, "fold%d_state e%d[TILE_A][%d * TILE_B];", i, i, s.tiles);
+      wvi_line(w->text, "fold%d_state e%d[TILE_A][%d * TILE_B];", name_of(f, i), i, s.tiles);
     else if (has_state(step, pass))
       wvi_line(w->text, "%s e%d[TILE_A][%d * TILE_B];", wvi_compute_type(kernel->steps[step->arg[0]].type), i,
                s.tiles);
@@ -251,15 +256,15 @@ static void write_loop(const folder *f, int pass) {
 static void write_block_merges(const folder *f, int pass) {
   for (int i = 0; i < f->w->kernel->step_count; i++)
     if (has_state(&f->w->kernel->steps[i], pass))
-      wvi_line(f->w->text, "fold%d_across_block(s%d, shared, %s);", i, i, constants_of(f, i).s);
+      wvi_line(f->w->text, "fold%d_across_block(s%d, shared, %s);", name_of(f, i), i, constants_of(f, i).s);
 }
 
 static void write_parts(const folder *f, const char *action, const char *which) {
   const wvi_writer *w = f->w;
   for (int i = 0; i < w->kernel->step_count; i++)
     if (has_state(&w->kernel->steps[i], 0))
-      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, level + %s, %s);", i, action, i,
-               wvi_part_bytes(w->kernel, w->v, i), which, constants_of(f, i).s);
+      wvi_line(w->text, "fold%d_%s(s%d, args.parts + (i64)args.blocks * %d, level + %s, %s);", name_of(f, i),
+               action, i, wvi_part_bytes(w->kernel, w->v, i), which, constants_of(f, i).s);
 }
 
 /* Each block leaves its results. The last of a batch to finish merges the batch's, in the order of their
@@ -311,7 +316,8 @@ void wvi_write_fold(const wvi_writer *w) {
   for (int pass = 0; pass < kernel->pass_count; pass++) {
     for (int i = 0; i < kernel->step_count; i++)
       if (has_state(&kernel->steps[i], pass))
-        wvi_line(w->text, "fold%d_state s%d[TILE_A];\nFOR_A s%d[a] = %s;", i, i, i, start_of(&f, i).s);
+        wvi_line(w->text, "fold%d_state s%d[TILE_A];\nFOR_A s%d[a] = %s;", name_of(&f, i), i, i,
+                 start_of(&f, i).s);
     if (f.held)
       write_stretch(&f, pass, all);
     else

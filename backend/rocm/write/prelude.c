@@ -114,7 +114,8 @@ static void write_fold(const wvi_writer *w, int index) {
   const int op = w->kernel->steps[index].op, type = argument_type(w->kernel, &w->kernel->steps[index]);
   /* A state moves between lanes in whole words. */
   const char *held = wvi_dtypes[type].size < 4 ? "i32" : "T";
-  wvi_line(w->text, "#define T %s\n#define F(name) fold%d_##name", wvi_compute_type(type), index);
+  wvi_line(w->text, "#define T %s\n#define F(name) fold%d_##name", wvi_compute_type(type),
+           w->first_fold + index);
   wvi_line(w->text, "INLINE T F(blank)(void) { return %s; }", blank_of(op, type).s);
   if (op == WVI_OP_SUM_EXP) {
     const char *quick = wvi_quick_form(&w->kernel->steps[index]);
@@ -129,11 +130,25 @@ static void write_fold(const wvi_writer *w, int index) {
 
 static void write_combining_fold(const wvi_writer *w, int index) {
   wvi_write_combiner(w->text, wvi_step_combiner(w->kernel, &w->kernel->steps[index], NULL),
-                     wvi_format("fold%d", index).s);
-  wvi_line(w->text, "#define F(name) fold%d_##name", index);
+                     wvi_format("fold%d", w->first_fold + index).s);
+  wvi_line(w->text, "#define F(name) fold%d_##name", w->first_fold + index);
   wvi_paste(w->text, wvi_fold_combine_code);
   wvi_paste(w->text, wvi_fold_block_code);
   wvi_line(w->text, "#undef F");
+}
+
+void wvi_write_ops(wvi_text *text, const wvi_source_part *parts, int count, const wvi_card *card) {
+  wvi_used_ops used = {0};
+  bool gathers = false;
+  for (const wvi_source_part *part = parts; part < parts + count; part++) {
+    const wvi_kernel *kernel = part->kernel;
+    for (int i = 0; i < kernel->step_count; i++) gathers |= kernel->steps[i].op == WVI_OP_GATHER;
+    wvi_note_steps(&used, kernel->steps, kernel->step_count);
+    for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
+      wvi_note_steps(&used, c->steps, c->step_count);
+  }
+  if (gathers) wvi_paste(text, wvi_table_axis_code);
+  wvi_write_used_ops(text, card, &used);
 }
 
 void wvi_write_prelude(const wvi_writer *w) {
@@ -145,15 +160,6 @@ void wvi_write_prelude(const wvi_writer *w) {
   wvi_line(w->text, "#define ACROSS_ROWS %d\n#define SPLIT %d", v->across_rows, v->split);
   wvi_paste(w->text, wvi_block_code);
   if (v->split) wvi_paste(w->text, wvi_arrival_code);
-  bool gathers = false;
-  for (int i = 0; i < kernel->step_count; i++) gathers |= kernel->steps[i].op == WVI_OP_GATHER;
-  if (gathers) wvi_paste(w->text, wvi_table_axis_code);
-
-  wvi_used_ops used = {0};
-  wvi_note_steps(&used, kernel->steps, kernel->step_count);
-  for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
-    wvi_note_steps(&used, c->steps, c->step_count);
-  wvi_write_used_ops(w->text, w->card, &used);
   for (int i = 0; i < kernel->step_count; i++)
     if (wvi_op_is_fold(kernel->steps[i].op) && !wvi_step_part(&kernel->steps[i]))
       (kernel->steps[i].op == WVI_OP_COMBINE ? write_combining_fold : write_fold)(w, i);

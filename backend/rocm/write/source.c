@@ -32,9 +32,10 @@ wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
 }
 
 void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card) {
-  const wvi_writer w = {text, kernel, v, card};
+  const wvi_writer w = {text, kernel, v, card, 0};
   const int threads = wvi_block_threads(v);
   wvi_write_utils(text, card, v->wide);
+  wvi_write_ops(text, &(wvi_source_part){kernel, v}, 1, card);
   wvi_write_prelude(&w);
   wvi_declare_arguments(text, kernel, v);
   wvi_line(text, "\nKERNEL(%d) %s(arguments args) {", threads, wvi_kernel_name(kernel, v).s);
@@ -49,4 +50,47 @@ void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_varian
   wvi_declare_checks(&w);
   (kernel->reduced_rank ? wvi_write_fold : wvi_write_map)(&w);
   wvi_line(text, v->wide ? "}\nnext_block:;\n}\n}" : "}");
+}
+
+/* A part is a function. Macros give it its own copies of the names that depend on its variant. */
+static void write_part(wvi_text *text, const wvi_source_part *part, int number, const wvi_card *card) {
+  static const char *const renamed[] = {"thread_a", "thread_b", "tile", "copy_out", "arguments"};
+  static const char *const macros[] = {"RANK",        "TILE_A", "TILE_B",  "THREADS_A", "THREADS_B",
+                                       "ACROSS_ROWS", "SPLIT",  "THREADS", "FOR_A",     "FOR_B"};
+  const size_t names = sizeof renamed / sizeof *renamed;
+  const wvi_writer w = {text, part->kernel, part->variant, card, 1000 * number};
+  for (size_t i = 0; i < names; i++) wvi_line(text, "#define %s %s_%d", renamed[i], renamed[i], number);
+  wvi_write_prelude(&w);
+  wvi_declare_arguments(text, part->kernel, part->variant);
+  wvi_line(
+      text,
+      "\nINLINE void part_%d(const arguments args, const idx block) {\nif (block >= args.blocks) return;",
+      number);
+  (part->kernel->reduced_rank ? wvi_write_fold : wvi_write_map)(&w);
+  wvi_line(text, "}");
+  for (size_t i = 0; i < names; i++) wvi_line(text, "#undef %s", renamed[i]);
+  for (size_t i = 0; i < sizeof macros / sizeof *macros; i++) wvi_line(text, "#undef %s", macros[i]);
+}
+
+wvi_expression wvi_write_joint_source(wvi_text *text, const wvi_source_part *parts, int count, int places,
+                                      const wvi_card *card) {
+  const wvi_expression name =
+      wvi_format("joint%d_%s", count, wvi_kernel_name(parts->kernel, parts->variant).s);
+  wvi_write_utils(text, card, false);
+  wvi_write_ops(text, parts, count, card);
+  for (int i = 0; i < count; i++) write_part(text, &parts[i], i, card);
+  wvi_line(text, "typedef struct {\nu32 ends[%d];", places);
+  for (int i = 0; i < count; i++) wvi_line(text, "arguments_%d of_%d;", i, i);
+  wvi_line(text, "} joint;\n\nKERNEL(%d) %s(joint all) {", wvi_block_threads(parts->variant), name.s);
+  wvi_line(text, "const u32 round = block_id() / all.ends[%d], place = block_id() %% all.ends[%d];",
+           count - 1, count - 1);
+  for (int i = 0; i < count; i++) {
+    const wvi_expression start = i ? wvi_format("all.ends[%d]", i - 1) : wvi_format("0");
+    wvi_line(
+        text,
+        "%sif (place < all.ends[%d]) part_%d(all.of_%d, (idx)(round * (all.ends[%d] - %s) + place - %s));",
+        i ? "else " : "", i, i, i, i, start.s, start.s);
+  }
+  wvi_line(text, "}");
+  return name;
 }

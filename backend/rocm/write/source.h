@@ -10,6 +10,15 @@ wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v);
 
 void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card);
 
+typedef struct {
+  const wvi_kernel *kernel;
+  const wvi_variant *variant;
+} wvi_source_part;
+
+/* A kernel that runs several, as joint.h describes, and its name. Its arguments start with `places` words. */
+wvi_expression wvi_write_joint_source(wvi_text *text, const wvi_source_part *parts, int count, int places,
+                                      const wvi_card *card);
+
 /* What every kernel starts with: the platform's builtins, the scalar types and kernel_utils. */
 void wvi_write_utils(wvi_text *text, const wvi_card *card, bool wide);
 

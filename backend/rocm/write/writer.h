@@ -15,9 +15,12 @@ typedef struct {
   const wvi_kernel *kernel;
   const wvi_variant *v;
   const wvi_card *card;
+  int first_fold; /* is added to a step's number to name its fold, which keeps the parts of a joint kernel
+                     apart */
 } wvi_writer;
 
-/* prelude.c: the helpers, ops and folds of the types that the kernel uses. */
+/* prelude.c: the helpers and ops of the types that some kernels use; and one kernel's tile and folds. */
+void wvi_write_ops(wvi_text *text, const wvi_source_part *parts, int count, const wvi_card *card);
 void wvi_write_prelude(const wvi_writer *w);
 
 /* steps.c: the expression of a step that computes, from those of its arguments. */

@@ -1,0 +1,186 @@
+#include "core/execute.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/dims.h"
+#include "core/inspect/profile.h"
+
+/* Tells each device of its launches. This only saves time, so it gives up quietly. */
+static wvi_preparation *announce(wvi_plan *plan) {
+  if (!plan->is_new || plan->task_count < 2) return NULL;
+  wvi_preparation *started = NULL;
+  const wvi_launch **launches = (const wvi_launch **)malloc((size_t)plan->task_count * sizeof(wvi_launch *));
+  for (int32_t first = 0; launches && first < plan->task_count;) {
+    wvi_device *device = plan->order[first]->device;
+    size_t count = 0;
+    for (; first < plan->task_count && plan->order[first]->device == device; first++)
+      if (plan->order[first]->kind == WVI_TASK_KERNEL) launches[count++] = &plan->order[first]->launch;
+    const bool prepares = count > 0 && device->backend->prepare && !device->loss;
+    wvi_preparation *preparation = prepares ? device->backend->prepare(device, launches, count) : NULL;
+    if (!preparation) continue;
+    preparation->next = started;
+    started = preparation;
+  }
+  free((void *)launches);
+  return started;
+}
+
+static void end_preparations(wvi_preparation *preparation) {
+  for (wvi_preparation *next; preparation; preparation = next) {
+    next = preparation->next;
+    preparation->end(preparation);
+  }
+}
+
+static char *memory_of(const wvi_slot *slots, const wvi_binding *binding) {
+  char *memory = slots[binding->slot].buffer->memory;
+  return memory ? memory + binding->offset : NULL;
+}
+
+/* Fills the memory that a task updates with its old value, in the widest words that both ends allow. */
+static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
+  const wvi_slot *to = &slots[task->bindings[task->updated].slot];
+  const wvi_binding *initial = &task->bindings[task->binding_count - 1];
+  const wv_dtype dtype = (to->bytes | initial->offset) % 4 ? WV_UINT8 : WV_UINT32;
+  const int64_t count = (int64_t)(to->bytes / wvi_dtypes[dtype].size), stride = 1;
+  WVI_TRY(wvi_copy_tensor(task->device, &(wvi_tensor){to->buffer->memory, dtype, 1, &count, &stride},
+                          &(wvi_tensor){memory_of(slots, initial), dtype, 1, &count, &stride}));
+  wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
+  return WV_OK;
+}
+
+/* A user's function never sees the values from a bad index. Its result is then zeros that carry the fault. */
+static wv_status run_with_effects(const wvi_task *task, wvi_routine_function *routine,
+                                  const wvi_routine_call *call) {
+  WVI_TRY(wvi_pending_settle(task->pending));
+  const char *fault = wvi_pending_fault(task->pending);
+  if (!fault) return routine(task->device, call);
+  const wvi_tensor *out = call->outputs;
+  memset(out->data, 0, (size_t)wvi_shape_size(out->rank, out->shape) * wvi_dtypes[out->dtype].size);
+  task->primitive->abandon(task->params, WVI_FAIL(wvi_pending_status(task->pending), "%s", fault));
+  return WV_OK;
+}
+
+/* After a failure. The results of those that have run are kept. */
+static void abandon_effects(const wvi_plan *plan, wv_status status) {
+  for (const wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++)
+    if (wvi_has_effects(task) && !plan->slots[task->bindings[task->binding_count - 1].slot].buffer)
+      task->primitive->abandon(task->params, status);
+}
+
+static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
+  const int input_count = wvi_operand_count(task) - task->output_count;
+  wvi_routine_function *routine = task->primitive->forms[task->device->backend->form];
+  if (!routine)
+    return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->params->name, task->device->name);
+  wvi_routine_call call = {task->params, task->tensors,      task->tensors + input_count,
+                           input_count,  task->output_count, fault};
+  return wvi_has_effects(task) ? run_with_effects(task, routine, &call) : routine(task->device, &call);
+}
+
+static wv_status queue_task(void *context, wvi_fault *faults) {
+  wvi_task *task = context;
+  if (task->kind == WVI_TASK_ROUTINE) return run_routine(task, faults);
+  task->launch.faults = faults;
+  return task->device->backend->run(task->device, &task->launch);
+}
+
+static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
+  if (task->kind == WVI_TASK_COPY) {
+    const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
+    return wvi_buffer_copy(slots[to->slot].buffer, slots[from->slot].buffer, from->offset);
+  }
+  if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
+    WVI_TRY(copy_initial(slots, task));
+  return task->check_count ? wvi_pending_run(task->checks, task->check_count, queue_task, task)
+                           : queue_task(task, NULL);
+}
+
+static wv_status run_batch(wvi_batch *batch) {
+  wvi_task *first = batch->tasks[0];
+  wvi_device *device = first->device;
+  if (batch->count > 1 && device->backend->run_joined) {
+    const wvi_launch *launches[WVI_MAX_JOINED];
+    for (int i = 0; i < batch->count; i++) launches[i] = &batch->tasks[i]->launch;
+    WVI_TRY(device->backend->run_joined(device, launches, &batch->count));
+  } else {
+    batch->count = 1;
+    WVI_TRY(run_task(batch->slots, first));
+  }
+  wvi_count(device, WV_STAT_KERNELS_RUN, first->kind != WVI_TASK_COPY);
+  return WV_OK;
+}
+
+static wv_status bind(wvi_plan *plan, wvi_task *task) {
+  wvi_slot *slots = plan->slots;
+  WVI_TRY(wvi_device_check(task->device));
+  const int operands = wvi_operand_count(task);
+  bool no_overread = false;
+  for (int i = 0; i < operands; i++) {
+    const wvi_binding *binding = &task->bindings[i];
+    if (binding->slot == WVI_NONE) continue;
+    wvi_slot *slot = &slots[binding->slot];
+    if (binding->overwrites != WVI_NONE)
+      slot->buffer = wvi_buffer_retain(slots[binding->overwrites].buffer);
+    else if (binding->written && !slot->buffer) /* an earlier piece may have made it */
+      WVI_TRY(wvi_buffer_create(slot->device, slot->bytes, &slot->buffer));
+    if (task->kind == WVI_TASK_KERNEL) task->launch.operands[i].data = memory_of(slots, binding);
+    if (task->kind == WVI_TASK_ROUTINE) task->tensors[i].data = memory_of(slots, binding);
+    no_overread |= slot->buffer->no_overread;
+  }
+  if (task->kind == WVI_TASK_KERNEL) {
+    task->launch.no_overread = no_overread;
+    task->launch.compiled = task->has_run ? &task->compiled : NULL; /* most tasks that run twice run often */
+    plan->has_grown |= task->has_run && !task->compiled;
+    task->has_run = true;
+  }
+  return WV_OK;
+}
+
+/* Empties the slots of some tasks in the order: if they are done, those that no later one needs, and else
+ * those that they were to fill. */
+static void let_go(wvi_plan *plan, int32_t first, int32_t end, bool done) {
+  for (int32_t t = first; t < end; t++) {
+    const wvi_task *task = plan->order[t];
+    for (const wvi_binding *b = task->bindings; b < task->bindings + task->binding_count; b++) {
+      wvi_slot *slot = b->slot == WVI_NONE ? NULL : &plan->slots[b->slot];
+      if (slot && (done ? slot->last_task < end && !slot->kept : b->written)) wvi_empty_slot(slot);
+    }
+  }
+}
+
+/* The tasks before `done` have been queued and have let go of their slots, those before `queued` have been
+ * queued, and those before `bound` have their memory. */
+static wv_status run_tasks(wvi_plan *plan) {
+  for (int32_t i = 0; i < plan->slot_count; i++) {
+    wvi_slot *slot = &plan->slots[i];
+    if (slot->bytes == 0 && !slot->buffer) WVI_TRY(wvi_buffer_create(slot->device, 0, &slot->buffer));
+  }
+  wvi_task *const *order = plan->order;
+  const bool profiles = wvi_is_profiling();
+  for (int32_t done = 0, queued = 0, bound = 0; queued < plan->task_count;) {
+    wv_status status = WV_OK;
+    while (status == WV_OK && bound < plan->task_count && (bound == queued || wvi_joins(order[bound])))
+      status = bind(plan, order[bound++]);
+    wvi_batch batch = {plan->slots, order + queued, bound - queued};
+    if (status == WV_OK) status = profiles ? wvi_profile(run_batch, &batch) : run_batch(&batch);
+    if (status != WV_OK) {
+      let_go(plan, done, bound, false);
+      return status;
+    }
+    queued += batch.count;
+    if (queued < plan->task_count && order[queued]->relation == WVI_NEXT_PIECE) continue;
+    let_go(plan, done, queued, true);
+    done = queued;
+  }
+  return WV_OK;
+}
+
+wv_status wvi_execute(wvi_plan *plan) {
+  wvi_preparation *preparations = announce(plan);
+  const wv_status status = run_tasks(plan);
+  end_preparations(preparations);
+  if (status != WV_OK) abandon_effects(plan, status);
+  return status;
+}
