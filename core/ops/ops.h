@@ -139,6 +139,10 @@ typedef struct {
 /* All the elements of a sound array, as they are. */
 void wvi_whole_region(const wv_array *a, wvi_region *out);
 
+/* Narrows one axis of a region as wv_slice does. */
+WVI_CHECKED wv_status wvi_slice_region(wvi_region *region, int axis, int64_t start, int64_t stop,
+                                       int64_t step);
+
 /* A view of a region that lies within a. */
 wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *region);
 

@@ -193,15 +193,23 @@ static wv_array *sliced(wvi_call call, wv_array *a, int axis, int64_t start, int
   return wvi_view(call, a, &as);
 }
 
+wv_status wvi_slice_region(wvi_region *region, int axis, int64_t start, int64_t stop, int64_t step) {
+  if (step == 0) return WVI_FAIL(WV_ERR_ARGUMENT, "the step is 0");
+  if (step == WV_NONE) step = 1;
+  if (start == WV_NONE) start = step > 0 ? INT64_MIN : INT64_MAX;
+  if (stop == WV_NONE) stop = step > 0 ? INT64_MAX : INT64_MIN;
+  narrow(region, axis, start, stop, step);
+  return WV_OK;
+}
+
 wv_array *wv_slice(wv_scope *s, wv_array *a, int axis, int64_t start, int64_t stop, int64_t step) {
   const wvi_call call = {s, "slice"};
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, wvi_axis_index(axis, a->rank, &axis));
-  if (step == 0) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the step is 0");
-  if (step == WV_NONE) step = 1;
-  if (start == WV_NONE) start = step > 0 ? INT64_MIN : INT64_MAX;
-  if (stop == WV_NONE) stop = step > 0 ? INT64_MAX : INT64_MIN;
-  return sliced(call, a, axis, start, stop, step);
+  wvi_region as;
+  wvi_whole_region(a, &as);
+  WVI_REQUIRE(call, wvi_slice_region(&as, axis, start, stop, step));
+  return wvi_view(call, a, &as);
 }
 
 wv_array *wv_flip(wv_scope *s, wv_array *a, wv_dims axes) {

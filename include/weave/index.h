@@ -1,15 +1,25 @@
-/* Reading and writing elements at places that an array of indices gives.
+/* Reading and writing elements at places that a key in text, or an array of indices, gives.
  *
- * Indices may have any integer dtype, and a negative one counts from the end. One that is out of range
- * touches no memory: computing the result, or anything made from it, gives WV_ERR_INDEX with that index and
- * the axis's size. An axis of size 0 refuses any index at the call. A result that is empty for another reason
- * looks at no index. */
+ * An array of indices may have any integer dtype, and a negative one counts from the end. One that is out of
+ * range touches no memory: computing the result, or anything made from it, gives WV_ERR_INDEX with that index
+ * and the axis's size. An axis of size 0 refuses any index at the call. A result that is empty for another
+ * reason looks at no index. */
 #ifndef WEAVE_INDEX_H
 #define WEAVE_INDEX_H
 
 #include <weave/operator.h>
 
 WV_BEGIN_DECLS
+
+/* A view by NumPy's basic indexing. The key is what stands between the brackets, as a printf format:
+ * wv_index(s, a, "1:-1, ..., None, %d", i) is a[1:-1, ..., None, i]. An integer drops its axis, and one out
+ * of range is WV_ERR_INDEX at the call. A bad key's message gives the column in the formatted key. */
+wv_array *wv_index(wv_scope *s, wv_array *a, const char *key, ...) __attribute__((format(printf, 3, 4)));
+
+/* a after a[key] = value. The value is cast to a's dtype and broadcast, and may be made from any part of a.
+ * If no handle and no lazy node can reach a any more, only those elements are written. */
+wv_array *wv_index_update(wv_scope *s, wv_array *a, wv_array *value, const char *key, ...)
+    __attribute__((format(printf, 4, 5)));
 
 /* The slices of a at these places of an axis, which the indices' axes replace in the result. With axis 0, it
  * looks up rows: (V,D) and (B,T) give (B,T,D). */

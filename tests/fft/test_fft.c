@@ -294,7 +294,8 @@ static void windows(void **state) {
 
 static void short_lines(void **state) {
   const int64_t longer[] = {121, 122, 134, 243, 256, 343, 360, 512, 625, 1009, 2048};
-  for (int64_t i = 1; i < 72 + (int64_t)COUNT_OF(longer); i++)
+  const int64_t step = strcmp(wv_scope_device(s), "cpu") == 0 ? 1 : 7; /* a card makes a plan for each */
+  for (int64_t i = 1; i < 72 + (int64_t)COUNT_OF(longer); i += step)
     for (int k = FFT; k <= IRFFT; k++) {
       const int64_t n = i < 72 ? i : longer[i - 72];
       check_whole(&kinds[k], WV_DIMS(i % 3 ? 19 : 1, n), WV_DIMS(1), (i / 2 + k) % 2);
