@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <weave/weave.h>
+#include <weave/short.h>
 
 #include "output.h"
 #include "ranks.h"
@@ -61,21 +61,20 @@ static wv_array *network(wv_scope *s, wv_array *const *parameters, wv_array *ima
 static wv_array *loss_of_rows(wv_scope *s, const trainer *t, int64_t first, int64_t count) {
   wv_array *logits = network(s, t->state, wv_slice(s, t->images, 0, first, first + count, 1));
   wv_array *losses = wv_cross_entropy(s, logits, wv_slice(s, t->labels, 0, first, first + count, 1));
-  return wv_divide(s, wv_sum(s, losses, WV_ALL_AXES, false), wv_float(s, BATCH));
+  return wv_divide(s, wv_sum(s, losses, WV_ALL_AXES, false), BATCH);
 }
 
 static wv_array *blend(wv_scope *s, wv_array *old, wv_array *fresh, double keep) {
-  return wv_add(s, wv_multiply(s, old, wv_float(s, keep)), wv_multiply(s, fresh, wv_float(s, 1 - keep)));
+  return wv_add(s, wv_multiply(s, old, keep), wv_multiply(s, fresh, 1 - keep));
 }
 
 /* `state` starts at one parameter, and `step` counts from 1. */
 static void adam(wv_scope *s, wv_array **state, wv_array *gradient, double step) {
   wv_assign(&state[MEAN], blend(s, state[MEAN], gradient, beta1));
   wv_assign(&state[SQUARE], blend(s, state[SQUARE], wv_square(s, gradient), beta2));
-  wv_array *size = wv_sqrt(s, wv_multiply(s, state[SQUARE], wv_float(s, 1 / (1 - pow(beta2, step)))));
-  wv_array *move = wv_multiply(s, state[MEAN], wv_float(s, rate / (1 - pow(beta1, step))));
-  wv_assign(&state[VALUE],
-            wv_subtract(s, state[VALUE], wv_divide(s, move, wv_add(s, size, wv_float(s, epsilon)))));
+  wv_array *size = wv_sqrt(s, wv_multiply(s, state[SQUARE], 1 / (1 - pow(beta2, step))));
+  wv_array *move = wv_multiply(s, state[MEAN], rate / (1 - pow(beta1, step)));
+  wv_assign(&state[VALUE], wv_subtract(s, state[VALUE], wv_divide(s, move, wv_add(s, size, epsilon))));
 }
 
 /* The scope is closed first, so that nothing holds the old state, and the new one takes its memory. */
@@ -155,7 +154,7 @@ static bool load_data(wv_scope *s, trainer *t, const options *o) {
     return refuse(o->images, "does not hold more than 1500 rows of 64 real numbers");
   if (!has_shape(labels, WV_DIMS(count)) || wv_dtype_of(labels) > WV_UINT64)
     return refuse(o->labels, "does not hold one integer for each image");
-  wv_assign(&t->images, wv_astype(s, wv_divide(s, images, wv_float(s, 16)), o->dtype));
+  wv_assign(&t->images, wv_astype(s, wv_divide(s, images, 16.0), o->dtype));
   wv_assign(&t->labels, wv_astype(s, labels, WV_INT64));
   return succeeded(wv_eval(WV_ARRAYS(t->images, t->labels)));
 }
