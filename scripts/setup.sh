@@ -60,4 +60,7 @@ require_for_build() {
     zlib.h=zlib1g-dev libdeflate.h=libdeflate-dev "$@"
 }
 
-require_for_tests() { require_for_build pcre2-config=libpcre2-dev c++=g++ pkg-config=pkg-config cmocka.h=libcmocka-dev "$@"; }
+require_for_tests() {
+  require_for_build pcre2-config=libpcre2-dev png.h=libpng-dev sndfile.h=libsndfile1-dev c++=g++ pkg-config=pkg-config \
+    cmocka.h=libcmocka-dev "$@"
+}

@@ -332,10 +332,7 @@ static void gradients(void **state) {
 
 int main(int argc, char **argv) {
   const char *isa = getenv("WEAVE_CPU_ISA");
-  s = wv_scope_open(NULL);
-  const bool missing = strcmp(wv_scope_device(s), "none") == 0;
-  wv_scope_close(s);
-  if (missing || (isa && strcmp(isa, wvi_cpu_loops_in_use()->name) != 0)) return SKIPPED;
+  if (!wv_device_available(NULL) || (isa && strcmp(isa, wvi_cpu_loops_in_use()->name) != 0)) return SKIPPED;
   const struct CMUnitTest tests[] = {DEVICE_TEST(known_values),
                                      DEVICE_TEST(inputs_are_never_overwritten),
                                      DEVICE_TEST(several_axes),

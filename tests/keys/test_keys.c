@@ -179,10 +179,7 @@ static void gradients(void **state) {
 int main(int argc, char **argv) {
   if (argc != 2) return EXIT_FAILURE;
   random_keys = strtol(argv[1], NULL, 10);
-  s = wv_scope_open(NULL);
-  const bool missing = strcmp(wv_scope_device(s), "none") == 0;
-  wv_scope_close(s);
-  if (missing) return SKIPPED;
+  if (!wv_device_available(NULL)) return SKIPPED;
   const struct CMUnitTest tests[] = {DEVICE_TEST(keys_as_numpy_writes_them),
                                      DEVICE_TEST(any_conversion_of_printf_will_do),
                                      DEVICE_TEST(a_bad_key_is_pointed_at),
