@@ -30,7 +30,9 @@ typedef enum {
    * empty. Without a second input, the other elements are undefined. */
   WVI_NODE_UPDATE,
   WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on its inputs, with `flags` and `params` */
-  WVI_NODE_OUTPUT /* number `output_number` of a routine that has several, and its `params`: see outputs.h */
+  WVI_NODE_OUTPUT, /* number `output_number` of a routine that has several, and its `params`: see outputs.h */
+  WVI_NODE_COMPOSITE,  /* its last input, a body, with the others for its placeholders: see ops/composite.h */
+  WVI_NODE_PLACEHOLDER /* in a body, for argument number `output_number` */
 } wvi_node_kind;
 
 enum {
@@ -76,6 +78,7 @@ struct wv_array {
 
   uint8_t flags;
   uint8_t output_count, output_number; /* see outputs.h; else 0 */
+  bool in_body;                        /* of a composite; it is never stored */
   bool has_params;                     /* it has a reference to `params` */
 
   /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
@@ -126,6 +129,11 @@ static inline bool wvi_is_exact_scalar(const wv_array *a) {
 /* The dtype in which a constant node keeps its value. */
 static inline wv_dtype wvi_constant_dtype(const wv_array *a) {
   return a->unrounded ? wvi_widest_dtype(a->dtype) : (wv_dtype)a->dtype;
+}
+
+/* Its first inputs, which it is computed from. The rest only describe it. */
+static inline int wvi_argument_count(const wv_array *a) {
+  return a->input_count ? a->input_count - a->output_count - (a->kind == WVI_NODE_COMPOSITE) : 0;
 }
 
 /* The first input that a gradient goes to. */

@@ -138,16 +138,13 @@ static wv_status bind(wvi_plan *plan, wvi_task *task) {
   return WV_OK;
 }
 
-/* Empties the slots of some tasks in the order: if they are done, those that no later one needs, and else
- * those that they were to fill. */
-static void let_go(wvi_plan *plan, int32_t first, int32_t end, bool done) {
-  for (int32_t t = first; t < end; t++) {
-    const wvi_task *task = plan->order[t];
-    for (const wvi_binding *b = task->bindings; b < task->bindings + task->binding_count; b++) {
-      wvi_slot *slot = b->slot == WVI_NONE ? NULL : &plan->slots[b->slot];
-      if (slot && (done ? slot->last_task < end && !slot->kept : b->written)) wvi_empty_slot(slot);
-    }
-  }
+static void free_spent_slots(wvi_slot *slots, const wvi_task *task) {
+  for (int32_t i = task->first_to_go; i != WVI_NONE; i = slots[i].next_to_go) wvi_empty_slot(&slots[i]);
+}
+
+static void free_unwritten_slots(wvi_slot *slots, const wvi_task *task) {
+  for (const wvi_binding *b = task->bindings; b < task->bindings + task->binding_count; b++)
+    if (b->written) wvi_empty_slot(&slots[b->slot]);
 }
 
 /* The tasks before `done` have been queued and have let go of their slots, those before `queued` have been
@@ -166,13 +163,12 @@ static wv_status run_tasks(wvi_plan *plan) {
     wvi_batch batch = {plan->slots, order + queued, bound - queued};
     if (status == WV_OK) status = profiles ? wvi_profile(run_batch, &batch) : run_batch(&batch);
     if (status != WV_OK) {
-      let_go(plan, done, bound, false);
+      while (done < bound) free_unwritten_slots(plan->slots, order[done++]);
       return status;
     }
     queued += batch.count;
     if (queued < plan->task_count && order[queued]->relation == WVI_NEXT_PIECE) continue;
-    let_go(plan, done, queued, true);
-    done = queued;
+    while (done < queued) free_spent_slots(plan->slots, order[done++]);
   }
   return WV_OK;
 }

@@ -51,7 +51,7 @@ void wvi_adopt_past(wv_array *a, uint64_t scope_number) {
     if (a->birth <= scope_number || (a->assigned && !wvi_keeps_inputs(a))) continue;
     a->birth = scope_number;
     a->adopted = true;
-    for (int i = 0; i < a->input_count; i++)
+    for (int i = 0; i < wvi_argument_count(a); i++)
       if (passes_gradient(a, i)) (void)push(a->inputs[i]);
   }
   WVI_CLEAR(path);
@@ -89,7 +89,7 @@ typedef enum { TO_LINEAGES, TO_FIRST_HANDLE } walk_end;
 /* Lists a node and its past. False if the walk ended at a handle, or the host is out of memory. */
 static bool list_past(wv_array *node, walk_end end) {
   for (path.count = 0;;) {
-    const int count = end == TO_LINEAGES && node->lineage ? 0 : node->input_count;
+    const int count = end == TO_LINEAGES && node->lineage ? 0 : wvi_argument_count(node);
     wv_array *next = NULL;
     for (int i = count - 1; i >= 0; i--) {
       if (end == TO_FIRST_HANDLE && is_known_to_have_handle(node->inputs[i])) return false;

@@ -95,6 +95,12 @@ wvi_scoped *wvi_scope_find(const wv_scope *s, void (*free_object)(wvi_scoped *ob
   return object;
 }
 
+size_t wvi_scope_size(const wv_scope *s) { return s->count; }
+
+void wvi_scope_mark_body(wv_scope *s, size_t first) {
+  while (first < s->count) s->owned[first++]->in_body = true;
+}
+
 void wvi_scope_move(wv_scope *s, wvi_device *device) { s->device = device; }
 
 wvi_device *wvi_scope_device(const wv_scope *s) { return s->device; }
@@ -218,7 +224,7 @@ static wvi_training training_from(wv_array *const *inputs, int count) {
   for (int i = 0; i < count; i++) {
     const wv_array *a = inputs[i];
     trained |= a->training == WVI_GRADIENT || (a->training == WVI_TRAINED && a->scopes > 0);
-    pure &= a->training == WVI_GRADIENT || (a->kind == WVI_NODE_CONSTANT && !a->training);
+    pure &= a->training == WVI_GRADIENT || a->in_body || (a->kind == WVI_NODE_CONSTANT && !a->training);
   }
   return !trained ? WVI_UNTRAINED : pure ? WVI_GRADIENT : WVI_TRAINED;
 }
@@ -238,7 +244,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->unrounded = a->low_precision = a->busy = a->has_params = a->adopted = false;
+  a->weak = a->unrounded = a->low_precision = a->busy = a->has_params = a->adopted = a->in_body = false;
   a->training = s->differentiates ? WVI_GRADIENT : WVI_UNTRAINED;
   atomic_init(&a->birth, s->number);
   a->lineage = NULL;

@@ -28,6 +28,10 @@ WVI_CHECKED bool wvi_scope_own(wv_scope *s, wvi_scoped *object);
 /* The newest of its objects that this function frees, or NULL. */
 wvi_scoped *wvi_scope_find(const wv_scope *s, void (*free_object)(wvi_scoped *object));
 
+/* How many arrays it owns; and the marking of those from such a number on as a composite's body. */
+size_t wvi_scope_size(const wv_scope *s);
+void wvi_scope_mark_body(wv_scope *s, size_t first);
+
 /* A scope on a known device. Like wv_scope_open, it never returns NULL. */
 wv_scope *wvi_scope_open_on(wvi_device *device);
 

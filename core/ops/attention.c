@@ -1,6 +1,7 @@
 /* Scaled dot-product attention: two products around a fused softmax. */
 #include <math.h>
 
+#include "core/ops/composite.h"
 #include "core/ops/formula.h"
 #include "core/ops/matmul.h"
 
@@ -44,10 +45,11 @@ static wv_array *refuse_shapes(wvi_call call, const wv_array *queries, const wv_
                     WVI_SHAPE_TEXT(queries), WVI_SHAPE_TEXT(keys), WVI_SHAPE_TEXT(values));
 }
 
-wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values,
-                                          double scale, bool causal) {
-  const wvi_call call = {s, "scaled_dot_product_attention"};
-  WVI_CHECK_INPUTS(call, queries, keys, values);
+/* The options are the scale, and whether it is causal. */
+static wv_array *attention(wvi_call call, wv_array *const *arrays, wvi_options options) {
+  wv_scope *s = call.scope;
+  wv_array *queries = arrays[0], *keys = arrays[1], *values = arrays[2];
+  const bool causal = options.choice;
   const wv_dtype dtype = wvi_floating(wvi_promote_list(WV_ARRAYS(queries, keys, values)));
   if (wvi_is_complex(dtype)) return wvi_refuse_dtype(call, dtype);
   const int64_t m = wv_dim(queries, -2), n = wv_dim(keys, -2);
@@ -61,7 +63,15 @@ wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_arr
   wv_array *scores = product_by_heads(call, queries, wv_swapaxes(s, keys, -1, -2), working);
   if (wvi_is_error(scores)) return scores;
   if (!serves(values, scores)) return refuse_shapes(call, queries, keys, values);
-  scores = MUL(scores, NUM(scale));
+  scores = MUL(scores, NUM(options.number));
   if (causal && m > 1) scores = causally_masked(call, scores, m, n);
   return wvi_cast(call, product_by_heads(call, wv_softmax(s, scores, -1), values, working), dtype);
+}
+
+wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values,
+                                          double scale, bool causal) {
+  /* With more queries, the scores are too costly for a gradient to compute again. */
+  const int64_t size = wv_dim(queries, -2) == 1 ? wv_size(queries) : INT64_MAX;
+  return wvi_composite((wvi_call){s, "scaled_dot_product_attention"}, attention, (wvi_options){scale, causal},
+                       size, WV_ARRAYS(queries, keys, values));
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "backend/routines/matmul.h"
+#include "core/ops/composite.h"
 #include "core/ops/promote.h"
 
 /* The routine reads 16-bit floats into a float32 product as they are. */
@@ -120,10 +121,20 @@ wv_array *wvi_matmul(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
   return row || column ? wvi_reshape(call, out, rank - row - column, shape) : out;
 }
 
+static wv_array *matmul(wvi_call call, wv_array *const *arrays, wvi_options none) {
+  (void)none;
+  return wvi_matmul(call, arrays[0], arrays[1], wvi_promote(arrays[0], arrays[1]));
+}
+
+/* A product with a vector is a formula. Any other is about one node as it is. */
+static wv_array *product_op(wvi_call call, wvi_formula *formula, wv_array *a, wv_array *b) {
+  const bool has_vector = wv_size(a) == wv_dim(a, -1) || (wv_ndim(b) == 1 && wv_ndim(a) <= 2);
+  return wvi_composite(call, formula, (wvi_options){0}, has_vector ? wv_dim(a, -1) : INT64_MAX,
+                       WV_ARRAYS(a, b));
+}
+
 wv_array *wv_matmul(wv_scope *s, wv_array *a, wv_array *b) {
-  const wvi_call call = {s, "matmul"};
-  WVI_CHECK_INPUTS(call, a, b);
-  return wvi_matmul(call, a, b, wvi_promote(a, b));
+  return product_op((wvi_call){s, "matmul"}, matmul, a, b);
 }
 
 int64_t wvi_size_along(const wv_array *a, const wvi_axis_list *axes) {
@@ -215,11 +226,14 @@ wv_array *wv_tensordot(wv_scope *s, wv_array *a, wv_array *b, wv_dims a_axes, wv
   return tensordot(call, a, b, &a_axes, &b_axes);
 }
 
+static wv_array *inner(wvi_call call, wv_array *const *arrays, wvi_options none) {
+  (void)none;
+  const wv_dims last = {arrays[0]->rank > 0 && arrays[1]->rank > 0, {-1}};
+  return tensordot(call, arrays[0], arrays[1], &last, &last);
+}
+
 wv_array *wv_inner(wv_scope *s, wv_array *a, wv_array *b) {
-  const wvi_call call = {s, "inner"};
-  WVI_CHECK_INPUTS(call, a, b);
-  const wv_dims last = {a->rank > 0 && b->rank > 0, {-1}};
-  return tensordot(call, a, b, &last, &last);
+  return product_op((wvi_call){s, "inner"}, inner, a, b);
 }
 
 wv_array *wv_outer(wv_scope *s, wv_array *a, wv_array *b) {

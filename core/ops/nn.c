@@ -1,6 +1,7 @@
 /* Activations, norms and cross-entropy. */
 #include <math.h>
 
+#include "core/ops/composite.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
 #include "core/ops/mixed.h"
@@ -30,22 +31,6 @@ wv_array *wv_relu(wv_scope *s, wv_array *a) {
   return WHERE(OP2(LESS_EQUAL, a, zero), zero, a);
 }
 
-/* a times gate(a), which goes from 0 to 1. The limits keep an infinity from meeting a zero, in the gradient
- * too. */
-static wv_array *gated(wvi_call call, wv_array *a, wv_array *(*gate)(wvi_call, wv_array *)) {
-  WVI_CHECK_INPUTS(call, a);
-  WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
-  const bool exact = wvi_is_exact_scalar(a);
-  wv_array *x = exact ? a : wvi_cast(call, a, wvi_working(a->dtype)),
-           *bounded = OP2(MAXIMUM, x, NUM(-GATE_LIMIT));
-  wv_array *clipped = OP2(MINIMUM, bounded, NUM(GATE_LIMIT));
-  if (exact) return MUL(bounded, gate(call, clipped));
-  clipped = wvi_with_gradient_of(call, clipped, x);
-  wv_array *opening = wvi_as_precise_as(a, gate(call, clipped));
-  return wvi_cast(call, wvi_with_gradient_of(call, MUL(bounded, opening), MUL(clipped, opening)),
-                  wvi_floating(a->dtype));
-}
-
 /* 1 + erf(u) is erfc(-u), which does not cancel where u is far below 0. */
 static wv_array *normal_gate(wvi_call call, wv_array *x) {
   return MUL(NUM(0.5), OP1(ERFC, MUL(x, NUM(-M_SQRT1_2))));
@@ -59,14 +44,40 @@ static wv_array *tanh_gate(wvi_call call, wv_array *x) {
 
 static wv_array *logistic_gate(wvi_call call, wv_array *x) { return OP1(SIGMOID, x); }
 
-wv_array *wv_gelu(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "gelu"}, a, normal_gate); }
-wv_array *wv_gelu_tanh(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "gelu_tanh"}, a, tanh_gate); }
-wv_array *wv_silu(wv_scope *s, wv_array *a) { return gated((wvi_call){s, "silu"}, a, logistic_gate); }
+typedef enum { NORMAL, TANH, LOGISTIC } gate_kind;
 
-/* `arrays` are the rows, the weight, and for a layer norm the bias. */
-static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, double epsilon) {
+/* a times gate(a), which goes from 0 to 1. The limits keep an infinity from meeting a zero, in the gradient
+ * too. */
+static wv_array *gated(wvi_call call, wv_array *const *arrays, wvi_options options) {
+  static wv_array *(*const gates[])(wvi_call, wv_array *) = {
+      [NORMAL] = normal_gate, [TANH] = tanh_gate, [LOGISTIC] = logistic_gate};
+  wv_array *a = arrays[0];
+  WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
+  const bool exact = wvi_is_exact_scalar(a);
+  wv_array *x = exact ? a : wvi_cast(call, a, wvi_working(a->dtype)),
+           *bounded = OP2(MAXIMUM, x, NUM(-GATE_LIMIT));
+  wv_array *clipped = OP2(MINIMUM, bounded, NUM(GATE_LIMIT));
+  if (exact) return MUL(bounded, gates[options.choice](call, clipped));
+  clipped = wvi_with_gradient_of(call, clipped, x);
+  wv_array *opening = wvi_as_precise_as(a, gates[options.choice](call, clipped));
+  return wvi_cast(call, wvi_with_gradient_of(call, MUL(bounded, opening), MUL(clipped, opening)),
+                  wvi_floating(a->dtype));
+}
+
+static wv_array *activation(wvi_call call, wv_array *a, gate_kind gate) {
+  return wvi_composite(call, gated, (wvi_options){.choice = gate}, wv_size(a), &a, 1);
+}
+
+wv_array *wv_gelu(wv_scope *s, wv_array *a) { return activation((wvi_call){s, "gelu"}, a, NORMAL); }
+wv_array *wv_gelu_tanh(wv_scope *s, wv_array *a) { return activation((wvi_call){s, "gelu_tanh"}, a, TANH); }
+wv_array *wv_silu(wv_scope *s, wv_array *a) { return activation((wvi_call){s, "silu"}, a, LOGISTIC); }
+
+/* `arrays` are the rows, the weight, and for a layer norm the bias. The options are epsilon and their count.
+ */
+static wv_array *norm(wvi_call call, wv_array *const *arrays, wvi_options options) {
   WVI_DEFAULT_FLOATS;
-  WVI_CHECK_LIST(call, arrays, count);
+  const size_t count = (size_t)options.choice;
+  const double epsilon = options.number;
   WVI_REQUIRE(call, check_real(arrays, count));
   wv_array *a = arrays[0];
   wvi_reduction over;
@@ -88,11 +99,13 @@ static wv_array *norm(wvi_call call, wv_array *const *arrays, size_t count, doub
 }
 
 wv_array *wv_layer_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bias, double epsilon) {
-  return norm((wvi_call){s, "layer_norm"}, WV_ARRAYS(a, weight, bias), epsilon);
+  return wvi_composite((wvi_call){s, "layer_norm"}, norm, (wvi_options){epsilon, 3}, wv_size(a),
+                       WV_ARRAYS(a, weight, bias));
 }
 
 wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon) {
-  return norm((wvi_call){s, "rms_norm"}, WV_ARRAYS(a, weight), epsilon);
+  return wvi_composite((wvi_call){s, "rms_norm"}, norm, (wvi_options){epsilon, 2}, wv_size(a),
+                       WV_ARRAYS(a, weight));
 }
 
 /* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */

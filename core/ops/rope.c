@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/float_environment.h"
+#include "core/ops/composite.h"
 #include "core/ops/formula.h"
 
 /* The cosines and sines that a scope's last rope made. Every layer of a model asks for the same ones. */
@@ -63,6 +64,14 @@ static wv_array *partners(wvi_call call, wv_array *a, int64_t width, bool interl
   return wvi_is_error(a) ? a : wvi_reshape(call, wvi_view(call, a, &swapped), a->rank, wvi_shape(a));
 }
 
+/* Of the rows, the cosines and the sines. The choice is whether pairs are interleaved. */
+static wv_array *rotated(wvi_call call, wv_array *const *arrays, wvi_options options) {
+  const wv_dtype dtype = wvi_floating(arrays[0]->dtype);
+  wv_array *a = wvi_cast(call, arrays[0], wvi_working(dtype)),
+           *others = partners(call, a, wv_dim(arrays[0], -1), options.choice);
+  return wvi_cast(call, ADD(MUL(a, arrays[1]), MUL(others, arrays[2])), dtype);
+}
+
 wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved) {
   WVI_DEFAULT_FLOATS;
   const wvi_call call = {s, "rope"};
@@ -83,7 +92,6 @@ wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bo
   if (a->size == 0) return wvi_full(call, a->rank, wvi_shape(a), 0, dtype);
   const rotation *r = rotation_for(call, positions, width, base, interleaved, wvi_working(dtype));
   if (!r) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
-  a = wvi_cast(call, a, wvi_working(dtype));
-  wv_array *turned = ADD(MUL(a, r->cosines), MUL(partners(call, a, width, interleaved), r->sines));
-  return wvi_cast(call, turned, dtype);
+  return wvi_composite(call, rotated, (wvi_options){.choice = interleaved}, a->size,
+                       WV_ARRAYS(a, r->cosines, r->sines));
 }

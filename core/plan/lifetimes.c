@@ -13,6 +13,7 @@ static void add_result(wvi_planner *p, int32_t source) {
   /* A view's dense copy belongs to its readers: the view itself can still be had without one. */
   const bool is_view = value->kind == WVI_VALUE_VIEW;
   if (holder->slot == WVI_NONE || (value->kind == WVI_VALUE_MEMORY && !wanted)) return;
+  p->slots.at[holder->slot].slot.has_node = true;
   if (wanted || (listed->facts & WVI_READ_LATER && !is_view)) p->slots.at[holder->slot].slot.kept = true;
   p->results.at[p->results.count++] = (wvi_result){
       .source = source,
@@ -27,6 +28,7 @@ static void add_result(wvi_planner *p, int32_t source) {
 static bool find_results(wvi_planner *p) {
   for (int32_t index = p->nodes.count - 1; index >= 0; index--) {
     const wvi_listed *listed = &p->nodes.at[index];
+    if (listed->facts & WVI_IN_BODY) continue;
     const bool is_reachable = listed->facts & WVI_HAS_HANDLE || listed->stays_whole;
     if (listed->facts & WVI_STORED) {
       const wvi_value *value = &p->values.at[listed->value];
@@ -137,6 +139,31 @@ static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) 
   }
 }
 
+/* After a failure, the next evaluation goes on from what is stored in nodes. So what a value without a node
+ * is made from must last as long as it does. */
+static void outlast_temporaries(wvi_plan *plan) {
+  for (int32_t t = plan->task_count - 1; t >= 0; t--) {
+    const wvi_binding *bindings = plan->order[t]->bindings, *end = bindings + plan->order[t]->binding_count;
+    int32_t until = t;
+    for (const wvi_binding *b = bindings; b < end; b++)
+      if (b->written && !plan->slots[b->slot].has_node && plan->slots[b->slot].last_task > until)
+        until = plan->slots[b->slot].last_task;
+    for (const wvi_binding *b = bindings; until > t && b < end; b++)
+      if (!b->written && b->slot != WVI_NONE && plan->slots[b->slot].last_task < until)
+        plan->slots[b->slot].last_task = until;
+  }
+}
+
+static void list_deaths(wvi_plan *plan) {
+  for (int32_t t = 0; t < plan->task_count; t++) plan->tasks[t].first_to_go = WVI_NONE;
+  for (int32_t i = 0; i < plan->slot_count; i++) {
+    wvi_slot *slot = &plan->slots[i];
+    if (slot->kept || slot->last_task == WVI_NONE) continue;
+    slot->next_to_go = plan->order[slot->last_task]->first_to_go;
+    plan->order[slot->last_task]->first_to_go = i;
+  }
+}
+
 bool wvi_plan_lifetimes(wvi_planner *p) {
   wvi_plan *plan = p->plan;
   if (!find_results(p)) return false;
@@ -152,6 +179,8 @@ bool wvi_plan_lifetimes(wvi_planner *p) {
     for (int b = 0; b < task->binding_count; b++)
       if (task->bindings[b].slot != WVI_NONE) plan->slots[task->bindings[b].slot].last_task = t;
   }
+  outlast_temporaries(plan);
+  list_deaths(plan);
   for (int32_t t = 0; t < plan->task_count; t++) reuse_in_place(plan->slots, plan->order[t], t);
   wvi_plan_joins(p);
   return true;

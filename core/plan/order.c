@@ -11,7 +11,8 @@ static bool is_listed(const wvi_planner *p, const wv_array *node) {
 static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
   if (!WVI_RESERVE(p->nodes, 1)) return false;
   node->place = p->nodes.count++;
-  p->nodes.at[node->place] = (wvi_listed){.node = node, .facts = goes_on ? WVI_READS_INPUTS : 0};
+  p->nodes.at[node->place] = (wvi_listed){
+      .node = node, .facts = (goes_on ? WVI_READS_INPUTS : 0) | (node->in_body ? WVI_IN_BODY : 0)};
   for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
   return true;
 }
@@ -58,6 +59,7 @@ static bool list_from(wvi_planner *p, wv_array *node) {
 /* Other threads change these counts at any time, so each is read once, here. */
 static void note_facts(wvi_listed *listed) {
   const wv_array *node = listed->node;
+  if (node->in_body) return;
   const wvi_buffer *buffer = node->buffer;
   const uint64_t references = node->references;
   if (wvi_all_references(references) > listed->edges) listed->facts |= WVI_HAS_HANDLE;

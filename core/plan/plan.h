@@ -14,10 +14,12 @@ typedef struct {
   wvi_device *device;
   wvi_buffer *buffer; /* of an array that was stored already; else NULL until its task runs */
   size_t bytes;
-  int32_t source;    /* the place in the list of nodes of such an array, or WVI_NONE */
-  int32_t last_task; /* the place in the order of the last that uses it */
-  bool kept;         /* it outlives the evaluation */
-  bool donatable;    /* no one can see its value after its last task, which may therefore overwrite it */
+  int32_t source;     /* the place in the list of nodes of such an array, or WVI_NONE */
+  int32_t last_task;  /* the place in the order of the last that needs it */
+  int32_t next_to_go; /* after that task, as a list */
+  bool has_node;      /* in which it can be stored */
+  bool kept;          /* it outlives the evaluation */
+  bool donatable;     /* no one can see its value after its last task, which may therefore overwrite it */
 } wvi_slot;
 
 /* The memory behind an operand. */
@@ -62,6 +64,7 @@ typedef struct {
   /* A written binding that starts with the value of one more, the last; or WVI_NONE. Unless it overwrites
    * that one, this takes a copy. */
   int updated;
+  int32_t first_to_go; /* of the slots that no later task needs */
   union {
     wvi_launch launch;
     struct {

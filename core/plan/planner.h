@@ -154,7 +154,8 @@ enum {
   WVI_LOOSE = 8,       /* and then cut from its inputs */
   WVI_HAS_HANDLE = 16, /* something outside the evaluation refers to it */
   WVI_READ_LATER = 32, /* by lazy work outside the evaluation */
-  WVI_OWNS_BUFFER = 64
+  WVI_OWNS_BUFFER = 64,
+  WVI_IN_BODY = 128 /* of a composite, and so has a value for each of its calls in turn */
 };
 
 /* A node of the evaluation. */

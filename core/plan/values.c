@@ -139,14 +139,10 @@ static wvi_value *input_of(const wvi_planner *p, const wv_array *node, int i) {
   return &p->values.at[p->nodes.at[node->inputs[i]->place].value];
 }
 
-/* A copy that belongs to no node cannot be kept after a failure, so what it is made from must stay whole. */
-static void keep_whole(wvi_planner *p, const wv_array *node) { p->nodes.at[node->place].stays_whole = true; }
-
 /* Input i, on the node's device. */
 static wvi_value *local_input(wvi_planner *p, const wv_array *node, int i) {
   wvi_value *value = input_of(p, node, i);
   if (!is_elsewhere(value, node->device)) return value;
-  keep_whole(p, node->inputs[i]);
   return finish(p, add_copy(p, value->node, node->device, value));
 }
 
@@ -217,7 +213,6 @@ static wvi_value *add_reinterpret(wvi_planner *p, wv_array *node, wvi_value *inp
   bool shares = base->device == node->device;
   shares = shares && (input != base ? rescale(input, first, node, strides) : first * from % to == 0);
   if (!shares) {
-    keep_whole(p, node->inputs[0]);
     base = input = finish(p, add_reader(p, WVI_VALUE_MAP, input->node, node->device, input));
     first = 0;
   }
@@ -248,7 +243,6 @@ static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node
   /* The value that it starts from must lie dense. */
   const int initial = kind == WVI_VALUE_UPDATE ? 1 : node->flags & WVI_UPDATES_FIRST ? 0 : count;
   if (initial < count && !is_dense(inputs[initial])) {
-    keep_whole(p, node->inputs[initial]);
     inputs[initial] =
         finish(p, add_reader(p, WVI_VALUE_MAP, inputs[initial]->node, node->device, inputs[initial]));
   }
@@ -307,21 +301,47 @@ static wvi_value *translate(wvi_planner *p, const wvi_listed *listed) {
   }
 }
 
+static bool add_value_of(wvi_planner *p, wvi_listed *listed);
+
+/* A body's nodes are listed one after another, before its first call. */
+static bool expand(wvi_planner *p, wvi_listed *listed) {
+  const wv_array *call = listed->node;
+  const int count = wvi_argument_count(call);
+  int32_t arguments[WVI_MAX_INPUTS];
+  for (int i = 0; i < count; i++) arguments[i] = index_of(p, local_input(p, call, i));
+  wvi_listed *const last = &p->nodes.at[call->inputs[count]->place], *part = last;
+  while (part > p->nodes.at && part[-1].facts & WVI_IN_BODY) part--;
+  for (; part <= last; part++)
+    if (part->node->kind == WVI_NODE_PLACEHOLDER)
+      part->value = arguments[part->node->output_number];
+    else if (!add_value_of(p, part))
+      return false;
+  listed->value = last->value;
+  return true;
+}
+
+static bool add_value_of(wvi_planner *p, wvi_listed *listed) {
+  if (!WVI_RESERVE(p->values, VALUES_PER_NODE) || !WVI_RESERVE(p->slots, 1) ||
+      !WVI_RESERVE(p->more_inputs, WVI_MAX_ROUTINE_INPUTS))
+    return false;
+  if (listed->node->kind == WVI_NODE_COMPOSITE && listed->facts & WVI_READS_INPUTS) return expand(p, listed);
+  wvi_value *value = translate(p, listed);
+  if (!value) return false;
+  if (value->input_count) value = finish(p, value);
+  listed->value = index_of(p, value);
+  /* What is written whole is a source like any stored array. */
+  if (value->kind > WVI_VALUE_COPY) value->sources = value->node->size > 1 ? 1U << (listed->value & 31) : 0;
+  add_outputs(p, listed->node);
+  return true;
+}
+
 bool wvi_plan_values(wvi_planner *p) {
   if (!WVI_RESERVE(p->values, p->nodes.count)) return false;
-  for (int32_t i = 0; i < p->nodes.count; i++) {
-    wvi_listed *listed = &p->nodes.at[i];
-    if (!WVI_RESERVE(p->values, VALUES_PER_NODE) || !WVI_RESERVE(p->slots, 1) ||
-        !WVI_RESERVE(p->more_inputs, WVI_MAX_ROUTINE_INPUTS))
-      return false;
-    wvi_value *value = translate(p, listed);
-    if (!value) return false;
-    if (value->input_count) value = finish(p, value);
-    /* What is written whole is a source like any stored array. */
-    if (value->kind > WVI_VALUE_COPY) value->sources = value->node->size > 1 ? 1U << (i & 31) : 0;
-    listed->value = index_of(p, value);
-    add_outputs(p, listed->node);
+  for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+    if (listed->facts & WVI_IN_BODY) continue;
+    if (!add_value_of(p, listed)) return false;
     if (!(listed->facts & WVI_WANTED)) continue;
+    wvi_value *value = &p->values.at[listed->value];
     value->wanted = true;
     if (value->kind != WVI_VALUE_VIEW) value->must_store = true;
   }

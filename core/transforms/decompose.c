@@ -2,6 +2,7 @@
 
 #include "backend/routines/scan.h"
 #include "core/combining.h"
+#include "core/ops/composite.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
 #include "core/transforms/rules.h"
@@ -150,11 +151,13 @@ wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array 
 }
 
 int wvi_decomposed_parts(const wv_array *node) {
+  if (node->kind == WVI_NODE_COMPOSITE) return 1;
   if (wvi_combines(node)) return wvi_combiner_of(wvi_node_folding(node))->parts;
   return wvi_rules_of(node)->decomposed_parts ? wvi_rules_of(node)->decomposed_parts(node->params) : 0;
 }
 
 wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in) {
+  if (node->kind == WVI_NODE_COMPOSITE) return wvi_write_out(call, node, in);
   if (node->kind == WVI_NODE_FOLD) return reduction(call, node, in);
   return wvi_rules_of(node)->decompose(call, node->params, in, node->output_number);
 }

@@ -1,6 +1,6 @@
 /* A reduction, a scan or a scatter by a user's operator has no rule of its own. It is differentiated by way
  * of its decomposition: the same values from a tree of the operator's elementwise ops, with work in
- * proportion to the elements and a depth of their logarithm. */
+ * proportion to the elements and a depth of their logarithm. A composite's decomposition is its formula. */
 #ifndef WEAVE_TRANSFORMS_DECOMPOSE_H
 #define WEAVE_TRANSFORMS_DECOMPOSE_H
 

@@ -116,10 +116,12 @@ static void finish(backward *b) {
 static wv_array *through_decomposition(backward *b, const wvi_record *record, const wv_array *node,
                                        wv_array *cotangent) {
   const wvi_call call = b->call;
-  wv_array *copies[WVI_MAX_ROUTINE_INPUTS];
+  wv_array *copies[WVI_MAX_ROUTINE_INPUTS], *wrt[WVI_MAX_ROUTINE_INPUTS];
+  size_t count = 0;
   for (int i = 0; i < record->input_count; i++) {
-    wv_array *input = input_record(b, record, i)->node;
-    copies[i] = wvi_reshape(call, input, input->rank, wvi_shape(input));
+    const wvi_record *input = input_record(b, record, i);
+    copies[i] = wvi_reshape(call, input->node, input->node->rank, wvi_shape(input->node));
+    if (input->varies) wrt[count++] = copies[i];
   }
   WVI_CHECK_LIST(call, copies, record->input_count);
   wv_array *value =
@@ -127,10 +129,10 @@ static wv_array *through_decomposition(backward *b, const wvi_record *record, co
   cotangent = wvi_mirrored(call, cotangent);
   WVI_CHECK_INPUTS(call, value, cotangent);
   backward inner = {.call = call};
-  wv_array *error =
-      walk_back(&inner, &(wvi_tape_ends){&value, 1, copies, record->input_count, true}, &cotangent);
-  for (int i = 0; i < record->input_count && !error; i++) {
-    const int32_t place = inner.tape.edges.at[1 + i];
+  wv_array *error = walk_back(&inner, &(wvi_tape_ends){&value, 1, wrt, count, true}, &cotangent);
+  for (int i = 0, edge = 1; i < record->input_count && !error; i++) {
+    if (!input_record(b, record, i)->varies) continue;
+    const int32_t place = inner.tape.edges.at[edge++];
     const adjoint found = place == WVI_NONE ? (adjoint){FLAT, NULL, NULL} : inner.adjoints[place];
     adjoint *to = input_adjoint(b, record, i);
     reach_by(to, found.how, found.rounds);

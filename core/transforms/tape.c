@@ -38,7 +38,7 @@ static bool list_from(walk *w, wv_array *node) {
     /* An evaluation that is about to cut this node loose may be overwriting its inputs. */
     if (node->busy) return w->blocked = true;
     wv_array *const *inputs = node->inputs, *next = NULL;
-    const int count = is_end(w->ends, node) ? 0 : node->input_count - node->output_count;
+    const int count = is_end(w->ends, node) ? 0 : wvi_argument_count(node);
     for (int i = 0; i < count && !next; i++)
       if (place_of(w->tape, inputs[i]) == WVI_NONE) next = inputs[i];
     if (next) {
