@@ -8,7 +8,7 @@
 void *wvi_arena_take(wvi_arena *arena, size_t bytes) {
   bytes = (bytes + 7) & ~(size_t)7;
   if (bytes > arena->left || !arena->blocks) {
-    const size_t size = bytes + FIRST_BLOCK_BYTES + arena->bytes / 2;
+    const size_t size = bytes + FIRST_BLOCK_BYTES + (arena->blocks ? arena->bytes / 2 : arena->expected);
     void **block = malloc(sizeof(uint64_t) + size);
     if (!block) return NULL;
     *block = arena->blocks;
@@ -17,6 +17,7 @@ void *wvi_arena_take(wvi_arena *arena, size_t bytes) {
     arena->left = size;
     arena->bytes += size;
   }
+  arena->taken += bytes;
   arena->next += bytes;
   arena->left -= bytes;
   return arena->next - bytes;

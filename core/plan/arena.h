@@ -9,8 +9,10 @@
 typedef struct {
   char *next;
   size_t left;
-  size_t bytes;  /* of all the blocks */
-  void **blocks; /* each starts with a link to the one before */
+  size_t bytes;    /* of all the blocks */
+  void **blocks;   /* each starts with a link to the one before */
+  size_t taken;    /* by its users */
+  size_t expected; /* optional: about how much that will be, so that one block will do */
 } wvi_arena;
 
 /* Aligned to 8 bytes; NULL if the host has no memory. */

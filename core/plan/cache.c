@@ -77,10 +77,11 @@ static bool write_key(wvi_planner *p) {
   if (p->nodes.count > MAX_NODES || !WVI_RESERVE(p->form, 1) || !WVI_RESERVE(p->numbers, 1)) return false;
   p->form.at[p->form.count++] = p->fuse;
   const wvi_device *device = NULL;
-  for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+  for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
     if (!WVI_RESERVE(p->form, MAX_FORM_WORDS) || !WVI_RESERVE(p->numbers, MAX_NUMBERS)) return false;
     p->form.count =
         (int32_t)(put_form(p->form.at + p->form.count, listed, listed->node->device != device) - p->form.at);
+    listed->numbers_at = p->numbers.count;
     p->numbers.count = (int32_t)(put_numbers(p->numbers.at + p->numbers.count, listed) - p->numbers.at);
     device = listed->node->device;
   }

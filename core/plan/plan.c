@@ -10,9 +10,8 @@ static wvi_planner planner;
 
 int32_t wvi_value_slot(wvi_planner *p, wvi_value *value) {
   if (value->slot != WVI_NONE) return value->slot;
-  const size_t bytes = (size_t)value->node->size * wvi_dtypes[value->node->dtype].size;
   p->slots.at[p->slots.count] = (wvi_planned_slot){.slot = {.device = value->device,
-                                                            .bytes = bytes,
+                                                            .bytes = wvi_bytes_of(value),
                                                             .source = WVI_NONE,
                                                             .last_task = WVI_NONE,
                                                             .donatable = true},
@@ -23,7 +22,7 @@ int32_t wvi_value_slot(wvi_planner *p, wvi_value *value) {
 
 static void clear(wvi_planner *p) {
   while (p->siblings.count) wv_release(p->siblings.at[--p->siblings.count]);
-  WVI_CLEAR(p->siblings), WVI_CLEAR(p->more_inputs);
+  WVI_CLEAR(p->siblings), WVI_CLEAR(p->more_inputs), WVI_CLEAR(p->merges), WVI_CLEAR(p->spans);
   WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->values),
       WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->uses), WVI_CLEAR(p->results), WVI_CLEAR(p->guards);
@@ -69,46 +68,28 @@ static void claim(wvi_plan *plan) {
   for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
 }
 
-/* From the values on. The plan takes over `arena`, which has their strides. NULL if the host is out of
- * memory. */
-static wvi_plan *make_from_values(wvi_planner *p, wvi_arena *arena, bool with_blueprint) {
+/* NULL if the host is out of memory. */
+static wvi_plan *make(wvi_planner *p, bool with_blueprint) {
   wvi_plan *plan = p->plan = calloc(1, sizeof *plan);
   if (!plan) return NULL;
-  plan->arena = *arena;
-  *arena = (wvi_arena){0};
   p->arena = &plan->arena;
-  if (with_blueprint) wvi_blueprint_begin(p);
-  const bool parted = wvi_plan_partition(p);
-  if (parted) wvi_blueprint_end(p);
-  if (parted && wvi_plan_lower(p) && wvi_plan_lifetimes(p)) {
-    plan->is_new = true;
-    return plan;
-  }
+  p->keeps_guards = with_blueprint;
+  const bool parted = wvi_plan_values(p) && wvi_plan_partition(p);
+  if (parted && p->keeps_guards) wvi_blueprint_make(p);
+  plan->value_count = p->values.count;
+  plan->is_new = parted && wvi_plan_lower(p) && wvi_plan_lifetimes(p);
+  if (plan->is_new) return plan;
   wvi_plan_release(plan);
   return NULL;
 }
 
-static wvi_plan *make(wvi_planner *p) {
-  wvi_arena arena = {0};
-  p->arena = &arena;
-  wvi_plan *plan = wvi_plan_values(p) ? make_from_values(p, &arena, false) : NULL;
-  wvi_arena_free(&arena);
-  return plan;
-}
-
 /* Most forms come in one size, so only a form's second plan is given a blueprint. */
 static wvi_plan *refit_or_make(wvi_planner *p) {
-  wvi_plan *similar = wvi_plan_cache_find_form(p), *plan = NULL;
-  wvi_arena arena = {0};
-  p->arena = &arena;
-  wvi_refit_result result = wvi_plan_values(p) ? WVI_DOES_NOT_FIT : WVI_SPOILT;
-  if (result != WVI_SPOILT && similar && similar->blueprint && !similar->in_use) {
-    result = wvi_plan_refit(p, similar, &arena);
-    if (result == WVI_SPOILT) wvi_plan_cache_evict(similar);
-  }
-  if (result == WVI_REFITTED) plan = similar;
-  if (result == WVI_DOES_NOT_FIT) plan = make_from_values(p, &arena, similar != NULL);
-  wvi_arena_free(&arena);
+  wvi_plan *similar = wvi_plan_cache_find_form(p);
+  const wvi_refit_result result =
+      similar && similar->blueprint && !similar->in_use ? wvi_plan_refit(p, similar) : WVI_DOES_NOT_FIT;
+  if (result == WVI_SPOILT) wvi_plan_cache_evict(similar);
+  wvi_plan *plan = result == WVI_REFITTED ? similar : make(p, similar != NULL);
   if (!plan) return NULL;
   if (plan->is_new && p->nodes.count)
     wvi_count(p->nodes.at[p->nodes.count - 1].node->device, WV_STAT_PLANS_MADE, 1);
@@ -131,7 +112,7 @@ bool wvi_plan_inspect(wv_array *const *arrays, size_t count,
     wvi_await_evaluation();
     p = start();
   }
-  wvi_plan *plan = listed ? make(p) : NULL;
+  wvi_plan *plan = listed ? make(p, false) : NULL;
   const bool seen = plan && look(p, argument);
   if (plan) wvi_plan_release(plan);
   clear(p);

@@ -115,7 +115,7 @@ typedef struct wvi_plan {
   wvi_task *tasks, **order;
   wvi_slot *slots;
   wvi_result *results;
-  int32_t task_count, slot_count, result_count;
+  int32_t task_count, slot_count, result_count, value_count;
   bool is_new; /* no evaluation has used it before */
   bool in_use, cached, has_pending;
   bool has_grown; /* a task has been compiled in this evaluation */

@@ -163,9 +163,21 @@ typedef struct {
   wv_array *node;
   uint32_t edges; /* references to it from the others */
   int32_t value;
+  int32_t numbers_at; /* where its part of the planner's `numbers` starts */
   uint8_t facts;
   bool stays_whole; /* its value may be needed again through a reader, so nothing may overwrite it */
 } wvi_listed;
+
+/* What a node added to the planner's lists. Each part ends where the next node's starts. */
+typedef struct {
+  int32_t value; /* that stands for it */
+  int32_t first_value, first_slot, first_input, first_merge;
+} wvi_span;
+
+/* A value that would have had this place in the list was given up for an equal one. */
+typedef struct {
+  int32_t place, twin;
+} wvi_merge;
 
 typedef struct {
   wvi_slot slot;
@@ -187,6 +199,10 @@ typedef struct {
   uint64_t form_hash, hash;   /* of the form, and of both */
   WVI_LIST(wvi_value) values;
   WVI_LIST(int32_t) more_inputs;
+  WVI_LIST(wvi_merge) merges;
+  WVI_LIST(wvi_span) spans; /* for each node, and one more for the end */
+  const wvi_span *remade;   /* NULL, except within wvi_remake_values */
+  bool differs;             /* from what that span records */
   WVI_LIST(wvi_planned_slot) slots;
   WVI_LIST(wvi_group) groups;
   WVI_LIST(wvi_map) maps;
@@ -207,6 +223,10 @@ bool wvi_plan_values(wvi_planner *p);
 bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
+
+/* values.c: makes the values of a node again, in their places, with the same merges and without any effect on
+ * their inputs. False if that cannot be done. */
+bool wvi_remake_values(wvi_planner *p, int32_t node);
 
 /* schedule.c: before the lifetimes, and after them. */
 void wvi_plan_schedule(wvi_planner *p);
@@ -247,6 +267,10 @@ static inline wvi_value *wvi_initial_value(const wvi_planner *p, const wvi_value
 /* The value whose slot has the values of one that is in memory. */
 static inline wvi_value *wvi_holder(const wvi_planner *p, wvi_value *value) {
   return value->aliased ? &p->values.at[value->in[0]] : value;
+}
+
+static inline size_t wvi_bytes_of(const wvi_value *value) {
+  return (size_t)value->node->size * wvi_dtypes[value->node->dtype].size;
 }
 
 /* The value's slot, made if it has none; the caller has reserved room for one. */

@@ -5,226 +5,270 @@
 
 #include "core/plan/guard.h"
 
-/* All that the partition reads of a value, but for its numbers and what the graph's form decides. It has no
- * padding. */
+/* Each flag here is about any graph that the blueprint has served, and so is never cleared. */
 typedef struct {
-  int32_t source; /* its node's place in the list */
-  int32_t in[WVI_MAX_VALUE_INPUTS], slot, fold;
-  uint32_t sources;
-  uint8_t kind, op, input_count, effort, loads, leaves, length, flags;
-  const wvi_device *device;
-} outline;
-_Static_assert(sizeof(outline) == (6 + WVI_MAX_VALUE_INPUTS) * sizeof(int32_t) + sizeof(void *),
-               "no padding");
-
-typedef struct {
-  outline given;
-  int32_t slot; /* this and the next two are what the partition decided */
-  bool must_store, aliased;
-  bool changed,
-      touched; /* whether its numbers differ from the blueprint's, and whether those that it reads do */
-} kept_value;
+  int32_t source;     /* its node's place in the list */
+  int32_t numbers_at; /* of its `first`, its shape, and any strides */
+  bool is_array;
+  bool changed; /* its numbers have differed from the blueprint's */
+  bool touched; /* those or the ones that it reads have */
+} value_note;
 
 struct wvi_blueprint {
+  wvi_planner state; /* with lists of its own, but for the nodes */
   wvi_arena arena;
-  kept_value *values;
-  int64_t *numbers; /* of each value in turn: `first`, the shape, and any strides */
-  int32_t *more_inputs;
-  wvi_group *groups;
-  wvi_map *maps;
-  wvi_use *uses;
-  wvi_guard *guards;
-  bool *refitted; /* for each group: whether other numbers have ever reached it */
-  int32_t value_count, slot_count, group_count, guard_count;
+  size_t list_bytes;
+  value_note *values;
+  int64_t *value_numbers;
+  uint64_t *node_numbers;
+  bool *remade;    /* for each node: whether its values have had to be made again */
+  bool *refitted;  /* likewise for each group's task */
+  bool has_spread; /* a value has been touched for the first time */
+  WVI_LIST(int32_t) reached_guards;
+  WVI_LIST(wvi_value) before; /* the values of the node that is being remade */
 };
 
-static int stride_count(const wvi_planner *p, const wvi_value *value) {
-  if (value->kind == WVI_VALUE_UPDATE) return p->values.at[value->in[0]].node->rank;
-  return value->kind == WVI_VALUE_VIEW ? value->node->rank : 0;
-}
-
-static outline outline_of(const wvi_value *e) {
-  outline o = {e->node->place,
-               {0},
-               e->slot,
-               e->fold,
-               e->sources,
-               e->kind,
-               e->op,
-               e->input_count,
-               e->effort,
-               e->loads,
-               e->leaves,
-               e->length,
-               (uint8_t)(e->wanted | e->must_store << 1 | e->rounded << 2 | e->operand_dtype << 3 |
-                         (e->node->size > 1) << 7),
-               e->device};
-  memcpy(o.in, e->in, sizeof o.in);
-  return o;
-}
+#define EACH_LIST(X)                                                                                         \
+  X(values) X(slots) X(more_inputs) X(merges) X(spans) X(groups) X(maps) X(uses) X(guards) X(results)
 
 void wvi_blueprint_drop(wvi_plan *plan) {
-  if (plan->blueprint) wvi_arena_free(&plan->blueprint->arena);
-  free(plan->blueprint);
+  wvi_blueprint *b = plan->blueprint;
+  if (!b) return;
+#define FREE(list) free(b->state.list.at);
+  EACH_LIST(FREE)
+  free(b->reached_guards.at);
+  free(b->before.at);
+  wvi_arena_free(&b->arena);
+  free(b);
   plan->blueprint = NULL;
 }
 
 size_t wvi_blueprint_bytes(const wvi_plan *plan) {
-  return plan->blueprint ? plan->blueprint->arena.bytes : 0;
+  return plan->blueprint ? plan->blueprint->arena.bytes + plan->blueprint->list_bytes : 0;
 }
 
-void wvi_blueprint_begin(wvi_planner *p) {
-  wvi_blueprint *b = p->plan->blueprint = calloc(1, sizeof *b);
-  if (!b) return;
+/* Writes `first`, the shape and any strides, and returns how many those are. */
+static size_t numbers_of(const wvi_planner *p, const wvi_value *value, int64_t out[1 + 2 * WV_MAX_DIMS]) {
+  const int strides = value->kind == WVI_VALUE_UPDATE ? p->values.at[value->in[0]].node->rank
+                      : value->kind == WVI_VALUE_VIEW ? value->node->rank
+                                                      : 0;
   size_t count = 0;
-  for (const wvi_value *e = p->values.at; e < p->values.at + p->values.count; e++)
-    count += 1 + e->node->rank + (size_t)stride_count(p, e);
-  b->value_count = p->values.count;
-  b->values = wvi_arena_take(&b->arena, (size_t)b->value_count * sizeof *b->values);
-  int64_t *numbers = b->numbers = wvi_arena_take(&b->arena, count * sizeof *b->numbers);
-  p->keeps_guards = b->values && numbers;
-  for (int32_t i = 0; p->keeps_guards && i < b->value_count; i++) {
-    const wvi_value *value = &p->values.at[i];
-    b->values[i] = (kept_value){.given = outline_of(value)};
-    *numbers++ = value->first;
-    for (int d = 0; d < value->node->rank; d++) *numbers++ = wvi_shape(value->node)[d];
-    for (int d = 0; d < stride_count(p, value); d++) *numbers++ = value->strides[d];
-  }
+  out[count++] = value->first;
+  for (int d = 0; d < value->node->rank; d++) out[count++] = wvi_shape(value->node)[d];
+  for (int d = 0; d < strides; d++) out[count++] = value->strides[d];
+  return count;
 }
 
-#define KEEP(b, list) wvi_arena_copy(&(b)->arena, (list).at, (size_t)(list).count * sizeof *(list).at)
-
-void wvi_blueprint_end(wvi_planner *p) {
-  wvi_blueprint *b = p->plan->blueprint;
-  if (!p->keeps_guards) {
-    wvi_blueprint_drop(p->plan);
-    return;
-  }
-  for (int32_t i = 0; i < b->value_count; i++) {
-    const wvi_value *value = &p->values.at[i];
-    b->values[i].slot = value->slot;
-    b->values[i].must_store = value->must_store;
-    b->values[i].aliased = value->aliased;
-  }
-  b->slot_count = p->slots.count;
-  b->group_count = p->groups.count;
-  b->guard_count = p->guards.count;
-  b->more_inputs = KEEP(b, p->more_inputs);
-  b->groups = KEEP(b, p->groups);
-  b->uses = KEEP(b, p->uses);
-  b->guards = KEEP(b, p->guards);
+static bool copy_lists(wvi_blueprint *b, const wvi_planner *p) {
   /* A guard that fails may make more maps than it did. */
-  b->maps = wvi_arena_take(&b->arena, (size_t)(p->maps.count + WVI_MAPS_PER_USE) * sizeof *b->maps);
-  b->refitted = wvi_arena_take(&b->arena, (size_t)b->group_count);
-  if (!b->more_inputs || !b->groups || !b->uses || !b->guards || !b->maps || !b->refitted) {
-    wvi_blueprint_drop(p->plan);
-    return;
-  }
-  for (int32_t i = 0; i < p->maps.count; i++) b->maps[i] = p->maps.at[i];
-  memset(b->refitted, 0, (size_t)b->group_count);
+#define COPY(list)                                                                                           \
+  if (!WVI_RESERVE(b->state.list, p->list.count + WVI_MAPS_PER_USE)) return false;                           \
+  for (; b->state.list.count < p->list.count; b->state.list.count++)                                         \
+    b->state.list.at[b->state.list.count] = p->list.at[b->state.list.count];                                 \
+  b->list_bytes += (size_t)b->state.list.capacity * sizeof *p->list.at;
+  EACH_LIST(COPY)
+  return true;
 }
 
-/* Marks the values whose numbers differ. False if more than that does. */
-static bool compare_values(const wvi_planner *p, wvi_blueprint *b) {
-  if (p->values.count != b->value_count) return false;
-  for (int32_t i = 0; i < p->more_inputs.count; i++)
-    if (p->more_inputs.at[i] != b->more_inputs[i]) return false;
-  kept_value *routine = b->values; /* the last that is not one of several outputs */
-  const int64_t *numbers = b->numbers;
-  for (int32_t i = 0; i < b->value_count; i++) {
+static void *take_zeroed(wvi_arena *arena, size_t bytes) {
+  void *memory = wvi_arena_take(arena, bytes);
+  return memory ? memset(memory, 0, bytes) : NULL;
+}
+
+static bool note_values(wvi_blueprint *b, const wvi_planner *p) {
+  int64_t numbers[1 + 2 * WV_MAX_DIMS];
+  size_t count = 0;
+  for (int32_t i = 0; i < p->values.count; i++) count += numbers_of(p, &p->values.at[i], numbers);
+  b->values = wvi_arena_take(&b->arena, (size_t)p->values.count * sizeof *b->values);
+  b->value_numbers = wvi_arena_take(&b->arena, count * sizeof *b->value_numbers);
+  if (!b->values || !b->value_numbers) return false;
+  count = 0;
+  for (int32_t i = 0; i < p->values.count; i++) {
     const wvi_value *value = &p->values.at[i];
-    kept_value *kept = &b->values[i];
-    const outline now = outline_of(value);
-    if (memcmp(&now, &kept->given, sizeof now) != 0) return false;
-    bool changed = *numbers++ != value->first;
-    for (int d = 0; d < value->node->rank; d++) changed |= *numbers++ != wvi_shape(value->node)[d];
-    for (int d = 0; d < stride_count(p, value); d++) changed |= *numbers++ != value->strides[d];
-    /* A view that shares memory lies where its base does. */
-    if (kept->aliased) changed |= b->values[value->in[0]].changed;
-    kept->touched = kept->changed = changed;
-    for (int n = 0; n < value->input_count; n++)
-      kept->touched |= b->values[wvi_input_of(p, value, n)].changed;
-    if (value->kind != WVI_VALUE_OUTPUT) routine = kept;
-    routine->touched |= changed;
-    if (value->fold != WVI_NONE) kept->touched |= b->values[value->fold].touched;
+    b->values[i] = (value_note){value->node->place, (int32_t)count, value->node->size > 1, false, false};
+    count += numbers_of(p, value, b->value_numbers + count);
   }
   return true;
 }
 
-static void find_refitted_groups(wvi_blueprint *b) {
-  for (const wvi_guard *guard = b->guards; guard < b->guards + b->guard_count; guard++)
+void wvi_blueprint_make(const wvi_planner *p) {
+  wvi_blueprint *b = p->plan->blueprint = calloc(1, sizeof *b);
+  if (!b) return;
+  b->state.fuse = p->fuse;
+  b->state.plan = p->plan;
+  b->node_numbers =
+      wvi_arena_copy(&b->arena, p->numbers.at, (size_t)p->numbers.count * sizeof *b->node_numbers);
+  b->remade = take_zeroed(&b->arena, (size_t)p->nodes.count);
+  b->refitted = take_zeroed(&b->arena, (size_t)p->groups.count);
+  if (!b->node_numbers || !b->remade || !b->refitted || !copy_lists(b, p) || !note_values(b, p))
+    wvi_blueprint_drop(p->plan);
+}
+
+/* Whether the partition would see no difference, but for the numbers. */
+static bool is_alike(const wvi_value *a, const wvi_value *b) {
+  return a->node == b->node && a->device == b->device && a->kind == b->kind && a->op == b->op &&
+         a->operand_dtype == b->operand_dtype && a->input_count == b->input_count &&
+         memcmp(a->in, b->in, sizeof a->in) == 0 && a->fold == b->fold && a->sources == b->sources &&
+         a->effort == b->effort && a->loads == b->loads && a->leaves == b->leaves && a->length == b->length &&
+         (a->kind != WVI_VALUE_MEMORY || a->slot == b->slot);
+}
+
+static void touch(wvi_blueprint *b, int32_t index) {
+  b->has_spread |= !b->values[index].touched;
+  b->values[index].touched = true;
+}
+
+static void note_changes(wvi_blueprint *b, int32_t index) {
+  const wvi_planner *p = &b->state;
+  const wvi_value *value = &p->values.at[index];
+  value_note *note = &b->values[index];
+  if (note->changed) return;
+  int64_t numbers[1 + 2 * WV_MAX_DIMS];
+  const size_t count = numbers_of(p, value, numbers);
+  /* A view that shares memory lies where its base does. */
+  note->changed = memcmp(numbers, b->value_numbers + note->numbers_at, count * sizeof *numbers) != 0 ||
+                  (value->aliased && b->values[value->in[0]].changed);
+  b->has_spread |= note->changed;
+  bool touched = note->changed || (value->fold != WVI_NONE && b->values[value->fold].touched);
+  for (int i = 0; i < value->input_count; i++) touched |= b->values[wvi_input_of(p, value, i)].changed;
+  if (touched) touch(b, index);
+  /* The task of a routine has the shapes of its outputs. */
+  while (touched && p->values.at[index].kind == WVI_VALUE_OUTPUT) touch(b, --index);
+}
+
+/* Makes a node's values again in their places, and gives them back what their readers and the partition
+ * decided. False if more than their numbers differs. */
+static bool remake(wvi_blueprint *b, int32_t node) {
+  wvi_planner *p = &b->state;
+  const wvi_span *span = &p->spans.at[node];
+  const int32_t first = span->first_value, count = span[1].first_value - first;
+  /* A value that is merged stands for a moment in the place after the node's. */
+  const int32_t saved = count + (first + count < p->spans.at[p->nodes.count].first_value);
+  if (!WVI_RESERVE(b->before, saved + 1)) return false;
+  memcpy(b->before.at, p->values.at + first, (size_t)saved * sizeof(wvi_value));
+  if (!wvi_remake_values(p, node)) return false;
+  for (int32_t i = 0; i < count; i++) {
+    wvi_value *value = &p->values.at[first + i], old = b->before.at[i];
+    if (!is_alike(value, &old) || (value->node->size > 1) != b->values[first + i].is_array) return false;
+    old.first = value->first;
+    old.strides = value->strides;
+    *value = old;
+    if (old.slot != WVI_NONE && old.kind != WVI_VALUE_MEMORY)
+      p->slots.at[old.slot].slot.bytes = wvi_bytes_of(value);
+    note_changes(b, first + i);
+  }
+  if (saved > count) p->values.at[first + count] = b->before.at[count];
+  return true;
+}
+
+static bool reads_touched_value(const wvi_blueprint *b, int32_t node) {
+  const wvi_planner *p = &b->state;
+  const wvi_span *span = &p->spans.at[node];
+  for (int32_t i = span->first_merge; i < span[1].first_merge; i++)
+    if (b->values[p->merges.at[i].twin].touched) return true;
+  const wv_array *a = p->nodes.at[node].node;
+  for (int i = 0; p->nodes.at[node].facts & WVI_READS_INPUTS && i < a->input_count; i++) {
+    const int32_t input = a->inputs[i]->place;
+    if (p->nodes.at[input].facts & WVI_IN_BODY ? b->remade[input]
+                                               : b->values[p->spans.at[input].value].touched)
+      return true;
+  }
+  return false;
+}
+
+/* Gives the blueprint's values the nodes of this graph, and its numbers. */
+static bool renumber(wvi_blueprint *b, const wvi_planner *given) {
+  wvi_planner *p = &b->state;
+  const wvi_span *end = &p->spans.at[p->nodes.count];
+  const int32_t slots = p->slots.count;
+  for (int32_t i = 0; i < end->first_value; i++) p->values.at[i].node = p->nodes.at[b->values[i].source].node;
+  bool spreads = false; /* a node has other numbers for the first time, so its readers may have too */
+  for (int32_t i = 0; i < p->nodes.count; i++) {
+    wvi_listed *listed = &p->nodes.at[i];
+    const int32_t last = i + 1 < p->nodes.count ? listed[1].numbers_at : given->numbers.count;
+    const bool in_body = listed->facts & WVI_IN_BODY;
+    bool differs = b->remade[i];
+    for (int32_t n = listed->numbers_at; n < last; n++) differs |= given->numbers.at[n] != b->node_numbers[n];
+    if (in_body)
+      differs |= i > 0 && listed[-1].facts & WVI_IN_BODY && b->remade[i - 1];
+    else if (!differs && (spreads || b->has_spread))
+      differs = reads_touched_value(b, i);
+    spreads |= differs && !b->remade[i];
+    b->remade[i] = differs;
+    listed->value = p->spans.at[i].value;
+    if (differs && !in_body && !remake(b, i)) return false;
+  }
+  p->values.count = end->first_value;
+  p->slots.count = slots;
+  return true;
+}
+
+static bool find_what_is_reached(wvi_blueprint *b) {
+  const wvi_planner *p = &b->state;
+  for (const wvi_guard *guard = p->guards.at; guard < p->guards.at + p->guards.count; guard++)
     if (guard->group != WVI_NONE && b->values[guard->value].touched) b->refitted[guard->group] = true;
-  for (int32_t group = 0; group < b->group_count; group++) {
-    const wvi_group *g = &b->groups[group];
+  for (int32_t group = 0; group < p->groups.count; group++) {
+    const wvi_group *g = &p->groups.at[group];
     bool reached = b->refitted[group] || (g->root != WVI_NONE && b->values[g->root].touched);
-    for (int32_t i = g->uses; i != WVI_NONE && !reached; i = b->uses[i].next_in_group) {
-      const kept_value *kept = &b->values[b->uses[i].value];
-      reached = b->uses[i].computed ? kept->touched : kept->changed;
+    for (int32_t i = g->uses; i != WVI_NONE && !reached; i = p->uses.at[i].next_in_group) {
+      const value_note *note = &b->values[p->uses.at[i].value];
+      reached = p->uses.at[i].computed ? note->touched : note->changed;
     }
     b->refitted[g->first_piece] |= reached;
   }
   /* A piece's space comes from the one that it was cut off. */
-  for (int32_t group = 0; group < b->group_count; group++)
-    b->refitted[group] = b->refitted[b->groups[group].first_piece];
-}
-
-static bool guards_hold(wvi_planner *kept, const wvi_blueprint *b) {
-  for (const wvi_guard *guard = b->guards; guard < b->guards + b->guard_count; guard++) {
-    const bool reached =
-        guard->group == WVI_NONE ? b->values[guard->value].touched : b->refitted[guard->group];
-    if (reached && !wvi_guard_holds(kept, guard)) return false;
+  for (int32_t group = 0; group < p->groups.count; group++)
+    b->refitted[group] = b->refitted[p->groups.at[group].first_piece];
+  b->reached_guards.count = 0;
+  if (!WVI_RESERVE(b->reached_guards, p->guards.count)) return false;
+  for (int32_t i = 0; i < p->guards.count; i++) {
+    const wvi_guard *guard = &p->guards.at[i];
+    if (guard->group == WVI_NONE ? b->values[guard->value].touched : b->refitted[guard->group])
+      b->reached_guards.at[b->reached_guards.count++] = i;
   }
+  b->has_spread = false;
   return true;
 }
 
-static void repeat_decisions(wvi_planner *p, const wvi_blueprint *b) {
-  for (int32_t i = 0; i < b->value_count; i++) {
-    wvi_value *value = &p->values.at[i];
-    value->must_store = b->values[i].must_store;
-    value->aliased = b->values[i].aliased;
-    if (value->slot == b->values[i].slot) continue;
-    p->slots.count = b->values[i].slot;
-    (void)wvi_value_slot(p, value);
-  }
-  p->slots.count = b->slot_count;
+static bool guards_hold(wvi_blueprint *b) {
+  if (b->has_spread && !find_what_is_reached(b)) return false;
+  for (int32_t i = 0; i < b->reached_guards.count; i++)
+    if (!wvi_guard_holds(&b->state, &b->state.guards.at[b->reached_guards.at[i]])) return false;
+  return true;
 }
 
-/* The planner with the blueprint's groups in place of its own. */
-static wvi_planner with_groups_of(const wvi_planner *p, const wvi_blueprint *b) {
-  wvi_planner kept = *p;
-  kept.groups.at = b->groups;
-  kept.groups.count = b->group_count;
-  kept.maps.at = b->maps;
-  kept.uses.at = b->uses;
-  return kept;
-}
-
-wvi_refit_result wvi_plan_refit(wvi_planner *p, wvi_plan *plan, wvi_arena *arena) {
-  wvi_blueprint *b = plan->blueprint;
-  bool fits = compare_values(p, b) && WVI_RESERVE(p->slots, b->slot_count);
-  p->plan = plan;
-  wvi_planner kept = with_groups_of(p, b);
-  if (fits) find_refitted_groups(b);
-  if (!fits || !guards_hold(&kept, b)) {
-    wvi_blueprint_drop(plan);
-    return WVI_DOES_NOT_FIT;
-  }
-  repeat_decisions(p, b);
+/* False if the host is out of memory. */
+static bool rewrite_tasks(wvi_blueprint *b) {
+  wvi_planner *p = &b->state;
   bool reorders = false;
-  for (int32_t group = 0; group < b->group_count && fits; group++) {
+  for (int32_t group = 0; group < p->groups.count; group++) {
     if (!b->refitted[group]) continue;
-    wvi_task *task = wvi_task_of(&kept, group);
+    wvi_task *task = wvi_task_of(p, group);
     const wvi_relation relation = task->relation;
     const bool was_small = task->is_small;
     wvi_compiled_free(&task->compiled);
-    fits = wvi_lower_group(&kept, group);
+    if (!wvi_lower_group(p, group)) return false;
     task->relation = relation;
     reorders |= task->is_small != was_small;
   }
-  if (fits && reorders) wvi_plan_schedule(&kept);
-  if (!fits || !wvi_plan_lifetimes(p)) return WVI_SPOILT;
-  wvi_arena_free(&plan->refitted_parts);
-  plan->refitted_parts = *arena;
-  *arena = (wvi_arena){0};
-  return WVI_REFITTED;
+  if (reorders) wvi_plan_schedule(p);
+  p->results.count = 0;
+  return wvi_plan_lifetimes(p);
+}
+
+wvi_refit_result wvi_plan_refit(const wvi_planner *p, wvi_plan *plan) {
+  wvi_blueprint *b = plan->blueprint;
+  wvi_arena arena = {.expected = plan->refitted_parts.taken};
+  b->state.arena = &arena;
+  b->state.nodes = p->nodes;
+  const wvi_refit_result result = !renumber(b, p) || !guards_hold(b) ? WVI_DOES_NOT_FIT
+                                  : rewrite_tasks(b)                 ? WVI_REFITTED
+                                                                     : WVI_SPOILT;
+  b->state.arena = NULL;
+  wvi_arena_free(result == WVI_REFITTED ? &plan->refitted_parts : &arena);
+  if (result == WVI_REFITTED)
+    plan->refitted_parts = arena;
+  else
+    wvi_blueprint_drop(plan);
+  return result;
 }

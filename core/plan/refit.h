@@ -1,17 +1,17 @@
 /* Plans that outlive their sizes: a slice that grows, or an offset that moves, needs no new plan.
  *
- * A blueprint is what the partition made of a graph, with its guards. For a graph of the same form with other
- * numbers, the guards of the groups that those reach are asked again. If they hold, only those groups' tasks
- * are written anew, and the plan is then the very one that planning afresh would give. */
+ * A blueprint is the planner's state after the partition, with its guards. For a graph of the same form with
+ * other numbers, only what those reach is done again: their nodes' values are made, their groups' guards are
+ * asked, and if all comes out as before, those groups' tasks are written. The plan is then the one that
+ * planning afresh would give, unless that would merge two values which the new numbers happen to make equal.
+ */
 #ifndef WEAVE_PLAN_REFIT_H
 #define WEAVE_PLAN_REFIT_H
 
 #include "core/plan/planner.h"
 
-/* These go before and after a partition that keeps its guards. If the host is out of memory, the plan gets no
- * blueprint. */
-void wvi_blueprint_begin(wvi_planner *p);
-void wvi_blueprint_end(wvi_planner *p);
+/* After a partition that has kept its guards. If the host is out of memory, the plan gets no blueprint. */
+void wvi_blueprint_make(const wvi_planner *p);
 
 void wvi_blueprint_drop(wvi_plan *plan);
 size_t wvi_blueprint_bytes(const wvi_plan *plan);
@@ -22,8 +22,7 @@ typedef enum {
   WVI_SPOILT        /* the host is out of memory, and the plan is of no more use */
 } wvi_refit_result;
 
-/* For the values just made from a graph of the plan's form. Their strides are in `arena`, which the plan
- * takes over if it is refitted. */
-wvi_refit_result wvi_plan_refit(wvi_planner *p, wvi_plan *plan, wvi_arena *arena);
+/* For the nodes just listed, which have the plan's form. */
+wvi_refit_result wvi_plan_refit(const wvi_planner *p, wvi_plan *plan);
 
 #endif

@@ -57,9 +57,11 @@ static void connect(wvi_planner *p, wvi_value *value) {
   if (value->kind == WVI_VALUE_FOLD) value->fold = index_of(p, value);
   for (int i = 0; i < value->input_count; i++) {
     wvi_value *input = &p->values.at[wvi_input_of(p, value, i)];
-    input->rounded |= input->used || !computes || wvi_ops[value->op].rounded ||
-                      input->node->dtype != wvi_input_dtype(value, i);
-    input->used = true;
+    if (!p->remade) {
+      input->rounded |= input->used || !computes || wvi_ops[value->op].rounded ||
+                        input->node->dtype != wvi_input_dtype(value, i);
+      input->used = true;
+    }
     value->sources |= input->sources;
     if (!inherits || (i && value->in[i] == value->in[0])) continue;
     const bool in_formula = input->kind == WVI_VALUE_MAP && input->node->size >= value->node->size;
@@ -73,23 +75,40 @@ static void connect(wvi_planner *p, wvi_value *value) {
   }
 }
 
-/* Gives up the newest value for an equal one, or else connects it. Constants are equal only to themselves, so
- * that no plan depends on a scalar's value. Returns the one that stands for it. */
-static wvi_value *finish(wvi_planner *p, wvi_value *value) {
+/* An equal value that came before, if any. Constants are equal only to themselves, so that no plan depends on
+ * a scalar's value. */
+static int32_t find_twin(wvi_planner *p, wvi_value *value) {
   int32_t newest = value->in[0];
   for (int i = 1; i < value->input_count; i++)
     if (wvi_input_of(p, value, i) > newest) newest = wvi_input_of(p, value, i);
   int32_t *readers = &p->values.at[newest].last_reader;
   int searched = 0;
-  for (int32_t r = *readers; r != WVI_NONE && searched++ < TWIN_SEARCH; r = p->values.at[r].next_reader) {
-    if (!are_twins(value, &p->values.at[r])) continue;
-    p->values.count--;
-    return &p->values.at[r];
-  }
+  for (int32_t r = *readers; r != WVI_NONE && searched++ < TWIN_SEARCH; r = p->values.at[r].next_reader)
+    if (are_twins(value, &p->values.at[r])) return r;
   value->next_reader = *readers;
   *readers = index_of(p, value);
-  connect(p, value);
-  return value;
+  return WVI_NONE;
+}
+
+static int32_t recorded_twin(wvi_planner *p, const wvi_value *value) {
+  if (p->merges.count == p->remade[1].first_merge ||
+      p->merges.at[p->merges.count].place != index_of(p, value))
+    return WVI_NONE;
+  const int32_t twin = p->merges.at[p->merges.count].twin;
+  if (are_twins(value, &p->values.at[twin])) return twin;
+  p->differs = true;
+  return WVI_NONE;
+}
+
+/* Gives up the newest value for an equal one, or else connects it. Returns the one that stands for it. */
+static wvi_value *finish(wvi_planner *p, wvi_value *value) {
+  const int32_t twin = p->remade ? recorded_twin(p, value) : find_twin(p, value);
+  if (twin == WVI_NONE) {
+    connect(p, value);
+    return value;
+  }
+  p->merges.at[p->merges.count++] = (wvi_merge){--p->values.count, twin};
+  return &p->values.at[twin];
 }
 
 static wvi_value *add_reader(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_device *device,
@@ -249,16 +268,19 @@ static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node
   wvi_value *value = add(p, kind, node, node->device);
   value->input_count = (uint8_t)count;
   value->more_inputs = p->more_inputs.count;
-  for (int i = 0; i < count; i++)
-    *(i < WVI_MAX_VALUE_INPUTS ? &value->in[i] : &p->more_inputs.at[p->more_inputs.count++]) =
-        index_of(p, inputs[i]);
+  for (int i = 0; i < count && i < WVI_MAX_VALUE_INPUTS; i++) value->in[i] = index_of(p, inputs[i]);
+  for (int i = WVI_MAX_VALUE_INPUTS; i < count; i++) {
+    int32_t *input = &p->more_inputs.at[p->more_inputs.count++];
+    p->differs |= p->remade && *input != index_of(p, inputs[i]);
+    *input = index_of(p, inputs[i]);
+  }
   const bool may_fuse = (wvi_is_gather(node) || node->flags & WVI_FILLS_GAP) &&
                         !(p->nodes.at[node->place].facts & WVI_READ_LATER);
   value->must_store = !node->output_count && !may_fuse;
   if (kind != WVI_VALUE_UPDATE) return value;
   value->first = node->first;
-  value->strides = wvi_view_strides(node);
-  return value;
+  value->strides = wvi_arena_copy(p->arena, wvi_view_strides(node), node->inputs[0]->rank * sizeof(int64_t));
+  return value->strides ? value : NULL;
 }
 
 static void add_outputs(wvi_planner *p, const wv_array *routine) {
@@ -321,8 +343,8 @@ static bool expand(wvi_planner *p, wvi_listed *listed) {
 }
 
 static bool add_value_of(wvi_planner *p, wvi_listed *listed) {
-  if (!WVI_RESERVE(p->values, VALUES_PER_NODE) || !WVI_RESERVE(p->slots, 1) ||
-      !WVI_RESERVE(p->more_inputs, WVI_MAX_ROUTINE_INPUTS))
+  if (!WVI_RESERVE(p->values, VALUES_PER_NODE) || !WVI_RESERVE(p->merges, VALUES_PER_NODE) ||
+      !WVI_RESERVE(p->slots, 1) || !WVI_RESERVE(p->more_inputs, WVI_MAX_ROUTINE_INPUTS))
     return false;
   if (listed->node->kind == WVI_NODE_COMPOSITE && listed->facts & WVI_READS_INPUTS) return expand(p, listed);
   wvi_value *value = translate(p, listed);
@@ -335,15 +357,36 @@ static bool add_value_of(wvi_planner *p, wvi_listed *listed) {
   return true;
 }
 
+bool wvi_remake_values(wvi_planner *p, int32_t node) {
+  const wvi_span *span = p->remade = &p->spans.at[node];
+  p->values.count = span->first_value;
+  p->slots.count = span->first_slot;
+  p->more_inputs.count = span->first_input;
+  p->merges.count = span->first_merge;
+  const bool made = add_value_of(p, &p->nodes.at[node]);
+  p->remade = NULL;
+  return made && !p->differs && p->nodes.at[node].value == span->value &&
+         p->values.count == span[1].first_value && p->merges.count == span[1].first_merge;
+}
+
+static wvi_span *start_span(wvi_planner *p) {
+  wvi_span *span = &p->spans.at[p->spans.count++];
+  *span = (wvi_span){WVI_NONE, p->values.count, p->slots.count, p->more_inputs.count, p->merges.count};
+  return span;
+}
+
 bool wvi_plan_values(wvi_planner *p) {
-  if (!WVI_RESERVE(p->values, p->nodes.count)) return false;
+  if (!WVI_RESERVE(p->values, p->nodes.count) || !WVI_RESERVE(p->spans, p->nodes.count + 1)) return false;
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+    wvi_span *span = start_span(p);
     if (listed->facts & WVI_IN_BODY) continue;
     if (!add_value_of(p, listed)) return false;
+    span->value = listed->value;
     if (!(listed->facts & WVI_WANTED)) continue;
     wvi_value *value = &p->values.at[listed->value];
     value->wanted = true;
     if (value->kind != WVI_VALUE_VIEW) value->must_store = true;
   }
+  (void)start_span(p);
   return true;
 }

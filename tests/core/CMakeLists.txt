@@ -20,6 +20,7 @@ target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--
 add_executable(test_operator test_operator.c)
 target_link_libraries(test_operator PRIVATE test_core_checks test_operators)
 target_link_libraries(test_index PRIVATE test_operators)
+target_link_libraries(test_kept_plans PRIVATE test_operators)
 target_link_options(test_operator PRIVATE LINKER:--wrap=wvi_thread_count)
 add_test(NAME core.operator COMMAND test_operator)
 set_tests_properties(core.operator PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)
