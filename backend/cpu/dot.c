@@ -1,7 +1,7 @@
 #include "backend/cpu/dot.h"
 
 /* A shorter side of a matrix leaves too much of each vector of lanes empty. */
-#define LEAST_DENSE_SIDE 32
+#define LEAST_DENSE_SIDE 12
 
 enum { BY_ROWS = 1, BY_TERMS = 2, BY_BOTH = 3 };
 

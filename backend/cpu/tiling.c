@@ -11,8 +11,9 @@
 #define BANDED_TILE 131072    /* elements, so that bands are 16 KB apart or more */
 #define DOT_LINE_BYTES 32768  /* of the vector or the sums that a matrix's lines are read against, in L1 */
 #define DOT_EFFORT 2
-#define DOT_TILES 8 /* at least, for threads to share, unless that makes them very short */
-#define FEW_LANES 8 /* a shorter dimension shares its lines with the next */
+#define DOT_LINES 1024 /* at most, which bounds the error of a sum across them */
+#define DOT_TILES 8    /* at least, for threads to share, unless that makes them very short */
+#define FEW_LANES 8    /* a shorter dimension shares its lines with the next */
 
 typedef struct {
   const wvi_launch *launch;
@@ -262,9 +263,12 @@ static void tile_along(chooser *c, bool columns, bool shared) {
 /* No value in scratch memory has the size of the tile, so it can be large. */
 static void tile_dots(chooser *c, bool along) {
   const int row = c->launch->kernel->outer_rank - 1, last = wvi_kernel_rank(c->launch->kernel) - 1;
-  const size_t share = wvi_max(product(c, 0, row + 1) / DOT_TILES, 2 * FEW_LANES);
-  extend(c, &c->tiling->lanes, along ? last : row, DOT_LINE_BYTES / c->widest, 64);
-  extend(c, &c->tiling->lines, along ? row : last, wvi_min(along ? share : SIZE_MAX, WVI_MAX_TILE_HEIGHT), 4);
+  const bool has_few_lines = !along && size_of(c, last) <= 2 * FEW_LANES;
+  extend(c, &c->tiling->lanes, along ? last : row, (has_few_lines ? TILE_BYTES : DOT_LINE_BYTES) / c->widest,
+         64);
+  const size_t share = product(c, 0, last + 1) / c->tiling->lanes.length / DOT_TILES;
+  extend(c, &c->tiling->lines, along ? row : last,
+         wvi_min(wvi_max(share, along ? 2 * FEW_LANES : WVI_MAX_TILE_HEIGHT), DOT_LINES), 4);
 }
 
 static void tile_folds(chooser *c) {

@@ -5,6 +5,9 @@
 
 #define MAX_SIZE 65536
 
+/* A body pays only if it is used again, which is unlikely in a scope of fewer arrays. */
+#define LEAST_SCOPE 16
+
 /* A decoder's layer has about ten. */
 #define KEPT_BODIES 16
 
@@ -91,7 +94,7 @@ wv_array *wvi_composite(wvi_call call, wvi_formula *formula, wvi_options options
                         wv_array *const *arrays, size_t count) {
   WVI_CHECK_LIST(call, arrays, count);
   /* A formula may look at the value of a scalar that has not been rounded. */
-  bool is_plain = size > 0 && size <= MAX_SIZE;
+  bool is_plain = size > 0 && size <= MAX_SIZE && wvi_scope_size(call.scope) >= LEAST_SCOPE;
   for (size_t i = 0; i < count; i++) is_plain &= !arrays[i]->unrounded && !arrays[i]->weak;
   if (!is_plain) return formula(call, arrays, options);
   body_cache *cache = cache_of(call.scope);
