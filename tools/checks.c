@@ -236,6 +236,20 @@ static void sorts(trial *t) { add_result(t, "sort", wv_sort(t->scope, input(t, F
 
 static void argsorts(trial *t) { add_result(t, "argsort", wv_argsort(t->scope, input(t, FINE), -1)); }
 
+static void selections(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = input(t, COARSE), *mask = wv_greater(s, input(t, COARSE), wv_int(s, 0));
+  add_result(t, "masked_select", wv_masked_select(s, a, mask));
+  add_result(t, "argwhere", wv_argwhere(s, mask));
+}
+
+static void searches(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *sorted = wv_arange(s, -3, 3, 1.0 / 64, t->check->dtype), *values = input(t, COARSE);
+  add_result(t, "searchsorted", wv_searchsorted(s, sorted, values, false));
+  add_result(t, "right searchsorted", wv_searchsorted(s, sorted, values, true));
+}
+
 /* The check's shape is (m, k, n). With an axis of 0, the second operand is a transposed view. */
 static void product(trial *t) {
   wv_scope *s = t->scope;
@@ -346,6 +360,11 @@ const check checks[] = {
     {"long sort", argsorts, WV_FLOAT64, EXACT, {1, {2000003}}, {0}},
     {"long sort", argsorts, WV_FLOAT32, EXACT, {2, {3, 100003}}, {0}},
     {"long sort", sorts, WV_INT32, EXACT, {2, {700, 4200}}, {0}},
+
+    {"selection", selections, WV_FLOAT32, QUICK | EXACT, {1, {9001}}, {0}},
+    {"selection", selections, WV_COMPLEX128, EXACT, {1, {300007}}, {0}},
+    {"search", searches, WV_FLOAT32, QUICK | EXACT, {1, {3001}}, {0}},
+    {"search", searches, WV_FLOAT64, EXACT, {1, {100003}}, {0}},
 
     {"thin product", product, WV_FLOAT32, QUICK | EXACT, {3, {2, 1000, 70}}, {0}},
     {"thin product", product, WV_BFLOAT16, QUICK | EXACT, {3, {3, 1000, 70}}, {1, {0}}},

@@ -53,6 +53,8 @@ static wv_status upload(wvi_context *context, void *to, const void *from, size_t
 static wv_status download(wvi_context *context, void *to, const void *from, size_t bytes) {
   (void)from;
   memset(to, ((offline_device *)context)->options.fill, bytes);
+  /* An op that waits for a count would have nothing to launch if that were 0. */
+  if (bytes == sizeof(int64_t) && !*(char *)to) memcpy(to, &(int64_t){1}, bytes);
   return do_nothing(context);
 }
 

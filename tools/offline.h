@@ -9,7 +9,7 @@ typedef struct {
   const char *target;           /* "gfx90a", "gfx90a:xnack-", "sm_90" */
   const wvi_compiler *compiler; /* NULL for the vendor's */
   bool disk_cache;              /* whether to use it, as a card does */
-  unsigned char fill;           /* every byte that is read from the device */
+  unsigned char fill;           /* every byte that is read from the device; but an int64 of 0 reads as 1 */
   /* Optional. Sees each new kernel, one at a time. A failure fails the evaluation. */
   wv_status (*on_kernel)(void *argument, const wvi_program *program, const wvi_code *code);
   void *argument;

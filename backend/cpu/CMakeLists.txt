@@ -6,6 +6,7 @@ target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_r
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c fft/short_lines.c fft/tables.c)
+target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_plan.c)
 

@@ -8,6 +8,9 @@
 #define INLINE static inline __attribute__((unused))
 #define math_f32(name) name##f
 #define math_f64(name) name
+/* The plain forms write a global variable. */
+#define lgammaf(a) lgammaf_r(a, &(int){0})
+#define lgamma(a) lgamma_r(a, &(int){0})
 
 #include "backend/kernel/scalar_types.inc"
 

@@ -22,6 +22,31 @@ INLINE T FN(sigmoid)(T a) {
   return (a < 0 ? small : 1) / (1 + small);
 }
 
+/* erfinv(a) / a is smooth in w = -log(1 - a^2) near 0, and in its root beyond. Least-squares polynomials give
+ * it to 1e-7, and for float64 one step of Halley's method gives the rest. */
+INLINE T FN(erfinv)(T a) {
+  const T size = MATH(fabs)(a), w = -MATH(log)((1 - size) * (1 + size)),
+          t = w < 4 ? w - 2 : MATH(sqrt)(w) - 4;
+  T p;
+  if (w < 4) {
+    p = ((((T)6.9001744e-08 * t + (T)2.16154298e-07) * t - (T)4.88945558e-06) * t + (T)7.8682766e-06) * t +
+        (T)0.000215989664;
+    p = (((p * t - (T)0.00169245718) * t - (T)0.00196819121) * t + (T)0.249768159) * t + (T)1.37721522;
+  } else {
+    p = ((((T)-3.43826868e-07 * t + (T)1.54511879e-06) * t + (T)8.88625856e-07) * t - (T)1.50468339e-05) * t +
+        (T)2.81035269e-05;
+    p = (((p * t - (T)2.29872293e-05) * t + (T)3.9041743e-05) * t - (T)0.00012511307) * t + (T)0.000333914807;
+    p = (((p * t - (T)0.000866678922) * t + (T)0.00125615578) * t + (T)1.00949305) * t + (T)3.83978397;
+  }
+  T y = p * size;
+  if (sizeof(T) == 8) {
+    const T excess = size < (T)0.5 ? MATH(erf)(y) - size : (1 - size) - MATH(erfc)(y);
+    const T step = excess * MATH(exp)(y * y) * (T)0.88622692545275801365;
+    y -= step / (1 + y * step);
+  }
+  return MATH(copysign)(size == 1 ? FN(infinity) : y, a);
+}
+
 INLINE T FN(logaddexp)(T a, T b) {
   T gap = a == b ? 0 : MATH(fabs)(a - b); /* equal infinities have no difference */
   return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));

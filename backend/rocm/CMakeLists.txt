@@ -5,6 +5,7 @@ target_sources(weave_objects PRIVATE
 target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c routines/scatter.c
                                      routines/scatter_sorted.c routines/scatter_source.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c routines/sort_pairs.c)
+target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 add_subdirectory(module)
 target_sources(weave_objects PRIVATE routines/custom_kernel.c)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_vendor.c

@@ -18,6 +18,8 @@ extern const char *const wvi_scatter_states_code, *const wvi_scatter_direct_code
 extern const char *const wvi_scatter_keys_code, *const wvi_scatter_fold_code;
 extern const char *const wvi_sort_key_code, *const wvi_sort_arguments_code, *const wvi_sort_tile_code;
 extern const char *const wvi_sort_rows_code, *const wvi_sort_pass_code, *const wvi_sort_convert_code;
+extern const char *const wvi_compact_arguments_code, *const wvi_compact_code;
+extern const char *const wvi_search_arguments_code, *const wvi_search_code;
 extern const char *const wvi_state_code, *const wvi_scan_code, *const wvi_scan_part_code,
                                                                    *const wvi_scan_space_code;
 extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code, *const wvi_scalar_random_code;

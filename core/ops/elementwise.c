@@ -1,9 +1,9 @@
 /* The elementwise primitives. Each makes one node: broadcasts and casts are left to the planner. */
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "core/ops/mixed.h"
+#include "core/ops/next_after.h"
 #include "core/ops/promote.h"
 #include "core/ops/unrounded.h"
 
@@ -119,6 +119,7 @@ wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
   WVI_CHECK_INPUTS(call, a, b);
   wv_dtype dtype = operand_dtype_of(op, wvi_promote(a, b));
   if (!takes(op, dtype)) return refuse_pair(call, a, b);
+  if (op == WVI_OP_NEXTAFTER) return wvi_next_after(call, dtype, a, b);
   if (wvi_is_exact_scalar(a) && wvi_is_exact_scalar(b))
     return on_scalars(call, op, wvi_promote_dtypes(a->dtype, b->dtype), (wv_array *[]){a, b}, 2);
   if (wvi_is_inexact(dtype) && !(wvi_is_inexact(a->dtype) && wvi_is_inexact(b->dtype))) {
@@ -183,6 +184,12 @@ wv_array *wvi_convert(wvi_call call, wv_array *a, wv_dtype dtype) {
 #define OP(NAME, name, arity, ...) PUBLIC_##arity(name, WVI_OP_##NAME)
 #include "backend/kernel/elementwise.def"
 
+wv_array *wv_positive(wv_scope *s, wv_array *a) {
+  const wvi_call call = {s, "positive"};
+  WVI_CHECK_INPUTS(call, a);
+  return wvi_reshape(call, a, a->rank, wvi_shape(a));
+}
+
 wv_array *wv_where(wv_scope *s, wv_array *condition, wv_array *a, wv_array *b) {
   return wvi_where((wvi_call){s, "where"}, condition, a, b);
 }
@@ -193,15 +200,6 @@ wv_array *wv_clip(wv_scope *s, wv_array *a, wv_array *low, wv_array *high) {
   return wvi_binary(call, WVI_OP_MINIMUM, wvi_binary(call, WVI_OP_MAXIMUM, a, low), high);
 }
 
-static double largest_finite(wv_dtype real) {
-  switch (real) {
-  case WV_FLOAT16: return 0x1.ffcp15;
-  case WV_BFLOAT16: return 0x1.fep127;
-  case WV_FLOAT32: return FLT_MAX;
-  default: return DBL_MAX;
-  }
-}
-
 wv_array *wv_nan_to_num(wv_scope *s, wv_array *a) {
   const wvi_call call = {s, "nan_to_num"};
   WVI_CHECK_INPUTS(call, a);
@@ -209,5 +207,5 @@ wv_array *wv_nan_to_num(wv_scope *s, wv_array *a) {
   const wv_dtype real = wvi_dtypes[a->dtype].real;
   if (wvi_is_exact_scalar(a) && isfinite(a->constant.c128[0]) && isfinite(a->constant.c128[1]))
     return wvi_as_unrounded_as(call, wvi_cast(call, a, a->dtype), a);
-  return wvi_binary_as(call, WVI_OP_NAN_TO_NUM, a->dtype, a, wvi_number(call, largest_finite(real), real));
+  return wvi_binary_as(call, WVI_OP_NAN_TO_NUM, a->dtype, a, wvi_number(call, wv_finfo(real).max, real));
 }

@@ -9,6 +9,9 @@
  * whose parameters are a wvi_gather_params. wv_take is such a node between reshapes. */
 wv_array *wvi_gather(wvi_call call, wv_array *a, wv_array *indices, int axis);
 
+/* wv_take. */
+wv_array *wvi_take(wvi_call call, wv_array *a, wv_array *indices, int axis);
+
 /* The values of a, or WV_ERR_VALUE with a message that lasts for ever if a condition of the same size is
  * false anywhere. That is found while computing, as a bad index is. */
 wv_array *wvi_required(wvi_call call, wv_array *a, wv_array *condition, const char *failure);
@@ -19,6 +22,10 @@ wv_array *wvi_required(wvi_call call, wv_array *a, wv_array *condition, const ch
  * is not WVI_SCATTER_CUSTOM. */
 wv_array *wvi_scatter(wvi_call call, wvi_scatter_op op, wv_array *a, wv_array *indices, wv_array *updates,
                       int axis, wv_scatter_mode mode);
+
+/* The inverse of wvi_take, by an operator with one part, or as wv_scatter if that is NULL. */
+wv_array *wvi_scatter_slices(wvi_call call, const wv_operator *op, wv_array *a, wv_array *indices,
+                             wv_array *updates, int axis, wv_scatter_mode mode);
 
 /* A stable sort along an axis: the elements, or where they were. */
 wv_array *wvi_sorted(wvi_call call, wv_array *a, int axis, bool indices, bool descending);

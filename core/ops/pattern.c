@@ -1,4 +1,4 @@
-/* Repeats, triangles and diagonals: views and formulas, which fuse with their readers. */
+/* Repeats, triangles and diagonals. Most are views and formulas, which fuse with their readers. */
 #include <inttypes.h>
 
 #include "core/ops/ops.h"
@@ -55,8 +55,7 @@ wv_array *wv_triu(wv_scope *s, wv_array *a, int64_t diagonal) {
   return triangle((wvi_call){s, "triu"}, WVI_OP_GREATER_EQUAL, a, diagonal);
 }
 
-wv_array *wv_diagonal(wv_scope *s, wv_array *a, int64_t diagonal, int row_axis, int column_axis) {
-  const wvi_call call = {s, "diagonal"};
+static wv_array *diagonal_of(wvi_call call, wv_array *a, int64_t diagonal, int row_axis, int column_axis) {
   WVI_CHECK_INPUTS(call, a);
   WVI_REQUIRE(call, wvi_axis_index(row_axis, a->rank, &row_axis));
   WVI_REQUIRE(call, wvi_axis_index(column_axis, a->rank, &column_axis));
@@ -77,4 +76,48 @@ wv_array *wv_diagonal(wv_scope *s, wv_array *a, int64_t diagonal, int row_axis, 
   if (as.shape[as.rank] > 1) as.strides[as.rank] = whole.strides[row_axis] + whole.strides[column_axis];
   as.rank++;
   return wvi_view(call, a, &as);
+}
+
+wv_array *wv_diagonal(wv_scope *s, wv_array *a, int64_t diagonal, int row_axis, int column_axis) {
+  return diagonal_of((wvi_call){s, "diagonal"}, a, diagonal, row_axis, column_axis);
+}
+
+wv_array *wv_trace(wv_scope *s, wv_array *a, int64_t diagonal, int row_axis, int column_axis) {
+  wv_array *terms = diagonal_of((wvi_call){s, "trace"}, a, diagonal, row_axis, column_axis);
+  return wvi_is_error(terms) ? terms : wv_sum(s, terms, WV_DIMS(-1), false);
+}
+
+static wv_array *on_diagonal(wvi_call call, wv_array *a, int64_t diagonal) {
+  WVI_CHECK_INPUTS(call, a);
+  if (a->rank == 0) return WVI_REFUSE(call, WV_ERR_SHAPE, "the array has no axes");
+  WVI_REQUIRE(call, wvi_rank_check(a->rank + 1));
+  if (diagonal < INT32_MIN * INT64_C(2) || diagonal > INT32_MAX * INT64_C(2))
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "the result is too large: it has diagonal %" PRId64, diagonal);
+  wv_dims shape = wv_shape(a);
+  const int64_t length = shape.at[shape.n - 1],
+                side = (int64_t)((uint64_t)length + (uint64_t)imaxabs(diagonal));
+  shape.at[shape.n - 1] = shape.at[shape.n] = side;
+  wv_array *zeros = wvi_full(call, shape.n + 1, shape.at, 0, a->dtype);
+  if (wvi_is_error(zeros)) return zeros;
+  wvi_region line;
+  wvi_whole_region(zeros, &line);
+  line.rank--;
+  line.first = diagonal < 0 ? -diagonal * side : diagonal;
+  line.shape[line.rank - 1] = length;
+  line.strides[line.rank - 1] = side + 1;
+  return wvi_update(call, zeros, &line, a);
+}
+
+wv_array *wv_diag_embed(wv_scope *s, wv_array *a, int64_t diagonal) {
+  return on_diagonal((wvi_call){s, "diag_embed"}, a, diagonal);
+}
+
+wv_array *wv_diag(wv_scope *s, wv_array *a, int64_t diagonal) {
+  const wvi_call call = {s, "diag"};
+  WVI_CHECK_INPUTS(call, a);
+  if (a->rank == 1) return on_diagonal(call, a, diagonal);
+  if (a->rank == 2) return diagonal_of(call, a, diagonal, 0, 1);
+  return WVI_REFUSE(call, WV_ERR_SHAPE,
+                    "shape %s is no vector or matrix; for batches, use wv_diag_embed or wv_diagonal",
+                    WVI_SHAPE_TEXT(a));
 }

@@ -8,6 +8,8 @@
 #include "core/ops/index.h"
 #include "core/ops/mixed.h"
 #include "core/ops/promote.h"
+#include "core/ops/rows.h"
+#include "core/ops/search.h"
 
 static wv_array *word(wvi_call call, uint64_t value) {
   wv_array *out = wvi_number(call, 0, WV_UINT64);
@@ -256,6 +258,65 @@ wv_array *wv_random_categorical(wv_scope *s, wv_array *key, wv_array *logits, in
   if (!wvi_is_inexact(logits->dtype)) return choice;
   return wvi_required(call, choice, wvi_binary(call, WVI_OP_GREATER, peak, wv_float(s, -INFINITY)),
                       "a row of logits has a NaN, or nothing but -inf");
+}
+
+static const char bad_weights[] = "a weight is negative or not finite, or too few are positive";
+
+/* These draw `count` indices for each row of float64 weights whose largest is 1, or fail where that is not
+ * `valid`. */
+
+/* A search among the running sums. The weights become integers first, whose sums are the same on every
+ * device. */
+static wv_array *choose_freely(wvi_call call, wv_array *key, wv_array *weights, wv_array *valid,
+                               int64_t count) {
+  const int64_t shape[] = {wvi_shape(weights)[0], count}, length = wvi_shape(weights)[1];
+  wv_array *shares =
+      wvi_cast(call, times(call, weights, ldexp(1, __builtin_clzll((uint64_t)length) - 2)), WV_INT64);
+  wv_array *ends = wv_cumsum(call.scope, shares, 1, false, true);
+  wv_array *total = wvi_required(call, wvi_part_of_rows(call, ends, length - 1, 1), valid, bad_weights);
+  wv_array *unit =
+      fraction(call, draw(call, key, 2, shape, false), precision_of(WV_FLOAT64), false, WV_FLOAT64);
+  wv_array *point = wvi_cast(call, wvi_binary_as(call, WVI_OP_MULTIPLY, WV_FLOAT64, unit, total), WV_INT64);
+  wv_array *last = wvi_binary(call, WVI_OP_SUBTRACT, total, wv_int(call.scope, 1));
+  return wvi_search(call, ends, wvi_binary(call, WVI_OP_MINIMUM, point, last), true);
+}
+
+/* A race: each index arrives after an exponential time at the rate of its weight, and the first ones are
+ * drawn. */
+static wv_array *choose_once(wvi_call call, wv_array *key, wv_array *weights, wv_array *valid,
+                             int64_t count) {
+  wv_array *time = exponential(call, draw(call, key, 2, wvi_shape(weights), false), WV_FLOAT64),
+           *indices = NULL;
+  wv_array *speeds = wv_topk(call.scope, wvi_binary(call, WVI_OP_DIVIDE, weights, time), count, 1, &indices);
+  return wvi_required(call, indices, wvi_binary(call, WVI_OP_LOGICAL_AND, valid, speeds), bad_weights);
+}
+
+wv_array *wv_random_choice(wv_scope *s, wv_array *key, wv_array *weights, wv_dims shape, bool replace) {
+  const wvi_call call = {s, "random_choice"};
+  WVI_CHECK_INPUTS(call, key, weights);
+  WVI_REQUIRE(call, check_key(key));
+  if (wvi_is_complex(weights->dtype)) return wvi_refuse_dtype(call, weights->dtype);
+  wvi_reduction over;
+  WVI_REQUIRE(call, wvi_reduction_over(weights, &WV_DIMS(-1), false, &over));
+  WVI_REQUIRE(call, wvi_rank_check(shape.n));
+  int64_t whole[2 * WV_MAX_DIMS];
+  int rank = wvi_reduced_shape(weights, over, whole);
+  for (int d = 0; d < shape.n; d++) whole[rank++] = shape.at[d];
+  WVI_REQUIRE(call, wvi_shape_check(rank, whole, WV_INT64));
+  const int64_t count = wvi_shape_size(shape.n, shape.at);
+  if (count > over.count && (!replace || over.count == 0))
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "cannot draw %" PRId64 " from %" PRId64 " weights", count,
+                      over.count);
+  if (wvi_shape_size(rank, whole) == 0) return wvi_full(call, rank, whole, 0, WV_INT64);
+  wv_array *rows = wvi_cast(call, wvi_rows_over(call, weights, over), WV_FLOAT64);
+  wv_array *largest = wv_max(s, rows, WV_DIMS(1), true),
+           *relative = wvi_binary(call, WVI_OP_DIVIDE, rows, largest);
+  wv_array *is_sound = wvi_binary(call, WVI_OP_LOGICAL_AND, wvi_unary(call, WVI_OP_ISFINITE, relative),
+                                  wvi_binary(call, WVI_OP_GREATER_EQUAL, rows, wv_float(s, 0)));
+  wv_array *valid = wv_all(s, is_sound, WV_DIMS(1), true);
+  WVI_CHECK_INPUTS(call, valid);
+  return wvi_reshape(call, (replace ? choose_freely : choose_once)(call, key, relative, valid, count), rank,
+                     whole);
 }
 
 wv_array *wv_random_permutation(wv_scope *s, wv_array *key, int64_t count) {

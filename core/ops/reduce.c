@@ -98,3 +98,8 @@ wv_array *wv_all(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
 wv_array *wv_any(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
   return truth((wvi_call){s, "any"}, WVI_OP_MAX, a, &axes, keepdims);
 }
+
+wv_array *wv_count_nonzero(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
+  const wvi_call call = {s, "count_nonzero"};
+  return accumulate(call, WVI_OP_SUM, wvi_cast(call, a, WV_BOOL), &axes, keepdims);
+}

@@ -161,6 +161,14 @@ static wv_array *scatter_slices(wvi_call call, wvi_scatter_op op, wv_array *a, w
   return scatter_built_in(call, op, (request){{&a, 1}, {&updates, 1}, indices, axis, mode, true});
 }
 
+wv_array *wvi_scatter_slices(wvi_call call, const wv_operator *op, wv_array *a, wv_array *indices,
+                             wv_array *updates, int axis, wv_scatter_mode mode) {
+  if (!op) return scatter_slices(call, WVI_SCATTER_SET, a, indices, updates, axis, mode);
+  wv_array *results[WV_MAX_PARTS] = {NULL};
+  return scatter_contributions(call, (request){{&a, 1}, {&updates, 1}, indices, axis, mode, true}, op,
+                               results);
+}
+
 wv_array *wv_scatter_reduce(wv_scope *s, wv_array *const *target, size_t target_count, wv_array *indices,
                             wv_array *const *updates, size_t update_count, int axis, const wv_operator *op,
                             wv_scatter_mode mode, wv_array **parts) {

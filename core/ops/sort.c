@@ -5,6 +5,7 @@
 
 #include "core/ops/index.h"
 #include "core/ops/promote.h"
+#include "core/ops/rows.h"
 
 /* Smaller groups and arrays do not repay the extra kernels of top_of_groups. */
 enum { MIN_GROUP = 8, MAX_UNPRUNED = 4096 };
@@ -41,19 +42,27 @@ wv_array *wv_argsort(wv_scope *s, wv_array *a, int axis) {
   return wvi_sorted((wvi_call){s, "argsort"}, a, axis, true, false);
 }
 
-/* `count` elements of each row, from `first` on. */
-static wv_array *part(wvi_call call, wv_array *a, int64_t first, int64_t count) {
-  if (wvi_is_error(a)) return a;
-  wvi_region region;
-  wvi_whole_region(a, &region);
-  region.first = first;
-  region.shape[a->rank - 1] = count;
-  return wvi_view(call, a, &region);
+/* A sorted row is partitioned at every place. */
+static wv_array *partitioned(wvi_call call, wv_array *a, int64_t kth, int axis, bool indices) {
+  WVI_CHECK_INPUTS(call, a);
+  WVI_REQUIRE(call, wvi_axis_index(axis, a->rank, &axis));
+  const int64_t length = wvi_shape(a)[axis];
+  if (length > 0 && (kth < -length || kth >= length))
+    return WVI_REFUSE(call, WV_ERR_INDEX, "place %" PRId64 " is out of range for size %" PRId64, kth, length);
+  return wvi_sorted(call, a, axis, indices, false);
+}
+
+wv_array *wv_partition(wv_scope *s, wv_array *a, int64_t kth, int axis) {
+  return partitioned((wvi_call){s, "partition"}, a, kth, axis, false);
+}
+
+wv_array *wv_argpartition(wv_scope *s, wv_array *a, int64_t kth, int axis) {
+  return partitioned((wvi_call){s, "argpartition"}, a, kth, axis, true);
 }
 
 /* The indices of the k largest elements of each row. */
 static wv_array *top_of_all(wvi_call call, wv_array *rows, int64_t k) {
-  return part(call, wvi_sorted(call, rows, -1, true, true), 0, k);
+  return wvi_part_of_rows(call, wvi_sorted(call, rows, -1, true, true), 0, k);
 }
 
 /* a with the shape (outer..., count, length); a count of 0 is left out. */
@@ -69,7 +78,7 @@ static wv_array *top_of_groups(wvi_call call, wv_array *rows, int64_t k, int64_t
   wv_scope *s = call.scope;
   wv_dims outer = wv_shape(rows);
   const int64_t length = outer.at[--outer.n], groups = length / group, rest = length % group;
-  wv_array *grouped = regrouped(call, part(call, rows, 0, groups * group), outer, groups, group);
+  wv_array *grouped = regrouped(call, wvi_part_of_rows(call, rows, 0, groups * group), outer, groups, group);
   wv_array *chosen =
       wvi_sorted(call, top_of_all(call, wv_max(s, grouped, WV_DIMS(-1), false), k), -1, false, false);
   wv_array *starts = wv_multiply(s, regrouped(call, chosen, outer, k, 1), wv_int(s, group));
@@ -111,29 +120,14 @@ wv_array *wv_topk(wv_scope *s, wv_array *a, int64_t k, int axis, wv_array **indi
   return wvi_is_error(top) ? top : wvi_gather(call, a, top, axis);
 }
 
-/* The elements over some axes as rows, whose axis takes the place of those at the end. */
-static wv_array *gathered_rows(wvi_call call, wv_array *a, wvi_reduction over) {
-  wvi_region whole, region = {.rank = a->rank};
-  wvi_whole_region(a, &whole);
-  const int kept = a->rank - __builtin_popcount(over.mask);
-  for (int axis = 0, outer = 0, inner = kept; axis < a->rank; axis++) {
-    const int place = over.mask >> axis & 1 ? inner++ : outer++;
-    region.shape[place] = whole.shape[axis];
-    region.strides[place] = whole.strides[axis];
-  }
-  wv_array *moved = wvi_view(call, a, &region);
-  region.shape[kept] = over.count;
-  return wvi_reshape(call, moved, kept + 1, region.shape);
-}
-
 /* Of rows of two elements or more. It keeps their axis. */
 static wv_array *middle_of_rows(wvi_call call, wv_array *unsorted, int64_t length) {
   wv_array *rows = wvi_sorted(call, unsorted, -1, false, false);
   if (wvi_is_error(rows)) return rows;
-  wv_array *middle = part(call, rows, (length - 1) / 2, 2 - length % 2);
+  wv_array *middle = wvi_part_of_rows(call, rows, (length - 1) / 2, 2 - length % 2);
   if (length % 2 == 0) middle = wv_mean(call.scope, middle, WV_DIMS(-1), true);
   if (!wvi_is_inexact(rows->dtype)) return middle;
-  wv_array *largest = part(call, rows, length - 1, 1);
+  wv_array *largest = wvi_part_of_rows(call, rows, length - 1, 1);
   return wvi_where(call, wvi_unary(call, WVI_OP_ISNAN, largest), largest, middle);
 }
 
@@ -143,7 +137,7 @@ wv_array *wv_median(wv_scope *s, wv_array *a, wv_dims axes, bool keepdims) {
   wvi_reduction over;
   WVI_REQUIRE(call, wvi_reduction_over(a, &axes, keepdims, &over));
   if (a->size == 0) return wv_mean(s, a, axes, keepdims);
-  wv_array *middle = over.count == 1 ? a : middle_of_rows(call, gathered_rows(call, a, over), over.count);
+  wv_array *middle = over.count == 1 ? a : middle_of_rows(call, wvi_rows_over(call, a, over), over.count);
   int64_t shape[WV_MAX_DIMS];
   const int rank = wvi_reduced_shape(a, over, shape);
   return wvi_reshape(call, wvi_cast(call, middle, wvi_floating(a->dtype)), rank, shape);

@@ -66,12 +66,15 @@ wv_array *wv_take_along_axis(wv_scope *s, wv_array *a, wv_array *indices, int ax
   return wvi_gather((wvi_call){s, "take_along_axis"}, a, indices, axis);
 }
 
-wv_array *wv_take(wv_scope *s, wv_array *a, wv_array *indices, int axis) {
-  const wvi_call call = {s, "take"};
+wv_array *wvi_take(wvi_call call, wv_array *a, wv_array *indices, int axis) {
   WVI_CHECK_INPUTS(call, a, indices);
   wv_dims shape;
   WVI_REQUIRE(call, wvi_indexing_check(a, indices, &axis));
   WVI_REQUIRE(call, wvi_taken_shape(a, indices, axis, &shape));
   wv_array *taken = wvi_gather(call, a, wvi_indices_on_axis(call, indices, a->rank, axis), axis);
   return indices->rank == 1 ? taken : wvi_reshape(call, taken, shape.n, shape.at);
+}
+
+wv_array *wv_take(wv_scope *s, wv_array *a, wv_array *indices, int axis) {
+  return wvi_take((wvi_call){s, "take"}, a, indices, axis);
 }

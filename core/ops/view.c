@@ -306,3 +306,26 @@ wv_status wv_split_at(wv_scope *s, wv_array *a, const int64_t *indices, size_t c
   const wvi_call call = {s, "split_at"};
   return wvi_report_list(cut_at(call, a, indices, count, axis, parts), count + 1, parts);
 }
+
+static wv_array *unstack(wvi_call call, wv_array *a, size_t count, int axis, wv_array **parts) {
+  WVI_CHECK_INPUTS(call, a);
+  if (!parts && count) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the list for the parts is NULL");
+  WVI_REQUIRE(call, wvi_axis_index(axis, a->rank, &axis));
+  if (count != (uint64_t)wvi_shape(a)[axis])
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "axis %d of shape %s does not have size %zu", axis,
+                      WVI_SHAPE_TEXT(a), count);
+  wvi_region as;
+  wvi_whole_region(a, &as);
+  const int64_t stride = as.strides[axis];
+  as.rank--;
+  for (int d = axis; d < as.rank; d++) as.shape[d] = as.shape[d + 1], as.strides[d] = as.strides[d + 1];
+  for (size_t i = 0; i < count; i++, as.first += stride) {
+    parts[i] = wvi_view(call, a, &as);
+    if (wvi_is_error(parts[i])) return parts[i];
+  }
+  return NULL;
+}
+
+wv_status wv_unstack(wv_scope *s, wv_array *a, size_t count, int axis, wv_array **parts) {
+  return wvi_report_list(unstack((wvi_call){s, "unstack"}, a, count, axis, parts), count, parts);
+}

@@ -63,6 +63,29 @@ static wv_array *bell(wvi_call call, wv_array *a) {
   return MUL(NUM(M_2_SQRTPI), OP1(EXP, NEG(OP1(SQUARE, a))));
 }
 
+/* a / hypot(a, b), but 0 at the origin. */
+static wv_array *cosine_of(wvi_call call, wv_array *a, wv_array *b) {
+  wv_array *scale = common_scale(call, a, b), *own = MUL(a, scale), *length = OP2(HYPOT, own, MUL(b, scale));
+  return WHERE(OP1(ISINF, a), OP1(SIGN, a), DIV(own, WHERE(OP2(EQUAL, length, NUM(0)), NUM(1), length)));
+}
+
+/* The slope of lgamma. A negative argument is reflected, and a recurrence takes it up to where the asymptotic
+ * series is as precise as the dtype. */
+static wv_array *digamma(wvi_call call, wv_array *a) {
+  /* The Bernoulli numbers B(2k), over 2k. */
+  static const double series[] = {1. / 12, -1. / 120, 1. / 252, -1. / 240, 1. / 132, -691. / 32760, 1. / 12};
+  const bool wide = wv_dtype_of(a) == WV_FLOAT64;
+  const int shift = wide ? 10 : 5, terms = wide ? 7 : 3;
+  wv_array *negative = OP2(LESS, a, NUM(0)), *x = WHERE(negative, SUB(NUM(1), a), a);
+  wv_array *far = ADD(x, NUM(shift)), *inverse = OP1(RECIPROCAL, far), *square = OP1(SQUARE, inverse),
+           *sum = NUM(0);
+  for (int k = terms - 1; k >= 0; k--) sum = MUL(ADD(sum, NUM(series[k])), square);
+  sum = ADD(sum, MUL(inverse, NUM(0.5)));
+  for (int k = shift - 1; k >= 0; k--) sum = ADD(sum, OP1(RECIPROCAL, ADD(x, NUM(k))));
+  wv_array *angle = MUL(WHERE(negative, SUB(a, OP1(ROUND, a)), NUM(0.25)), NUM(M_PI));
+  return SUB(SUB(OP1(LOG, far), sum), WHERE(negative, DIV(NUM(M_PI), OP1(TAN, angle)), NUM(0)));
+}
+
 static wv_array *unary_rule(const wvi_pullback *p) {
   const wvi_call call = p->call;
   const bool is_complex = wvi_is_complex((wv_dtype)Y->operand_dtype);
@@ -78,6 +101,7 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   case WVI_OP_SQUARE: return MUL(MUL(g, NUM(2)), A);
   case WVI_OP_SQRT: return DIV(MUL(g, NUM(0.5)), Y);
   case WVI_OP_RSQRT: return MUL(MUL(g, NUM(-0.5)), DIV(Y, A));
+  case WVI_OP_CBRT: return DIV(g, MUL(NUM(3), OP1(SQUARE, Y)));
   case WVI_OP_RECIPROCAL: return NEG(MUL(MUL(g, Y), Y));
   case WVI_OP_EXP: return MUL(g, Y);
   case WVI_OP_EXPM1: return MUL(g, OP1(EXP, A));
@@ -101,6 +125,8 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   case WVI_OP_ARCTANH: return DIV(g, one_less_square(call, A));
   case WVI_OP_ERF: return MUL(g, bell(call, A));
   case WVI_OP_ERFC: return NEG(MUL(g, bell(call, A)));
+  case WVI_OP_ERFINV: return DIV(g, bell(call, Y));
+  case WVI_OP_LGAMMA: return MUL(g, digamma(call, A));
   case WVI_OP_SIGMOID: return MUL(g, logistic_slope(p, A));
   case WVI_OP_FLOOR:
   case WVI_OP_CEIL:
@@ -159,6 +185,9 @@ static wv_array *rule_of_several(const wvi_pullback *p, int which) {
   case WVI_OP_ARCTAN2:
     return MUL(g, first ? over_squared_distance(call, B, A) : NEG(over_squared_distance(call, A, B)));
   case WVI_OP_LOGADDEXP: return MUL(g, OP1(SIGMOID, first ? gap(call, A, B) : gap(call, B, A)));
+  case WVI_OP_HYPOT: return MUL(g, first ? cosine_of(call, A, B) : cosine_of(call, B, A));
+  case WVI_OP_COPYSIGN: return first ? MUL(g, MUL(OP1(SIGN, A), OP1(SIGN, Y))) : NULL;
+  case WVI_OP_NEXTAFTER: return first ? g : NULL;
   case WVI_OP_NAN_TO_NUM: return first ? where_finite(call, A, g) : NULL;
   case WVI_OP_WHERE:
     return first ? NULL : which == 1 ? WHERE(p->in[0], g, NUM(0)) : WHERE(p->in[0], NUM(0), g);
@@ -169,7 +198,8 @@ static wv_array *rule_of_several(const wvi_pullback *p, int which) {
 /* Whether a rule takes several steps, any of which could overflow a 16-bit float or round its digits away. */
 static bool has_steps(wvi_op op) {
   return (op >= WVI_OP_SQUARE && op <= WVI_OP_SIGMOID && op != WVI_OP_EXP) || op == WVI_OP_DIVIDE ||
-         op == WVI_OP_REMAINDER || op == WVI_OP_POWER || op == WVI_OP_ARCTAN2 || op == WVI_OP_LOGADDEXP;
+         op == WVI_OP_REMAINDER || op == WVI_OP_POWER || op == WVI_OP_ARCTAN2 || op == WVI_OP_LOGADDEXP ||
+         op == WVI_OP_HYPOT;
 }
 
 wv_array *wvi_map_rule(const wvi_pullback *p, int which) {

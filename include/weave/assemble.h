@@ -21,11 +21,23 @@ wv_array *wv_slice_update(wv_scope *s, wv_array *a, wv_array *update, wv_dims st
  * cast to a's dtype and broadcast to the result. */
 wv_array *wv_pad(wv_scope *s, wv_array *a, wv_dims before, wv_dims after, wv_array *value);
 
+/* The same with a's own elements, to any width. An empty axis cannot be padded. With 2 on each side, 1 2 3
+ * gives edge       1 1 1 2 3 3 3        symmetric  2 1 1 2 3 3 2 reflect    3 2 1 2 3 2 1        wrap       2
+ * 3 1 2 3 1 2 */
+wv_array *wv_pad_edge(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
+wv_array *wv_pad_reflect(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
+wv_array *wv_pad_symmetric(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
+wv_array *wv_pad_wrap(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
+
 /* Repeats the whole array along each axis. The shorter of `counts` and the shape gets leading ones. */
 wv_array *wv_tile(wv_scope *s, wv_array *a, wv_dims counts);
 
 /* Repeats each element along an axis. */
 wv_array *wv_repeat(wv_scope *s, wv_array *a, int64_t count, int axis);
+
+/* The same, as often as a vector of integers says for each element, or one integer for all. The call waits
+ * for their sum, since the shape depends on it. A negative count is WV_ERR_VALUE. */
+wv_array *wv_repeat_by(wv_scope *s, wv_array *a, wv_array *counts, int axis);
 
 /* Moves the elements `shift` places up an axis; those that leave one end come in at the other. */
 wv_array *wv_roll(wv_scope *s, wv_array *a, int64_t shift, int axis);
@@ -37,6 +49,12 @@ wv_array *wv_triu(wv_scope *s, wv_array *a, int64_t diagonal);
 
 /* A view of a diagonal of two axes. They are removed, and the diagonal is the last axis. */
 wv_array *wv_diagonal(wv_scope *s, wv_array *a, int64_t diagonal, int row_axis, int column_axis);
+
+/* The reverse: for each row of a, a square matrix with that row on a diagonal, and zeros elsewhere. */
+wv_array *wv_diag_embed(wv_scope *s, wv_array *a, int64_t diagonal);
+
+/* As in NumPy: wv_diag_embed of a vector, and wv_diagonal of a matrix. */
+wv_array *wv_diag(wv_scope *s, wv_array *a, int64_t diagonal);
 
 WV_END_DECLS
 

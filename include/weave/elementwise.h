@@ -14,6 +14,9 @@ WV_BEGIN_DECLS
 /* The magnitude; real for a complex argument. */
 wv_array *wv_abs(wv_scope *s, wv_array *a);
 
+/* The same values, as Python's +a. */
+wv_array *wv_positive(wv_scope *s, wv_array *a);
+
 /* Not for bool. The sign of a complex number is z / |z|. */
 wv_array *wv_negative(wv_scope *s, wv_array *a);
 wv_array *wv_sign(wv_scope *s, wv_array *a);
@@ -50,6 +53,11 @@ wv_array *wv_sigmoid(wv_scope *s, wv_array *a);
 wv_array *wv_erf(wv_scope *s, wv_array *a);
 wv_array *wv_erfc(wv_scope *s, wv_array *a);
 
+/* The inverse of erf, log |Gamma(a)| and the cube root. Types are as for wv_erf. */
+wv_array *wv_erfinv(wv_scope *s, wv_array *a);
+wv_array *wv_lgamma(wv_scope *s, wv_array *a);
+wv_array *wv_cbrt(wv_scope *s, wv_array *a);
+
 /* Integers stay as they are. Not for complex. */
 wv_array *wv_floor(wv_scope *s, wv_array *a);
 wv_array *wv_ceil(wv_scope *s, wv_array *a);
@@ -63,6 +71,10 @@ wv_array *wv_isnan(wv_scope *s, wv_array *a);
 wv_array *wv_isinf(wv_scope *s, wv_array *a);
 wv_array *wv_isfinite(wv_scope *s, wv_array *a);
 wv_array *wv_logical_not(wv_scope *s, wv_array *a);
+
+/* Whether the sign is minus, as that of -0 is. A NaN that was computed or converted may have either sign. Not
+ * for complex. */
+wv_array *wv_signbit(wv_scope *s, wv_array *a);
 
 /* For integers and bool. */
 wv_array *wv_bitwise_invert(wv_scope *s, wv_array *a);
@@ -97,6 +109,12 @@ wv_array *wv_minimum(wv_scope *s, wv_array *a, wv_array *b);
 wv_array *wv_arctan2(wv_scope *s, wv_array *a, wv_array *b);
 wv_array *wv_logaddexp(wv_scope *s, wv_array *a, wv_array *b);
 
+/* sqrt(a^2 + b^2) without overflow; |a| with the sign of b; and the value of the result's dtype that follows
+ * a in the direction of b. Types are as for wv_arctan2. */
+wv_array *wv_hypot(wv_scope *s, wv_array *a, wv_array *b);
+wv_array *wv_copysign(wv_scope *s, wv_array *a, wv_array *b);
+wv_array *wv_nextafter(wv_scope *s, wv_array *a, wv_array *b);
+
 /* These give bool. */
 wv_array *wv_equal(wv_scope *s, wv_array *a, wv_array *b);
 wv_array *wv_not_equal(wv_scope *s, wv_array *a, wv_array *b);
@@ -106,6 +124,7 @@ wv_array *wv_greater(wv_scope *s, wv_array *a, wv_array *b);
 wv_array *wv_greater_equal(wv_scope *s, wv_array *a, wv_array *b);
 wv_array *wv_logical_and(wv_scope *s, wv_array *a, wv_array *b);
 wv_array *wv_logical_or(wv_scope *s, wv_array *a, wv_array *b);
+wv_array *wv_logical_xor(wv_scope *s, wv_array *a, wv_array *b);
 
 /* For integers and bool. */
 wv_array *wv_bitwise_and(wv_scope *s, wv_array *a, wv_array *b);

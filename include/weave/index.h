@@ -1,4 +1,5 @@
-/* Reading and writing elements at places that a key in text, or an array of indices, gives.
+/* Reading and writing elements at places that a key in text, or an array of indices, gives; and finding
+ * places.
  *
  * An array of indices may have any integer dtype, and a negative one counts from the end. One that is out of
  * range touches no memory: computing the result, or anything made from it, gives WV_ERR_INDEX with that index
@@ -28,6 +29,11 @@ wv_array *wv_take(wv_scope *s, wv_array *a, wv_array *indices, int axis);
 /* One element of a for each index: with axis 1, result[i][j] is a[i][indices[i][j]]. The two have one rank,
  * and broadcast against each other on the other axes. */
 wv_array *wv_take_along_axis(wv_scope *s, wv_array *a, wv_array *indices, int axis);
+
+/* NumPy's a[:, i, j]: `count` arrays of indices, for the axes from `first_axis` on. They broadcast against
+ * each other, and their axes replace those axes in the result. For axes that are not neighbours, use
+ * wv_moveaxis first. */
+wv_array *wv_gather(wv_scope *s, wv_array *a, wv_array *const *indices, size_t count, int first_axis);
 
 /* A view of the windows of `size` elements that start at every `step`-th place of an axis. That axis then
  * counts the windows, and a new last one runs through each: (T,C) gives ((T - size) / step + 1,C,size). A
@@ -73,6 +79,34 @@ wv_array *wv_scatter_reduce(wv_scope *s, wv_array *const *target, size_t target_
 
 /* The inverse of wv_take_along_axis, by the rules of wv_scatter in shared mode. */
 wv_array *wv_put_along_axis(wv_scope *s, wv_array *a, wv_array *indices, wv_array *values, int axis);
+
+/* The inverse of wv_gather: a[:, i, j] = updates, by the rules of wv_scatter if `op` is NULL. Otherwise the
+ * updates are merged by an operator with one part, such as wv_sum_operator(). */
+wv_array *wv_scatter_nd(wv_scope *s, wv_array *a, wv_array *const *indices, size_t count, wv_array *updates,
+                        int first_axis, const wv_operator *op, wv_scatter_mode mode);
+
+/* For each value, the int64 place where it would go in a vector that is in the order of wv_sort: before the
+ * equal elements, or if `right` after them. Integers are compared by their exact values. If `sorted` has more
+ * axes, each of its rows serves a row of values, and their leading axes broadcast. */
+wv_array *wv_searchsorted(wv_scope *s, wv_array *sorted, wv_array *values, bool right);
+
+/* Whether each element of a equals any of the candidates, which may have any shape. NaN equals none. */
+wv_array *wv_isin(wv_scope *s, wv_array *a, wv_array *candidates);
+
+/* The shapes of the rest depend on values. So each call computes a mask and waits for one count, which is all
+ * that comes from a GPU to the host. A failure of that is the call's error. */
+
+/* The int64 indices of the elements that are not zero, in row-major order: (count, ndim). */
+wv_array *wv_argwhere(wv_scope *s, wv_array *a);
+
+/* NumPy's a[mask]. The mask is bool, and has the shape of a or of its leading axes, which become one. */
+wv_array *wv_masked_select(wv_scope *s, wv_array *a, wv_array *mask);
+
+/* The distinct elements, as an ascending vector. Both zeros are one element, and so are all NaNs; the first
+ * stands for them. Each of the others may be NULL, or gets int64 (an error array on an error): where in the
+ * flattened a each element first is; which of them each element of a is, in a's shape; and how often each
+ * occurs. */
+wv_array *wv_unique(wv_scope *s, wv_array *a, wv_array **first, wv_array **inverse, wv_array **counts);
 
 WV_END_DECLS
 

@@ -24,6 +24,18 @@ wv_array *wv_inner(wv_scope *s, wv_array *a, wv_array *b);
 /* The matrix of a[i] * b[j], with both flattened. It fuses like any elementwise op. */
 wv_array *wv_outer(wv_scope *s, wv_array *a, wv_array *b);
 
+/* The dot products, and the cross products, of the vectors along an axis of each; the other axes broadcast.
+ * wv_vecdot conjugates a. wv_cross needs vectors of 3 elements, and is not for bool. */
+wv_array *wv_vecdot(wv_scope *s, wv_array *a, wv_array *b, int axis);
+wv_array *wv_cross(wv_scope *s, wv_array *a, wv_array *b, int axis);
+
+/* The Kronecker product: a with each element replaced by b times it. The one with fewer axes gets leading
+ * ones. */
+wv_array *wv_kron(wv_scope *s, wv_array *a, wv_array *b);
+
+/* wv_sum along wv_diagonal. */
+wv_array *wv_trace(wv_scope *s, wv_array *a, int64_t diagonal, int row_axis, int column_axis);
+
 /* Sums over pairs of axes of equal size, a_axes.at[i] of a with b_axes.at[i] of b. The other axes of a, then
  * those of b, remain. */
 wv_array *wv_tensordot(wv_scope *s, wv_array *a, wv_array *b, wv_dims a_axes, wv_dims b_axes);

@@ -37,9 +37,17 @@ wv_array *wv_random_randint(wv_scope *s, wv_array *key, int64_t low, int64_t hig
 wv_array *wv_random_bernoulli(wv_scope *s, wv_array *key, wv_array *probability, wv_dims shape);
 
 /* An int64 index along the axis for each row, drawn with the probabilities softmax(logits). For several
- * draws from one row, broadcast it. A row with a NaN, or with nothing but -inf, is WV_ERR_VALUE when the
- * result is computed. */
+ * draws from one row, use wv_random_choice. A row with a NaN, or with nothing but -inf, is WV_ERR_VALUE when
+ * the result is computed. */
 wv_array *wv_random_categorical(wv_scope *s, wv_array *key, wv_array *logits, int axis);
+
+/* int64 indices along the last axis of the weights, each drawn in proportion to its weight: `shape` of them
+ * for each row, after the rows' own axes. Unless `replace`, no index of a row comes twice. To draw elements,
+ * wv_take them.
+ *
+ * When the result is computed, it is WV_ERR_VALUE if a weight is negative or not finite, or if too few are
+ * positive. With replacement, n weights are resolved to n / 2^61 of the largest, or finer. */
+wv_array *wv_random_choice(wv_scope *s, wv_array *key, wv_array *weights, wv_dims shape, bool replace);
 
 /* The int64 numbers below count in a random order. To shuffle an array, wv_take it by them. */
 wv_array *wv_random_permutation(wv_scope *s, wv_array *key, int64_t count);

@@ -15,6 +15,12 @@ wv_array *wv_sort(wv_scope *s, wv_array *a, int axis);
 /* The int64 indices along the axis that wv_sort takes its elements from. */
 wv_array *wv_argsort(wv_scope *s, wv_array *a, int axis);
 
+/* The elements, or their int64 indices, with the one that wv_sort puts at place `kth` there, none larger
+ * before it and none smaller after it. A negative place counts from the end; one out of range is
+ * WV_ERR_INDEX. */
+wv_array *wv_partition(wv_scope *s, wv_array *a, int64_t kth, int axis);
+wv_array *wv_argpartition(wv_scope *s, wv_array *a, int64_t kth, int axis);
+
 /* The k largest elements along an axis, largest first; of equal ones, the first comes first. `indices` may be
  * NULL, or gets their int64 indices (an error array on an error). A k beyond the axis is WV_ERR_SHAPE. */
 wv_array *wv_topk(wv_scope *s, wv_array *a, int64_t k, int axis, wv_array **indices);

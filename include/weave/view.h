@@ -32,12 +32,26 @@ wv_array *wv_flip(wv_scope *s, wv_array *a, wv_dims axes);
 /* Repeats axes of size 1, and adds leading ones, to reach the shape. */
 wv_array *wv_broadcast_to(wv_scope *s, wv_array *a, wv_dims shape);
 
+/* The shape that all these broadcast to. */
+wv_status wv_broadcast_shapes(const wv_dims *shapes, size_t count, wv_dims *result);
+
+/* Each array in the shape that they all broadcast to. On an error, results holds count error arrays. */
+wv_status wv_broadcast_arrays(wv_scope *s, wv_array *const *arrays, size_t count, wv_array **results);
+
+/* Coordinates on a grid: grids[i] has the elements of vectors[i] along axis i, and repeats them along the
+ * others. `xy`, which is NumPy's default, exchanges the first two axes. Errors are as for
+ * wv_broadcast_arrays. */
+wv_status wv_meshgrid(wv_scope *s, wv_array *const *vectors, size_t count, bool xy, wv_array **grids);
+
 /* Cuts an axis into count equal parts. On an error, parts holds count error arrays. */
 wv_status wv_split(wv_scope *s, wv_array *a, size_t count, int axis, wv_array **parts);
 
 /* Cuts an axis before each of count indices, into count + 1 parts. Errors are as for wv_split. */
 wv_status wv_split_at(wv_scope *s, wv_array *a, const int64_t *indices, size_t count, int axis,
                       wv_array **parts);
+
+/* The slices along an axis, without that axis. count must be its size. Errors are as for wv_split. */
+wv_status wv_unstack(wv_scope *s, wv_array *a, size_t count, int axis, wv_array **parts);
 
 /* The same values, row-major without gaps once stored. */
 wv_array *wv_contiguous(wv_scope *s, wv_array *a);

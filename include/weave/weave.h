@@ -18,6 +18,7 @@
 #include <weave/custom.h>
 #include <weave/device.h>
 #include <weave/dict.h>
+#include <weave/dtype.h>
 #include <weave/elementwise.h>
 #include <weave/eval.h>
 #include <weave/fft.h>
@@ -34,6 +35,7 @@
 #include <weave/scan.h>
 #include <weave/scope.h>
 #include <weave/sort.h>
+#include <weave/statistics.h>
 #include <weave/types.h>
 #include <weave/view.h>
 

@@ -54,6 +54,7 @@ void add_product_cases(void);
 void add_large_product_cases(void);
 void add_einsum_cases(void);
 void add_formula_cases(void);
+void add_selection_cases(void);
 void add_sort_cases(void);
 void add_nn_cases(void);
 void add_large_sort_cases(void);

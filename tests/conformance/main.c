@@ -239,6 +239,7 @@ static void fill_table(void) {
   add_take_cases();
   add_scatter_cases();
   add_index_rule_cases();
+  add_selection_cases();
   add_sort_cases();
   add_large_sort_cases();
   add_module_cases();

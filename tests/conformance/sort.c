@@ -46,7 +46,7 @@ typedef struct {
 
 static int compare_parts(real a, real b) { return (a > b) - (a < b); }
 
-static int compare_values(number a, number b) {
+int compare_values(number a, number b) {
   const int a_nans = 2 * !!isnan(creall(a)) + !!isnan(cimagl(a)),
             b_nans = 2 * !!isnan(creall(b)) + !!isnan(cimagl(b));
   if (a_nans != b_nans) return a_nans - b_nans;
@@ -233,7 +233,23 @@ static void known_faults(case_key key) {
      NAN);
 }
 
+/* Most elements share their top bytes, or all of them, so that the CPU deals a bucket again and splits cells
+ * again. */
+static void crowded(case_key key) {
+  const host_array a = sample_bits(key.dtype, WV_DIMS(90000));
+  const size_t size = (size_t)dtypes[key.dtype].size;
+  for (int64_t i = 0; i < a.shape.at[0]; i++) {
+    const size_t kept = one_in(10) ? size : one_in(4) ? (size_t)random_between(0, 1) : size - 2;
+    memset(a.bytes + (size_t)i * size + kept, 0x41, size - kept);
+  }
+  check_order(a, 0, a.shape.at[0], 1, wv_sort(scope, upload_bits(a, (layout)key.variant), 0), NULL);
+}
+
 void add_sort_cases(void) {
+  if (!settings.gpu) {
+    add_case(FULL_ONLY, crowded, (case_key){WV_FLOAT64, 0, DENSE}, "sort/float64/crowded");
+    add_case(FULL_ONLY, crowded, (case_key){WV_INT32, 0, REVERSED}, "sort/int32/crowded");
+  }
   for (wv_dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
     const char *name = dtypes[dtype].name;
     const bool common = dtype == WV_FLOAT32, unusual = dtype == WV_BFLOAT16 || dtype == WV_COMPLEX64;

@@ -11,6 +11,9 @@ typedef struct {
   char *bytes;
 } host_array;
 
+/* Negative, zero or positive, in the order of wv_sort. */
+int compare_values(number a, number b);
+
 host_array sample_bits(wv_dtype dtype, wv_dims shape);
 
 /* The layout is DENSE, REVERSED, OFFSET or STEPPED. */

@@ -62,7 +62,7 @@ static bool is_integer_array(const twin *t) {
  * at all before it is compared or subtracted. */
 static wv_dtype working_dtype(op_id op, wv_dtype dtype, const twin *a, const twin *b) {
   if (!b || !is_inexact(dtype) || (!is_integer_array(a) && !is_integer_array(b)) || op == OP_MAXIMUM ||
-      op == OP_MINIMUM)
+      op == OP_MINIMUM || op == OP_NEXTAFTER)
     return dtype;
   const bool cancels = ops[op].rule == RULE_TEST || op == OP_ADD || op == OP_SUBTRACT || op == OP_REMAINDER ||
                        op == OP_FLOOR_DIVIDE;

@@ -17,6 +17,13 @@ set_tests_properties(core.assemble core.evaluation core.fused_take core.fusion c
 target_link_options(test_devices PRIVATE LINKER:--wrap=wvi_rocm_open,--wrap=wvi_cuda_open)
 target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
+add_executable(test_numpy test_numpy.c)
+target_link_libraries(test_numpy PRIVATE test_core_checks)
+add_test(NAME core.numpy COMMAND test_numpy)
+set_tests_properties(core.numpy PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)
+add_test(NAME core.numpy.gpu COMMAND test_numpy)
+set_tests_properties(core.numpy.gpu PROPERTIES ENVIRONMENT WEAVE_DEVICE=gpu SKIP_RETURN_CODE 77 LABELS gpu)
+
 add_executable(test_operator test_operator.c)
 target_link_libraries(test_operator PRIVATE test_core_checks test_operators)
 target_link_libraries(test_index PRIVATE test_operators)

@@ -17,6 +17,7 @@ static wv_array *within_domain(op_id op, wv_dims shape, wv_dtype dtype) {
   case OP_ARCSIN:
   case OP_ARCCOS:
   case OP_ARCTANH:
+  case OP_ERFINV:
   case OP_LOG1P:
   case OP_TAN: return sampled(shape, -0.9, 0.9, dtype);
   case OP_ARCCOSH: return sampled(shape, 1.2, 3, dtype);

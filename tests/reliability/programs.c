@@ -117,6 +117,20 @@ static wv_array *long_sort(workbench *w) {
   return wv_slice(w->s, wv_argsort(w->s, small, 0), 0, 0, WV_NONE, 48);
 }
 
+static wv_array *selections(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *inverse, *counts, *chosen = wv_masked_select(s, w->state, wv_greater(s, w->x, wv_float(s, 0.5)));
+  wv_array *values = wv_unique(s, chosen, NULL, &inverse, &counts);
+  return wv_take(s, wv_multiply(s, values, counts), inverse, 0);
+}
+
+/* With enough values for a tree. */
+static wv_array *searches(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *places = wv_searchsorted(s, wv_sort(s, repeated(w, 1), 0), repeated(w, 6), true);
+  return wv_slice(s, places, 0, 0, WV_NONE, 7);
+}
+
 static wv_array *products(workbench *w) {
   return wv_einsum(w->s, "ij,kj,kl->il", WV_ARRAYS(w->x, w->state, w->x));
 }
@@ -288,6 +302,8 @@ const program programs[] = {
     {"long_scatter", long_scatter},
     {"sorts", sorts},
     {"long_sort", long_sort},
+    {"selections", selections},
+    {"searches", searches},
     {"products", products},
     {"large_product", large_product},
     {"fourier", fourier},

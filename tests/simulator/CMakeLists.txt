@@ -64,7 +64,7 @@ weave_add_simulated_test(NAME conformance.tiny_grid COMMAND ${conformance} --sma
                          SETTINGS ${tiny_grid})
 weave_add_simulated_test(NAME conformance.tiny_grid.scan COMMAND ${conformance} scan/shape/rows_9001
                          scan/shape/few_columns SETTINGS ${tiny_grid})
-weave_add_simulated_test(NAME conformance.tiny_grid.index COMMAND ${conformance} take/along_last take/fused/rows scatter/skewed/rows
+weave_add_simulated_test(NAME conformance.tiny_grid.index COMMAND ${conformance} take/along_last take/fused/rows select/masks/int8 select/search/int8 scatter/skewed/rows
                          scatter/add/atomic/float16 SETTINGS ${tiny_grid})
 
 weave_add_simulated_test(NAME conformance.tiny_grid.matmul SETTINGS ${tiny_grid}

@@ -53,6 +53,8 @@ answer oracle_map(op_id op, wv_dtype dtype, number a, number b) {
   case OP_LOGICAL_NOT: return exactly(a == 0);
   case OP_LOGICAL_AND: return exactly(a != 0 && b != 0);
   case OP_LOGICAL_OR: return exactly(a != 0 || b != 0);
+  case OP_LOGICAL_XOR: return exactly((a != 0) != (b != 0));
+  case OP_SIGNBIT: return has_nan(a) ? unspecified() : exactly(signbit(creall(a)) != 0);
   case OP_EQUAL: return exactly(a == b);
   case OP_NOT_EQUAL: return exactly(a != b);
   case OP_LESS: return exactly(precedes(a, b));

@@ -45,18 +45,51 @@ static answer log_of_sum(wv_dtype dtype, real a, real b) {
   return (answer){larger + term, slack_of(dtype, ops[OP_LOGADDEXP].real_ulps, size, larger + term), true};
 }
 
+/* Newton's method, on erf near 0, and elsewhere on the logarithm of erfc, which is concave. */
+static real inverse_erf(real a) {
+  const real size = fabsl(a);
+  if (!(size < 1)) return size == 1 ? a * INFINITY : NAN;
+  real y = size < 0.5 ? size : sqrtl(-logl(1 - size));
+  for (int turn = 0; turn < 6; turn++)
+    y -= (size < 0.5 ? erfl(y) - size : erfcl(y) * logl((1 - size) / erfcl(y))) * expl(y * y) * sqrtl(M_PIl) /
+         2;
+  return copysignl(y, a);
+}
+
+/* A negative argument is reflected, and the error is measured on the terms, which may cancel. */
+static answer log_gamma(wv_dtype dtype, real a) {
+  const real value = lgammal_r(a, &(int){0});
+  if (!isfinite(value)) return exactly(value);
+  const real size = fabsl(value) + (a < 0 ? 1 + fabsl(lgammal_r(1 - a, &(int){0})) : 0);
+  return (answer){value, slack_of(dtype, ops[OP_LGAMMA].real_ulps, size, value), true};
+}
+
+static real next_value(wv_dtype dtype, real a, real b) {
+  if (isnan(a) || isnan(b)) return NAN;
+  if (a == b) return b;
+  if (a == 0) return copysignl(dtypes[dtype].tiniest, b);
+  if (isinf(a)) return copysignl(dtypes[dtype].highest, a);
+  const real size = fabsl(a);
+  /* Below a power of two the values lie twice as close. */
+  const real gap_below = ulp(dtype, size == ldexpl(1, ilogbl(size)) ? size * 0.75 : size);
+  const real next = (b > a) == (a > 0) ? size + ulp(dtype, size) : size - gap_below;
+  return copysignl(next > dtypes[dtype].highest ? INFINITY : next, a);
+}
+
 static real transcendental(op_id op, real a, real b) {
   static real (*const functions[OP_COUNT])(real) = {
-      [OP_EXP] = expl,       [OP_EXPM1] = expm1l,   [OP_LOG] = logl,     [OP_LOG2] = log2l,
-      [OP_LOG10] = log10l,   [OP_LOG1P] = log1pl,   [OP_SIN] = sinl,     [OP_COS] = cosl,
-      [OP_TAN] = tanl,       [OP_ARCSIN] = asinl,   [OP_ARCCOS] = acosl, [OP_ARCTAN] = atanl,
-      [OP_SINH] = sinhl,     [OP_COSH] = coshl,     [OP_TANH] = tanhl,   [OP_ARCSINH] = asinhl,
-      [OP_ARCCOSH] = acoshl, [OP_ARCTANH] = atanhl, [OP_ERF] = erfl,     [OP_ERFC] = erfcl};
+      [OP_EXP] = expl,       [OP_EXPM1] = expm1l,      [OP_LOG] = logl,     [OP_LOG2] = log2l,
+      [OP_LOG10] = log10l,   [OP_LOG1P] = log1pl,      [OP_SIN] = sinl,     [OP_COS] = cosl,
+      [OP_TAN] = tanl,       [OP_ARCSIN] = asinl,      [OP_ARCCOS] = acosl, [OP_ARCTAN] = atanl,
+      [OP_SINH] = sinhl,     [OP_COSH] = coshl,        [OP_TANH] = tanhl,   [OP_ARCSINH] = asinhl,
+      [OP_ARCCOSH] = acoshl, [OP_ARCTANH] = atanhl,    [OP_ERF] = erfl,     [OP_ERFC] = erfcl,
+      [OP_CBRT] = cbrtl,     [OP_ERFINV] = inverse_erf};
   switch (op) {
   case OP_RSQRT: return 1 / sqrtl(a);
   case OP_SIGMOID: return 1 / (1 + expl(-a));
   /* glibc on x86 has powl(-inf, -2^63) wrong. */
   case OP_POWER: return isinf(a) ? pow((double)a, (double)b) : powl(a, b);
+  case OP_HYPOT: return hypotl(a, b);
   case OP_ARCTAN2: return atan2l(a, b);
   default:
     if (!functions[op]) abort();
@@ -78,6 +111,9 @@ answer oracle_real(op_id op, wv_dtype dtype, real a, real b) {
   case OP_RECIPROCAL: return correctly_rounded(OP_DIVIDE, dtype, 1, a);
   case OP_FLOOR_DIVIDE: return floor_quotient(dtype, a, b);
   case OP_REMAINDER: return floor_remainder(dtype, a, b);
+  case OP_LGAMMA: return log_gamma(dtype, a);
+  case OP_COPYSIGN: return isnan(b) ? unspecified() : exactly(copysignl(a, b));
+  case OP_NEXTAFTER: return (answer){.value = next_value(dtype, a, b), .any_signs = a == b};
   case OP_LOGADDEXP: return log_of_sum(dtype, a, b);
   default: break;
   }

@@ -17,8 +17,15 @@ static __attribute__((noinline)) VECTOR FN(mend_abs)(VECTOR root, VECTOR re, VEC
   return root;
 }
 
-/* The root of the sum of squares, except in lanes where that sum is near the ends of the range. The sums are
- * taken within 16-byte parts, where shuffles are cheap, and then put in order. */
+/* The root of the sum of squares, except in lanes where that sum is near the ends of the range. */
+ALWAYS_INLINE VECTOR FN(hypot_lanes)(VECTOR re, VECTOR im) {
+  const VECTOR square = FN(multiply_add)(re, re, im * im);
+  const MASK safe = (MASK)(square > (T)(SINGLE ? 0x1p-100 : 0x1p-960)) & (MASK)(square <= FN(highest));
+  const VECTOR root = FN(root)(square);
+  return __builtin_expect(FN(any)(~safe), 0) ? FN(mend_abs)(root, re, im, safe) : root;
+}
+
+/* The sums are taken within 16-byte parts, where shuffles are cheap, and then put in order. */
 ALWAYS_INLINE void FN(complex_abs)(T *to, const T *pairs) {
   const int part = 16 / sizeof(T), half = part / 2, lanes = LANES(T);
   const MASK i = FN(lane_numbers)();
@@ -26,11 +33,7 @@ ALWAYS_INLINE void FN(complex_abs)(T *to, const T *pairs) {
   const MASK order = i % (lanes / 2) / half * part + i % half + i / (lanes / 2) * half;
   const VECTOR low = FN(load)(pairs), high = FN(load)(pairs + lanes);
   const VECTOR re = FN(pick)(low, high, reals), im = FN(pick)(low, high, reals + 1);
-  const VECTOR square = FN(multiply_add)(re, re, im * im);
-  const MASK safe = (MASK)(square > (T)(SINGLE ? 0x1p-100 : 0x1p-960)) & (MASK)(square <= FN(highest));
-  VECTOR root = FN(root)(square);
-  if (__builtin_expect(FN(any)(~safe), 0)) root = FN(mend_abs)(root, re, im, safe);
-  FN(store)(to, FN(permute)(root, order));
+  FN(store)(to, FN(permute)(FN(hypot_lanes)(re, im), order));
 }
 
 /* Written out because GCC fuses the scalar form's products and sums, whatever it is told. */
@@ -46,6 +49,7 @@ typedef struct {
 
 UNARY_LOOP(FN(loop_exp), FN(exp_lanes))
 UNARY_LOOP(FN(loop_sigmoid), FN(sigmoid_lanes))
+BINARY_LOOP(FN(loop_hypot), FN(hypot_lanes))
 BLOCK_LOOP(FN(loop_complex_abs), T, FN(pair), T, T, LANES(T), FN(complex_abs)(to, a->parts))
 
 BLOCK_LOOP(FN(loop_complex_multiply), FN(pair), FN(pair), FN(pair), T, LANES(T) / 2,
@@ -91,6 +95,7 @@ INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
 
 #define SLEEF_FUNCTIONS(X)                                                                                   \
   X(EXPM1, expm1)                                                                                            \
+  X(CBRT, cbrt)                                                                                              \
   X(LOG, log)                                                                                                \
   X(LOG2, log2)                                                                                              \
   X(LOG10, log10)                                                                                            \
@@ -116,6 +121,7 @@ BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
 static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
   steps[WVI_OP_EXP] = FN(loop_exp);
   steps[WVI_OP_SIGMOID] = FN(loop_sigmoid);
+  steps[WVI_OP_HYPOT] = FN(loop_hypot);
   complex_steps[WVI_OP_ABS] = FN(loop_complex_abs);
   complex_steps[WVI_OP_MULTIPLY] = FN(loop_complex_multiply);
   complex_steps[WVI_OP_SQUARE] = FN(loop_complex_square);
