@@ -1,16 +1,20 @@
-/* The CPU's sort: a radix sort from the lowest byte up, or for a short row a comparison of all pairs. Threads
- * take whole rows, or share each pass over a long one. */
+/* The CPU's sort: for a short row a comparison of all pairs; else the bucket sort where that applies, or a
+ * radix sort from the lowest byte up. Threads take whole rows, or share each pass over a long one. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/buffer.h"
 #include "backend/cpu/loops.h"
+#include "backend/cpu/routines/bucket_sort.h"
 #include "backend/cpu/routines/sort_loops.h"
 #include "base/threads.h"
 
 /* The fewest elements that are worth a thread: as whole rows, and as part of a pass. */
 #define MIN_ROW_SHARE 4096
 #define MIN_PASS_SHARE 32768
+
+/* For a row of fewer bytes, comparing all pairs is quicker than the bucket sort. */
+#define MIN_BUCKETED_BYTES 320
 
 typedef size_t digit_counts[WVI_DIGIT_VALUES];
 
@@ -23,8 +27,11 @@ typedef struct {
   bool input_is_copy;   /* so that it may be overwritten */
   size_t row_workers, pass_workers;
   char *scratch;
-  size_t scratch_bytes; /* for each of the row workers */
-  digit_counts *counts; /* for each of the pass workers, if there are several */
+  size_t scratch_bytes;                   /* for each of the row workers */
+  digit_counts *counts;                   /* for each of the pass workers, if there are several */
+  const struct wvi_bucket_loops *buckets; /* NULL unless the bucket sort does the work */
+  char *tables;                           /* its own */
+  size_t table_bytes;                     /* for each of the row workers */
 } sorter;
 
 typedef struct {
@@ -140,6 +147,10 @@ static void sort_rows(void *context, size_t worker) {
     char *to = sort->output + row * length * (sort->indices ? sizeof(int64_t) : sort->rows.element_bytes);
     if (sort->ranked)
       sort->loops->rank(sort->order, from, (wvi_sort_row){to, sort->indices ? to : NULL}, length);
+    else if (sort->buckets)
+      wvi_bucket_sort(&(wvi_bucket_sorter){sort->buckets, sort->order, sort->pass_workers,
+                                           sort->tables + worker * sort->table_bytes},
+                      from, to, scratch, length);
     else
       (sort->indices ? sort_indices : sort_elements)(sort, from, to, scratch);
   }
@@ -160,10 +171,13 @@ static wv_status sort_dense(wvi_device *device, sorter *sort) {
   wvi_buffer *scratch;
   WVI_TRY(wvi_buffer_create(device, sort->row_workers * sort->scratch_bytes, &scratch));
   sort->scratch = scratch->memory;
-  const bool ready =
-      sort->pass_workers == 1 || (sort->counts = malloc(sort->pass_workers * sizeof(digit_counts)));
+  sort->table_bytes = wvi_bucket_table_bytes(sort->rows.length, sort->pass_workers);
+  const bool ready = sort->buckets ? (sort->tables = malloc(sort->row_workers * sort->table_bytes)) != NULL
+                                   : sort->pass_workers == 1 ||
+                                         (sort->counts = malloc(sort->pass_workers * sizeof(digit_counts)));
   if (ready) wvi_run_workers(sort_rows, sort, sort->row_workers);
   free(sort->counts);
+  free(sort->tables);
   wvi_buffer_release(scratch);
   return ready ? WV_OK : WVI_NO_HOST_MEMORY();
 }
@@ -181,6 +195,9 @@ wv_status wvi_cpu_sort(wvi_device *device, const wvi_routine_call *call) {
                  .input = input->data,
                  .output = call->outputs->data,
                  .input_is_copy = !rows.dense};
+  if (!sort.indices && rows.length >= MIN_BUCKETED_BYTES / rows.element_bytes)
+    sort.buckets = wvi_bucket_loops_for(input->dtype);
+  if (sort.buckets) sort.ranked = false;
   if (rows.dense) return sort_dense(device, &sort);
 
   wvi_buffer *copy = NULL;
