@@ -27,3 +27,7 @@ target_compile_options(weave-bench-operators PRIVATE ${WEAVE_SOURCE_WARNINGS})
 add_executable(weave-bench-decode decode.c llama.c timing.c)
 target_link_libraries(weave-bench-decode PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-decode PRIVATE ${WEAVE_SOURCE_WARNINGS})
+
+add_executable(weave-bench-selection selection.c timing.c)
+target_link_libraries(weave-bench-selection PRIVATE weave_bench_checks)
+target_compile_options(weave-bench-selection PRIVATE ${WEAVE_SOURCE_WARNINGS})
