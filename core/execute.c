@@ -97,7 +97,7 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
                            : queue_task(task, NULL);
 }
 
-static wv_status run_batch(wvi_batch *batch) {
+static wv_status run_batch(wvi_task_batch *batch) {
   wvi_task *first = batch->tasks[0];
   wvi_device *device = first->device;
   if (batch->count > 1 && device->backend->run_joined) {
@@ -160,7 +160,7 @@ static wv_status run_tasks(wvi_plan *plan) {
     wv_status status = WV_OK;
     while (status == WV_OK && bound < plan->task_count && (bound == queued || wvi_joins(order[bound])))
       status = bind(plan, order[bound++]);
-    wvi_batch batch = {plan->slots, order + queued, bound - queued};
+    wvi_task_batch batch = {plan->slots, order + queued, bound - queued};
     if (status == WV_OK) status = profiles ? wvi_profile(run_batch, &batch) : run_batch(&batch);
     if (status != WV_OK) {
       while (done < bound) free_unwritten_slots(plan->slots, order[done++]);

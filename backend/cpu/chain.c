@@ -48,7 +48,7 @@ wvi_link_kind wvi_reversed_link(wvi_link_kind kind) {
 }
 
 typedef struct {
-  wvi_program *program;
+  wvi_tile_program *program;
   int held; /* the value in the registers */
 } writer;
 
@@ -128,12 +128,12 @@ static void write_instruction(writer *w, int i) {
 /* The hardware prefetches long runs of memory while they are read. It does not find short lines that lie
  * apart, nor the next rows while the later passes compute, so the first chain of those asks for them. */
 static void write_prefetches(writer *w, int section) {
-  const wvi_program *p = w->program;
+  const wvi_tile_program *p = w->program;
   const int loads = section > 3 ? 2 : section;
   for (int i = p->section_start[loads]; i < p->section_start[loads + 1]; i++) {
     const wvi_instruction *in = &p->code[i];
     if (!in->in_place || in->shape != WVI_FULL) continue;
-    const wvi_access *access = &p->access[in->operand];
+    const wvi_tile_access *access = &p->access[in->operand];
     const ptrdiff_t line_bytes = (ptrdiff_t)p->tiling.lanes.length * in->size;
     const bool scattered = line_bytes <= SHORT_LINE && llabs(access->lines.stride) > 2 * line_bytes;
     if (!access->ahead || access->ahead != (int32_t)access->ahead || (loads == section && !scattered))
@@ -142,7 +142,7 @@ static void write_prefetches(writer *w, int section) {
   }
 }
 
-static void write_chain(wvi_program *p, int start, int end, int prefetching_section) {
+static void write_chain(wvi_tile_program *p, int start, int end, int prefetching_section) {
   wvi_instruction *last = &p->code[end - 1];
   for (int i = start; i < end; i++)
     if (p->code[i].home == WVI_IN_SLOT && p->code[i].last_use < end) p->code[i].home = WVI_IN_REGISTERS;
@@ -166,7 +166,7 @@ static void write_chain(wvi_program *p, int start, int end, int prefetching_sect
     }
 }
 
-wv_status wvi_form_chains(wvi_program *program) {
+wv_status wvi_form_chains(wvi_tile_program *program) {
   program->links = malloc(WVI_MOST_LINKS * (size_t)program->length * sizeof *program->links);
   if (!program->links) return WVI_NO_HOST_MEMORY();
   const int passes = program->launch->kernel->pass_count;

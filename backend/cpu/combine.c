@@ -119,7 +119,7 @@ wvi_combine *wvi_combine_start(const wvi_combiner *combiner, const wvi_scalar *c
 
 /* The states from lane x of line y on. */
 static void aim(wvi_view *to, const wvi_view *from, const wvi_step *part, size_t x, size_t y) {
-  to->data = wvi_line(from, y) + (x & from->mask) * size_of(part);
+  to->data = wvi_view_line(from, y) + (x & from->mask) * size_of(part);
   to->pitch = from->pitch;
   to->mask = from->mask;
 }

@@ -70,7 +70,7 @@ static wvi_states moved(const wvi_row_fold *f, const wvi_states *states, bool is
   wvi_states out = *states;
   for (int p = 0; p < f->parts; p++)
     out.parts[p].data =
-        wvi_line(&out.parts[p], y) + x * (is_tile ? wvi_dtypes[f->stored[p]].size : f->sizes[p]);
+        wvi_view_line(&out.parts[p], y) + x * (is_tile ? wvi_dtypes[f->stored[p]].size : f->sizes[p]);
   return out;
 }
 

@@ -17,7 +17,7 @@
 
 typedef struct job job;
 struct job {
-  const wvi_program *program;
+  const wvi_tile_program *program;
   void (*run)(const job *j, wvi_worker *worker, size_t first, size_t end);
   size_t tasks, batch; /* a worker takes `batch` tasks at a time */
   _Atomic size_t next;
@@ -43,7 +43,7 @@ static void run_pass(wvi_worker *w, int section, size_t tiles) {
 /* A task is an outer tile, with all its passes. */
 static void run_rows(const job *j, wvi_worker *w, size_t first, size_t end) {
   (void)j;
-  const wvi_program *p = w->program;
+  const wvi_tile_program *p = w->program;
   const int outer = p->launch->kernel->outer_rank;
   wvi_worker_seek(w, 0, outer, first);
   for (size_t task = first; task < end; task++) {
@@ -119,7 +119,7 @@ static size_t threads_worth(const wvi_tiling *t) {
   return t->outer_tiles * t->reduced_tiles / wvi_divide_up(COST_OF_A_THREAD, t->tile_cost);
 }
 
-static wv_status run_program(const wvi_program *program, size_t threads) {
+static wv_status run_program(const wvi_tile_program *program, size_t threads) {
   const wvi_tiling *t = &program->tiling;
   job j = {.program = program, .worker_bytes = wvi_worker_bytes(program)};
   plan_pieces(&j);
@@ -139,7 +139,7 @@ static wv_status run_program(const wvi_program *program, size_t threads) {
 /* Programs that run as one go in rounds. In each, a thread takes the same fraction of every program's tiles.
  */
 typedef struct {
-  const wvi_program *programs[WVI_MAX_JOINED];
+  const wvi_tile_program *programs[WVI_MAX_JOINED];
   size_t offsets[WVI_MAX_JOINED + 1]; /* of their workers in a thread's memory, and of its end */
   int count;
   size_t rounds, batch;
@@ -195,7 +195,7 @@ static wv_status run_jointly(joint_job *j, size_t threads) {
 
 typedef struct {
   wvi_compiled base;
-  wvi_program program;
+  wvi_tile_program program;
   uint8_t traits[WVI_MAX_ARGUMENT_WORDS]; /* of the constants that it was made with */
 } kept_program;
 
@@ -212,7 +212,7 @@ static bool still_serves(const kept_program *kept, const wvi_launch *launch) {
 
 /* The launch's kept program, or else a new one in `*out_made`, for `put_away`. */
 static wv_status program_of(const wvi_launch *launch, kept_program **out_made,
-                            const wvi_program **out_program) {
+                            const wvi_tile_program **out_program) {
   kept_program *kept = launch->compiled ? (kept_program *)*launch->compiled : NULL;
   wv_status status = WV_OK;
   if (!kept || !still_serves(kept, launch)) {
@@ -239,7 +239,7 @@ static void put_away(kept_program *made, const wvi_launch *launch, wv_status sta
   *launch->compiled = &made->base;
 }
 
-static bool shares_rows(const wvi_program *program) {
+static bool shares_rows(const wvi_tile_program *program) {
   job j = {.program = program};
   plan_pieces(&j);
   return j.pieces > 1;
@@ -262,7 +262,7 @@ wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size
 
 wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads) {
   kept_program *made = NULL;
-  const wvi_program *program = NULL;
+  const wvi_tile_program *program = NULL;
   wv_status status = program_of(launch, &made, &program);
   if (status == WV_OK) status = run_program(program, threads);
   put_away(made, launch, status);

@@ -117,7 +117,7 @@ static void copy_runs(char *to, ptrdiff_t step, const char *table, const ptrdiff
 }
 
 typedef struct {
-  const wvi_access *of_table, *of_indices;
+  const wvi_tile_access *of_table, *of_indices;
   const char *table, *indices;
   const wvi_table *axis;
   wvi_view *out;
@@ -160,7 +160,7 @@ static void gather_lanes(tile *t, wvi_move *move) {
 /* Each line has several runs. Where the lanes are evenly spaced for a `stretch` at a time, this goes by
  * those. */
 static void gather_runs(tile *t, size_t run, size_t stretch) {
-  const wvi_access *table = t->of_table, *indices = t->of_indices;
+  const wvi_tile_access *table = t->of_table, *indices = t->of_indices;
   const size_t bytes = run * t->size, length = stretch ? stretch : t->width;
   batch b = {.in_indices = indices->lanes, .in_table = table->lanes, .step = run};
   if (stretch) b.in_indices.table = b.in_table.table = NULL;
@@ -173,7 +173,7 @@ static void gather_runs(tile *t, size_t run, size_t stretch) {
         b.indices = t->indices + wvi_offset_at(&indices->lines, y) + wvi_offset_at(&indices->lanes, x);
         if (b.indices != found || b.first != found_first) find_batch(t, &b);
         found = b.indices, found_first = b.first;
-        copy_runs(wvi_line(t->out, y) + (x + b.first) * t->size, (ptrdiff_t)bytes,
+        copy_runs(wvi_view_line(t->out, y) + (x + b.first) * t->size, (ptrdiff_t)bytes,
                   t->table + wvi_offset_at(&table->lines, y) + wvi_offset_at(&table->lanes, x), t->offsets,
                   b.count, bytes);
       }
@@ -187,9 +187,9 @@ static void report(const tile *t, wvi_fault *fault) {
 }
 
 void wvi_gather_tile(wvi_worker *worker, int instruction) {
-  const wvi_program *p = worker->program;
+  const wvi_tile_program *p = worker->program;
   const wvi_instruction *in = &p->code[instruction];
-  const wvi_access *access = &p->access[in->operand];
+  const wvi_tile_access *access = &p->access[in->operand];
   const int slot = access->indices->slot;
   tile t; /* its offsets are too many to clear */
   t.of_table = access;

@@ -113,7 +113,7 @@ static inline void wvi_prefetch(uintptr_t start, size_t bytes) {
   for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch((const void *)(start + i), 0, 2);
 }
 
-static inline char *wvi_line(const wvi_view *view, size_t y) {
+static inline char *wvi_view_line(const wvi_view *view, size_t y) {
   return view->data + (ptrdiff_t)y * view->pitch;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
 } step_state;
 
 typedef struct {
-  wvi_program *program;
+  wvi_tile_program *program;
   const wvi_step *steps;
   int step_count;
   size_t kept_bytes;
@@ -219,7 +219,7 @@ static void emit_value(lowering *l, int index, int section) {
   }
 }
 
-static bool same_in_all_tiles(const wvi_program *p, const int64_t *strides) {
+static bool same_in_all_tiles(const wvi_tile_program *p, const int64_t *strides) {
   for (int d = 0; d < wvi_kernel_rank(p->launch->kernel); d++)
     if (strides[d] && p->tiling.count[d] > 1) return false;
   return p->tiling.outer_tiles > 1 || p->tiling.reduced_tiles > 1;
@@ -239,7 +239,7 @@ static bool has_short_nan(const lowering *l, int index) {
 }
 
 static void place_steps(lowering *l) {
-  const wvi_program *p = l->program;
+  const wvi_tile_program *p = l->program;
   for (int i = 0; i < l->step_count; i++) {
     const wvi_step *step = &l->steps[i];
     step_state *state = &l->state[i];
@@ -315,7 +315,7 @@ static void select_steps(lowering *l, int section, bool selected[WVI_MAX_STEPS])
   }
 }
 
-static wv_status reserve(wvi_program *p, int more) {
+static wv_status reserve(wvi_tile_program *p, int more) {
   if (p->length + more <= p->capacity) return WV_OK;
   const int capacity = 2 * p->length + more;
   wvi_instruction *code = realloc(p->code, (size_t)capacity * sizeof *code);
@@ -361,7 +361,7 @@ static void emit_section(lowering *l, int section, bool selected[WVI_MAX_STEPS])
   }
 }
 
-wv_status wvi_lower(wvi_program *program) {
+wv_status wvi_lower(wvi_tile_program *program) {
   const wvi_kernel *kernel = program->launch->kernel;
   lowering l;
   l.program = program;

@@ -7,13 +7,13 @@
 
 #define CACHED_BYTES (1 << 20) /* a smaller operand is likely to be near at hand */
 
-static bool varies_over(const wvi_group *group, const int64_t *strides) {
+static bool varies_over(const wvi_dim_group *group, const int64_t *strides) {
   for (int i = 0; i < group->rank; i++)
     if (strides[group->dims[i]]) return true;
   return false;
 }
 
-static wv_status space_out(const wvi_launch *launch, const wvi_group *group, const int64_t *strides,
+static wv_status space_out(const wvi_launch *launch, const wvi_dim_group *group, const int64_t *strides,
                            ptrdiff_t scale, wvi_spacing *out) {
   if (!group->rank) return WV_OK;
   const int *dims = group->dims;
@@ -33,14 +33,14 @@ static wv_status space_out(const wvi_launch *launch, const wvi_group *group, con
   return WV_OK;
 }
 
-static int shape_of(const wvi_program *p, const wvi_step *step) {
+static int shape_of(const wvi_tile_program *p, const wvi_step *step) {
   const int64_t *strides = p->launch->operands[step->slot].strides;
   return (varies_over(&p->tiling.lanes, strides) ? WVI_BY_LANE : 0) |
          (varies_over(&p->tiling.lines, strides) ? WVI_BY_LINE : 0);
 }
 
-static size_t run_of(const wvi_program *p, const wvi_step *gather, int shape) {
-  const wvi_group *group = shape == WVI_BY_LINE ? &p->tiling.lines : &p->tiling.lanes;
+static size_t run_of(const wvi_tile_program *p, const wvi_step *gather, int shape) {
+  const wvi_dim_group *group = shape == WVI_BY_LINE ? &p->tiling.lines : &p->tiling.lanes;
   const int64_t *table = p->launch->operands[gather->slot].strides,
                 *indices = p->launch->operands[gather[-1].slot].strides;
   size_t run = 1;
@@ -49,11 +49,11 @@ static size_t run_of(const wvi_program *p, const wvi_step *gather, int shape) {
   return run;
 }
 
-static wv_status describe(wvi_program *p, const wvi_step *step) {
+static wv_status describe(wvi_tile_program *p, const wvi_step *step) {
   const wvi_launch *launch = p->launch;
   const wvi_tiling *t = &p->tiling;
   const wvi_operand *operand = &launch->operands[step->slot];
-  wvi_access *access = &p->access[step->slot];
+  wvi_tile_access *access = &p->access[step->slot];
   access->scale = step->op == WVI_OP_INDEX ? 1 : wvi_dtypes[step->stored].size;
   if (step->op == WVI_OP_GATHER || wvi_loads_indices(step))
     access->shape = shape_of(p, step) | shape_of(p, step->op == WVI_OP_GATHER ? step - 1 : step + 1);
@@ -88,15 +88,15 @@ static wv_status describe(wvi_program *p, const wvi_step *step) {
   return space_out(launch, &t->lines, operand->strides, access->scale, &access->lines);
 }
 
-wv_status wvi_program_create(const wvi_launch *launch, wvi_program *out_program) {
-  wvi_program *p = out_program;
+wv_status wvi_program_create(const wvi_launch *launch, wvi_tile_program *out_program) {
+  wvi_tile_program *p = out_program;
   p->launch = p->given = launch;
   p->loops = wvi_cpu_loops_in_use();
   p->code = NULL;
   p->links = NULL;
   p->length = p->capacity = p->link_count = 0;
   p->scratch_bytes = p->longest_chain = 0;
-  for (int i = 0; i < launch->kernel->operand_count; i++) p->access[i] = (wvi_access){0};
+  for (int i = 0; i < launch->kernel->operand_count; i++) p->access[i] = (wvi_tile_access){0};
   wvi_choose_tiling(launch, p->loops->vector_bytes, &p->tiling);
   WVI_TRY(wvi_pack(launch, &p->tiling, &p->packed));
   if (p->packed) {
@@ -114,7 +114,7 @@ wv_status wvi_program_create(const wvi_launch *launch, wvi_program *out_program)
   return WV_OK;
 }
 
-size_t wvi_program_bytes(const wvi_program *program) {
+size_t wvi_program_bytes(const wvi_tile_program *program) {
   const wvi_tiling *t = &program->tiling;
   size_t bytes = (size_t)program->capacity * sizeof *program->code +
                  WVI_MOST_LINKS * (size_t)program->length * sizeof *program->links;
@@ -124,7 +124,7 @@ size_t wvi_program_bytes(const wvi_program *program) {
   return bytes;
 }
 
-void wvi_program_destroy(wvi_program *program) {
+void wvi_program_destroy(wvi_tile_program *program) {
   for (int i = 0; i < program->launch->kernel->operand_count; i++) {
     free(program->access[i].lanes.table);
     free(program->access[i].lines.table);

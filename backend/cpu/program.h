@@ -24,7 +24,7 @@ typedef struct {
   /* Of a gather, whose indices have its shape. */
   const wvi_step *indices;
   size_t run; /* so many lanes at a time have one index, and follow one another in the table */
-} wvi_access;
+} wvi_tile_access;
 
 typedef enum {
   WVI_DO_CONSTANT,
@@ -88,7 +88,7 @@ typedef struct {
   const wvi_launch *launch; /* that one, or else the one given */
   const wvi_cpu_loops *loops;
   wvi_tiling tiling;
-  wvi_access access[WVI_MAX_OPERANDS];
+  wvi_tile_access access[WVI_MAX_OPERANDS];
   wvi_instruction *code;
   int length, capacity;
   wvi_link *links;
@@ -98,14 +98,14 @@ typedef struct {
   int section_count;
   int section_start[WVI_MAX_SECTIONS + 1];
   size_t scratch_bytes;
-} wvi_program;
+} wvi_tile_program;
 
 /* Destroy the program whether this succeeds or not. It borrows the launch. */
-WVI_CHECKED wv_status wvi_program_create(const wvi_launch *launch, wvi_program *out_program);
-void wvi_program_destroy(wvi_program *program);
+WVI_CHECKED wv_status wvi_program_create(const wvi_launch *launch, wvi_tile_program *out_program);
+void wvi_program_destroy(wvi_tile_program *program);
 
 /* The host memory that it takes beside its own struct. */
-size_t wvi_program_bytes(const wvi_program *program);
+size_t wvi_program_bytes(const wvi_tile_program *program);
 
 /* All that a program depends on of a float32 constant's value. */
 enum { WVI_IS_NAN = 1, WVI_IS_POWER_OF_TWO = 2 };
@@ -116,11 +116,11 @@ static inline uint8_t wvi_constant_traits(const wvi_scalar *constant) {
 }
 
 /* The parts of wvi_program_create, in order. */
-WVI_CHECKED wv_status wvi_lower(wvi_program *program);
-void wvi_find_last_uses(wvi_program *program);
-void wvi_place_results(wvi_program *program);
-WVI_CHECKED wv_status wvi_form_chains(wvi_program *program);
-void wvi_assign_slots(wvi_program *program);
+WVI_CHECKED wv_status wvi_lower(wvi_tile_program *program);
+void wvi_find_last_uses(wvi_tile_program *program);
+void wvi_place_results(wvi_tile_program *program);
+WVI_CHECKED wv_status wvi_form_chains(wvi_tile_program *program);
+void wvi_assign_slots(wvi_tile_program *program);
 
 static inline bool wvi_is_pass(int section) { return section > 0 && section % 2 == 0; }
 
@@ -134,7 +134,7 @@ static inline ptrdiff_t wvi_offset_at(const wvi_spacing *spacing, size_t i) {
   return spacing->table ? spacing->table[i] : spacing->stride * (ptrdiff_t)i;
 }
 
-static inline bool wvi_is_dense(const wvi_access *access) {
+static inline bool wvi_is_dense(const wvi_tile_access *access) {
   return access->shape && access->lanes.stride == access->scale && !access->lanes.table &&
          !access->lines.table;
 }

@@ -7,8 +7,8 @@
 #define CACHE_LINE 64
 
 /* A value that a repeated section takes from outside must last to the end of that section. */
-void wvi_find_last_uses(wvi_program *program) {
-  wvi_program *p = program;
+void wvi_find_last_uses(wvi_tile_program *program) {
+  wvi_tile_program *p = program;
   for (int s = 0; s < p->section_count; s++) {
     const int start = p->section_start[s], end = p->section_start[s + 1];
     const bool repeats = wvi_is_pass(s) && p->tiling.reduced_tiles > 1;
@@ -27,7 +27,7 @@ void wvi_find_last_uses(wvi_program *program) {
 }
 
 /* The last instruction to read what a store overwrites, or NONE if it overwrites no load. */
-static int last_reader(const wvi_program *p, int operand) {
+static int last_reader(const wvi_tile_program *p, int operand) {
   const wvi_operand *operands = p->launch->operands;
   int last = NONE;
   for (int i = 0; p->launch->in_place && i < p->length; i++) {
@@ -40,9 +40,9 @@ static int last_reader(const wvi_program *p, int operand) {
 }
 
 /* Lets the maker of a store's value write it straight to the operand, where it can. */
-static void place_result(wvi_program *p, int store, int section, bool large) {
+static void place_result(wvi_tile_program *p, int store, int section, bool large) {
   wvi_instruction *in = &p->code[store], *maker = &p->code[in->arg[0]];
-  const wvi_access *access = &p->access[in->operand];
+  const wvi_tile_access *access = &p->access[in->operand];
   const int reader = last_reader(p, in->operand);
   in->streams = large && reader == NONE && in->shape == WVI_FULL;
   if ((maker->action != WVI_DO_LOOP && maker->action != WVI_DO_LINK) || maker->home != WVI_IN_SLOT ||
@@ -56,8 +56,8 @@ static void place_result(wvi_program *p, int store, int section, bool large) {
   maker->streams = in->streams;
 }
 
-void wvi_place_results(wvi_program *program) {
-  wvi_program *p = program;
+void wvi_place_results(wvi_tile_program *program) {
+  wvi_tile_program *p = program;
   size_t bytes = 0;
   for (int i = 0; i < p->length; i++)
     if (p->code[i].action == WVI_DO_STORE)
@@ -69,7 +69,7 @@ void wvi_place_results(wvi_program *program) {
 }
 
 /* Sets the layout of one part of a slot, and returns the number of parts. */
-static size_t lay_out(const wvi_program *p, wvi_instruction *in) {
+static size_t lay_out(const wvi_tile_program *p, wvi_instruction *in) {
   const wvi_tiling *t = &p->tiling;
   if (in->action == WVI_DO_STORE || in->home == WVI_IN_REGISTERS) return 0;
   if (in->home == WVI_IN_BLOCK) {
@@ -122,7 +122,7 @@ static bool may_take(const wvi_instruction *in, int i, const wvi_instruction *ol
          old->shape == in->shape && in->shape;
 }
 
-void wvi_assign_slots(wvi_program *program) {
+void wvi_assign_slots(wvi_tile_program *program) {
   wvi_instruction *code = program->code;
   int owners = NONE; /* a list of the last value in each shared slot, the newest first */
   for (int i = 0; i < program->length; i++) {

@@ -39,7 +39,7 @@ size_t wvi_footprint(const wvi_launch *launch, int operand) {
 
 /* Adds a dimension to a group that may have about `limit` elements, and returns whether there is room for
  * another. If it cuts the dimension it does so evenly, at a `multiple`. */
-static bool extend(chooser *c, wvi_group *group, int dim, size_t limit, size_t multiple) {
+static bool extend(chooser *c, wvi_dim_group *group, int dim, size_t limit, size_t multiple) {
   const size_t size = size_of(c, dim), room = wvi_max(limit / group->length, 1);
   size_t extent = size;
   if (size > room) {
@@ -67,7 +67,7 @@ static void fill_lanes(chooser *c, int dim, int stop, size_t limit) {
   limit = wvi_min(wvi_max(limit, c->tiling->granule), WVI_MAX_TILE_WIDTH);
   const size_t multiple = wvi_max(c->tiling->granule, 256 / c->widest);
   const bool few = size_of(c, dim) < FEW_LANES;
-  wvi_group *lanes = &c->tiling->lanes;
+  wvi_dim_group *lanes = &c->tiling->lanes;
   bool has_room = extend(c, lanes, dim, limit, multiple);
   while (has_room && (few || follows_on(c, dim)) && --dim >= stop) {
     /* Gathered rows come in a number that fills whole vectors, even if that makes the tile larger. */
@@ -84,7 +84,7 @@ static size_t room_for_lines(const chooser *c, size_t at_least) {
 }
 
 static void fill_lines(chooser *c, int dim, int stop, size_t at_least) {
-  wvi_group *lines = &c->tiling->lines;
+  wvi_dim_group *lines = &c->tiling->lines;
   while (dim >= stop && extend(c, lines, dim, room_for_lines(c, at_least), FEW_LANES) && lines->length < 4)
     dim--;
 }
@@ -192,7 +192,7 @@ static void tile_transpose(chooser *c, const int64_t *strides) {
   c->budget *= 4;
   fill_lanes(c, last, dim + 1, c->budget / wvi_min(run, 64));
   const int outermost_lane = c->tiling->lanes.dims[c->tiling->lanes.rank - 1];
-  wvi_group *lines = &c->tiling->lines;
+  wvi_dim_group *lines = &c->tiling->lines;
   while (dim != NONE && dim < outermost_lane && extend(c, lines, dim, room_for_lines(c, 1), FEW_LANES) &&
          lines->length < 32)
     dim = densest_dim(c, strides, llabs(strides[dim]));

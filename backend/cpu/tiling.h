@@ -13,7 +13,7 @@ typedef struct {
   int dims[WVI_MAX_RANK];
   size_t whole;  /* the product of the sizes of all but the last */
   size_t length; /* in a full tile */
-} wvi_group;
+} wvi_dim_group;
 
 typedef enum {
   WVI_NO_FOLDS,
@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
   wvi_direction direction;
   bool dots; /* its folds are those of dot.h */
-  wvi_group lanes, lines;
+  wvi_dim_group lanes, lines;
   size_t granule;                    /* the lanes in a vector of the kernel's narrowest type */
   size_t extent[WVI_MAX_RANK];       /* of a full tile */
   size_t count[WVI_MAX_RANK];        /* of tiles */

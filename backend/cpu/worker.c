@@ -4,7 +4,7 @@
 
 #include "backend/cpu/gather_tile.h"
 
-static size_t length_here(const wvi_worker *w, const wvi_group *group) {
+static size_t length_here(const wvi_worker *w, const wvi_dim_group *group) {
   if (!group->rank) return 1;
   const int dim = group->dims[group->rank - 1];
   const size_t extent = w->program->tiling.extent[dim];
@@ -17,7 +17,7 @@ static void measure(wvi_worker *w) {
 }
 
 static void go_to(wvi_worker *w, int dim, size_t tile) {
-  const wvi_program *p = w->program;
+  const wvi_tile_program *p = w->program;
   const ptrdiff_t distance = ((ptrdiff_t)tile - (ptrdiff_t)w->tile[dim]) * (ptrdiff_t)p->tiling.extent[dim];
   if (!distance) return;
   w->tile[dim] = tile;
@@ -61,7 +61,7 @@ static wvi_grid grid_of(const wvi_worker *w, int value, int shape) {
 
 /* Copies between a load's or a store's operand and a value. */
 static void transfer(const wvi_worker *w, const wvi_instruction *in, wvi_grid value) {
-  const wvi_access *access = &w->program->access[in->operand];
+  const wvi_tile_access *access = &w->program->access[in->operand];
   wvi_grid memory = {origin(w, in->operand), access->lanes.stride, access->lines.stride, access->lanes.table,
                      access->ahead};
   if (!in->shape) memory = (wvi_grid){.data = memory.data}, value.lane = in->size;
@@ -90,7 +90,7 @@ static void load(wvi_worker *w, int i) {
   const wvi_instruction *in = &w->program->code[i];
   if (in->in_place) {
     /* The spare lanes of each line's last vector must lie within the operand too. */
-    const wvi_access *access = &w->program->access[in->operand];
+    const wvi_tile_access *access = &w->program->access[in->operand];
     char *data = origin(w, in->operand);
     const ptrdiff_t pitch = access->lines.stride;
     const ptrdiff_t reach =
@@ -108,12 +108,12 @@ static void load(wvi_worker *w, int i) {
 
 static void count(const wvi_worker *w, int i) {
   const wvi_instruction *in = &w->program->code[i];
-  const wvi_access *access = &w->program->access[in->operand];
+  const wvi_tile_access *access = &w->program->access[in->operand];
   const wvi_spacing lanes = in->shape ? access->lanes : (wvi_spacing){0};
   const size_t width = w->width[in->shape];
   const int64_t first = w->program->launch->operands[in->operand].first + w->offsets[in->operand];
   for (size_t y = 0; y < w->height[in->shape]; y++) {
-    int64_t *line = (int64_t *)wvi_line(&w->views[i], y);
+    int64_t *line = (int64_t *)wvi_view_line(&w->views[i], y);
     const int64_t start = first + wvi_offset_at(&access->lines, y);
     for (size_t x = 0; x < width; x++) line[x] = start + wvi_offset_at(&lanes, x);
   }
@@ -179,7 +179,7 @@ static wvi_row_fold *row_fold_of(const wvi_worker *w, const wvi_instruction *in)
 }
 
 static void start_parts(const wvi_worker *w, int i) {
-  const wvi_program *p = w->program;
+  const wvi_tile_program *p = w->program;
   int first_constant = 0;
   const wvi_combiner *combiner = wvi_step_combiner(p->launch->kernel, p->code[i].part, &first_constant);
   wvi_states results = {0};
@@ -208,7 +208,7 @@ static void join_parts(const wvi_worker *w, const wvi_instruction *in, const cha
 }
 
 static void multiply(const wvi_worker *w, const wvi_instruction *in) {
-  const wvi_access *access = &w->program->access[in->operand];
+  const wvi_tile_access *access = &w->program->access[in->operand];
   const bool along = w->program->tiling.direction == WVI_FOLD_ALONG;
   const ptrdiff_t line = access->lines.stride / access->scale;
   const size_t width = w->width[WVI_FULL], height = w->height[WVI_FULL];
@@ -225,7 +225,7 @@ static void fold(const wvi_worker *w, const wvi_instruction *in) {
   if (leads_parts(in)) take_parts(w, in);
   if (in->dot) multiply(w, in);
   if (in->part || in->dot) return;
-  const wvi_program *p = w->program;
+  const wvi_tile_program *p = w->program;
   const wvi_kernel *kernel = p->launch->kernel;
   wvi_fold_call call = {.in = w->views[in->arg[0]],
                         .width = w->width[WVI_FULL],
@@ -244,7 +244,7 @@ static void fold(const wvi_worker *w, const wvi_instruction *in) {
 
 void wvi_worker_run(wvi_worker *worker, int section) {
   wvi_worker *w = worker;
-  const wvi_program *p = w->program;
+  const wvi_tile_program *p = w->program;
   wvi_view *views = w->views;
   for (int i = p->section_start[section], end = p->section_start[section + 1]; i < end; i++) {
     const wvi_instruction *in = &p->code[i];
@@ -279,7 +279,8 @@ void wvi_worker_run(wvi_worker *worker, int section) {
 }
 
 /* A section's next fold, or with NULL its first; NULL at the end. */
-static const wvi_instruction *next_fold(const wvi_program *p, int section, const wvi_instruction *after) {
+static const wvi_instruction *next_fold(const wvi_tile_program *p, int section,
+                                        const wvi_instruction *after) {
   const wvi_instruction *in = after ? after + 1 : p->code + p->section_start[section];
   for (; in < p->code + p->section_start[section + 1]; in++)
     if (in->action == WVI_DO_FOLD) return in;
@@ -295,7 +296,7 @@ void wvi_worker_finish_folds(wvi_worker *worker, int section) {
   worker->folded = 0;
 }
 
-size_t wvi_partial_bytes(const wvi_program *program, int section) {
+size_t wvi_partial_bytes(const wvi_tile_program *program, int section) {
   size_t bytes = 0;
   for (const wvi_instruction *in = NULL; (in = next_fold(program, section, in));) bytes += 2 * in->bytes;
   return bytes;
@@ -317,16 +318,16 @@ void wvi_worker_take_folds(wvi_worker *worker, int section, const char *from) {
   worker->folded++;
 }
 
-static size_t bound_bytes(const wvi_program *p) {
+static size_t bound_bytes(const wvi_tile_program *p) {
   return p->longest_chain * p->tiling.bands * sizeof(wvi_bound_link);
 }
 
-size_t wvi_worker_bytes(const wvi_program *program) {
+size_t wvi_worker_bytes(const wvi_tile_program *program) {
   return program->scratch_bytes +
          wvi_align_up(bound_bytes(program) + (size_t)program->length * sizeof(wvi_view), 64);
 }
 
-void wvi_worker_start(wvi_worker *worker, const wvi_program *program, char *memory) {
+void wvi_worker_start(wvi_worker *worker, const wvi_tile_program *program, char *memory) {
   *worker = (wvi_worker){.program = program,
                          .scratch = memory,
                          .bound = (wvi_bound_link *)(memory + program->scratch_bytes),

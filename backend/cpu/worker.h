@@ -5,7 +5,7 @@
 #include "backend/cpu/program.h"
 
 typedef struct {
-  const wvi_program *program;
+  const wvi_tile_program *program;
   char *scratch;
   wvi_bound_link *bound;
   wvi_view *views; /* of each instruction's value */
@@ -17,10 +17,10 @@ typedef struct {
 } wvi_worker;
 
 /* The memory that a worker needs, a multiple of 64 bytes. */
-size_t wvi_worker_bytes(const wvi_program *program);
+size_t wvi_worker_bytes(const wvi_tile_program *program);
 
 /* Goes to the first tile and runs section 0. */
-void wvi_worker_start(wvi_worker *worker, const wvi_program *program, char *memory);
+void wvi_worker_start(wvi_worker *worker, const wvi_tile_program *program, char *memory);
 
 /* Goes to a tile, by its row-major number among those of dimensions `from` to `to` - 1. */
 void wvi_worker_seek(wvi_worker *worker, int from, int to, size_t number);
@@ -35,7 +35,7 @@ void wvi_worker_finish_folds(wvi_worker *worker, int section);
 
 /* For rows that are shared between workers: the finished results of a pass as bytes, and the taking of those
  * as one more part. */
-size_t wvi_partial_bytes(const wvi_program *program, int section);
+size_t wvi_partial_bytes(const wvi_tile_program *program, int section);
 void wvi_worker_save_folds(const wvi_worker *worker, int section, char *to);
 void wvi_worker_take_folds(wvi_worker *worker, int section, const char *from);
 

@@ -90,7 +90,7 @@ static void summarise(const wvi_slot *slots, const wvi_task *task, summary *s) {
   }
 }
 
-wv_status wvi_profile(wv_status (*run)(wvi_batch *), wvi_batch *batch) {
+wv_status wvi_profile(wv_status (*run)(wvi_task_batch *), wvi_task_batch *batch) {
   const wvi_task *task = batch->tasks[0];
   WVI_TRY(wvi_device_wait(task->device));
   wvi_stopwatch watch;

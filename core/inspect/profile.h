@@ -12,9 +12,9 @@ typedef struct {
   const wvi_slot *slots;
   wvi_task *const *tasks;
   int count;
-} wvi_batch;
+} wvi_task_batch;
 
 /* Runs a batch between two waits for its device, and prints its line. */
-WVI_CHECKED wv_status wvi_profile(wv_status (*run)(wvi_batch *), wvi_batch *batch);
+WVI_CHECKED wv_status wvi_profile(wv_status (*run)(wvi_task_batch *), wvi_task_batch *batch);
 
 #endif

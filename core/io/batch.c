@@ -48,14 +48,14 @@ static wv_status produce(wvi_fill *fill, size_t offset, char *to, size_t bytes) 
   return WV_OK;
 }
 
-wv_status wvi_layout_bytes(const wvi_layout *layout, size_t *out_bytes) {
+wv_status wvi_layout_bytes(const wvi_file_layout *layout, size_t *out_bytes) {
   const wv_dims *shape = &layout->shape;
   if (wvi_shape_check(shape->n, shape->at, layout->dtype) != WV_OK) return WV_ERR_FORMAT;
   *out_bytes = (size_t)wvi_shape_size(shape->n, shape->at) * wvi_dtypes[layout->dtype].size;
   return WV_OK;
 }
 
-static wv_status make_array(wvi_buffer *buffer, const wvi_layout *layout, wv_array **out_array) {
+static wv_status make_array(wvi_buffer *buffer, const wvi_file_layout *layout, wv_array **out_array) {
   int64_t column_major[WV_MAX_DIMS], stride = 1;
   for (int i = 0; i < layout->shape.n; i++) {
     column_major[i] = stride;
@@ -82,7 +82,7 @@ static void free_reading(reading *r) {
   free(r);
 }
 
-wv_status wvi_batch_add(wvi_batch *batch, wvi_source *source, const wvi_layout *layout,
+wv_status wvi_batch_add(wvi_batch *batch, wvi_source *source, const wvi_file_layout *layout,
                         wv_array **out_array) {
   size_t bytes = 0;
   WVI_TRY(wvi_layout_bytes(layout, &bytes));

@@ -16,10 +16,10 @@ typedef struct {
   bool swapped; /* whether its byte order is not the host's */
   bool fortran_order;
   wv_dims shape;
-} wvi_layout;
+} wvi_file_layout;
 
 /* The size of the data. A shape that overflows is WV_ERR_FORMAT. */
-WVI_CHECKED wv_status wvi_layout_bytes(const wvi_layout *layout, size_t *out_bytes);
+WVI_CHECKED wv_status wvi_layout_bytes(const wvi_file_layout *layout, size_t *out_bytes);
 
 /* It starts as all zeros but for the device. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
 
 /* Takes the data at the source's position, and gives an array for the caller to release. If the source has
  * random access, it must live until the batch is finished, and only then has the array its values. */
-WVI_CHECKED wv_status wvi_batch_add(wvi_batch *batch, wvi_source *source, const wvi_layout *layout,
+WVI_CHECKED wv_status wvi_batch_add(wvi_batch *batch, wvi_source *source, const wvi_file_layout *layout,
                                     wv_array **out_array);
 
 /* Ends a batch. With WV_OK it reads what was put off; else it returns status. */

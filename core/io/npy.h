@@ -18,13 +18,13 @@
 #define WVI_NO_DTYPE ((wv_dtype)WVI_DTYPE_COUNT)
 
 /* Reads the dictionary, which ends with a NUL. Void elements of the size of `void_as` get that dtype. */
-WVI_CHECKED wv_status wvi_npy_parse(const char *text, wv_dtype void_as, wvi_layout *out);
+WVI_CHECKED wv_status wvi_npy_parse(const char *text, wv_dtype void_as, wvi_file_layout *out);
 
 /* Reads all that comes before the data. WV_ERR_DTYPE and WV_ERR_SHAPE mean that no array can represent it. */
-WVI_CHECKED wv_status wvi_npy_read_header(wvi_source *source, wv_dtype void_as, wvi_layout *out);
+WVI_CHECKED wv_status wvi_npy_read_header(wvi_source *source, wv_dtype void_as, wvi_file_layout *out);
 
 /* That the data is exactly the rest of a source of known size. */
-WVI_CHECKED wv_status wvi_npy_check_extent(const wvi_source *source, const wvi_layout *layout);
+WVI_CHECKED wv_status wvi_npy_check_extent(const wvi_source *source, const wvi_file_layout *layout);
 
 /* That the format can hold an array. */
 WVI_CHECKED wv_status wvi_npy_check(const wv_array *a);

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
   wv_dtype void_as;
-  wvi_layout layout;
+  wvi_file_layout layout;
 } parsed;
 
 /* A dtype's code without the byte order, such as "f4". */
@@ -167,7 +167,7 @@ static wv_status parse_field(const char **at, bool *seen, parsed *out) {
   return WVI_FAIL(WV_ERR_FORMAT, "the header has an unknown key '%s'", key.text);
 }
 
-wv_status wvi_npy_parse(const char *text, wv_dtype void_as, wvi_layout *out) {
+wv_status wvi_npy_parse(const char *text, wv_dtype void_as, wvi_file_layout *out) {
   parsed header = {.void_as = void_as};
   bool seen[FIELD_COUNT] = {false};
   if (!accept(&text, "{")) return malformed(text, "'{'");

@@ -8,7 +8,7 @@
 /* NumPy's own default is 10,000. */
 #define MAX_HEADER_BYTES ((size_t)1 << 20)
 
-wv_status wvi_npy_read_header(wvi_source *source, wv_dtype void_as, wvi_layout *out) {
+wv_status wvi_npy_read_header(wvi_source *source, wv_dtype void_as, wvi_file_layout *out) {
   WVI_TRY(wvi_source_peek(source, WVI_NPY_MAGIC_BYTES));
   const size_t known = source->head_bytes < WVI_NPY_MAGIC_BYTES ? source->head_bytes : WVI_NPY_MAGIC_BYTES;
   if (known == 0 || memcmp(source->head, WVI_NPY_MAGIC, known) != 0)
@@ -32,7 +32,7 @@ wv_status wvi_npy_read_header(wvi_source *source, wv_dtype void_as, wvi_layout *
   return status;
 }
 
-wv_status wvi_npy_check_extent(const wvi_source *source, const wvi_layout *layout) {
+wv_status wvi_npy_check_extent(const wvi_source *source, const wvi_file_layout *layout) {
   const size_t left = source->size - source->position;
   size_t bytes = 0;
   WVI_TRY(wvi_layout_bytes(layout, &bytes));
@@ -44,7 +44,7 @@ wv_status wvi_npy_check_extent(const wvi_source *source, const wvi_layout *layou
 }
 
 /* numpy.save may be given one open file repeatedly. */
-static bool another_array_follows(wvi_source *source, const wvi_layout *layout) {
+static bool another_array_follows(wvi_source *source, const wvi_file_layout *layout) {
   char magic[WVI_NPY_MAGIC_BYTES];
   size_t bytes = 0;
   return wvi_layout_bytes(layout, &bytes) == WV_OK && bytes < source->size - source->position &&
@@ -54,7 +54,7 @@ static bool another_array_follows(wvi_source *source, const wvi_layout *layout) 
 }
 
 static wv_status read_file(wvi_source *source, wv_dtype stated, wvi_device *device, wv_array **out_array) {
-  wvi_layout layout = {0};
+  wvi_file_layout layout = {0};
   WVI_TRY(wvi_npy_read_header(source, stated, &layout));
   if (stated != WVI_NO_DTYPE && layout.dtype != stated)
     return WVI_FAIL(WV_ERR_DTYPE, "it holds %s, not %s", wv_dtype_name(layout.dtype), wv_dtype_name(stated));

@@ -49,7 +49,7 @@ static wv_status check_readable(const zip_stat_t *facts) {
 
 /* Leaves *out_layout alone, and makes an error entry, if no array can represent the member. */
 static wv_status read_header(const wvi_load *load, wvi_member *member, const char *name,
-                             wvi_layout *out_layout) {
+                             wvi_file_layout *out_layout) {
   const wv_dtype void_as = load->options.void_is_bfloat16 ? WV_BFLOAT16 : WVI_NO_DTYPE;
   const wv_status status = wvi_npy_read_header(&member->source, void_as, out_layout);
   if (status == WV_ERR_DTYPE || status == WV_ERR_SHAPE) return wvi_load_error_entry(load, name, status);
@@ -72,7 +72,7 @@ typedef struct {
   pending *pending;
 } pass;
 
-static wv_status read_data(pass *p, wvi_member *member, const wvi_layout *layout, wvi_named *item) {
+static wv_status read_data(pass *p, wvi_member *member, const wvi_file_layout *layout, wvi_named *item) {
   wv_array *a = NULL;
   WVI_TRY(wvi_batch_add(&p->batch, &member->source, layout, &a));
   wv_release(item->value);
@@ -83,7 +83,7 @@ static wv_status read_data(pass *p, wvi_member *member, const wvi_layout *layout
 static wv_status read_member(pass *p, const zip_stat_t *facts, wvi_named *item) {
   pending *entry = malloc(sizeof *entry);
   if (!entry) return WVI_NO_HOST_MEMORY();
-  wvi_layout layout = {.dtype = WVI_NO_DTYPE};
+  wvi_file_layout layout = {.dtype = WVI_NO_DTYPE};
   wv_status status = wvi_member_open(p->archive, facts, &entry->member);
   if (status == WV_OK) status = read_header(p->load, &entry->member, item->name, &layout);
   const bool has_data = p->with_data && layout.dtype != WVI_NO_DTYPE;

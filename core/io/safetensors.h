@@ -38,7 +38,7 @@ WVI_CHECKED wv_status wvi_safetensors_read_header(wvi_source *source, wvi_safete
 void wvi_safetensors_free_header(wvi_safetensors_header *header);
 
 /* WV_ERR_DTYPE or WV_ERR_SHAPE if no array can represent the tensor. */
-WVI_CHECKED wv_status wvi_tensor_layout(const wvi_file_tensor *tensor, wvi_layout *out);
+WVI_CHECKED wv_status wvi_tensor_layout(const wvi_file_tensor *tensor, wvi_file_layout *out);
 
 /* Gives each wanted key of a header or a weight_map its place in the dictionary, with no array yet. */
 WVI_CHECKED wv_status wvi_safetensors_name_entries(const wvi_load *load, json_t *object);

@@ -57,10 +57,10 @@ static bool is_list_of_sizes(const json_t *list) {
   return json_is_array(list);
 }
 
-wv_status wvi_tensor_layout(const wvi_file_tensor *tensor, wvi_layout *out) {
+wv_status wvi_tensor_layout(const wvi_file_tensor *tensor, wvi_file_layout *out) {
   const char *name = json_string_value(json_object_get(tensor->description, "dtype"));
   const json_t *shape = json_object_get(tensor->description, "shape");
-  *out = (wvi_layout){.swapped = WVI_HOST_IS_BIG_ENDIAN, .shape.n = (int)json_array_size(shape)};
+  *out = (wvi_file_layout){.swapped = WVI_HOST_IS_BIG_ENDIAN, .shape.n = (int)json_array_size(shape)};
   WVI_TRY(wvi_rank_check(out->shape.n));
   for (int i = 0; i < out->shape.n; i++)
     out->shape.at[i] = json_integer_value(json_array_get(shape, (size_t)i));
@@ -81,7 +81,7 @@ static wv_status check_tensor(wvi_file_tensor *tensor) {
   if (!is_list_of_sizes(offsets) || json_array_size(offsets) != 2 || tensor->begin > tensor->end)
     return WVI_FAIL(WV_ERR_FORMAT, "data_offsets should be two offsets in ascending order");
 
-  wvi_layout layout;
+  wvi_file_layout layout;
   if (wvi_tensor_layout(tensor, &layout) != WV_OK) return WV_OK; /* it will be an error entry */
   size_t bytes = 0;
   WVI_TRY(wvi_layout_bytes(&layout, &bytes));

@@ -27,7 +27,7 @@ wv_status wvi_safetensors_read_metadata(const wvi_load *load, json_t *metadata) 
 static wv_status read_tensor(const wvi_load *load, wvi_batch *batch, wvi_source *source,
                              const wvi_file_tensor *tensor, wvi_named *item) {
   if (item) {
-    wvi_layout layout;
+    wvi_file_layout layout;
     const wv_status status = wvi_tensor_layout(tensor, &layout);
     if (status == WV_OK) {
       wv_array *a = NULL;

@@ -13,7 +13,7 @@
 
 typedef struct {
   wvi_params base;
-  wvi_formula *formula;
+  wvi_builder *formula;
   wvi_options options;
 } composite_params;
 
@@ -90,7 +90,7 @@ static wv_array *node_of(wvi_call call, const body *b, wv_array *const *arrays, 
   return out;
 }
 
-wv_array *wvi_composite(wvi_call call, wvi_formula *formula, wvi_options options, int64_t size,
+wv_array *wvi_composite(wvi_call call, wvi_builder *formula, wvi_options options, int64_t size,
                         wv_array *const *arrays, size_t count) {
   WVI_CHECK_LIST(call, arrays, count);
   /* A formula may look at the value of a scalar that has not been rounded. */

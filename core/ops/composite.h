@@ -19,11 +19,11 @@ typedef struct {
 } wvi_options;
 
 /* Its arrays are sound. It uses no others, keeps none, and calls no composite op. */
-typedef wv_array *wvi_formula(wvi_call call, wv_array *const *arrays, wvi_options options);
+typedef wv_array *wvi_builder(wvi_call call, wv_array *const *arrays, wvi_options options);
 
 /* The formula of these arrays. `size` is that of the largest array that it makes. A large one is written out,
  * so that its gradient can use what it has computed. */
-wv_array *wvi_composite(wvi_call call, wvi_formula *formula, wvi_options options, int64_t size,
+wv_array *wvi_composite(wvi_call call, wvi_builder *formula, wvi_options options, int64_t size,
                         wv_array *const *arrays, size_t count);
 
 /* A composite node's formula, written out on other arrays of the same shapes. */

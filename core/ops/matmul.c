@@ -127,7 +127,7 @@ static wv_array *matmul(wvi_call call, wv_array *const *arrays, wvi_options none
 }
 
 /* A product with a vector is a formula. Any other is about one node as it is. */
-static wv_array *product_op(wvi_call call, wvi_formula *formula, wv_array *a, wv_array *b) {
+static wv_array *product_op(wvi_call call, wvi_builder *formula, wv_array *a, wv_array *b) {
   const bool has_vector = wv_size(a) == wv_dim(a, -1) || (wv_ndim(b) == 1 && wv_ndim(a) <= 2);
   return wvi_composite(call, formula, (wvi_options){0}, has_vector ? wv_dim(a, -1) : INT64_MAX,
                        WV_ARRAYS(a, b));

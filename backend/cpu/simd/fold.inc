@@ -89,7 +89,7 @@ INLINE PART FOLD(line)(const T *line, size_t width) {
 INLINE void FOLD(along)(const wvi_fold_call *call) {
   const size_t width = call->width, part = KIND >= KIND_FLOAT ? 128 * LANES(T) : WVI_MAX_TILE_WIDTH;
   for (size_t y = 0; y < call->height; y++) {
-    const T *line = (const T *)wvi_line(&call->in, y);
+    const T *line = (const T *)wvi_view_line(&call->in, y);
     PART total = FOLD(line)(line, wvi_min(width, part));
     for (size_t x = part; x < width; x += part)
       total = COMBINE(total, FOLD(line)(line + x, wvi_min(width - x, part)));
@@ -133,7 +133,7 @@ ALWAYS_INLINE int FOLD(beats)(T later, T earlier) {
 /* Finds each line's extreme first, and looks for its place only if that may be the row's. */
 INLINE void FOLD(place_along)(const wvi_fold_call *call) {
   for (size_t y = 0; y < call->height; y++) {
-    const T *line = (const T *)wvi_line(&call->in, y), extreme = FOLD(line)(line, call->width);
+    const T *line = (const T *)wvi_view_line(&call->in, y), extreme = FOLD(line)(line, call->width);
     const bool wanted = !call->to_beat || FOLD(beats)(extreme, ((const T *)call->to_beat)[y]);
     ((T *)call->out.extreme)[y] = extreme;
     ((i64 *)call->out.result)[y] = wanted ? call->place + (i64)FN(find)(line, extreme) : 0;
@@ -151,7 +151,7 @@ INLINE void FOLD(place_across)(const wvi_fold_call *call) {
     COUNTER lines[LANES(T)];
     EACH_LANE(i, LANES(T)) best[i] = ((const T *)in.data)[x + i], lines[i] = 0;
     for (size_t y = 1; y < height; y++) {
-      const T *line = (const T *)wvi_line(&in, y) + x;
+      const T *line = (const T *)wvi_view_line(&in, y) + x;
       prefetch_along(line);
       EACH_LANE(i, LANES(T)) {
         const T next = line[i], before = best[i];

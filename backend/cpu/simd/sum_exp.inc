@@ -6,7 +6,7 @@ ALWAYS_INLINE VECTOR FN(shift_of)(VECTOR extreme) { return FN(larger)(FN(splat)(
 static void FN(sum_exp_along)(const wvi_fold_call *call) {
   const size_t width = call->width;
   for (size_t y = 0; y < call->height; y++) {
-    const T *line = (const T *)wvi_line(&call->in, y), extreme = FN(max_line)(line, width);
+    const T *line = (const T *)wvi_view_line(&call->in, y), extreme = FN(max_line)(line, width);
     const VECTOR shift = FN(shift_of)(FN(splat)(extreme));
     VECTOR sum = FN(splat)(0);
     size_t x = 0;
@@ -34,7 +34,7 @@ static void FN(sum_exp_across)(const wvi_fold_call *call) {
     const VECTOR shift = FN(shift_of)(FN(load)((const T *)call->out.extreme + x));
     VECTOR sum = FN(splat)(0);
     for (size_t y = 0; y < call->height; y++)
-      sum += FN(exp_lanes)(FN(load)((const T *)wvi_line(&call->in, y) + x) - shift);
+      sum += FN(exp_lanes)(FN(load)((const T *)wvi_view_line(&call->in, y) + x) - shift);
     FN(store)((T *)call->out.result + x, sum);
   }
 }

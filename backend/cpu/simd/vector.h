@@ -178,10 +178,10 @@ ALWAYS_INLINE vector_f32 narrow_f16(vector_f32 a) {
     const size_t a_step = (lanes)&first->mask, b_step = (lanes)&second->mask, c_step = (lanes)&third->mask;  \
     size_t y = 0;                                                                                            \
     do {                                                                                                     \
-      Out *to = (Out *)wvi_line(out, y), *const end = to + width;                                            \
-      const A *a = (const A *)wvi_line(first, y);                                                            \
-      const B *b = (const B *)wvi_line(second, y);                                                           \
-      const C *c = (const C *)wvi_line(third, y);                                                            \
+      Out *to = (Out *)wvi_view_line(out, y), *const end = to + width;                                       \
+      const A *a = (const A *)wvi_view_line(first, y);                                                       \
+      const B *b = (const B *)wvi_view_line(second, y);                                                      \
+      const C *c = (const C *)wvi_view_line(third, y);                                                       \
       do {                                                                                                   \
         (void)b, (void)c; /* not every statement reads them */                                               \
         statement;                                                                                           \

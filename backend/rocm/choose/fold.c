@@ -14,7 +14,6 @@
 #define MIN_TILES_EACH 4
 
 /* The registers that a thread may give to its rows' states, and to what it loads for each row. */
-
 #define STATE_BYTES 64
 #define ROW_LOAD_BYTES 256
 
@@ -27,6 +26,39 @@
 /* A launch within these takes little longer than the wait for its first load. */
 #define SLIGHT_POINTS 16384
 #define SLIGHT_ROWS 2048
+
+/* Memory moves in sectors, and a cache line is the most that one access of a wave should span. */
+#define SECTOR_BYTES 32
+#define LINE_BYTES 128
+
+/* The rows of a thread's tile: at most, if they interleave in memory; otherwise; and if all read the same
+ * elements. */
+#define MAX_PACKED_ROWS 16
+#define MAX_TILE_ROWS 8
+#define MAX_SHARING_ROWS 4
+
+/* From so many rows on, lanes across them fill a block's waves many times over. */
+#define MANY_ROWS 1024
+
+/* Fewer lanes across rows cannot fill a sector, and more along a short row cost more shuffles than they save.
+ */
+#define FEW_LANES 8
+
+/* The tiles of one turn of a loop. More only lengthen the code. */
+#define MAX_UNROLL 8
+
+/* The threads of a block: on any card, and where a row is streamed in several passes, whose registers that
+ * leaves. */
+#define MAX_BLOCK 1024
+#define STREAMING_BLOCK 512
+
+/* The LDS that goes to other uses than merging. */
+#define OTHER_SHARED_BYTES 64
+
+/* A slight launch has one wave of any card for each row, or else a block; with few tiles, or else many. */
+#define WIDEST_WAVE 64
+#define FEW_TILES 4
+#define MANY_TILES 16
 
 static bool has_arg_fold(const wvi_kernel *kernel) {
   for (int i = 0; i < kernel->step_count; i++)
@@ -57,9 +89,9 @@ int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *v, int wave_si
   return (int)bytes;
 }
 
-/* A few bytes of LDS go to other uses. */
 static bool fits_shared(const wvi_launch_traits *s, const wvi_variant *v) {
-  return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) + 64 <= s->card->shared_bytes;
+  return wvi_shared_bytes(s->launch->kernel, v, s->card->wave_size) + OTHER_SHARED_BYTES <=
+         s->card->shared_bytes;
 }
 
 static int64_t row_length(const wvi_launch_traits *s) {
@@ -73,13 +105,14 @@ static int64_t row_length(const wvi_launch_traits *s) {
 static int most_rows(const wvi_launch_traits *s, const wvi_variant *v, int state_bytes) {
   const wvi_kernel *kernel = s->launch->kernel;
   const bool is_short = row_length(s) < LONG_ROW;
-  int states = 0, loaded = 0, most = 16;
+  int states = 0, loaded = 0, most = MAX_PACKED_ROWS;
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     if (wvi_op_is_fold(step->op)) states += wvi_fold_state_bytes(kernel, step, v->wide);
     if (step->varies != WVI_BY_ROW) continue;
     if (wvi_op_reads(step->op)) loaded += wvi_dtypes[step->type].size;
-    if (step->op == WVI_OP_STORE && is_short) most = (int)wvi_min(most, 32 / wvi_dtypes[step->stored].size);
+    if (step->op == WVI_OP_STORE && is_short)
+      most = (int)wvi_min(most, SECTOR_BYTES / wvi_dtypes[step->stored].size);
   }
   return (int)wvi_max(
       1, wvi_min(most, wvi_min(state_bytes / wvi_max(states, 1), ROW_LOAD_BYTES / wvi_max(loaded, 1))));
@@ -108,17 +141,18 @@ static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
   const int64_t thin = s->points >= WVI_LARGE ? wvi_min(WVI_THIN, s->max_elements) : 0;
   const int size = s->leader->size;
 
-  const int rows = wvi_pow2_below(wvi_min(most_rows(s, v, STATE_BYTES), 8));
+  const int rows = wvi_pow2_below(wvi_min(most_rows(s, v, STATE_BYTES), MAX_TILE_ROWS));
 
-  if (!(s->leader->step->varies & WVI_BY_ROW) && size_a >= 1024) {
+  if (!(s->leader->step->varies & WVI_BY_ROW) && size_a >= MANY_ROWS) {
     /* Every row reads the same elements, so a wave loads each once and a thread uses it for several rows. */
     v->across_rows = true;
-    v->tile_a = (uint8_t)wvi_min(wvi_min(4, rows), wvi_pow2_below(s->max_elements));
+    v->tile_a = (uint8_t)wvi_min(wvi_min(MAX_SHARING_ROWS, rows), wvi_pow2_below(s->max_elements));
   } else if (stride_a && (stride_a < stride_b || !stride_b)) {
     v->across_rows = true;
     /* A few rows that interleave are taken together. An odd number has no good alternative. */
     const int together = most_rows(s, v, size_a % 2 ? 2 * STATE_BYTES : STATE_BYTES);
-    if (size_a <= wvi_min(thin, together) && stride_a == 1 && stride_b == size_a && size_a * size < 64) {
+    if (size_a <= wvi_min(thin, together) && stride_a == 1 && stride_b == size_a &&
+        size_a * size < LINE_BYTES / 2) {
       v->tile_a = (uint8_t)size_a;
       v->tile_b = (uint8_t)wvi_packing(s, size_a, size, wvi_pow2_below(size_b));
     } else {
@@ -127,15 +161,15 @@ static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
       v->tile_a = (uint8_t)wvi_min(wvi_min(wvi_run_length(s, v->dim_a), most), wvi_pow2_above(size_a));
     }
   } else if (kernel->reduced_rank == 1 && size_b <= thin && stride_b == 1 && stride_a == size_b &&
-             size_b * size < 128) {
+             size_b * size < LINE_BYTES) {
     v->tile_b = (uint8_t)size_b;
     const int together = most_rows(s, v, 2 * STATE_BYTES);
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a launch has no empty dimension */
-    v->tile_a = (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(together, 128 / (size_b * size)));
+    v->tile_a = (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(together, LINE_BYTES / (size_b * size)));
   } else {
     v->tile_b = (uint8_t)wvi_min(wvi_run_length(s, v->dim_b), wvi_pow2_above(size_b));
     /* Short runs with other rows between them. */
-    v->across_rows = kernel->reduced_rank > 1 && size_b * size <= 32 && stride_a &&
+    v->across_rows = kernel->reduced_rank > 1 && size_b * size <= SECTOR_BYTES && stride_a &&
                      stride_a < llabs(strides[v->dim_b - 1]);
   }
   /* A place in the row follows from the tile's number only if no tile before it is short. */
@@ -170,18 +204,20 @@ static int tiles_in_flight(const wvi_launch_traits *s, const wvi_variant *v) {
       wvi_max(1, wvi_min(wanted, wvi_min(s->max_elements / elements, HELD_WORDS / wvi_max(words, 1)))));
 }
 
-/* The lanes that go across rows: enough for 128 bytes. In a large launch, a number that wastes few of them.
+/* The lanes that go across rows: enough for a cache line. In a large launch, a number that wastes few of
+ * them.
  */
 static int lanes_across(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g) {
   const int64_t tiles = g->extents[v->dim_a];
-  const int64_t lanes = wvi_min(wvi_max(128 / tile_bytes(s, v), 8), s->card->wave_size);
+  const int64_t lanes = wvi_min(wvi_max(LINE_BYTES / tile_bytes(s, v), FEW_LANES), s->card->wave_size);
   if (s->points < WVI_LARGE || tiles > 8 * lanes) return wvi_pow2_above(wvi_min(tiles, lanes));
   return (int)wvi_ceil_div(tiles, wvi_max(tiles / lanes, 1));
 }
 
-/* The lanes that go along a row, at least: enough for a 32-byte sector, but few, since they cost shuffles. */
+/* The lanes that go along a row, at least: enough for a sector, but few, since they cost shuffles. */
 static int lanes_along(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g) {
-  return wvi_pow2_below(wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, 32 / tile_bytes(s, v)), 8)));
+  return wvi_pow2_below(
+      wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, SECTOR_BYTES / tile_bytes(s, v)), FEW_LANES)));
 }
 
 /* Stores of whole short rows would each write a part of many cache lines. */
@@ -205,8 +241,9 @@ static bool choose_held(const wvi_launch_traits *s, wvi_variant *v, const wvi_ge
   /* Merging across rows is costly, so there as few threads as possible share a row. */
   const int wanted = wvi_pow2_above(wvi_ceil_div(g->row_tiles, tiles_in_flight(s, v)));
   int threads_b = v->across_rows ? 1 : (int)wvi_min(wvi_max(wanted, lanes_along(s, v, g)), WVI_BLOCK);
-  while (bucket(s, wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= 1024) threads_b *= 2;
-  if (threads_b * lanes_a > wvi_min(s->card->max_threads, 1024)) return false;
+  while (bucket(s, wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= MAX_BLOCK)
+    threads_b *= 2;
+  if (threads_b * lanes_a > wvi_min(s->card->max_threads, MAX_BLOCK)) return false;
   const int tiles = bucket(s, wvi_ceil_div(g->row_tiles, threads_b));
   if (v->across_rows && s->points >= WVI_LARGE) threads_b = (int)wvi_ceil_div(g->row_tiles, tiles);
   v->family = WVI_FOLD_HELD;
@@ -226,7 +263,7 @@ static void choose_streamed(const wvi_launch_traits *s, wvi_variant *v, wvi_geom
   /* The states of more threads might not fit in LDS. */
   const int threads = one_pass || s->launch->kernel->combiner_room
                           ? WVI_BLOCK
-                          : wvi_pow2_below(wvi_min(s->card->max_threads, 512));
+                          : wvi_pow2_below(wvi_min(s->card->max_threads, STREAMING_BLOCK));
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
   int64_t threads_b = wvi_pow2_below(wvi_max(1, g->row_tiles / MIN_TILES_EACH));
   if (!v->across_rows)
@@ -237,7 +274,7 @@ static void choose_streamed(const wvi_launch_traits *s, wvi_variant *v, wvi_geom
   v->family = WVI_FOLD_STREAMED;
   v->threads_b = (uint16_t)threads_b;
   v->threads_a = (uint16_t)(threads / (threads_b * lanes_a) * lanes_a);
-  v->unroll = (uint8_t)wvi_min(wvi_min(tiles_in_flight(s, v), 8),
+  v->unroll = (uint8_t)wvi_min(wvi_min(tiles_in_flight(s, v), MAX_UNROLL),
                                wvi_pow2_below(wvi_max(1, g->whole_row_tiles / threads_b)));
   v->spare = g->row_tiles % (threads_b * v->unroll) != 0;
 
@@ -254,8 +291,9 @@ static bool choose_slight(const wvi_launch_traits *s, wvi_variant *v, wvi_geomet
   const wvi_kernel *kernel = s->launch->kernel;
   const int64_t length = row_length(s);
   /* A lone row of a round length is a norm's, which does not grow and gains from whole runs. */
-  if (s->points == length && length % 64 == 0) return false;
-  const int threads = length <= 256 ? 64 : WVI_BLOCK, tiles = length <= 1024 ? 4 : 16;
+  if (s->points == length && length % WIDEST_WAVE == 0) return false;
+  const int threads = length <= (int64_t)FEW_TILES * WIDEST_WAVE ? WIDEST_WAVE : WVI_BLOCK,
+            tiles = length <= (int64_t)FEW_TILES * WVI_BLOCK ? FEW_TILES : MANY_TILES;
   if (s->points > SLIGHT_POINTS || s->points > SLIGHT_ROWS * length || kernel->pass_count < 2 ||
       kernel->reduced_rank > 1 || length > (int64_t)threads * tiles || tiles > most_held(s))
     return false;
