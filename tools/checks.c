@@ -245,9 +245,14 @@ static void selections(trial *t) {
 
 static void searches(trial *t) {
   wv_scope *s = t->scope;
-  wv_array *sorted = wv_arange(s, -3, 3, 1.0 / 64, t->check->dtype), *values = input(t, COARSE);
+  wv_array *sorted = wv_arange(s, -3, 3, 1.0 / 1024, t->check->dtype), *values = input(t, COARSE);
   add_result(t, "searchsorted", wv_searchsorted(s, sorted, values, false));
-  add_result(t, "right searchsorted", wv_searchsorted(s, sorted, values, true));
+  add_result(t, "short searchsorted",
+             wv_searchsorted(s, wv_slice(s, sorted, 0, 0, WV_NONE, 16), values, true));
+}
+
+static void distinct(trial *t) {
+  add_result(t, "unique", wv_unique(t->scope, wv_square(t->scope, input(t, COARSE)), NULL, NULL, NULL));
 }
 
 /* The check's shape is (m, k, n). With an axis of 0, the second operand is a transposed view. */
@@ -363,6 +368,7 @@ const check checks[] = {
 
     {"selection", selections, WV_FLOAT32, QUICK | EXACT, {1, {9001}}, {0}},
     {"selection", selections, WV_COMPLEX128, EXACT, {1, {300007}}, {0}},
+    {"selection", distinct, WV_INT64, EXACT, {1, {300007}}, {0}},
     {"search", searches, WV_FLOAT32, QUICK | EXACT, {1, {3001}}, {0}},
     {"search", searches, WV_FLOAT64, EXACT, {1, {100003}}, {0}},
 

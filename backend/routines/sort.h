@@ -8,8 +8,9 @@
 
 typedef struct {
   wvi_params base;
-  bool indices;    /* the output is where in its row each element was, as int64, and not the element */
-  bool descending; /* equal elements still keep their order */
+  bool indices;      /* the output is where in its row each element was, as int64, and not the element */
+  bool descending;   /* equal elements still keep their order */
+  bool often_narrow; /* a hint: they are integers, most of whose bytes may well be the same in all */
 } wvi_sort_params;
 
 /* What turns an element into its key. */

@@ -1,6 +1,7 @@
 /* Ops whose shapes depend on values. Each reads one count when it is called. The rest is lazy, and stays on
  * the device. */
 #include "backend/routines/compact.h"
+#include "backend/routines/sort.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
 #include "core/ops/rows.h"
@@ -113,6 +114,9 @@ static wv_array *unique(wvi_call call, wv_array *a, wv_array **const extras[EXTR
   WVI_CHECK_INPUTS(call, a);
   const bool needs_order = extras[FIRST] || extras[INVERSE];
   wv_array *flat = wvi_flat(call, a), *order = wvi_sorted(call, flat, 0, needs_order, false);
+  WVI_CHECK_INPUTS(call, order);
+  /* Labels and identifiers seldom fill their dtype. */
+  ((wvi_sort_params *)order->params)->often_narrow = !wvi_is_inexact(a->dtype);
   wv_array *sorted = needs_order ? wvi_gather(call, flat, order, 0) : order;
   selection starts = {0};
   wv_array *error = select_by(call, starts_of_runs(call, sorted), (wv_array *[]){sorted, order}, &starts);

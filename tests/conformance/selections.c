@@ -100,6 +100,24 @@ static void distinct(case_key key) {
   if (!settings.thrifty) check_unique(twin_input(key.dtype, WV_NO_DIMS, sample_mixed, DENSE));
 }
 
+/* A GPU skips the passes for bytes that never vary. */
+static void narrow_integers(case_key key) {
+  static const uint64_t varying[] = {
+      0, 0x0103, 0x010103, 0x0100000100, 0x8000000080000001, 0x0101010101010100};
+  for (int v = 0; v < COUNT_OF(varying); v++) {
+    twin *a = twin_new(key.dtype, WV_DIMS(4500), "input");
+    for (int64_t i = 0; i < a->size; i++) {
+      const uint64_t bits =
+          (uint64_t)random_between(0, UINT32_MAX) << 32 | (uint64_t)random_between(0, UINT32_MAX);
+      /* In one case only the last element tells that a byte varies. */
+      a->at[i].value =
+          wrapped(key.dtype, 0x4040404040404040 ^ (bits & varying[v]) ^ (v == 1 && i == a->size - 1) << 24);
+    }
+    check_unique(twin_upload(a, DENSE));
+    settle();
+  }
+}
+
 static void only_counts_come_to_the_host(case_key key) {
   wv_array *a = twin_input(key.dtype, WV_DIMS(9, 31), sample_mixed, DENSE)->array, *extra = NULL;
   const int64_t before = wv_stat(settings.device, WV_STAT_BYTES_COPIED);
@@ -215,6 +233,9 @@ void add_selection_cases(void) {
   }
   if (settings.gpu)
     add_case(FULL_ONLY, only_counts_come_to_the_host, (case_key){.dtype = WV_FLOAT32}, "select/copies");
+  add_case(FULL_ONLY, narrow_integers, (case_key){.dtype = WV_INT64}, "select/narrow/int64");
+  if (!settings.thrifty)
+    add_case(FULL_ONLY, narrow_integers, (case_key){.dtype = WV_INT32}, "select/narrow/int32");
   add_case(FULL_ONLY, long_masks, (case_key){.dtype = WV_INT8}, "select/long_masks");
   add_case(FULL_ONLY, longest_mask, (case_key){.dtype = WV_INT32}, "select/longest_mask");
 }

@@ -44,15 +44,21 @@ INLINE void build(search_arguments a, i64 at) {
   ((sort_word *)a.keys)[at] = word;
 }
 
-INLINE void find(search_arguments a, i64 at) {
-  const i64 row = row_of(at, a.columns), own_row = a.rows == 1 ? 0 : row;
-  key bound = key_at(a, a.values, row * a.value_strides[0] + (at - row * a.columns) * a.value_strides[1]);
+/* The key that the elements before a value's place are smaller than; none if that is the end for any row. */
+INLINE key bound_of(search_arguments a, i64 row, i64 column, int *out_is_last) {
+  key bound = key_at(a, a.values, row * a.value_strides[0] + column * a.value_strides[1]);
   /* What is no larger than a key is smaller than the next key, if there is one. */
   if (PARTS == 2) bound.low += (sort_word)a.right;
   const int carries = a.right && bound.low == 0;
   bound.high += (sort_word)carries;
-  const int is_last = carries && bound.high == 0;
+  *out_is_last = carries && bound.high == 0;
+  return bound;
+}
 
+INLINE void find(search_arguments a, i64 at) {
+  const i64 row = row_of(at, a.columns), own_row = a.rows == 1 ? 0 : row;
+  int is_last;
+  const key bound = bound_of(a, row, at - row * a.columns, &is_last);
   i64 place = 0, first_node = own_row * (a.tree_keys >> SHIFT);
   NO_UNROLL for (int level = a.levels; level > 0; level--) {
     const node visited = ((const node *)a.keys)[first_node + (place >> SHIFT)];
@@ -70,6 +76,38 @@ INLINE void find(search_arguments a, i64 at) {
   a.output[at] = is_last ? a.length : place;
 }
 
+#if IN_LDS
+/* One short row of real numbers, and one of values. Each block holds the keys as a binary tree of `levels`
+ * levels, in which node i has the children 2i and 2i + 1. So a level's nodes are neighbours, and lie in
+ * different banks. */
+INLINE void search_main(search_arguments a) {
+  SHARED sort_word tree[LDS_KEYS];
+  const u32 leaves = 1U << a.levels;
+  NO_UNROLL for (u32 rank = thread_id() + 1; rank < leaves; rank += THREADS) {
+    const u32 height = count_ones((rank & (0 - rank)) - 1);
+    tree[(leaves + rank) >> height >> 1] =
+        rank <= a.length ? key_at(a, a.sorted, (rank - 1) * a.sorted_strides[1]).high : ~(sort_word)0;
+  }
+  barrier();
+  NO_UNROLL for (i64 first = (i64)block_id() * THREADS * ITEMS + thread_id(); first < a.work;
+                 first += a.threads * ITEMS) {
+    sort_word bounds[ITEMS];
+    u32 nodes[ITEMS];
+    int is_last[ITEMS];
+    UNROLL for (int i = 0; i < ITEMS; i++) {
+      bounds[i] = bound_of(a, 0, least(first + i * THREADS, a.work - 1), &is_last[i]).high;
+      nodes[i] = 1;
+    }
+    NO_UNROLL for (int level = 0; level < a.levels; level++) {
+      UNROLL for (int i = 0; i < ITEMS; i++) nodes[i] = 2 * nodes[i] + (tree[nodes[i]] < bounds[i]);
+    }
+    UNROLL for (int i = 0; i < ITEMS; i++) {
+      if (first + i * THREADS < a.work)
+        a.output[first + i * THREADS] = is_last[i] ? a.length : nodes[i] - leaves;
+    }
+  }
+}
+#else
 INLINE void search_main(search_arguments a) {
   NO_UNROLL for (i64 at = (i64)grid_rank(THREADS); at < a.work; at += a.threads) {
     if (BUILDS)
@@ -78,3 +116,4 @@ INLINE void search_main(search_arguments a) {
       find(a, at);
   }
 }
+#endif

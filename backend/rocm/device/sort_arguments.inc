@@ -4,6 +4,7 @@ typedef struct {
   void *to, *to_indices;           /* either may be NULL */
   void *span_counts;               /* see sort_pass.inc */
   unsigned short *tile_counts;
+  unsigned long long *varying; /* a byte for each digit, if those that never vary are skipped */
   unsigned long long infinity, flip;
   long long rows, length;
   long long tiles, spans; /* in a long row */

@@ -25,17 +25,33 @@ INLINE u32 value_of(element e, sort_arguments a) {
 /* Neighbouring lanes count apart, so that a common value does not make them all take turns. */
 #define COPIES 4
 
+/* Given the bits in which some of each thread's elements differ from the first one. */
+INLINE void note_varying(sort_arguments a, sort_word differing) {
+  SHARED u32 varies[8];
+  if (thread_id() < 8) varies[thread_id()] = 0;
+  barrier();
+  UNROLL for (int digit = 1; digit < SKIPPED_OF; digit++) {
+    if (ballot((u32)(differing >> 8 * digit) & 255) && lane_id() == 0) count_up(&varies[digit]);
+  }
+  barrier();
+  if (thread_id() < 8 && varies[thread_id()]) ((u8 *)a.varying)[thread_id()] = 1;
+}
+
 /* A block takes a span. */
 INLINE void sort_main(sort_arguments a, i64 block) {
   SHARED u32 tallies[256][COPIES];
   const idx row = (idx)block / (idx)a.spans, first = ((idx)block - row * (idx)a.spans) << a.span_shift;
   const idx end = least(first + (1 << a.span_shift), (idx)a.tiles);
   u32 count = 0;
+  sort_word differing = 0;
   UNROLL for (int copy = 0; copy < COPIES; copy++) tallies[thread_id()][copy] = 0;
   NO_UNROLL for (idx tile = first; tile < end; tile++) {
     const int valid = (int)least(TILE, (idx)a.length - tile * TILE);
     element held[ITEMS];
     load_items(held, (const element *)a.from + row * a.length + tile * TILE, valid);
+    if (SKIPPED_OF && a.digit == 0) {
+      FOR_ITEMS differing |= held[i].part[0] ^ ((const element *)a.from)->part[0];
+    }
     barrier();
     FOR_ITEMS if (!beyond(i, valid)) count_up(&tallies[value_of(held[i], a)][thread_id() % COPIES]);
     barrier();
@@ -44,6 +60,7 @@ INLINE void sort_main(sort_arguments a, i64 block) {
     a.tile_counts[(row * a.tiles + tile) * 256 + thread_id()] = (u16)count;
   }
   ((idx *)a.span_counts)[block * 256 + thread_id()] = (idx)count;
+  if (SKIPPED_OF && a.digit == 0) note_varying(a, differing);
 }
 
 #elif KIND == SCAN_KERNEL
@@ -159,4 +176,24 @@ INLINE void sort_main(sort_arguments a, i64 block) {
 #endif
 }
 
+#endif
+
+#if SKIPPED_OF
+/* The first pass finds out which of the other digits vary, so the host cannot know, and queues all the
+ * passes. The next ones and the last take those digits, and the rest do nothing. They are an even number, so
+ * the last pass reads the side that it always does. */
+INLINE void sort_or_skip(sort_arguments a, i64 block) {
+  if (a.digit > 0) {
+    const u64 varying = *a.varying;
+    u32 digits = 1;
+    UNROLL for (int digit = 1; digit < SKIPPED_OF; digit++) digits |= (u32)(varying >> 8 * digit & 1)
+                                                                      << digit;
+    if (count_ones(digits) % 2) digits |= digits + 1;
+    const u32 last = count_ones(digits) - 1;
+    if (a.digit >= last && a.digit < SKIPPED_OF - 1) return;
+    for (u32 pass = 0; pass < a.digit && pass < last; pass++) digits &= digits - 1;
+    a.digit = count_ones((digits & (0 - digits)) - 1);
+  }
+  sort_main(a, block);
+}
 #endif

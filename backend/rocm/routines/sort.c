@@ -113,9 +113,10 @@ static wv_status sort_indices_by_module(sorter *s) {
 static wv_status sort(sorter *s) {
   const wvi_sort_task *task = &s->task;
   if (task->digits == 1 || wvi_sort_is_short(task)) return sort_in_one_pass(s);
-  /* The module's keys would take more memory than 16-bit elements, and cannot hold every complex number. */
-  if (task->digits >= 4 && !wvi_is_complex(task->dtype) && (task->index_bytes || !task->descending) &&
-      wvi_module_sorts(task->gpu, task->rows, task->length))
+  /* The module's keys would take more memory than 16-bit elements, and cannot hold every complex number. It
+   * skips no digits. */
+  if (task->digits >= 4 && !task->skips_digits && !wvi_is_complex(task->dtype) &&
+      (task->index_bytes || !task->descending) && wvi_module_sorts(task->gpu, task->rows, task->length))
     return task->index_bytes ? sort_indices_by_module(s) : sort_elements_by_module(s);
   if (!task->index_bytes) return sort_elements(s);
   return task->digits == 2 && task->index_bytes == 4 ? sort_indices_of_halves(s) : sort_indices(s);
@@ -135,7 +136,8 @@ wv_status wvi_gpu_sort(wvi_device *device, const wvi_routine_call *call) {
                        .index_bytes = !params->indices ? 0
                                       : wide           ? 8
                                                        : 4,
-                       .wide_result = true},
+                       .wide_result = true,
+                       .skips_digits = params->often_narrow && rows.element_bytes >= 4},
               .input = &call->inputs[0],
               .dense = rows.dense,
               .output = call->outputs->data,

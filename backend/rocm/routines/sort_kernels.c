@@ -23,6 +23,7 @@ typedef enum { COMPARE, RADIX, COUNT, SCAN, SCATTER, CONVERT, KIND_COUNT } kerne
 /* All that a kernel's source depends on. Signs, directions and formats of floats are arguments. */
 typedef struct {
   uint8_t kind, part_bytes, parts, floating, index_bytes, wide, by_class;
+  uint8_t skipped_of; /* how many digits a key has, if some may be skipped; else 0 */
 } kernel_key;
 
 static int items_of(const kernel_key *key) {
@@ -34,15 +35,16 @@ static int items_of(const kernel_key *key) {
 
 static wvi_expression name_of(const kernel_key *key) {
   static const char *const kinds[KIND_COUNT] = {"compare", "radix", "count", "scan", "scatter", "convert"};
-  const char *wide = key->wide ? "_wide" : "";
-  if (key->kind == SCAN) return wvi_format("sort_scan%s", wide);
+  const wvi_expression ending =
+      wvi_format("%s%s", key->skipped_of ? "_skipping" : "", key->wide ? "_wide" : "");
+  if (key->kind == SCAN) return wvi_format("sort_scan%s", ending.s);
   return wvi_format("sort_%s_%c%d%s%s%s", kinds[key->kind],
                     key->parts == 2 ? 'c'
                     : key->floating ? 'f'
                                     : 'i',
                     8 * key->part_bytes * key->parts,
                     key->index_bytes ? wvi_format("_u%d", 8 * key->index_bytes).s : "",
-                    key->by_class ? "_classes" : "", wide);
+                    key->by_class ? "_classes" : "", ending.s);
 }
 
 static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
@@ -57,7 +59,7 @@ static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, con
            key->index_bytes == 8 ? 64 : 32, key->index_bytes != 0, key->by_class);
   wvi_line(text, "#define SCANNED_VALUES %d\ntypedef u%d sort_word;", SCANNED_VALUES,
            key->part_bytes == 8 ? 64 : 32);
-  wvi_line(text, "#define KEY_NAME(name) name");
+  wvi_line(text, "#define KEY_NAME(name) name\n#define SKIPPED_OF %d", key->skipped_of);
   wvi_paste(text, wvi_sort_key_code);
   wvi_paste(text, wvi_sort_arguments_code);
   wvi_paste(text, wvi_sort_tile_code);
@@ -65,8 +67,8 @@ static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, con
                   : key->kind == CONVERT ? wvi_sort_convert_code
                                          : wvi_sort_pass_code);
   const wvi_expression name = name_of(key);
-  wvi_line(text, "KERNEL(THREADS) %s(const sort_arguments a) { sort_main(a, a.first_block + block_id()); }",
-           name.s);
+  wvi_line(text, "KERNEL(THREADS) %s(const sort_arguments a) { %s(a, a.first_block + block_id()); }", name.s,
+           key->skipped_of ? "sort_or_skip" : "sort_main");
   return name;
 }
 
@@ -152,7 +154,8 @@ typedef struct {
   const wvi_loaded_kernel *count, *scatter, *scan; /* without a scan, the scatter adds up the counts */
   int64_t tiles, spans;
   unsigned span_shift;
-  size_t span_bytes; /* the counts of the tiles follow those of the spans */
+  size_t span_bytes;  /* the counts of the tiles follow those of the spans */
+  size_t count_bytes; /* and which digits vary follows both */
   wvi_buffer *counts;
 } passes;
 
@@ -165,12 +168,23 @@ static wv_status prepare_passes(const wvi_sort_task *task, bool by_class, passes
 
   kernel_key keys[] = {key_for(task, COUNT), key_for(task, SCATTER), key_for(task, SCAN)};
   keys[0].by_class = keys[1].by_class = by_class;
+  for (int i = 0; i < 3 && task->skips_digits; i++) keys[i].skipped_of = (uint8_t)task->digits;
   const wvi_loaded_kernel *kernels[3] = {NULL};
   WVI_TRY(find(task->gpu, keys, out->spans > MAX_UNSCANNED_SPANS ? 3 : 2, kernels));
   out->count = kernels[0], out->scatter = kernels[1], out->scan = kernels[2];
   out->span_bytes = (size_t)(task->rows * out->spans) * 256 * (keys[0].wide ? 8 : 4);
-  return wvi_buffer_create(&task->gpu->device, out->span_bytes + (size_t)tiles * 256 * sizeof(uint16_t),
+  out->count_bytes = out->span_bytes + (size_t)tiles * 256 * sizeof(uint16_t);
+  return wvi_buffer_create(&task->gpu->device, out->count_bytes + (task->skips_digits ? sizeof(uint64_t) : 0),
                            &out->counts);
+}
+
+static wv_status clear_varying(const passes *p) {
+  const int64_t words = 2, stride = 1;
+  uint32_t *zeros = NULL;
+  WVI_TRY(wvi_gpu_counters(p->task->gpu, &zeros));
+  return wvi_copy_tensor(&p->task->gpu->device,
+                         &(wvi_tensor){p->counts->memory + p->count_bytes, WV_UINT32, 1, &words, &stride},
+                         &(wvi_tensor){zeros, WV_UINT32, 1, &words, &stride});
 }
 
 static wv_status run_pass(const passes *p, int digit, wvi_sort_side from, wvi_sort_side to) {
@@ -178,6 +192,7 @@ static wv_status run_pass(const passes *p, int digit, wvi_sort_side from, wvi_so
   sort_arguments arguments = arguments_for(task, from, to);
   arguments.span_counts = p->counts->memory;
   arguments.tile_counts = (void *)(p->counts->memory + p->span_bytes);
+  arguments.varying = (void *)(p->counts->memory + p->count_bytes);
   arguments.tiles = p->tiles;
   arguments.spans = p->spans;
   arguments.span_shift = p->span_shift;
@@ -193,7 +208,7 @@ wv_status wvi_sort_long(const wvi_sort_task *task, wvi_sort_side from, const wvi
                         wvi_sort_side to) {
   passes p;
   WVI_TRY(prepare_passes(task, false, &p));
-  wv_status status = WV_OK;
+  wv_status status = task->skips_digits ? clear_varying(&p) : WV_OK;
   for (int digit = 0; digit < task->digits && status == WV_OK; digit++) {
     const wvi_sort_side next = digit == task->digits - 1 ? to : sides[digit % 2];
     status = run_pass(&p, digit, from, next);

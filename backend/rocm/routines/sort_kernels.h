@@ -12,9 +12,10 @@ typedef struct {
   wv_dtype dtype;
   bool descending;
   int64_t rows, length;
-  int digits;       /* how many of a key's low bytes can differ */
-  int index_bytes;  /* of what moves with each element: 0, 4 or 8 */
-  bool wide_result; /* the sorted indices have 64 bits in any case */
+  int digits;        /* how many of a key's low bytes can differ */
+  int index_bytes;   /* of what moves with each element: 0, 4 or 8 */
+  bool wide_result;  /* the sorted indices have 64 bits in any case */
+  bool skips_digits; /* those that never vary, in long rows of integers of 32 bits or more */
 } wvi_sort_task;
 
 typedef struct {
