@@ -217,9 +217,23 @@ static void empty_arrays_and_scalars(void **state) {
   assert_dtype(wv_fft(s, counting(WV_DIMS(2)), WV_NO_DIMS, WV_NO_DIMS), WV_COMPLEX64);
 }
 
+/* A real transform could be made faster by packing two lines into one complex one, which would mix them. */
 static void a_nan_stays_in_its_line(void **state) {
-  wv_array *a = wv_from_host(s, (float[]){NAN, 1, 1, 1, 1, 1, 1, 1}, WV_DIMS(2, 4), WV_FLOAT32);
-  assert_values(wv_isnan(s, wv_rfft(s, a, WV_NO_DIMS, WV_DIMS(1))), 1, 1, 1, 0, 0, 0);
+  const int64_t lengths[] = {4, 7, 67, 81, 128, 134, 400, 625};
+  int spoilt = 0;
+  for (size_t i = 0; i < COUNT_OF(lengths); i++)
+    for (const kind *k = kinds; k <= &kinds[IRFFT]; k++) {
+      wv_array *a =
+          wv_index_update(s, input_for(k, WV_DIMS(4, lengths[i]), false), wv_float(s, NAN), "1::2, 0");
+      wv_array *result = k->function(s, a, WV_DIMS(lengths[i]), WV_DIMS(1));
+      double complex *got = values_of(result);
+      bool right = true;
+      for (int64_t j = 0; j < wv_size(result); j++)
+        right &= !isnan(cabs(got[j])) == (j / wv_dim(result, 1) % 2 == 0);
+      if (!right) spoilt++, print_error("%s of %ld points mixes its lines\n", k->name, (long)lengths[i]);
+      test_free(got);
+    }
+  assert_int_equal(spoilt, 0);
 }
 
 static void bad_arguments(void **state) {
