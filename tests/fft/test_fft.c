@@ -327,6 +327,8 @@ static void long_lines(void **state) {
     }
   for (int k = FFT; k <= IRFFT; k++) check_whole(&kinds[k], WV_DIMS(300, 2), WV_DIMS(0, 1), k % 2);
   check_whole(&kinds[RFFT], WV_DIMS(3, 2 * 4099), WV_DIMS(1), false);
+  check_whole(&kinds[FFT], WV_DIMS(32771), WV_DIMS(0), true);
+  check_whole(&kinds[RFFT], WV_DIMS(2 * 32771), WV_DIMS(0), false);
   check_whole(&kinds[RFFT], WV_DIMS(1 << 19), WV_DIMS(0), false);
 }
 

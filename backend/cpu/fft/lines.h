@@ -48,7 +48,7 @@ static inline size_t wvi_fft_scratch_bytes(const wvi_fft_short_table *table) {
 void wvi_fft_sweep(const wvi_fft_batch *batch, const wvi_fft_short_table *table,
                    const wvi_fft_long_table *whole, const wvi_fft_team *team);
 
-/* With a line in each lane; and a line at a time, with its own parts in the lanes. */
+/* With a line in each lane; and a line of 256 numbers or more at a time, with its own parts in the lanes. */
 WVI_CHECKED wv_status wvi_fft_short_lines(struct wvi_device *device, const wvi_fft_batch *batch);
 WVI_CHECKED wv_status wvi_fft_long_lines(struct wvi_device *device, const wvi_fft_batch *batch);
 

@@ -16,7 +16,8 @@ typedef struct {
   const wvi_fft_long_table *table;  /* of the batch's length */
   const wvi_fft_long_table *matrix; /* that again, or that of the convolution's length */
   const wvi_fft_short_table *columns, *rows;
-  wvi_fft_line chirp, filter; /* for a convolution */
+  const wvi_fft_short_table *kept; /* NULL, or one that has the chirp and the filter already */
+  wvi_fft_line chirp, filter;      /* for a convolution */
   size_t line_workers;
   wvi_fft_team team; /* of the first of those */
   /* For each of those, this many bytes of dense complex lines; 0 for one that is not needed. */
@@ -198,6 +199,7 @@ static void transform_lines(void *context, size_t worker) {
   }
 }
 
+/* For a length whose filter would be too large to keep. */
 static void make_filter(const plan *p) {
   const workspace w = workspace_of(p, 0);
   clear(p, w.middle, p->table->length, p->matrix->length);
@@ -222,11 +224,14 @@ static wv_status run(wvi_device *device, plan *p) {
   p->spectrum_bytes = batch->kind == WVI_FFT_REAL_INVERSE || batch->from.real ? n_bytes : 0;
   const size_t team_bytes = p->line_workers * p->team.workers * p->team.scratch_bytes;
   const size_t line_bytes = p->line_workers * (p->middle_bytes + p->product_bytes + p->spectrum_bytes);
+  const bool makes_filter = m != n && !p->kept;
   wvi_buffer *scratch;
-  WVI_TRY(wvi_buffer_create(device, team_bytes + line_bytes + (m != n ? n_bytes + m_bytes : 0), &scratch));
+  WVI_TRY(
+      wvi_buffer_create(device, team_bytes + line_bytes + (makes_filter ? n_bytes + m_bytes : 0), &scratch));
   p->team.scratch = scratch->memory;
   p->lines = scratch->memory + team_bytes;
-  if (m != n) {
+  if (p->kept) p->chirp = dense((char *)p->kept->chirp), p->filter = dense((char *)p->kept->filter);
+  if (makes_filter) {
     p->chirp = dense(p->lines + line_bytes), p->filter = dense(p->chirp.data + n_bytes);
     make_filter(p);
   }
@@ -243,8 +248,11 @@ wv_status wvi_fft_long_lines(wvi_device *device, const wvi_fft_batch *batch) {
     p.matrix = wvi_fft_long_table_for(p.table->rows ? n : wvi_fft_convolution_length(n), batch->dtype);
   if (p.matrix) p.columns = wvi_fft_short_table_for(p.matrix->rows, batch->dtype);
   if (p.columns) p.rows = wvi_fft_short_table_for(p.matrix->length / p.matrix->rows, batch->dtype);
-  const wv_status status = p.rows ? run(device, &p) : (wv_status)WVI_NO_HOST_MEMORY();
+  const bool keeps_filter = p.rows && !p.table->rows && n <= WVI_FFT_MAX_SHORT;
+  if (keeps_filter) p.kept = wvi_fft_short_table_for(n, batch->dtype);
+  const wv_status status =
+      p.rows && (p.kept || !keeps_filter) ? run(device, &p) : (wv_status)WVI_NO_HOST_MEMORY();
   wvi_fft_table_release(p.table), wvi_fft_table_release(p.matrix);
-  wvi_fft_table_release(p.columns), wvi_fft_table_release(p.rows);
+  wvi_fft_table_release(p.columns), wvi_fft_table_release(p.rows), wvi_fft_table_release(p.kept);
   return status;
 }

@@ -1,9 +1,15 @@
 /* The CPU's Fourier transform: one axis after another, in the output's memory where that has room. */
+#include <stdlib.h>
+
 #include "backend/buffer.h"
 #include "backend/cpu/fft/lines.h"
 
 /* Lines of this length have enough rows and columns of their own to fill the lanes. */
 #define MIN_LONG 256
+
+/* A line whose elements lie far apart is slow to read alone, so such lines share lanes up to a greater
+ * length. */
+#define MAX_SHORT_STRIDED (4 * WVI_FFT_MAX_SHORT)
 
 static ptrdiff_t parts_of(const wvi_tensor *t) { return wvi_is_complex(t->dtype) ? 2 : 1; }
 
@@ -31,7 +37,9 @@ static wv_status along(wvi_device *device, wvi_fft_kind kind, const wvi_tensor *
     batch.axes[batch.rank++].to = to->strides[d] * parts_of(to);
   }
   const bool few = batch.count < wvi_fft_loops_for(batch.dtype)->lanes;
-  return batch.length > WVI_FFT_MAX_SHORT || (few && batch.length >= MIN_LONG)
+  const bool strided = llabs(from->strides[axis]) >= WVI_FFT_MAX_LANES;
+  return batch.length > (strided && !few ? MAX_SHORT_STRIDED : WVI_FFT_MAX_SHORT) ||
+                 (few && batch.length >= MIN_LONG)
              ? wvi_fft_long_lines(device, &batch)
              : wvi_fft_short_lines(device, &batch);
 }
