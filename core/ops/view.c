@@ -314,7 +314,7 @@ static wv_array *unstack(wvi_call call, wv_array *a, size_t count, int axis, wv_
   if (count != (uint64_t)wvi_shape(a)[axis])
     return WVI_REFUSE(call, WV_ERR_SHAPE, "axis %d of shape %s does not have size %zu", axis,
                       WVI_SHAPE_TEXT(a), count);
-  wvi_region as;
+  wvi_region as = {0};
   wvi_whole_region(a, &as);
   const int64_t stride = as.strides[axis];
   as.rank--;

@@ -58,7 +58,7 @@ static void NAME(find)(const searcher *s, line row, const void *keys, line value
         PARTS == 1 ? s->right : __builtin_add_overflow(bounds[i].low, s->right, &bounds[i].low);
     is_last[i] = __builtin_add_overflow(bounds[i].high, carries, &bounds[i].high);
   }
-  for (int level = s->tree.levels; PARTS == 1 && level > 0; level--) {
+  for (int level = PARTS == 1 ? s->tree.levels : 0; level > 0; level--) {
     const WORD(word) *next = (const WORD(word) *)keys + wvi_search_level_keys(length, level, s->tree.shift);
     NAME(descend)(keys, bounds, count, level > 1 ? (line){(const char *)next, sizeof *next} : row, places);
     keys = next;
