@@ -42,6 +42,7 @@ static void masks(case_key key) {
   if (settings.thrifty && key.dtype != WV_FLOAT32) return;
   check_mask(key.dtype, WV_DIMS(4096), 1, 1, DENSE);
   check_mask(key.dtype, WV_DIMS(5, 6, 7), 2, 3, (layout)key.variant);
+  check_mask(key.dtype, WV_DIMS(9001), 1, 11, DENSE);
   check_mask(key.dtype, WV_DIMS(500), 1, 0, DENSE);
   check_mask(key.dtype, WV_DIMS(3, 0), 2, 1, DENSE);
   check_mask(key.dtype, WV_DIMS(3, 0), 1, 1, DENSE);

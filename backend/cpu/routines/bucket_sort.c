@@ -9,9 +9,9 @@
 #define INLINE static inline
 
 enum {
-  MAX_INSERTED = 16, /* elements of a cell that is left to the insertion sort */
-  LAST_BITS = 13,    /* so many cells, with half as many elements, fit the first cache */
-  SPLIT_BITS = 8,    /* and so many streams of stores do */
+  MAX_INSERTED = 16, /* elements that are left to the insertion sort without a look */
+  DIGIT_BITS = 11,   /* the counts and the streams of stores of a longer digit would not fit the cache */
+  DIGIT_VALUES = 1 << DIGIT_BITS,
   HISTOGRAM_BITS = 16,
   BUCKETS = 256, /* as aimed for; a row has up to twice as many, and one */
   MAX_BUCKETS = 2 * BUCKETS + 1,
@@ -64,16 +64,28 @@ static cells cells_over(key_range range, int bits) {
   return (cells){range.low, shift, (size_t)((range.high - range.low) >> shift) + 1};
 }
 
-/* Two cells or more for each element; or for too many elements, cells that will get that in their turn. */
-static int bits_for(size_t length) {
+/* A cell for each key, if that is affordable. Else a few for each element, and more where that takes two
+ * digits anyway. */
+static cells cells_for(key_range range, size_t length) {
   const int bits = bit_width(length - 1) + 1;
-  return bits <= LAST_BITS ? bits : (int)wvi_min((size_t)(bits - LAST_BITS + 2), SPLIT_BITS);
+  if (bits <= DIGIT_BITS) return cells_over(range, bits);
+  const bool exact = bit_width(range.high - range.low) <= 2 * DIGIT_BITS;
+  return cells_over(range, exact || bits + 3 > 2 * DIGIT_BITS ? 2 * DIGIT_BITS : bits + 3);
 }
 
-/* A part of what a step has moved. */
+/* Turns counts into first places. */
+static void find_places(uint32_t *counts, size_t values) {
+  uint32_t place = 0;
+  for (size_t value = 0; value < values; value++) {
+    const uint32_t count = counts[value];
+    counts[value] = place;
+    place += count;
+  }
+}
+
 static stretch part_of(const stretch *s, size_t first, size_t length, size_t size) {
-  char *moved = s->into + first * size;
-  return (stretch){moved, s->back + first * size, moved, s->to + first * size, length};
+  const size_t at = first * size;
+  return (stretch){s->from + at, s->into + at, s->back + at, s->to + at, length};
 }
 
 static void keep_order(const stretch *s, size_t size) {
@@ -82,24 +94,24 @@ static void keep_order(const stretch *s, size_t size) {
 
 #define FLOATING false
 #define WORD(name) name##_32
-#define NAME(name) name##_integer32
+#define NAME(name) name##_integer_32
 #include "backend/cpu/routines/bucket_sort.inc"
 #define WORD(name) name##_64
-#define NAME(name) name##_integer64
+#define NAME(name) name##_integer_64
 #include "backend/cpu/routines/bucket_sort.inc"
 #undef FLOATING
 #define FLOATING true
 #define WORD(name) name##_32
-#define NAME(name) name##_float32
+#define NAME(name) name##_float_32
 #include "backend/cpu/routines/bucket_sort.inc"
 #define WORD(name) name##_64
-#define NAME(name) name##_float64
+#define NAME(name) name##_float_64
 #include "backend/cpu/routines/bucket_sort.inc"
 
 const wvi_bucket_loops *wvi_bucket_loops_for(wv_dtype dtype) {
   if (wvi_is_complex(dtype) || wvi_dtypes[dtype].size < 4) return NULL;
-  if (wvi_is_inexact(dtype)) return dtype == WV_FLOAT32 ? &loops_float32 : &loops_float64;
-  return wvi_dtypes[dtype].size == 4 ? &loops_integer32 : &loops_integer64;
+  if (wvi_is_inexact(dtype)) return dtype == WV_FLOAT32 ? &loops_float_32 : &loops_float_64;
+  return wvi_dtypes[dtype].size == 4 ? &loops_integer_32 : &loops_integer_64;
 }
 
 /* A worker's tables while a row is dealt. Afterwards the same memory has its counts for `finish`. */
@@ -109,14 +121,8 @@ typedef struct {
   size_t counts[1 << HISTOGRAM_BITS];
 } worker_tables;
 
-/* Each step of `finish` keeps its counts, and uses up as many of a key's bits as its cells take. */
-static size_t finish_bytes(size_t length) {
-  const int bits = (int)wvi_min((size_t)bit_width(length) + 1, LAST_BITS);
-  return (size_t)(64 / bits + 1) * sizeof(uint32_t) << bits;
-}
-
 size_t wvi_bucket_table_bytes(size_t length, size_t workers) {
-  return length < MIN_DEALT ? finish_bytes(length)
+  return length < MIN_DEALT ? sizeof(uint32_t[2][DIGIT_VALUES])
                             : workers * sizeof(worker_tables) + (sizeof(uint16_t) << HISTOGRAM_BITS);
 }
 
@@ -185,7 +191,8 @@ static void deal_share(void *context, size_t worker) {
 }
 
 static stretch bucket_at(const dealer *d, size_t b) {
-  return part_of(d->row, d->starts[b], d->starts[b + 1] - d->starts[b], d->sorter->loops->size);
+  const stretch dealt = {d->row->into, d->row->back, d->row->into, d->row->to, d->row->length};
+  return part_of(&dealt, d->starts[b], d->starts[b + 1] - d->starts[b], d->sorter->loops->size);
 }
 
 /* Whether one worker would hold the others up with it, or could not count it. */

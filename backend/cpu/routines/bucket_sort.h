@@ -1,12 +1,12 @@
 /* The CPU's sort of real numbers of 32 or 64 bits, without indices. It is stable.
  *
  * A radix sort passes over the whole row for each byte. This one splits the range that the keys really have
- * into cells, moves each element to its cell, and goes on within each cell, which soon fits the cache. Once
- * there are more cells than elements, an insertion sort has little left to do. So the time hardly depends on
- * the size of an element.
+ * into more cells than there are elements, and orders the elements by cell in one pass or two. An insertion
+ * sort then has little left to do, and a crowded cell is split again. So the time hardly depends on the size
+ * of an element.
  *
  * A long row is first dealt into buckets by all its workers. A bucket is a run of cells, chosen from a
- * histogram so that the buckets are of about one size. */
+ * histogram so that the buckets are of about one size, and mostly fit the cache. */
 #ifndef WEAVE_CPU_BUCKET_SORT_H
 #define WEAVE_CPU_BUCKET_SORT_H
 

@@ -59,23 +59,66 @@ static void NAME(insert)(wvi_sort_order order, const char *from, char *to, size_
   }
 }
 
-/* Moves the elements to their cells, and leaves the end of each in `ends`. Returns how many the fullest has.
- */
-static size_t NAME(split)(wvi_sort_order order, stretch s, cells c, uint32_t *ends) {
-  memset(ends, 0, c.count * sizeof *ends);
-  for (size_t i = 0; i < s.length; i++) ends[NAME(cell)(order, NAME(at)(s.from, i), c)]++;
-  uint32_t start = 0, fullest = 0;
-  for (size_t cell = 0; cell < c.count; cell++) {
-    const uint32_t count = ends[cell];
-    ends[cell] = start;
-    start += count;
-    fullest = count > fullest ? count : fullest;
+INLINE void NAME(scatter)(wvi_sort_order order, const char *from, char *to, size_t length, cells c,
+                          size_t mask, uint32_t *places) {
+  for (size_t i = 0; i < length; i++) {
+    const WORD(word) bits = NAME(at)(from, i);
+    memcpy(to + places[NAME(cell)(order, bits, c) & mask]++ * SIZE, &bits, SIZE);
   }
+}
+
+/* Orders the elements by their cells, with a counting sort of one digit or of two. Returns what is left to
+ * do. */
+static stretch NAME(split)(wvi_sort_order order, stretch s, cells c, uint32_t *counts) {
+  if (c.count <= DIGIT_VALUES) {
+    memset(counts, 0, c.count * sizeof *counts);
+    for (size_t i = 0; i < s.length; i++) counts[NAME(cell)(order, NAME(at)(s.from, i), c)]++;
+    find_places(counts, c.count);
+    NAME(scatter)(order, s.from, s.into, s.length, c, SIZE_MAX, counts);
+    return (stretch){s.into, s.back, s.into, s.to, s.length};
+  }
+  const int low_bits = bit_width(c.count - 1) / 2;
+  const size_t mask = ((size_t)1 << low_bits) - 1;
+  const cells high = {c.low, c.shift + low_bits, ((c.count - 1) >> low_bits) + 1};
+  uint32_t *high_counts = counts + mask + 1;
+  memset(counts, 0, (mask + 1 + high.count) * sizeof *counts);
   for (size_t i = 0; i < s.length; i++) {
-    const WORD(word) bits = NAME(at)(s.from, i);
-    memcpy(s.into + ends[NAME(cell)(order, bits, c)]++ * SIZE, &bits, SIZE);
+    const size_t cell = NAME(cell)(order, NAME(at)(s.from, i), c);
+    counts[cell & mask]++;
+    high_counts[cell >> low_bits]++;
   }
-  return fullest;
+  find_places(counts, mask + 1);
+  find_places(high_counts, high.count);
+  NAME(scatter)(order, s.from, s.into, s.length, c, mask, counts);
+  NAME(scatter)(order, s.into, s.back, s.length, high, SIZE_MAX, high_counts);
+  return (stretch){s.back, s.into, s.back, s.to, s.length};
+}
+
+static void NAME(finish)(wvi_sort_order order, const stretch *s, uint32_t *counts);
+
+static void NAME(finish_within)(wvi_sort_order order, const stretch *s, key_range range, uint32_t *counts) {
+  const cells c = cells_for(range, s->length);
+  const stretch rest = NAME(split)(order, *s, c, counts);
+  if (c.shift == 0) {
+    keep_order(&rest, SIZE);
+    return;
+  }
+  /* A cell in which two probes fall is crowded. The others have under twice as many elements as lie between
+   * probes. */
+  size_t done = 0;
+  for (size_t probe = 0; probe + MAX_INSERTED < s->length;) {
+    const size_t cell = NAME(cell)(order, NAME(at)(rest.from, probe), c);
+    size_t first = probe;
+    probe += MAX_INSERTED;
+    if (NAME(cell)(order, NAME(at)(rest.from, probe), c) != cell) continue;
+    while (first > done && NAME(cell)(order, NAME(at)(rest.from, first - 1), c) == cell) first--;
+    while (probe < s->length && NAME(cell)(order, NAME(at)(rest.from, probe), c) == cell) probe++;
+    NAME(insert)(order, rest.from + done * SIZE, s->to + done * SIZE, first - done);
+    const stretch crowded = part_of(&rest, first, probe - first, SIZE);
+    NAME(finish)(order, &crowded, counts);
+    done = probe;
+  }
+  NAME(insert)(order, rest.from + done * SIZE, s->to + done * SIZE, s->length - done);
 }
 
 static void NAME(finish)(wvi_sort_order order, const stretch *s, uint32_t *counts) {
@@ -84,26 +127,17 @@ static void NAME(finish)(wvi_sort_order order, const stretch *s, uint32_t *count
     return;
   }
   const key_range range = NAME(range)(order, s->from, s->length);
-  if (range.low == range.high) {
+  /* Floats of one sign, with no zero or NaN, have the order of their bits, or the reverse. Their keys are
+   * those bits, or their complement, plus a constant. */
+  const bool negative = range.high<SIGN, positive = range.low> SIGN && range.high < WORD(largest_key)(SIGN);
+  if (range.low == range.high)
     keep_order(s, SIZE);
-    return;
-  }
-  const cells c = cells_over(range, bits_for(s->length));
-  const size_t fullest = NAME(split)(order, *s, c, counts);
-  if (c.shift == 0) {
-    const stretch sorted = part_of(s, 0, s->length, SIZE);
-    keep_order(&sorted, SIZE);
-    return;
-  }
-  size_t done = 0;
-  for (size_t cell = 0, start = 0; fullest > MAX_INSERTED && cell < c.count; start = counts[cell++]) {
-    if (counts[cell] - start <= MAX_INSERTED) continue;
-    NAME(insert)(order, s->into + done * SIZE, s->to + done * SIZE, start - done);
-    const stretch crowded = part_of(s, start, counts[cell] - start, SIZE);
-    NAME(finish)(order, &crowded, counts + c.count);
-    done = counts[cell];
-  }
-  NAME(insert)(order, s->into + done * SIZE, s->to + done * SIZE, s->length - done);
+  else if (negative)
+    WORD(finish_within_integer)
+  ((wvi_sort_order){0, UINT64_MAX}, s, (key_range){range.low - 1, range.high - 1}, counts);
+  else if (positive) WORD(finish_within_integer)((wvi_sort_order){0, 0}, s,
+                                                 (key_range){range.low - SIGN, range.high - SIGN}, counts);
+  else NAME(finish_within)(order, s, range, counts);
 }
 
 static const wvi_bucket_loops NAME(loops) = {SIZE, NAME(range), NAME(count), NAME(deal), NAME(finish)};

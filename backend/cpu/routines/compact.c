@@ -1,4 +1,4 @@
-/* The CPU's compaction. Threads take whole spans, and no branch depends on a single element of the mask. */
+/* The CPU's compaction. Threads take whole spans. */
 #include "backend/routines/compact.h"
 
 #include <string.h>
@@ -26,9 +26,42 @@ static inline __attribute__((always_inline)) void move(share *s, size_t i, size_
   s->to += s->mask[i] != 0;
 }
 
+/* A bit for each of 64 elements. The product gathers the low bits of a word's bytes in its top byte. */
+static inline uint64_t bits_of(const uint8_t *mask) {
+  uint64_t bits = 0;
+  for (int i = 0; i < 64; i += 8) {
+    uint64_t word;
+    memcpy(&word, mask + i, sizeof word);
+    bits |= word * UINT64_C(0x0102040810204080) >> 56 << i;
+  }
+  return bits;
+}
+
+/* Where few are chosen, most values need not be read. A batch of positions is listed first, so that the cache
+ * misses of its values overlap. Returns where it stopped. */
+static inline __attribute__((always_inline)) size_t compact_sparse(share *s, size_t size, bool positions) {
+  enum { BATCH = 256 };
+  size_t i = s->from, chosen[BATCH + 64];
+  while (i + 64 <= s->end) {
+    size_t count = 0;
+    for (; i + 64 <= s->end && count < BATCH; i += 64) {
+      uint64_t bits = bits_of(s->mask + i);
+      /* The first two are listed whether they are there or not, which a branch could not foresee. */
+      do {
+        for (int k = 0; k < 2; k++, bits &= bits - 1) {
+          chosen[count] = i + (size_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+          count += bits != 0;
+        }
+      } while (bits);
+    }
+    for (size_t k = 0; k < count && s->to < s->limit; k++) move(s, chosen[k], size, positions);
+  }
+  return i;
+}
+
 static inline __attribute__((always_inline)) void compact(share s, size_t size, bool positions) {
-  enum { RUN = 16 };
-  size_t i = s.from;
+  enum { RUN = 16, SPARSE = 8 };
+  size_t i = s.limit - s.to < (s.end - s.from) / SPARSE ? compact_sparse(&s, size, positions) : s.from;
   for (; i + RUN <= s.end && s.to + RUN <= s.limit; i += RUN) {
     uint64_t words[RUN / 8];
     memcpy(words, s.mask + i, sizeof words);

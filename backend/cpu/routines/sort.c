@@ -13,8 +13,8 @@
 #define MIN_ROW_SHARE 4096
 #define MIN_PASS_SHARE 32768
 
-/* For a row of fewer bytes, comparing all pairs is quicker than the bucket sort. */
-#define MIN_BUCKETED_BYTES 320
+/* For a row of up to so many bytes, comparing all pairs is quicker than the bucket sort. */
+#define MAX_UNBUCKETED_BYTES 384
 
 typedef size_t digit_counts[WVI_DIGIT_VALUES];
 
@@ -195,7 +195,7 @@ wv_status wvi_cpu_sort(wvi_device *device, const wvi_routine_call *call) {
                  .input = input->data,
                  .output = call->outputs->data,
                  .input_is_copy = !rows.dense};
-  if (!sort.indices && rows.length >= MIN_BUCKETED_BYTES / rows.element_bytes)
+  if (!sort.indices && rows.length * rows.element_bytes > MAX_UNBUCKETED_BYTES)
     sort.buckets = wvi_bucket_loops_for(input->dtype);
   if (sort.buckets) sort.ranked = false;
   if (rows.dense) return sort_dense(device, &sort);
