@@ -127,17 +127,21 @@ static void NAME(finish)(wvi_sort_order order, const stretch *s, uint32_t *count
     return;
   }
   const key_range range = NAME(range)(order, s->from, s->length);
+  if (range.low == range.high) {
+    keep_order(s, SIZE);
+    return;
+  }
   /* Floats of one sign, with no zero or NaN, have the order of their bits, or the reverse. Their keys are
    * those bits, or their complement, plus a constant. */
-  const bool negative = range.high<SIGN, positive = range.low> SIGN && range.high < WORD(largest_key)(SIGN);
-  if (range.low == range.high)
-    keep_order(s, SIZE);
-  else if (negative)
-    WORD(finish_within_integer)
-  ((wvi_sort_order){0, UINT64_MAX}, s, (key_range){range.low - 1, range.high - 1}, counts);
-  else if (positive) WORD(finish_within_integer)((wvi_sort_order){0, 0}, s,
-                                                 (key_range){range.low - SIGN, range.high - SIGN}, counts);
-  else NAME(finish_within)(order, s, range, counts);
+  const bool negative = range.high < SIGN;
+  const bool of_one_sign = negative || (SIGN < range.low && range.high < WORD(largest_key)(SIGN));
+  if (of_one_sign && FLOATING && !order.flip) {
+    const uint64_t constant = negative ? 1 : SIGN;
+    const wvi_sort_order of_bits = {.flip = negative ? UINT64_MAX : 0};
+    WORD(finish_within_integer)(of_bits, s, (key_range){range.low - constant, range.high - constant}, counts);
+    return;
+  }
+  NAME(finish_within)(order, s, range, counts);
 }
 
 static const wvi_bucket_loops NAME(loops) = {SIZE, NAME(range), NAME(count), NAME(deal), NAME(finish)};
