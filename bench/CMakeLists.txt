@@ -35,3 +35,7 @@ target_compile_options(weave-bench-selection PRIVATE ${WEAVE_SOURCE_WARNINGS})
 add_executable(weave-bench-classic classic/grids.c classic/loops.c classic/main.c classic/matrices.c timing.c)
 target_link_libraries(weave-bench-classic PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-classic PRIVATE ${WEAVE_SOURCE_WARNINGS})
+
+add_executable(weave-bench-linalg linalg.c timing.c)
+target_link_libraries(weave-bench-linalg PRIVATE weave_bench_checks)
+target_compile_options(weave-bench-linalg PRIVATE ${WEAVE_SOURCE_WARNINGS})

@@ -37,10 +37,10 @@ unpack_hip7() {
   for suite in sid experimental; do echo "deb [signed-by=$keyring] $mirror $suite main"; done >"$state/sources.list"
   local apt=(apt-get -qq -o Dir::State="$state" -o Dir::State::status="$state/status" -o Dir::Cache="$state"
     -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=-)
-  # Of rocBLAS and rocFFT only the headers, since the libraries are large and need a card.
+  # Of rocBLAS, rocFFT and rocSOLVER only the headers, since the libraries are large and need a card.
   "${apt[@]}" update &&
     "${apt[@]}" install --download-only --no-install-recommends -t experimental libamdhip64-dev &&
-    (cd "$state/archives/partial" && "${apt[@]}" download -t experimental librocblas-dev librocfft-dev) || return 1
+    (cd "$state/archives/partial" && "${apt[@]}" download -t experimental librocblas-dev librocfft-dev librocsolver-dev) || return 1
   for file in "$state"/archives/{,partial/}*.deb; do dpkg-deb -x "$file" "$1" || return 1; done
 }
 

@@ -54,6 +54,11 @@ install_optional() {
   echo "Optional, $2: $1" >&2
 }
 
+# LAPACK is loaded at run time, so the build does without it.
+install_lapack() {
+  [[ $(/sbin/ldconfig -p) =~ libopenblasp?\.so\.0 ]] || install_optional libopenblas0-pthread "for matrices beyond 8 by 8"
+}
+
 require_for_build() {
   require "${CC:-cc}=gcc" stdio.h=libc6-dev cmake=cmake ninja=ninja-build sleef.h=libsleef-dev \
     dlpack/dlpack.h=libdlpack-dev jansson.h=libjansson-dev zip.h=libzip-dev \

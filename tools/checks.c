@@ -274,6 +274,44 @@ static void strided_product(trial *t) {
   add_result(t, "matmul", wv_matmul(s, a, random_array(t, WV_DIMS(k, n), COARSE)));
 }
 
+/* Well-conditioned matrices of the check's shape, whose singular values are far apart. */
+static wv_array *regular_matrices(trial *t) {
+  wv_scope *s = t->scope;
+  const char *device = wv_scope_device(s);
+  const int64_t n = t->check->shape.at[1];
+  (void)wv_scope_use(s, "cpu");
+  wv_array *diagonal = wv_arange(s, 8 * (double)n, 24 * (double)n, 16, WV_FLOAT32);
+  wv_array *a = wv_add(s, input(t, COARSE), wv_multiply(s, wv_eye(s, n, n, 0, WV_FLOAT32), diagonal));
+  (void)wv_scope_use(s, device);
+  return wv_to_device(s, a);
+}
+
+static void solves(trial *t) {
+  add_result(t, "solve",
+             wv_solve(t->scope, wv_flip(t->scope, regular_matrices(t), WV_DIMS(1)), input(t, COARSE)));
+}
+
+/* The signs of vectors are up to whoever finds them, so the CPU multiplies them out. */
+static void factorizations(trial *t) {
+  wv_scope *s = t->scope;
+  wv_array *a = regular_matrices(t), *upper, *q, *r, *values, *vectors, *u, *sizes, *vh;
+  solves(t);
+  add_result(t, "solve_triangular", wv_solve_triangular(s, a, input(t, COARSE), true, false));
+  add_result(t, "cholesky", wv_cholesky(s, a, true));
+  wv_lu(s, wv_flip(s, a, WV_DIMS(1)), NULL, NULL, &upper);
+  add_result(t, "lu", upper);
+  wv_qr(s, a, false, &q, &r);
+  wv_eigh(s, a, &values, &vectors);
+  wv_svd(s, a, false, &u, &sizes, &vh);
+  (void)wv_scope_use(s, "cpu");
+  add_result(t, "qr", wv_sum(s, wv_matmul(s, q, r), WV_DIMS(2), false));
+  add_result(t, "eigh",
+             wv_matmul(s, wv_square(s, wv_abs(s, vectors)), wv_expand_dims(s, values, WV_DIMS(2))));
+  add_result(
+      t, "svd",
+      wv_matmul(s, wv_multiply(s, u, wv_matrix_transpose(s, vh)), wv_expand_dims(s, sizes, WV_DIMS(2))));
+}
+
 /* The CPU runs no custom kernels, so there the built-in op stands for it. */
 static void custom_kernel(trial *t) {
   static const wv_kernel row_max = {
@@ -301,7 +339,7 @@ static void fourier(trial *t) {
   add_result(t, "ihfft", wv_ihfft(t->scope, wv_real(t->scope, a), WV_NO_DIMS, t->check->axes));
 }
 
-enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT, BLAS = CHECK_BLAS };
+enum { QUICK = CHECK_QUICK, EXACT = CHECK_EXACT, BLAS = CHECK_BLAS, SOLVER = CHECK_SOLVER };
 
 /* clang-format off */
 const check checks[] = {
@@ -388,6 +426,11 @@ const check checks[] = {
 
     {"Fourier transform", fourier, WV_COMPLEX64, QUICK | CHECK_FFT, {3, {3, 12, 33}}, {2, {1, 2}}},
     {"Fourier transform", fourier, WV_COMPLEX128, CHECK_FFT, {2, {257, 40}}, {1, {0}}},
+    {"small solves", solves, WV_FLOAT32, QUICK | EXACT, {3, {301, 4, 4}}, {0}},
+    {"small solves", solves, WV_FLOAT64, QUICK | EXACT, {3, {301, 8, 8}}, {0}},
+    {"small factors", factorizations, WV_FLOAT32, 0, {3, {301, 3, 3}}, {0}},
+    {"library factors", factorizations, WV_FLOAT32, QUICK | SOLVER, {3, {2, 12, 12}}, {0}},
+    {"library factors", factorizations, WV_COMPLEX128, SOLVER, {3, {2, 12, 12}}, {0}},
 
     {"custom kernel", custom_kernel, WV_FLOAT32, QUICK | EXACT, {2, {3, 256}}, {0}},
 

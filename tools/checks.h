@@ -21,9 +21,10 @@ typedef struct {
 
 enum {
   CHECK_QUICK = 1,
-  CHECK_EXACT = 2, /* floats too must agree to the last bit */
-  CHECK_BLAS = 4,  /* if the card has rocBLAS or cuBLAS, that must do the work */
-  CHECK_FFT = 8    /* likewise rocFFT or cuFFT, but without one the host's result is checked */
+  CHECK_EXACT = 2,  /* floats too must agree to the last bit */
+  CHECK_BLAS = 4,   /* if the card has rocBLAS or cuBLAS, that must do the work */
+  CHECK_FFT = 8,    /* likewise rocFFT or cuFFT, but without one the host's result is checked */
+  CHECK_SOLVER = 16 /* and rocSOLVER or cuSOLVER; the CPU needs LAPACK for it */
 };
 
 struct check {
@@ -33,6 +34,9 @@ struct check {
   int flags;
   wv_dims shape, axes;
 };
+
+/* A check with CHECK_SOLVER has this many. */
+#define FACTORIZATIONS 7
 
 extern const check checks[];
 extern const size_t check_count;

@@ -28,6 +28,11 @@ static bool can_write_into(const char *folder) {
   return WVI_FAIL(false, "cannot write into %s: %s", folder, strerror(errno));
 }
 
+static outcome compile_check(const check *c, const char *device) {
+  if (c->flags & CHECK_SOLVER) return WVI_FAIL(SKIPPED, "it needs a card's own library");
+  return evaluate_check(c, device);
+}
+
 bool compile_only(const char *target, bool quick, const char *keep) {
   static compiled_kernels kernels;
   kernels.keep = keep;
@@ -43,7 +48,7 @@ bool compile_only(const char *target, bool quick, const char *keep) {
   json_t *summary = json_pack("{so}", "target", output_string(target));
   report_compiler(summary, kernels.gpu);
   output_set("compile_only", json_incref(summary));
-  const int failures = run_checks(quick, evaluate_check, kernels.gpu->device.name);
+  const int failures = run_checks(quick, compile_check, kernels.gpu->device.name);
   const double seconds = seconds_now() - start;
   output_text("compiled %d kernels for %s in %.1f s\n", kernels.count, target, seconds);
   (void)json_object_update_new(summary, json_pack("{si sf si}", "kernels_compiled", kernels.count, "seconds",

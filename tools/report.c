@@ -4,11 +4,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "backend/cpu/lapack.h"
 #include "backend/registry.h"
 #include "backend/rocm/cache.h"
 #include "backend/rocm/module/module.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/routines/fft.h"
+#include "backend/rocm/routines/linalg.h"
 #include "backend/rocm/routines/matmul.h"
 #include "tools/doctor.h"
 
@@ -69,10 +71,12 @@ bool card_has(const wvi_gpu *gpu, wvi_family_need need) {
   const wvi_module *module;
   const wvi_vendor_blas *blas;
   const wvi_vendor_fft *fft;
+  const wvi_vendor_solver *solver;
   switch (need) {
   case WVI_NEEDS_FFT: return wvi_vendor_fft_find(gpu, &fft) == WV_OK;
   case WVI_NEEDS_MODULE: return wvi_module_find(gpu, &module) == WV_OK;
   case WVI_NEEDS_BLAS: return wvi_vendor_blas_find(gpu, &blas) == WV_OK;
+  case WVI_NEEDS_SOLVER: return wvi_vendor_solver_find(gpu, &solver) == WV_OK;
   case WVI_NEEDS_MATRIX_UNITS:
     return wvi_matrix_units(&gpu->card, WV_FLOAT16) ||
            WVI_FAIL(false, "%s has no matrix units", gpu->card.target);
@@ -139,6 +143,11 @@ static json_t *report_gpu(const wvi_gpu *gpu, bool is_best, bool try_card) {
   const bool has_fft = wvi_vendor_fft_find(gpu, &fft) == WV_OK;
   (void)json_object_set_new(object, "fft",
                             report_optional("FFTs:", fft->name, has_fft, fft->library->path, "on the host"));
+  const wvi_vendor_solver *solver;
+  const bool has_solver = wvi_vendor_solver_find(gpu, &solver) == WV_OK;
+  (void)json_object_set_new(object, "solver",
+                            report_optional("linalg:", solver->name, has_solver, solver->library->path,
+                                            "beyond 8 by 8 on the host"));
   (void)json_object_update_new(object, json_pack("{so so so}", "module", module, "blas", blas, "problem",
                                                  report_problem(gpu, try_card)));
   return object;
@@ -154,8 +163,14 @@ static void report_device(const char *name, bool try_card) {
     return;
   }
   output_text("%s: %zu cores, %.1f GiB\n", name, wvi_core_count(), (double)device->memory_bytes / (1 << 30));
-  output_append("devices", json_pack("{ss si sI}", "name", name, "cores", (int)wvi_core_count(),
-                                     "memory_bytes", (json_int_t)device->memory_bytes));
+  const wvi_lapack *lapack;
+  const bool has_lapack = wvi_lapack_find(&lapack) == WV_OK;
+  const char *kind =
+      has_lapack && lapack->openblas.configuration ? lapack->openblas.configuration() : "LAPACK";
+  output_append("devices",
+                json_pack("{ss si sI so}", "name", name, "cores", (int)wvi_core_count(), "memory_bytes",
+                          (json_int_t)device->memory_bytes, "lapack",
+                          report_optional("linalg:", kind, has_lapack, lapack->path, "only up to 8 by 8")));
 }
 
 static void report_cache(void) {

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cpu/lapack.h"
 #include "backend/registry.h"
 #include "backend/rocm/routines/fft.h"
+#include "backend/rocm/routines/linalg.h"
 #include "backend/rocm/routines/matmul.h"
 #include "tools/doctor.h"
 
@@ -116,8 +118,24 @@ static wvi_gpu *gpu_named(const char *name) {
   return wvi_device_find(name, &device) == WV_OK ? wvi_gpu_of(device) : NULL;
 }
 
+/* The host stands in for a solver that fails. A card without one is still checked that way. */
+static outcome run_solver_check(const check *c, const char *device) {
+  const wvi_lapack *lapack;
+  const wvi_gpu *gpu = gpu_named(device);
+  const bool has_solver = gpu && card_has(gpu, WVI_NEEDS_SOLVER);
+  if (wvi_lapack_find(&lapack) != WV_OK) {
+    if (has_solver && evaluate_check(c, device) != PASSED) return FAILED;
+    return has_solver ? WVI_FAIL(SKIPPED, "it ran, but the CPU has no LAPACK to compare it with") : SKIPPED;
+  }
+  const uint64_t before = has_solver ? gpu->launches[WVI_FAMILY_SOLVER] : 0;
+  if (compare_with_cpu(c, device) != WV_OK) return FAILED;
+  if (!has_solver || gpu->launches[WVI_FAMILY_SOLVER] - before >= FACTORIZATIONS) return PASSED;
+  return WVI_FAIL(FAILED, "the host had to stand in: %s", wvi_vendor_solver_refusal(gpu));
+}
+
 /* A library that fails or is wrong is passed over, so right results alone do not show that it works. */
 static outcome run_check(const check *c, const char *device) {
+  if (c->flags & CHECK_SOLVER) return run_solver_check(c, device);
   const wvi_gpu *gpu = gpu_named(device);
   const bool needs_blas = gpu && (c->flags & CHECK_BLAS);
   if (needs_blas && !card_has(gpu, WVI_NEEDS_BLAS)) return SKIPPED;

@@ -9,6 +9,10 @@ target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c
 target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_plan.c)
+target_sources(weave_objects PRIVATE lapack.c lapack_threads.c routines/linalg.c routines/linalg_small.c)
+# Its loops are too short for vectors, which would only double its size.
+set_source_files_properties(routines/linalg_small.c TARGET_DIRECTORY weave_objects
+                            PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 target_sources(weave_objects PRIVATE routines/callback.c)
 set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)

@@ -10,11 +10,13 @@ add_subdirectory(module)
 target_sources(weave_objects PRIVATE routines/custom_kernel.c)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_vendor.c
                                      routines/matmul_write.c)
+target_sources(weave_objects PRIVATE routines/linalg.c routines/linalg_kernels.c routines/linalg_library.c)
 add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/fft.c routines/fft_vendor.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 
-file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc)
+file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc
+                                        ../routines/linalg_problem.inc ../routines/small_*.inc)
 list(JOIN device_code "|" device_code_list)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/device_code.c)
 add_custom_command(

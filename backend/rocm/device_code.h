@@ -12,6 +12,8 @@ extern const char *const wvi_fold_block_code, *const wvi_fold_combine_code, *con
 extern const char *const wvi_matmul_code, *const wvi_matmul_lines_code, *const wvi_matmul_tiles_code;
 extern const char *const wvi_matmul_panel_code, *const wvi_matmul_lanes_code, *const wvi_matmul_units_code;
 extern const char *const wvi_matrix_units_code;
+extern const char *const wvi_linalg_problem_code, *const wvi_linalg_small_code, *const wvi_linalg_steps_code;
+extern const char *const wvi_small_number_code, *const wvi_small_solve_code, *const wvi_small_orthogonal_code;
 extern const char *const wvi_index_space_code, *const wvi_gather_code, *const wvi_table_axis_code;
 extern const char *const wvi_atomics_amd_code, *const wvi_atomics_nvidia_code;
 extern const char *const wvi_scatter_states_code, *const wvi_scatter_direct_code;

@@ -16,7 +16,8 @@ typedef enum {
   WVI_NEEDS_MATRIX_UNITS,
   WVI_NEEDS_MODULE,
   WVI_NEEDS_BLAS,
-  WVI_NEEDS_FFT
+  WVI_NEEDS_FFT,
+  WVI_NEEDS_SOLVER
 } wvi_family_need;
 
 typedef struct {

@@ -17,6 +17,7 @@ typedef struct {
   _Atomic(const struct wvi_module *) module; /* see module/module.h */
   _Atomic(struct wvi_card_blas *) blas;      /* see routines/matmul_vendor.c */
   _Atomic(struct wvi_card_fft *) fft;        /* see routines/fft_vendor.c */
+  _Atomic(struct wvi_card_solver *) solver;  /* see routines/linalg_library.c */
   _Atomic uint64_t launches[WVI_FAMILY_COUNT];
 } wvi_gpu;
 

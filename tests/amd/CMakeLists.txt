@@ -86,6 +86,7 @@ if(COMGR_INCLUDE_DIR)
   add_vendor_program(hiprtc code_object)
   add_vendor_program(custom code_object test_core_checks)
   add_vendor_program(index code_object test_operators)
+  add_vendor_program(linalg code_object)
   add_vendor_program(machine_code code_object test_operators weave_bench_workloads)
   add_vendor_program(sort code_object)
 endif()
@@ -110,6 +111,11 @@ find_path(ROCFFT_INCLUDE_DIR rocfft/rocfft.h PATHS ${HIP_INCLUDE_DIR} ${HIP7_INC
 set(check_fft ${check_syntax} -Wno-deprecated-declarations ${CMAKE_CURRENT_SOURCE_DIR}/fft_declarations.c)
 add_vendor_test(cufft.declarations NEEDS CUFFT_INCLUDE_DIR COMMAND ${check_fft} -DCUFFT -I${CUFFT_INCLUDE_DIR})
 add_vendor_test(rocfft.declarations NEEDS ROCFFT_INCLUDE_DIR COMMAND ${check_fft} -I${ROCFFT_INCLUDE_DIR})
+find_path(CUSOLVER_INCLUDE_DIR cusolverDn.h PATHS ${CUDA_INCLUDE_DIR} NO_CACHE)
+find_path(ROCSOLVER_INCLUDE_DIR rocsolver/rocsolver.h PATHS ${HIP_INCLUDE_DIR} ${HIP7_INCLUDE_DIR} NO_CACHE)
+set(check_solver ${check_syntax} -Wno-deprecated-declarations ${CMAKE_CURRENT_SOURCE_DIR}/solver_declarations.c)
+add_vendor_test(cusolver.declarations NEEDS CUSOLVER_INCLUDE_DIR COMMAND ${check_solver} -DCUSOLVER -I${CUSOLVER_INCLUDE_DIR})
+add_vendor_test(rocsolver.declarations NEEDS ROCSOLVER_INCLUDE_DIR COMMAND ${check_solver} -I${ROCSOLVER_INCLUDE_DIR})
 add_vendor_test(hip7.no_comgr NEEDS HIP7_LOADER COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_no_comgr.sh
                                                         $<TARGET_FILE:weave-doctor> ${HIP7_LOADER} ${hip7_folder})
 add_vendor_test(hip7.overlap HIP HIP7_LIBRARY COMMAND test_amd_overlap) # when started through the loader
@@ -138,6 +144,7 @@ add_vendor_test(hip6.gfx1100.custom NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COM
 add_vendor_test(nvrtc.sm_90.custom NEEDS COMGR_INCLUDE_DIR NVRTC_LIBRARY COMMAND test_amd_custom sm_90)
 add_vendor_test(hip5.gfx1030.sort NEEDS COMGR_INCLUDE_DIR HIP HIP5_LIBRARY COMMAND test_amd_sort gfx1030)
 add_vendor_test(hip6.gfx942.sort NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_sort gfx942)
+add_vendor_test(hip6.gfx1100.linalg NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_linalg gfx1100)
 
 add_vendor_program(module)
 target_include_directories(test_amd_module PRIVATE ${PROJECT_BINARY_DIR})

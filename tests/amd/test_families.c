@@ -22,7 +22,7 @@ static void assert_covered(const char *target, int compute_units) {
   assert_ok(offline_open(&(offline_options){.target = target, .compiler = &idle}, &gpu));
   gpu->card.compute_units = compute_units;
   for (const check *c = checks; c < checks + check_count; c++) {
-    if (!(c->flags & CHECK_QUICK)) continue;
+    if (!(c->flags & CHECK_QUICK) || (c->flags & CHECK_SOLVER)) continue;
     trial t;
     assert_ok(trial_run(&t, c, gpu->device.name));
     assert_ok(wv_scope_close(t.scope));

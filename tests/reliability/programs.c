@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "backend/cpu/lapack.h"
+
 _Atomic int open_loans;
 
 static bool succeeds(workbench *w, wv_status status) {
@@ -264,6 +266,28 @@ static wv_array *random_numbers(workbench *w) {
   return wv_add(w->s, w->state, wv_random_normal(w->s, keys[1], WV_DIMS(COLUMNS), WV_FLOAT32));
 }
 
+/* Through our own kernels, and a gradient. */
+static wv_array *small_matrices(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *a =
+      wv_add(s, wv_reshape(s, w->state, WV_DIMS(-1, 4, 4)), scaled(s, wv_eye(s, 4, 4, 0, WV_FLOAT32), 99));
+  wv_array *q, *g = NULL;
+  succeeds(w, wv_qr(s, a, false, &q, NULL));
+  succeeds(w, wv_grad(s, wv_sum(s, wv_inv(s, a), WV_ALL_AXES, false), &a, 1, &g));
+  return wv_add(s, q, g);
+}
+
+/* Through a library, or the host in its place, whose last bits may differ. */
+static wv_array *large_matrices(workbench *w) {
+  wv_scope *s = w->s;
+  const wvi_lapack *lapack;
+  if (wvi_lapack_find(&lapack) != WV_OK) return small_matrices(w);
+  wv_array *b = wv_reshape(s, w->state, WV_DIMS(12, 16)), *u, *values;
+  succeeds(w, wv_svd(s, b, false, &u, &values, NULL));
+  wv_array *x = wv_solve(s, scaled(s, wv_eye(s, 12, 12, 0, WV_FLOAT32), 4), b);
+  return wv_add(s, x, wv_round(s, wv_max(s, values, WV_ALL_AXES, false)));
+}
+
 /* It evaluates within an evaluation. */
 static wv_status negate_on_host(void *unused, const void *const *inputs, void *output) {
   wv_scope *s = wv_scope_open("cpu");
@@ -307,6 +331,8 @@ const program programs[] = {
     {"products", products},
     {"large_product", large_product},
     {"fourier", fourier},
+    {"small_matrices", small_matrices},
+    {"large_matrices", large_matrices},
     {"gradient", gradient},
     {"shared_memory", shared_memory},
     {"safetensors", safetensors},

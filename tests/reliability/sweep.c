@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "backend/cpu/lapack.h"
 #include "programs.h"
 #include "refusals.h"
 #include "tests/simulator/child.h"
@@ -160,6 +161,10 @@ int main(int argc, char **argv) {
   t.expected = mmap(NULL, sizeof(values), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (t.expected == MAP_FAILED) return 1;
 
+  /* Fortran's runtime exits if an allocation fails as it loads. linalg.loading shows that Weave first checks
+   * for room. */
+  const wvi_lapack *lapack;
+  if (wvi_lapack_find(&lapack) != WV_OK) printf("skipped large matrices: %s\n", wv_last_error());
   int failures = !t.hip && !only && !sweep("first use", run_first_use, t), swept = 0;
   for (; t.program < programs + program_count; t.program++) {
     if (only && strcmp(only, t.program->name) != 0) continue;

@@ -15,6 +15,9 @@ bool wvi_vendor_multiplies(wvi_gpu *gpu, const wvi_product *p);
 WVI_CHECKED wv_status wvi_vendor_blas_find(const wvi_gpu *gpu, const wvi_vendor_blas **out_library);
 const char *wvi_vendor_blas_refusal(const wvi_gpu *gpu);
 
+/* The same library, for other work on this card. It fails also if another kind of card has reserved it. */
+WVI_CHECKED wv_status wvi_vendor_blas_reserve(wvi_gpu *gpu, const wvi_vendor_blas **out_library);
+
 /* The card's matrix units for a 16-bit float, as `units` below. */
 char wvi_matrix_units(const wvi_card *card, wv_dtype dtype);
 

@@ -189,6 +189,13 @@ static card_blas *blas_of(wvi_gpu *gpu) {
   return gpu->blas;
 }
 
+wv_status wvi_vendor_blas_reserve(wvi_gpu *gpu, const wvi_vendor_blas **out_library) {
+  const card_blas *blas = blas_of(gpu);
+  if (!blas) return WVI_NO_HOST_MEMORY();
+  *out_library = blas->library;
+  return blas->library ? WV_OK : WVI_FAIL(WV_ERR_DEVICE, "%s", blas->refusal);
+}
+
 static bool serve(wvi_gpu *gpu, const wvi_product *p) {
   request r = {gpu, blas_of(gpu), p};
   const bool widens = p->dtype != p->a.dtype;

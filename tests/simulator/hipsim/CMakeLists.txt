@@ -60,7 +60,7 @@ foreach(major 5 6 7)
   target_link_libraries(hipsim_rocfft_${major} PRIVATE hipsim_amdhip64_${major} m)
 endforeach()
 
-# rocBLAS, with empty index files for two processors.
+# rocBLAS, with empty index files for two processors, and rocSOLVER.
 add_library(hipsim_numbers OBJECT ${PROJECT_SOURCE_DIR}/tests/support/number.c)
 set_target_properties(hipsim_numbers PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(hipsim_numbers PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -68,6 +68,9 @@ function(hipsim_add_rocblas major soversion index_prefix)
   hipsim_add_library(rocblas ${major} 0 rocblas.c)
   set_target_properties(hipsim_rocblas_${major} PROPERTIES SOVERSION ${soversion})
   target_link_libraries(hipsim_rocblas_${major} PRIVATE hipsim_amdhip64_${major} hipsim_numbers m)
+  hipsim_add_library(rocsolver ${major} 0 rocsolver.c)
+  set_target_properties(hipsim_rocsolver_${major} PROPERTIES SOVERSION 0)
+  target_link_libraries(hipsim_rocsolver_${major} PRIVATE hipsim_rocblas_${major})
   foreach(processor gfx90a gfx942)
     file(CONFIGURE CONTENT ""
          OUTPUT ${PROJECT_BINARY_DIR}/tests/simulator/rocm${major}/rocblas/library/${index_prefix}${processor}.dat)

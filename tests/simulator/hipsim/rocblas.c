@@ -2,29 +2,15 @@
  * file. It waits for its stream and multiplies on the host, so on a wrong stream it reads stale data. */
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "hip.h"
+#include "rocblas.h"
 #include "tests/support/number.h"
-
-enum {
-  SUCCESS,
-  INVALID_HANDLE,
-  NOT_IMPLEMENTED,
-  INVALID_POINTER,
-  INVALID_SIZE,
-  MEMORY_ERROR,
-  INVALID_VALUE = 11
-};
-
-typedef struct {
-  int card;
-  hipsim_stream *stream;
-} handle;
 
 /* For tests: the calls that have multiplied. */
 atomic_int hipsim_rocblas_products;
@@ -76,13 +62,28 @@ static wv_dtype dtype_of(int type) {
   }
 }
 
-static char *matrix_at(const void *first, wv_dtype dtype, int64_t offset, int64_t rows, int64_t columns,
-                       int64_t pitch) {
-  const int64_t size = dtypes[dtype].size;
+void *hipsim_rocblas_matrix(const void *first, int64_t size, int64_t offset, int64_t rows, int64_t columns,
+                            int64_t pitch) {
   char *matrix =
       hipsim_resolve((const char *)first + offset * size, (size_t)(((columns - 1) * pitch + rows) * size));
   if (!matrix) hipsim_violation("rocBLAS was given a matrix that no allocation holds");
   return matrix;
+}
+
+static char *matrix_at(const void *first, wv_dtype dtype, int64_t offset, int64_t rows, int64_t columns,
+                       int64_t pitch) {
+  return hipsim_rocblas_matrix(first, dtypes[dtype].size, offset, rows, columns, pitch);
+}
+
+int hipsim_rocblas_begin(const handle *h, const char *function) {
+  int card;
+  if (!h) return INVALID_HANDLE;
+  if (hipsim_should_fail(function) || hipGetDevice(&card) != hipSuccess) return MEMORY_ERROR;
+  if (card != h->card || card != hipsim_stream_card(h->stream))
+    hipsim_violation("rocBLAS was called for another card");
+  require_kernels(card);
+  hipsim_finish_stream(h->stream);
+  return SUCCESS;
 }
 
 /* `lines` dense lines of k elements, from a matrix whose columns are such lines, or else whose rows are. */
@@ -111,11 +112,8 @@ int rocblas_gemm_strided_batched_ex(handle *h, int a_form, int b_form, int m, in
                                     int c_type, int ldc, int64_t c_stride, void *d, int d_type, int ldd,
                                     int64_t d_stride, int count, int compute_type, int algorithm,
                                     int solution, unsigned flags) {
-  int card;
-  if (!h) return INVALID_HANDLE;
-  if (hipsim_should_fail(__func__) || hipGetDevice(&card) != hipSuccess) return MEMORY_ERROR;
-  if (card != h->card || card != hipsim_stream_card(h->stream))
-    hipsim_violation("rocBLAS was called for another card");
+  const int status = hipsim_rocblas_begin(h, __func__);
+  if (status) return status;
   if ((a_form != 111 && a_form != 112) || (b_form != 111 && b_form != 112) || algorithm || solution || flags)
     return INVALID_VALUE;
   if (m < 1 || n < 1 || k < 1 || count < 1 || lda < (a_form == 111 ? m : k) ||
@@ -125,8 +123,6 @@ int rocblas_gemm_strided_batched_ex(handle *h, int a_form, int b_form, int m, in
   if (dtype == WV_BOOL || b_type != a_type || c_type != a_type || d_type != a_type ||
       sums != widened(dtype) || c != d || ldc != ldd || c_stride != d_stride || number_load(sums, beta) != 0)
     return NOT_IMPLEMENTED;
-  require_kernels(card);
-  hipsim_finish_stream(h->stream);
   const number scale = number_load(sums, alpha), error = (real)hipsim_number("HIPSIM_ROCBLAS_ERROR", 0);
   for (int batch = 0; batch < count; batch++) {
     double complex *rows = read_lines(a, dtype, batch * a_stride, lda, m, k, a_form == 112);
@@ -143,3 +139,43 @@ int rocblas_gemm_strided_batched_ex(handle *h, int a_form, int b_form, int m, in
   hipsim_rocblas_products++;
   return SUCCESS;
 }
+
+/* Every argument is a word, and a routine ignores those beyond its own. */
+void hipsim_lapack(char type, const char *name, const void *const *arguments, size_t count) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static void *library;
+  pthread_mutex_lock(&lock);
+  if (!library) library = dlopen("libopenblas.so.0", RTLD_LAZY);
+  if (!library) library = dlopen("liblapack.so.3", RTLD_LAZY);
+  char symbol[16];
+  snprintf(symbol, sizeof symbol, "%c%s_", type, name);
+  typedef uintptr_t w;
+  void (*routine)(w, w, w, w, w, w, w, w, w, w, w, w, w, w, w, w, w) = NULL;
+  *(void **)&routine = library ? dlsym(library, symbol) : NULL;
+  w a[17];
+  for (size_t i = 0; i < 17; i++) a[i] = i < count ? (w)arguments[i] : 1;
+  /* Without LAPACK it computes nothing, like a library that lacks the card's code. */
+  if (routine)
+    routine(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13], a[14],
+            a[15], a[16]);
+  pthread_mutex_unlock(&lock);
+}
+
+static int trsm(char type, int side, int triangle, int form, int diagonal, int m, int n, const void *alpha,
+                const void *a, int lda, int64_t a_stride, void *b, int ldb, int64_t b_stride, int count) {
+  if (side != 141 || (triangle != 121 && triangle != 122) || (form != 111 && form != 112) ||
+      (diagonal != 131 && diagonal != 132))
+    return INVALID_VALUE;
+  if (m < 1 || n < 1 || count < 1 || lda < m || ldb < m) return INVALID_SIZE;
+  for (int i = 0; i < count; i++)
+    LAPACK(type, "trsm", "L", triangle == 121 ? "U" : "L", form == 111 ? "N" : "T",
+           diagonal == 131 ? "N" : "U", &m, &n, alpha,
+           hipsim_rocblas_matrix(a, element_size(type), i * a_stride, m, m, lda), &lda,
+           hipsim_rocblas_matrix(b, element_size(type), i * b_stride, m, n, ldb), &ldb);
+  return SUCCESS;
+}
+
+EACH_TYPE(rocblas, trsm_strided_batched, trsm_strided_batched, trsm,
+          (handle * h, int side, int triangle, int form, int diagonal, int m, int n, const void *alpha,
+           const void *a, int lda, int64_t a_stride, void *b, int ldb, int64_t b_stride, int count),
+          (side, triangle, form, diagonal, m, n, alpha, a, lda, a_stride, b, ldb, b_stride, count))
