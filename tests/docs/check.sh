@@ -57,6 +57,11 @@ check_names() {
   while read -r name; do
     grep -qx "$name" "$work/declared" || fail "the manual names $name, which no header has"
   done < <(grep -hoE '\b(wv|WV)_[A-Za-z0-9_]*[A-Za-z0-9]' README.md docs/*.md | sort -u)
+  # A comment in a header would satisfy that. The counterparts of the array API standard must be in the library.
+  nm -D --defined-only "$library" | grep -oE '\bwv_[a-z0-9_]+' >"$work/exported"
+  while read -r name; do
+    grep -qx "$name" "$work/exported" || fail "docs/from-numpy.md names $name, which the library lacks"
+  done < <(sed -n '/^## The array API/,$p' docs/from-numpy.md | grep -oE '\bwv_[a-z0-9_]+' | grep -vx wv_dtype)
   while read -r name; do
     grep -qE "\`(wv_)?${name}[\`(]" docs/{ops,guide,files}.md || fail "docs/ops.md lacks $name"
   done < <(grep -hoP '^wv_array \*wv_\K\w+' include/weave/*.h | grep -v ^mpi_)
