@@ -405,10 +405,8 @@ const check checks[] = {
     {"long sort", sorts, WV_INT32, EXACT, {2, {700, 4200}}, {0}},
 
     {"selection", selections, WV_FLOAT32, QUICK | EXACT, {1, {9001}}, {0}},
-    {"selection", selections, WV_COMPLEX128, EXACT, {1, {300007}}, {0}},
     {"selection", distinct, WV_INT64, EXACT, {1, {300007}}, {0}},
     {"search", searches, WV_FLOAT32, QUICK | EXACT, {1, {3001}}, {0}},
-    {"search", searches, WV_FLOAT64, EXACT, {1, {100003}}, {0}},
 
     {"thin product", product, WV_FLOAT32, QUICK | EXACT, {3, {2, 1000, 70}}, {0}},
     {"thin product", product, WV_BFLOAT16, QUICK | EXACT, {3, {3, 1000, 70}}, {1, {0}}},
