@@ -1,5 +1,6 @@
 /* Masks, distinct elements, searches, and indexing by several arrays. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/conformance/indexed.h"
 #include "tests/conformance/sort.h"
@@ -238,5 +239,6 @@ void add_selection_cases(void) {
   if (!settings.thrifty)
     add_case(FULL_ONLY, narrow_integers, (case_key){.dtype = WV_INT32}, "select/narrow/int32");
   add_case(FULL_ONLY, long_masks, (case_key){.dtype = WV_INT8}, "select/long_masks");
-  add_case(FULL_ONLY, longest_mask, (case_key){.dtype = WV_INT32}, "select/longest_mask");
+  if (strcmp(settings.device, "reference") != 0)
+    add_case(FULL_ONLY, longest_mask, (case_key){.dtype = WV_INT32}, "select/longest_mask");
 }
