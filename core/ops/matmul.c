@@ -38,10 +38,11 @@ static bool is_folded(int64_t rows, int64_t columns, wv_dtype dtype) {
   return (rows == 1 || columns == 1) && wvi_dtypes[dtype].kind == WVI_FLOAT;
 }
 
-/* The products of the rows of two matrices, one of which has a single row, as a column. */
+/* The products of the rows of two matrices, one of which has a single row, as a column; or of two batches. */
 static wv_array *folded_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
   WVI_CHECK_INPUTS(call, a, b);
-  const wvi_reduction along_rows = {1U << 1, true, wvi_shape(a)[1]};
+  const int last = (a->rank > b->rank ? a->rank : b->rank) - 1;
+  const wvi_reduction along_rows = {1U << last, true, wv_dim(a, -1)};
   wv_array *terms = wvi_binary_as(call, WVI_OP_MULTIPLY, wvi_working(dtype), as_operand(call, a, dtype),
                                   as_operand(call, b, dtype));
   return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, wvi_working(dtype), terms, along_rows), dtype);
@@ -57,6 +58,9 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
     wv_array *columns = wvi_view(call, b, &(wvi_region){2, 0, {shape[1], wvi_shape(b)[0]}, {1, shape[1]}});
     return wvi_in_shape(call, folded_product(call, a, columns, dtype), 2, shape);
   }
+  /* The routine would spend more on each small product of a batch than its few terms take. */
+  if (shape[rank - 2] == 1 && shape[rank - 1] == 1 && is_folded(1, 1, dtype))
+    return folded_product(call, a, wv_swapaxes(call.scope, b, -1, -2), dtype);
   wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
                               with_batch(call, as_operand(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);
