@@ -95,6 +95,30 @@ static void the_edges_of_blocks_and_strips(void **state) {
         check_product(types[t], sizes[i][0], sizes[i][1], sizes[i][2], layouts);
 }
 
+/* Half of it is mirrored, which must give the bits that a copy of the operand does. */
+static void a_matrix_times_its_own_transpose(void **state) {
+  static const int64_t sizes[][2] = {{384, 9}, {389, 40}, {1001, 3}};
+  static const wv_dtype reals[] = {WV_FLOAT64, WV_FLOAT32, WV_FLOAT16, WV_INT16};
+  for (size_t i = 0; i < COUNT_OF(sizes) * COUNT_OF(reals); i++) {
+    const int64_t m = sizes[i % 3][0], k = sizes[i % 3][1];
+    wv_scope *own = wv_scope_open("cpu");
+    wv_array *copies[2];
+    for (int c = 0; c < 2; c++) {
+      wv_array *values = wv_random_uniform(own, wv_random_key(own, i), -9, 9,
+                                           i % 2 ? WV_DIMS(m, k) : WV_DIMS(k, m), WV_FLOAT64);
+      copies[c] = wv_astype(own, values, reals[i / 3]);
+      assert_ok(wv_eval(&copies[c], 1));
+      if (i % 2 == 0) copies[c] = wv_swapaxes(own, copies[c], 0, 1);
+    }
+    wv_array *mirrored = wv_matmul(own, copies[0], wv_swapaxes(own, copies[0], 0, 1));
+    wv_array *plain = wv_matmul(own, copies[0], wv_swapaxes(own, copies[1], 0, 1));
+    double same = 0;
+    assert_ok(wv_item(wv_array_equal(own, mirrored, plain, false), &same));
+    assert_true(same == 1);
+    assert_ok(wv_scope_close(own));
+  }
+}
+
 static void *multiply_often(void *all_right) {
   for (int i = 0; i < 3; i++) *(bool *)all_right &= multiplies(SIDE);
   return NULL;
@@ -148,9 +172,11 @@ static void threads_do_not_change_how_sums_are_cut(void **state) {
 int main(void) {
   const char *wanted = getenv("WEAVE_CPU_ISA");
   if (wanted && strcmp(wanted, wvi_cpu_loops_in_use()->name) != 0) return 77;
-  const struct CMUnitTest tests[] = {
-      cmocka_unit_test(the_edges_of_tiles_and_panels), cmocka_unit_test(the_edges_of_blocks_and_strips),
-      cmocka_unit_test(threads_multiply_at_once), cmocka_unit_test(a_child_and_its_parent_go_on),
-      cmocka_unit_test(threads_do_not_change_how_sums_are_cut)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(the_edges_of_tiles_and_panels),
+                                     cmocka_unit_test(the_edges_of_blocks_and_strips),
+                                     cmocka_unit_test(a_matrix_times_its_own_transpose),
+                                     cmocka_unit_test(threads_multiply_at_once),
+                                     cmocka_unit_test(a_child_and_its_parent_go_on),
+                                     cmocka_unit_test(threads_do_not_change_how_sums_are_cut)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

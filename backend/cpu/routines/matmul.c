@@ -198,13 +198,26 @@ static void multiply(const job *j, wvi_block_product p, char *b_room) {
   (plan->form == WVI_BY_TILES ? loops->tiles : plan->form == WVI_BY_DOTS ? loops->dots : loops->sums)(&p);
 }
 
+/* Of one matrix of the result. */
+static size_t block_count(const job *j) {
+  return j->plan.mirrors ? j->row_blocks * (j->row_blocks + 1) / 2 : j->row_blocks * j->column_blocks;
+}
+
+static void find_block(const job *j, size_t block, size_t *out_row, size_t *out_column) {
+  size_t row = 0;
+  if (j->plan.mirrors)
+    for (; block >= j->column_blocks - row; row++) block -= j->column_blocks - row;
+  *out_column = (row + block % j->column_blocks) * j->plan.columns;
+  *out_row = (row + block / j->column_blocks) * j->plan.rows;
+}
+
 static void run_task(const job *j, size_t task, size_t worker) {
   const wvi_product *p = j->p;
   const wvi_product_plan *plan = &j->plan;
   const size_t m = (size_t)p->m, n = (size_t)p->n, batches = (size_t)p->batches;
-  const size_t column = task % j->column_blocks * plan->columns;
-  const size_t row = (task /= j->column_blocks) % j->row_blocks * plan->rows;
-  const size_t slab = task / j->row_blocks, first = slab / batches * plan->part_depth;
+  size_t row, column;
+  find_block(j, task % block_count(j), &row, &column);
+  const size_t slab = task / block_count(j), first = slab / batches * plan->part_depth;
   const size_t end = wvi_min(first + plan->part_depth, (size_t)p->k);
   const wvi_block a = {wvi_matrix_at(p, &p->a, (int64_t)(slab % batches)), p->a.row, p->a.column};
   const wvi_block b = {wvi_matrix_at(p, &p->b, (int64_t)(slab % batches)), p->b.row, p->b.column};
@@ -227,16 +240,24 @@ static void run_task(const job *j, size_t task, size_t worker) {
       multiply(j, strip, j->b_bytes ? j->room + own + j->a_bytes : NULL);
     }
   }
-  if (!j->c_bytes) return;
   const ptrdiff_t wide = size_of(plan->working), narrow = size_of(j->out_dtype);
-  convert(j, (wvi_grid){.data = block.c, .lane = wide, .line = block.c_row * wide},
-          (wvi_grid){.data = out, .lane = narrow, .line = p->n * narrow}, j->out_dtype, block.n, block.m,
-          true);
+  const wvi_grid result = {.data = out, .lane = narrow, .line = p->n * narrow};
+  if (j->c_bytes)
+    convert(j, (wvi_grid){.data = block.c, .lane = wide, .line = block.c_row * wide}, result, j->out_dtype,
+            block.n, block.m, true);
+  if (!plan->mirrors || row == column) return;
+  char *image = out + (ptrdiff_t)((column - row) * (n - 1)) * narrow;
+  move(j, j->out_dtype, (wvi_grid){.data = image, .lane = result.line, .line = narrow}, result, block.n,
+       block.m);
 }
 
 /* A worker has the same share in every call, which may still be in its cache. */
 static void work(void *context, size_t worker) {
   const job *j = context;
+  if (j->plan.mirrors) { /* the narrow blocks at the edge would all go to the last workers */
+    for (size_t task = worker; task < j->tasks; task += j->workers) run_task(j, task, worker);
+    return;
+  }
   const size_t share = j->tasks / j->workers, extra = j->tasks % j->workers;
   const size_t first = worker * share + wvi_min(worker, extra);
   for (size_t task = first; task < first + share + (worker < extra); task++) run_task(j, task, worker);
@@ -267,7 +288,7 @@ static wv_status run_product(wvi_device *device, const wvi_product *p, size_t th
   const bool parted = plan->parts > 1;
   j.row_blocks = wvi_divide_up((size_t)p->m, plan->rows);
   j.column_blocks = wvi_divide_up((size_t)p->n, plan->columns);
-  j.tasks = plan->parts * (size_t)p->batches * j.row_blocks * j.column_blocks;
+  j.tasks = plan->parts * (size_t)p->batches * block_count(&j);
   j.workers = wvi_min(threads, j.tasks);
   j.out_dtype = parted ? plan->working : p->dtype;
   if (plan->copies_a) j.a_bytes = room_for(&j, plan->a_by_columns, plan->rows, plan->depth);

@@ -17,6 +17,7 @@ typedef struct {
   bool copies_a, copies_b;
   bool packs_b;      /* whether its copy is in panels */
   bool a_by_columns; /* whether it is the columns of a's copy that are dense */
+  bool mirrors;      /* the blocks are square, and those below the diagonal are copies of those above it */
 } wvi_product_plan;
 
 /* How many threads a product can keep busy, if there are that many. */

@@ -15,6 +15,7 @@
 #define TURNING_COLUMNS 192 /* of b, that repay a transposed copy of a */
 #define PACKED_DEPTH 512    /* real terms of a sum, between two visits to the result */
 #define PACKED_SIDE 1024    /* of a block of the result; a copy of a or of b serves this many */
+#define MIRRORED_UNIT 96    /* a multiple of both sides of a tile */
 
 static wv_dtype working_dtype(const wvi_product *p) {
   if (wvi_is_inexact(p->dtype) || wvi_dtypes[p->dtype].size >= 4) return wvi_dtypes[p->dtype].compute;
@@ -98,6 +99,12 @@ static size_t strip_bytes(void) {
   return known;
 }
 
+/* Whether b is a's transpose. Each sum then has the very bits of its mirror image. */
+static bool is_symmetric(const wvi_product *p) {
+  return p->batches == 1 && p->m == p->n && p->a.data == p->b.data && p->a.dtype == p->b.dtype &&
+         p->a.row == p->b.column && p->a.column == p->b.row && !wvi_is_complex(p->dtype);
+}
+
 static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
   const size_t size = wvi_dtypes[plan->working].size;
   const bool complex = wvi_is_complex(p->dtype);
@@ -120,6 +127,12 @@ static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *p
   plan->depth = streams ? PACKED_DEPTH / reals : 1024 / size;
   cut_sums(p, squares_of(p, 64), 1024, plan);
   cut_result(p, streams ? PACKED_SIDE : 192, threads, plan);
+  plan->mirrors = is_symmetric(p) && p->m >= 4 * MIRRORED_UNIT;
+  if (plan->mirrors) {
+    size_t side = PACKED_SIDE / MIRRORED_UNIT * MIRRORED_UNIT;
+    while (side > MIRRORED_UNIT && squares_of(p, side) < wvi_max(24, 8 * threads)) side -= MIRRORED_UNIT;
+    plan->rows = plan->columns = side;
+  }
   plan->strip = plan->columns;
   if (streams && plan->columns * size > WVI_WIDEST_PANEL)
     plan->strip = even_piece((int64_t)plan->columns,
