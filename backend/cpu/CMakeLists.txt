@@ -3,7 +3,7 @@ weave_require(SLEEF sleef.h sleef libsleef-dev)
 target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_rows.c
                                      device.c dot.c engine.c gather_tile.c loops.c lower.c pack.c program.c slots.c tiling.c
                                      worker.c)
-target_sources(weave_objects PRIVATE routines/bucket_sort.c routines/sort.c routines/sort_loops.c)
+target_sources(weave_objects PRIVATE routines/bucket_sort.c routines/network_sort.c routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c fft/short_lines.c fft/tables.c)
 target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
@@ -39,6 +39,7 @@ set(simd_flags ${level} -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
 
 # These keep GCC from sharing one jump between the links of a chain.
 set(flags_chain $<$<C_COMPILER_ID:GNU>:-fno-gcse> $<$<C_COMPILER_ID:GNU>:-fno-crossjumping>)
+set(flags_chain_f64 ${flags_chain})
 
 # And this from turning the first step of a fold into a memcpy through the stack.
 set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
@@ -47,7 +48,7 @@ set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 set(flags_products $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
 foreach(variant IN LISTS variants)
-  foreach(part chain fft folds math moves products steps)
+  foreach(part chain chain_f64 fft folds integers math moves networks products steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
     if(NOT variant STREQUAL baseline)
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)

@@ -1,4 +1,4 @@
-/* Turns each run of instructions that have links into one chain. */
+/* Turns each run of instructions that have links of one type into one chain. */
 #include <stdlib.h>
 
 #include "backend/cpu/program.h"
@@ -6,8 +6,12 @@
 #define NONE (-1)
 #define SHORT_LINE 2048 /* bytes */
 
-wvi_link_kind wvi_link_of(const wvi_step *step) {
-  if (step->type != WV_FLOAT32) return WVI_LINK_NONE;
+/* Whether chains of float64 have it too. */
+static bool is_arithmetic(wvi_link_kind kind) {
+  return (kind >= WVI_LINK_NEGATIVE && kind <= WVI_LINK_SQRT) || kind >= WVI_LINK_ADD;
+}
+
+static wvi_link_kind float32_link(const wvi_step *step) {
   const bool low_precision = wvi_is_half(step->stored);
   switch (step->op) {
   case WVI_OP_NARROW: return step->stored == WV_FLOAT16 ? WVI_LINK_NARROW_F16 : WVI_LINK_NARROW_BF16;
@@ -30,6 +34,11 @@ wvi_link_kind wvi_link_of(const wvi_step *step) {
   case WVI_OP_FMA: return WVI_LINK_FMA;
   default: return WVI_LINK_NONE;
   }
+}
+
+wvi_link_kind wvi_link_of(const wvi_step *step) {
+  const wvi_link_kind kind = float32_link(step);
+  return step->type == WV_FLOAT32 || (step->type == WV_FLOAT64 && is_arithmetic(kind)) ? kind : WVI_LINK_NONE;
 }
 
 wvi_link_kind wvi_reversed_link(wvi_link_kind kind) {
@@ -100,7 +109,8 @@ static void write_instruction(writer *w, int i) {
   const int a = in->arg[0], b = in->arg[1], c = in->arg[2];
   if (kind >= WVI_LINK_STORE && kind < WVI_LINK_PREFETCH) {
     hold(w, a);
-    add_link(w, kind, i, b == i ? NONE : b)->detail = in->detail;
+    add_link(w, kind, i, b == i ? NONE : b)->detail =
+        kind == WVI_LINK_STORE ? in->home == WVI_IN_OPERAND : in->detail;
     return;
   }
   if (kind < WVI_LINK_STORE) {
@@ -172,9 +182,12 @@ wv_status wvi_form_chains(wvi_tile_program *program) {
   const int passes = program->launch->kernel->pass_count;
   int prefetching = passes == 0 ? 1 : passes == 1 ? 2 : program->tiling.reduced_tiles == 1 ? 4 : NONE;
   for (int s = 0; s < program->section_count; s++)
-    for (int start = program->section_start[s], end; start < program->section_start[s + 1]; start = end + 1) {
-      for (end = start; end < program->section_start[s + 1] && program->code[end].link;) end++;
-      if (end == start) continue;
+    for (int start = program->section_start[s], end; start < program->section_start[s + 1]; start = end) {
+      end = start + 1;
+      if (!program->code[start].link) continue;
+      while (end < program->section_start[s + 1] && program->code[end].link &&
+             wvi_is_float64_link(&program->code[end]) == wvi_is_float64_link(&program->code[start]))
+        end++;
       write_chain(program, start, end, s == prefetching ? s : NONE);
       if (s == prefetching) prefetching = NONE;
     }

@@ -1,4 +1,4 @@
-/* Chains: runs of float32 steps that pass their value on in registers.
+/* Chains: runs of float32 steps, or of float64 steps, that pass their value on in registers.
  *
  * A chain goes over a tile in blocks of several vectors. Each of its links changes the block that is held, or
  * reads or writes it, and gives the bits that the step's own loop would. */
@@ -81,7 +81,8 @@ typedef struct {
   } forms[2];
   int32_t operands[2]; /* the numbers of their views */
   /* For a prefetch, how far ahead in bytes. For a rounding to bfloat16, whether any NaN is known to have
-   * zeros in the bits that it drops. For a fold along the lines, the vectors of each line's result. */
+   * zeros in the bits that it drops. For a fold along the lines, the vectors of each line's result. For
+   * WVI_LINK_STORE, whether it must leave the spare lanes alone. */
   int32_t detail;
 } wvi_link;
 

@@ -58,6 +58,20 @@ typedef struct {
 /* Copies exactly the tile's elements. At most one side has a table of lanes, and then the other is dense. */
 typedef void wvi_move(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height);
 
+typedef void wvi_chain_loop(const wvi_link *links, const wvi_view *views, const wvi_sweep *sweep);
+
+/* Two vectors of a sorting network, by their numbers. The first gets the smaller element of each lane. */
+typedef struct {
+  uint16_t first, second;
+} wvi_comparator;
+
+typedef struct {
+  size_t longest_row; /* for which a network is the quickest sort; 0 for a type that has none */
+  /* Sorts each lane of `length` aligned vectors. It gives up, and returns false, if one holds a NaN or -0,
+   * whose places would depend on their order. */
+  bool (*sort)(void *vectors, size_t length, const wvi_comparator *network, size_t comparators);
+} wvi_network_loops;
+
 /* Results of this size would not stay in the cache anyway. */
 #define WVI_STREAMED_BYTES ((size_t)8 << 20)
 
@@ -78,7 +92,8 @@ typedef struct {
   void (*fence)(void);
   wvi_product_loops products[WVI_DTYPE_COUNT];
   wvi_fft_loops fft[2]; /* for float32 and for float64 */
-  void (*run_chain)(const wvi_link *links, const wvi_view *views, const wvi_sweep *sweep);
+  wvi_chain_loop *run_chain, *run_chain_f64;
+  wvi_network_loops networks[WVI_DTYPE_COUNT];
 } wvi_cpu_loops;
 
 /* The loops in use: the widest that the machine has, or what WEAVE_CPU_ISA asks for if it has that. Their
@@ -94,6 +109,9 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   void wvi_add_math_##variant(wvi_cpu_loops *loops);                                                         \
   void wvi_add_products_##variant(wvi_cpu_loops *loops);                                                     \
   void wvi_add_chain_##variant(wvi_cpu_loops *loops);                                                        \
+  void wvi_add_chain_f64_##variant(wvi_cpu_loops *loops);                                                    \
+  void wvi_add_integers_##variant(wvi_cpu_loops *loops);                                                     \
+  void wvi_add_networks_##variant(wvi_cpu_loops *loops);                                                     \
   void wvi_add_fft_##variant(wvi_cpu_loops *loops);                                                          \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);

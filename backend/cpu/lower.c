@@ -97,7 +97,7 @@ static int emit_loop(lowering *l, int index) {
   const int shape = l->state[index].shape, arity = wvi_ops[step->op].arity;
   const bool paired = l->state[step->arg[0]].paired;
   const wvi_link_kind link = paired                      ? WVI_LINK_ADD_SQUARED_DIFFERENCE
-                             : first->type == WV_FLOAT32 ? wvi_link_of(step)
+                             : first->type == step->type ? wvi_link_of(step)
                                                          : WVI_LINK_NONE;
   int args[3];
   for (int a = 0; a < arity; a++) {
@@ -166,7 +166,7 @@ static int prepare_store(lowering *l, const wvi_step *step) {
     return bits;
   }
   if (!at(l, value)->link) return value;
-  const int copy = emit(l, WVI_DO_LOOP, WVI_FULL, sizeof(float), value);
+  const int copy = emit(l, WVI_DO_LOOP, WVI_FULL, at(l, value)->size, value);
   make_link(l, copy, WVI_LINK_STORE);
   return copy;
 }

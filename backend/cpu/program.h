@@ -42,7 +42,8 @@ typedef enum {
 
 typedef enum {
   WVI_IN_SLOT,
-  WVI_IN_OPERAND, /* when the tile is whole vectors wide; its store then has nothing to do */
+  WVI_IN_OPERAND, /* by a WVI_LINK_STORE, or when the tile is whole vectors wide; its store then has nothing
+                     to do */
   WVI_IN_ROW,     /* the slot has a part for each reduced tile */
   WVI_IN_BLOCK,   /* only its chain reads it, so the slot holds one block */
   WVI_IN_REGISTERS,
@@ -123,6 +124,8 @@ WVI_CHECKED wv_status wvi_form_chains(wvi_tile_program *program);
 void wvi_assign_slots(wvi_tile_program *program);
 
 static inline bool wvi_is_pass(int section) { return section > 0 && section % 2 == 0; }
+
+static inline bool wvi_is_float64_link(const wvi_instruction *in) { return in->size == sizeof(double); }
 
 /* Whether a link is the start of a fold in one direction. */
 static inline bool wvi_starts_fold(const wvi_instruction *in, wvi_direction direction) {

@@ -130,7 +130,7 @@ static bool is_transposed(const chooser *c, const int64_t *strides) {
 
 typedef enum {
   SEPARATE_LOOPS,
-  ONE_CHAIN,  /* or a fold of a load */
+  ONE_CHAIN,  /* or a fold of a load, or a map's only loop */
   NO_SCRATCH, /* one chain, and its operands are used where they lie */
 } footprint;
 
@@ -147,6 +147,7 @@ static footprint footprint_of(const chooser *c, int lane_dim) {
   const wvi_kernel *kernel = c->launch->kernel;
   if (kernel->pass_count > 1 || size_of(c, lane_dim) < FEW_LANES) return SEPARATE_LOOPS;
   footprint least = NO_SCRATCH;
+  int links = 0, loops = 0;
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     const bool folds = wvi_op_is_fold(step->op);
@@ -154,12 +155,14 @@ static footprint footprint_of(const chooser *c, int lane_dim) {
     if (wvi_folds_by_chain(kernel, step) && kernel->steps[step->arg[0]].op == WVI_OP_LOAD) continue;
     if (wvi_op_has_operand(step->op)) {
       if (!stays_in_place(c, step, lane_dim)) least = ONE_CHAIN;
-    } else if (!wvi_link_of(step) || kernel->steps[step->arg[0]].type != WV_FLOAT32) {
-      if (!folds) return SEPARATE_LOOPS;
+    } else if (!wvi_link_of(step) || kernel->steps[step->arg[0]].type != step->type) {
+      loops += !folds;
       least = ONE_CHAIN;
+    } else {
+      links++;
     }
   }
-  return least;
+  return loops > 1 || (loops && (links || kernel->reduced_rank)) ? SEPARATE_LOOPS : least;
 }
 
 /* Sets the budget, and the bands of a tile that can be large enough to have them. */
@@ -290,7 +293,8 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
     const wvi_step *step = &kernel->steps[i];
     const wvi_dtype_info *type = &wvi_dtypes[step->type];
     narrowest = wvi_min(narrowest, wvi_dtypes[type->real].size);
-    if (step->type == WV_FLOAT32) narrowest = wvi_min(narrowest, 2); /* for chains and 16-bit floats */
+    /* A chain takes vectors in pairs, and so does a 16-bit float. */
+    if (type->kind == WVI_FLOAT) narrowest = wvi_min(narrowest, type->size / 2);
     if (!kernel->reduced_rank || (step->varies & WVI_BY_ELEMENT)) widest = wvi_max(widest, type->size);
     effort += (size_t)wvi_ops[step->op].effort * (type->kind == WVI_COMPLEX ? 4 : 1);
     if (step->op != WVI_OP_COMBINE || wvi_step_part(step)) continue;

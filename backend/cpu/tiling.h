@@ -35,7 +35,7 @@ typedef struct {
 
 void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling *out_tiling);
 
-/* The link that computes a step whose arguments are float32, if there is one. */
+/* The link that computes a step whose arguments have its own type, if there is one. */
 wvi_link_kind wvi_link_of(const wvi_step *step);
 
 /* The link that does the same with its arguments exchanged, if there is one. */

@@ -138,7 +138,8 @@ static void aim(wvi_worker *w, int i) {
   const wvi_view direct = {origin(w, in->operand), w->program->access[in->operand].lines.stride, SIZE_MAX,
                            in->streams};
   const size_t spread = (uintptr_t)direct.data | (size_t)direct.pitch | width * in->size;
-  if (!(width & (w->program->tiling.granule - 1)) && !(in->streams && spread % 64)) w->views[i] = direct;
+  const bool fits = in->link == WVI_LINK_STORE || !(width & (w->program->tiling.granule - 1));
+  if (fits && !(in->streams && spread % 64)) w->views[i] = direct;
 }
 
 /* A fold's slot is a stack of partial results. After n parts it holds one for each set bit of n, so parts
@@ -252,8 +253,9 @@ void wvi_worker_run(wvi_worker *worker, int section) {
     switch ((wvi_action)in->action) {
     case WVI_DO_LINK: break;
     case WVI_DO_CHAIN:
-      p->loops->run_chain(p->links + in->first_link, views,
-                          &(wvi_sweep){w->width[WVI_FULL], w->height[WVI_FULL], p->tiling.bands, w->bound});
+      (wvi_is_float64_link(in) ? p->loops->run_chain_f64 : p->loops->run_chain)(
+          p->links + in->first_link, views,
+          &(wvi_sweep){w->width[WVI_FULL], w->height[WVI_FULL], p->tiling.bands, w->bound});
       break;
     case WVI_DO_LOOP:
       in->loop(&views[i], &views[in->arg[0]], &views[in->arg[1]], &views[in->arg[2]], w->width[in->shape],

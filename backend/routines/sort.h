@@ -6,11 +6,18 @@
 #include "backend/kernel/dtype.h"
 #include "backend/routine.h"
 
+/* Places in a row. */
+typedef struct {
+  size_t first, count;
+} wvi_places;
+
 typedef struct {
   wvi_params base;
   bool indices;      /* the output is where in its row each element was, as int64, and not the element */
   bool descending;   /* equal elements still keep their order */
   bool often_narrow; /* a hint: they are integers, most of whose bytes may well be the same in all */
+  /* A hint, unless its count is 0: only these places and the last are read, so the rest may hold anything. */
+  wvi_places wanted;
 } wvi_sort_params;
 
 /* What turns an element into its key. */

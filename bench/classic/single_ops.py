@@ -67,7 +67,7 @@ def cases() -> Iterator[tuple[str, Array, Callable[[Array], Array]]]:
             yield "einsum", rng.random((10**6, length), dtype), lambda a: np.einsum("ij,ij->i", a, a)
         yield "median", rng.standard_normal(2 * 10**6, dtype), np.median
         for op in "log", "log2", "log10", "log1p", "exp":
-            yield op, 100 * rng.random(2 * 10**6, dtype), getattr(np, op)
+            yield op, 80 * rng.random(2 * 10**6, dtype), getattr(np, op)
 
 
 def milliseconds(call: Callable[[], object]) -> float:

@@ -124,7 +124,9 @@ wv_array *wv_topk(wv_scope *s, wv_array *a, int64_t k, int axis, wv_array **indi
 static wv_array *middle_of_rows(wvi_call call, wv_array *unsorted, int64_t length) {
   wv_array *rows = wvi_sorted(call, unsorted, -1, false, false);
   if (wvi_is_error(rows)) return rows;
-  wv_array *middle = wvi_part_of_rows(call, rows, (length - 1) / 2, 2 - length % 2);
+  const int64_t first = (length - 1) / 2, count = 2 - length % 2;
+  ((wvi_sort_params *)rows->params)->wanted = (wvi_places){(size_t)first, (size_t)count};
+  wv_array *middle = wvi_part_of_rows(call, rows, first, count);
   if (length % 2 == 0) middle = wv_mean(call.scope, middle, WV_DIMS(-1), true);
   if (!wvi_is_inexact(rows->dtype)) return middle;
   wv_array *largest = wvi_part_of_rows(call, rows, length - 1, 1);

@@ -11,12 +11,14 @@ foreach(name engine large math threads)
   endforeach()
 endforeach()
 
-add_executable(test_cpu_products test_products.c)
-target_link_libraries(test_cpu_products PRIVATE test_core_checks)
-foreach(isa baseline avx2 avx512)
-  add_test(NAME cpu.products.${isa} COMMAND test_cpu_products)
-  set_tests_properties(cpu.products.${isa} PROPERTIES SKIP_RETURN_CODE 77
-                       ENVIRONMENT "WEAVE_CPU_ISA=${isa};WEAVE_NUM_THREADS=3")
+foreach(name products sorts)
+  add_executable(test_cpu_${name} test_${name}.c)
+  target_link_libraries(test_cpu_${name} PRIVATE test_core_checks)
+  foreach(isa baseline avx2 avx512)
+    add_test(NAME cpu.${name}.${isa} COMMAND test_cpu_${name})
+    set_tests_properties(cpu.${name}.${isa} PROPERTIES SKIP_RETURN_CODE 77
+                         ENVIRONMENT "WEAVE_CPU_ISA=${isa};WEAVE_NUM_THREADS=3")
+  endforeach()
 endforeach()
 
 add_executable(test_cpu_scatter_threads test_scatter_threads.c)

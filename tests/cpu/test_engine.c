@@ -222,7 +222,7 @@ static void check_store(sample *s, int number, int i, const double *expected) {
 static void check_sample(int number, int outer_rank, int reduced_rank) {
   static const int64_t sizes[] = {2,  2,  3,   3,   4,   5,    7,    8,    12,   16,  23,
                                   33, 64, 100, 129, 257, 1000, 1024, 2049, 4100, 9000};
-  static const wv_dtype dtypes[] = {WV_FLOAT32, WV_FLOAT32, WV_FLOAT32, WV_BFLOAT16, WV_FLOAT16,
+  static const wv_dtype dtypes[] = {WV_FLOAT32, WV_FLOAT32, WV_FLOAT32, WV_BFLOAT16, WV_FLOAT16, WV_FLOAT64,
                                     WV_FLOAT64, WV_INT8,    WV_INT16,   WV_INT32,    WV_INT64};
   sample s = {.dtype = PICK(dtypes), .rank = outer_rank + reduced_rank};
   s.limit = s.dtype == WV_INT8 ? 127 : s.dtype == WV_INT16 ? 32767 : EXACT;

@@ -119,10 +119,86 @@ static void complex_products_are_not_fused_and_magnitudes_do_not_overflow(void *
   launch_destroy(t);
 }
 
+/* Special values, then bits from the whole range, numbers near 1, and those around the ends of an interval.
+ */
+static double log_input(size_t i) {
+  if (i < SPECIALS) return specials[i];
+  const uint64_t bits = (uint64_t)random_below(UINT32_MAX) << 32 | random_below(UINT32_MAX);
+  double anywhere;
+  memcpy(&anywhere, &(uint64_t){bits >> (i % 64 ? 0 : 12)}, sizeof anywhere); /* some are subnormal */
+  const double unit = (double)bits * 0x1p-64;
+  return i % 4 == 0 ? anywhere : i % 4 == 1 ? 1 + ldexp(unit - 0.5, -(int)random_below(50)) : 0.3 + 3 * unit;
+}
+
+static void float64_log_is_within_its_limit(void **state) {
+  (void)state;
+  test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
+  const int load = add_load(t, WV_FLOAT64, NULL);
+  const double *out =
+      data_of(t, add_store(t, add_step(t, WVI_OP_LOG, WV_FLOAT64, load, 0, 0), WV_FLOAT64, NULL));
+  double *in = data_of(t, load);
+  for (size_t i = 0; i < COUNT; i++) in[i] = log_input(i);
+  launch_run(t, 1);
+  for (size_t i = 0; i < COUNT; i++) {
+    const long double exact = logl(in[i]);
+    const bool right = isfinite(exact) && exact != 0
+                           ? fabsl(out[i] - exact) <= ldexpl(1.5L, ilogbl(exact) - 52)
+                           : same((float)out[i], (float)exact);
+    if (!right) fail_msg("log(%a) is %a, not %La", in[i], out[i], exact);
+  }
+  launch_destroy(t);
+}
+
+__extension__ typedef __int128 wide;
+
+static wide integer_at(const void *data, size_t i, wv_dtype dtype) {
+  const size_t size = wvi_dtypes[dtype].size;
+  uint64_t bits = 0;
+  memcpy(&bits, (const char *)data + i * size, size);
+  return dtype < WV_UINT8 && bits >> (8 * size - 1) ? bits - ((wide)1 << 8 * size) : bits;
+}
+
+/* Every byte; or else small numbers, those around each power of two, and random ones. */
+static void fill_integers(char *data, size_t count, size_t size) {
+  for (size_t i = 0; i < count; i++) {
+    const uint64_t near = ((uint64_t)1 << i / 6 % 64) + i % 3 - 1;
+    const uint64_t random = ((uint64_t)random_below(UINT32_MAX) << 32 | random_below(UINT32_MAX)) >> i % 64;
+    memcpy(data + i * size, &(uint64_t){size == 1 ? i : i >= 384 ? random : i % 6 < 3 ? near : -near}, size);
+  }
+}
+
+static void integers_divide_exactly_by_one_divisor_for_each_line(void **state) {
+  (void)state;
+  enum { SIDE = 515 };
+  for (wv_dtype dtype = WV_INT8; dtype <= WV_UINT64; dtype++) {
+    const size_t size = wvi_dtypes[dtype].size;
+    test_launch *t = launch_create(2, 0, (int64_t[]){SIDE, SIDE});
+    const int a = add_load(t, dtype, (int64_t[]){0, 1}), b = add_load(t, dtype, (int64_t[]){1, 0});
+    const int steps[] = {add_step(t, WVI_OP_FLOOR_DIVIDE, dtype, a, b, 0),
+                         add_step(t, WVI_OP_REMAINDER, dtype, a, b, 0)};
+    const char *quotients = data_of(t, add_store(t, steps[0], dtype, NULL));
+    const char *remainders = data_of(t, add_store(t, steps[1], dtype, NULL));
+    fill_integers(data_of(t, a), SIDE, size);
+    fill_integers(data_of(t, b), SIDE, size);
+    launch_run(t, 1);
+    for (size_t i = 0; i < (size_t)SIDE * SIDE; i++) {
+      const wide n = integer_at(data_of(t, a), i % SIDE, dtype),
+                 d = integer_at(data_of(t, b), i / SIDE, dtype);
+      const wide quotient = d ? n / d - (n % d && (n < 0) != (d < 0)) : 0;
+      if (memcmp(quotients + i * size, &(uint64_t){(uint64_t)quotient}, size) != 0 ||
+          integer_at(remainders, i, dtype) != (d ? n - quotient * d : 0))
+        fail_msg("%s: %lld by %lld", wv_dtype_name(dtype), (long long)n, (long long)d);
+    }
+    launch_destroy(t);
+  }
+}
+
 int main(void) {
   if (variant_is_missing()) return SKIPPED;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(float32_math_is_within_its_limits),
+      cmocka_unit_test(float64_log_is_within_its_limit),
+      cmocka_unit_test(integers_divide_exactly_by_one_divisor_for_each_line),
       cmocka_unit_test(math_for_16_bits_is_within_its_limit),
       cmocka_unit_test(a_step_has_the_same_bits_in_a_chain_and_hoisted),
       cmocka_unit_test(complex_products_are_not_fused_and_magnitudes_do_not_overflow)};

@@ -12,6 +12,7 @@ enum {
   MAX_INSERTED = 16, /* elements that are left to the insertion sort without a look */
   DIGIT_BITS = 11,   /* the counts and the streams of stores of a longer digit would not fit the cache */
   DIGIT_VALUES = 1 << DIGIT_BITS,
+  SELECTION_BITS = 8, /* of the cells that one step of a selection chooses among */
   HISTOGRAM_BITS = 16,
   BUCKETS = 256, /* as aimed for; a row has up to twice as many, and one */
   MAX_BUCKETS = 2 * BUCKETS + 1,
@@ -38,11 +39,17 @@ typedef struct {
   size_t count;
 } cells;
 
+/* The wanted places of a row, and its end, as addresses in the result. */
+typedef struct {
+  const char *first, *end, *row_end;
+} selection;
+
 /* Elements on their way to `to`. Each step moves them `into` the other of two places, and the next one
  * `back`. */
 typedef struct {
   char *from, *into, *back, *to;
   size_t length;
+  const selection *wanted; /* NULL for all */
 } stretch;
 
 typedef struct wvi_bucket_loops {
@@ -85,7 +92,13 @@ static void find_places(uint32_t *counts, size_t values) {
 
 static stretch part_of(const stretch *s, size_t first, size_t length, size_t size) {
   const size_t at = first * size;
-  return (stretch){s->from + at, s->into + at, s->back + at, s->to + at, length};
+  return (stretch){s->from + at, s->into + at, s->back + at, s->to + at, length, s->wanted};
+}
+
+static bool is_wanted(const stretch *s, size_t size) {
+  const char *end = s->to + s->length * size;
+  return !s->wanted ||
+         (s->length && (end == s->wanted->row_end || (end > s->wanted->first && s->to < s->wanted->end)));
 }
 
 static void keep_order(const stretch *s, size_t size) {
@@ -191,7 +204,8 @@ static void deal_share(void *context, size_t worker) {
 }
 
 static stretch bucket_at(const dealer *d, size_t b) {
-  const stretch dealt = {d->row->into, d->row->back, d->row->into, d->row->to, d->row->length};
+  const stretch dealt = {d->row->into, d->row->back,   d->row->into,
+                         d->row->to,   d->row->length, d->row->wanted};
   return part_of(&dealt, d->starts[b], d->starts[b + 1] - d->starts[b], d->sorter->loops->size);
 }
 
@@ -207,7 +221,7 @@ static void finish_buckets(void *context, size_t worker) {
   for (size_t b;
        (b = atomic_fetch_add_explicit(&d->next_bucket, 1, memory_order_relaxed)) < d->bucket_count;) {
     const stretch bucket = bucket_at(d, b);
-    if (!is_dealt_again(d, &bucket))
+    if (is_wanted(&bucket, d->sorter->loops->size) && !is_dealt_again(d, &bucket))
       d->sorter->loops->finish(d->sorter->order, &bucket, (uint32_t *)&d->tables[worker]);
   }
 }
@@ -237,12 +251,15 @@ static void deal_row(const wvi_bucket_sorter *sorter, const stretch *row) {
   wvi_run_workers(finish_buckets, &d, d.workers);
   for (size_t b = 0; b < d.bucket_count; b++) {
     const stretch bucket = bucket_at(&d, b);
-    if (is_dealt_again(&d, &bucket)) deal_row(sorter, &bucket);
+    if (is_wanted(&bucket, sorter->loops->size) && is_dealt_again(&d, &bucket)) deal_row(sorter, &bucket);
   }
 }
 
 void wvi_bucket_sort(const wvi_bucket_sorter *sorter, char *from, char *to, char *spare, size_t length) {
-  const stretch row = {from, spare, to, to, length};
+  const size_t size = sorter->loops->size;
+  const char *first = to + sorter->wanted.first * size;
+  const selection wanted = {first, first + sorter->wanted.count * size, to + length * size};
+  const stretch row = {from, spare, to, to, length, sorter->wanted.count ? &wanted : NULL};
   if (length < MIN_DEALT)
     sorter->loops->finish(sorter->order, &row, (uint32_t *)sorter->tables);
   else

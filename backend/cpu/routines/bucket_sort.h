@@ -6,7 +6,10 @@
  * of an element.
  *
  * A long row is first dealt into buckets by all its workers. A bucket is a run of cells, chosen from a
- * histogram so that the buckets are of about one size, and mostly fit the cache. */
+ * histogram so that the buckets are of about one size, and mostly fit the cache.
+ *
+ * If only some places are wanted, it goes on only within the cells that hold those, which makes it a
+ * selection. */
 #ifndef WEAVE_CPU_BUCKET_SORT_H
 #define WEAVE_CPU_BUCKET_SORT_H
 
@@ -19,7 +22,8 @@ typedef struct {
   const struct wvi_bucket_loops *loops;
   wvi_sort_order order;
   size_t workers;
-  char *tables; /* of wvi_bucket_table_bytes */
+  char *tables;      /* of wvi_bucket_table_bytes */
+  wvi_places wanted; /* see wvi_sort_params */
 } wvi_bucket_sorter;
 
 /* A multiple of 8. */

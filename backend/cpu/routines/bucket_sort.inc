@@ -75,7 +75,7 @@ static stretch NAME(split)(wvi_sort_order order, stretch s, cells c, uint32_t *c
     for (size_t i = 0; i < s.length; i++) counts[NAME(cell)(order, NAME(at)(s.from, i), c)]++;
     find_places(counts, c.count);
     NAME(scatter)(order, s.from, s.into, s.length, c, SIZE_MAX, counts);
-    return (stretch){s.into, s.back, s.into, s.to, s.length};
+    return (stretch){s.into, s.back, s.into, s.to, s.length, s.wanted};
   }
   const int low_bits = bit_width(c.count - 1) / 2;
   const size_t mask = ((size_t)1 << low_bits) - 1;
@@ -91,12 +91,26 @@ static stretch NAME(split)(wvi_sort_order order, stretch s, cells c, uint32_t *c
   find_places(high_counts, high.count);
   NAME(scatter)(order, s.from, s.into, s.length, c, mask, counts);
   NAME(scatter)(order, s.into, s.back, s.length, high, SIZE_MAX, high_counts);
-  return (stretch){s.back, s.into, s.back, s.to, s.length};
+  return (stretch){s.back, s.into, s.back, s.to, s.length, s.wanted};
 }
 
 static void NAME(finish)(wvi_sort_order order, const stretch *s, uint32_t *counts);
 
+static void NAME(select_within)(wvi_sort_order order, const stretch *s, key_range range, uint32_t *counts) {
+  uint32_t ends[1 << SELECTION_BITS];
+  const cells c = cells_over(range, (int)wvi_min((size_t)bit_width(s->length), SELECTION_BITS));
+  const stretch rest = NAME(split)(order, *s, c, ends);
+  for (size_t cell = 0, start = 0; cell < c.count; start = ends[cell++]) {
+    const stretch part = part_of(&rest, start, ends[cell] - start, SIZE);
+    if (is_wanted(&part, SIZE)) NAME(finish)(order, &part, counts);
+  }
+}
+
 static void NAME(finish_within)(wvi_sort_order order, const stretch *s, key_range range, uint32_t *counts) {
+  if (s->wanted) {
+    NAME(select_within)(order, s, range, counts);
+    return;
+  }
   const cells c = cells_for(range, s->length);
   const stretch rest = NAME(split)(order, *s, c, counts);
   if (c.shift == 0) {

@@ -1,11 +1,13 @@
-/* The CPU's sort: for a short row a comparison of all pairs; else the bucket sort where that applies, or a
- * radix sort from the lowest byte up. Threads take whole rows, or share each pass over a long one. */
+/* The CPU's sort: for many short rows a sorting network, or a comparison of all pairs; else the bucket sort
+ * where that applies, or a radix sort from the lowest byte up. Threads take whole rows, or share each pass
+ * over a long one. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "backend/buffer.h"
 #include "backend/cpu/loops.h"
 #include "backend/cpu/routines/bucket_sort.h"
+#include "backend/cpu/routines/network_sort.h"
 #include "backend/cpu/routines/sort_loops.h"
 #include "base/threads.h"
 
@@ -22,7 +24,8 @@ typedef struct {
   const wvi_sort_loops *loops;
   wvi_sort_order order;
   wvi_rows rows;
-  bool indices, wide, ranked;
+  wv_dtype dtype;
+  bool indices, descending, wide, ranked;
   char *input, *output; /* both row-major; the input may be the output */
   bool input_is_copy;   /* so that it may be overwritten */
   size_t row_workers, pass_workers;
@@ -32,6 +35,8 @@ typedef struct {
   const struct wvi_bucket_loops *buckets; /* NULL unless the bucket sort does the work */
   char *tables;                           /* its own */
   size_t table_bytes;                     /* for each of the row workers */
+  wvi_network network;                    /* empty unless it does the work, of all the rows that it takes */
+  wvi_places wanted;
 } sorter;
 
 typedef struct {
@@ -138,21 +143,31 @@ static size_t scratch_bytes(const sorter *sort) {
   return (sort->input_is_copy ? bytes : 2 * bytes) + (sort->wide ? length * sizeof(uint64_t) : 0);
 }
 
+static void sort_row(const sorter *sort, size_t row, size_t worker) {
+  const size_t length = sort->rows.length;
+  char *scratch = sort->scratch ? sort->scratch + worker * sort->scratch_bytes : NULL;
+  char *from = sort->input + row * length * sort->rows.element_bytes;
+  char *to = sort->output + row * length * (sort->indices ? sizeof(int64_t) : sort->rows.element_bytes);
+  if (sort->ranked)
+    sort->loops->rank(sort->order, from, (wvi_sort_row){to, sort->indices ? to : NULL}, length);
+  else if (sort->buckets)
+    wvi_bucket_sort(&(wvi_bucket_sorter){sort->buckets, sort->order, sort->pass_workers,
+                                         sort->tables + worker * sort->table_bytes, sort->wanted},
+                    from, to, scratch, length);
+  else
+    (sort->indices ? sort_indices : sort_elements)(sort, from, to, scratch);
+}
+
 static void sort_rows(void *context, size_t worker) {
   const sorter *sort = context;
-  const size_t length = sort->rows.length, share = wvi_divide_up(sort->rows.count, sort->row_workers);
-  char *scratch = sort->scratch ? sort->scratch + worker * sort->scratch_bytes : NULL;
-  for (size_t row = worker * share; row < wvi_min((worker + 1) * share, sort->rows.count); row++) {
-    char *from = sort->input + row * length * sort->rows.element_bytes;
-    char *to = sort->output + row * length * (sort->indices ? sizeof(int64_t) : sort->rows.element_bytes);
-    if (sort->ranked)
-      sort->loops->rank(sort->order, from, (wvi_sort_row){to, sort->indices ? to : NULL}, length);
-    else if (sort->buckets)
-      wvi_bucket_sort(&(wvi_bucket_sorter){sort->buckets, sort->order, sort->pass_workers,
-                                           sort->tables + worker * sort->table_bytes},
-                      from, to, scratch, length);
-    else
-      (sort->indices ? sort_indices : sort_elements)(sort, from, to, scratch);
+  const size_t share = wvi_divide_up(sort->rows.count, sort->row_workers);
+  const size_t end = wvi_min((worker + 1) * share, sort->rows.count), group = wvi_max(sort->network.rows, 1);
+  for (size_t first = worker * share; first < end; first += group) {
+    const size_t offset = first * sort->rows.length * sort->rows.element_bytes;
+    if (sort->network.rows && first + group <= end &&
+        wvi_network_sort(&sort->network, sort->input + offset, sort->output + offset, worker))
+      continue;
+    for (size_t row = first; row < wvi_min(first + group, end); row++) sort_row(sort, row, worker);
   }
 }
 
@@ -172,10 +187,13 @@ static wv_status sort_dense(wvi_device *device, sorter *sort) {
   WVI_TRY(wvi_buffer_create(device, sort->row_workers * sort->scratch_bytes, &scratch));
   sort->scratch = scratch->memory;
   sort->table_bytes = wvi_bucket_table_bytes(sort->rows.length, sort->pass_workers);
-  const bool ready = sort->buckets ? (sort->tables = malloc(sort->row_workers * sort->table_bytes)) != NULL
-                                   : sort->pass_workers == 1 ||
-                                         (sort->counts = malloc(sort->pass_workers * sizeof(digit_counts)));
+  bool ready = sort->buckets ? (sort->tables = malloc(sort->row_workers * sort->table_bytes)) != NULL
+                             : sort->pass_workers == 1 ||
+                                   (sort->counts = malloc(sort->pass_workers * sizeof(digit_counts)));
+  if (ready && !sort->indices && !sort->descending)
+    ready = wvi_network_create(sort->dtype, sort->rows, sort->row_workers, &sort->network);
   if (ready) wvi_run_workers(sort_rows, sort, sort->row_workers);
+  wvi_network_destroy(&sort->network);
   free(sort->counts);
   free(sort->tables);
   wvi_buffer_release(scratch);
@@ -189,7 +207,10 @@ wv_status wvi_cpu_sort(wvi_device *device, const wvi_routine_call *call) {
   sorter sort = {.loops = wvi_sort_loops_for(input->dtype),
                  .order = wvi_sort_order_for(input->dtype, params->descending),
                  .rows = rows,
+                 .dtype = input->dtype,
                  .indices = params->indices,
+                 .descending = params->descending,
+                 .wanted = params->wanted,
                  .wide = rows.length > UINT32_MAX || rows.element_bytes == 1, /* one pass writes the result */
                  .ranked = rows.length <= wvi_min(16 + 20 * rows.element_bytes, WVI_MAX_RANKED_ROW),
                  .input = input->data,

@@ -15,15 +15,15 @@ static void RUN_BLOCKS(const wvi_link *links, const wvi_view *views, const wvi_s
   static const void *const labels[WVI_LINK_CODE(WVI_LINK_COUNT, 0)] = {
       [WVI_LINK_NONE] = &&next_block,
 #define LINK(kind, scalars, statement) [WVI_LINK_CODE(WVI_LINK_##kind, scalars)] = &&kind##_##scalars,
-#include "backend/cpu/simd/links.def"
+#include LINKS
 #undef LINK
   };
   const size_t vectors = VECTORS, width = part->width;
   wvi_bound_link *const first = sweep->bound, *const end = bind(links, views, labels, part, first);
   const wvi_bound_link *link = first;
   place at = {0, 0, sweep->width, part->first_x};
-  vector_f32 x[VECTORS];
-  EACH(k) x[k] = splat_f32(0);
+  VECTOR x[VECTORS];
+  EACH(k) x[k] = FN(splat)(0);
   goto * link->label;
 
 #define LINK(kind, scalars, statement)                                                                       \
@@ -33,7 +33,7 @@ static void RUN_BLOCKS(const wvi_link *links, const wvi_view *views, const wvi_s
     statement;                                                                                               \
     goto *(++link)->label;                                                                                   \
   }
-#include "backend/cpu/simd/links.def"
+#include LINKS
 #undef LINK
 
 next_block:

@@ -7,6 +7,7 @@
 #include "backend/cpu/simd/math.inc"
 
 BLOCK_LOOP(loop_tanh, f32, f32, f32, f32, LANES(f32), store_f32(to, tanh_lanes(load_f32(a))))
+BLOCK_LOOP(loop_log, f64, f64, f64, f64, LANES(f64), store_f64(to, log_lanes(load_f64(a))))
 BLOCK_LOOP(loop_erfc, f32, f32, f32, f32, LANES(f32), store_f32(to, erfc_lanes(load_f32(a))))
 BLOCK_LOOP(loop_low_precision_tanh, f32, f32, f32, f32, LANES(f32),
            store_f32(to, low_precision_tanh(load_f32(a))))
@@ -20,6 +21,7 @@ void VARIANT(wvi_add_math)(wvi_cpu_loops *loops) {
   add_math_f64(loops->steps[WV_FLOAT64], loops->steps[WV_COMPLEX128]);
   loops->steps[WV_FLOAT32][WVI_OP_TANH] = loop_tanh;
   loops->steps[WV_FLOAT32][WVI_OP_ERFC] = loop_erfc;
+  loops->steps[WV_FLOAT64][WVI_OP_LOG] = loop_log;
   loops->low_precision[WVI_OP_TANH] = loop_low_precision_tanh;
   loops->low_precision[WVI_OP_EXP] = loop_low_precision_exp;
   loops->low_precision[WVI_OP_DIVIDE] = loop_low_precision_divide;

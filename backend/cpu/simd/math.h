@@ -116,6 +116,44 @@ ALWAYS_INLINE vector_f32 low_precision_divide(vector_f32 a, vector_f32 b) {
   return select_f32(small, one, a) * (select_f32(small, a, one) / b);
 }
 
+ALWAYS_INLINE vector_f64 horner_f64(vector_f64 sum, vector_f64 x, f64 coefficient) {
+  return multiply_add_f64(sum, x, splat_f64(coefficient));
+}
+
+/* For x = 2^n (1 + f), with 1 + f between the roots of 1/2 and of 2, log(1 + f) is 2 atanh(s), where
+ * s = f / (2 + f). As 2 s = f - s f, that is f and a small correction. The polynomial interpolates
+ * (2 atanh(s) - 2 s) / s^3 at Chebyshev's points. Only for a positive, normal and finite x. */
+ALWAYS_INLINE vector_f64 log_if_normal(vector_f64 x) {
+  typedef u64 bits __attribute__((vector_size(VECTOR_BYTES)));
+  const u64 root_of_half = 0x3fe6a09e667f3bcdU, one = 0x3ff0000000000000U, fraction = 0xfffffffffffffU;
+  const bits shifted = (bits)x + (one - root_of_half);
+  const vector_f64 n = (vector_f64)(shifted >> 52 | (bits)splat_f64(0x1p52)) - (0x1p52 + 1023);
+  const vector_f64 f = (vector_f64)((shifted & fraction) + root_of_half) - 1, s = f / (2 + f), z = s * s;
+  const vector_f64 zz = z * z;
+  const vector_f64 even =
+      horner_f64(horner_f64(horner_f64(splat_f64(0.14616449685043403), zz, 0.18182889125261723), zz,
+                            0.28571428625975487),
+                 zz, 0.666666666666667);
+  const vector_f64 odd =
+      horner_f64(horner_f64(splat_f64(0.15331721600556042), zz, 0.2222221113479508), zz, 0.39999999999899505);
+  const vector_f64 slope = multiply_add_f64(multiply_add_f64(odd, z, even), z, -f);
+  const vector_f64 small = multiply_add_f64(s, slope, n * -0x1.718432a1b0e26p-35); /* the rest of n log 2 */
+  return multiply_add_f64(n, splat_f64(0x1.62e42ffp-1), f + small);
+}
+
+static __attribute__((noinline, unused)) vector_f64 mend_log(vector_f64 result, vector_f64 x,
+                                                             mask_f64 normal) {
+  for (size_t i = 0; i < LANES(f64); i++)
+    if (!normal[i]) result[i] = x[i] == 0 ? -INFINITY : x[i] > 0 ? log(x[i]) : NAN;
+  return result;
+}
+
+ALWAYS_INLINE vector_f64 log_lanes(vector_f64 x) {
+  const mask_f64 normal = (mask_f64)(x >= 0x1p-1022) & (mask_f64)(x < INFINITY);
+  const vector_f64 result = log_if_normal(x);
+  return __builtin_expect(any_f64(~normal), 0) ? mend_log(result, x, normal) : result;
+}
+
 ALWAYS_INLINE vector_f64 exp_lanes_f64(vector_f64 x) {
 #ifdef SLEEF
   return SLEEF_f64(exp, u10)(x);

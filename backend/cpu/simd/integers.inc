@@ -1,0 +1,43 @@
+/* Division of integers of WIDTH bits by one divisor for each line. See integers.c. */
+
+#define WORD JOIN(u, WIDTH)
+#define WORDS JOIN(words_, WIDTH)
+
+/* A negative divisor negates both numbers. Then a negative n gives the complement of the quotient of its
+ * complement, which rounds down. Division by 0 gives 0. */
+ALWAYS_INLINE void JOIN(divide_lines_, WIDTH)(const wvi_view *out, const wvi_view *numerators,
+                                              const wvi_view *divisors, size_t width, size_t height,
+                                              bool is_signed, bool gives_remainder) {
+  reciprocal r = {0};
+  for (size_t y = 0; y < height; y++) {
+    WORD *to = (WORD *)wvi_view_line(out, y);
+    const WORD *from = (const WORD *)wvi_view_line(numerators, y),
+               divisor = *(const WORD *)wvi_view_line(divisors, y);
+    if (!divisor) {
+      memset(to, 0, width * sizeof *to);
+      continue;
+    }
+    const WORD negate = is_signed && divisor >> (WIDTH - 1) ? (WORD)-1 : 0;
+    if (!r.factor || divisors->pitch) r = reciprocal_of((WORD)((divisor ^ negate) - negate), WIDTH);
+    for (size_t x = 0; x < width; x += sizeof(WORDS) / (WIDTH / 8)) {
+      WORDS n;
+      memcpy(&n, from + x, sizeof n);
+#if WIDTH == 64
+      const WORDS below = -(u64)((i64)(n ^ negate) < (i64)negate);
+#else
+      typedef JOIN(i, WIDTH) signed_words __attribute__((vector_size(VECTOR_BYTES)));
+      const WORDS below = (WORDS)((signed_words)(n ^ negate) < (JOIN(i, WIDTH))negate);
+#endif
+      const WORDS magnitude = is_signed ? ((n ^ negate) - negate) ^ below : n;
+      const WORDS t = JOIN(upper_product_, WIDTH)(magnitude, (WORD)r.factor);
+      WORDS result = JOIN(shifted_, WIDTH)(t + JOIN(shifted_, WIDTH)(magnitude - t, r.halve), r.shift);
+      if (is_signed) result ^= below;
+      if (gives_remainder) result = n - result * divisor;
+      memcpy(to + x, &result, sizeof result);
+    }
+  }
+}
+
+#undef WORD
+#undef WORDS
+#undef WIDTH
