@@ -6,8 +6,8 @@
 
 #include "core/lineage.h"
 #include "core/node_pool.h"
-#include "core/outputs.h"
 #include "core/pending_check.h"
+#include "core/readers.h"
 
 static const char no_array[] = "the array is NULL";
 
@@ -44,12 +44,10 @@ static void bury(wv_array *dead) {
     wv_array *a = dead;
     dead = a->next_dead;
     wvi_buffer *buffer = atomic_load_explicit(&a->buffer, memory_order_relaxed);
-    if (a->kind == WVI_NODE_OUTPUT && a->input_count) wvi_output_leave(a);
+    if (a->is_known) wvi_reader_leave(a);
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
-    if (buffer) {
-      wvi_buffer_release(buffer);
-      wvi_pending_release(a->pending);
-    }
+    if (buffer) wvi_buffer_release(buffer);
+    if (a->pending) wvi_pending_release(a->pending);
     if (a->lineage) wvi_lineage_leave(a);
     if (a->has_params) wvi_params_release(a->params);
     if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
@@ -59,7 +57,7 @@ static void bury(wv_array *dead) {
 
 void wvi_array_cut(wv_array *a) {
   wv_array *dead = NULL;
-  if (a->kind == WVI_NODE_OUTPUT && a->input_count) wvi_output_leave(a);
+  if (a->is_known) wvi_reader_leave(a);
   for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], 1, &dead);
   a->input_count = 0;
   bury(dead);
@@ -77,31 +75,31 @@ void wvi_array_store(wv_array *a, wvi_buffer *buffer, int64_t offset, const int6
   atomic_store(&a->buffer, buffer);
 }
 
+void wvi_array_drop(wv_array *a) {
+  for (int i = 0; i < a->input_count; i++)
+    atomic_fetch_add(&a->inputs[i]->references, WVI_LAZY_REFERENCE - 1);
+  wvi_buffer_release(atomic_exchange(&a->buffer, NULL));
+  a->caching = WVI_DROPPED;
+}
+
+bool wvi_is_dense(wv_array *a) {
+  int64_t expected = 1;
+  for (int i = a->rank - 1; i >= 0; i--) {
+    if (wvi_shape(a)[i] > 1 && wvi_stored_strides(a)[i] != expected) return a->size == 0;
+    expected *= wvi_shape(a)[i];
+  }
+  return true;
+}
+
 wv_array *wv_retain(wv_array *a) {
   if (is_counted(a)) atomic_fetch_add_explicit(&a->references, 1, memory_order_relaxed);
   return a;
 }
 
-void wv_release(wv_array *a) {
+void wvi_release(wv_array *a) {
   wv_array *dead = NULL;
   if (is_counted(a)) drop(a, 1, &dead);
   bury(dead);
-}
-
-void wv_assign(wv_array **slot, wv_array *a) {
-  if (!slot) {
-    wvi_set_error("assign: the slot is NULL");
-    return;
-  }
-  wv_array *old = *slot;
-  *slot = wv_retain(a);
-  if (a && atomic_fetch_add(&a->assigned, 1) == 0) atomic_fetch_or(&a->assigned, WVI_ONCE_ASSIGNED);
-  if (!old) return;
-  /* The slot may have been filled by wv_retain, so the count can be zero already. */
-  uint32_t count = old->assigned;
-  while (count & ~WVI_ONCE_ASSIGNED && !atomic_compare_exchange_weak(&old->assigned, &count, count - 1))
-    continue;
-  wv_release(old);
 }
 
 wv_status wvi_array_check(const char *caller, const wv_array *a) {

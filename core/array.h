@@ -30,7 +30,7 @@ typedef enum {
    * empty. Without a second input, the other elements are undefined. */
   WVI_NODE_UPDATE,
   WVI_NODE_ROUTINE, /* wvi_descriptor_of it, on its inputs, with `flags` and `params` */
-  WVI_NODE_OUTPUT, /* number `output_number` of a routine that has several, and its `params`: see outputs.h */
+  WVI_NODE_OUTPUT, /* number `output_number` of a routine that has several, and its `params`: see readers.h */
   WVI_NODE_COMPOSITE,  /* its last input, a body, with the others for its placeholders: see ops/composite.h */
   WVI_NODE_PLACEHOLDER /* in a body, for argument number `output_number` */
 } wvi_node_kind;
@@ -41,7 +41,8 @@ enum {
   WVI_UPDATES_FIRST = 1,
   WVI_CHECKS_INDICES = 2, /* as its primitive says */
   WVI_DIVERTS_GRADIENT =
-      4, /* a move whose gradient goes to its other inputs, by a user's rule if it has one */
+      4,                 /* a move whose gradient goes to its other inputs, by a user's rule if it has one */
+  WVI_FORGETS_FIRST = 8, /* with WVI_UPDATES_FIRST: no gradient needs the values of that input */
   /* 16 and 32 are taken by combining.h */
   WVI_STOPS_GRADIENT = 64, /* on any kind of node */
   WVI_FILLS_GAP = 128      /* an update of a box whose elements were undefined */
@@ -53,6 +54,16 @@ typedef enum {
   WVI_TRAINED, /* made from a gradient and other arrays, as a new weight is, or from that in the same step */
   WVI_GRADIENT /* made from gradients and constants alone, as an optimiser's moments are */
 } wvi_training;
+
+/* An intermediate that has had to be computed again may be *cached*: stored for later evaluations, but never
+ * cut from its inputs, so that it can be dropped again. A node only goes down this list. */
+typedef enum {
+  WVI_NEVER_CACHED,
+  WVI_CACHED,
+  WVI_DROPPED,
+  WVI_CACHED_AGAIN, /* and so not dropped a second time */
+  WVI_CLAIMED       /* it has been asked for, and is stored like any other */
+} wvi_caching;
 
 #define WVI_MAX_INPUTS 3 /* of an elementwise op; other nodes have up to WVI_MAX_ROUTINE_INPUTS */
 #define WVI_ONCE_ASSIGNED (1U << 31)
@@ -77,11 +88,23 @@ struct wv_array {
   uint8_t training; /* wvi_training */
 
   uint8_t flags;
-  uint8_t output_count, output_number; /* see outputs.h; else 0 */
+  uint8_t output_count, output_number; /* see readers.h; else 0 */
   bool in_body;                        /* of a composite; it is never stored */
   bool has_params;                     /* it has a reference to `params` */
 
-  /* The rest changes only under the planning lock. Once stored, an array's storage is fixed. */
+  /* The rest changes only under the planning lock. An array's storage is fixed once wvi_is_stored_for_good.
+   */
+  _Atomic uint8_t caching; /* wvi_caching */
+  uint8_t times_computed;  /* up to 255 */
+  atomic_bool is_watched;  /* see history.h */
+  bool is_restored;        /* its input only gives its values: see undo.h */
+  bool watches;
+  bool is_known; /* to its input: see readers.h */
+  struct {
+    uint16_t steps, results;
+    uint8_t rises;
+    bool has_effects;
+  } lazy;        /* state.c's own */
   bool busy;     /* an evaluation that may store it is under way */
   bool adopted;  /* see history.h */
   uint8_t offer; /* history.c has it on its list for cutting */
@@ -96,6 +119,8 @@ struct wv_array {
 
   _Atomic(struct wvi_pending_check *) pending; /* the index checks behind the stored value, if any */
 
+  _Atomic(wv_array *) first_reader; /* see readers.h */
+  uint64_t serial;    /* above those of its inputs, and of the nodes that its thread made before it */
   wvi_device *device; /* NULL for an error */
   int64_t size;
   union {
@@ -121,6 +146,19 @@ static inline int64_t *wvi_stored_strides(wv_array *a) { return a->dims + a->ran
 static inline int64_t *wvi_view_strides(wv_array *a) { return a->dims + (ptrdiff_t)2 * a->rank; }
 static inline bool wvi_is_error(const wv_array *a) { return a->kind == WVI_NODE_ERROR; }
 
+/* Any thread may ask this at any time. */
+static inline bool wvi_is_stored_for_good(const wv_array *a) {
+  if (!a->buffer) return false;
+  const uint8_t caching = a->caching;
+  return caching == WVI_NEVER_CACHED || caching == WVI_CLAIMED;
+}
+
+/* The input whose memory a node may take over to update it, or -1. */
+static inline int wvi_updated_input(const wv_array *a) {
+  if (a->kind == WVI_NODE_UPDATE) return a->flags & WVI_FILLS_GAP ? -1 : 1;
+  return a->kind == WVI_NODE_ROUTINE && a->flags & WVI_UPDATES_FIRST ? 0 : -1;
+}
+
 /* Whether it is a weak scalar, or the result of an op on those. */
 static inline bool wvi_is_exact_scalar(const wv_array *a) {
   return a->unrounded && a->kind == WVI_NODE_CONSTANT;
@@ -133,7 +171,9 @@ static inline wv_dtype wvi_constant_dtype(const wv_array *a) {
 
 /* Its first inputs, which it is computed from. The rest only describe it. */
 static inline int wvi_argument_count(const wv_array *a) {
-  return a->input_count ? a->input_count - a->output_count - (a->kind == WVI_NODE_COMPOSITE) : 0;
+  return a->input_count && !a->is_restored
+             ? a->input_count - a->output_count - (a->kind == WVI_NODE_COMPOSITE)
+             : 0;
 }
 
 /* The first input that a gradient goes to. */
@@ -164,6 +204,15 @@ void wvi_array_cut(wv_array *a);
 /* Gives a node its storage, and a reference to the buffer. NULL strides mean dense and row-major. The
  * caller holds the planning lock, unless no other thread can know the node yet. */
 void wvi_array_store(wv_array *a, wvi_buffer *buffer, int64_t offset, const int64_t *strides);
+
+/* Whether a stored array is row-major, without gaps. */
+bool wvi_is_dense(wv_array *a);
+
+/* Takes a cached node's storage away. The caller holds the planning lock. */
+void wvi_array_drop(wv_array *a);
+
+/* wv_release, for a caller that may hold the planning lock. */
+void wvi_release(wv_array *a);
 
 /* WV_OK for a sound array. Else it sets the thread's message, naming `caller` if a is NULL. */
 WVI_CHECKED wv_status wvi_array_check(const char *caller, const wv_array *a);

@@ -7,16 +7,32 @@
 #include "core/lock.h"
 #include "core/plan/plan.h"
 #include "core/tracing.h"
+#include "core/undo.h"
 
 /* A loop that never waits settles its pending checks after this many evaluations, so that they do not pile
  * up. */
 #define MAX_PENDING_AGE 256
 
+/* A cached array that is asked for is stored for good, as if it had been computed now. */
+static void claim_cached(wv_array *const *arrays, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (!arrays[i]->buffer || wvi_is_stored_for_good(arrays[i])) continue;
+    arrays[i]->caching = WVI_CLAIMED;
+    wvi_offer_for_cut(wv_retain(arrays[i]), false);
+    wvi_cut_offered();
+    wvi_release(arrays[i]);
+  }
+}
+
 static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_plan) {
   wvi_plan *plan = NULL;
   wv_status status = WV_OK;
   wvi_lock();
-  while ((status = wvi_plan_get(arrays, count, &plan)) == WV_OK && !plan) wvi_await_evaluation();
+  for (;; wvi_await_evaluation()) {
+    claim_cached(arrays, count);
+    status = wvi_plan_get(arrays, count, &plan);
+    if (status != WV_OK || plan) break;
+  }
   wvi_unlock();
   *out_plan = plan;
   return status;
@@ -31,8 +47,11 @@ static void commit(wvi_plan *plan, bool failed) {
     wv_array *node = result->node;
     wvi_buffer *buffer = plan->slots[result->slot].buffer;
     if (!buffer || (result->only_after_failure && !failed)) continue;
-    node->pending = wvi_pending_inherit(result->pending);
+    if (!node->pending) node->pending = wvi_pending_inherit(result->pending);
+    const bool was_dropped = node->caching == WVI_DROPPED;
+    if (result->caches) node->caching = was_dropped ? WVI_CACHED_AGAIN : WVI_CACHED;
     wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
+    if (was_dropped && !result->caches) node->caching = WVI_CLAIMED;
     wvi_offer_for_cut(node, result->loose);
   }
   wvi_cut_offered();
@@ -43,7 +62,7 @@ static void commit(wvi_plan *plan, bool failed) {
 
 /* Giving memory back may wait for a device, so that is done without the lock. */
 static void end(wvi_plan *plan) {
-  for (int32_t i = 0; i < plan->result_count; i++) wv_release(plan->results[i].node);
+  for (int32_t i = 0; i < plan->result_count; i++) wvi_release(plan->results[i].node);
   for (int32_t i = 0; i < plan->slot_count; i++) wvi_empty_slot(&plan->slots[i]);
   wvi_lock();
   wvi_plan_release(plan);
@@ -54,7 +73,10 @@ static wv_status evaluate(wv_array *const *arrays, size_t count) {
   WVI_DEFAULT_FLOATS; /* inside a callback, the activity is not a new one */
   wvi_plan *plan = NULL;
   WVI_TRY(begin(arrays, count, &plan));
-  wv_status status = wvi_execute(plan);
+  wv_status status = WV_OK;
+  for (int32_t i = 0; status == WV_OK && i < plan->result_count; i++)
+    if (plan->results[i].ends_undo) status = wvi_make_undoable(plan->results[i].node);
+  if (status == WV_OK) status = wvi_execute(plan);
   commit(plan, status != WV_OK);
   for (int32_t i = 0; plan->has_pending && status == WV_OK && i < plan->result_count; i++)
     if (wvi_pending_age(plan->results[i].pending) >= MAX_PENDING_AGE)
@@ -68,7 +90,7 @@ wv_status wv_eval_async(wv_array *const *arrays, size_t count) {
   bool all_stored = true;
   for (size_t i = 0; i < count; i++) {
     WVI_TRY(wvi_array_check("eval", arrays[i]));
-    all_stored = all_stored && arrays[i]->buffer;
+    all_stored = all_stored && wvi_is_stored_for_good(arrays[i]);
   }
   if (all_stored) return WV_OK;
   WVI_TRY(wvi_check_not_tracing());

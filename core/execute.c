@@ -86,6 +86,38 @@ static wv_status queue_task(void *context, wvi_fault *faults) {
   return task->device->backend->run(task->device, &task->launch);
 }
 
+static wv_status queue_checked(wvi_task *task) {
+  return task->check_count ? wvi_pending_run(task->checks, task->check_count, queue_task, task)
+                           : queue_task(task, NULL);
+}
+
+/* An update by way of scratch memory. */
+static wv_status run_staged(wvi_task *task) {
+  const wvi_kernel *kernel = task->launch.kernel;
+  const wvi_step *step = &kernel->steps[kernel->step_count - 1];
+  while (step->slot != task->updated) step--;
+  wvi_operand *store = &task->launch.operands[task->updated];
+  int64_t shape[WV_MAX_DIMS], from[WV_MAX_DIMS], to[WV_MAX_DIMS];
+  int rank = 0;
+  for (int d = 0; d < wvi_kernel_rank(kernel); d++) {
+    if (!store->strides[d]) continue;
+    from[rank] = store->strides[d], to[rank] = task->region_strides[d];
+    shape[rank++] = task->launch.sizes[d];
+  }
+  const wvi_tensor region = {store->data, (wv_dtype)step->stored, rank, shape, to};
+  wvi_buffer *scratch = NULL;
+  WVI_TRY(wvi_buffer_create(task->device, (size_t)wvi_shape_size(rank, shape) * wvi_dtypes[step->stored].size,
+                            &scratch));
+  store->data = scratch->memory;
+  wv_status status = queue_checked(task);
+  if (status == WV_OK)
+    status =
+        wvi_copy_tensor(task->device, &region, &(wvi_tensor){store->data, region.dtype, rank, shape, from});
+  wvi_buffer_release(scratch);
+  wvi_count(task->device, WV_STAT_KERNELS_RUN, status == WV_OK);
+  return status;
+}
+
 static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
   if (task->kind == WVI_TASK_COPY) {
     const wvi_binding *from = &task->bindings[0], *to = &task->bindings[1];
@@ -93,8 +125,7 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
   }
   if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
     WVI_TRY(copy_initial(slots, task));
-  return task->check_count ? wvi_pending_run(task->checks, task->check_count, queue_task, task)
-                           : queue_task(task, NULL);
+  return task->region_strides ? run_staged(task) : queue_checked(task);
 }
 
 static wv_status run_batch(wvi_task_batch *batch) {

@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "core/lineage.h"
+#include "core/lock.h"
 
 /* A node in the past of those that are being cut. It has all that the passes ask, so that they touch few
  * nodes. */
@@ -25,6 +26,14 @@ static WVI_LIST(wv_array *) path;
 static WVI_LIST(ancestor) past; /* inputs first */
 static WVI_LIST(int32_t) edges;
 static WVI_LIST(wv_array *) offers;
+
+typedef struct {
+  wv_array *watcher; /* with a reference */
+  const wv_array *watched;
+} watch;
+
+static WVI_LIST(watch) watches;
+static wv_array *obstacle; /* the array with a handle that the last look at a past met, if any */
 
 static bool push(wv_array *node) {
   if (!WVI_RESERVE(path, 1)) return false;
@@ -92,7 +101,10 @@ static bool list_past(wv_array *node, walk_end end) {
     const int count = end == TO_LINEAGES && node->lineage ? 0 : wvi_argument_count(node);
     wv_array *next = NULL;
     for (int i = count - 1; i >= 0; i--) {
-      if (end == TO_FIRST_HANDLE && is_known_to_have_handle(node->inputs[i])) return false;
+      if (end == TO_FIRST_HANDLE && is_known_to_have_handle(node->inputs[i])) {
+        obstacle = node->inputs[i];
+        return false;
+      }
       if (!is_listed(node->inputs[i])) next = node->inputs[i];
     }
     if (next) {
@@ -119,10 +131,30 @@ static bool list_past(wv_array *node, walk_end end) {
 }
 
 static bool past_is_unreachable(wv_array *node) {
-  bool unreachable = list_past(node, TO_FIRST_HANDLE);
-  for (int32_t i = 0; unreachable && i < past.count - 1; i++) unreachable = !past.at[i].others;
+  obstacle = NULL;
+  const bool listed = list_past(node, TO_FIRST_HANDLE);
+  for (int32_t i = 0; listed && !obstacle && i < past.count - 1; i++)
+    if (past.at[i].others) obstacle = past.at[i].node;
   past.count = 0;
-  return unreachable;
+  return listed && !obstacle;
+}
+
+/* An obstacle of its own scope goes when it does. */
+static void start_watching(wv_array *a) {
+  if (!obstacle || (obstacle->birth == a->birth && obstacle->scopes && !obstacle->adopted) ||
+      !WVI_RESERVE(watches, 1))
+    return;
+  watches.at[watches.count++] = (watch){wv_retain(a), obstacle};
+  obstacle->is_watched = a->watches = true;
+}
+
+/* The caller has a reference of its own. */
+static void stop_watching(wv_array *a) {
+  int32_t at = watches.count - 1;
+  while (watches.at[at].watcher != a) at--;
+  watches.at[at] = watches.at[--watches.count];
+  a->watches = false;
+  wvi_release(a);
 }
 
 /* Goes back from a lineage's members, which lie from `first` to `last`, to the arrays that have one. */
@@ -187,7 +219,8 @@ static bool needs_lineage(const wv_array *node) {
 }
 
 void wvi_offer_for_cut(wv_array *a, bool must) {
-  if (a->offer) return;
+  if (a->offer || !wvi_is_stored_for_good(a)) return;
+  if (a->watches) stop_watching(a);
   const bool is_cut = must || !wvi_keeps_inputs(a);
   if (WVI_RESERVE(offers, 1)) {
     offers.at[offers.count++] = a;
@@ -201,7 +234,11 @@ void wvi_offer_for_cut(wv_array *a, bool must) {
 void wvi_cut_offered(void) {
   for (int32_t i = 0; i < offers.count; i++) {
     wv_array *a = offers.at[i];
-    if (a->offer == TO_KEEP && a->scopes && past_is_unreachable(a)) a->offer = TO_CUT;
+    if (a->offer != TO_KEEP || !a->scopes) continue;
+    if (past_is_unreachable(a))
+      a->offer = TO_CUT;
+    else
+      start_watching(a);
   }
   bool listed = true;
   for (int32_t i = 0; i < offers.count && listed; i++) {
@@ -219,4 +256,16 @@ void wvi_cut_offered(void) {
   WVI_CLEAR(past);
   WVI_CLEAR(edges);
   WVI_CLEAR(offers);
+}
+
+void wvi_review_watchers(const wv_array *watched) {
+  wvi_lock();
+  for (int32_t at = watches.count - 1; at >= 0; at--) {
+    if (watches.at[at].watched != watched) continue;
+    wv_array *watcher = wv_retain(watches.at[at].watcher);
+    wvi_offer_for_cut(watcher, false);
+    wvi_cut_offered();
+    wvi_release(watcher);
+  }
+  wvi_unlock();
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Nodes of up to this many words share one size: views of three axes, and elementwise ops of four. */
-#define POOLED_WORDS 11
+#define POOLED_WORDS 12
 
 /* AddressSanitizer must see every node freed. */
 #if defined(__has_feature)

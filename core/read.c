@@ -6,18 +6,9 @@
 #include "core/dims.h"
 #include "core/scope.h"
 
-static bool is_dense(wv_array *a) {
-  int64_t expected = 1;
-  for (int i = a->rank - 1; i >= 0; i--) {
-    if (wvi_shape(a)[i] > 1 && wvi_stored_strides(a)[i] != expected) return a->size == 0;
-    expected *= wvi_shape(a)[i];
-  }
-  return true;
-}
-
 wv_status wvi_dense(wv_array *a, wv_dtype as, wv_array **out_dense) {
   WVI_TRY(wv_eval(&a, 1));
-  const bool dense = is_dense(a);
+  const bool dense = wvi_is_dense(a);
   if (dense && a->dtype == as) {
     *out_dense = wv_retain(a);
     return WV_OK;

@@ -156,14 +156,15 @@ static void release_owned(wv_scope *s) {
     const bool lives_on = a->references != 1;
     /* An evaluation sets the buffer and then reads the count, so one of us sees that both are so. */
     if (lives_on) atomic_fetch_sub(&a->scopes, 1);
-    if (lives_on && a->buffer && a->kind != WVI_NODE_DATA)
+    if (lives_on && ((a->buffer && a->kind != WVI_NODE_DATA) || a->is_watched))
       *--stored = a;
     else
-      wv_release(a);
+      wvi_release(a);
   }
   if (stored == end) return;
   wvi_lock();
-  for (wv_array **a = stored; a < end; a++) wvi_offer_for_cut(*a, false);
+  for (wv_array **a = stored; a < end; a++)
+    if ((*a)->kind != WVI_NODE_DATA) wvi_offer_for_cut(*a, false);
   wvi_cut_offered();
   wvi_unlock();
   while (stored < end) wv_release(*stored++);
@@ -232,8 +233,9 @@ static wvi_training training_from(wv_array *const *inputs, int count) {
 wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                    wv_array *const *inputs, int input_count) {
   const int strides = kind == WVI_NODE_VIEW ? rank : kind == WVI_NODE_UPDATE ? inputs[0]->rank : 0;
-  /* A routine has room to list its outputs, which are no more than its inputs. */
-  const int dims = 2 * rank + strides, links = kind == WVI_NODE_ROUTINE ? 2 * input_count : input_count;
+  /* A view or an output has room for the links of readers.h, and a leaf for the input of undo.h. */
+  const int dims = 2 * rank + strides,
+            links = kind == WVI_NODE_VIEW || kind == WVI_NODE_OUTPUT ? 3 : input_count + !input_count;
   wv_array *a = make_room(s) ? wvi_node_allocate((size_t)dims + (size_t)links) : NULL;
   if (!a) return report(s, &wvi_no_memory_array);
   atomic_init(&a->references, 1);
@@ -247,6 +249,14 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   a->weak = a->unrounded = a->low_precision = a->busy = a->has_params = a->adopted = a->in_body = false;
   a->training = s->differentiates ? WVI_GRADIENT : WVI_UNTRAINED;
   atomic_init(&a->birth, s->number);
+  static _Thread_local uint64_t serial;
+  atomic_init(&a->caching, WVI_NEVER_CACHED);
+  atomic_init(&a->is_watched, false);
+  a->times_computed = 0;
+  a->is_restored = a->watches = a->is_known = false;
+  atomic_init(&a->first_reader, NULL);
+  memset(&a->lazy, 0, sizeof a->lazy);
+  a->serial = serial;
   a->lineage = NULL;
   a->member = a->offer = 0;
   a->flags = a->output_count = a->output_number = 0;
@@ -264,7 +274,9 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
     atomic_fetch_add_explicit(&inputs[i]->references, WVI_LAZY_REFERENCE, memory_order_relaxed);
     if (inputs[i]->training && !a->training) a->training = (uint8_t)training_from(inputs, input_count);
     adopt_if_newer(s, inputs[i]);
+    if (inputs[i]->serial > a->serial) a->serial = inputs[i]->serial;
   }
+  serial = ++a->serial;
   wvi_count(s->device, WV_STAT_NODES_LIVE, 1);
   return s->owned[s->count++] = a;
 }

@@ -79,7 +79,7 @@ static void emit_load(lowering *l, int index) {
       emit(l, gathers ? WVI_DO_GATHER : WVI_DO_LOAD, state->shape, wvi_dtypes[step->stored].size, NONE);
   wvi_instruction *in = at(l, state->raw);
   in->operand = step->slot;
-  in->in_place = !gathers && wvi_is_dense(&l->program->access[step->slot]) &&
+  in->in_place = !gathers && wvi_has_dense_lanes(&l->program->access[step->slot]) &&
                  !(l->program->launch->in_place && is_stored(l, index));
 }
 

@@ -137,7 +137,7 @@ static inline ptrdiff_t wvi_offset_at(const wvi_spacing *spacing, size_t i) {
   return spacing->table ? spacing->table[i] : spacing->stride * (ptrdiff_t)i;
 }
 
-static inline bool wvi_is_dense(const wvi_tile_access *access) {
+static inline bool wvi_has_dense_lanes(const wvi_tile_access *access) {
   return access->shape && access->lanes.stride == access->scale && !access->lanes.table &&
          !access->lines.table;
 }

@@ -46,7 +46,7 @@ static void place_result(wvi_tile_program *p, int store, int section, bool large
   const int reader = last_reader(p, in->operand);
   in->streams = large && reader == NONE && in->shape == WVI_FULL;
   if ((maker->action != WVI_DO_LOOP && maker->action != WVI_DO_LINK) || maker->home != WVI_IN_SLOT ||
-      maker->shape != in->shape || in->arg[0] < p->section_start[section] || !wvi_is_dense(access) ||
+      maker->shape != in->shape || in->arg[0] < p->section_start[section] || !wvi_has_dense_lanes(access) ||
       reader > in->arg[0])
     return;
   /* Only a chain's stores stream. Other results are streamed from their slots. */

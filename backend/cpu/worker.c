@@ -67,7 +67,7 @@ static void transfer(const wvi_worker *w, const wvi_instruction *in, wvi_grid va
   if (!in->shape) memory = (wvi_grid){.data = memory.data}, value.lane = in->size;
   const wvi_grid *to = in->action == WVI_DO_LOAD ? &value : &memory, *from = to == &value ? &memory : &value;
   const size_t width = w->width[in->shape], height = w->height[in->shape];
-  if (in->streams && wvi_is_dense(access) && value.lane == in->size) {
+  if (in->streams && wvi_has_dense_lanes(access) && value.lane == in->size) {
     w->program->loops->stream(to, from, width * in->size, height);
     return;
   }

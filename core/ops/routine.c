@@ -1,6 +1,6 @@
 /* The nodes that write whole arrays to memory: routines, and updates of a region. */
 #include "core/ops/ops.h"
-#include "core/outputs.h"
+#include "core/readers.h"
 
 wv_array *wvi_node_of_list(wvi_call call, wvi_node_kind kind, wv_dtype dtype, int rank, const int64_t *shape,
                            wv_array *const *inputs, int count) {
@@ -43,7 +43,7 @@ wv_array *wvi_output(wvi_call call, wv_array *routine, int number) {
   out->output_number = (uint8_t)number;
   out->params = wvi_params_retain(routine->params);
   out->has_params = true;
-  wvi_output_join(out);
+  wvi_reader_join(out);
   return out;
 }
 
@@ -64,10 +64,7 @@ wv_array *wvi_routine_outputs(wvi_call call, const wvi_primitive *primitive, wvi
     all[i] = i < input_count ? inputs[i] : template_of(call, &outputs[i - input_count]);
   wv_array *const routine = wvi_routine_node(call, primitive, 0, params, WV_BOOL, 0, NULL, all, count);
   wv_array *last = routine;
-  if (!wvi_is_error(routine)) {
-    routine->output_count = (uint8_t)output_count;
-    for (int i = 0; i < output_count; i++) routine->inputs[count + i] = NULL;
-  }
+  if (!wvi_is_error(routine)) routine->output_count = (uint8_t)output_count;
   for (int i = 0; i < output_count && !wvi_is_error(last); i++)
     last = results[i] = wvi_output(call, routine, i);
   if (wvi_is_error(last)) (void)wvi_report_list(last, (size_t)output_count, results);

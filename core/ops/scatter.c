@@ -120,9 +120,10 @@ static wv_array *scatter_states(wvi_call call, request r, const wvi_folding *fol
   } else if (r.target.count > 1) {
     scatter_tuple(call, &r, folding, inputs, results);
   } else {
-    results[0] =
-        wvi_routine_node(call, &wvi_scatter_primitive, WVI_UPDATES_FIRST, params_of(call, &r, folding),
-                         a->dtype, a->rank, wvi_shape(a), WV_ARRAYS(a, inputs[0], inputs[1]));
+    const bool is_linear = !folding || wvi_primitive_of(folding, 0) == WVI_OP_ADD;
+    results[0] = wvi_routine_node(
+        call, &wvi_scatter_primitive, WVI_UPDATES_FIRST | (is_linear ? WVI_FORGETS_FIRST : 0),
+        params_of(call, &r, folding), a->dtype, a->rank, wvi_shape(a), WV_ARRAYS(a, inputs[0], inputs[1]));
   }
   return results[0];
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/ops/unrounded.h"
+#include "core/readers.h"
 
 void wvi_whole_region(const wv_array *a, wvi_region *out) {
   out->rank = a->rank;
@@ -18,7 +19,9 @@ wv_array *wvi_view(wvi_call call, wv_array *a, const wvi_region *as) {
   if (wvi_is_error(out)) return out;
   out->first = out->size > 0 ? as->first : 0;
   for (int i = 0; i < as->rank; i++) wvi_view_strides(out)[i] = as->strides[i];
-  return a->unrounded ? wvi_unrounded_view(call, out, a, as) : out;
+  if (a->unrounded) return wvi_unrounded_view(call, out, a, as);
+  wvi_reader_join(out);
+  return out;
 }
 
 /* The same elements in the same order. Only the rank and the shape of `as` need be filled in. */

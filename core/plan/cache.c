@@ -20,7 +20,7 @@ _Static_assert(WVI_DTYPE_COUNT <= 16 && MAX_NODES <= 1 << 16, "they fit their pl
 
 static LIST_HEAD(, wvi_plan) buckets[BUCKETS];
 static TAILQ_HEAD(, wvi_plan) by_use = TAILQ_HEAD_INITIALIZER(by_use); /* the stalest first */
-static wvi_plan *latest_of_form[BUCKETS];
+static LIST_HEAD(, wvi_plan) form_buckets[BUCKETS];                    /* the latest first */
 static size_t cached_bytes;
 
 static uint64_t *put_list(uint64_t *key, const int64_t *list, int count) {
@@ -41,7 +41,7 @@ static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other
   const int inputs = listed->facts & WVI_READS_INPUTS ? node->input_count : 0;
   *key++ = node->kind | (uint64_t)wvi_is_exact_scalar(node) << 5 | (uint64_t)node->low_precision << 6 |
            (uint64_t)on_other_device << 7 | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
-           (uint64_t)node->operand_dtype << 20 | (uint64_t)node->rank << 24 | (uint64_t)listed->facts << 32 |
+           (uint64_t)node->operand_dtype << 20 | (uint64_t)node->rank << 24 | (uint64_t)listed->facts << 29 |
            (uint64_t)inputs << 40 | (uint64_t)(node->output_count | node->output_number) << 48 |
            (uint64_t)node->flags << 56;
   if (on_other_device) *key++ = (uintptr_t)node->device;
@@ -121,13 +121,18 @@ wvi_plan *wvi_plan_cache_find(wvi_planner *p) {
 }
 
 wvi_plan *wvi_plan_cache_find_form(const wvi_planner *p) {
-  wvi_plan *plan = p->form.count ? latest_of_form[bucket_of(p->form_hash)] : NULL;
-  return plan && has_form(plan, p) ? plan : NULL;
+  if (!p->form.count) return NULL;
+  wvi_plan *plan = NULL, *found = NULL;
+  LIST_FOREACH(plan, &form_buckets[bucket_of(p->form_hash)], key.in_form_bucket) {
+    if (plan->key.form_hash != p->form_hash || !has_form(plan, p)) continue;
+    found = plan;
+    if (!plan->in_use) break;
+  }
+  return found;
 }
 
 static void take_out(wvi_plan *plan) {
-  wvi_plan **latest = &latest_of_form[bucket_of(plan->key.form_hash)];
-  if (*latest == plan) *latest = NULL;
+  LIST_REMOVE(plan, key.in_form_bucket);
   LIST_REMOVE(plan, key.in_bucket);
   TAILQ_REMOVE(&by_use, plan, key.by_use);
   cached_bytes -= plan->key.bytes;
@@ -165,7 +170,7 @@ void wvi_plan_cache_keep(const wvi_planner *p, wvi_plan *plan) {
   plan->key.bytes = 0;
   LIST_INSERT_HEAD(&buckets[bucket_of(p->hash)], plan, key.in_bucket);
   TAILQ_INSERT_TAIL(&by_use, plan, key.by_use);
-  latest_of_form[bucket_of(p->form_hash)] = plan;
+  LIST_INSERT_HEAD(&form_buckets[bucket_of(p->form_hash)], plan, key.in_form_bucket);
   plan->cached = true;
   wvi_plan_cache_recount(plan);
 }

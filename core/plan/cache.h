@@ -10,7 +10,7 @@
  * below. */
 wvi_plan *wvi_plan_cache_find(wvi_planner *p);
 
-/* The latest plan for their form, whatever its numbers; or NULL. */
+/* The latest plan for their form, whatever its numbers, and if possible one that is not in use; or NULL. */
 wvi_plan *wvi_plan_cache_find_form(const wvi_planner *p);
 
 /* Offers a plan that has just been made or refitted for them. */

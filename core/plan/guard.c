@@ -168,6 +168,8 @@ static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const w
 
 static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
   const wvi_value *value = &p->values.at[asked->value];
+  if (asked->question == WVI_SHOWS_LITTLE_OF_BASE)
+    return wvi_is_small_part(value->node, input_of(p, value, 0));
   if (asked->question == WVI_SHOWS_ALL_OF_BASE) return value->node->size >= input_of(p, value, 0)->size;
   wvi_group *g = &p->groups.at[asked->group];
   const int32_t map = asked->place;

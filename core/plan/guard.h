@@ -14,7 +14,8 @@
 
 typedef enum {
   /* About a value alone. */
-  WVI_SHOWS_ALL_OF_BASE, /* whether a view has as many elements as its base, or more */
+  WVI_SHOWS_LITTLE_OF_BASE, /* wvi_is_small_part of a view */
+  WVI_SHOWS_ALL_OF_BASE,    /* whether a view has as many elements as its base, or more */
 
   /* About a group. */
   WVI_START_SPACE,      /* gives it a point for each element of the value, in one dimension */

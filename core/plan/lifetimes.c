@@ -19,6 +19,7 @@ static void add_result(wvi_planner *p, int32_t source) {
       .source = source,
       .slot = holder->slot,
       .only_after_failure = is_view && !value->wanted,
+      .caches = listed->facts & WVI_CACHES,
       .loose = listed->facts & WVI_LOOSE,
       .offset = (holder->kind == WVI_VALUE_MEMORY ? holder->first : 0) + (value->aliased ? value->first : 0),
       .strides = value->aliased ? value->strides : NULL};
@@ -29,18 +30,16 @@ static bool find_results(wvi_planner *p) {
   for (int32_t index = p->nodes.count - 1; index >= 0; index--) {
     const wvi_listed *listed = &p->nodes.at[index];
     if (listed->facts & WVI_IN_BODY) continue;
-    const bool is_reachable = listed->facts & WVI_HAS_HANDLE || listed->stays_whole;
     if (listed->facts & WVI_STORED) {
       const wvi_value *value = &p->values.at[listed->value];
       if (value->kind == WVI_VALUE_MEMORY)
-        p->slots.at[value->slot].slot.donatable = !is_reachable && listed->facts & WVI_OWNS_BUFFER;
+        p->slots.at[value->slot].slot.donatable =
+            (!wvi_is_reachable(listed) || listed->facts & WVI_RESTORABLE) && listed->facts & WVI_OWNS_BUFFER;
       continue;
     }
     if (!WVI_RESERVE(p->results, 1)) return false;
     add_result(p, index);
-    if (!is_reachable || (listed->facts & (WVI_READS_INPUTS | WVI_LOOSE)) != WVI_READS_INPUTS) continue;
-    for (int i = 0; i < listed->node->input_count; i++)
-      p->nodes.at[listed->node->inputs[i]->place].stays_whole = true;
+    wvi_keep_inputs_whole(p, listed);
   }
   return true;
 }
@@ -110,17 +109,29 @@ static bool can_overwrite(const wvi_task *task, int target, int source) {
   return true;
 }
 
+static void stage(wvi_task *task, bool staged) {
+  if (staged == (task->region_strides != NULL)) return;
+  wvi_operand *store = &task->launch.operands[task->updated];
+  const int64_t *before = store->strides;
+  store->strides = task->spare_strides;
+  task->spare_strides = before;
+  task->region_strides = staged ? before : NULL;
+}
+
 static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, int target, int source) {
   const wvi_binding *read = &task->bindings[source];
   wvi_binding *written = &task->bindings[target];
   if (read->written || read->slot == WVI_NONE || !written->written || written->overwrites != WVI_NONE) return;
   wvi_slot *slot = &slots[read->slot];
   if (!slot->donatable || slot->kept || slot->last_task != task_index ||
-      slot->bytes != slots[written->slot].bytes || !can_overwrite(task, target, source))
+      slot->bytes != slots[written->slot].bytes)
     return;
+  const bool is_safe = can_overwrite(task, target, source);
+  if (!is_safe && (target != task->updated || task->kind != WVI_TASK_KERNEL)) return;
+  if (!is_safe) stage(task, true);
   slot->donatable = false;
   written->overwrites = read->slot;
-  if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = true;
+  if (task->kind == WVI_TASK_KERNEL && is_safe) task->launch.in_place = true;
 }
 
 static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) {
@@ -130,7 +141,10 @@ static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) 
   for (int b = 0; b < operands; b++)
     before[b] = task->bindings[b].overwrites, task->bindings[b].overwrites = WVI_NONE;
   if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = false;
+  const bool was_staged = task->region_strides;
+  stage(task, false);
   if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
+  if (was_staged != (task->region_strides != NULL)) wvi_compiled_free(&task->compiled);
   if (task->kind != WVI_TASK_KERNEL || task->is_piece) return;
   for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--) {
     for (int source = 0; target != task->updated && source < target; source++)

@@ -184,6 +184,16 @@ static const wvi_table *lower_gather(wvi_planner *p, const space *s, const wvi_u
   return table;
 }
 
+/* The strides of the same elements without gaps; NULL if the host is out of memory. */
+static const int64_t *packed(wvi_arena *arena, const space *s, const int64_t *strides) {
+  int64_t dense[WVI_MAX_RANK], size = 1;
+  for (int d = s->rank - 1; d >= 0; d--) {
+    dense[d] = strides[d] ? size : 0;
+    if (strides[d]) size *= s->sizes[d];
+  }
+  return wvi_arena_copy(arena, dense, (size_t)s->rank * sizeof *dense);
+}
+
 static bool writes_little(const wvi_launch *launch) {
   const wvi_kernel *kernel = launch->kernel;
   double bytes = 0;
@@ -256,6 +266,9 @@ static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {
     if (!operands[step->slot].table) return false;
   }
   find_stages(kernel, operands);
+  if (task->updated != WVI_NONE &&
+      !(task->spare_strides = packed(arena, &s, operands[task->updated].strides)))
+    return false;
   task->is_small = !task->is_piece && !task->fills_gap && !task->check_count && writes_little(&task->launch);
   return true;
 }

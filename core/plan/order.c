@@ -1,6 +1,5 @@
 /* The first pass: the nodes of an evaluation, inputs first, and what is known of each beyond the graph. */
 #include "core/history.h"
-#include "core/outputs.h"
 #include "core/plan/planner.h"
 
 /* A node's note may be left from another plan, so it counts only if it leads back to the node. */
@@ -13,22 +12,26 @@ static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
   node->place = p->nodes.count++;
   p->nodes.at[node->place] = (wvi_listed){
       .node = node, .facts = (goes_on ? WVI_READS_INPUTS : 0) | (node->in_body ? WVI_IN_BODY : 0)};
+  p->nodes.at[node->place].is_first_of_body =
+      node->in_body && (!node->place || !(p->nodes.at[node->place - 1].facts & WVI_IN_BODY));
+  p->has_updates |= goes_on && wvi_updated_input(node) != WVI_NONE;
+  p->has_repeats |= goes_on && node->times_computed && !node->in_body;
   for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
   return true;
 }
 
-/* One run of a routine serves all its outputs, so they are listed with it. The planner's reference counts as
- * an edge. */
-static bool list_outputs(wvi_planner *p, const wv_array *routine) {
-  if (!WVI_RESERVE(p->siblings, routine->output_count)) return false;
-  for (int i = 0; i < routine->output_count; i++) {
-    wv_array *output = wvi_output_find(routine, i);
-    if (!output) continue;
-    p->siblings.at[p->siblings.count++] = output;
-    if (output->busy) return p->blocked = true;
-    if (output->buffer || !output->size) continue;
-    if (!list(p, output, true)) return false;
-    p->nodes.at[output->place].edges++;
+/* Lists the readers that a listed node knows of. The planner's reference to each counts as an edge. */
+static bool list_readers(wvi_planner *p, const wv_array *node) {
+  const int32_t first = p->readers.count;
+  if (p->nodes.at[node->place].has_listed_readers) return true;
+  p->nodes.at[node->place].has_listed_readers = true;
+  if (!wvi_find_readers(node, &p->readers)) return false;
+  for (int32_t i = p->readers.count - 1; i >= first; i--) {
+    wv_array *reader = p->readers.at[i];
+    if (reader->busy) return p->blocked = true;
+    if (reader->buffer || !reader->size) continue;
+    if (!is_listed(p, reader) && !list(p, reader, true)) return false;
+    p->nodes.at[reader->place].edges++;
   }
   return true;
 }
@@ -49,8 +52,10 @@ static bool list_from(wvi_planner *p, wv_array *node) {
       node = next;
       continue;
     }
-    if ((node->kind != WVI_NODE_OUTPUT || !is_listed(p, node)) && !list(p, node, goes_on)) return false;
-    if (node->output_count && !list_outputs(p, node)) return false;
+    const int updated = goes_on ? wvi_updated_input(node) : WVI_NONE;
+    if (updated != WVI_NONE && !list_readers(p, node->inputs[updated])) return false;
+    if (!(node->is_known && is_listed(p, node)) && !list(p, node, goes_on)) return false;
+    if (node->output_count && !list_readers(p, node)) return false;
     if (!p->path.count || p->blocked) return true;
     node = p->path.at[--p->path.count];
   }
@@ -64,14 +69,17 @@ static void note_facts(wvi_listed *listed) {
   const uint64_t references = node->references;
   if (wvi_all_references(references) > listed->edges) listed->facts |= WVI_HAS_HANDLE;
   if (buffer) {
-    listed->facts |= WVI_STORED | (buffer->references == 1 && !buffer->lender ? WVI_OWNS_BUFFER : 0);
+    listed->facts |= WVI_STORED | (buffer->references == 1 && !buffer->lender ? WVI_OWNS_BUFFER : 0) |
+                     (node->input_count ? 0 : WVI_HAS_NO_PAST);
     return;
   }
   if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
   /* An output that this evaluation does not read would otherwise cost another run of its routine. */
   if (node->kind == WVI_NODE_OUTPUT && listed->edges == 1) listed->facts |= WVI_READ_LATER;
   const bool runs_once = node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
-  if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once) listed->facts |= WVI_WANTED;
+  /* An update always gets into memory. Knowing that it will be stored lets it overwrite its array. */
+  const bool is_kept = listed->facts & WVI_READ_LATER && wvi_updated_input(node) != WVI_NONE;
+  if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once || is_kept) listed->facts |= WVI_WANTED;
   if (listed->facts & WVI_WANTED && !wvi_keeps_inputs(node)) listed->facts |= WVI_LOOSE;
 }
 
@@ -82,10 +90,13 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     if (p->blocked) return true;
     p->nodes.at[arrays[i]->place].facts |= WVI_WANTED;
   }
+  if (p->has_updates) wvi_put_readers_first(p);
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
     note_facts(&p->nodes.at[i]);
     p->has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
   }
+  if (p->has_repeats && !wvi_choose_cached(p)) return false;
+  if (p->has_updates) wvi_save_views_of_updated(p);
   return true;
 }

@@ -119,16 +119,42 @@ static void store_alone(wvi_planner *p, int32_t index) {
   (void)store_at(p, wvi_use_add(p, index, wvi_ask(p, WVI_MAP_OF_POINTS, index, group, 0)), true);
 }
 
+/* The group of the update that may overwrite a view's base, if that has been placed. */
+static int32_t updater_of(const wvi_planner *p, const wvi_value *view) {
+  const wvi_value *base = &p->values.at[view->in[0]];
+  return base->updater == WVI_NONE || base->slot == WVI_NONE ? WVI_NONE
+                                                             : p->slots.at[base->slot].newest_updater;
+}
+
+/* Whether a view is better stored before its base is updated, than the base copied so that it stays as it is.
+ */
+static bool is_worth_saving(wvi_planner *p, const wvi_value *view) {
+  const int32_t index = (int32_t)(view - p->values.at);
+  return p->values.at[view->in[0]].updater > index &&
+         wvi_ask(p, WVI_SHOWS_LITTLE_OF_BASE, index, WVI_NONE, 0);
+}
+
+static void save_if_read_late(wvi_planner *p, wvi_value *view) {
+  const int32_t updater = updater_of(p, view);
+  bool is_late = view->must_store;
+  for (int32_t r = view->requests; r != WVI_NONE; r = p->uses.at[r].next_request)
+    is_late |= wvi_age_of(p, &p->uses.at[r]) < updater;
+  if (updater == WVI_NONE || !is_late || view->aliased || !is_worth_saving(p, view)) return;
+  view->must_store = true;
+  note_reader(p, view, updater);
+}
+
 /* A view that is needed in memory shares that of its base, unless that would compute more than the view
- * shows. */
+ * shows, or is overwritten by then. */
 static void place_view(wvi_planner *p, wvi_value *view) {
   if (view->in_memory) return;
   view->in_memory = true;
   wvi_value *base = &p->values.at[view->in[0]];
   const bool in_memory = base->kind == WVI_VALUE_MEMORY || base->kind == WVI_VALUE_COPY ||
                          base->kind == WVI_VALUE_ROUTINE || base->must_store;
+  const bool outlasts_base = (view->wanted || updater_of(p, view) == WVI_NONE) && is_worth_saving(p, view);
   view->aliased =
-      base->device == view->device &&
+      base->device == view->device && !outlasts_base &&
       (in_memory || wvi_ask(p, WVI_SHOWS_ALL_OF_BASE, (int32_t)(view - p->values.at), WVI_NONE, 0));
   (view->aliased ? base : view)->must_store = true;
 }
@@ -178,6 +204,7 @@ static bool gather_in_passing(wvi_planner *p, int32_t index) {
 
 static void place(wvi_planner *p, int32_t index, wvi_request_count requests) {
   wvi_value *value = &p->values.at[index];
+  if (value->kind == WVI_VALUE_VIEW) save_if_read_late(p, value);
   if (value->must_store) (void)wvi_value_slot(p, value);
   switch ((wvi_value_kind)value->kind) {
   case WVI_VALUE_EMPTY:

@@ -21,12 +21,12 @@ int32_t wvi_value_slot(wvi_planner *p, wvi_value *value) {
 }
 
 static void clear(wvi_planner *p) {
-  while (p->siblings.count) wv_release(p->siblings.at[--p->siblings.count]);
-  WVI_CLEAR(p->siblings), WVI_CLEAR(p->more_inputs), WVI_CLEAR(p->merges), WVI_CLEAR(p->spans);
+  while (p->readers.count) wvi_release(p->readers.at[--p->readers.count]);
+  WVI_CLEAR(p->readers), WVI_CLEAR(p->more_inputs), WVI_CLEAR(p->merges), WVI_CLEAR(p->spans);
   WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->values),
       WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->uses), WVI_CLEAR(p->results), WVI_CLEAR(p->guards);
-  p->blocked = p->has_checks = p->keeps_guards = false;
+  p->blocked = p->has_updates = p->has_repeats = p->has_checks = p->keeps_guards = false;
   p->plan = NULL;
   p->arena = NULL;
 }
@@ -53,8 +53,10 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
   for (int32_t i = 0; i < plan->slot_count; i++)
     plan->slots[i].buffer =
         plan->slots[i].source == WVI_NONE ? NULL : nodes[plan->slots[i].source].node->buffer;
-  for (int32_t i = 0; i < plan->result_count; i++)
+  for (int32_t i = 0; i < plan->result_count; i++) {
     plan->results[i].node = nodes[plan->results[i].source].node;
+    plan->results[i].ends_undo = nodes[plan->results[i].source].ends_undo;
+  }
   for (wvi_task *task = plan->tasks; task < plan->tasks + plan->task_count; task++) {
     if (task->kind == WVI_TASK_ROUTINE) task->params = nodes[task->source].node->params;
     for (int i = 0; i < task->constant_count; i++)
@@ -62,10 +64,15 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
   }
 }
 
-static void claim(wvi_plan *plan) {
+static void claim(const wvi_planner *p, wvi_plan *plan) {
   for (int32_t i = 0; i < plan->slot_count; i++)
     if (plan->slots[i].buffer) wvi_buffer_retain(plan->slots[i].buffer);
   for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
+  for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+    if (listed->is_superseded) wvi_array_drop(listed->node);
+    if (listed->facts & WVI_READS_INPUTS && listed->node->times_computed < UINT8_MAX)
+      listed->node->times_computed++;
+  }
 }
 
 /* NULL if the host is out of memory. */
@@ -134,7 +141,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
     wvi_plan_release(plan);
     plan = NULL;
   }
-  if (plan) claim(plan);
+  if (plan) claim(p, plan);
   const bool failed = !plan && !p->blocked;
   clear(p);
   *out_plan = plan;

@@ -64,7 +64,11 @@ typedef struct {
   /* A written binding that starts with the value of one more, the last; or WVI_NONE. Unless it overwrites
    * that one, this takes a copy. */
   int updated;
-  int32_t first_to_go; /* of the slots that no later task needs */
+  /* NULL, unless the kernel would disturb what it reads by updating in place. It then writes dense scratch
+   * memory, which is copied to the region that has these strides. */
+  const int64_t *region_strides;
+  const int64_t *spare_strides; /* of the region or the scratch memory, whichever the kernel does not write */
+  int32_t first_to_go;          /* of the slots that no later task needs */
   union {
     wvi_launch launch;
     struct {
@@ -101,7 +105,9 @@ typedef struct {
   int32_t source; /* its place in the list of nodes */
   int32_t slot;
   bool only_after_failure;
-  bool loose; /* the plan counts on it being cut from its inputs */
+  bool ends_undo; /* in this evaluation: see undo.h */
+  bool caches;    /* see wvi_caching */
+  bool loose;     /* the plan counts on it being cut from its inputs */
   int64_t offset;
   const int64_t *strides; /* NULL if dense */
   wvi_pending_check *pending;
@@ -126,7 +132,7 @@ typedef struct wvi_plan {
     uint64_t *form, *numbers, form_hash, hash;
     int32_t form_count; /* which decides that of the numbers */
     size_t bytes;
-    LIST_ENTRY(wvi_plan) in_bucket;
+    LIST_ENTRY(wvi_plan) in_bucket, in_form_bucket;
     TAILQ_ENTRY(wvi_plan) by_use;
   } key; /* the cache's own */
 } wvi_plan;

@@ -1,12 +1,11 @@
 /* The planner's working state, and its passes in order:
  *
- *   order.c      lists the nodes, inputs first; if cache.c knows the list, that is all
- *   values.c    turns nodes into values, merging equal ones and chains of views
- *   partition.c  goes back from the results and puts each value into kernels (groups) or into memory
- *                if refit.c has its guards for other sizes, they take its place
- *   lower.c      turns each group into a kernel description, or with routines.c into a call
- *   schedule.c   puts the tasks in order, with small ones that read the same array side by side
- *   lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
+ *   order.c      lists the nodes, inputs first, with reorder.c and reuse.c; if cache.c knows the list, that
+ * is all values.c    turns nodes into values, merging equal ones and chains of views partition.c  goes back
+ * from the results and puts each value into kernels (groups) or into memory if refit.c has its guards for
+ * other sizes, they take its place lower.c      turns each group into a kernel description, or with
+ * routines.c into a call schedule.c   puts the tasks in order, with small ones that read the same array side
+ * by side lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
  *
  * A group reads only what newer ones write, so fusing can never make a cycle, and they can run from the
  * newest to the oldest. The pieces of a group count as being of its age. */
@@ -17,6 +16,7 @@
 #include "core/combining.h"
 #include "core/plan/affine.h"
 #include "core/plan/plan.h"
+#include "core/readers.h"
 
 typedef enum {
   WVI_VALUE_EMPTY,
@@ -49,6 +49,7 @@ typedef struct {
   int32_t next_reader;
   int32_t requests; /* its uses, as a list */
   int32_t slot;     /* where it lies dense, if anywhere */
+  int32_t updater;  /* the first update that may overwrite it, if any */
   int32_t fold;     /* a fold from which it follows element by element, if any */
   uint8_t effort;   /* what computing an element again would cost, up to 255 */
   uint8_t loads;    /* and how many full-size operands that would read */
@@ -155,7 +156,10 @@ enum {
   WVI_HAS_HANDLE = 16, /* something outside the evaluation refers to it */
   WVI_READ_LATER = 32, /* by lazy work outside the evaluation */
   WVI_OWNS_BUFFER = 64,
-  WVI_IN_BODY = 128 /* of a composite, and so has a value for each of its calls in turn */
+  WVI_IN_BODY = 128,     /* of a composite, and so has a value for each of its calls in turn */
+  WVI_CACHES = 256,      /* it is wanted only for the sake of later evaluations */
+  WVI_HAS_NO_PAST = 512, /* it is stored, and has no inputs */
+  WVI_RESTORABLE = 1024  /* it is stored, and what its updates overwrite will be saved: see undo.h */
 };
 
 /* A node of the evaluation. */
@@ -164,8 +168,18 @@ typedef struct {
   uint32_t edges; /* references to it from the others */
   int32_t value;
   int32_t numbers_at; /* where its part of the planner's `numbers` starts */
-  uint8_t facts;
-  bool stays_whole; /* its value may be needed again through a reader, so nothing may overwrite it */
+  int32_t base;       /* this and the next two are reorder.c's own */
+  bool is_updated;
+  uint64_t turn;
+  uint16_t facts;
+  bool is_first_of_body;
+  bool is_replaced; /* by an update */
+  bool has_listed_readers;
+  bool has_gradient;     /* one may pass through it after this evaluation */
+  uint8_t whole_readers; /* those that are not small views, up to 2 */
+  bool ends_undo;        /* it is the last update of an array that is restorable */
+  bool is_superseded;    /* it is cached, and later values will be */
+  bool stays_whole;      /* its value may be needed again through a reader, so nothing may overwrite it */
 } wvi_listed;
 
 /* What a node added to the planner's lists. Each part ends where the next node's starts. */
@@ -189,11 +203,12 @@ typedef struct {
   wvi_arena *arena; /* for what the plan keeps */
   bool keeps_guards;
   bool fuse;
-  bool blocked;    /* a node is busy */
-  bool has_checks; /* a node checks indices, or is stored with a pending check */
+  bool has_updates, has_repeats; /* of a listed node: it may update in place; it has been computed before */
+  bool blocked;                  /* a node is busy */
+  bool has_checks;               /* a node checks indices, or is stored with a pending check */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
-  WVI_LIST(wv_array *) siblings; /* with references: the outputs of listed routines that have several */
+  wvi_array_list readers;     /* with references: those that listed nodes know of */
   WVI_LIST(uint64_t) form;    /* the graph without its numbers; empty if it is too large to keep a plan for */
   WVI_LIST(uint64_t) numbers; /* its sizes, strides and offsets */
   uint64_t form_hash, hash;   /* of the form, and of both */
@@ -211,6 +226,17 @@ typedef struct {
   WVI_LIST(wvi_guard) guards;
 } wvi_planner;
 
+/* Whether its values may be needed again. That is known once wvi_keep_inputs_whole has been to all its
+ * readers. */
+static inline bool wvi_is_reachable(const wvi_listed *listed) {
+  return listed->facts & WVI_HAS_HANDLE || listed->stays_whole ||
+         (listed->has_gradient && (listed->facts & (WVI_STORED | WVI_HAS_NO_PAST)) == WVI_STORED);
+}
+
+/* reuse.c: marks the inputs whose values may be needed through a node: to compute it again, or for its
+ * gradient. */
+void wvi_keep_inputs_whole(const wvi_planner *p, const wvi_listed *listed);
+
 /* Input i of any value. */
 static inline int32_t wvi_input_of(const wvi_planner *p, const wvi_value *value, int i) {
   return i < WVI_MAX_VALUE_INPUTS ? value->in[i]
@@ -223,6 +249,13 @@ bool wvi_plan_values(wvi_planner *p);
 bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
+
+/* The parts of wvi_plan_order. reuse.c has the last two: the first caches values that would be computed again
+ * and again, and the second stores the small views with handles of an array that could otherwise be
+ * overwritten. */
+void wvi_put_readers_first(wvi_planner *p);
+bool wvi_choose_cached(wvi_planner *p);
+void wvi_save_views_of_updated(wvi_planner *p);
 
 /* values.c: makes the values of a node again, in their places, with the same merges and without any effect on
  * their inputs. False if that cannot be done. */

@@ -1,8 +1,8 @@
 /* From nodes to values. */
 #include <string.h>
 
-#include "core/outputs.h"
 #include "core/plan/planner.h"
+#include "core/readers.h"
 
 /* A node adds its own value, a base or a dense copy, and up to two values for each input. */
 #define VALUES_PER_NODE (3 + 2 * WVI_MAX_ROUTINE_INPUTS)
@@ -22,6 +22,7 @@ static wvi_value *add(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_d
                        .requests = WVI_NONE,
                        .slot = WVI_NONE,
                        .fold = WVI_NONE,
+                       .updater = WVI_NONE,
                        .kind = (uint8_t)kind,
                        .op = WVI_OP_CAST,
                        .operand_dtype = node->dtype};
@@ -165,6 +166,10 @@ static wvi_value *local_input(wvi_planner *p, const wv_array *node, int i) {
   return finish(p, add_copy(p, value->node, node->device, value));
 }
 
+static bool is_overwritten(const wvi_planner *p, const wvi_value *value) {
+  return value->updater != WVI_NONE && value->updater < p->values.count;
+}
+
 /* A view of `input`, or of its base if the two views make one. NULL strides mean a reshape. */
 static wvi_value *add_view(wvi_planner *p, wv_array *node, const wvi_value *input, int64_t first,
                            const int64_t *strides) {
@@ -172,7 +177,7 @@ static wvi_value *add_view(wvi_planner *p, wv_array *node, const wvi_value *inpu
   int64_t dense = 1;
   for (int d = node->rank - 1; d >= 0; dense *= wvi_shape(node)[d--])
     map.strides[d] = strides ? strides[d] : dense;
-  if (input->kind == WVI_VALUE_VIEW) {
+  if (input->kind == WVI_VALUE_VIEW && !is_overwritten(p, &p->values.at[input->in[0]])) {
     wvi_layout layout;
     wvi_split split;
     layout_of(input, &layout);
@@ -253,6 +258,13 @@ static wvi_value *add_computed(wvi_planner *p, wv_array *node, wvi_value *const 
   return value;
 }
 
+static void note_updater(wvi_planner *p, wvi_value *initial, const wvi_value *update) {
+  wvi_value *whole = initial->kind == WVI_VALUE_VIEW ? &p->values.at[initial->in[0]] : initial;
+  const bool stays =
+      whole->kind == WVI_VALUE_MEMORY && p->nodes.at[whole->node->place].facts & WVI_HAS_HANDLE;
+  if (!stays && whole->updater == WVI_NONE) whole->updater = index_of(p, update);
+}
+
 /* An update or a routine. What it reads from memory must be on its own device, constants too. */
 static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_value **inputs) {
   const int count = node->input_count - node->output_count;
@@ -266,6 +278,7 @@ static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node
         finish(p, add_reader(p, WVI_VALUE_MAP, inputs[initial]->node, node->device, inputs[initial]));
   }
   wvi_value *value = add(p, kind, node, node->device);
+  if (wvi_updated_input(node) != WVI_NONE && !p->remade) note_updater(p, inputs[initial], value);
   value->input_count = (uint8_t)count;
   value->more_inputs = p->more_inputs.count;
   for (int i = 0; i < count && i < WVI_MAX_VALUE_INPUTS; i++) value->in[i] = index_of(p, inputs[i]);
@@ -332,7 +345,7 @@ static bool expand(wvi_planner *p, wvi_listed *listed) {
   int32_t arguments[WVI_MAX_INPUTS];
   for (int i = 0; i < count; i++) arguments[i] = index_of(p, local_input(p, call, i));
   wvi_listed *const last = &p->nodes.at[call->inputs[count]->place], *part = last;
-  while (part > p->nodes.at && part[-1].facts & WVI_IN_BODY) part--;
+  while (!part->is_first_of_body) part--;
   for (; part <= last; part++)
     if (part->node->kind == WVI_NODE_PLACEHOLDER)
       part->value = arguments[part->node->output_number];
