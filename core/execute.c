@@ -101,7 +101,7 @@ static wv_status run_staged(wvi_task *task) {
   int rank = 0;
   for (int d = 0; d < wvi_kernel_rank(kernel); d++) {
     if (!store->strides[d]) continue;
-    from[rank] = store->strides[d], to[rank] = task->region_strides[d];
+    from[rank] = store->strides[d], to[rank] = task->spare_strides[d];
     shape[rank++] = task->launch.sizes[d];
   }
   const wvi_tensor region = {store->data, (wv_dtype)step->stored, rank, shape, to};
@@ -125,7 +125,7 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
   }
   if (task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE)
     WVI_TRY(copy_initial(slots, task));
-  return task->region_strides ? run_staged(task) : queue_checked(task);
+  return wvi_is_staged(task) ? run_staged(task) : queue_checked(task);
 }
 
 static wv_status run_batch(wvi_task_batch *batch) {

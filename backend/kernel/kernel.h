@@ -142,10 +142,10 @@ static inline void wvi_compiled_free(wvi_compiled **place) {
 /* The most launches in a row that are offered to a backend as one. */
 #define WVI_MAX_JOINED 32
 
-/* A kernel with its arguments. Dimensions are already merged where every operand allows it, and no size is
- * below 2 except that of a lone outer dimension, which may be 1. In a map, dimensions are in the order of
- * the first store's strides; with folds, each of the two sets is in the order of the largest load's. A
- * gather counts there as a load of its result. */
+/* A kernel with its arguments. Dimensions are already merged where every operand allows it, scratch memory
+ * aside, and no size is below 2 except that of a lone outer dimension, which may be 1. In a map, dimensions
+ * are in the order of the first store's strides; with folds, each of the two sets is in the order of the
+ * largest load's. A gather counts there as a load of its result. */
 typedef struct {
   const wvi_kernel *kernel;
   const int64_t *sizes; /* outer, then reduced */
@@ -156,6 +156,7 @@ typedef struct {
   bool in_place;
   /* Nothing may be read beyond a load's lowest and highest elements, even in the same aligned 16 bytes. */
   bool no_overread;
+  bool writes_scratch; /* an update's store is dense, and stands for a region that is not */
   bool joins; /* it may run side by side with the one before it, and with those that that one joins */
   /* NULL, or where the backend may keep its work for the next run of this very launch. Only `no_overread`,
    * `faults`, the constants' values and the operands' addresses change in between, and a store that lay on a

@@ -110,12 +110,12 @@ static bool can_overwrite(const wvi_task *task, int target, int source) {
 }
 
 static void stage(wvi_task *task, bool staged) {
-  if (staged == (task->region_strides != NULL)) return;
+  if (staged == wvi_is_staged(task)) return;
   wvi_operand *store = &task->launch.operands[task->updated];
   const int64_t *before = store->strides;
   store->strides = task->spare_strides;
   task->spare_strides = before;
-  task->region_strides = staged ? before : NULL;
+  task->launch.writes_scratch = staged;
 }
 
 static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, int target, int source) {
@@ -141,10 +141,10 @@ static void reuse_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index) 
   for (int b = 0; b < operands; b++)
     before[b] = task->bindings[b].overwrites, task->bindings[b].overwrites = WVI_NONE;
   if (task->kind == WVI_TASK_KERNEL) task->launch.in_place = false;
-  const bool was_staged = task->region_strides;
+  const bool was_staged = wvi_is_staged(task);
   stage(task, false);
   if (task->updated != WVI_NONE) try_in_place(slots, task, task_index, task->updated, operands);
-  if (was_staged != (task->region_strides != NULL)) wvi_compiled_free(&task->compiled);
+  if (was_staged != wvi_is_staged(task)) wvi_compiled_free(&task->compiled);
   if (task->kind != WVI_TASK_KERNEL || task->is_piece) return;
   for (int target = operands - 1; target >= 0 && task->bindings[target].written; target--) {
     for (int source = 0; target != task->updated && source < target; source++)

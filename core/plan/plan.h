@@ -64,11 +64,10 @@ typedef struct {
   /* A written binding that starts with the value of one more, the last; or WVI_NONE. Unless it overwrites
    * that one, this takes a copy. */
   int updated;
-  /* NULL, unless the kernel would disturb what it reads by updating in place. It then writes dense scratch
-   * memory, which is copied to the region that has these strides. */
-  const int64_t *region_strides;
-  const int64_t *spare_strides; /* of the region or the scratch memory, whichever the kernel does not write */
-  int32_t first_to_go;          /* of the slots that no later task needs */
+  /* An update that would disturb what it reads is *staged*: it writes dense scratch memory, which is then
+   * copied to its region. These are the strides of whichever of the two its kernel does not write. */
+  const int64_t *spare_strides;
+  int32_t first_to_go; /* of the slots that no later task needs */
   union {
     wvi_launch launch;
     struct {
@@ -93,6 +92,10 @@ static inline int wvi_operand_count(const wvi_task *task) {
 
 static inline bool wvi_has_effects(const wvi_task *task) {
   return task->kind == WVI_TASK_ROUTINE && task->primitive->abandon;
+}
+
+static inline bool wvi_is_staged(const wvi_task *task) {
+  return task->kind == WVI_TASK_KERNEL && task->launch.writes_scratch;
 }
 
 static inline bool wvi_joins(const wvi_task *task) {

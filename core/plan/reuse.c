@@ -40,7 +40,8 @@ static void weigh(const wvi_planner *p, note *notes, int32_t place, bool counts_
   const bool is_a_pass = node->kind == WVI_NODE_FOLD || node->kind >= WVI_NODE_UPDATE;
   if ((is_a_pass || listed->facts & WVI_STORED) && node->size > own->source_size)
     own->source_size = node->size;
-  if (is_repeated(listed) && own->cost < VERY_COSTLY)
+  /* A gradient computes much of its function a second time, and fuses that. Only the third time counts. */
+  if (is_repeated(listed) && node->times_computed > 1 && own->cost < VERY_COSTLY)
     own->cost += is_a_pass ? COSTLY : node->kind == WVI_NODE_MAP;
 }
 

@@ -71,7 +71,7 @@ void wvi_plan_schedule(wvi_planner *p) {
 
 static bool can_join(const wvi_task *task) {
   const bool copies = task->updated != WVI_NONE && task->bindings[task->updated].overwrites == WVI_NONE;
-  return task->kind == WVI_TASK_KERNEL && !task->check_count && !copies && !task->region_strides;
+  return task->kind == WVI_TASK_KERNEL && !task->check_count && !copies && !wvi_is_staged(task);
 }
 
 /* Whether a task goes on filling, in place, the array of the one before it. */

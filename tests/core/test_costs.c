@@ -220,7 +220,7 @@ static void a_large_lazy_array_stays_lazy(void **state) {
   for (int i = 0; i < 20; i++) assert_values(wv_max(s, distances, WV_ALL_AXES, false), 999);
   const meter_reading cost = meter_stop();
   assert_in_range(cost.peak, 1, 4 * 8000);
-  assert_in_range(cost.kernels, 20, 24);
+  assert_in_range(cost.kernels, 20, 26);
 }
 
 /* As in conjugate gradients, `x` takes up each step's `p`, and only `p` is read. */

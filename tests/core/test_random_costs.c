@@ -118,8 +118,8 @@ static void run_program(uint64_t number) {
     wv_assign(&slots[t], NULL);
     assert_memory_equal(got, tables[t], sizeof got);
   }
-  /* Many updates in the scope of a read may cost a second copy of each table. */
-  const int64_t most_held = 16 * largest_box + (most_statements > 1 ? TABLES * TABLE_BYTES : 0);
+  /* Many updates in the scope of a read may cost a second copy of each table, and their own temporaries. */
+  const int64_t most_held = 16 * largest_box + (most_statements > 1 ? (TABLES + 1) * TABLE_BYTES : 0);
   if (cost.bytes_moved > 4 * eager_bytes || cost.peak > most_held)
     fail_msg("program %d moves %.1f times the bytes, and holds %.1f times its largest box", (int)number,
              (double)cost.bytes_moved / (double)eager_bytes, (double)cost.peak / (double)largest_box);

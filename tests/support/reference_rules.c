@@ -304,7 +304,8 @@ static const char *space_fault(const wvi_launch *launch) {
   int64_t length = 1;
   for (int d = 0; d < wvi_kernel_rank(k); d++) {
     REQUIRE(launch->sizes[d] >= (d == 0 && k->outer_rank == 1 ? 1 : 2), "only a lone outer size is below 2");
-    REQUIRE(d + 1 == k->outer_rank || d + 1 == wvi_kernel_rank(k) || !mergeable(launch, d),
+    REQUIRE(d + 1 == k->outer_rank || d + 1 == wvi_kernel_rank(k) || launch->writes_scratch ||
+                !mergeable(launch, d),
             "dimensions are merged");
     if (d >= k->outer_rank) length *= launch->sizes[d];
   }
