@@ -26,7 +26,7 @@ bool wv_device_available(const char *device);
 wv_status wv_synchronize(const char *device);
 
 typedef enum {
-  WV_STAT_KERNELS_RUN,      /* fused kernels started; a sort, a scan or the like counts as one */
+  WV_STAT_KERNELS_RUN,      /* launches of fused kernels; a sort, a scan or the like counts as one */
   WV_STAT_KERNELS_COMPILED, /* kernels that this process compiled; one found in a cache does not count */
   WV_STAT_BYTES_ACTIVE,     /* memory that arrays and running evaluations hold */
   WV_STAT_BYTES_PEAK,       /* the most that was active, since the start or wv_reset_peak */

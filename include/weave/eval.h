@@ -2,7 +2,8 @@
  *
  * An evaluation stores the arrays asked for, and the assigned ones that it passes through. Any other
  * intermediate gives its memory back after its last reader, unless lazy work outside the evaluation still
- * reads it; it is computed again if asked for. After a failure the graph can be evaluated again. */
+ * reads it; it is computed again if asked for, and kept if that is costly and happens often. After a failure
+ * the graph can be evaluated again. */
 #ifndef WEAVE_EVAL_H
 #define WEAVE_EVAL_H
 

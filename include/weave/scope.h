@@ -31,7 +31,8 @@ wv_array *wv_retain(wv_array *a);
 void wv_release(wv_array *a);
 
 /* For loop state: makes *slot own a and lets go of its old value. A slot starts as NULL, and assigning NULL
- * clears it. An evaluation that passes through an assigned array stores it. */
+ * clears it. An evaluation that passes through an assigned array stores it. If none does, and the graph
+ * behind the slot keeps growing, this call computes the old value. */
 void wv_assign(wv_array **slot, wv_array *a);
 
 WV_END_DECLS
