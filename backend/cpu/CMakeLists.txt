@@ -10,9 +10,6 @@ target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_plan.c)
 target_sources(weave_objects PRIVATE lapack.c lapack_threads.c routines/linalg.c routines/linalg_small.c)
-# Its loops are too short for vectors, which would only double its size.
-set_source_files_properties(routines/linalg_small.c TARGET_DIRECTORY weave_objects
-                            PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 target_sources(weave_objects PRIVATE routines/callback.c)
 set_source_files_properties(worker.c TARGET_DIRECTORY weave_objects PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
@@ -34,6 +31,14 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   set(level -Og -fno-sanitize=null,object-size,pointer-overflow -fno-sanitize-address-use-after-scope
             $<$<C_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 endif()
+# Its loops are too short for vectors, which would only double its size.
+set(flags_small -fno-tree-vectorize)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  set(flags_small ${level})
+endif()
+set_source_files_properties(routines/linalg_small.c TARGET_DIRECTORY weave_objects
+                            PROPERTIES COMPILE_OPTIONS "${flags_small}")
+
 set(simd_flags ${level} -ftree-vectorize -fno-trapping-math -fno-strict-aliasing
                $<$<C_COMPILER_ID:GNU>:-fvect-cost-model=dynamic> $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 

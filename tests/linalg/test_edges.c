@@ -191,7 +191,7 @@ static wv_array *flawed(int64_t count, int64_t n, int64_t row, int64_t column, d
 
 static void a_matrix_without_an_answer_is_an_error(void **state) {
   assert_no_answer(wv_inv(s, FLOATS(2, 2, 2, 4, 1, 2)), "inv: a matrix is singular");
-  static const int64_t sizes[][2] = {{1, 4}, {3, 12}, {130, 12}, {1, 40}};
+  static const int64_t sizes[][2] = {{1, 4}, {3, 12}, {130, 12}, {3, 40}};
   for (size_t i = 0; i < COUNT_OF(sizes); i++) {
     const int64_t count = sizes[i][0], n = sizes[i][1];
     wv_array *singular = flawed(count, n, 2, 2, 0), *b = wv_ones(s, WV_DIMS(n), WV_FLOAT32), *u;

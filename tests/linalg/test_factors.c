@@ -197,9 +197,10 @@ static bool is_taken(void) {
 
 /* On a GPU, 130 matrices of 10 by 10 get a thread each unless the library takes batches. */
 static void random_matrices_of_each_size(void **state) {
-  static const int64_t sizes[][3] = {{3, 1, 1},  {2, 2, 2},     {5, 3, 3},   {300, 4, 4}, {2, 5, 2},
-                                     {2, 3, 5},  {2, 8, 8},     {2, 9, 9},   {3, 30, 11}, {2, 11, 20},
-                                     {2, 12, 1}, {130, 10, 10}, {1, 70, 70}, {1, 90, 64}};
+  static const int64_t sizes[][3] = {{3, 1, 1},   {2, 2, 2},   {5, 3, 3},   {300, 4, 4},
+                                     {2, 5, 2},   {2, 3, 5},   {2, 8, 8},   {2, 9, 9},
+                                     {3, 30, 11}, {2, 11, 20}, {2, 12, 1},  {130, 10, 10},
+                                     {1, 70, 70}, {1, 90, 64}, {2, 16, 16}, {3, 17, 17}};
   for (size_t i = 0; i < COUNT_OF(sizes); i++)
     for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_COMPLEX128; dtype++)
       if (is_taken())

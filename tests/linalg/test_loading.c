@@ -53,10 +53,10 @@ static int foreign_threads(void) {
 static void small_matrices_need_no_library(void) {
   setenv("WEAVE_LAPACK_LIBRARY", "absent.so", 1);
   assert_ok(solve(3, 8));
-  assert_fails(solve(1, 9), WV_ERR_DEVICE,
+  assert_fails(solve(1, 17), WV_ERR_DEVICE,
                "*solve: cannot load LAPACK from WEAVE_LAPACK_LIBRARY (absent.so*");
   setenv("WEAVE_LAPACK_LIBRARY", "libm.so.6", 1);
-  assert_fails(solve(1, 9), WV_ERR_DEVICE, "*libm.so.6 is not a LAPACK: it has no function sgetrf_");
+  assert_fails(solve(1, 17), WV_ERR_DEVICE, "*libm.so.6 is not a LAPACK: it has no function sgetrf_");
 }
 
 static void no_thread_of_the_library_is_left(void) {
@@ -108,6 +108,7 @@ static void the_caller_solves_alone_where_threads_are_refused(void) {
   become_ordinary_user();
   assert_int_equal(setrlimit(RLIMIT_NPROC, &(struct rlimit){1, 1}), 0);
   assert_ok(solve(1, LARGE));
+  _exit(EXIT_SUCCESS); /* a search for leaks would need a thread */
 }
 
 /* While this is set, each buffer ends where an inaccessible megabyte begins, and none may be freed. */

@@ -296,7 +296,7 @@ static wv_status add_room(wvi_device *device, const job *j, wvi_linalg_problem *
 
 wv_status wvi_cpu_linalg(wvi_device *device, const wvi_routine_call *call) {
   wvi_linalg_problem p = wvi_linalg_problem_of(call);
-  if (wvi_linalg_is_within(&p, WVI_SMALL_MATRIX)) return wvi_cpu_small_matrices(&p), WV_OK;
+  if (wvi_cpu_is_small(&p)) return wvi_cpu_small_matrices(&p), WV_OK;
   const wvi_lapack *lapack = NULL;
   wv_status status = wvi_lapack_find(&lapack);
   job j = {.p = &p,

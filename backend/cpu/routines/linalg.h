@@ -4,7 +4,15 @@
 
 #include "backend/routines/linalg.h"
 
-/* For matrices within WVI_SMALL_MATRIX. */
+/* Up to this size, our elimination is quicker than a call of LAPACK. */
+#define WVI_CPU_SMALL_SYSTEM 16
+
+static inline bool wvi_cpu_is_small(const wvi_linalg_problem *p) {
+  const bool eliminates = p->op == WVI_LU || p->op == WVI_CHOLESKY || wvi_linalg_has_b(p->op);
+  return wvi_linalg_is_within(p, eliminates ? WVI_CPU_SMALL_SYSTEM : WVI_SMALL_MATRIX);
+}
+
+/* For such a problem. */
 void wvi_cpu_small_matrices(const wvi_linalg_problem *p);
 
 /* Any thread may call it. */

@@ -14,6 +14,10 @@ typedef struct {
 #define SPACING 1
 #define IN_REGISTERS 0
 
+/* Of wvi_small_work_size. */
+#define MOST_WORK ((WVI_CPU_SMALL_SYSTEM + 2) * WVI_CPU_SMALL_SYSTEM)
+_Static_assert(MOST_WORK >= (2 * WVI_SMALL_MATRIX + 2) * WVI_SMALL_MATRIX, "an SVD must fit too");
+
 #define T f32
 #define IS_COMPLEX 0
 #include "backend/cpu/routines/linalg_small.inc"

@@ -7,7 +7,7 @@
 
 MATRIX_FUNCTION bool FN(run_sized)(const wvi_linalg_problem *problem, int op, int m, int n, span s) {
   const wvi_linalg_problem p = *problem; /* which no store can then change */
-  T w[(2 * WVI_SMALL_MATRIX + 2) * WVI_SMALL_MATRIX] = {0};
+  T w[MOST_WORK] = {0};
   int sound = 1;
   for (i64 at = s.first; at < s.end; at++)
     sound &= FN(small_matrix)(&p, at, op, m, n, p.columns != 0, w, s.first_column, s.end_column);
