@@ -49,16 +49,18 @@ static void require(wv_status status) {
 }
 
 static wv_array *first_value(wv_scope *s, char letter, int n, uint64_t seed) {
-  const wv_dims shape = strchr("vVs", letter) ? WV_DIMS(n)
-                        : letter == 'c'       ? WV_DIMS(n, n, n)
-                                              : WV_DIMS(n, letter == 'p' ? 3 : n);
+  const wv_dims shape = strchr("vVsd", letter) ? WV_DIMS(n)
+                        : letter == 'c'        ? WV_DIMS(n, n, n)
+                                               : WV_DIMS(n, letter == 'p' ? 3 : n);
   wv_array *uniform = wv_random_uniform(s, wv_random_key(s, seed), 0, 1, shape, WV_FLOAT64);
   switch (letter) {
   case 'V':
   case 'M': return wv_zeros(s, shape, WV_FLOAT64);
   case '1': return wv_ones(s, WV_NO_DIMS, WV_FLOAT64);
   case 's': return DIV(uniform, 2 * n);
-  case 'd': return ADD(ADD(uniform, TRANSPOSE(uniform)), MUL(2 * n, wv_eye(s, n, n, 0, WV_FLOAT64)));
+  case 'd':
+    return ADD(wv_cos(s, MUL(1000, wv_outer(s, uniform, uniform))),
+               MUL(2 * n, wv_eye(s, n, n, 0, WV_FLOAT64)));
   default: return uniform;
   }
 }
