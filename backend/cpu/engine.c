@@ -13,14 +13,46 @@
 #define ENOUGH_TASKS 256                   /* rows are shared until there are this many */
 #define PARTIAL_BYTES ((size_t)1 << 20)    /* or until their partial results take this much */
 #define POINTS_OF_A_ROUND 32768            /* of joined programs, so that what they share stays in L2 */
+#define SHARES_TRIED 16                    /* by one worker */
 #define ONLY_PASS 2                        /* the section */
+
+/* Tasks that are dealt out to workers. Each starts on a share of its own, the same from launch to launch, so
+ * the arrays of a loop stay in its cache. Then it helps with the next few shares. */
+typedef struct {
+  _Alignas(64) _Atomic size_t next;
+  size_t end;
+} share;
+
+typedef struct {
+  share *shares;
+  size_t workers, batch; /* a worker takes `batch` tasks at a time */
+} deal;
+
+static deal deal_out(share *shares, size_t workers, size_t tasks) {
+  for (size_t w = 0, first = 0; w < workers; first = shares[w++].end) {
+    atomic_store_explicit(&shares[w].next, first, memory_order_relaxed);
+    shares[w].end = first + tasks / workers + (w < tasks % workers);
+  }
+  return (deal){shares, workers, workers > 1 ? wvi_divide_up(tasks, 16 * workers) : tasks};
+}
+
+/* Takes a worker's next tasks, if there are any. `emptied` counts the shares that it has left, from 0. */
+static bool take(const deal *d, size_t worker, size_t *emptied, size_t *out_first, size_t *out_end) {
+  for (; *emptied < wvi_min(d->workers, SHARES_TRIED); ++*emptied) {
+    share *s = &d->shares[(worker + *emptied) % d->workers];
+    if (atomic_load_explicit(&s->next, memory_order_relaxed) >= s->end) continue;
+    *out_first = atomic_fetch_add_explicit(&s->next, d->batch, memory_order_relaxed);
+    *out_end = wvi_min(*out_first + d->batch, s->end);
+    if (*out_first < s->end) return true;
+  }
+  return false;
+}
 
 typedef struct job job;
 struct job {
   const wvi_tile_program *program;
   void (*run)(const job *j, wvi_worker *worker, size_t first, size_t end);
-  size_t tasks, batch; /* a worker takes `batch` tasks at a time */
-  _Atomic size_t next;
+  deal tasks;
 
   char *memory;
   size_t worker_bytes;
@@ -86,11 +118,10 @@ static void join_pieces(const job *j, wvi_worker *w, size_t first, size_t end) {
 static void work(void *context, size_t number) {
   job *j = context;
   wvi_worker worker;
-  for (bool started = false;; started = true) {
-    const size_t first = atomic_fetch_add_explicit(&j->next, j->batch, memory_order_relaxed);
-    if (first >= j->tasks) break;
+  size_t emptied = 0, first, end;
+  for (bool started = false; take(&j->tasks, number, &emptied, &first, &end); started = true) {
     if (!started) wvi_worker_start(&worker, j->program, j->memory + number * j->worker_bytes);
-    j->run(j, &worker, first, wvi_min(first + j->batch, j->tasks));
+    j->run(j, &worker, first, end);
   }
   if (j->program->streams) j->program->loops->fence();
 }
@@ -98,9 +129,7 @@ static void work(void *context, size_t number) {
 static void run_tasks(job *j, void (*run)(const job *, wvi_worker *, size_t, size_t), size_t tasks,
                       size_t workers) {
   j->run = run;
-  j->tasks = tasks;
-  j->batch = workers > 1 ? wvi_divide_up(tasks, 16 * workers) : tasks;
-  atomic_store_explicit(&j->next, 0, memory_order_relaxed);
+  j->tasks = deal_out(j->tasks.shares, workers, tasks);
   wvi_run_workers(work, j, workers);
 }
 
@@ -126,9 +155,11 @@ static wv_status run_program(const wvi_tile_program *program, size_t threads) {
   const size_t tasks = t->outer_tiles * j.pieces;
   const size_t workers = wvi_max(wvi_min(wvi_min(threads, tasks), threads_worth(t)), 1);
 
-  char *memory = malloc(64 + workers * j.worker_bytes + (j.pieces > 1 ? tasks * j.partial_bytes : 0));
+  char *memory =
+      malloc(64 + workers * (sizeof(share) + j.worker_bytes) + (j.pieces > 1 ? tasks * j.partial_bytes : 0));
   if (!memory) return WVI_NO_HOST_MEMORY();
-  j.memory = memory + (-(uintptr_t)memory & 63);
+  j.tasks.shares = (share *)(memory + (-(uintptr_t)memory & 63));
+  j.memory = (char *)(j.tasks.shares + workers);
   j.partials = j.memory + workers * j.worker_bytes;
   run_tasks(&j, j.pieces > 1 ? run_pieces : run_rows, tasks, workers);
   if (j.pieces > 1) run_tasks(&j, join_pieces, t->outer_tiles, 1);
@@ -142,8 +173,8 @@ typedef struct {
   const wvi_tile_program *programs[WVI_MAX_JOINED];
   size_t offsets[WVI_MAX_JOINED + 1]; /* of their workers in a thread's memory, and of its end */
   int count;
-  size_t rounds, batch;
-  _Atomic size_t next;
+  size_t rounds;
+  deal tasks; /* the rounds */
   char *memory;
 } joint_job;
 
@@ -157,9 +188,8 @@ static void work_jointly(void *context, size_t number) {
   wvi_worker workers[WVI_MAX_JOINED];
   char *memory = j->memory + number * j->offsets[j->count];
   uint32_t started = 0;
-  for (size_t round;
-       (round = atomic_fetch_add_explicit(&j->next, j->batch, memory_order_relaxed)) < j->rounds;)
-    for (const size_t end = wvi_min(round + j->batch, j->rounds); round < end; round++)
+  for (size_t emptied = 0, round, end; take(&j->tasks, number, &emptied, &round, &end);)
+    for (; round < end; round++)
       for (int i = 0; i < j->count; i++) {
         const size_t first = tiles_before(j, i, round), last = tiles_before(j, i, round + 1);
         if (first == last) continue;
@@ -184,10 +214,10 @@ static wv_status run_jointly(joint_job *j, size_t threads) {
   const size_t workers = wvi_max(wvi_min(wvi_min(threads, most_tiles), worth), 1);
   j->rounds =
       wvi_min(wvi_max((size_t)(points / POINTS_OF_A_ROUND), workers), wvi_min(most_tiles, UINT32_MAX));
-  j->batch = wvi_divide_up(j->rounds, 16 * workers);
-  char *memory = malloc(64 + workers * j->offsets[j->count]);
+  char *memory = malloc(64 + workers * (sizeof(share) + j->offsets[j->count]));
   if (!memory) return WVI_NO_HOST_MEMORY();
-  j->memory = memory + (-(uintptr_t)memory & 63);
+  j->tasks = deal_out((share *)(memory + (-(uintptr_t)memory & 63)), workers, j->rounds);
+  j->memory = (char *)(j->tasks.shares + workers);
   wvi_run_workers(work_jointly, j, workers);
   free(memory);
   return WV_OK;
