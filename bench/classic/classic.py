@@ -98,41 +98,37 @@ def main() -> None:
     add("device", choices=["cpu", "gpu"])
     add("names", nargs="*", metavar="name", help=f"of {', '.join(KERNELS)} (default: all)")
     add("--style", default="guide", help="where Weave's loop evaluates: see weave-bench-classic")
-    add("--no-jax", action="store_true")
+    add("--peers", default="numpy,jax", help="a comma-separated choice of these (default: both)")
     add("--program", type=Path, default=HERE.parent.parent / "build/release/bench/weave-bench-classic")
     options = parser.parse_intermixed_args()
-    if unknown := set(options.names) - set(KERNELS):
-        parser.error(f"no such kernel: {', '.join(sorted(unknown))}")
-    with_jax = not options.no_jax and importlib.util.find_spec("jax") is not None
+    peers = options.peers.split(",")
+    if unknown := (set(options.names) - set(KERNELS)) | (set(peers) - {"numpy", "jax"}):
+        parser.error(f"no such kernel or peer: {', '.join(sorted(unknown))}")
     print("| kernel | n | steps | launches | Weave, ms | × NumPy | × jax.jit | arrays, MB | process, MB |")
     print("|---|" + "--:|" * 8)
     ratios = []
     for name in options.names or KERNELS:
+        numpy, jax = Cost(np.nan, np.nan, np.nan), np.nan
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
-            command = [
-                options.program.resolve(),
-                "--save",
-                folder,
-                "--style",
-                options.style,
-                options.device,
-                name,
-            ]
-            _, size, steps, spent, launches, *memory = subprocess.check_output(command, text=True).split()
+            command = [options.program.resolve(), "--save", folder, f"--style={options.style}"]
+            printed = subprocess.check_output([*command, options.device, name], text=True)
+            _, size, steps, spent, launches, *memory = printed.split()
             weave = Cost(float(spent), *map(float, memory))
-            with multiprocessing.get_context("spawn").Pool(1) as fresh:  # for the process's peak
-                numpy = fresh.apply(run_numpy, (name, int(steps), folder))
-            jax = run_jax(name, int(steps), folder, options.device == "gpu") if with_jax else np.nan
+            if "numpy" in peers:
+                with multiprocessing.get_context("spawn").Pool(1) as fresh:  # for the process's peak
+                    numpy = fresh.apply(run_numpy, (name, int(steps), folder))
+            if "jax" in peers and importlib.util.find_spec("jax"):
+                jax = run_jax(name, int(steps), folder, options.device == "gpu")
         ratios.append((numpy.milliseconds / weave.milliseconds, jax / weave.milliseconds))
-        print(
+        row = (
             f"| {name} | {size} | {steps} | {launches} | {weave.milliseconds:.1f} "
             f"| {ratios[-1][0]:.2f} | {ratios[-1][1]:.2f} "
-            f"| {weave.arrays:.1f} : {numpy.arrays:.1f} | {weave.process:.1f} : {numpy.process:.1f} |",
-            flush=True,
+            f"| {weave.arrays:.1f} : {numpy.arrays:.1f} | {weave.process:.1f} : {numpy.process:.1f} |"
         )
+        print(row.replace("nan", "-"), flush=True)
     means = np.exp(np.log(ratios).mean(0))
-    print(f"| geometric mean | | | | | {means[0]:.2f} | {means[1]:.2f} | | |")
+    print(f"| geometric mean | | | | | {means[0]:.2f} | {means[1]:.2f} | | |".replace("nan", "-"))
     print("\nA ratio is the peer's time over Weave's. Memory is the peak, as Weave's : NumPy's.")
 
 

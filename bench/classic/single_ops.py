@@ -82,7 +82,9 @@ def milliseconds(call: Callable[[], object]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ops", nargs="*", help="such as sort or log (default: all)")
-    parser.add_argument("--library", type=Path, default=Path(__file__).parents[2] / "build/release/libweave.so")
+    parser.add_argument(
+        "--library", type=Path, default=Path(__file__).parents[2] / "build/release/libweave.so"
+    )
     options = parser.parse_args()
     weave = Weave(options.library.resolve())
     print(f"{'':38}{'Weave, ms':>10}{'NumPy, ms':>10}{'ratio':>7}")
@@ -98,7 +100,9 @@ def main() -> None:
         else:
             np.testing.assert_array_equal(result, expected)
         ours, theirs = milliseconds(partial(weave.run, op, uploaded)), milliseconds(partial(in_numpy, a))
-        print(f"{op:13}{a.dtype.name:8}{a.shape!s:17}{ours:10.2f}{theirs:10.2f}{theirs / ours:7.2f}", flush=True)
+        print(
+            f"{op:13}{a.dtype.name:8}{a.shape!s:17}{ours:10.2f}{theirs:10.2f}{theirs / ours:7.2f}", flush=True
+        )
         weave.library.wv_scope_close(scope)
 
 
