@@ -44,7 +44,8 @@ class Weave:
         elif op == "einsum":
             result = self.call(op, s, c_char_p(b"ij,ij->i"), (c_void_p * 2)(a, a), c_size_t(2))
         else:
-            result = self.call(op, s, a, *{"sort": [-1], "median": [Dims(-1), False]}.get(op, []))
+            options: dict[str, list[Any]] = {"sort": [-1], "median": [Dims(-1), False]}
+            result = self.call(op, s, a, *options.get(op, []))
         status = self.library.wv_eval(ctypes.byref(result), c_size_t(1))
         if into is not None:
             dtype = DTYPES.index(into.dtype.name)

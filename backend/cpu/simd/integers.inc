@@ -3,8 +3,29 @@
 #define WORD JOIN(u, WIDTH)
 #define WORDS JOIN(words_, WIDTH)
 
-/* A negative divisor negates both numbers. Then a negative n gives the complement of the quotient of its
- * complement, which rounds down. Division by 0 gives 0. */
+/* `negate` is all ones for a negative divisor, which negates both numbers. Then a negative n gives the
+ * complement of the quotient of its complement, which rounds down. */
+ALWAYS_INLINE void JOIN(divide_line_, WIDTH)(WORD *to, const WORD *from, size_t width, WORD divisor,
+                                             WORD negate, reciprocal r, bool is_signed,
+                                             bool gives_remainder) {
+  _Pragma("GCC unroll 2") for (size_t x = 0; x < width; x += sizeof(WORDS) / (WIDTH / 8)) {
+    WORDS n;
+    memcpy(&n, from + x, sizeof n);
+#if WIDTH == 64
+    const WORDS below = -(u64)((i64)(n ^ negate) < (i64)negate);
+#else
+    typedef JOIN(i, WIDTH) signed_words __attribute__((vector_size(VECTOR_BYTES)));
+    const WORDS below = (WORDS)((signed_words)(n ^ negate) < (JOIN(i, WIDTH))negate);
+#endif
+    const WORDS magnitude = is_signed ? ((n ^ negate) - negate) ^ below : n;
+    const WORDS t = JOIN(upper_product_, WIDTH)(magnitude, (WORD)r.factor);
+    WORDS result = JOIN(shifted_, WIDTH)(t + JOIN(shifted_, WIDTH)(magnitude - t, r.halve), r.shift);
+    if (is_signed) result ^= below;
+    if (gives_remainder) result = n - result * divisor;
+    memcpy(to + x, &result, sizeof result);
+  }
+}
+
 ALWAYS_INLINE void JOIN(divide_lines_, WIDTH)(const wvi_view *out, const wvi_view *numerators,
                                               const wvi_view *divisors, size_t width, size_t height,
                                               bool is_signed, bool gives_remainder) {
@@ -19,22 +40,11 @@ ALWAYS_INLINE void JOIN(divide_lines_, WIDTH)(const wvi_view *out, const wvi_vie
     }
     const WORD negate = is_signed && divisor >> (WIDTH - 1) ? (WORD)-1 : 0;
     if (!r.factor || divisors->pitch) r = reciprocal_of((WORD)((divisor ^ negate) - negate), WIDTH);
-    for (size_t x = 0; x < width; x += sizeof(WORDS) / (WIDTH / 8)) {
-      WORDS n;
-      memcpy(&n, from + x, sizeof n);
-#if WIDTH == 64
-      const WORDS below = -(u64)((i64)(n ^ negate) < (i64)negate);
-#else
-      typedef JOIN(i, WIDTH) signed_words __attribute__((vector_size(VECTOR_BYTES)));
-      const WORDS below = (WORDS)((signed_words)(n ^ negate) < (JOIN(i, WIDTH))negate);
-#endif
-      const WORDS magnitude = is_signed ? ((n ^ negate) - negate) ^ below : n;
-      const WORDS t = JOIN(upper_product_, WIDTH)(magnitude, (WORD)r.factor);
-      WORDS result = JOIN(shifted_, WIDTH)(t + JOIN(shifted_, WIDTH)(magnitude - t, r.halve), r.shift);
-      if (is_signed) result ^= below;
-      if (gives_remainder) result = n - result * divisor;
-      memcpy(to + x, &result, sizeof result);
-    }
+    if (!negate && r.halve) /* a divisor above 1 gets a loop in which both are constants */
+      JOIN(divide_line_, WIDTH)
+      (to, from, width, divisor, 0, (reciprocal){r.factor, 1, r.shift}, is_signed, gives_remainder);
+    else
+      JOIN(divide_line_, WIDTH)(to, from, width, divisor, negate, r, is_signed, gives_remainder);
   }
 }
 
