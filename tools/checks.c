@@ -426,7 +426,7 @@ const check checks[] = {
     {"Fourier transform", fourier, WV_COMPLEX128, CHECK_FFT, {2, {257, 40}}, {1, {0}}},
     {"small solves", solves, WV_FLOAT32, QUICK | EXACT, {3, {301, 4, 4}}, {0}},
     {"small solves", solves, WV_FLOAT64, QUICK | EXACT, {3, {301, 8, 8}}, {0}},
-    {"small factors", factorizations, WV_FLOAT32, 0, {3, {301, 3, 3}}, {0}},
+    {"small factors", factorizations, WV_FLOAT32, CHECK_ON_CARD, {3, {301, 3, 3}}, {0}},
     {"library factors", factorizations, WV_FLOAT32, QUICK | SOLVER, {3, {2, 12, 12}}, {0}},
     {"library factors", factorizations, WV_COMPLEX128, SOLVER, {3, {2, 12, 12}}, {0}},
 

@@ -29,7 +29,7 @@ static bool can_write_into(const char *folder) {
 }
 
 static outcome compile_check(const check *c, const char *device) {
-  if (c->flags & CHECK_SOLVER) return WVI_FAIL(SKIPPED, "it needs a card's own library");
+  if (c->flags & (CHECK_SOLVER | CHECK_ON_CARD)) return WVI_FAIL(SKIPPED, "only the self-test runs it");
   return evaluate_check(c, device);
 }
 

@@ -58,8 +58,8 @@ wv_array *wv_einsum(wv_scope *s, const char *subscripts, wv_array *const *operan
  * A matrix that has no answer is found while computing. Reading that batch's results, or anything made from
  * them, then gives WV_ERR_VALUE. Where no such error is named, a NaN just spreads.
  *
- * Matrices beyond 8 by 8 may need, and wv_eig always needs, LAPACK or the GPU vendor's library, and are
- * WV_ERR_DEVICE if there is neither. Last bits, and the signs of vectors, are then up to that library. */
+ * wv_eig needs LAPACK, and so may a matrix beyond 8 by 8, unless a GPU has its vendor's library. Without, it
+ * is WV_ERR_DEVICE. Last bits, and the signs of vectors, are up to those libraries. */
 
 /* x such that a @ x is b, for a square a. As in NumPy, b is one vector if it has one axis, and otherwise
  * matrices whose batch broadcasts with a's. An exactly singular a is WV_ERR_VALUE. */
