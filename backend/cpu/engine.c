@@ -284,7 +284,8 @@ wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size
     alone = status != WV_OK || shares_rows(j.programs[j.count]);
     if (alone && j.count) break;
   }
-  if (status == WV_OK) status = j.count > 1 ? run_jointly(&j, threads) : run_program(j.programs[0], threads);
+  if (status == WV_OK && j.count)
+    status = j.count > 1 ? run_jointly(&j, threads) : run_program(j.programs[0], threads);
   for (int i = 0; i < *count; i++) put_away(made[i], launches[i], status);
   *count = j.count;
   return status;
