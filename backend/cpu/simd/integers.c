@@ -15,6 +15,7 @@ typedef struct {
 
 /* For a divisor above 0, and unsigned numbers of so many bits. */
 ALWAYS_INLINE reciprocal reciprocal_of(u64 divisor, int bits) {
+  if (bits == 8) return (reciprocal){65536 / divisor + 1, divisor > 1, 0};
   const int log = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
   const u64 excess = (u64)(((u128)1 << log) - divisor);
   const u64 factor = bits == 64 ? (u64)(((u128)excess << 64) / divisor) : (excess << bits) / divisor;
@@ -25,11 +26,6 @@ typedef u8 words_8 __attribute__((vector_size(VECTOR_BYTES)));
 typedef u16 words_16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef u32 words_32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef u64 words_64; /* no vector has the upper half of such a product */
-
-ALWAYS_INLINE words_8 upper_product_8(words_8 n, u8 factor) {
-  const words_16 pairs = (words_16)n;
-  return (words_8)((pairs & 0xff) * factor >> 8 | ((pairs >> 8) * factor & 0xff00));
-}
 
 ALWAYS_INLINE words_16 upper_product_16(words_16 n, u16 factor) {
 #ifdef X86
@@ -55,11 +51,14 @@ ALWAYS_INLINE words_32 upper_product_32(words_32 n, u32 factor) {
 
 ALWAYS_INLINE words_64 upper_product_64(words_64 n, u64 factor) { return (u64)((u128)n * factor >> 64); }
 
-/* x86 has no shift of bytes. */
-ALWAYS_INLINE words_8 shifted_8(words_8 n, int by) { return (words_8)((words_16)n >> by) & (u8)(0xff >> by); }
-ALWAYS_INLINE words_16 shifted_16(words_16 n, int by) { return n >> by; }
-ALWAYS_INLINE words_32 shifted_32(words_32 n, int by) { return n >> by; }
-ALWAYS_INLINE words_64 shifted_64(words_64 n, int by) { return n >> by; }
+/* For bytes, a factor of 16 bits is exact without the rest. They go in pairs. */
+ALWAYS_INLINE words_8 byte_quotients(words_8 n, reciprocal r) {
+  const words_16 pairs = (words_16)n;
+  const u16 factor = (u16)r.factor;
+  return r.halve
+             ? (words_8)(upper_product_16(pairs & 0xff, factor) | upper_product_16(pairs >> 8, factor) << 8)
+             : n;
+}
 
 #define WIDTH 8
 #include "backend/cpu/simd/integers.inc"

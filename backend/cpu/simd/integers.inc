@@ -18,8 +18,12 @@ ALWAYS_INLINE void JOIN(divide_line_, WIDTH)(WORD *to, const WORD *from, size_t 
     const WORDS below = (WORDS)((signed_words)(n ^ negate) < (JOIN(i, WIDTH))negate);
 #endif
     const WORDS magnitude = is_signed ? ((n ^ negate) - negate) ^ below : n;
+#if WIDTH == 8
+    WORDS result = byte_quotients(magnitude, r);
+#else
     const WORDS t = JOIN(upper_product_, WIDTH)(magnitude, (WORD)r.factor);
-    WORDS result = JOIN(shifted_, WIDTH)(t + JOIN(shifted_, WIDTH)(magnitude - t, r.halve), r.shift);
+    WORDS result = (t + ((magnitude - t) >> r.halve)) >> r.shift;
+#endif
     if (is_signed) result ^= below;
     if (gives_remainder) result = n - result * divisor;
     memcpy(to + x, &result, sizeof result);
@@ -42,9 +46,8 @@ ALWAYS_INLINE void JOIN(divide_lines_, WIDTH)(const wvi_view *out, const wvi_vie
     if (!r.factor || divisors->pitch) r = reciprocal_of((WORD)((divisor ^ negate) - negate), WIDTH);
     if (!negate && r.halve) /* a divisor above 1 gets a loop in which both are constants */
       JOIN(divide_line_, WIDTH)
-      (to, from, width, divisor, 0, (reciprocal){r.factor, 1, r.shift}, is_signed, gives_remainder);
-    else
-      JOIN(divide_line_, WIDTH)(to, from, width, divisor, negate, r, is_signed, gives_remainder);
+    (to, from, width, divisor, 0, (reciprocal){r.factor, 1, r.shift}, is_signed, gives_remainder);
+    else JOIN(divide_line_, WIDTH)(to, from, width, divisor, negate, r, is_signed, gives_remainder);
   }
 }
 
