@@ -5,6 +5,7 @@
 
 #include "core/dims.h"
 #include "core/inspect/profile.h"
+#include "core/plan/region.h"
 
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
 static wvi_preparation *announce(wvi_plan *plan) {
@@ -38,14 +39,45 @@ static char *memory_of(const wvi_slot *slots, const wvi_binding *binding) {
   return memory ? memory + binding->offset : NULL;
 }
 
+/* Copies the elements from `first` on, by a shape and its strides, to the same places of another array. */
+static wv_status copy_part(wvi_device *device, char *to, char *from, int64_t first, wvi_tensor part) {
+  const int64_t offset = first * wvi_dtypes[part.dtype].size;
+  wvi_tensor source = part;
+  source.data = from + offset;
+  part.data = to + offset;
+  return wvi_copy_tensor(device, &part, &source);
+}
+
+/* What lies before and after a region, and along each dimension the gaps between its parts. */
+static wv_status copy_border(const wvi_slot *to, char *from, wvi_written_region r) {
+  static const int64_t dense = 1;
+  char *memory = to->buffer->memory;
+  int64_t span = r.shape[r.rank - 1];
+  for (int d = r.rank - 2; d >= 0; span += r.shape[d] * r.strides[d], d--) {
+    r.shape[d]--;
+    r.shape[d + 1] = r.strides[d] - span;
+    r.strides[d + 1] = 1;
+    WVI_TRY(copy_part(to->device, memory, from, r.first + span,
+                      (wvi_tensor){NULL, r.dtype, d + 2, r.shape, r.strides}));
+  }
+  const int64_t end = r.first + span, after = (int64_t)(to->bytes / wvi_dtypes[r.dtype].size) - end;
+  WVI_TRY(copy_part(to->device, memory, from, 0, (wvi_tensor){NULL, r.dtype, 1, &r.first, &dense}));
+  return copy_part(to->device, memory, from, end, (wvi_tensor){NULL, r.dtype, 1, &after, &dense});
+}
+
 /* Fills the memory that a task updates with its old value, in the widest words that both ends allow. */
 static wv_status copy_initial(const wvi_slot *slots, const wvi_task *task) {
   const wvi_slot *to = &slots[task->bindings[task->updated].slot];
   const wvi_binding *initial = &task->bindings[task->binding_count - 1];
   const wv_dtype dtype = (to->bytes | initial->offset) % 4 ? WV_UINT8 : WV_UINT32;
   const int64_t count = (int64_t)(to->bytes / wvi_dtypes[dtype].size), stride = 1;
-  WVI_TRY(wvi_copy_tensor(task->device, &(wvi_tensor){to->buffer->memory, dtype, 1, &count, &stride},
-                          &(wvi_tensor){memory_of(slots, initial), dtype, 1, &count, &stride}));
+  wvi_written_region region;
+  if (task->kind == WVI_TASK_KERNEL) wvi_region_written(task, false, &region);
+  if (task->kind == WVI_TASK_KERNEL && wvi_is_interior(&region, to->bytes))
+    WVI_TRY(copy_border(to, memory_of(slots, initial), region));
+  else
+    WVI_TRY(copy_part(task->device, to->buffer->memory, memory_of(slots, initial), 0,
+                      (wvi_tensor){NULL, dtype, 1, &count, &stride}));
   wvi_count(task->device, WV_STAT_KERNELS_RUN, 1);
   return WV_OK;
 }
@@ -93,26 +125,18 @@ static wv_status queue_checked(wvi_task *task) {
 
 /* An update by way of scratch memory. */
 static wv_status run_staged(wvi_task *task) {
-  const wvi_kernel *kernel = task->launch.kernel;
-  const wvi_step *step = &kernel->steps[kernel->step_count - 1];
-  while (step->slot != task->updated) step--;
+  wvi_written_region from, to;
+  wvi_region_written(task, false, &from);
+  wvi_region_written(task, true, &to);
   wvi_operand *store = &task->launch.operands[task->updated];
-  int64_t shape[WV_MAX_DIMS], from[WV_MAX_DIMS], to[WV_MAX_DIMS];
-  int rank = 0;
-  for (int d = 0; d < wvi_kernel_rank(kernel); d++) {
-    if (!store->strides[d]) continue;
-    from[rank] = store->strides[d], to[rank] = task->spare_strides[d];
-    shape[rank++] = task->launch.sizes[d];
-  }
-  const wvi_tensor region = {store->data, (wv_dtype)step->stored, rank, shape, to};
+  const wvi_tensor region = {store->data, to.dtype, to.rank, to.shape, to.strides};
   wvi_buffer *scratch = NULL;
-  WVI_TRY(wvi_buffer_create(task->device, (size_t)wvi_shape_size(rank, shape) * wvi_dtypes[step->stored].size,
-                            &scratch));
+  WVI_TRY(wvi_buffer_create(task->device, (size_t)to.size * wvi_dtypes[to.dtype].size, &scratch));
   store->data = scratch->memory;
   wv_status status = queue_checked(task);
   if (status == WV_OK)
-    status =
-        wvi_copy_tensor(task->device, &region, &(wvi_tensor){store->data, region.dtype, rank, shape, from});
+    status = wvi_copy_tensor(task->device, &region,
+                             &(wvi_tensor){store->data, to.dtype, to.rank, to.shape, from.strides});
   wvi_buffer_release(scratch);
   wvi_count(task->device, WV_STAT_KERNELS_RUN, status == WV_OK);
   return status;

@@ -96,7 +96,8 @@ wvi_loaded_kernel *wvi_kernel_stalest(wvi_kernel_table *table, uint64_t before) 
     entry->listed = entry->used;
     entry = TAILQ_FIRST(&table->by_use);
   }
-  return entry && entry->listed < before ? entry : NULL;
+  while (entry && entry->listed >= before) entry = TAILQ_NEXT(entry, by_use);
+  return entry;
 }
 
 wvi_loaded_kernel *wvi_kernel_remove_stalest(wvi_kernel_table *table, uint64_t before) {

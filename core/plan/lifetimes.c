@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/plan/planner.h"
+#include "core/plan/region.h"
 
 /* Makes a node a result if its value gets into memory. */
 static void add_result(wvi_planner *p, int32_t source) {
@@ -109,6 +110,13 @@ static bool can_overwrite(const wvi_task *task, int target, int source) {
   return true;
 }
 
+static bool is_worth_staging(const wvi_task *task, size_t bytes) {
+  if (task->kind != WVI_TASK_KERNEL) return false;
+  wvi_written_region region;
+  wvi_region_written(task, false, &region);
+  return !wvi_is_interior(&region, bytes);
+}
+
 static void stage(wvi_task *task, bool staged) {
   if (staged == wvi_is_staged(task)) return;
   wvi_operand *store = &task->launch.operands[task->updated];
@@ -127,7 +135,7 @@ static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, in
       slot->bytes != slots[written->slot].bytes)
     return;
   const bool is_safe = can_overwrite(task, target, source);
-  if (!is_safe && (target != task->updated || task->kind != WVI_TASK_KERNEL)) return;
+  if (!is_safe && (target != task->updated || !is_worth_staging(task, slot->bytes))) return;
   if (!is_safe) stage(task, true);
   slot->donatable = false;
   written->overwrites = read->slot;

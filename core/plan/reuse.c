@@ -37,7 +37,9 @@ static void weigh(const wvi_planner *p, note *notes, int32_t place, bool counts_
     if (notes[input].cost > own->cost && (counts_cached || !is_kept)) own->cost = notes[input].cost;
     if (notes[input].source_size > own->source_size) own->source_size = notes[input].source_size;
   }
-  const bool is_a_pass = node->kind == WVI_NODE_FOLD || node->kind >= WVI_NODE_UPDATE;
+  const bool is_a_pass = node->kind == WVI_NODE_FOLD || node->kind == WVI_NODE_UPDATE ||
+                         node->kind == WVI_NODE_ROUTINE || node->kind == WVI_NODE_OUTPUT ||
+                         node->kind == WVI_NODE_COMPOSITE;
   if ((is_a_pass || listed->facts & WVI_STORED) && node->size > own->source_size)
     own->source_size = node->size;
   /* A gradient computes much of its function a second time, and fuses that. Only the third time counts. */

@@ -72,6 +72,26 @@ static void an_update_costs_the_region_that_it_writes(void **state) {
   }
 }
 
+static void a_stencil_copies_only_the_border(void **state) {
+  enum { N = 44 };
+  static int32_t got[N][N][N];
+  wv_scope *in = wv_scope_open("cpu");
+  wv_array *u = wv_reshape(in, wv_arange_int(in, 0, (int64_t)N * N * N, 1, WV_INT32), WV_DIMS(N, N, N));
+  assert_ok(wv_eval(&u, 1));
+  u = wv_retain(wv_index_update(in, u, wv_negative(in, wv_index(in, u, ":-2, 3:, :-1")), "1:-1, 2:-1, 1:"));
+  assert_ok(wv_scope_close(in));
+  meter_start();
+  assert_ok(wv_eval(&u, 1));
+  assert_int_equal(meter_stop().bytes_moved, 2 * sizeof got);
+  assert_ok(wv_read(u, got, (size_t)N * N * N, WV_INT32));
+  wv_release(u);
+  for (int at = 0; at < N * N * N; at++) {
+    const int i = at / N / N, j = at / N % N, k = at % N;
+    const bool inside = i > 0 && i < N - 1 && j > 1 && j < N - 1 && k > 0;
+    assert_int_equal(got[i][j][k], inside ? -(at - N * N + N - 1) : at);
+  }
+}
+
 /* What was looked at in the open scope stays as it was, and so does the gradient. */
 static void overwriting_in_an_open_scope_changes_no_value(void **state) {
   wv_array *u = NULL, *k = VECTOR(double, WV_FLOAT64, 3), *gradient = NULL;
@@ -290,6 +310,7 @@ static void a_source_goes_with_its_last_handle(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {SCOPED_TEST(an_update_costs_the_region_that_it_writes),
                                      SCOPED_TEST(overwriting_in_an_open_scope_changes_no_value),
+                                     SCOPED_TEST(a_stencil_copies_only_the_border),
                                      SCOPED_TEST(the_order_of_results_costs_nothing),
                                      SCOPED_TEST(a_gradient_through_many_updates_takes_a_few_tables),
                                      SCOPED_TEST(reads_in_a_loop_are_linear_in_the_steps),
