@@ -13,6 +13,9 @@
 #define MAX_LAZY_STEPS 4096
 #define MAX_HELD_BYTES ((size_t)64 << 20)
 
+/* The other slots of a loop read its last few steps. */
+#define MAX_OUTSIDE_READERS 64
+
 /* The past is looked at after each of the first steps, and then whenever they double, but only this far for
  * each. */
 #define EVERY_STEP_UNTIL 4
@@ -24,7 +27,8 @@
 /* What nothing but lazy work holds. */
 typedef struct {
   size_t bytes;
-  int results; /* the arrays among them that were computed */
+  int results;             /* the arrays among them that were computed */
+  int64_t outside_readers; /* of its lazy nodes */
   bool has_effects;
 } holdings;
 
@@ -50,7 +54,11 @@ static holdings holdings_of(wv_array *lazy, int32_t most_nodes) {
     }
     if (buffer) continue;
     h.has_effects |= node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
-    for (int i = 0; goes_on && i < wvi_argument_count(node); i++) goes_on = see(node->inputs[i]);
+    h.outside_readers += (int64_t)wvi_lazy_references(references);
+    for (int i = 0; goes_on && i < wvi_argument_count(node); i++) {
+      h.outside_readers -= !node->inputs[i]->buffer;
+      goes_on = see(node->inputs[i]);
+    }
   }
   WVI_CLEAR(seen);
   return h;
@@ -70,7 +78,9 @@ static bool is_overdue(wv_array *old, wv_array *a) {
   a->lazy.has_effects = h.has_effects; /* a callback, such as a collective, runs only when it is asked for */
   const bool leaks =
       (has_risen && a->lazy.rises == RISES) || (h.bytes > MAX_HELD_BYTES && steps > EVERY_STEP_UNTIL);
-  if (h.has_effects || (!leaks && steps < MAX_LAZY_STEPS)) return false;
+  /* Other work reads step after step, as a running average does. Each step would be stored for it. */
+  const bool is_shared = h.outside_readers > MAX_OUTSIDE_READERS;
+  if (h.has_effects || (!leaks && (steps < MAX_LAZY_STEPS || is_shared))) return false;
   a->lazy.steps = a->lazy.results = 0;
   return true;
 }

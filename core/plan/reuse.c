@@ -15,6 +15,10 @@
 /* So many times computed, a value is cached even where no new work reads it. */
 #define OFTEN 3
 
+/* Of those, in one evaluation: a loop's long past would otherwise be cached at every step. What has a handle
+ * is not counted, since an eager library would hold it too. */
+#define MAX_CACHED_AT_ONCE 4
+
 typedef struct {
   int64_t source_size; /* of the largest array behind it that has been in memory */
   int cost;
@@ -79,12 +83,16 @@ bool wvi_choose_cached(wvi_planner *p) {
   if (!notes) return false;
   for (int32_t place = 0; place < p->nodes.count; place++) weigh(p, notes, place, true);
   const bool has_cached = cache_newest(p, notes);
+  int without_handle = 0;
   for (int32_t place = 0; place < p->nodes.count; place++) {
     wvi_listed *listed = &p->nodes.at[place];
     weigh(p, notes, place, false);
+    const bool has_handle = listed->facts & WVI_HAS_HANDLE;
     if ((listed->node->times_computed >= OFTEN || listed->node->caching == WVI_DROPPED) &&
-        is_worth_caching(listed, &notes[place]))
+        (has_handle || without_handle < MAX_CACHED_AT_ONCE) && is_worth_caching(listed, &notes[place])) {
       listed->facts |= WVI_WANTED | WVI_CACHES;
+      without_handle += !has_handle;
+    }
     listed->is_superseded = has_cached && listed->node->caching == WVI_CACHED && !notes[place].is_in_use;
   }
   free(notes);

@@ -291,6 +291,72 @@ static void a_loop_that_computes_nothing_is_bounded_and_has_a_gradient(void **st
   wv_assign(&h, NULL);
 }
 
+enum { CELLS = 512, RING_BYTES = CELLS * 8 };
+
+static wv_array *ring_in(wv_scope *in) { return wv_arange(in, 0, CELLS, 1, WV_FLOAT64); }
+
+/* Both keep the sum of a ring. */
+static wv_array *diffuse(wv_scope *in, wv_array *x) {
+  return wv_multiply(in, wv_float(in, 0.5), wv_add(in, wv_roll(in, x, 1, 0), wv_roll(in, x, -1, 0)));
+}
+
+static wv_array *pad_and_crop(wv_scope *in, wv_array *x) {
+  wv_array *padded = wv_pad(in, wv_negative(in, x), WV_DIMS(1), WV_DIMS(1), wv_int(in, 0));
+  return wv_negative(in, wv_index(in, padded, "1:-1"));
+}
+
+static void assert_sums_to_rings(wv_array *x, double rings) {
+  wv_scope *in = wv_scope_open("cpu");
+  double sum = 0;
+  assert_ok(wv_item(wv_sum(in, x, WV_ALL_AXES, false), &sum));
+  assert_true(fabs(sum / (rings * CELLS * (CELLS - 1) / 2) - 1) < 1e-9);
+  assert_ok(wv_scope_close(in));
+}
+
+static void two_states_that_are_never_read_stay_flat(void **state) {
+  enum { STEPS = 9000 };
+  wv_array *x = NULL, *total = NULL;
+  start_state(&x, ring_in);
+  start_state(&total, ring_in);
+  meter_start();
+  for (int step = 0; step < STEPS; step++) {
+    wv_scope *in = wv_scope_open("cpu");
+    wv_assign(&x, diffuse(in, x));
+    wv_assign(&total, wv_add(in, total, x));
+    assert_ok(wv_scope_close(in));
+  }
+  assert_sums_to_rings(total, STEPS + 1);
+  assert_in_range(meter_stop().peak, 1, 40 * RING_BYTES);
+  wv_assign(&x, NULL);
+  wv_assign(&total, NULL);
+}
+
+static void read_frames_newest_first(wv_array *(*step)(wv_scope *, wv_array *)) {
+  enum { FRAMES = 10, BETWEEN = 50 };
+  wv_array *x = NULL, *frames[FRAMES];
+  start_state(&x, ring_in);
+  meter_start();
+  for (int i = 0; i < FRAMES * BETWEEN; i++) {
+    wv_scope *in = wv_scope_open("cpu");
+    wv_assign(&x, step(in, x));
+    if (i % BETWEEN == 0) frames[i / BETWEEN] = wv_retain(x);
+    assert_ok(wv_scope_close(in));
+  }
+  assert_ok(wv_eval(&x, 1));
+  for (int i = FRAMES - 1; i >= 0; i--) {
+    assert_ok(wv_eval(&frames[i], 1));
+    assert_sums_to_rings(frames[i], 1);
+  }
+  assert_in_range(meter_stop().peak, 1, 2 * FRAMES * RING_BYTES);
+  for (int i = 0; i < FRAMES; i++) wv_release(frames[i]);
+  wv_assign(&x, NULL);
+}
+
+static void old_frames_take_the_memory_of_the_frames(void **state) {
+  read_frames_newest_first(diffuse);
+  read_frames_newest_first(pad_and_crop);
+}
+
 static void a_source_goes_with_its_last_handle(void **state) {
   for (int way = 0; way < 4; way++) {
     const int64_t before = wv_stat("cpu", WV_STAT_BYTES_ACTIVE);
@@ -318,6 +384,8 @@ int main(void) {
                                      SCOPED_TEST(a_large_lazy_array_stays_lazy),
                                      SCOPED_TEST(state_that_is_never_read_stays_flat),
                                      SCOPED_TEST(a_loop_that_computes_nothing_is_bounded_and_has_a_gradient),
+                                     SCOPED_TEST(two_states_that_are_never_read_stay_flat),
+                                     SCOPED_TEST(old_frames_take_the_memory_of_the_frames),
                                      SCOPED_TEST(a_source_goes_with_its_last_handle)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
