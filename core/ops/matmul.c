@@ -33,6 +33,10 @@ static wv_array *empty_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype
                   dtype);
 }
 
+/* From so many dot products on, the routine would spend more on each than its terms take. Fewer may be the
+ * heads of a decoder at its first token, which should not need a kernel that no later token uses. */
+#define LEAST_FOLDED_BATCH 256
+
 /* Whether a product of these rows and columns is made as a fold, which fuses with the ops around it. */
 static bool is_folded(int64_t rows, int64_t columns, wv_dtype dtype) {
   return (rows == 1 || columns == 1) && wvi_dtypes[dtype].kind == WVI_FLOAT;
@@ -58,8 +62,8 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
     wv_array *columns = wvi_view(call, b, &(wvi_region){2, 0, {shape[1], wvi_shape(b)[0]}, {1, shape[1]}});
     return wvi_in_shape(call, folded_product(call, a, columns, dtype), 2, shape);
   }
-  /* The routine would spend more on each small product of a batch than its few terms take. */
-  if (shape[rank - 2] == 1 && shape[rank - 1] == 1 && is_folded(1, 1, dtype))
+  if (shape[rank - 2] == 1 && shape[rank - 1] == 1 && is_folded(1, 1, dtype) &&
+      wvi_shape_size(rank, shape) >= LEAST_FOLDED_BATCH)
     return folded_product(call, a, wv_swapaxes(call.scope, b, -1, -2), dtype);
   wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
                               with_batch(call, as_operand(call, b, dtype), rank, shape)};
