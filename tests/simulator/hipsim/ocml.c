@@ -18,12 +18,17 @@ float __ocml_rsqrt_f32(float a) { return (float)(1 / sqrt((double)a)); }
 
 double __ocml_rsqrt_f64(double a) { return (double)(1 / sqrtl(a)); }
 
+float __ocml_cbrt_f32(float a) { return cbrtf(a); }
+
+/* The C library's cbrt errs by more than 3 ulp. */
+double __ocml_cbrt_f64(double a) { return (double)cbrtl(a); }
+
 float __ocml_lgamma_f32(float a) { return lgammaf_r(a, &(int){0}); }
 
 double __ocml_lgamma_f64(double a) { return lgamma_r(a, &(int){0}); }
 
 // clang-format off
-UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(ceil)
+UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(ceil)
 UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(fabs) UNARY(floor)
 UNARY(log) UNARY(log10) UNARY(log2) UNARY(nearbyint) UNARY(rint) UNARY(round)
 UNARY(sin) UNARY(sinh) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(trunc)
