@@ -69,10 +69,10 @@ static bool has_arg_fold(const wvi_kernel *kernel) {
 int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide) {
   if (fold->op == WVI_OP_COMBINE)
     return wvi_step_part(fold) ? 0 : 4 * wvi_state_words(wvi_step_combiner(kernel, fold, NULL));
-  const int element = (int)wvi_max(wvi_dtypes[kernel->steps[fold->arg[0]].type].size, 4);
+  const int element = (int)wvi_max_i64(wvi_dtypes[kernel->steps[fold->arg[0]].type].size, 4);
   if (fold->op == WVI_OP_ARGMAX || fold->op == WVI_OP_ARGMIN)
-    return element == 4 && !wide ? 8 : (int)wvi_max(element, 8) + 8;
-  return fold->op == WVI_OP_SUM_EXP ? 2 * element : (int)wvi_max(wvi_dtypes[fold->type].size, 4);
+    return element == 4 && !wide ? 8 : (int)wvi_max_i64(element, 8) + 8;
+  return fold->op == WVI_OP_SUM_EXP ? 2 * element : (int)wvi_max_i64(wvi_dtypes[fold->type].size, 4);
 }
 
 int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *v, int wave_size) {
@@ -82,9 +82,9 @@ int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *v, int wave_si
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     if (wvi_op_is_fold(step->op))
-      bytes = wvi_max(bytes, (int64_t)states * wvi_fold_state_bytes(kernel, step, v->wide));
+      bytes = wvi_max_i64(bytes, (int64_t)states * wvi_fold_state_bytes(kernel, step, v->wide));
     if (step->op == WVI_OP_STORE && v->access[step->slot].staged)
-      bytes = wvi_max(bytes, (int64_t)threads * v->tile_a * v->tile_b * wvi_dtypes[step->stored].size);
+      bytes = wvi_max_i64(bytes, (int64_t)threads * v->tile_a * v->tile_b * wvi_dtypes[step->stored].size);
   }
   return (int)bytes;
 }
@@ -112,10 +112,10 @@ static int most_rows(const wvi_launch_traits *s, const wvi_variant *v, int state
     if (step->varies != WVI_BY_ROW) continue;
     if (wvi_op_reads(step->op)) loaded += wvi_dtypes[step->type].size;
     if (step->op == WVI_OP_STORE && is_short)
-      most = (int)wvi_min(most, SECTOR_BYTES / wvi_dtypes[step->stored].size);
+      most = (int)wvi_min_i64(most, SECTOR_BYTES / wvi_dtypes[step->stored].size);
   }
-  return (int)wvi_max(
-      1, wvi_min(most, wvi_min(state_bytes / wvi_max(states, 1), ROW_LOAD_BYTES / wvi_max(loaded, 1))));
+  return (int)wvi_max_i64(1, wvi_min_i64(most, wvi_min_i64(state_bytes / wvi_max_i64(states, 1),
+                                                           ROW_LOAD_BYTES / wvi_max_i64(loaded, 1))));
 }
 
 /* The elements that a thread can hold: what the first pass loads, and one value carried from pass to pass. */
@@ -126,9 +126,9 @@ static int most_held(const wvi_launch_traits *s) {
     if (s->operands[i].major && wvi_op_reads(s->operands[i].step->op)) bytes += s->operands[i].size;
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].varies & WVI_BY_ELEMENT)
-      widest = (int)wvi_max(widest, wvi_dtypes[kernel->steps[i].type].size);
-  if (kernel->pass_count > 1) bytes = (int)wvi_max(bytes + 2, widest * 3 / 2);
-  return (int)wvi_min(s->max_elements, HELD_WORDS * 4 / wvi_max(bytes, 1));
+      widest = (int)wvi_max_i64(widest, wvi_dtypes[kernel->steps[i].type].size);
+  if (kernel->pass_count > 1) bytes = (int)wvi_max_i64(bytes + 2, widest * 3 / 2);
+  return (int)wvi_min_i64(s->max_elements, HELD_WORDS * 4 / wvi_max_i64(bytes, 1));
 }
 
 /* Decides the tile, and whether lanes go across rows, from where the leading operand is dense. */
@@ -138,36 +138,38 @@ static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
   if (!s->leader) return;
   const int64_t *strides = s->leader->operand->strides;
   const int64_t stride_a = llabs(strides[v->dim_a]), stride_b = llabs(strides[v->dim_b]);
-  const int64_t thin = s->points >= WVI_LARGE ? wvi_min(WVI_THIN, s->max_elements) : 0;
+  const int64_t thin = s->points >= WVI_LARGE ? wvi_min_i64(WVI_THIN, s->max_elements) : 0;
   const int size = s->leader->size;
 
-  const int rows = wvi_pow2_below(wvi_min(most_rows(s, v, STATE_BYTES), MAX_TILE_ROWS));
+  const int rows = wvi_pow2_below(wvi_min_i64(most_rows(s, v, STATE_BYTES), MAX_TILE_ROWS));
 
   if (!(s->leader->step->varies & WVI_BY_ROW) && size_a >= MANY_ROWS) {
     /* Every row reads the same elements, so a wave loads each once and a thread uses it for several rows. */
     v->across_rows = true;
-    v->tile_a = (uint8_t)wvi_min(wvi_min(MAX_SHARING_ROWS, rows), wvi_pow2_below(s->max_elements));
+    v->tile_a = (uint8_t)wvi_min_i64(wvi_min_i64(MAX_SHARING_ROWS, rows), wvi_pow2_below(s->max_elements));
   } else if (stride_a && (stride_a < stride_b || !stride_b)) {
     v->across_rows = true;
     /* A few rows that interleave are taken together. An odd number has no good alternative. */
     const int together = most_rows(s, v, size_a % 2 ? 2 * STATE_BYTES : STATE_BYTES);
-    if (size_a <= wvi_min(thin, together) && stride_a == 1 && stride_b == size_a &&
+    if (size_a <= wvi_min_i64(thin, together) && stride_a == 1 && stride_b == size_a &&
         size_a * size < LINE_BYTES / 2) {
       v->tile_a = (uint8_t)size_a;
       v->tile_b = (uint8_t)wvi_packing(s, size_a, size, wvi_pow2_below(size_b));
     } else {
       /* Between passes a thread merges each of its rows with other threads, so it had better have few. */
-      const int64_t most = kernel->pass_count > 1 ? wvi_min(rows, wvi_max(4 / size, 1)) : rows;
-      v->tile_a = (uint8_t)wvi_min(wvi_min(wvi_run_length(s, v->dim_a), most), wvi_pow2_above(size_a));
+      const int64_t most = kernel->pass_count > 1 ? wvi_min_i64(rows, wvi_max_i64(4 / size, 1)) : rows;
+      v->tile_a =
+          (uint8_t)wvi_min_i64(wvi_min_i64(wvi_run_length(s, v->dim_a), most), wvi_pow2_above(size_a));
     }
   } else if (kernel->reduced_rank == 1 && size_b <= thin && stride_b == 1 && stride_a == size_b &&
              size_b * size < LINE_BYTES) {
     v->tile_b = (uint8_t)size_b;
     const int together = most_rows(s, v, 2 * STATE_BYTES);
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a launch has no empty dimension */
-    v->tile_a = (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min(together, LINE_BYTES / (size_b * size)));
+    v->tile_a =
+        (uint8_t)wvi_packing(s, size_b, size, (int)wvi_min_i64(together, LINE_BYTES / (size_b * size)));
   } else {
-    v->tile_b = (uint8_t)wvi_min(wvi_run_length(s, v->dim_b), wvi_pow2_above(size_b));
+    v->tile_b = (uint8_t)wvi_min_i64(wvi_run_length(s, v->dim_b), wvi_pow2_above(size_b));
     /* Short runs with other rows between them. */
     v->across_rows = kernel->reduced_rank > 1 && size_b * size <= SECTOR_BYTES && stride_a &&
                      stride_a < llabs(strides[v->dim_b - 1]);
@@ -179,11 +181,11 @@ static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
 /* Tiles for each thread come in four sizes for each doubling, so that few kernels serve all lengths. In a
  * small launch, such as attention to a growing cache, idle tiles cost nothing, and there is one size. */
 static int bucket_step(const wvi_launch_traits *s, int64_t tiles) {
-  return (int)wvi_max(wvi_pow2_above(tiles) / (s->points < WVI_LARGE ? 2 : 8), 1);
+  return (int)wvi_max_i64(wvi_pow2_above(tiles) / (s->points < WVI_LARGE ? 2 : 8), 1);
 }
 
 static int bucket(const wvi_launch_traits *s, int64_t tiles) {
-  return (int)(wvi_ceil_div(wvi_min(tiles, 1 << 20), bucket_step(s, tiles)) * bucket_step(s, tiles));
+  return (int)(wvi_ceil_div(wvi_min_i64(tiles, 1 << 20), bucket_step(s, tiles)) * bucket_step(s, tiles));
 }
 
 static int tile_bytes(const wvi_launch_traits *s, const wvi_variant *v) {
@@ -200,8 +202,8 @@ static int tiles_in_flight(const wvi_launch_traits *s, const wvi_variant *v) {
   /* Across rows there are fewer threads, and each stretch costs some work for every row. */
   const bool across = v->across_rows && v->tile_b == 1 && s->leader && s->leader->major;
   const int wanted = (across ? 2 : 1) * WVI_BYTES_IN_FLIGHT / tile_bytes(s, v);
-  return wvi_pow2_below(
-      wvi_max(1, wvi_min(wanted, wvi_min(s->max_elements / elements, HELD_WORDS / wvi_max(words, 1)))));
+  return wvi_pow2_below(wvi_max_i64(
+      1, wvi_min_i64(wanted, wvi_min_i64(s->max_elements / elements, HELD_WORDS / wvi_max_i64(words, 1)))));
 }
 
 /* The lanes that go across rows: enough for a cache line. In a large launch, a number that wastes few of
@@ -209,15 +211,16 @@ static int tiles_in_flight(const wvi_launch_traits *s, const wvi_variant *v) {
  */
 static int lanes_across(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g) {
   const int64_t tiles = g->extents[v->dim_a];
-  const int64_t lanes = wvi_min(wvi_max(LINE_BYTES / tile_bytes(s, v), FEW_LANES), s->card->wave_size);
-  if (s->points < WVI_LARGE || tiles > 8 * lanes) return wvi_pow2_above(wvi_min(tiles, lanes));
-  return (int)wvi_ceil_div(tiles, wvi_max(tiles / lanes, 1));
+  const int64_t lanes =
+      wvi_min_i64(wvi_max_i64(LINE_BYTES / tile_bytes(s, v), FEW_LANES), s->card->wave_size);
+  if (s->points < WVI_LARGE || tiles > 8 * lanes) return wvi_pow2_above(wvi_min_i64(tiles, lanes));
+  return (int)wvi_ceil_div(tiles, wvi_max_i64(tiles / lanes, 1));
 }
 
 /* The lanes that go along a row, at least: enough for a sector, but few, since they cost shuffles. */
 static int lanes_along(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g) {
   return wvi_pow2_below(
-      wvi_max(1, wvi_min(wvi_min(g->row_tiles / 2, SECTOR_BYTES / tile_bytes(s, v)), FEW_LANES)));
+      wvi_max_i64(1, wvi_min_i64(wvi_min_i64(g->row_tiles / 2, SECTOR_BYTES / tile_bytes(s, v)), FEW_LANES)));
 }
 
 /* Stores of whole short rows would each write a part of many cache lines. */
@@ -237,21 +240,21 @@ static void stage_stores(const wvi_launch_traits *s, wvi_variant *v) {
 
 static bool choose_held(const wvi_launch_traits *s, wvi_variant *v, const wvi_geometry *g) {
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
-  const int most_tiles = (int)wvi_max(1, most_held(s) / (v->tile_a * v->tile_b));
+  const int most_tiles = (int)wvi_max_i64(1, most_held(s) / (v->tile_a * v->tile_b));
   /* Merging across rows is costly, so there as few threads as possible share a row. */
   const int wanted = wvi_pow2_above(wvi_ceil_div(g->row_tiles, tiles_in_flight(s, v)));
-  int threads_b = v->across_rows ? 1 : (int)wvi_min(wvi_max(wanted, lanes_along(s, v, g)), WVI_BLOCK);
+  int threads_b = v->across_rows ? 1 : (int)wvi_min_i64(wvi_max_i64(wanted, lanes_along(s, v, g)), WVI_BLOCK);
   while (bucket(s, wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= MAX_BLOCK)
     threads_b *= 2;
-  if (threads_b * lanes_a > wvi_min(s->card->max_threads, MAX_BLOCK)) return false;
+  if (threads_b * lanes_a > wvi_min_i64(s->card->max_threads, MAX_BLOCK)) return false;
   const int tiles = bucket(s, wvi_ceil_div(g->row_tiles, threads_b));
   if (v->across_rows && s->points >= WVI_LARGE) threads_b = (int)wvi_ceil_div(g->row_tiles, tiles);
   v->family = WVI_FOLD_HELD;
   v->threads_b = (uint16_t)threads_b;
-  v->threads_a = (uint16_t)(lanes_a * wvi_max(1, HELD_BLOCK / (threads_b * lanes_a)));
+  v->threads_a = (uint16_t)(lanes_a * wvi_max_i64(1, HELD_BLOCK / (threads_b * lanes_a)));
   v->unroll = (uint8_t)tiles;
   const int64_t beyond = tiles - g->row_tiles / threads_b;
-  v->spare = (uint8_t)(beyond ? wvi_max(beyond, bucket_step(s, tiles)) : 0);
+  v->spare = (uint8_t)(beyond ? wvi_max_i64(beyond, bucket_step(s, tiles)) : 0);
   stage_stores(s, v);
   return fits_shared(s, v);
 }
@@ -263,25 +266,25 @@ static void choose_streamed(const wvi_launch_traits *s, wvi_variant *v, wvi_geom
   /* The states of more threads might not fit in LDS. */
   const int threads = one_pass || s->launch->kernel->combiner_room
                           ? WVI_BLOCK
-                          : wvi_pow2_below(wvi_min(s->card->max_threads, STREAMING_BLOCK));
+                          : wvi_pow2_below(wvi_min_i64(s->card->max_threads, STREAMING_BLOCK));
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
-  int64_t threads_b = wvi_pow2_below(wvi_max(1, g->row_tiles / MIN_TILES_EACH));
+  int64_t threads_b = wvi_pow2_below(wvi_max_i64(1, g->row_tiles / MIN_TILES_EACH));
   if (!v->across_rows)
-    threads_b = wvi_max(threads_b, lanes_along(s, v, g));
+    threads_b = wvi_max_i64(threads_b, lanes_along(s, v, g));
   else if (g->extents[v->dim_a] >= threads) /* as few threads share a row as will fill the card */
-    threads_b = wvi_min(threads_b, wvi_pow2_above(wvi_ceil_div(resident, g->outer_tiles)));
-  threads_b = wvi_min(threads_b, threads / lanes_a);
+    threads_b = wvi_min_i64(threads_b, wvi_pow2_above(wvi_ceil_div(resident, g->outer_tiles)));
+  threads_b = wvi_min_i64(threads_b, threads / lanes_a);
   v->family = WVI_FOLD_STREAMED;
   v->threads_b = (uint16_t)threads_b;
   v->threads_a = (uint16_t)(threads / (threads_b * lanes_a) * lanes_a);
-  v->unroll = (uint8_t)wvi_min(wvi_min(tiles_in_flight(s, v), MAX_UNROLL),
-                               wvi_pow2_below(wvi_max(1, g->whole_row_tiles / threads_b)));
+  v->unroll = (uint8_t)wvi_min_i64(wvi_min_i64(tiles_in_flight(s, v), MAX_UNROLL),
+                                   wvi_pow2_below(wvi_max_i64(1, g->whole_row_tiles / threads_b)));
   v->spare = g->row_tiles % (threads_b * v->unroll) != 0;
 
   const int64_t groups = wvi_ceil_div(g->outer_tiles, v->threads_a), each = g->row_tiles / threads_b;
   if (one_pass)
-    g->splits = wvi_max(1, wvi_min(wvi_min(resident / threads, WVI_MAX_SPLIT_BLOCKS) / groups,
-                                   each / (2 * (int64_t)MIN_TILES_EACH)));
+    g->splits = wvi_max_i64(1, wvi_min_i64(wvi_min_i64(resident / threads, WVI_MAX_SPLIT_BLOCKS) / groups,
+                                           each / (2 * (int64_t)MIN_TILES_EACH)));
   v->split = g->splits > 1;
 }
 

@@ -35,13 +35,13 @@ static int tile_length(const wvi_launch_traits *s) {
   for (int i = 0; i < s->count; i++) {
     const wvi_operand_traits *o = &s->operands[i];
     if (!o->size || !wvi_moving_dims(o->operand, s->rank)) continue;
-    length = (int)wvi_max(length, 16 / o->size);
-    most = (int)wvi_min(most, wvi_longest_run(o));
+    length = (int)wvi_max_i64(length, 16 / o->size);
+    most = (int)wvi_min_i64(most, wvi_longest_run(o));
     /* Elements that are fetched one by one coalesce only if neighbouring lanes stay close. */
     const int64_t inner = o->operand->strides[s->rank - 1];
-    if (o->major && inner != 0 && inner != 1) most = (int)wvi_min(most, 4);
+    if (o->major && inner != 0 && inner != 1) most = (int)wvi_min_i64(most, 4);
   }
-  return (int)wvi_min(length, most);
+  return (int)wvi_min_i64(length, most);
 }
 
 void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {

@@ -40,13 +40,13 @@ void wvi_find_traits(const wvi_launch *launch, const wvi_card *card, wvi_launch_
                               .size = step->op == WVI_OP_INDEX ? 0 : wvi_dtypes[step->stored].size};
     int64_t elements = 1;
     for (int d = 0; d < s->rank; d++) elements *= o->operand->strides[d] ? launch->sizes[d] : 1;
-    o->bytes = wvi_min(elements, INT64_MAX / 16) * o->size;
+    o->bytes = wvi_min_i64(elements, INT64_MAX / 16) * o->size;
     o->major = o->size && !wvi_loads_indices(step) && by_element && elements > s->points / 8;
     if (o->size && by_element && (!s->leader || o->bytes > s->leader->bytes)) s->leader = o;
   }
   for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
     for (int i = 2 * c->parts; i < c->step_count; i++) effort += effort_of(c->steps, &c->steps[i]);
-  s->max_elements = (int)wvi_max(1, wvi_min(MAX_UNROLLED_EFFORT / effort, MAX_UNROLLED_ELEMENTS));
+  s->max_elements = (int)wvi_max_i64(1, wvi_min_i64(MAX_UNROLLED_EFFORT / effort, MAX_UNROLLED_ELEMENTS));
 }
 
 bool wvi_is_aligned(const wvi_launch_traits *s, const wvi_operand_traits *o, uint32_t within, int chunk) {
@@ -61,8 +61,8 @@ bool wvi_is_aligned(const wvi_launch_traits *s, const wvi_operand_traits *o, uin
 static bool overshoots(const wvi_launch_traits *s, const wvi_operand_traits *o, int chunk) {
   if (!s->launch->no_overread || !wvi_op_reads(o->step->op)) return false;
   const wvi_table *table = o->operand->table;
-  int64_t end = 1 + (table ? wvi_max(table->axis_stride, 0) * (table->axis_size - 1) : 0);
-  for (int d = 0; d < s->rank; d++) end += wvi_max(o->operand->strides[d], 0) * (s->launch->sizes[d] - 1);
+  int64_t end = 1 + (table ? wvi_max_i64(table->axis_stride, 0) * (table->axis_size - 1) : 0);
+  for (int d = 0; d < s->rank; d++) end += wvi_max_i64(o->operand->strides[d], 0) * (s->launch->sizes[d] - 1);
   return ((uintptr_t)o->operand->data + (uint64_t)(end * o->size)) % (uint64_t)chunk != 0;
 }
 
@@ -71,13 +71,13 @@ int wvi_run_length(const wvi_launch_traits *s, int dim) {
   for (int i = 0; i < s->count; i++) {
     const wvi_operand_traits *o = &s->operands[i];
     if (!o->size || !(o->major || o == s->leader) || o->operand->strides[dim] != 1) continue;
-    length = (int)wvi_max(length, 16 / o->size);
-    most = (int)wvi_min(most, wvi_longest_run(o));
+    length = (int)wvi_max_i64(length, 16 / o->size);
+    most = (int)wvi_min_i64(most, wvi_longest_run(o));
     while (o->step->op == WVI_OP_STORE &&
            !wvi_is_aligned(s, o, 1U << dim, wvi_chunk_for((int64_t)most * o->size)))
       most /= 2;
   }
-  return (int)wvi_min(length, most);
+  return (int)wvi_min_i64(length, most);
 }
 
 wvi_access wvi_run_access(const wvi_launch_traits *s, const wvi_operand_traits *o, uint32_t within,

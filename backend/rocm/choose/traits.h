@@ -33,15 +33,15 @@ typedef struct {
   wvi_operand_traits operands[WVI_MAX_OPERANDS];
 } wvi_launch_traits;
 
-static inline int64_t wvi_min(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t wvi_max(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t wvi_min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t wvi_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 
 /* The powers of two around n >= 1. */
 static inline int wvi_pow2_below(int64_t n) {
-  return 1 << (63 - __builtin_clzll((uint64_t)wvi_min(n, 1 << 30)));
+  return 1 << (63 - __builtin_clzll((uint64_t)wvi_min_i64(n, 1 << 30)));
 }
 static inline int wvi_pow2_above(int64_t n) {
-  return n > 1 ? 2 * wvi_pow2_below(wvi_min(n - 1, 1 << 29)) : 1;
+  return n > 1 ? 2 * wvi_pow2_below(wvi_min_i64(n - 1, 1 << 29)) : 1;
 }
 
 /* The most elements that a lane should move side by side. The cache puts a wave's loads together; its stores

@@ -57,7 +57,7 @@ static void order_patches(const wvi_launch_traits *s, wvi_variant *v, wvi_geomet
 
 static void choose_in_registers(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const int64_t size_a = s->launch->sizes[v->dim_a], size_b = s->launch->sizes[v->dim_b];
-  const int64_t thin = s->points >= WVI_LARGE ? wvi_min(WVI_THIN, s->max_elements) : 0;
+  const int64_t thin = s->points >= WVI_LARGE ? wvi_min_i64(WVI_THIN, s->max_elements) : 0;
   int a = wvi_run_length(s, v->dim_a), b = wvi_run_length(s, v->dim_b);
   if (size_a <= thin && size_a <= size_b) {
     a = (int)size_a;
@@ -74,10 +74,10 @@ static void choose_in_registers(const wvi_launch_traits *s, wvi_variant *v, wvi_
   wvi_fit_tiles(s, v, g);
 
   /* A patch smaller than a block leaves the rest of the block to further patches. */
-  const int wanted_a = (int)wvi_min(wvi_max(PATCH_BYTES / (a * s->leader->size), 8), 32);
+  const int wanted_a = (int)wvi_min_i64(wvi_max_i64(PATCH_BYTES / (a * s->leader->size), 8), 32);
   const int most_a = wvi_pow2_above(g->extents[v->dim_a]), most_b = wvi_pow2_above(g->extents[v->dim_b]);
-  v->threads_a = (uint16_t)wvi_min(most_a, wvi_max(wanted_a, WVI_BLOCK / most_b));
-  v->threads_b = (uint16_t)wvi_min(most_b, WVI_BLOCK / v->threads_a);
+  v->threads_a = (uint16_t)wvi_min_i64(most_a, wvi_max_i64(wanted_a, WVI_BLOCK / most_b));
+  v->threads_b = (uint16_t)wvi_min_i64(most_b, WVI_BLOCK / v->threads_a);
   v->across_rows = true;
   order_patches(s, v, g, a * v->threads_a, b * v->threads_b, -1);
   g->blocks = wvi_ceil_div(g->outer_tiles, WVI_BLOCK / wvi_variant_threads(v));
@@ -85,7 +85,7 @@ static void choose_in_registers(const wvi_launch_traits *s, wvi_variant *v, wvi_
 
 /* A side of a box: a smaller one where that wastes much less at the end. */
 static int box_side(int64_t size, int most) {
-  const int side = wvi_pow2_below(wvi_min(size, most));
+  const int side = wvi_pow2_below(wvi_min_i64(size, most));
   return side > 16 && wvi_ceil_div(size, side) * side > size + size / 3 ? side / 2 : side;
 }
 
@@ -104,11 +104,11 @@ static bool choose_box(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry 
   const bool thin_stores = thin == s->rank - 1;
   int a = box_side(sizes[dim_a], thin_stores ? side : 2 * side);
   int b = box_side(sizes[dim_b], thin_stores ? side : thin < 0 ? side / 2 : side / 4);
-  int threads = wvi_pow2_below(wvi_min(s->card->max_threads, 384) / depth);
-  while (a * b / threads > wvi_min(s->max_elements, BOX_POINTS_EACH) ||
-         (a * depth + 4) * b * size > s->card->shared_bytes / 2 || wvi_max(a, b) > threads)
+  int threads = wvi_pow2_below(wvi_min_i64(s->card->max_threads, 384) / depth);
+  while (a * b / threads > wvi_min_i64(s->max_elements, BOX_POINTS_EACH) ||
+         (a * depth + 4) * b * size > s->card->shared_bytes / 2 || wvi_max_i64(a, b) > threads)
     *(a > b ? &a : &b) /= 2;
-  threads = (int)wvi_min(threads, (int64_t)a * b);
+  threads = (int)wvi_min_i64(threads, (int64_t)a * b);
   if (threads * depth < s->card->wave_size) return false;
 
   v->family = WVI_MAP_BOXED;
@@ -122,11 +122,11 @@ static bool choose_box(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry 
   v->box.size_a = (uint8_t)a;
   v->box.size_b = (uint8_t)b;
   v->box.size_thin = (uint8_t)depth;
-  v->box.dim_thin = (uint8_t)wvi_max(thin, 0);
+  v->box.dim_thin = (uint8_t)wvi_max_i64(thin, 0);
   v->box.thin_first_a = thin == s->rank - 1;
   v->box.thin_first_b = thin == densest_dim(s, turned, -1);
   /* An odd number of words, so that lanes along B meet different banks. */
-  const int per_word = (int)wvi_max(4 / size, 1);
+  const int per_word = (int)wvi_max_i64(4 / size, 1);
   v->box.pitch = (uint16_t)((wvi_ceil_div((int64_t)a * depth, per_word) | 1) * per_word);
   order_patches(s, v, g, a, b, thin);
   g->blocks = g->outer_tiles;

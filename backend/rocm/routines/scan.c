@@ -61,26 +61,27 @@ static void choose_threads(scan *s, const wvi_card *card) {
   const int64_t length = s->space.along.size;
   const bool waits = length > (int64_t)WVI_BLOCK * HELD_WORDS && length * s->space.rows >= LARGE;
   const int held =
-      wvi_pow2_below(wvi_max(1, wvi_min((waits ? 2 : 1) * HELD_WORDS / wvi_state_words(s->combiner),
-                                        MOST_EFFORT / wvi_combiner_effort(s->combiner))));
+      wvi_pow2_below(wvi_max_i64(1, wvi_min_i64((waits ? 2 : 1) * HELD_WORDS / wvi_state_words(s->combiner),
+                                                MOST_EFFORT / wvi_combiner_effort(s->combiner))));
   v->across_rows = s->space.along.strides[WVI_SCAN_RESULT] != 1;
-  v->run = (uint8_t)wvi_min(longest_run(s), held);
+  v->run = (uint8_t)wvi_min_i64(longest_run(s), held);
   v->ragged = length % v->run != 0;
   const int64_t skew = v->ragged && s->space.rows > 1 ? v->run - 1 : 0,
                 runs = wvi_ceil_div(length + skew, v->run);
-  const int64_t most_tiles = wvi_min(held / v->run, MOST_TILES);
+  const int64_t most_tiles = wvi_min_i64(held / v->run, MOST_TILES);
   int64_t threads_b = wvi_pow2_above(wvi_ceil_div(runs, most_tiles));
   if (v->across_rows) {
     /* Enough lanes for a wave, and for 128 bytes. */
-    const int lanes = (int)wvi_max(card->wave_size, wvi_min(64, 128 / wvi_dtypes[v->results[0]].size));
-    threads_b =
-        wvi_min(threads_b, WVI_BLOCK / wvi_pow2_above(wvi_min(lanes, s->space.dims[s->space.rank - 1].size)));
+    const int lanes =
+        (int)wvi_max_i64(card->wave_size, wvi_min_i64(64, 128 / wvi_dtypes[v->results[0]].size));
+    threads_b = wvi_min_i64(
+        threads_b, WVI_BLOCK / wvi_pow2_above(wvi_min_i64(lanes, s->space.dims[s->space.rank - 1].size)));
   } else {
     /* Enough lanes for whole sectors, while each still has a few runs. */
-    threads_b = wvi_max(threads_b, wvi_min(wvi_pow2_above(runs) / 2, v->run > 1 ? 8 : 32));
+    threads_b = wvi_max_i64(threads_b, wvi_min_i64(wvi_pow2_above(runs) / 2, v->run > 1 ? 8 : 32));
   }
-  v->threads_b = (uint16_t)wvi_min(threads_b, WVI_BLOCK);
-  v->tiles = (uint8_t)wvi_min(most_tiles, wvi_pow2_above(wvi_ceil_div(runs, v->threads_b)));
+  v->threads_b = (uint16_t)wvi_min_i64(threads_b, WVI_BLOCK);
+  v->tiles = (uint8_t)wvi_min_i64(most_tiles, wvi_pow2_above(wvi_ceil_div(runs, v->threads_b)));
   s->segments = wvi_ceil_div(runs, (int64_t)v->threads_b * v->tiles);
   s->groups = wvi_ceil_div(s->space.rows, threads_a_of(v));
   v->chained = s->segments > 1;
