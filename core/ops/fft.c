@@ -48,9 +48,11 @@ static wv_status find_axes(const wv_array *a, wvi_fft_kind kind, const wv_dims *
     const int64_t size = wvi_shape(a)[axis];
     const bool halved = kind == WVI_FFT_REAL_INVERSE && i == out->count - 1;
     const int64_t length = sizes->n && sizes->at[i] != -1 ? sizes->at[i] : halved ? 2 * (size - 1) : size;
+    const bool is_implied = halved && (!sizes->n || sizes->at[i] == -1);
     if (length < 1)
-      return WVI_FAIL(WV_ERR_SHAPE, "cannot transform %" PRId64 " points along axis %d of shape %s", length,
-                      axis, WVI_SHAPE_TEXT(a));
+      return WVI_FAIL(WV_ERR_SHAPE, "cannot transform %" PRId64 " points along axis %d of shape %s%s", length,
+                      axis, WVI_SHAPE_TEXT(a),
+                      is_implied ? ": m values give 2 (m - 1) points unless a size is given" : "");
     out->axes[i] = axis;
     out->lengths[i] = length;
   }

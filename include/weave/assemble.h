@@ -21,13 +21,12 @@ wv_array *wv_slice_update(wv_scope *s, wv_array *a, wv_array *update, wv_dims st
  * cast to a's dtype and broadcast to the result. */
 wv_array *wv_pad(wv_scope *s, wv_array *a, wv_dims before, wv_dims after, wv_array *value);
 
-/* The same with a's own elements, to any width. An empty axis cannot be padded. With 2 on each side, 1 2 3
- * gives edge       1 1 1 2 3 3 3        symmetric  2 1 1 2 3 3 2 reflect    3 2 1 2 3 2 1        wrap       2
- * 3 1 2 3 1 2 */
-wv_array *wv_pad_edge(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
-wv_array *wv_pad_reflect(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
-wv_array *wv_pad_symmetric(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
-wv_array *wv_pad_wrap(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);
+/* The same with a's own elements, to any width. An empty axis cannot be padded. Beside each is what 1 2 3
+ * becomes with 2 on each side. */
+wv_array *wv_pad_edge(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);      /* 1 1 1 2 3 3 3 */
+wv_array *wv_pad_reflect(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);   /* 3 2 1 2 3 2 1 */
+wv_array *wv_pad_symmetric(wv_scope *s, wv_array *a, wv_dims before, wv_dims after); /* 2 1 1 2 3 3 2 */
+wv_array *wv_pad_wrap(wv_scope *s, wv_array *a, wv_dims before, wv_dims after);      /* 2 3 1 2 3 1 2 */
 
 /* Repeats the whole array along each axis. The shorter of `counts` and the shape gets leading ones. */
 wv_array *wv_tile(wv_scope *s, wv_array *a, wv_dims counts);
