@@ -48,8 +48,8 @@ static body_cache *cache_of(wv_scope *s) {
 static bool serves(const body *b, wvi_call call, const composite_params *wanted, wv_array *const *arrays,
                    size_t count) {
   /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): -0 and +0 are different options */
-  bool same = b->params && b->params->formula == wanted->formula && b->params->base.name == call.name &&
-              memcmp(&b->params->options, &wanted->options, sizeof wanted->options) == 0 &&
+  bool same = b->params && memcmp(&b->params->options, &wanted->options, sizeof wanted->options) == 0 &&
+              b->params->formula == wanted->formula && b->params->base.name == call.name &&
               b->result->device == wvi_scope_device(call.scope);
   for (size_t i = 0; same && i < count; i++)
     same = b->placeholders[i]->dtype == arrays[i]->dtype &&
@@ -59,7 +59,7 @@ static bool serves(const body *b, wvi_call call, const composite_params *wanted,
 
 /* Its result may be an error, and it then has no parameters. */
 static body build(wvi_call call, const composite_params *wanted, wv_array *const *arrays, size_t count) {
-  body b = {NULL};
+  body b = {.params = NULL};
   const size_t first = wvi_scope_size(call.scope);
   for (size_t i = 0; i < count; i++) {
     const wv_array *a = arrays[i];

@@ -265,6 +265,7 @@ static void note_updater(wvi_planner *p, wvi_value *initial, const wvi_value *up
   if (!stays && whole->updater == WVI_NONE) whole->updater = index_of(p, update);
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.*): it does not see that `inputs` has the node's `input_count` values */
 /* An update or a routine. What it reads from memory must be on its own device, constants too. */
 static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_value **inputs) {
   const int count = node->input_count - node->output_count;
@@ -295,6 +296,7 @@ static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node
   value->strides = wvi_arena_copy(p->arena, wvi_view_strides(node), node->inputs[0]->rank * sizeof(int64_t));
   return value->strides ? value : NULL;
 }
+/* NOLINTEND(clang-analyzer-core.*) */
 
 static void add_outputs(wvi_planner *p, const wv_array *routine) {
   for (int i = 0; i < routine->output_count; i++) {
