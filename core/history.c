@@ -139,11 +139,15 @@ static bool past_is_unreachable(wv_array *node) {
   return listed && !obstacle;
 }
 
-/* An obstacle of its own scope goes when it does. */
+static bool goes_with(const wv_array *other, const wv_array *a) {
+  return other->birth == a->birth && other->scopes && !other->adopted;
+}
+
+/* An obstacle of its own scope goes when it does. Any such input is one, whichever the look met first. */
 static void start_watching(wv_array *a) {
-  if (!obstacle || (obstacle->birth == a->birth && obstacle->scopes && !obstacle->adopted) ||
-      !WVI_RESERVE(watches, 1))
-    return;
+  for (int i = 0; i < wvi_argument_count(a); i++)
+    if (goes_with(a->inputs[i], a)) return;
+  if (!obstacle || goes_with(obstacle, a) || !WVI_RESERVE(watches, 1)) return;
   watches.at[watches.count++] = (watch){wv_retain(a), obstacle};
   obstacle->is_watched = a->watches = true;
 }
