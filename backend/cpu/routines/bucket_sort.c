@@ -19,14 +19,7 @@ enum {
   MIN_DEALT = 1 << 16 /* elements of a row that is dealt into buckets */
 };
 
-typedef uint32_t word_32;
-typedef uint64_t word_64;
-#define sort_word KEY_NAME(word)
-#define KEY_NAME(name) name##_32
-#include "backend/routines/sort_key.inc"
-#undef KEY_NAME
-#define KEY_NAME(name) name##_64
-#include "backend/routines/sort_key.inc"
+#include "backend/cpu/routines/sort_keys.inc"
 
 typedef struct {
   uint64_t low, high;

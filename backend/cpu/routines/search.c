@@ -14,14 +14,7 @@
 /* The fewest values, or keys of a tree, that are worth a thread. */
 #define MIN_SHARE 4096
 
-typedef uint32_t word_32;
-typedef uint64_t word_64;
-#define sort_word KEY_NAME(word)
-#define KEY_NAME(name) name##_32
-#include "backend/routines/sort_key.inc"
-#undef KEY_NAME
-#define KEY_NAME(name) name##_64
-#include "backend/routines/sort_key.inc"
+#include "backend/cpu/routines/sort_keys.inc"
 
 /* A row of elements. */
 typedef struct {
@@ -47,50 +40,8 @@ typedef struct search_loops {
   void (*find)(const searcher *s, line row, const void *keys, line values, size_t count, int64_t *out_places);
 } search_loops;
 
-#define PARTS 1
-#define FLOATING false
-#define PART uint8_t
-#define WORD(name) name##_32
-#define NAME(name) name##_integer8
-#include "backend/cpu/routines/search.inc"
-#define PART uint16_t
-#define WORD(name) name##_32
-#define NAME(name) name##_integer16
-#include "backend/cpu/routines/search.inc"
-#define PART uint32_t
-#define WORD(name) name##_32
-#define NAME(name) name##_integer32
-#include "backend/cpu/routines/search.inc"
-#define PART uint64_t
-#define WORD(name) name##_64
-#define NAME(name) name##_integer64
-#include "backend/cpu/routines/search.inc"
-
-#undef FLOATING
-#define FLOATING true
-#define PART uint16_t
-#define WORD(name) name##_32
-#define NAME(name) name##_float16
-#include "backend/cpu/routines/search.inc"
-#define PART uint32_t
-#define WORD(name) name##_32
-#define NAME(name) name##_float32
-#include "backend/cpu/routines/search.inc"
-#define PART uint64_t
-#define WORD(name) name##_64
-#define NAME(name) name##_float64
-#include "backend/cpu/routines/search.inc"
-
-#undef PARTS
-#define PARTS 2
-#define PART uint32_t
-#define WORD(name) name##_32
-#define NAME(name) name##_complex64
-#include "backend/cpu/routines/search.inc"
-#define PART uint64_t
-#define WORD(name) name##_64
-#define NAME(name) name##_complex128
-#include "backend/cpu/routines/search.inc"
+#define LOOPS "backend/cpu/routines/search.inc"
+#include "backend/cpu/routines/each_key_type.inc"
 
 static const search_loops *loops_for(wv_dtype dtype) {
   const bool floating = wvi_is_inexact(dtype);
