@@ -122,6 +122,7 @@ static wv_status read_key(parsed_key *k) {
   for (const char *at = after_spaces(k->text); *at;) {
     if (k->count == MAX_ENTRIES) return FAIL_AT(k, at, WV_ERR_ARGUMENT, "too many entries");
     entry *e = &k->entries[k->count++];
+    if (*at == '[') return FAIL_AT(k, at, WV_ERR_ARGUMENT, "a list of indices needs wv_take or wv_gather");
     if (!(at = read_entry(at, e)))
       return FAIL_AT(k, e->at, WV_ERR_ARGUMENT, "expected an integer, a slice, None or ...");
     if (*at && *at != ',') return FAIL_AT(k, at, WV_ERR_ARGUMENT, "expected a comma or the end");

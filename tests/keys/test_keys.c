@@ -36,6 +36,8 @@ static void a_bad_key_is_pointed_at(void **state) {
   wv_array *a = counting(WV_DIMS(3, 4));
   assert_error(wv_index(s, a, "1, i"), WV_ERR_ARGUMENT,
                "index: expected an integer, a slice, None or ..., at column 4 of \"1, i\"");
+  assert_error(wv_index(s, a, "[1, 2]"), WV_ERR_ARGUMENT,
+               "index: a list of indices needs wv_take or wv_gather, at column 1 *");
   assert_error(wv_index(s, a, "0, %d", -5), WV_ERR_INDEX,
                "index: index -5 is out of range for axis 1 of shape (3,4), at column 4 of \"0, -5\"");
   assert_error(wv_index(s, a, "3"), WV_ERR_INDEX, "index: index 3 * column 1 *");
