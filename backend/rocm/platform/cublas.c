@@ -11,21 +11,13 @@ typedef struct {
 static api cublas;
 static wvi_library library;
 
-/* One that the program has loaded, or else one that the driver can run, best of all from NVRTC's toolkit. */
 static wv_status load(const wvi_gpu *gpu) {
   static const char *const names[] = {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11", NULL};
   static const wvi_symbol symbols[] = {WVI_CUBLAS_FUNCTIONS(WVI_SYMBOL)};
   static bool loaded;
   (void)gpu;
   if (loaded) return WV_OK;
-  char folder[PATH_MAX];
-  wvi_library_folder(&wvi_nvrtc_library, folder);
-  const wvi_search search = {
-      .what = "cuBLAS",
-      .names = names + (wvi_cuda_major == 11 || wvi_cuda_major == 12 ? 13 - wvi_cuda_major : 0),
-      .first_folder = *folder ? folder : NULL,
-      .default_folder = "/usr/local/cuda/lib64"};
-  if (!wvi_library_find_loaded(&library, "libcublas.")) WVI_TRY(wvi_library_open(&library, &search));
+  WVI_TRY(wvi_toolkit_library_open(&library, "cuBLAS", "libcublas.", names));
   WVI_TRY(wvi_library_bind(&library, symbols, sizeof symbols / sizeof *symbols, &cublas));
   loaded = true;
   return WV_OK;

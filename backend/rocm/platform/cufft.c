@@ -10,21 +10,14 @@ typedef struct {
 static api cufft;
 static wvi_library library;
 
-/* Found as cuBLAS is. Its soname is one less than its toolkit's version. */
+/* Its soname is one less than its toolkit's version. */
 static wv_status load(const wvi_gpu *gpu) {
   static const char *const names[] = {"libcufft.so.12", "libcufft.so.11", "libcufft.so.10", NULL};
   static const wvi_symbol symbols[] = {WVI_CUFFT_FUNCTIONS(WVI_SYMBOL)};
   static bool loaded;
   (void)gpu;
   if (loaded) return WV_OK;
-  char folder[PATH_MAX];
-  wvi_library_folder(&wvi_nvrtc_library, folder);
-  const wvi_search search = {
-      .what = "cuFFT",
-      .names = names + (wvi_cuda_major == 11 || wvi_cuda_major == 12 ? 13 - wvi_cuda_major : 0),
-      .first_folder = *folder ? folder : NULL,
-      .default_folder = "/usr/local/cuda/lib64"};
-  if (!wvi_library_find_loaded(&library, "libcufft.")) WVI_TRY(wvi_library_open(&library, &search));
+  WVI_TRY(wvi_toolkit_library_open(&library, "cuFFT", "libcufft.", names));
   WVI_TRY(wvi_library_bind(&library, symbols, sizeof symbols / sizeof *symbols, &cufft));
   loaded = true;
   return WV_OK;

@@ -12,6 +12,19 @@ typedef struct {
 enum { MAX_OPTIONS = 16, MAX_ARCHITECTURES = 128 };
 
 wvi_library wvi_nvrtc_library;
+
+wv_status wvi_toolkit_library_open(wvi_library *library, const char *what, const char *prefix,
+                                   const char *const *names) {
+  if (wvi_library_find_loaded(library, prefix)) return WV_OK;
+  char folder[PATH_MAX];
+  wvi_library_folder(&wvi_nvrtc_library, folder);
+  const wvi_search search = {
+      .what = what,
+      .names = names + (wvi_cuda_major == 11 || wvi_cuda_major == 12 ? 13 - wvi_cuda_major : 0),
+      .first_folder = *folder ? folder : NULL,
+      .default_folder = "/usr/local/cuda/lib64"};
+  return wvi_library_open(library, &search);
+}
 static api rtc;
 static char identity[2 * PATH_MAX];
 static const char *options[MAX_OPTIONS];
