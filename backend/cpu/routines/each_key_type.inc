@@ -1,4 +1,5 @@
-/* Includes the file that LOOPS names once for each kind of element that has a sort key. */
+/* Includes the file that LOOPS names once for each kind of element that has a sort key. That defines
+ * NAME(loops), a LOOPS_TYPE, and loops_for chooses among those. */
 
 #define PARTS 1
 #define FLOATING false
@@ -44,3 +45,14 @@
 #define WORD(name) name##_64
 #define NAME(name) name##_complex128
 #include LOOPS
+
+static const LOOPS_TYPE *loops_for(wv_dtype dtype) {
+  const bool floating = wvi_is_inexact(dtype);
+  switch (wvi_dtypes[dtype].size) {
+  case 1: return &loops_integer8;
+  case 2: return floating ? &loops_float16 : &loops_integer16;
+  case 4: return floating ? &loops_float32 : &loops_integer32;
+  case 8: return dtype == WV_COMPLEX64 ? &loops_complex64 : floating ? &loops_float64 : &loops_integer64;
+  default: return &loops_complex128;
+  }
+}

@@ -40,19 +40,9 @@ typedef struct search_loops {
   void (*find)(const searcher *s, line row, const void *keys, line values, size_t count, int64_t *out_places);
 } search_loops;
 
+#define LOOPS_TYPE search_loops
 #define LOOPS "backend/cpu/routines/search.inc"
 #include "backend/cpu/routines/each_key_type.inc"
-
-static const search_loops *loops_for(wv_dtype dtype) {
-  const bool floating = wvi_is_inexact(dtype);
-  switch (wvi_dtypes[dtype].size) {
-  case 1: return &loops_integer8;
-  case 2: return floating ? &loops_float16 : &loops_integer16;
-  case 4: return floating ? &loops_float32 : &loops_integer32;
-  case 8: return dtype == WV_COMPLEX64 ? &loops_complex64 : floating ? &loops_float64 : &loops_integer64;
-  default: return &loops_complex128;
-  }
-}
 
 static line line_at(const wvi_tensor *matrix, int64_t row, int64_t column) {
   const ptrdiff_t size = wvi_dtypes[matrix->dtype].size;

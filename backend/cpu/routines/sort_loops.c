@@ -21,16 +21,8 @@ INLINE void move_index(const wvi_sort_pass *pass, size_t place, size_t i) {
   }
 }
 
+#define LOOPS_TYPE wvi_sort_loops
 #define LOOPS "backend/cpu/routines/sort_loops.inc"
 #include "backend/cpu/routines/each_key_type.inc"
 
-const wvi_sort_loops *wvi_sort_loops_for(wv_dtype dtype) {
-  const bool floating = wvi_is_inexact(dtype);
-  switch (wvi_dtypes[dtype].size) {
-  case 1: return &loops_integer8;
-  case 2: return floating ? &loops_float16 : &loops_integer16;
-  case 4: return floating ? &loops_float32 : &loops_integer32;
-  case 8: return dtype == WV_COMPLEX64 ? &loops_complex64 : floating ? &loops_float64 : &loops_integer64;
-  default: return &loops_complex128;
-  }
-}
+const wvi_sort_loops *wvi_sort_loops_for(wv_dtype dtype) { return loops_for(dtype); }
