@@ -35,6 +35,7 @@ target_include_directories(weave_objects PRIVATE ${PROJECT_SOURCE_DIR} include $
 target_compile_options(weave_objects PRIVATE ${WEAVE_SOURCE_WARNINGS} -fno-math-errno
                                              -fno-semantic-interposition)
 target_link_libraries(weave_objects PRIVATE weave_dependencies)
+include(cmake/Embed.cmake)
 include(cmake/Require.cmake)
 add_subdirectory(base)
 add_subdirectory(backend)

@@ -3,5 +3,6 @@ target_sources(weave_objects PRIVATE
   kernel/combiner.c kernel/dtype.c kernel/evaluate.c kernel/kernel.c
   routines/index_space.c routines/matmul.c routines/scan.c routines/scatter.c routines/search.c routines/sort.c)
 target_sources(weave_objects PRIVATE routines/linalg.c)
+add_subdirectory(codegen)
 add_subdirectory(cpu)
 add_subdirectory(rocm)

@@ -4,11 +4,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "backend/codegen/cache.h"
 #include "backend/cpu/lapack.h"
 #include "backend/registry.h"
-#include "backend/rocm/cache.h"
 #include "backend/rocm/module/module.h"
 #include "backend/rocm/parallel.h"
+#include "backend/rocm/platform/platform.h"
 #include "backend/rocm/routines/fft.h"
 #include "backend/rocm/routines/linalg.h"
 #include "backend/rocm/routines/matmul.h"

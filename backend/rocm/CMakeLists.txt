@@ -1,7 +1,7 @@
 target_sources(weave_objects PRIVATE
-  arguments.c build.c cache.c families.c gpu.c kernel_table.c kernel_utils.c choice.c joint.c launch.c parallel.c prefetch.c programs.c
+  arguments.c build.c families.c gpu.c kernel_table.c kernel_utils.c choice.c joint.c launch.c parallel.c prefetch.c programs.c
   choose/fold.c choose/map.c choose/traits.c choose/transpose.c choose/variant.c
-  write/access.c write/combiner.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c write/text.c)
+  write/access.c write/combiner.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c)
 target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c routines/scatter.c
                                      routines/scatter_sorted.c routines/scatter_source.c)
 target_sources(weave_objects PRIVATE routines/sort.c routines/sort_kernels.c routines/sort_pairs.c)
@@ -15,17 +15,6 @@ add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/fft.c routines/fft_vendor.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 
-file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../kernel/scalar_*.inc ../routines/sort_key.inc
+file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../routines/sort_key.inc
                                         ../routines/linalg_problem.inc ../routines/small_*.inc)
-list(JOIN device_code "|" device_code_list)
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/device_code.c)
-add_custom_command(
-  OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} -DFILES=${device_code_list} -DOUTPUT=${embedded}
-          -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  DEPENDS ${device_code} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  VERBATIM)
-add_custom_target(weave_device_code DEPENDS ${embedded})
-add_dependencies(weave_objects weave_device_code)
-set_source_files_properties(${embedded} TARGET_DIRECTORY weave_objects PROPERTIES GENERATED ON)
-target_sources(weave_objects PRIVATE ${embedded})
+weave_embed(device_code ${device_code})

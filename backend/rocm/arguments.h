@@ -2,8 +2,8 @@
 #ifndef WEAVE_ROCM_ARGUMENTS_H
 #define WEAVE_ROCM_ARGUMENTS_H
 
+#include "backend/codegen/text.h"
 #include "backend/rocm/choose/variant.h"
-#include "backend/rocm/write/text.h"
 
 /* Device memory for a split launch: zeroed counters, and the blocks' partial results.
  */

@@ -1,8 +1,9 @@
 /* From source text to a loaded kernel. */
 #include <stdlib.h>
 
-#include "backend/rocm/cache.h"
+#include "backend/codegen/cache.h"
 #include "backend/rocm/parallel.h"
+#include "backend/rocm/platform/platform.h"
 
 typedef struct {
   wvi_gpu *gpu;

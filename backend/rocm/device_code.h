@@ -1,6 +1,8 @@
-/* The text of device/NAME.inc and backend/kernel/NAME.inc, which the build embeds as wvi_NAME_code. */
+/* The text of device/NAME.inc and backend/routines/NAME.inc, which the build embeds as wvi_NAME_code. */
 #ifndef WEAVE_ROCM_DEVICE_CODE_H
 #define WEAVE_ROCM_DEVICE_CODE_H
+
+#include "backend/codegen/scalars.h"
 
 extern const char *const wvi_amd_code, *const wvi_amd_math_code, *const wvi_nvidia_code;
 extern const char *const wvi_dtypes_code, *const wvi_indexing_code, *const wvi_memory_code;
@@ -24,8 +26,5 @@ extern const char *const wvi_compact_arguments_code, *const wvi_compact_code;
 extern const char *const wvi_search_arguments_code, *const wvi_search_code;
 extern const char *const wvi_state_code, *const wvi_scan_code, *const wvi_scan_part_code,
                                                                    *const wvi_scan_space_code;
-extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code, *const wvi_scalar_random_code;
-extern const char *const wvi_scalar_integer_code, *const wvi_scalar_float_code,
-                                                      *const wvi_scalar_complex_code;
 
 #endif

@@ -1,15 +1,10 @@
-/* What every kernel is built from, on the host's side: the dtype map, by-value arguments and launch sizes.
+/* What every kernel is built from, on the host's side: by-value arguments and launch sizes.
  * The device's side is device/dtypes.inc, device/indexing.inc and device/memory.inc. */
 #ifndef WEAVE_ROCM_KERNEL_UTILS_H
 #define WEAVE_ROCM_KERNEL_UTILS_H
 
-#include "backend/kernel/kernel.h"
+#include "backend/codegen/scalars.h"
 #include "backend/rocm/card.h"
-
-/* The dtype map. Device code keeps any dtype packed in words, which get_<storage> and word_<storage> convert
- * from and to the compute type. */
-static inline const char *wvi_storage_type(int dtype) { return wvi_dtypes[dtype].tag; }
-static inline const char *wvi_compute_type(int dtype) { return wvi_dtypes[wvi_dtypes[dtype].compute].tag; }
 
 static inline int64_t wvi_ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 

@@ -2,8 +2,8 @@
 #ifndef WEAVE_ROCM_PROGRAMS_H
 #define WEAVE_ROCM_PROGRAMS_H
 
+#include "backend/codegen/text.h"
 #include "backend/rocm/gpu.h"
-#include "backend/rocm/write/text.h"
 
 /* The most kernels that a routine asks for at once. */
 #define WVI_MAX_RECIPES 8

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "backend/rocm/cache.h"
+#include "backend/rocm/platform/platform.h"
 #include "testing.h"
 #include "tools/offline.h"
 

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backend/rocm/cache.h"
+#include "backend/codegen/cache.h"
 #include "isolated.h"
 
 enum { WRONG = 100, PROCESSES = 8 };

@@ -17,16 +17,6 @@ void wvi_append(char *text, size_t size, const char *format, ...) {
   va_end(arguments);
 }
 
-const char *wvi_setting(const char *variable) {
-  const char *value = secure_getenv(variable);
-  return value && *value ? value : NULL;
-}
-
-const char *wvi_setting_folder(const char *variable, const char *child, char folder[PATH_MAX]) {
-  const char *parent = wvi_setting(variable);
-  return parent && snprintf(folder, PATH_MAX, "%s/%s", parent, child) < PATH_MAX ? folder : NULL;
-}
-
 wv_status wvi_run_once(wvi_once *once, wv_status (*step)(void)) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);

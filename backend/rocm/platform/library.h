@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/error.h"
+#include "base/settings.h"
 
 typedef struct {
   void *handle;
@@ -46,12 +47,6 @@ void wvi_library_folder(const wvi_library *library, char folder[PATH_MAX]);
 
 /* Appends the file's real path, size and age to a string: they tell one build from another. */
 void wvi_library_identify(const wvi_library *library, char *text, size_t size);
-
-/* An environment variable; NULL if it is unset or empty, or if the process runs with raised privileges. */
-const char *wvi_setting(const char *variable);
-
-/* Gives "$variable/child" in folder; NULL if the variable is not set. */
-const char *wvi_setting_folder(const char *variable, const char *child, char folder[PATH_MAX]);
 
 /* Appends to a string in a buffer of `size` bytes, as far as it fits. */
 void wvi_append(char *text, size_t size, const char *format, ...) WVI_PRINTF(3, 4);

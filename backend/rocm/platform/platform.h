@@ -2,14 +2,9 @@
 #ifndef WEAVE_ROCM_PLATFORM_H
 #define WEAVE_ROCM_PLATFORM_H
 
+#include "backend/codegen/cache.h"
 #include "backend/rocm/gpu.h"
 #include "backend/rocm/platform/library.h"
-
-/* A code object, in memory from malloc. */
-typedef struct {
-  char *bytes;
-  size_t size;
-} wvi_code;
 
 typedef struct {
   /* All that decides the code besides the source and the target: the compiler's build and our options. */

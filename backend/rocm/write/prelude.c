@@ -19,43 +19,8 @@ static int argument_type(const wvi_kernel *kernel, const wvi_step *step) {
   return kernel->steps[step->arg[0]].type;
 }
 
-static void write_op(wvi_text *text, int op, int type) {
-  const wvi_op_info *info = &wvi_ops[op];
-  const int result = info->result == WVI_RESULT_BOOLEAN ? WV_BOOL
-                     : info->result == WVI_RESULT_REAL  ? wvi_dtypes[type].real
-                                                        : type;
-  wvi_line(text, "INLINE %s FN(op_%s)(%s) { return %s(%s); }", wvi_compute_type(result), info->name,
-           info->arity == 1 ? "T a" : "T a, T b", result == WV_INT16 ? "wrapped_short" : "",
-           info->forms[wvi_dtypes[type].kind]);
-}
-
-void wvi_note_steps(wvi_used_ops *used, const wvi_step *steps, int count) {
-  for (const wvi_step *step = steps; step < steps + count; step++) {
-    used->types[step->type] = used->types[wvi_dtypes[step->type].real] = true;
-    used->quick = used->quick || wvi_quick_form(step);
-    if (step->op >= WVI_OP_THREEFRY && step->op <= WVI_OP_PLAIN_SIN) used->random = true;
-    /* Folds of integers and of complex numbers use these too. */
-    const int op = step->op == WVI_OP_MAX   ? WVI_OP_MAXIMUM
-                   : step->op == WVI_OP_MIN ? WVI_OP_MINIMUM
-                                            : step->op;
-    if (wvi_op_in_table(op)) used->ops[steps[step->arg[0]].type][op] = true;
-  }
-}
-
 void wvi_write_used_ops(wvi_text *text, const wvi_card *card, const wvi_used_ops *used) {
-  static const char *const *const helpers[WVI_KIND_COUNT] = {NULL, &wvi_scalar_integer_code,
-                                                             &wvi_scalar_integer_code, &wvi_scalar_float_code,
-                                                             &wvi_scalar_complex_code};
-  for (int type = 0; type < WVI_DTYPE_COUNT; type++) {
-    if (!used->types[type]) continue;
-    const int kind = wvi_dtypes[type].kind;
-    wvi_line(text, "#define T %s", wvi_compute_type(type));
-    if (kind == WVI_FLOAT && !card->nvidia) wvi_paste(text, wvi_amd_math_code);
-    if (helpers[kind]) wvi_paste(text, *helpers[kind]);
-    for (int op = 0; op < WVI_OP_WHERE; op++)
-      if (used->ops[type][op]) write_op(text, op, type);
-    wvi_line(text, "#undef T");
-  }
+  wvi_define_used_ops(text, used, card->nvidia ? "" : wvi_amd_math_code);
   if (used->quick) wvi_paste(text, wvi_quick_math_code);
   if (used->random) wvi_paste(text, wvi_scalar_random_code);
 }

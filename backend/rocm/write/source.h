@@ -2,8 +2,8 @@
 #ifndef WEAVE_ROCM_SOURCE_H
 #define WEAVE_ROCM_SOURCE_H
 
+#include "backend/codegen/text.h"
 #include "backend/rocm/choose/variant.h"
-#include "backend/rocm/write/text.h"
 
 /* A name that explains itself in a profiler, such as reduce_cols_sum_bf16_f32_8x32_v8. */
 wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v);

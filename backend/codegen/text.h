@@ -1,6 +1,6 @@
 /* A small writer of source lines. */
-#ifndef WEAVE_ROCM_TEXT_H
-#define WEAVE_ROCM_TEXT_H
+#ifndef WEAVE_CODEGEN_TEXT_H
+#define WEAVE_CODEGEN_TEXT_H
 
 #include "base/error.h"
 

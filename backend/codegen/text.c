@@ -1,4 +1,4 @@
-#include "backend/rocm/write/text.h"
+#include "backend/codegen/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,9 +1,18 @@
 /* Compiled kernels on disk, shared by a user's processes. It is only an aid: whatever goes wrong is a miss.
  */
-#ifndef WEAVE_ROCM_CACHE_H
-#define WEAVE_ROCM_CACHE_H
+#ifndef WEAVE_CODEGEN_CACHE_H
+#define WEAVE_CODEGEN_CACHE_H
 
-#include "backend/rocm/platform/platform.h"
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Compiled code, in memory from malloc. */
+typedef struct {
+  char *bytes;
+  size_t size;
+} wvi_code;
 
 /* Past this size, the entries unused for longest are removed. */
 #define WVI_CACHE_LIMIT_BYTES ((int64_t)1 << 30)
@@ -22,6 +31,11 @@ typedef struct {
 
 /* Finds the folder, creating it if need be. One that another user could write to is not used. */
 void wvi_cache_open(wvi_cache *cache);
+
+/* The same in two steps, of which only the first reads the environment. The second may be repeated. */
+void wvi_cache_locate(wvi_cache *cache);
+void wvi_cache_open_located(wvi_cache *cache, bool create);
+
 void wvi_cache_close(wvi_cache *cache);
 
 bool wvi_cache_read(const wvi_cache *cache, const wvi_cache_key *key, wvi_code *out_code);

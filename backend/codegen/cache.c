@@ -1,18 +1,21 @@
 /* An entry is the code, then the three strings of its key with their NULs, then a checksum of all that.
  * Its name is a hash of the key, but a hit compares the key itself, so no collision can give the wrong code.
  */
-#include "backend/rocm/cache.h"
+#include "backend/codegen/cache.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/settings.h"
 
 #define SUFFIX ".kernel"
 #define HASH_START UINT64_C(0xcbf29ce484222325)
@@ -67,17 +70,20 @@ static void make_folders(char *path) {
   (void)mkdir(path, S_IRWXU);
 }
 
-void wvi_cache_open(wvi_cache *cache) {
-  const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+void wvi_cache_locate(wvi_cache *cache) {
   cache->folder = -1;
+  if (!choose_folder(cache->path)) cache->path[0] = '\0';
+}
+
+void wvi_cache_open_located(wvi_cache *cache, bool create) {
+  const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
   cache->problem = NULL;
-  if (!choose_folder(cache->path)) {
-    cache->path[0] = '\0';
+  if (!*cache->path) {
     cache->problem = "none of WEAVE_CACHE_DIR, XDG_CACHE_HOME and HOME names a folder";
     return;
   }
   cache->folder = open(cache->path, flags);
-  if (cache->folder < 0 && errno == ENOENT) {
+  if (cache->folder < 0 && errno == ENOENT && create) {
     make_folders(cache->path);
     cache->folder = open(cache->path, flags);
   }
@@ -89,6 +95,11 @@ void wvi_cache_open(wvi_cache *cache) {
     wvi_cache_close(cache);
     cache->problem = "another user can write to the folder";
   }
+}
+
+void wvi_cache_open(wvi_cache *cache) {
+  wvi_cache_locate(cache);
+  wvi_cache_open_located(cache, true);
 }
 
 void wvi_cache_close(wvi_cache *cache) {
