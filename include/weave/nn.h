@@ -31,6 +31,10 @@ wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon
  * token's. Angles are found in float64, so far positions are as accurate as near ones. */
 wv_array *wv_rope(wv_scope *s, wv_array *a, wv_array *positions, double base, bool interleaved);
 
+/* The same with the angle position * frequencies[i], in radians, as Llama 3's scaled positions need. */
+wv_array *wv_rope_frequencies(wv_scope *s, wv_array *a, wv_array *positions, wv_array *frequencies,
+                              bool interleaved);
+
 /* The loss of each row of logits (..., classes), in nats; take wv_mean of it for a batch. Integer targets
  * (...) are the right classes, and one outside 0 to classes - 1 is WV_ERR_INDEX, whose message shows a
  * negative one as unsigned. Float targets (..., classes) are probabilities. */

@@ -50,6 +50,9 @@ static void shapes_and_numbers_that_do_not_fit(void **state) {
   assert_error(wv_rope(s, x, zeros(WV_DIMS(4)), 10, false), WV_ERR_SHAPE,
                "rope: positions of shape (4,) do not broadcast to the rows of (3,4)");
   assert_error(wv_rope(s, x, three, 0, false), WV_ERR_ARGUMENT, "rope: the base is 0");
+  assert_error(wv_rope_frequencies(s, x, three, x, false), WV_ERR_SHAPE,
+               "rope_frequencies: frequencies of shape * are not one for each pair in a row of *");
+  assert_error(wv_rope_frequencies(s, x, three, NULL, false), WV_ERR_ARGUMENT, "rope_frequencies: *NULL");
   assert_error(wv_cross_entropy(s, x, counting(WV_DIMS(4))), WV_ERR_SHAPE,
                "cross_entropy: labels of shape (4,) do not go with logits of shape (3,4)");
   assert_error(wv_cross_entropy(s, x, three), WV_ERR_SHAPE,
