@@ -50,8 +50,7 @@ void wvi_dict_fail(wv_dict *d, wv_array *error) {
   d->error = wv_retain(error);
 }
 
-/* A failed change spoils the dictionary, so that a later save cannot leave an entry out in silence. */
-static wv_status changed(wv_dict *d, const char *caller, wv_status status) {
+wv_status wvi_dict_changed(wv_dict *d, const char *caller, wv_status status) {
   if (status == WV_OK) return WV_OK;
   wvi_set_error("%s: %s", caller, wv_last_error());
   wv_array *error = wvi_error_array(status, wv_last_error());
@@ -60,13 +59,13 @@ static wv_status changed(wv_dict *d, const char *caller, wv_status status) {
   return status;
 }
 
-static wv_status check_text(const char *what, const char *text) {
+wv_status wvi_text_check(const char *what, const char *text) {
   if (!text) return WVI_FAIL(WV_ERR_ARGUMENT, "the %s is NULL", what);
   return wvi_is_utf8(text) ? WV_OK : WVI_FAIL(WV_ERR_ARGUMENT, "the %s is not UTF-8", what);
 }
 
 wv_status wvi_dict_put(wv_dict *d, const char *name, wv_array *a) {
-  WVI_TRY(check_text("name", name));
+  WVI_TRY(wvi_text_check("name", name));
   if (!a) return WVI_FAIL(WV_ERR_ARGUMENT, "the array for '%s' is NULL", name);
   wvi_named *item = NULL;
   WVI_TRY(wvi_names_add(&d->arrays, name, &item));
@@ -78,7 +77,7 @@ wv_status wvi_dict_put(wv_dict *d, const char *name, wv_array *a) {
 
 wv_status wv_dict_set(wv_dict *d, const char *name, wv_array *a) {
   WVI_TRY(wvi_dict_check("dict_set", d));
-  WVI_TRY(changed(d, "dict_set", wvi_dict_put(d, name, a)));
+  WVI_TRY(wvi_dict_changed(d, "dict_set", wvi_dict_put(d, name, a)));
   return wvi_array_check("dict_set", a);
 }
 
@@ -109,36 +108,4 @@ size_t wv_dict_count(const wv_dict *d) { return d ? d->arrays.count : 0; }
 
 const char *wv_dict_name(const wv_dict *d, size_t index) {
   return index < wv_dict_count(d) ? d->arrays.items[index]->name : NULL;
-}
-
-wv_status wvi_dict_put_metadata(wv_dict *d, const char *key, const char *value) {
-  WVI_TRY(check_text("key", key));
-  if (!value) {
-    free(wvi_names_remove(&d->metadata, key));
-    return WV_OK;
-  }
-  WVI_TRY(check_text("value", value));
-  char *copy = strdup(value);
-  wvi_named *item = NULL;
-  if (!copy || wvi_names_add(&d->metadata, key, &item) != WV_OK) {
-    free(copy);
-    return WVI_NO_HOST_MEMORY();
-  }
-  free(item->value);
-  item->value = copy;
-  return WV_OK;
-}
-
-wv_status wv_dict_set_metadata(wv_dict *d, const char *key, const char *value) {
-  WVI_TRY(wvi_dict_check("dict_set_metadata", d));
-  return changed(d, "dict_set_metadata", wvi_dict_put_metadata(d, key, value));
-}
-
-const char *wv_dict_metadata(const wv_dict *d, const char *key) {
-  const wvi_named *item = d && key ? wvi_names_find(&d->metadata, key) : NULL;
-  return item ? item->value : NULL;
-}
-
-const char *wv_dict_metadata_key(const wv_dict *d, size_t index) {
-  return d && index < d->metadata.count ? d->metadata.items[index]->name : NULL;
 }

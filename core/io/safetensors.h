@@ -56,7 +56,7 @@ WVI_CHECKED wv_status wvi_safetensors_check(const char *name, const wv_array *a)
 /* Writes a file of the metadata, and of the checked entries from `first` up to `end`. */
 WVI_CHECKED wv_status wvi_safetensors_write(const wv_dict *d, size_t first, size_t end, int descriptor);
 
-/* The metadata as an object; NULL if the host is out of memory. */
+/* The metadata that is text, as an object; NULL if the host is out of memory. */
 json_t *wvi_safetensors_metadata(const wv_dict *d);
 
 /* Ends the building of a value: NULL if any step failed. */

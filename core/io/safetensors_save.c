@@ -37,9 +37,11 @@ static json_t *describe(const wv_array *a, size_t begin) {
 json_t *wvi_safetensors_metadata(const wv_dict *d) {
   json_t *metadata = json_object();
   int failed = 0;
-  for (size_t i = 0; i < d->metadata.count; i++)
-    failed |=
-        json_object_set_new(metadata, d->metadata.items[i]->name, json_string(d->metadata.items[i]->value));
+  for (size_t i = 0; i < d->metadata.count; i++) {
+    const wvi_named *item = d->metadata.items[i];
+    const char *text = ((const wvi_metadata *)item->value)->text;
+    if (text && wvi_is_utf8(text)) failed |= json_object_set_new(metadata, item->name, json_string(text));
+  }
   return wvi_json_unless(failed, metadata);
 }
 

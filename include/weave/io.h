@@ -53,7 +53,8 @@ wv_status wv_save_npz(const wv_dict *d, const char *path, bool compress);
  * "model.safetensors.index.json". During a save to that path, it gives the old entries or the new, whole. */
 wv_dict *wv_load_safetensors(wv_scope *s, const char *path, const wv_load_options *options);
 
-/* Writes a safetensors file with d's metadata. The format has no complex128: that is WV_ERR_DTYPE. */
+/* Writes a safetensors file with d's metadata. The format has only text for that, so the rest is left out.
+ * It has no complex128: that is WV_ERR_DTYPE. */
 wv_status wv_save_safetensors(const wv_dict *d, const char *path);
 
 /* The same as shards beside an index file, such as "model.safetensors.index.json". A shard holds up to

@@ -1,4 +1,6 @@
 /* Dictionaries, apart from any file. */
+#include <math.h>
+
 #include "files.h"
 
 static void entries_keep_their_order(void **state) {
@@ -50,6 +52,63 @@ static void metadata_is_set_and_removed(void **state) {
   assert_null(wv_dict_metadata(d, "b"));
   assert_string_equal(wv_dict_metadata_key(d, 0), "a");
   assert_null(wv_dict_metadata_key(d, 1));
+}
+
+static void metadata_has_numbers_arrays_and_strings(void **state) {
+  wv_dict *d = holding(wv_int(s, 1));
+  assert_ok(wv_dict_set_metadata(d, "text", "7"));
+  assert_ok(wv_dict_set_metadata_number(d, "small", -7, WV_INT8));
+  assert_ok(wv_dict_set_metadata_number(d, "rounded", 0.1, WV_FLOAT32));
+  assert_ok(wv_dict_set_metadata_array(d, "exact",
+                                       wv_squeeze(s, VECTOR(uint64_t, WV_UINT64, UINT64_MAX), WV_DIMS(0))));
+  assert_ok(wv_dict_set_metadata_array(d, "table", wv_transpose(s, counting(WV_DIMS(2, 3)), WV_ALL_AXES)));
+  assert_ok(wv_dict_set_metadata_array(d, "none", wv_zeros(s, WV_DIMS(0), WV_BOOL)));
+  assert_ok(wv_dict_set_metadata_strings(d, "words", (const char *[]){"warp", "", "weft"}, 3));
+  assert_ok(wv_dict_set_metadata_strings(d, "silence", NULL, 0));
+
+  assert_true(wv_dict_metadata_number(d, "small", 0) == -7 &&
+              wv_dict_metadata_number(d, "rounded", 0) == 0.1F);
+  assert_true(wv_dict_metadata_number(d, "text", 1) == 1 && wv_dict_metadata_number(d, "table", 2) == 2);
+  assert_dtype(wv_dict_metadata_array(s, d, "small"), WV_INT8);
+  uint64_t exact = 0;
+  assert_ok(wv_read(wv_dict_metadata_array(s, d, "exact"), &exact, 1, WV_UINT64));
+  assert_true(exact == UINT64_MAX);
+  assert_shape(wv_dict_metadata_array(s, d, "table"), WV_DIMS(3, 2));
+  assert_values(wv_dict_metadata_array(s, d, "table"), 0, 3, 1, 4, 2, 5);
+  assert_shape(wv_dict_metadata_array(s, d, "none"), WV_DIMS(0));
+  size_t count = 9;
+  assert_true(wv_dict_metadata_strings(d, "silence", &count) && count == 0);
+  const char *const *words = wv_dict_metadata_strings(d, "words", &count);
+  assert_true(count == 3 && !strcmp(words[0], "warp") && !*words[1] && !strcmp(words[2], "weft"));
+  assert_true(!wv_dict_metadata_strings(d, "text", &count) && count == 0 && !wv_dict_metadata(d, "small"));
+
+  assert_ok(wv_save_safetensors(d, "a"));
+  const wv_dict *loaded = wv_load_safetensors(s, "a", NULL);
+  assert_string_equal(wv_dict_metadata(loaded, "text"), "7");
+  assert_null(wv_dict_metadata_key(loaded, 1));
+  assert_error(wv_dict_metadata_array(s, d, "words"), WV_ERR_DTYPE, "*'words' does not hold numbers");
+  assert_error(wv_dict_metadata_array(s, d, "b"), WV_ERR_ARGUMENT, "*no metadata has the key 'b'");
+}
+
+static void metadata_refuses_what_it_cannot_hold(void **state) {
+  const struct {
+    double value;
+    wv_dtype dtype;
+  } unfit[] = {{-1, WV_UINT32}, {0.5, WV_INT32},    {256, WV_UINT8},    {2, WV_BOOL},
+               {NAN, WV_INT64}, {0x1p63, WV_INT64}, {0x1p64, WV_UINT64}};
+  for (size_t i = 0; i < COUNT_OF(unfit); i++)
+    assert_fails(wv_dict_set_metadata_number(wv_dict_new(s), "a", unfit[i].value, unfit[i].dtype),
+                 WV_ERR_ARGUMENT, "dict_set_metadata_number: * cannot hold *");
+  assert_fails(wv_dict_set_metadata_number(wv_dict_new(s), "a", 1, WV_FLOAT16), WV_ERR_DTYPE,
+               "*metadata has no float16");
+  assert_fails(wv_dict_set_metadata_array(wv_dict_new(s), "a", wv_zeros(s, WV_DIMS(0, 3), WV_INT8)),
+               WV_ERR_SHAPE, "*");
+  assert_fails(wv_dict_set_metadata_array(wv_dict_new(s), "a", NULL), WV_ERR_ARGUMENT, "*the array is NULL");
+  assert_fails(wv_dict_set_metadata_strings(wv_dict_new(s), "a", NULL, 1), WV_ERR_ARGUMENT, "*is NULL");
+  assert_fails(wv_dict_set_metadata_strings(wv_dict_new(s), "a", (const char *[]){"\xff"}, 1),
+               WV_ERR_ARGUMENT, "*the value is not UTF-8");
+  assert_error(wv_dict_metadata_array(s, NULL, "a"), WV_ERR_ARGUMENT, "*the dictionary is NULL");
+  assert_true(wv_dict_metadata_number(NULL, "a", 3) == 3 && !wv_dict_metadata_strings(NULL, "a", NULL));
 }
 
 static void a_failed_change_fails_the_save(void **state) {
@@ -118,6 +177,8 @@ int test_dict(void) {
       FILE_TEST(a_missing_name_is_an_error_array),
       FILE_TEST(an_entry_lives_as_long_as_it_has_an_owner),
       FILE_TEST(metadata_is_set_and_removed),
+      FILE_TEST(metadata_has_numbers_arrays_and_strings),
+      FILE_TEST(metadata_refuses_what_it_cannot_hold),
       FILE_TEST(a_failed_change_fails_the_save),
       FILE_TEST(a_failed_load_is_passed_on),
       FILE_TEST(null_is_an_error),
