@@ -26,7 +26,15 @@ else()
   message(STATUS "The spectrogram example is left out: it needs libpng and libsndfile (libpng-dev, libsndfile1-dev)")
 endif()
 
-add_subdirectory(gpt2 gpt2_parts) # the program takes the name gpt2
+find_path(WEAVE_PCRE2_INCLUDE pcre2.h)
+find_library(WEAVE_PCRE2_LIBRARY pcre2-8)
+if(WEAVE_PCRE2_INCLUDE AND WEAVE_PCRE2_LIBRARY)
+  add_subdirectory(text)
+  add_subdirectory(gpt2 gpt2_parts) # each program takes the name of its folder
+  add_subdirectory(llama llama_parts)
+else()
+  message(STATUS "The gpt2 and llama examples are left out: their tokenizer needs PCRE2 (libpcre2-dev)")
+endif()
 if(TARGET weave::mpi)
   target_link_libraries(train_mlp PRIVATE weave::mpi)
   target_compile_definitions(train_mlp PRIVATE WITH_MPI)

@@ -1,18 +1,15 @@
 /* Continues a text with GPT-2, a token at a time. */
 #include <getopt.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "../output.h"
+#include "decoding.h"
 #include "files.h"
 #include "model.h"
+#include "options.h"
 #include "tokenizer.h"
-
-/* The tokens that a GPU computes between two waits. */
-#define GPU_BATCH 8
 
 static const char usage[] =
     "usage: gpt2 [OPTION...] MODEL_DIR PROMPT\n"
@@ -28,24 +25,10 @@ static const char usage[] =
 
 typedef struct {
   const char *device, *folder, *prompt;
-  int64_t tokens, top_k, seed;
-  double temperature;
+  int64_t tokens;
+  sampling how;
   bool stats;
 } options;
-
-static bool parse_count(const char *option, int64_t least, int64_t *out) {
-  char *end = NULL;
-  *out = strtoll(optarg, &end, 10);
-  return (*optarg && !*end && *out >= least) ||
-         REFUSE("%s takes a whole number from %" PRId64 " on, not \"%s\"", option, least, optarg);
-}
-
-static bool parse_temperature(double *out) {
-  char *end = NULL;
-  *out = strtod(optarg, &end);
-  return (*optarg && !*end && *out >= 0 && isfinite(*out)) ||
-         REFUSE("--temperature takes a number from 0 on, not \"%s\"", optarg);
-}
 
 /* Returns the exit status, or -1 to go on. */
 static int parse(int argc, char **argv, options *o) {
@@ -62,9 +45,9 @@ static int parse(int argc, char **argv, options *o) {
     switch (option) {
     case 'd': o->device = optarg; break;
     case 'n': sound = parse_count("--tokens", 1, &o->tokens); break;
-    case 't': sound = parse_temperature(&o->temperature); break;
-    case 'k': sound = parse_count("--top-k", 1, &o->top_k); break;
-    case 's': sound = parse_count("--seed", 0, &o->seed); break;
+    case 't': sound = parse_number("--temperature", &o->how.temperature); break;
+    case 'k': sound = parse_count("--top-k", 1, &o->how.top_k); break;
+    case 's': sound = parse_count("--seed", 0, &o->how.seed); break;
     case 'v': o->stats = true; break;
     case 'h': fputs(usage, stdout); return 0;
     default: sound = false;
@@ -77,49 +60,6 @@ static int parse(int argc, char **argv, options *o) {
   o->folder = argv[optind];
   o->prompt = argv[optind + 1];
   return -1;
-}
-
-/* A token (1) from logits (1, vocabulary). */
-static wv_array *choose(wv_scope *s, const options *o, wv_array *logits, int64_t position) {
-  if (o->temperature == 0) return wv_argmax(s, logits, -1, false);
-  if (o->top_k < wv_dim(logits, -1)) {
-    wv_array *least =
-        wv_slice(s, wv_sort(s, logits, -1), -1, -o->top_k, wv_dim(logits, -1) - o->top_k + 1, 1);
-    logits = wv_where(s, wv_less(s, logits, least), wv_float(s, -INFINITY), logits);
-  }
-  logits = wv_subtract(s, logits, wv_max(s, logits, WV_DIMS(-1), true));
-  wv_array *key = wv_random_fold_in(s, wv_random_key(s, (uint64_t)o->seed), (uint64_t)position);
-  return wv_random_categorical(s, key, wv_divide(s, logits, wv_float(s, o->temperature)), -1);
-}
-
-/* Queues the token that follows `tokens`, and replaces them with it. */
-static wv_status advance(const options *o, model *m, wv_array **tokens) {
-  wv_scope *s = wv_scope_open(o->device);
-  wv_array *logits = model_forward(s, m, *tokens, 1);
-  wv_assign(tokens, choose(s, o, logits, m->position));
-  wv_scope_close(s);
-  return wv_eval_async(tokens, 1);
-}
-
-/* A token stays on the device for the next step, so the host prepares one step while a GPU runs another. */
-static wv_status next_tokens(const options *o, model *m, wv_array **last, int64_t count, int64_t *out) {
-  wv_array *queued[GPU_BATCH] = {NULL};
-  wv_status status = WV_OK;
-  for (int64_t i = 0; i < count && status == WV_OK; i++) {
-    status = advance(o, m, last);
-    queued[i] = wv_retain(*last);
-  }
-  for (int64_t i = 0; i < count; i++) {
-    if (status == WV_OK) status = wv_read(queued[i], &out[i], 1, WV_INT64);
-    wv_release(queued[i]);
-  }
-  return status;
-}
-
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 static int by_value(const void *a, const void *b) {
@@ -150,34 +90,34 @@ static void report(const options *o, double *times, int64_t count) {
   report_resident_memory();
 }
 
+static wv_array *forward(wv_scope *s, void *m, wv_array *tokens) { return model_forward(s, m, tokens, 1); }
+
 static bool generate(const options *o, model *m, const tokenizer *t, wv_array *prompt, int64_t limit) {
   double *times = calloc((size_t)limit, sizeof *times);
   if (!times) return REFUSE("out of memory");
-  const bool on_cpu = strcmp(wv_device_of(prompt), "cpu") == 0;
+  const decoder d = {o->device, o->how, m, forward, &m->position};
   wv_array *last = NULL;
   wv_assign(&last, prompt);
-  wv_status status = WV_OK;
-  int64_t count = 0, tokens[GPU_BATCH];
-  for (bool ended = false; count < limit && !ended && status == WV_OK; fflush(stdout)) {
-    const int64_t batch = on_cpu || count == 0 ? 1 : limit - count < GPU_BATCH ? limit - count : GPU_BATCH;
+  int64_t count = 0, batch = 1, tokens[MAX_BATCH];
+  for (bool ended = false; count < limit && !ended && batch; fflush(stdout)) {
     const double start = seconds();
-    status = next_tokens(o, m, &last, batch, tokens);
-    const double each = (seconds() - start) / (double)batch;
-    for (int64_t i = 0; i < batch && !ended && status == WV_OK; i++) {
-      times[count++] = each;
+    batch = next_tokens(&d, &last, count ? limit - count : 1, tokens);
+    const double spent = seconds() - start;
+    for (int64_t i = 0; i < batch && !ended; i++) {
+      times[count++] = spent / (double)batch;
       ended = tokens[i] == m->end_of_text;
-      if (!ended) tokenizer_write(t, tokens[i], stdout);
+      if (!ended) tokenizer_write(t, tokens[i], false, stdout);
     }
   }
   putchar('\n');
   fflush(stdout);
-  if (status != WV_OK)
+  if (!batch)
     complain("%s", wv_last_error());
   else if (o->stats)
     report(o, times, count);
   wv_assign(&last, NULL);
   free(times);
-  return status == WV_OK;
+  return batch != 0;
 }
 
 /* `tokens` has room for those of the prompt, and one more. */
@@ -197,16 +137,18 @@ static bool continue_prompt(wv_scope *s, const options *o, model *m, const token
 }
 
 int main(int argc, char **argv) {
-  options o = {.tokens = 50, .top_k = INT64_MAX};
+  options o = {.tokens = 50, .how = {.top_k = INT64_MAX, .top_p = 1}};
   const int status = parse(argc, argv, &o);
   if (status >= 0) return finish_output("gpt2", status);
   wv_scope *s = wv_scope_open(o.device);
   model m = {0};
   tokenizer *t = NULL;
-  int64_t *tokens = calloc(strlen(o.prompt) + 1, sizeof *tokens);
+  int64_t *tokens = calloc(most_tokens(strlen(o.prompt)), sizeof *tokens);
   const bool ready = (tokens || REFUSE("out of memory")) &&
                      (!wv_scope_error(s) || REFUSE("%s", wv_scope_error(s))) && model_load(s, o.folder, &m);
-  if (ready) t = tokenizer_load(o.folder, m.vocabulary);
+  wv_dict *words = wv_dict_new(s);
+  if (ready && vocabulary_from_gpt2_files(words, o.folder, m.vocabulary))
+    t = tokenizer_open(words, m.vocabulary);
   const bool done = t && continue_prompt(s, &o, &m, t, tokens);
   free(tokens);
   tokenizer_free(t);

@@ -5,7 +5,7 @@ if(NOT TARGET gpt2)
 endif()
 set(WEAVE_GPT2_MODEL "" CACHE PATH "A folder with openai-community/gpt2 or distilbert/distilgpt2, for the tests labelled model")
 
-add_executable(test_gpt2 test_gpt2.c ${PROJECT_SOURCE_DIR}/tests/core/checks.c)
+add_executable(test_gpt2 test_gpt2.c ../llama/answers.c ${PROJECT_SOURCE_DIR}/tests/core/checks.c)
 target_include_directories(test_gpt2 PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_gpt2 PRIVATE ANSWERS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_gpt2 PRIVATE -Wno-unused-parameter)

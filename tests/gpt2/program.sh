@@ -2,33 +2,10 @@
 # The gpt2 program as a user meets it: program.sh PROGRAM TINY_MODEL_DIR [GPU]
 # With a GPU, it only checks that this writes what the CPU does.
 set -uo pipefail
-export LC_ALL=C WEAVE_DEVICE=cpu
 program=$1 tiny=$2
 prompt="The weaver's loom stood by the window, and"
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-
-fail() {
-  cat "$work/out"
-  echo "FAILED: $1"
-  exit 1
-}
-
-# check STATUS PATTERN ARGUMENT...
-check() {
-  "$program" "${@:3}" &>"$work/out"
-  local status=$?
-  [[ $status == "$1" ]] || fail "exit status $status, not $1"
-  grep -aqE -- "$2" "$work/out" || fail "no line matches $2"
-}
-
-# damaged FILE SED_SCRIPT PATTERN
-damaged() {
-  rm -rf "$work/model"
-  cp -r "$tiny" "$work/model"
-  sed -i "$2" "$work/model/$1"
-  check 1 "$3" "$work/model" "$prompt"
-}
+# shellcheck source=tests/llama/checks.sh
+source "$(dirname "$0")/../llama/checks.sh"
 
 text() { "$program" "$tiny" "$prompt" "$@" 2>&1 | cksum; }
 

@@ -1,14 +1,8 @@
 /* The GPT-2 example against what the transformers package gave; see answers.py.
  *
  *   test_gpt2 MODEL_DIR */
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "files.h"
 #include "model.h"
-#include "tests/core/checks.h"
-#include "tokenizer.h"
+#include "tests/llama/answers.h"
 
 static wv_scope *weights;
 static model m;
@@ -16,52 +10,19 @@ static tokenizer *words;
 static json_t *answers;
 static int64_t tokens[128], token_count, prompt_length;
 
-static int64_t read_list(const json_t *list, int64_t *out) {
-  for (size_t i = 0; i < json_array_size(list); i++) out[i] = json_integer_value(json_array_get(list, i));
-  return (int64_t)json_array_size(list);
-}
-
 static int64_t stat_of(wv_stat_id which) { return wv_stat(NULL, which); }
 
-static void texts_become_the_same_tokens_and_come_back(void **state) {
-  const json_t *texts = json_object_get(answers, "texts");
-  assert_true(json_array_size(texts) > 0);
-  for (size_t i = 0; i < json_array_size(texts); i++) {
-    const char *text = json_string_value(json_object_get(json_array_get(texts, i), "text"));
-    int64_t got[128], expected[128];
-    const int64_t count = read_list(json_object_get(json_array_get(texts, i), "tokens"), expected);
-    assert_int_equal(tokenizer_encode(words, text, got), count);
-    assert_memory_equal(got, expected, count * sizeof *got);
-    char written[256] = "";
-    FILE *out = fmemopen(written, sizeof written, "w");
-    for (int64_t t = 0; t < count; t++) tokenizer_write(words, got[t], out);
-    fclose(out);
-    assert_string_equal(written, text);
-  }
-}
+static void texts_become_the_same_tokens_and_come_back(void **state) { check_texts(answers, words); }
 
 /* Runs the next tokens, and compares the logits that the answers hold. Returns the likeliest next token. */
 static int64_t check_step(int64_t count, double *worst) {
-  const int64_t first = m.position * m.vocabulary, size = count * m.vocabulary;
-  const int64_t step = json_integer_value(json_object_get(answers, "logit_step"));
+  const int64_t position = m.position;
   wv_scope *in = wv_scope_open(NULL);
   wv_array *logits = NULL;
   wv_assign(&logits,
             model_forward(in, &m, wv_from_host(in, tokens + m.position, WV_DIMS(count), WV_INT64), count));
   assert_ok(wv_scope_close(in));
-  float *values = malloc(size * sizeof *values);
-  assert_ok(wv_read(logits, values, size, WV_FLOAT32));
-  wv_assign(&logits, NULL);
-  for (int64_t i = (first + step - 1) / step; i * step < first + size; i++) {
-    const double error = fabs(values[i * step - first] -
-                              json_number_value(json_array_get(json_object_get(answers, "logits"), i)));
-    if (!(error <= *worst)) *worst = error;
-  }
-  const float *last = values + size - m.vocabulary;
-  int64_t best = 0;
-  for (int64_t i = 1; i < m.vocabulary; i++) best = last[i] > last[best] ? i : best;
-  free(values);
-  return best;
+  return check_logits(answers, &logits, position, worst);
 }
 
 static void decoding_gives_the_same_logits_and_tokens(void **state) {
@@ -102,7 +63,9 @@ int main(int argc, char **argv) {
   char name[64];
   snprintf(name, sizeof name, "answers_%d_layers.json", (int)m.depth);
   answers = load_object(ANSWERS, name);
-  words = tokenizer_load(argv[1], m.vocabulary);
+  wv_dict *vocabulary = wv_dict_new(weights);
+  if (vocabulary_from_gpt2_files(vocabulary, argv[1], m.vocabulary))
+    words = tokenizer_open(vocabulary, m.vocabulary);
   if (!answers || !words) return 1;
   token_count = read_list(json_object_get(answers, "tokens"), tokens);
   prompt_length = json_integer_value(json_object_get(answers, "prompt_length"));

@@ -1,6 +1,6 @@
-/* The files of a model's folder, and how the example reports a failure. */
-#ifndef GPT2_FILES_H
-#define GPT2_FILES_H
+/* The files of a model's folder, and how an example reports a failure. */
+#ifndef TEXT_FILES_H
+#define TEXT_FILES_H
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -19,5 +19,11 @@ path path_in(const char *folder, const char *name);
 
 /* The object in a JSON file, or NULL after a complaint. */
 json_t *load_object(const char *folder, const char *name);
+
+/* The string at a key of an object, or else "". */
+const char *text_at(const json_t *object, const char *key);
+
+/* A file's text up to any NUL, from malloc; or NULL after a complaint. */
+char *load_text(const char *file);
 
 #endif

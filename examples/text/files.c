@@ -1,12 +1,15 @@
 #include "files.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 void complain(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  fputs("gpt2: ", stderr);
+  fprintf(stderr, "%s: ", program_invocation_short_name);
   vfprintf(stderr, format, arguments);
   fputc('\n', stderr);
   va_end(arguments);
@@ -31,4 +34,22 @@ json_t *load_object(const char *folder, const char *name) {
     complain("%s", error.text);
   json_decref(object);
   return NULL;
+}
+
+const char *text_at(const json_t *object, const char *key) {
+  const char *text = json_string_value(json_object_get(object, key));
+  return text ? text : "";
+}
+
+char *load_text(const char *file) {
+  FILE *in = fopen(file, "r");
+  char *text = NULL;
+  size_t room = 0;
+  if (!in || getdelim(&text, &room, '\0', in) < 0) {
+    complain("unable to read %s: %s", file, in && feof(in) ? "it is empty" : strerror(errno));
+    free(text);
+    text = NULL;
+  }
+  if (in) fclose(in);
+  return text;
 }

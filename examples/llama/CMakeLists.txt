@@ -1,0 +1,1 @@
+add_language_model(llama chat.c folder.c load.c model.c perplexity.c template.c)
