@@ -57,6 +57,8 @@ void wvi_activity_end(void) {
   wvi_deferred_resume();
 }
 
+bool wvi_activity_is_under_way(void) { return own.depth > 0; }
+
 uint64_t wvi_activity_now(void) { return atomic_load_explicit(&ticks, memory_order_relaxed); }
 
 uint64_t wvi_activity_oldest(void) {

@@ -5,6 +5,7 @@
 #ifndef WEAVE_BASE_ACTIVITY_H
 #define WEAVE_BASE_ACTIVITY_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The priorities of the constructors that register fork handlers. A fork runs the last one first. */
@@ -15,6 +16,9 @@
 /* They nest, and only the outermost counts. Hold no lock when beginning one. */
 void wvi_activity_begin(void);
 void wvi_activity_end(void);
+
+/* Whether this thread is inside one. */
+bool wvi_activity_is_under_way(void);
 
 /* A clock that ticks when an activity begins. All that ran at a time before wvi_activity_oldest have ended.
  */

@@ -8,6 +8,7 @@
 #include "core/node_pool.h"
 #include "core/pending_check.h"
 #include "core/readers.h"
+#include "core/summaries.h"
 
 static const char no_array[] = "the array is NULL";
 
@@ -45,6 +46,7 @@ static void bury(wv_array *dead) {
     dead = a->next_dead;
     wvi_buffer *buffer = atomic_load_explicit(&a->buffer, memory_order_relaxed);
     if (a->is_known) wvi_reader_leave(a);
+    if (a->is_noted) wvi_summary_forget(a);
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
     if (buffer) wvi_buffer_release(buffer);
     if (a->pending) wvi_pending_release(a->pending);

@@ -66,13 +66,17 @@ typedef enum {
 } wvi_caching;
 
 #define WVI_MAX_INPUTS 3 /* of an elementwise op; other nodes have up to WVI_MAX_ROUTINE_INPUTS */
+
+/* The parts of a node's `assigned`. A successor has taken another array's place in a slot. */
 #define WVI_ONCE_ASSIGNED (1U << 31)
+#define WVI_IS_SUCCESSOR (1U << 30)
+#define WVI_SLOT_COUNT (WVI_IS_SUCCESSOR - 1)
 
 struct wv_array {
   /* The low half counts all references. The high half counts those from nodes that are not stored. */
   _Atomic uint64_t references;
   _Atomic uint32_t scopes;   /* the open scopes that own it */
-  _Atomic uint32_t assigned; /* the slots that hold it, and WVI_ONCE_ASSIGNED */
+  _Atomic uint32_t assigned; /* the slots that hold it, and whether any has */
 
   uint8_t kind;          /* wvi_node_kind */
   uint8_t op;            /* wvi_op */
@@ -97,6 +101,7 @@ struct wv_array {
   _Atomic uint8_t caching; /* wvi_caching */
   uint8_t times_computed;  /* up to 255 */
   atomic_bool is_watched;  /* see history.h */
+  atomic_bool is_noted;    /* see summaries.h */
   bool is_restored;        /* its input only gives its values: see undo.h */
   bool watches;
   bool is_known; /* to its input: see readers.h */
@@ -153,6 +158,13 @@ static inline bool wvi_is_stored_for_good(const wv_array *a) {
   return caching == WVI_NEVER_CACHED || caching == WVI_CLAIMED;
 }
 
+static inline bool wvi_is_cached(const wv_array *a) {
+  const uint8_t caching = a->caching;
+  return caching == WVI_CACHED || caching == WVI_CACHED_AGAIN;
+}
+
+static inline bool wvi_is_in_slot(const wv_array *a) { return a->assigned & WVI_SLOT_COUNT; }
+
 /* The input whose memory a node may take over to update it, or -1. */
 static inline int wvi_updated_input(const wv_array *a) {
   if (a->kind == WVI_NODE_UPDATE) return a->flags & WVI_FILLS_GAP ? -1 : 1;
@@ -186,6 +198,20 @@ static inline int wvi_first_differentiated(const wv_array *a) {
 
 static inline uint32_t wvi_all_references(uint64_t references) { return (uint32_t)references; }
 static inline uint32_t wvi_lazy_references(uint64_t references) { return (uint32_t)(references >> 32); }
+
+/* Its handles, among which the readers that are stored count too. */
+static inline uint32_t wvi_handles(const wv_array *a) {
+  const uint64_t references = a->references;
+  return wvi_all_references(references) - wvi_lazy_references(references);
+}
+
+/* For a node on a list that does not keep it alive. One that has lost its last reference is about to leave.
+ */
+static inline bool wvi_retain_if_alive(wv_array *a) {
+  uint64_t references = a->references;
+  while (references && !atomic_compare_exchange_weak(&a->references, &references, references + 1)) continue;
+  return references != 0;
+}
 
 /* Errors that cannot be allocated, or have no scope to own them. Counting references leaves them alone. */
 extern wv_array wvi_no_memory_array, wvi_no_scope_array;

@@ -41,8 +41,7 @@ static bool push(wv_array *node) {
   return true;
 }
 
-/* Whether a gradient other than zero can go from a node to one of its inputs. */
-static bool passes_gradient(const wv_array *node, int input) {
+bool wvi_passes_gradient(const wv_array *node, int input) {
   if (node->flags & WVI_STOPS_GRADIENT || input < wvi_first_differentiated(node)) return false;
   if (node->output_count) return true;
   if (!wvi_is_inexact(node->dtype)) return false;
@@ -61,7 +60,7 @@ void wvi_adopt_past(wv_array *a, uint64_t scope_number) {
     a->birth = scope_number;
     a->adopted = true;
     for (int i = 0; i < wvi_argument_count(a); i++)
-      if (passes_gradient(a, i)) (void)push(a->inputs[i]);
+      if (wvi_passes_gradient(a, i)) (void)push(a->inputs[i]);
   }
   WVI_CLEAR(path);
 }
@@ -89,8 +88,11 @@ static bool is_listed(const wv_array *node) {
   return node->place < past.count && past.at[node->place].node == node;
 }
 
-static bool is_known_to_have_handle(const wv_array *node) {
-  return node->scopes > 0 || node->assigned & ~WVI_ONCE_ASSIGNED;
+static bool is_known_to_have_handle(const wv_array *node) { return node->scopes > 0 || wvi_is_in_slot(node); }
+
+/* Its own turn has shown that its past leads to a handle. Each later step would walk all that way again. */
+static bool is_uncut_state(const wv_array *node) {
+  return node->assigned && node->adopted && node->input_count && wvi_is_stored_for_good(node) && !node->offer;
 }
 
 typedef enum { TO_LINEAGES, TO_FIRST_HANDLE } walk_end;
@@ -105,6 +107,7 @@ static bool list_past(wv_array *node, walk_end end) {
         obstacle = node->inputs[i];
         return false;
       }
+      if (end == TO_FIRST_HANDLE && is_uncut_state(node->inputs[i])) return false;
       if (!is_listed(node->inputs[i])) next = node->inputs[i];
     }
     if (next) {
@@ -115,15 +118,19 @@ static bool list_past(wv_array *node, walk_end end) {
     if (!past.count) edges.count = 0;
     if (!WVI_RESERVE(past, 1) || !WVI_RESERVE(edges, count)) return false;
     ancestor *a = &past.at[node->place = past.count++];
+    /* Nobody can name an array by way of its lazy readers. */
+    const uint32_t references =
+        end == TO_FIRST_HANDLE ? wvi_handles(node) : wvi_all_references(node->references);
+    const bool counts = end == TO_LINEAGES || node->buffer;
     *a = (ancestor){.node = node,
                     .first_edge = edges.count,
-                    .others = wvi_all_references(node->references) - (node->busy || node->offer),
+                    .others = references - (node->busy || node->offer),
                     .input_count = (uint8_t)count,
                     .has_lineage = node->lineage != NULL,
                     .is_cut = node->offer == TO_CUT};
     for (int i = 0; i < count; i++) {
-      past.at[edges.at[edges.count++] = node->inputs[i]->place].others--;
-      a->differentiated |= (uint32_t)passes_gradient(node, i) << i;
+      past.at[edges.at[edges.count++] = node->inputs[i]->place].others -= counts;
+      a->differentiated |= (uint32_t)wvi_passes_gradient(node, i) << i;
     }
     if (!path.count) return true;
     node = path.at[--path.count];
@@ -219,10 +226,11 @@ static void record_lineages(void) {
 }
 
 static bool needs_lineage(const wv_array *node) {
-  return node->input_count && !node->lineage && passes_gradient(node, node->input_count - 1);
+  return node->input_count && !node->lineage && wvi_passes_gradient(node, node->input_count - 1);
 }
 
 void wvi_offer_for_cut(wv_array *a, bool must) {
+  if (wvi_is_cached(a) && wvi_is_in_slot(a) && !a->scopes) a->caching = WVI_CLAIMED;
   if (a->offer || !wvi_is_stored_for_good(a)) return;
   if (a->watches) stop_watching(a);
   const bool is_cut = must || !wvi_keeps_inputs(a);
@@ -238,10 +246,10 @@ void wvi_offer_for_cut(wv_array *a, bool must) {
 void wvi_cut_offered(void) {
   for (int32_t i = 0; i < offers.count; i++) {
     wv_array *a = offers.at[i];
-    if (a->offer != TO_KEEP || !a->scopes) continue;
+    if (a->offer != TO_KEEP || !(a->scopes || a->assigned)) continue;
     if (past_is_unreachable(a))
       a->offer = TO_CUT;
-    else
+    else if (a->scopes)
       start_watching(a);
   }
   bool listed = true;

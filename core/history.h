@@ -15,6 +15,9 @@
 
 static inline bool wvi_keeps_inputs(const wv_array *a) { return a->scopes > 0 || a->adopted; }
 
+/* Whether a gradient other than zero can go from a node to one of its inputs. */
+bool wvi_passes_gradient(const wv_array *node, int input);
+
 /* Has the scope with this number adopt an array, and all that newer scopes made and that a gradient can go
  * back to from it. */
 void wvi_adopt_past(wv_array *a, uint64_t scope_number);
@@ -25,7 +28,8 @@ void wvi_disown_past(wv_array *const *owned, size_t count, uint64_t scope_number
                      void (*found)(wv_array *stored, void *argument), void *argument);
 
 /* Puts up a stored array for the next wvi_cut_offered. The caller keeps one reference to it until then, which
- * is not taken for a handle. If `must`, it is cut whoever owns it. */
+ * is not taken for a handle. If `must`, it is cut whoever owns it. One that is cached is left
+ * alone, unless it has outlived its scopes in a slot. */
 void wvi_offer_for_cut(wv_array *a, bool must);
 
 /* A stored array that is kept whole by the handle of one from another scope *watches* that one. Whoever has

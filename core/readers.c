@@ -20,9 +20,8 @@ static wv_array **previous_of(const wv_array *reader) { return reader->inputs + 
 
 void wvi_reader_join(wv_array *reader) {
   wv_array *a = reader->inputs[0];
-  const bool is_state = a->assigned || wvi_updated_input(a) != WVI_NONE;
   if (reader->kind == WVI_NODE_VIEW &&
-      !(is_state && reader->device == a->device && reader->size && wvi_is_small_part(reader, a)))
+      !(wvi_is_state(a) && reader->device == a->device && reader->size && wvi_is_small_part(reader, a)))
     return;
   lock();
   wv_array *next = *next_of(reader) = a->first_reader;
@@ -45,20 +44,12 @@ void wvi_reader_leave(wv_array *reader) {
   unlock();
 }
 
-/* One that has lost its last reference is on its way to wvi_reader_leave. */
-static bool retain_if_alive(wv_array *reader) {
-  uint64_t references = reader->references;
-  while (references && !atomic_compare_exchange_weak(&reader->references, &references, references + 1))
-    continue;
-  return references != 0;
-}
-
 bool wvi_find_readers(const wv_array *a, wvi_array_list *list) {
   if (!a->first_reader) return true;
   lock();
   wv_array *reader = a->first_reader;
   for (; reader && WVI_RESERVE(*list, 1); reader = *next_of(reader))
-    if (retain_if_alive(reader)) list->at[list->count++] = reader;
+    if (wvi_retain_if_alive(reader)) list->at[list->count++] = reader;
   unlock();
   return !reader;
 }
@@ -66,7 +57,8 @@ bool wvi_find_readers(const wv_array *a, wvi_array_list *list) {
 wv_array *wvi_output_find(const wv_array *routine, int number) {
   lock();
   wv_array *output = routine->first_reader;
-  while (output && !(output->output_number == number && retain_if_alive(output))) output = *next_of(output);
+  while (output && !(output->output_number == number && wvi_retain_if_alive(output)))
+    output = *next_of(output);
   unlock();
   return output;
 }

@@ -24,6 +24,9 @@ static inline bool wvi_is_small_part(const wv_array *view, const wv_array *base)
   return view->size <= base->size / WVI_SMALL_PART;
 }
 
+/* Whether an array looks like a loop's state, which the next step replaces. */
+static inline bool wvi_is_state(const wv_array *a) { return a->assigned || wvi_updated_input(a) != WVI_NONE; }
+
 /* Tells its input of an output or a view that has just been made, if that needs to know. */
 void wvi_reader_join(wv_array *reader);
 

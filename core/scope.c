@@ -9,6 +9,7 @@
 #include "core/history.h"
 #include "core/lock.h"
 #include "core/node_pool.h"
+#include "core/summaries.h"
 
 #define FIRST_CAPACITY 32
 
@@ -141,33 +142,40 @@ static void own_if_room(wv_array *a, void *s) {
   if (make_room(s)) own(s, a);
 }
 
+static bool may_be_summary(const wv_array *a) {
+  return wvi_handles(a) > 1 && !a->buffer && a->input_count && !(a->assigned & WVI_IS_SUCCESSOR);
+}
+
 /* Lets go of the arrays. Those that are stored and live on may have to be cut from their inputs, which is
- * done last, when the handles that remain are known. */
-static void release_owned(wv_scope *s) {
+ * done last, when the handles that remain are known. Returns whether any may be a summary. */
+static bool release_owned(wv_scope *s) {
   if (s->adopts) {
     wvi_lock();
     wvi_disown_past(s->owned, s->count, s->number, own_if_room, s);
     wvi_unlock();
   }
   wv_array **const end = s->owned + s->count, **stored = end;
+  bool has_noted = false;
   /* Newest first, so that readers go before what they read and most nodes have one reference left. */
   while (s->count) {
     wv_array *a = s->owned[--s->count];
     const bool lives_on = a->references != 1;
     /* An evaluation sets the buffer and then reads the count, so one of us sees that both are so. */
     if (lives_on) atomic_fetch_sub(&a->scopes, 1);
+    if (lives_on && may_be_summary(a)) wvi_summary_note(a), has_noted = true;
     if (lives_on && ((a->buffer && a->kind != WVI_NODE_DATA) || a->is_watched))
       *--stored = a;
     else
       wvi_release(a);
   }
-  if (stored == end) return;
+  if (stored == end) return has_noted;
   wvi_lock();
   for (wv_array **a = stored; a < end; a++)
     if ((*a)->kind != WVI_NODE_DATA) wvi_offer_for_cut(*a, false);
   wvi_cut_offered();
   wvi_unlock();
   while (stored < end) wv_release(*stored++);
+  return has_noted;
 }
 
 wv_status wv_scope_close(wv_scope *s) {
@@ -179,7 +187,7 @@ wv_status wv_scope_close(wv_scope *s) {
     s->objects = object->next;
     object->free(object);
   }
-  release_owned(s);
+  if (release_owned(s)) wvi_compute_summaries();
   wv_release(s->missing);
   wv_release(s->first_error);
   if (s->owned != s->first_owned) free(s->owned);
@@ -252,6 +260,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   static _Thread_local uint64_t serial;
   atomic_init(&a->caching, WVI_NEVER_CACHED);
   atomic_init(&a->is_watched, false);
+  atomic_init(&a->is_noted, false);
   a->times_computed = 0;
   a->is_restored = a->watches = a->is_known = false;
   atomic_init(&a->first_reader, NULL);

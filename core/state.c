@@ -3,10 +3,8 @@
  * State that the loop never reads is never computed, and its graph holds whatever each step gave it: in
  * conjugate gradients, the solution holds every search direction. So when a slot's old value is still lazy,
  * and its past keeps growing, that value is computed, and so cut from its past. */
-#include <stdio.h>
-
-#include "base/list.h"
 #include "core/history.h"
+#include "core/holdings.h"
 #include "core/lock.h"
 
 /* The past of a loop that computes nothing may be wanted for a gradient, so it is left alone up to these. */
@@ -24,53 +22,13 @@
 /* A loop's first values are each held once. More results held at so many looks in a row is a leak. */
 #define RISES 2
 
-/* What nothing but lazy work holds. */
-typedef struct {
-  size_t bytes;
-  int results;             /* the arrays among them that were computed */
-  int64_t outside_readers; /* of its lazy nodes */
-  bool has_effects;
-} holdings;
-
-static WVI_LIST(wv_array *) seen;
-
-static bool see(wv_array *node) {
-  if (node->place < seen.count && seen.at[node->place] == node) return true;
-  if (!WVI_RESERVE(seen, 1)) return false;
-  seen.at[node->place = seen.count++] = node;
-  return true;
-}
-
-static holdings holdings_of(wv_array *lazy, int32_t most_nodes) {
-  holdings h = {0};
-  bool goes_on = see(lazy);
-  for (int32_t next = 0; goes_on && next < seen.count && next < most_nodes; next++) {
-    const wv_array *node = seen.at[next];
-    const uint64_t references = node->references;
-    const wvi_buffer *buffer = node->buffer;
-    if (buffer && wvi_all_references(references) == wvi_lazy_references(references)) {
-      h.bytes += buffer->bytes;
-      h.results += node->kind != WVI_NODE_DATA;
-    }
-    if (buffer) continue;
-    h.has_effects |= node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
-    h.outside_readers += (int64_t)wvi_lazy_references(references);
-    for (int i = 0; goes_on && i < wvi_argument_count(node); i++) {
-      h.outside_readers -= !node->inputs[i]->buffer;
-      goes_on = see(node->inputs[i]);
-    }
-  }
-  WVI_CLEAR(seen);
-  return h;
-}
-
 /* Hands the count of lazy steps on to the new value. Returns whether the old one should be computed. */
 static bool is_overdue(wv_array *old, wv_array *a) {
   a->lazy = old->lazy;
   if (wvi_keeps_inputs(old) || a->lazy.has_effects) return false;
   const int steps = ++a->lazy.steps;
   if (steps > EVERY_STEP_UNTIL && steps & (steps - 1)) return false;
-  const holdings h = holdings_of(old, NODES_PER_STEP * steps);
+  const wvi_holdings h = wvi_holdings_of(old, NODES_PER_STEP * steps);
   const uint16_t results = h.results < UINT16_MAX ? (uint16_t)h.results : UINT16_MAX;
   const bool has_risen = results > a->lazy.results && (steps > 1 || a->lazy.rises == RISES);
   if (a->lazy.rises < RISES) a->lazy.rises = has_risen ? a->lazy.rises + 1 : 0;
@@ -85,7 +43,6 @@ static bool is_overdue(wv_array *old, wv_array *a) {
   return true;
 }
 
-/* A failure here leaves the graph as it was, for whoever reads the state to meet. */
 static void compute_if_overdue(wv_array *old, wv_array *a) {
   if (old->buffer || a->buffer || wvi_is_error(old) || wvi_is_error(a) ||
       !wvi_lazy_references(old->references))
@@ -93,10 +50,7 @@ static void compute_if_overdue(wv_array *old, wv_array *a) {
   wvi_lock();
   const bool overdue = is_overdue(old, a);
   wvi_unlock();
-  if (!overdue) return;
-  char message[WVI_MESSAGE_SIZE];
-  (void)snprintf(message, sizeof message, "%s", wv_last_error());
-  if (wv_eval_async(&old, 1) != WV_OK) wvi_set_error("%s", message);
+  if (overdue) wvi_compute_unasked(&old, 1);
 }
 
 void wv_assign(wv_array **slot, wv_array *a) {
@@ -108,11 +62,11 @@ void wv_assign(wv_array **slot, wv_array *a) {
   *slot = wv_retain(a);
   if (a && atomic_fetch_add(&a->assigned, 1) == 0) atomic_fetch_or(&a->assigned, WVI_ONCE_ASSIGNED);
   if (!old) return;
+  if (a) atomic_fetch_or(&a->assigned, WVI_IS_SUCCESSOR);
   if (a && a != old) compute_if_overdue(old, a);
   /* The slot may have been filled by wv_retain, so the count can be zero already. */
   uint32_t count = old->assigned;
-  while (count & ~WVI_ONCE_ASSIGNED && !atomic_compare_exchange_weak(&old->assigned, &count, count - 1))
-    continue;
+  while (count & WVI_SLOT_COUNT && !atomic_compare_exchange_weak(&old->assigned, &count, count - 1)) continue;
   wv_release(old);
 }
 

@@ -42,11 +42,12 @@ static bool is_folded(int64_t rows, int64_t columns, wv_dtype dtype) {
   return (rows == 1 || columns == 1) && wvi_dtypes[dtype].kind == WVI_FLOAT;
 }
 
-/* The products of the rows of two matrices, one of which has a single row, as a column; or of two batches. */
-static wv_array *folded_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
+/* The products of the rows of two matrices, one of which has a single row, or of two batches. The summed axis
+ * may be kept. */
+static wv_array *folded_product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype, bool keeps_axis) {
   WVI_CHECK_INPUTS(call, a, b);
   const int last = (a->rank > b->rank ? a->rank : b->rank) - 1;
-  const wvi_reduction along_rows = {1U << last, true, wv_dim(a, -1)};
+  const wvi_reduction along_rows = {1U << last, keeps_axis, wv_dim(a, -1)};
   wv_array *terms = wvi_binary_as(call, WVI_OP_MULTIPLY, wvi_working(dtype), as_operand(call, a, dtype),
                                   as_operand(call, b, dtype));
   return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, wvi_working(dtype), terms, along_rows), dtype);
@@ -60,11 +61,11 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
   if (wvi_shape(a)[a->rank - 1] == 0) return empty_product(call, a, b, dtype);
   if (rank == 2 && is_folded(shape[0], shape[1], dtype)) {
     wv_array *columns = wvi_view(call, b, &(wvi_region){2, 0, {shape[1], wvi_shape(b)[0]}, {1, shape[1]}});
-    return wvi_in_shape(call, folded_product(call, a, columns, dtype), 2, shape);
+    return wvi_in_shape(call, folded_product(call, a, columns, dtype, true), 2, shape);
   }
   if (shape[rank - 2] == 1 && shape[rank - 1] == 1 && is_folded(1, 1, dtype) &&
       wvi_shape_size(rank, shape) >= LEAST_FOLDED_BATCH)
-    return folded_product(call, a, wv_swapaxes(call.scope, b, -1, -2), dtype);
+    return folded_product(call, a, wv_swapaxes(call.scope, b, -1, -2), dtype, true);
   wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
                               with_batch(call, as_operand(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);
@@ -122,6 +123,8 @@ wv_array *wvi_matmul(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
     return WVI_REFUSE(call, WV_ERR_SHAPE, "%s @ %s: %s", WVI_SHAPE_TEXT(a), WVI_SHAPE_TEXT(b),
                       wv_last_error());
   const bool row = a->rank == 1, column = b->rank == 1;
+  if (column && rank == 2 && b->size && is_folded(1, 1, dtype))
+    return folded_product(call, a, b, dtype, false);
   if (row) a = wvi_reshape(call, a, 2, (const int64_t[]){1, a->size});
   if (column) b = wvi_reshape(call, b, 2, (const int64_t[]){b->size, 1});
   wv_array *out = matrix_product(call, a, b, dtype, rank, shape);
@@ -190,7 +193,8 @@ wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, 
   wv_array *left = as_matrices(call, a, &a->kept, &a->summed);
   if (!a->batch.count &&
       is_folded(wvi_size_along(a->array, &a->kept), wvi_size_along(b->array, &b->kept), dtype))
-    return wvi_in_shape(call, folded_product(call, left, as_matrices(call, b, &b->kept, &b->summed), dtype),
+    return wvi_in_shape(call,
+                        folded_product(call, left, as_matrices(call, b, &b->kept, &b->summed), dtype, true),
                         rank, shape);
   wv_array *right = as_matrices(call, b, &b->summed, &b->kept);
   /* With one term there is no sum, and an elementwise product fuses. */

@@ -16,7 +16,8 @@
 #define MAX_FORM_WORDS (4 + WVI_MAX_ROUTINE_INPUTS / INPUTS_PER_WORD + COMBINER_WORDS)
 #define MAX_NUMBERS (2 + 2 * WV_MAX_DIMS)
 
-_Static_assert(WVI_DTYPE_COUNT <= 16 && MAX_NODES <= 1 << 16, "they fit their places in a key");
+_Static_assert(WVI_DTYPE_COUNT <= 16 && WVI_MAX_ROUTINE_INPUTS < 64 && MAX_NODES <= 1 << 16,
+               "they fit their places in a key");
 
 static LIST_HEAD(, wvi_plan) buckets[BUCKETS];
 static TAILQ_HEAD(, wvi_plan) by_use = TAILQ_HEAD_INITIALIZER(by_use); /* the stalest first */
@@ -42,7 +43,7 @@ static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other
   *key++ = node->kind | (uint64_t)wvi_is_exact_scalar(node) << 5 | (uint64_t)node->low_precision << 6 |
            (uint64_t)on_other_device << 7 | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
            (uint64_t)node->operand_dtype << 20 | (uint64_t)node->rank << 24 | (uint64_t)listed->facts << 29 |
-           (uint64_t)inputs << 40 | (uint64_t)(node->output_count | node->output_number) << 48 |
+           (uint64_t)inputs << 42 | (uint64_t)(node->output_count | node->output_number) << 48 |
            (uint64_t)node->flags << 56;
   if (on_other_device) *key++ = (uintptr_t)node->device;
   for (int i = 0; i < inputs; key++) {

@@ -35,7 +35,7 @@ static bool find_results(wvi_planner *p) {
       const wvi_value *value = &p->values.at[listed->value];
       if (value->kind == WVI_VALUE_MEMORY)
         p->slots.at[value->slot].slot.donatable =
-            (!wvi_is_reachable(listed) || listed->facts & WVI_RESTORABLE) && listed->facts & WVI_OWNS_BUFFER;
+            (!wvi_is_reachable(listed) || listed->facts & WVI_EXPENDABLE) && listed->facts & WVI_OWNS_BUFFER;
       continue;
     }
     if (!WVI_RESERVE(p->results, 1)) return false;

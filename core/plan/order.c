@@ -14,7 +14,7 @@ static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
       .node = node, .facts = (goes_on ? WVI_READS_INPUTS : 0) | (node->in_body ? WVI_IN_BODY : 0)};
   p->nodes.at[node->place].is_first_of_body =
       node->in_body && (!node->place || !(p->nodes.at[node->place - 1].facts & WVI_IN_BODY));
-  p->has_updates |= goes_on && wvi_updated_input(node) != WVI_NONE;
+  p->has_updates |= (goes_on || wvi_is_cached(node)) && wvi_updated_input(node) != WVI_NONE;
   p->has_repeats |= goes_on && node->times_computed && !node->in_body;
   for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
   return true;
@@ -32,6 +32,7 @@ static bool list_readers(wvi_planner *p, const wv_array *node) {
     if (reader->buffer || !reader->size) continue;
     if (!is_listed(p, reader) && !list(p, reader, true)) return false;
     p->nodes.at[reader->place].edges++;
+    p->nodes.at[reader->place].is_found = true;
   }
   return true;
 }
@@ -61,6 +62,14 @@ static bool list_from(wvi_planner *p, wv_array *node) {
   }
 }
 
+/* If such a view shared the state's memory, it would hold all of that, and the next update would need a copy.
+ */
+static bool is_small_part_of_state(const wv_array *view) {
+  for (const wv_array *a = view; a->kind == WVI_NODE_VIEW && !a->buffer; a = a->inputs[0])
+    if (wvi_is_state(a->inputs[0]) && wvi_is_small_part(view, a->inputs[0])) return true;
+  return false;
+}
+
 /* Other threads change these counts at any time, so each is read once, here. */
 static void note_facts(wvi_listed *listed) {
   const wv_array *node = listed->node;
@@ -73,14 +82,19 @@ static void note_facts(wvi_listed *listed) {
                      (node->input_count ? 0 : WVI_HAS_NO_PAST);
     return;
   }
-  if (wvi_lazy_references(references) > listed->edges) listed->facts |= WVI_READ_LATER;
+  /* Readers that an earlier evaluation fused are still lazy. For their sake a loop would keep every version.
+   */
+  const bool is_old_version = node->times_computed && wvi_updated_input(node) != WVI_NONE;
+  if (wvi_lazy_references(references) > listed->edges - listed->is_found && !is_old_version)
+    listed->facts |= WVI_READ_LATER;
   /* An output that this evaluation does not read would otherwise cost another run of its routine. */
   if (node->kind == WVI_NODE_OUTPUT && listed->edges == 1) listed->facts |= WVI_READ_LATER;
   const bool runs_once = node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
   /* An update always gets into memory. Knowing that it will be stored lets it overwrite its array. */
   const bool is_kept = listed->facts & WVI_READ_LATER && wvi_updated_input(node) != WVI_NONE;
-  if (node->assigned & ~WVI_ONCE_ASSIGNED || runs_once || is_kept) listed->facts |= WVI_WANTED;
+  if (wvi_is_in_slot(node) || runs_once || is_kept) listed->facts |= WVI_WANTED;
   if (listed->facts & WVI_WANTED && !wvi_keeps_inputs(node)) listed->facts |= WVI_LOOSE;
+  if (listed->facts & WVI_WANTED && is_small_part_of_state(node)) listed->facts |= WVI_COPIES_OUT;
 }
 
 bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
@@ -89,6 +103,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     if (!is_listed(p, arrays[i]) && !list_from(p, arrays[i])) return false;
     if (p->blocked) return true;
     p->nodes.at[arrays[i]->place].facts |= WVI_WANTED;
+    p->nodes.at[arrays[i]->place].is_asked_for = true;
   }
   if (p->has_updates) wvi_put_readers_first(p);
   for (int32_t i = 0; i < p->nodes.count; i++) {
@@ -97,6 +112,6 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     p->has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
   }
   if (p->has_repeats && !wvi_choose_cached(p)) return false;
-  if (p->has_updates) wvi_save_views_of_updated(p);
+  if (p->has_updates) wvi_cache_newest_versions(p), wvi_save_views_of_updated(p);
   return true;
 }

@@ -154,7 +154,7 @@ static void place_view(wvi_planner *p, wvi_value *view) {
                          base->kind == WVI_VALUE_ROUTINE || base->must_store;
   const bool outlasts_base = (view->wanted || updater_of(p, view) == WVI_NONE) && is_worth_saving(p, view);
   view->aliased =
-      base->device == view->device && !outlasts_base &&
+      base->device == view->device && !outlasts_base && !view->copies_out &&
       (in_memory || wvi_ask(p, WVI_SHOWS_ALL_OF_BASE, (int32_t)(view - p->values.at), WVI_NONE, 0));
   (view->aliased ? base : view)->must_store = true;
 }

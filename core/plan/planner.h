@@ -61,6 +61,7 @@ typedef struct {
   bool must_store : 1; /* its slot must be filled */
   bool aliased : 1;    /* a view that is needed in memory, and shares its base's */
   bool in_memory : 1;  /* a view for which that has been decided */
+  bool copies_out : 1; /* a view that must not do so */
   bool used : 1;
   bool rounded : 1; /* it may not keep extra precision */
 } wvi_value;
@@ -159,8 +160,13 @@ enum {
   WVI_IN_BODY = 128,     /* of a composite, and so has a value for each of its calls in turn */
   WVI_CACHES = 256,      /* it is wanted only for the sake of later evaluations */
   WVI_HAS_NO_PAST = 512, /* it is stored, and has no inputs */
-  WVI_RESTORABLE = 1024  /* it is stored, and what its updates overwrite will be saved: see undo.h */
+  /* It is stored, and can be had again if an update overwrites it: see undo.h and versions.c. */
+  WVI_EXPENDABLE = 1024,
+  WVI_COPIES_OUT = 2048 /* it is a wanted view, and gets memory of its own */
 };
+
+/* So many times computed, a value is cached even where no new work reads it, and stays so. */
+#define WVI_OFTEN 3
 
 /* A node of the evaluation. */
 typedef struct {
@@ -171,7 +177,13 @@ typedef struct {
   int32_t base;       /* this and the next two are reorder.c's own */
   bool is_updated;
   uint64_t turn;
+  int32_t
+      first_version; /* of an update: where its chain starts. This and the next two are versions.c's own */
+  bool repeats_versions;   /* that chain has been computed before, in part */
+  const wv_array *version; /* a cached one that it is made from, if any */
   uint16_t facts;
+  bool is_asked_for;
+  bool is_found; /* among its input's known readers. The planner's reference is one of its edges */
   bool is_first_of_body;
   bool is_replaced; /* by an update */
   bool has_listed_readers;
@@ -254,6 +266,7 @@ bool wvi_plan_lifetimes(wvi_planner *p);
  * and again, and the second stores the small views with handles of an array that could otherwise be
  * overwritten. */
 void wvi_put_readers_first(wvi_planner *p);
+void wvi_cache_newest_versions(wvi_planner *p);
 bool wvi_choose_cached(wvi_planner *p);
 void wvi_save_views_of_updated(wvi_planner *p);
 

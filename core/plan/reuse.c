@@ -12,11 +12,8 @@
  * distances between two sets of points are. Only a chain that keeps growing is this long. */
 #define VERY_COSTLY 256
 
-/* So many times computed, a value is cached even where no new work reads it. */
-#define OFTEN 3
-
-/* Of those, in one evaluation: a loop's long past would otherwise be cached at every step. What has a handle
- * is not counted, since an eager library would hold it too. */
+/* Of the values that are computed often, in one evaluation: a loop's long past would otherwise be cached at
+ * every step. What has a handle is not counted, since an eager library would hold it too. */
 #define MAX_CACHED_AT_ONCE 4
 
 typedef struct {
@@ -47,7 +44,8 @@ static void weigh(const wvi_planner *p, note *notes, int32_t place, bool counts_
   if ((is_a_pass || listed->facts & WVI_STORED) && node->size > own->source_size)
     own->source_size = node->size;
   /* A gradient computes much of its function a second time, and fuses that. Only the third time counts. */
-  if (is_repeated(listed) && node->times_computed > 1 && own->cost < VERY_COSTLY)
+  if (is_repeated(listed) && (node->times_computed > 1 || node->caching == WVI_DROPPED) &&
+      own->cost < VERY_COSTLY)
     own->cost += is_a_pass ? COSTLY : node->kind == WVI_NODE_MAP;
 }
 
@@ -88,7 +86,9 @@ bool wvi_choose_cached(wvi_planner *p) {
     wvi_listed *listed = &p->nodes.at[place];
     weigh(p, notes, place, false);
     const bool has_handle = listed->facts & WVI_HAS_HANDLE;
-    if ((listed->node->times_computed >= OFTEN || listed->node->caching == WVI_DROPPED) &&
+    const bool was_missed =
+        listed->node->caching == WVI_DROPPED && wvi_updated_input(listed->node) == WVI_NONE;
+    if ((listed->node->times_computed >= WVI_OFTEN || was_missed) &&
         (has_handle || without_handle < MAX_CACHED_AT_ONCE) && is_worth_caching(listed, &notes[place])) {
       listed->facts |= WVI_WANTED | WVI_CACHES;
       without_handle += !has_handle;
@@ -136,8 +136,16 @@ static void consider_undoing(const wvi_planner *p, wvi_listed *last) {
   if (link == last || (link->facts & (needed | WVI_HAS_HANDLE)) != needed || !link->stays_whole ||
       !wvi_is_dense(link->node))
     return;
-  link->facts |= WVI_RESTORABLE;
+  link->facts |= WVI_EXPENDABLE;
   last->ends_undo = true;
+}
+
+/* Whether a view may be wanted when its base is no longer in memory. In one long scope every view keeps its
+ * handle, so only those count that have not served their purpose yet. */
+static bool outlasts_base(const wvi_listed *view, const wvi_listed *base) {
+  if (!(base->facts & WVI_HAS_HANDLE)) return true;
+  if ((base->facts & (WVI_STORED | WVI_EXPENDABLE)) == WVI_STORED || view->node->times_computed) return false;
+  return view->facts & WVI_READ_LATER || (view->is_found && view->edges == 1);
 }
 
 void wvi_save_views_of_updated(wvi_planner *p) {
@@ -145,12 +153,9 @@ void wvi_save_views_of_updated(wvi_planner *p) {
     wvi_listed *listed = &p->nodes.at[place];
     const wv_array *node = listed->node;
     if ((listed->facts & (WVI_READS_INPUTS | WVI_IN_BODY)) != WVI_READS_INPUTS) continue;
-    if (wvi_updated_input(node) != WVI_NONE)
-      p->nodes.at[node->inputs[wvi_updated_input(node)]->place].is_replaced = true;
     const wvi_listed *base = &p->nodes.at[node->inputs[0]->place];
     if (node->kind == WVI_NODE_VIEW && wvi_is_reachable(listed) && base->is_replaced &&
-        wvi_is_small_part(node, base->node) &&
-        (!(base->facts & WVI_HAS_HANDLE) || (listed->facts & WVI_READ_LATER && !(base->facts & WVI_STORED))))
+        wvi_is_small_part(node, base->node) && outlasts_base(listed, base))
       listed->facts |= WVI_WANTED | (wvi_keeps_inputs(node) ? 0 : WVI_LOOSE);
     wvi_keep_inputs_whole(p, listed);
     for (int i = 0; i < node->input_count; i++) {

@@ -260,8 +260,8 @@ static wvi_value *add_computed(wvi_planner *p, wv_array *node, wvi_value *const 
 
 static void note_updater(wvi_planner *p, wvi_value *initial, const wvi_value *update) {
   wvi_value *whole = initial->kind == WVI_VALUE_VIEW ? &p->values.at[initial->in[0]] : initial;
-  const bool stays =
-      whole->kind == WVI_VALUE_MEMORY && p->nodes.at[whole->node->place].facts & WVI_HAS_HANDLE;
+  const int facts = p->nodes.at[whole->node->place].facts;
+  const bool stays = whole->kind == WVI_VALUE_MEMORY && facts & WVI_HAS_HANDLE && !(facts & WVI_EXPENDABLE);
   if (!stays && whole->updater == WVI_NONE) whole->updater = index_of(p, update);
 }
 
@@ -400,6 +400,7 @@ bool wvi_plan_values(wvi_planner *p) {
     if (!(listed->facts & WVI_WANTED)) continue;
     wvi_value *value = &p->values.at[listed->value];
     value->wanted = true;
+    if (listed->facts & WVI_COPIES_OUT) value->copies_out = true;
     if (value->kind != WVI_VALUE_VIEW) value->must_store = true;
   }
   (void)start_span(p);

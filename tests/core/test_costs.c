@@ -373,6 +373,147 @@ static void a_source_goes_with_its_last_handle(void **state) {
   }
 }
 
+typedef enum { BY_ELEMENT, BY_SUM, BY_ROWS_SO_FAR, WAYS_TO_READ } way_to_read;
+
+/* Adds w to one row after another, all in one scope, and reads the table each time. */
+static void update_in_one_scope(int steps, way_to_read way, bool assigns) {
+  static wv_array *versions[SIDE];
+  wv_scope *in = wv_scope_open("cpu");
+  wv_array *u = table_in(in), *w = wv_float(in, 0.5), *slot = NULL, *gradient = NULL;
+  meter_start();
+  for (int i = 0; i < steps; i++) {
+    u = versions[i] = wv_index_update(in, u, wv_add(in, wv_index(in, u, "%d", i), w), "%d", i);
+    if (assigns) wv_assign(&slot, u);
+    wv_array *seen = way == BY_ELEMENT ? wv_index(in, u, "%d, 0", i)
+                     : way == BY_SUM   ? wv_sum(in, wv_index(in, u, "%d, :1", i), WV_ALL_AXES, false)
+                                       : wv_max(in, wv_index(in, u, ":%d, 0", i + 1), WV_ALL_AXES, false);
+    assert_values(seen, i + 1.5);
+  }
+  const meter_reading cost = meter_stop();
+  assert_in_range(cost.peak, 1, 2.1 * TABLE_BYTES);
+  assert_in_range(cost.bytes_moved, 1, 5 * TABLE_BYTES + 4 * steps * ROW_BYTES);
+  assert_in_range(cost.kernels, 1, 2 * steps + 4);
+  /* Every version is still there, and so is the gradient. */
+  for (int i = steps - 2; i >= 0; i -= 7)
+    assert_values(wv_index(in, versions[i], "%d:%d, 0", i, i + 2), i + 1.5, i + 2);
+  assert_ok(
+      wv_grad(in, wv_sum(in, wv_square(in, wv_index(in, u, ":, 0")), WV_ALL_AXES, false), &w, 1, &gradient));
+  assert_values(gradient, steps * (steps + 2));
+  assert_ok(wv_scope_close(in));
+  if (assigns) assert_in_range(wv_stat("cpu", WV_STAT_NODES_LIVE), 1, 10);
+  wv_assign(&slot, NULL);
+}
+
+static void updates_in_one_scope_hold_two_versions(void **state) {
+  for (way_to_read way = 0; way < WAYS_TO_READ; way++)
+    for (int steps = 15; steps <= 150; steps *= 10)
+      update_in_one_scope(steps, way, false), update_in_one_scope(steps, way, true);
+}
+
+static void branches_of_one_version_stay_flat(void **state) {
+  wv_scope *in = wv_scope_open("cpu");
+  wv_array *u = table_in(in);
+  for (int i = 0; i < 30; i++) {
+    u = wv_index_update(in, u, wv_int(in, -i), "%d", i);
+    assert_values(wv_index(in, u, "%d, 5", i), -i);
+  }
+  meter_start();
+  for (int i = 0; i < 100; i++)
+    assert_values(wv_index(in, wv_index_update(in, u, wv_int(in, i), "8"), "7:10, 0"), -7, i, -9);
+  const meter_reading cost = meter_stop();
+  assert_in_range(cost.peak, 1, 4.1 * TABLE_BYTES);
+  assert_in_range(cost.kernels, 1, 4 * 100);
+  assert_ok(wv_scope_close(in));
+}
+
+static void a_part_that_was_read_does_not_hold_the_state(void **state) {
+  wv_array *u = NULL;
+  start_state(&u, table_in);
+  meter_start();
+  for (int i = 0; i < 50; i++) {
+    wv_scope *in = wv_scope_open("cpu");
+    wv_array *pivot = wv_index(in, u, "%d, %d", i, i);
+    assert_values(pivot, 1 + 1001 * i);
+    wv_assign(&u, wv_index_update(in, u, wv_divide(in, wv_index(in, u, "%d", i), pivot), "%d", i));
+    assert_ok(wv_scope_close(in));
+    assert_ok(wv_eval(&u, 1));
+  }
+  assert_in_range(meter_stop().peak, 1, ROW_BYTES);
+  wv_assign(&u, NULL);
+}
+
+typedef enum { RETAINED, HELD, ASSIGNED, AS_A_VIEW, STATE_UNREAD, WAYS_TO_KEEP } way_to_keep;
+
+static int64_t keep_summaries(int steps, way_to_keep way) {
+  static wv_array *history[100];
+  wv_array *u = NULL;
+  start_state(&u, table_in);
+  wv_scope *outer = wv_scope_open("cpu");
+  meter_start();
+  for (int i = 0; i < steps; i++) {
+    wv_scope *in = wv_scope_open("cpu");
+    wv_assign(&u, wv_add(in, wv_roll(in, u, 1, 0), wv_int(in, 1)));
+    wv_array *least = way == AS_A_VIEW ? wv_index(in, u, "%d, 0", i + 1) : wv_min(in, u, WV_ALL_AXES, false);
+    if (way == ASSIGNED)
+      wv_assign(&history[i], least);
+    else
+      history[i] = way == HELD ? wv_hold(outer, least) : wv_retain(least);
+    assert_ok(wv_scope_close(in));
+    if (way != STATE_UNREAD) assert_ok(wv_eval(&u, 1));
+  }
+  assert_values(wv_sum(outer, wv_stack(outer, history, (size_t)steps, 0), WV_ALL_AXES, false),
+                steps * (steps + 3) / 2.0);
+  const int64_t peak = meter_stop().peak;
+  for (int i = 0; i < steps; i++) {
+    if (way == HELD) history[i] = NULL;
+    wv_assign(&history[i], NULL);
+  }
+  assert_ok(wv_scope_close(outer));
+  wv_assign(&u, NULL);
+  return peak;
+}
+
+static void a_summary_of_each_step_does_not_hold_its_state(void **state) {
+  for (way_to_keep way = 0; way < WAYS_TO_KEEP; way++)
+    for (int steps = 10; steps <= 100; steps *= 10)
+      assert_in_range(keep_summaries(steps, way), 1, 2.1 * TABLE_BYTES);
+}
+
+static void a_summary_that_may_be_differentiated_stays_lazy(void **state) {
+  enum { STEPS = 10 };
+  wv_array *w = VECTOR(double, WV_FLOAT64, 3), *u = NULL, *losses[STEPS], *gradient = NULL;
+  start_state(&u, table_in);
+  for (int i = 0; i < STEPS; i++) {
+    wv_scope *in = wv_scope_open("cpu");
+    losses[i] = wv_retain(wv_min(in, wv_multiply(in, u, w), WV_ALL_AXES, false));
+    wv_assign(&u, wv_add(in, u, wv_int(in, 1)));
+    assert_ok(wv_scope_close(in));
+    assert_ok(wv_eval(&u, 1));
+  }
+  assert_ok(wv_grad(s, wv_sum(s, wv_stack(s, losses, STEPS, 0), WV_ALL_AXES, false), &w, 1, &gradient));
+  assert_values(gradient, STEPS * (STEPS + 1) / 2.0);
+  for (int i = 0; i < STEPS; i++) wv_release(losses[i]);
+  wv_assign(&u, NULL);
+}
+
+static void a_summary_that_is_replaced_unread_costs_nothing(void **state) {
+  wv_array *u = NULL, *last = NULL;
+  start_state(&u, table_in);
+  meter_start();
+  for (int i = 0; i < 20; i++) {
+    wv_scope *in = wv_scope_open("cpu");
+    wv_release(last);
+    last = wv_retain(wv_min(in, u, WV_ALL_AXES, false));
+    wv_assign(&u, wv_add(in, u, wv_int(in, 1)));
+    assert_ok(wv_scope_close(in));
+    assert_ok(wv_eval(&u, 1));
+  }
+  assert_int_equal(meter_stop().kernels, 20);
+  assert_values(last, 20);
+  wv_release(last);
+  wv_assign(&u, NULL);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {SCOPED_TEST(an_update_costs_the_region_that_it_writes),
                                      SCOPED_TEST(overwriting_in_an_open_scope_changes_no_value),
@@ -386,6 +527,12 @@ int main(void) {
                                      SCOPED_TEST(a_loop_that_computes_nothing_is_bounded_and_has_a_gradient),
                                      SCOPED_TEST(two_states_that_are_never_read_stay_flat),
                                      SCOPED_TEST(old_frames_take_the_memory_of_the_frames),
-                                     SCOPED_TEST(a_source_goes_with_its_last_handle)};
+                                     SCOPED_TEST(a_source_goes_with_its_last_handle),
+                                     SCOPED_TEST(updates_in_one_scope_hold_two_versions),
+                                     SCOPED_TEST(branches_of_one_version_stay_flat),
+                                     SCOPED_TEST(a_part_that_was_read_does_not_hold_the_state),
+                                     SCOPED_TEST(a_summary_of_each_step_does_not_hold_its_state),
+                                     SCOPED_TEST(a_summary_that_may_be_differentiated_stays_lazy),
+                                     SCOPED_TEST(a_summary_that_is_replaced_unread_costs_nothing)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
