@@ -81,7 +81,7 @@ static void read_box(wv_scope *in) {
 
 static void read_some(wv_scope *in) {
   const int first = below(TABLES), count = below(TABLES + 1);
-  wv_array *arrays[TABLES];
+  wv_array *arrays[TABLES] = {NULL};
   for (int i = 0; i < count; i++) arrays[i] = slots[(first + i) % TABLES];
   assert_ok(wv_eval(arrays, (size_t)count));
   if (!count) read_box(in);
@@ -159,7 +159,8 @@ static void old_versions_keep_their_values(void **state) {
       run_step(in, 3, !below(8), below(4));
       const int t = below(TABLES), old = below(step + 1);
       versions[step] = wv_hold(in, slots[t]);
-      for (int i = 0; i < SIDE * SIDE; i++) sums[step] += tables[t][i / SIDE][i % SIDE];
+      for (int i = 0; i < SIDE; i++)
+        for (int j = 0; j < SIDE; j++) sums[step] += tables[t][i][j];
       if (!below(8)) assert_ok(wv_eval(&versions[old], 1));
       if (!below(3)) assert_values(wv_sum(in, versions[old], WV_ALL_AXES, false), sums[old]);
     }
