@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "backend/backend.h"
 
@@ -8,6 +9,15 @@ void *wvi_params_create(size_t bytes, const char *name) {
   atomic_init(&params->references, 1);
   params->name = name;
   return params;
+}
+
+void *wvi_params_copy(const wvi_params *params, size_t bytes) {
+  wvi_params *copy = wvi_params_create(bytes, params->name);
+  if (!copy) return NULL;
+  copy->primitive = params->primitive;
+  copy->failure = params->failure;
+  memcpy(copy + 1, params + 1, bytes - sizeof *params);
+  return copy;
 }
 
 void wvi_params_release(wvi_params *params) {

@@ -33,6 +33,9 @@ typedef struct wvi_params {
 /* Zeroed memory for such a struct, with one reference; NULL if the host has none. */
 void *wvi_params_create(size_t bytes, const char *name);
 
+/* The same, filled with a copy of a struct that has no `finish`. */
+void *wvi_params_copy(const wvi_params *params, size_t bytes);
+
 static inline wvi_params *wvi_params_retain(wvi_params *params) {
   atomic_fetch_add_explicit(&params->references, 1, memory_order_relaxed);
   return params;
@@ -65,7 +68,7 @@ enum { WVI_OUTPUT = -1 };
  * members but one form are optional. */
 typedef struct wvi_primitive {
   wvi_routine_function *forms[WVI_FORM_COUNT];
-  const struct wvi_rules *rules; /* for gradients */
+  const struct wvi_rules *rules; /* for the transforms: see core/transforms/rules.h */
   bool checks_indices;           /* its call has a place for a fault */
 
   /* For one that reads its first input at the indices in its second: the axis. A kernel may then do that

@@ -48,6 +48,17 @@ enum {
   WVI_FILLS_GAP = 128      /* an update of a box whose elements were undefined */
 };
 
+/* What a move means beyond its value. It is kept in `op`. */
+typedef enum {
+  WVI_PLAIN_MOVE = WVI_OP_CAST,
+  WVI_CHECKPOINT, /* a gradient computes again what lies between its other inputs and the first */
+  /* Its input is stored, and what reads it is never merged with what reads that input. An evaluation that has
+   * one runs its nodes in the order in which they were made. */
+  WVI_BARRIER,
+  WVI_SIZED_BY,       /* its shape follows from the values of its second input; `params` names the op */
+  WVI_BATCHED_BY_RULE /* wv_vmap makes it from its other inputs, by a user's rule */
+} wvi_move_role;
+
 /* What an array has to do with gradients. */
 typedef enum {
   WVI_UNTRAINED,
@@ -103,6 +114,7 @@ struct wv_array {
   atomic_bool is_watched;  /* see history.h */
   atomic_bool is_noted;    /* see summaries.h */
   bool is_restored;        /* its input only gives its values: see undo.h */
+  bool is_overwritten;     /* an evaluation has reused its memory, since no gradient needs its values */
   bool watches;
   bool is_known; /* to its input: see readers.h */
   struct {
@@ -186,6 +198,10 @@ static inline int wvi_argument_count(const wv_array *a) {
   return a->input_count && !a->is_restored
              ? a->input_count - a->output_count - (a->kind == WVI_NODE_COMPOSITE)
              : 0;
+}
+
+static inline bool wvi_has_role(const wv_array *a, wvi_move_role role) {
+  return a->kind == WVI_NODE_MOVE && a->op == role;
 }
 
 /* The first input that a gradient goes to. */

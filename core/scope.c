@@ -142,6 +142,27 @@ static void own_if_room(wv_array *a, void *s) {
   if (make_room(s)) own(s, a);
 }
 
+void wvi_scope_pin(wv_scope *s, size_t first) {
+  for (const size_t end = s->count; first < end; first++) (void)wv_hold(s, s->owned[first]);
+}
+
+void wvi_scope_trim(wv_scope *s, size_t first, wv_array *const *results, size_t count) {
+  for (size_t i = 0; i < count; i++) (void)wv_retain(results[i]);
+  size_t kept = s->count;
+  for (size_t at = s->count; at > first; at--) {
+    wv_array *a = s->owned[at - 1];
+    if (a->references != 1 || a->in_body || wvi_is_error(a)) {
+      s->owned[--kept] = a;
+      continue;
+    }
+    atomic_fetch_sub(&a->scopes, 1);
+    wvi_release(a);
+  }
+  memmove((void *)(s->owned + first), (void *)(s->owned + kept), (s->count - kept) * sizeof(wv_array *));
+  s->count -= kept - first;
+  for (size_t i = 0; i < count; i++) wvi_release(results[i]);
+}
+
 static bool may_be_summary(const wv_array *a) {
   return wvi_handles(a) > 1 && !a->buffer && a->input_count && !(a->assigned & WVI_IS_SUCCESSOR);
 }
@@ -262,7 +283,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   atomic_init(&a->is_watched, false);
   atomic_init(&a->is_noted, false);
   a->times_computed = 0;
-  a->is_restored = a->watches = a->is_known = false;
+  a->is_restored = a->is_overwritten = a->watches = a->is_known = false;
   atomic_init(&a->first_reader, NULL);
   memset(&a->lazy, 0, sizeof a->lazy);
   a->serial = serial;

@@ -32,6 +32,12 @@ wvi_scoped *wvi_scope_find(const wv_scope *s, void (*free_object)(wvi_scoped *ob
 size_t wvi_scope_size(const wv_scope *s);
 void wvi_scope_mark_body(wv_scope *s, size_t first);
 
+/* Frees the arrays from such a number on that lead to none of the results. As lazy readers, they would make
+ * an evaluation keep what they read. Those that a user may have seen must be pinned first; if the host has no
+ * memory for that, the scope gets an error. */
+void wvi_scope_trim(wv_scope *s, size_t first, wv_array *const *results, size_t count);
+void wvi_scope_pin(wv_scope *s, size_t first);
+
 /* A scope on a known device. Like wv_scope_open, it never returns NULL. */
 wv_scope *wvi_scope_open_on(wvi_device *device);
 

@@ -150,8 +150,7 @@ wv_array *wvi_where(wvi_call call, wv_array *condition, wv_array *a, wv_array *b
   wv_array *const inputs[] = {condition, a, b};
   const bool scalars = wvi_is_exact_scalar(a) && wvi_is_exact_scalar(b);
   const wv_dtype dtype = scalars ? wvi_promote_dtypes(a->dtype, b->dtype) : wvi_promote(a, b);
-  if (scalars && condition->kind == WVI_NODE_CONSTANT && !condition->rank)
-    return on_scalars(call, WVI_OP_WHERE, dtype, inputs, 3);
+  if (scalars && wvi_is_exact_scalar(condition)) return on_scalars(call, WVI_OP_WHERE, dtype, inputs, 3);
   const wv_array *weak = misfit(a, b, dtype);
   if (weak) return refuse_misfit(call, weak, dtype);
   wv_array *out = map(call, WVI_OP_WHERE, dtype, inputs, 3);

@@ -55,7 +55,11 @@ wv_array *wv_bincount(wv_scope *s, wv_array *a, wv_array *weights, int64_t lengt
   if (wvi_is_inexact(a->dtype)) return wvi_refuse_dtype(call, a->dtype);
   if (a->rank == 0) return WVI_REFUSE(call, WV_ERR_SHAPE, "the array has no axes");
   WVI_REQUIRE(call, check_weights(a, weights));
-  if (length == WV_NONE) WVI_REQUIRE(call, length_for(call, a, &length));
+  if (length == WV_NONE) {
+    WVI_REQUIRE(call, length_for(call, a, &length));
+    a = wvi_sized_by(call, a, a);
+    WVI_CHECK_INPUTS(call, a);
+  }
   if (wvi_dtypes[a->dtype].kind != WVI_SIGNED)
     return add_to_bins(call, a->dtype == WV_BOOL ? wvi_cast(call, a, WV_UINT8) : a, weights, length);
   /* A scatter would count a negative number from the end. */

@@ -45,7 +45,8 @@ wv_array *wv_argwhere(wv_scope *s, wv_array *a) {
   wv_array *error = select_by(call, wvi_cast(call, a, WV_BOOL), NULL, &chosen);
   if (error) return error;
   if (a->rank == 0 || chosen.count == 0)
-    return wvi_full(call, 2, (int64_t[]){chosen.count, a->rank}, 0, WV_INT64);
+    return wvi_sized_by(call, wvi_full(call, 2, (int64_t[]){chosen.count, a->rank}, 0, WV_INT64),
+                        chosen.mask);
   wv_array *rest = wvi_reshape(call, compacted(call, &chosen, NULL), 2, (int64_t[]){chosen.count, 1});
   wv_array *columns[WV_MAX_DIMS];
   for (int d = a->rank - 1; d > 0; d--) {
@@ -155,5 +156,6 @@ wv_array *wv_repeat_by(wv_scope *s, wv_array *a, wv_array *counts, int axis) {
   WVI_REQUIRE(call, wv_eval_async(WV_ARRAYS(sum, ends)));
   WVI_REQUIRE(call, wv_read(sum, &total, 1, WV_INT64));
   if (total < 0) return WVI_REFUSE(call, WV_ERR_VALUE, "a count is negative, or their sum is 2^63 or more");
-  return wvi_take(call, a, wvi_search(call, ends, wvi_positions(call, 1, &total), true), axis);
+  wv_array *sources = wvi_search(call, ends, wvi_positions(call, 1, &total), true);
+  return wvi_take(call, a, wvi_sized_by(call, sources, ends), axis);
 }

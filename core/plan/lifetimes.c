@@ -138,6 +138,7 @@ static void try_in_place(wvi_slot *slots, wvi_task *task, int32_t task_index, in
   if (!is_safe && (target != task->updated || !is_worth_staging(task, slot->bytes))) return;
   if (!is_safe) stage(task, true);
   slot->donatable = false;
+  slot->donated = true;
   written->overwrites = read->slot;
   if (task->kind == WVI_TASK_KERNEL && is_safe) task->launch.in_place = true;
 }

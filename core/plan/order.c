@@ -15,6 +15,7 @@ static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
   p->nodes.at[node->place].is_first_of_body =
       node->in_body && (!node->place || !(p->nodes.at[node->place - 1].facts & WVI_IN_BODY));
   p->has_updates |= (goes_on || wvi_is_cached(node)) && wvi_updated_input(node) != WVI_NONE;
+  p->has_barriers |= goes_on && wvi_has_role(node, WVI_BARRIER);
   p->has_repeats |= goes_on && node->times_computed && !node->in_body;
   for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
   return true;
@@ -105,7 +106,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     p->nodes.at[arrays[i]->place].facts |= WVI_WANTED;
     p->nodes.at[arrays[i]->place].is_asked_for = true;
   }
-  if (p->has_updates) wvi_put_readers_first(p);
+  if (p->has_updates || p->has_barriers) wvi_put_readers_first(p);
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
     note_facts(&p->nodes.at[i]);

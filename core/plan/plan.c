@@ -26,7 +26,7 @@ static void clear(wvi_planner *p) {
   WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->values),
       WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->uses), WVI_CLEAR(p->results), WVI_CLEAR(p->guards);
-  p->blocked = p->has_updates = p->has_repeats = p->has_checks = p->keeps_guards = false;
+  p->blocked = p->has_barriers = p->has_updates = p->has_repeats = p->has_checks = p->keeps_guards = false;
   p->plan = NULL;
   p->arena = NULL;
 }
@@ -65,8 +65,10 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
 }
 
 static void claim(const wvi_planner *p, wvi_plan *plan) {
-  for (int32_t i = 0; i < plan->slot_count; i++)
-    if (plan->slots[i].buffer) wvi_buffer_retain(plan->slots[i].buffer);
+  for (const wvi_slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++) {
+    if (slot->buffer) wvi_buffer_retain(slot->buffer);
+    if (slot->buffer && slot->donated) p->nodes.at[slot->source].node->is_overwritten = true;
+  }
   for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
   for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
     if (listed->is_superseded) wvi_array_drop(listed->node);

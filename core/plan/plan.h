@@ -20,6 +20,7 @@ typedef struct {
   bool has_node;      /* in which it can be stored */
   bool kept;          /* it outlives the evaluation */
   bool donatable;     /* no one can see its value after its last task, which may therefore overwrite it */
+  bool donated;       /* and does */
 } wvi_slot;
 
 /* The memory behind an operand. */

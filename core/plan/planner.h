@@ -50,6 +50,7 @@ typedef struct {
   int32_t requests; /* its uses, as a list */
   int32_t slot;     /* where it lies dense, if anywhere */
   int32_t updater;  /* the first update that may overwrite it, if any */
+  int32_t barrier;  /* of a view: the value of the last barrier that it looks through, or 0 */
   int32_t fold;     /* a fold from which it follows element by element, if any */
   uint8_t effort;   /* what computing an element again would cost, up to 255 */
   uint8_t loads;    /* and how many full-size operands that would read */
@@ -216,8 +217,9 @@ typedef struct {
   bool keeps_guards;
   bool fuse;
   bool has_updates, has_repeats; /* of a listed node: it may update in place; it has been computed before */
-  bool blocked;                  /* a node is busy */
-  bool has_checks;               /* a node checks indices, or is stored with a pending check */
+  bool has_barriers;
+  bool blocked;    /* a node is busy */
+  bool has_checks; /* a node checks indices, or is stored with a pending check */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
   wvi_array_list readers;     /* with references: those that listed nodes know of */

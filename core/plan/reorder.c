@@ -1,6 +1,7 @@
 /* An update can overwrite its array only once everything has read that. A walk from the results may come to a
  * reader after the update, depending on nothing but the order of the results. The nodes are then put in the
- * order in which the program made them, in which an eager library would have run them. */
+ * order in which the program made them, in which an eager library would have run them. So are those of a
+ * gradient with checkpoints, which must be done with one layer before it computes the next again. */
 #include <stdlib.h>
 
 #include "core/plan/planner.h"
@@ -27,7 +28,7 @@ static int by_turn(const void *left, const void *right) {
 }
 
 void wvi_put_readers_first(wvi_planner *p) {
-  if (!has_late_reader(p)) return;
+  if (!p->has_barriers && !has_late_reader(p)) return;
   /* What is stored keeps its order, so that a loop's form does not depend on when that was made. A view comes
    * straight after its base, so that it can be saved before any update. */
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {

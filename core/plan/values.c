@@ -43,7 +43,8 @@ static bool are_twins(const wvi_value *a, const wvi_value *b) {
          x->low_precision == y->low_precision && x->rank == y->rank &&
          same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
          (a->kind != WVI_VALUE_FOLD || (x->axes == y->axes && a->op != WVI_OP_COMBINE)) &&
-         (a->kind != WVI_VALUE_VIEW || same_list(a->strides, b->strides, x->rank));
+         (a->kind != WVI_VALUE_VIEW ||
+          (a->barrier == b->barrier && same_list(a->strides, b->strides, x->rank)));
 }
 
 static uint8_t add_saturating(int a, int b) { return (uint8_t)(a + b < UINT8_MAX ? a + b : UINT8_MAX); }
@@ -174,6 +175,7 @@ static bool is_overwritten(const wvi_planner *p, const wvi_value *value) {
 static wvi_value *add_view(wvi_planner *p, wv_array *node, const wvi_value *input, int64_t first,
                            const int64_t *strides) {
   wvi_affine map = {.first = first}, merged;
+  const int32_t barrier = input->barrier;
   int64_t dense = 1;
   for (int d = node->rank - 1; d >= 0; dense *= wvi_shape(node)[d--])
     map.strides[d] = strides ? strides[d] : dense;
@@ -187,6 +189,7 @@ static wvi_value *add_view(wvi_planner *p, wv_array *node, const wvi_value *inpu
     }
   }
   wvi_value *value = add_reader(p, WVI_VALUE_VIEW, node, node->device, input);
+  value->barrier = wvi_has_role(node, WVI_BARRIER) ? index_of(p, value) : barrier;
   value->first = map.first;
   value->strides = wvi_arena_copy(p->arena, map.strides, node->rank * sizeof *map.strides);
   return value->strides ? value : NULL;
@@ -307,6 +310,11 @@ static void add_outputs(wvi_planner *p, const wv_array *routine) {
   }
 }
 
+static void store_if_computed(wvi_planner *p, wvi_value *value) {
+  while (value->kind == WVI_VALUE_VIEW) value = &p->values.at[value->in[0]];
+  if (value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_FOLD) value->must_store = true;
+}
+
 static wvi_value *translate(wvi_planner *p, const wvi_listed *listed) {
   wv_array *node = listed->node;
   wvi_buffer *buffer = node->buffer;
@@ -331,7 +339,9 @@ static wvi_value *translate(wvi_planner *p, const wvi_listed *listed) {
   case WVI_NODE_CONTIGUOUS:
     if (!is_dense(inputs[0])) return add_reader(p, WVI_VALUE_MAP, node, node->device, inputs[0]);
     return add_view(p, node, inputs[0], 0, NULL);
-  case WVI_NODE_MOVE: return add_view(p, node, inputs[0], 0, NULL);
+  case WVI_NODE_MOVE:
+    if (wvi_has_role(node, WVI_BARRIER)) store_if_computed(p, inputs[0]);
+    return add_view(p, node, inputs[0], 0, NULL);
   case WVI_NODE_UPDATE: return add_writer(p, WVI_VALUE_UPDATE, node, inputs);
   case WVI_NODE_ROUTINE: return add_writer(p, WVI_VALUE_ROUTINE, node, inputs);
   default: return add_computed(p, node, inputs);

@@ -30,5 +30,5 @@ static wv_array *vjp(const wvi_pullback *p, int which) {
 
 const wvi_primitive wvi_fft_primitive = {
     .forms = {wvi_cpu_fft, wvi_gpu_fft},
-    .rules = &(const wvi_rules){.vjp = vjp},
+    .rules = &(const wvi_rules){.vjp = vjp, .jvp = wvi_linear_jvp, .vmap = wvi_leading_axis_vmap},
 };

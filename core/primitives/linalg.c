@@ -6,6 +6,7 @@
 #include "core/ops/linalg.h"
 
 #include "core/ops/index.h"
+#include "core/transforms/rebuild.h"
 #include "core/transforms/rules.h"
 
 #define TRIL(a, diagonal) wv_tril(call.scope, a, diagonal)
@@ -52,14 +53,18 @@ static wvi_factors reduced_factors(wvi_call call, const step *s) {
   return are_reduced ? s->f : wvi_factorize(call, s->params->op, s->a, WVI_REDUCED);
 }
 
+/* x, with zeros where a solve does not read its matrix. */
+static wv_array *part_read(wvi_call call, const wvi_linalg_params *params, wv_array *x) {
+  return params->op == WVI_SOLVE ? x : params->upper ? TRIU(x, params->unit) : TRIL(x, -params->unit);
+}
+
 static wv_array *solve_rule(wvi_call call, const step *s) {
   const wvi_linalg_params *params = s->params;
   const bool general = params->op == WVI_SOLVE;
   wv_array *by_b = general ? wvi_solve(call, ADJOINT(s->a), s->g)
                            : wvi_substitute(call, ADJOINT(s->a), s->g, !params->upper, params->unit);
   if (s->input == 1) return by_b;
-  wv_array *by_a = NEG(MATMUL(by_b, ADJOINT(s->f.at[0])));
-  return general ? by_a : params->upper ? TRIU(by_a, params->unit) : TRIL(by_a, -params->unit);
+  return part_read(call, params, NEG(MATMUL(by_b, ADJOINT(s->f.at[0]))));
 }
 
 static wv_array *cholesky_rule(wvi_call call, const step *s) {
@@ -193,10 +198,37 @@ static wv_array *vjp(const wvi_pullback *p, int which) {
   return wvi_mirrored(call, rule_of[s.params->op](call, &s));
 }
 
+/* The same kind of solve, with its result turned as the routine gives it. */
+static wv_array *solved_again(wv_scope *s, const wvi_linalg_params *params, wv_array *a, wv_array *b) {
+  const wvi_call call = {s, params->base.name};
+  return TRANSPOSED(params->op == WVI_SOLVE ? wvi_solve(call, a, b)
+                                            : wvi_substitute(call, a, b, params->upper, params->unit));
+}
+
+/* A solve's two inputs share one more solve, where the transposed rule would make one for each. */
+static wv_array *jvp(const wvi_pushforward *p) {
+  const wvi_call call = p->at.call;
+  const wvi_linalg_params *params = (const wvi_linalg_params *)p->at.out->params;
+  if (!wvi_linalg_has_b(params->op)) return wvi_transposed_jvp(p);
+  wv_array *of_a = p->tangents[0], *b = p->tangents[1];
+  if (of_a) b = wvi_accumulate(call, b, NEG(MATMUL(part_read(call, params, of_a), TRANSPOSED(p->at.out))));
+  return solved_again(call.scope, params, p->at.in[0], b);
+}
+
+/* The examples join the routine's one batch axis, unless one factorisation serves them all. */
+static wv_array *vmap(const wvi_batching *b) {
+  const wvi_call call = b->call;
+  if (!wvi_is_batched(b, 0) && wv_dim(b->in[0], 0) == 1)
+    return solved_again(call.scope, (const wvi_linalg_params *)b->node->params, b->in[0], b->in[1]);
+  wv_array *in[2];
+  for (int i = 0; i < b->input_count; i++) in[i] = wv_flatten(call.scope, wvi_batched_input(b, i), 0, 1);
+  return wvi_rebuild(call, b->node, in, b->input_count, (wvi_growth){b->size, true});
+}
+
 #define PRIMITIVE(can_fail)                                                                                  \
   { .forms = {wvi_cpu_linalg, wvi_gpu_linalg}, .rules = &rules, .checks_indices = (can_fail) }
 
-static const wvi_rules rules = {.vjp = vjp};
+static const wvi_rules rules = {.vjp = vjp, .jvp = jvp, .vmap = vmap};
 
 const wvi_primitive wvi_linalg_primitives[WVI_LINALG_OPS] = {
     [WVI_LU] = PRIMITIVE(false),      [WVI_SOLVE] = PRIMITIVE(true), [WVI_SUBSTITUTE] = PRIMITIVE(true),

@@ -76,13 +76,33 @@ static wv_array *vjp(const wvi_pullback *p, int which) {
   }
 }
 
+static wv_array *jvp(const wvi_pushforward *p) {
+  const wvi_scatter_op op = params_of(&p->at)->op;
+  return op == WVI_SCATTER_ADD || op == WVI_SCATTER_SET ? wvi_linear_jvp(p) : wvi_transposed_jvp(p);
+}
+
+/* Each example needs tables of its own. The other inputs broadcast. */
+static wv_array *vmap(const wvi_batching *b) {
+  const int parts = ((const wvi_scatter_params *)b->node->params)->parts;
+  wv_array *in[WVI_MAX_ROUTINE_INPUTS];
+  for (int i = 0; i < b->input_count; i++)
+    in[i] = (parts > 1 ? i > parts : i == 0) ? wvi_batched_input(b, i) : wvi_broadcastable_input(b, i);
+  wvi_scatter_params *params = wvi_params_copy(b->node->params, sizeof *params);
+  if (params) params->axis++;
+  return wvi_batched_routine(b, (wvi_params *)params, in);
+}
+
 static int decomposed_parts(const wvi_params *base) {
   const wvi_scatter_params *params = (const wvi_scatter_params *)base;
   return params->op == WVI_SCATTER_CUSTOM ? params->parts : 0;
 }
 
-static const wvi_rules rules = {
-    .vjp = vjp, .indices = 1 << 1, .decomposed_parts = decomposed_parts, .decompose = wvi_decompose_scatter};
+static const wvi_rules rules = {.vjp = vjp,
+                                .jvp = jvp,
+                                .vmap = vmap,
+                                .indices = 1 << 1,
+                                .decomposed_parts = decomposed_parts,
+                                .decompose = wvi_decompose_scatter};
 
 const wvi_primitive wvi_scatter_primitive = {
     .forms = {wvi_cpu_scatter, wvi_gpu_scatter},

@@ -14,5 +14,5 @@ static wv_array *vjp(const wvi_pullback *p, int which) {
 
 const wvi_primitive wvi_sort_primitive = {
     .forms = {wvi_cpu_sort, wvi_gpu_sort},
-    .rules = &(const wvi_rules){.vjp = vjp},
+    .rules = &(const wvi_rules){.vjp = vjp, .vmap = wvi_leading_axis_vmap},
 };

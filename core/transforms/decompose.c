@@ -5,7 +5,6 @@
 #include "core/ops/composite.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
-#include "core/transforms/rules.h"
 
 typedef struct {
   wvi_call call;
@@ -160,4 +159,14 @@ wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in
   if (node->kind == WVI_NODE_COMPOSITE) return wvi_write_out(call, node, in);
   if (node->kind == WVI_NODE_FOLD) return reduction(call, node, in);
   return wvi_rules_of(node)->decompose(call, node->params, in, node->output_number);
+}
+
+wv_array *wvi_decompose_on_copies(const wvi_pullback *p, uint32_t varying, wv_array **wrt) {
+  wv_array *copies[WVI_MAX_ROUTINE_INPUTS];
+  for (int i = 0; i < p->input_count; i++) {
+    copies[i] = wvi_reshape(p->call, p->in[i], p->in[i]->rank, wvi_shape(p->in[i]));
+    if (varying >> i & 1) *wrt++ = copies[i];
+  }
+  WVI_CHECK_LIST(p->call, copies, (size_t)p->input_count);
+  return wvi_reshape(p->call, wvi_decompose(p->call, p->out, copies), p->out->rank, wvi_shape(p->out));
 }

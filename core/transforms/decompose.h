@@ -4,13 +4,17 @@
 #ifndef WEAVE_TRANSFORMS_DECOMPOSE_H
 #define WEAVE_TRANSFORMS_DECOMPOSE_H
 
-#include "core/ops/ops.h"
+#include "core/transforms/rules.h"
 
 /* The parts of the state of a node that is decomposed; 0 for any other node. */
 int wvi_decomposed_parts(const wv_array *node);
 
 /* The node's result from these inputs, in any shape of the right size. */
 wv_array *wvi_decompose(wvi_call call, const wv_array *node, wv_array *const *in);
+
+/* The same in the node's shape, on new arrays with the values of its inputs. `wrt` gets those that have a bit
+ * in `varying`. */
+wv_array *wvi_decompose_on_copies(const wvi_pullback *p, uint32_t varying, wv_array **wrt);
 
 wv_array *wvi_decompose_scan(wvi_call call, const wvi_params *base, wv_array *const *in, int part);
 wv_array *wvi_decompose_scatter(wvi_call call, const wvi_params *base, wv_array *const *in, int part);

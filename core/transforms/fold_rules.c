@@ -37,10 +37,10 @@ static wv_array *sum_exp_rule(const wvi_pullback *p, wv_array *g, wvi_reduction 
   return WHERE(OP1(ISFINITE, peak), MUL(g, weights), NUM(0));
 }
 
-wv_array *wvi_fold_rule(const wvi_pullback *p, int which) {
+/* g times the result's slope by each element. */
+static wv_array *weighted(const wvi_pullback *p, wv_array *g, wvi_reduction over) {
   const wvi_call call = p->call;
-  wv_array *a = p->in[which], *g = cotangent_of_rows(p);
-  const wvi_reduction over = {p->out->axes, true, a->size / p->out->size};
+  wv_array *a = p->in[0];
   switch (p->out->op) {
   case WVI_OP_SUM: return wvi_broadcast(call, g, a->rank, wvi_shape(a));
   case WVI_OP_PROD: return product_rule(call, wvi_cast(call, a, p->out->dtype), g, over);
@@ -49,4 +49,22 @@ wv_array *wvi_fold_rule(const wvi_pullback *p, int which) {
   case WVI_OP_SUM_EXP: return sum_exp_rule(p, g, over);
   default: return wvi_no_rule(call, wvi_ops[p->out->op].name);
   }
+}
+
+static wvi_reduction rows_of(const wvi_pullback *p) {
+  return (wvi_reduction){p->out->axes, true, p->in[0]->size / p->out->size};
+}
+
+wv_array *wvi_fold_rule(const wvi_pullback *p, int which) {
+  (void)which;
+  return weighted(p, cotangent_of_rows(p), rows_of(p));
+}
+
+wv_array *wvi_fold_jvp(const wvi_pushforward *forward) {
+  const wvi_pullback *p = &forward->at;
+  if (p->out->op == WVI_OP_SUM) return wvi_linear_jvp(forward);
+  const wv_dtype working = wvi_working(p->out->dtype);
+  wv_array *terms = weighted(p, wvi_cast(p->call, forward->tangents[0], working), rows_of(p));
+  return wvi_in_shape(p->call, wvi_fold(p->call, WVI_OP_SUM, working, terms, rows_of(p)), p->out->rank,
+                      wvi_shape(p->out));
 }

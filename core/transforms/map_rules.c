@@ -10,10 +10,11 @@
 
 static wv_array *one_less_square(wvi_call call, wv_array *a) { return MUL(SUB(NUM(1), a), ADD(NUM(1), a)); }
 
-static wv_array *complex_sign(const wvi_pullback *p) {
+/* With the result's conjugate for `sign`, this gives a tangent. */
+static wv_array *complex_sign(const wvi_pullback *p, wv_array *sign) {
   const wvi_call call = p->call;
-  wv_array *turn = DIV(OP1(IMAG, MUL(p->cotangent, Y)), OP1(ABS, A));
-  return WHERE(OP2(EQUAL, A, NUM(0)), NUM(0), MUL(turn, TIMES_I(OP1(CONJUGATE, Y))));
+  wv_array *turn = DIV(OP1(IMAG, MUL(p->cotangent, sign)), OP1(ABS, A));
+  return WHERE(OP2(EQUAL, A, NUM(0)), NUM(0), MUL(turn, TIMES_I(OP1(CONJUGATE, sign))));
 }
 
 static wv_array *where_finite(wvi_call call, wv_array *a, wv_array *g) {
@@ -97,7 +98,7 @@ static wv_array *unary_rule(const wvi_pullback *p) {
   case WVI_OP_CONJUGATE: return wvi_mirrored(call, g);
   case WVI_OP_ABS: return MUL(g, wvi_mirrored(call, OP1(SIGN, A)));
   case WVI_OP_NEGATIVE: return NEG(g);
-  case WVI_OP_SIGN: return is_complex ? complex_sign(p) : NULL;
+  case WVI_OP_SIGN: return is_complex ? complex_sign(p, Y) : NULL;
   case WVI_OP_SQUARE: return MUL(MUL(g, NUM(2)), A);
   case WVI_OP_SQRT: return DIV(MUL(g, NUM(0.5)), Y);
   case WVI_OP_RSQRT: return MUL(MUL(g, NUM(-0.5)), DIV(Y, A));
@@ -215,4 +216,41 @@ wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
     wide.out->low_precision = Y->op == WVI_OP_TANH || Y->op == WVI_OP_SIGMOID;
   }
   return p->input_count == 1 ? unary_rule(&wide) : rule_of_several(&wide, which);
+}
+
+/* Whether its slope may be infinite or NaN at the edge of its domain. A gradient is kept from such a place by
+ * choosing the argument, as in sqrt(where(x > 0, x, 0)). A tangent comes from the other side, as a zero. */
+static bool has_edge(wvi_op op) {
+  switch (op) {
+  case WVI_OP_SQRT:
+  case WVI_OP_CBRT:
+  case WVI_OP_LOG:
+  case WVI_OP_LOG2:
+  case WVI_OP_LOG10:
+  case WVI_OP_LOG1P:
+  case WVI_OP_ARCSIN:
+  case WVI_OP_ARCCOS:
+  case WVI_OP_ARCCOSH:
+  case WVI_OP_POWER: return true;
+  default: return false;
+  }
+}
+
+/* An elementwise op's Jacobian is diagonal, and so its own transpose: each rule above serves for tangents
+ * too. Only the complex sign mixes the parts of a number in a way that is not. */
+wv_array *wvi_map_jvp(const wvi_pushforward *forward) {
+  wvi_pullback step = forward->at, *p = &step;
+  const wvi_call call = p->call;
+  const wv_dtype dtype = wvi_is_complex(Y->operand_dtype) ? Y->operand_dtype : Y->dtype;
+  wv_array *sum = NULL;
+  for (int i = 0; i < p->input_count; i++) {
+    if (!forward->tangents[i]) continue;
+    p->cotangent = wvi_cast(call, forward->tangents[i], dtype);
+    const bool turns = Y->op == WVI_OP_SIGN && wvi_is_complex(dtype);
+    wv_array *term = turns ? complex_sign(p, OP1(CONJUGATE, Y)) : wvi_map_rule(p, i);
+    if (has_edge(Y->op))
+      term = WHERE(OP2(LOGICAL_AND, OP2(EQUAL, p->cotangent, NUM(0)), OP1(ISNAN, term)), NUM(0), term);
+    if (term) sum = wvi_accumulate(call, sum, term);
+  }
+  return sum;
 }

@@ -1,9 +1,11 @@
-/* The gradient rules of the primitives.
+/* The rules of the primitives: for gradients, tangents and batches.
  *
- * A rule is the transpose of its op's derivative, with no conjugation: inside, the cotangent of a complex z
- * is dL/dRe z - i dL/dIm z. The public calls conjugate what comes in and what goes out. */
+ * A gradient's rule is the transpose of its op's derivative, with no conjugation: inside, the cotangent of a
+ * complex z is dL/dRe z - i dL/dIm z. The public calls conjugate what comes in and what goes out. */
 #ifndef WEAVE_TRANSFORMS_RULES_H
 #define WEAVE_TRANSFORMS_RULES_H
+
+#include <stdlib.h>
 
 #include "core/ops/formula.h"
 
@@ -32,10 +34,62 @@ typedef wv_array *wvi_adding_rule(const wvi_pullback *p, wv_array *so_far);
 
 wvi_adding_rule wvi_view_rule;
 
-/* The part of a routine's descriptor that the transforms read. It has one of the first two. */
+/* One step forward through a node. */
+typedef struct {
+  wvi_pullback at;           /* without a cotangent */
+  wv_array *const *tangents; /* each of its input's shape and dtype, or NULL for zeros; not all are */
+} wvi_pushforward;
+
+/* Gives the result's tangent, in any dtype and any shape that broadcasts to its own; or NULL for zeros. */
+typedef wv_array *wvi_jvp_rule(const wvi_pushforward *p);
+
+/* The same node on the tangents, for one that is linear in all its inputs but its indices. */
+wvi_jvp_rule wvi_linear_jvp;
+
+/* A gradient's rule is linear in the cotangent, so its own gradient is the tangent. */
+wvi_jvp_rule wvi_transposed_jvp;
+
+wvi_jvp_rule wvi_map_jvp, wvi_fold_jvp;
+
+/* A node on a batch of its inputs. */
+typedef struct {
+  wvi_call call;
+  wv_array *node;      /* for one example; its own `inputs` must not be read */
+  wv_array *const *in; /* those that are batched have a first axis of `size`, and the others serve all */
+  int input_count;
+  uint32_t batched; /* a bit for each input */
+  int64_t size;     /* 1 or more */
+} wvi_batching;
+
+/* Gives the results one after another, in any shape. For a routine with several outputs it gives the node of
+ * a routine, whose outputs are so. */
+typedef wv_array *wvi_vmap_rule(const wvi_batching *b);
+
+/* The same node with a first axis on every array, for one that treats leading axes as a batch. */
+wvi_vmap_rule wvi_leading_axis_vmap;
+
+wvi_vmap_rule wvi_user_vmap;
+
+static inline bool wvi_is_batched(const wvi_batching *b, int i) { return b->batched >> i & 1; }
+
+/* Input i with a first axis. If it is not batched, that has the batch's size or size 1. */
+wv_array *wvi_batched_input(const wvi_batching *b, int i);
+wv_array *wvi_broadcastable_input(const wvi_batching *b, int i);
+
+/* The routine on these inputs, with the batch's axis before each output's. It takes over `params`, where NULL
+ * means that the host is out of memory. */
+wv_array *wvi_batched_routine(const wvi_batching *b, wvi_params *params, wv_array *const *in);
+
+/* The error for a node whose shape depends on an example's values. */
+wv_array *wvi_refuse_ragged(const wvi_batching *b);
+
+/* The part of a routine's descriptor that the transforms read. A transform that meets a routine without its
+ * rule gives an error that names the op. A checkpoint needs no rule. */
 typedef struct wvi_rules {
-  wvi_rule *vjp;
+  wvi_rule *vjp; /* this or the next */
   wvi_adding_rule *add_vjp;
+  wvi_jvp_rule *jvp; /* only where it makes a cheaper graph than wvi_transposed_jvp */
+  wvi_vmap_rule *vmap;
   uint32_t indices; /* a bit for each integer input that only chooses among floats */
 
   /* For a routine that may hold a user's operator: wvi_decomposed_parts and wvi_decompose of its nodes. */
@@ -60,7 +114,33 @@ static inline wv_array *wvi_zeros_like(wvi_call call, const wv_array *a) {
   return wvi_full(call, a->rank, wvi_shape(a), 0, a->dtype);
 }
 
-/* The error for an op that has no rule. */
+/* A node's cotangent for one input, from the rule for its kind; NULL if that is flat. It has that input's
+ * shape, and is added to `so_far`, which may be NULL. */
+wv_array *wvi_cotangent_of_input(const wvi_pullback *p, int which, wv_array *so_far);
+
+/* The op that the user called for a node, as far as that is known. */
+const char *wvi_op_name(const wv_array *node);
+
+/* For a reinterpretation: only a complex number and the pair of its parts are the same values in the same
+ * bytes. */
+static inline bool wvi_keeps_numbers(const wv_array *node, const wv_array *input) {
+  return wvi_dtypes[input->dtype].real == wvi_dtypes[node->dtype].real;
+}
+
+static inline bool wvi_has_user_vjp(const wv_array *node) {
+  return node->flags & WVI_DIVERTS_GRADIENT && node->has_params;
+}
+
+/* Undoes the broadcast and the cast that a reader made of `input`. Rounding to 16 bits waits for the other
+ * terms. */
+wv_array *wvi_fit_cotangent(wvi_call call, wv_array *g, const wv_array *input);
+
+/* So many NULLs, for the caller to free; NULL if the host is out of memory. */
+static inline wv_array **wvi_array_list_new(size_t count) {
+  return (wv_array **)calloc(count + 1, sizeof(wv_array *));
+}
+
+/* The error for an op that has no gradient rule. */
 wv_array *wvi_no_rule(wvi_call call, const char *op);
 
 /* Input i of a map or a fold, as the op saw it. */

@@ -22,7 +22,11 @@ static int32_t place_of(const wvi_tape *tape, const wv_array *node) {
 static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int count) {
   if (!WVI_RESERVE(tape->records, 1) || !WVI_RESERVE(tape->edges, count)) return false;
   node->place = tape->records.count++;
-  tape->records.at[node->place] = (wvi_record){node, tape->edges.count, (uint8_t)count, false, false, false};
+  tape->records.at[node->place] = (wvi_record){.node = node,
+                                               .first_edge = tape->edges.count,
+                                               .input_count = (uint8_t)count,
+                                               .is_stored = node->buffer != NULL,
+                                               .is_overwritten = node->is_overwritten && !node->is_restored};
   for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->place;
   return true;
 }
@@ -30,7 +34,7 @@ static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int co
 static bool is_end(const wvi_tape_ends *ends, const wv_array *node) {
   for (size_t i = 0; ends->stops_at_wrt && i < ends->count; i++)
     if (ends->wrt[i] == node) return true;
-  return false;
+  return node->serial < ends->since;
 }
 
 static bool list_from(walk *w, wv_array *node) {
@@ -133,6 +137,31 @@ bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends) {
   free((void *)w.path.at);
   mark_dependants(tape);
   return listed;
+}
+
+typedef struct {
+  uint64_t serial;
+  int32_t place;
+} dated;
+
+static int by_serial(const void *left, const void *right) {
+  const dated *a = left, *b = right;
+  return a->serial != b->serial ? (a->serial > b->serial) - (a->serial < b->serial) : a->place - b->place;
+}
+
+int32_t *wvi_varying_in_order(const wvi_tape *tape) {
+  dated *list = malloc(((size_t)tape->records.count + 1) * sizeof *list);
+  int32_t *places = list ? malloc(((size_t)tape->records.count + 1) * sizeof *places) : NULL;
+  size_t count = 0;
+  for (int32_t at = 0; places && at < tape->records.count; at++)
+    if (tape->records.at[at].varies) list[count++] = (dated){tape->records.at[at].node->serial, at};
+  if (places) {
+    qsort(list, count, sizeof *list, by_serial);
+    for (size_t i = 0; i < count; i++) places[i] = list[i].place;
+    places[count] = WVI_NONE;
+  }
+  free(list);
+  return places;
 }
 
 void wvi_tape_free(wvi_tape *tape) {

@@ -13,6 +13,7 @@ typedef struct {
   bool varies;  /* it is a wrt, or depends on one */
   bool in_step; /* the outputs lead to it without going back through an earlier step of training */
   bool severed; /* it has been cut from a past that has a wrt in it */
+  bool is_stored, is_overwritten; /* as it was recorded */
 } wvi_record;
 
 typedef struct {
@@ -27,11 +28,28 @@ typedef struct {
   wv_array *const *wrt;
   size_t count;
   bool stops_at_wrt; /* there are few, and none depends on another */
+  uint64_t since;    /* it also stops at nodes with a lower serial */
 } wvi_tape_ends;
+
+/* For a few wrts that have just been made, in this order, and of which none depends on another. The tape then
+ * has only what was made since, however long the past is. */
+static inline wvi_tape_ends wvi_ends_of_new(wv_array *const *outputs, size_t output_count,
+                                            wv_array *const *wrt, size_t count) {
+  return (wvi_tape_ends){outputs, output_count, wrt, count, true, count ? wrt[0]->serial : 0};
+}
+
+static inline int32_t wvi_input_place(const wvi_tape *tape, const wvi_record *record, int which) {
+  return tape->edges.at[record->first_edge + which];
+}
 
 /* Records everything behind the outputs on a zeroed tape. False if the host is out of memory; the tape must
  * be freed either way. */
 WVI_CHECKED bool wvi_tape_record(wvi_tape *tape, const wvi_tape_ends *ends);
+
+/* The places of the records that vary, in the order in which their nodes were made, and then WVI_NONE. A
+ * graph that is built from these keeps that order, which updates and checkpoints rely on. The caller frees
+ * the list; it is NULL if the host is out of memory. */
+int32_t *wvi_varying_in_order(const wvi_tape *tape);
 
 /* Whether a node that has been cut from its inputs was made from an array. */
 bool wvi_was_made_from(const wv_array *cut, wv_array *ancestor);

@@ -145,10 +145,9 @@ wv_array *wvi_update_rule(const wvi_pullback *p, int which) {
   return p->out->flags & WVI_FILLS_GAP ? p->cotangent : wvi_update(call, p->cotangent, &region, NUM(0));
 }
 
-/* Only a complex number and the pair of its parts are the same values in the same bytes. */
 wv_array *wvi_reinterpret_rule(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   const wv_dtype from = p->in[which]->dtype;
-  if (wvi_dtypes[from].real != wvi_dtypes[p->out->dtype].real) return wvi_no_rule(call, "view");
+  if (!wvi_keeps_numbers(p->out, p->in[which])) return wvi_no_rule(call, "view");
   return wvi_mirrored(call, wv_view(call.scope, wvi_mirrored(call, p->cotangent), from));
 }

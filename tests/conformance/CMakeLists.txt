@@ -6,7 +6,7 @@ target_sources(conformance PRIVATE selections.c windows.c)
 target_link_libraries(conformance PRIVATE test_operators test_reference PkgConfig::CMOCKA Threads::Threads)
 
 # trace.c sees the calls of random programs through the linker.
-target_sources(conformance PRIVATE program_ops.c program_routines.c programs.c trace.c)
+target_sources(conformance PRIVATE program_ops.c program_routines.c programs.c trace.c transforms.c)
 set(traced scope_open scope_use scope_close eval eval_async read assign)
 foreach(table trace.def ../support/ops.def)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})

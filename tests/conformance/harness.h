@@ -62,6 +62,7 @@ void add_module_cases(void);
 void add_known_fault_cases(void);
 void add_graph_cases(void);
 void add_program_cases(void);
+void add_transform_cases(void);
 void add_large_cases(void);
 
 /* Makes a GPU use generated kernels, even if it has the rocPRIM or CUB module. */

@@ -26,7 +26,7 @@ static const char usage[] =
     "  --thorough   gives a GPU the CPU's table, which has many times as many kernels\n"
     "  --no-module  uses generated kernels in place of rocPRIM or CUB\n"
     "  --seed N     draws other random values and graphs\n"
-    "  --programs N shares N random programs among the cases program/\n"
+    "  --programs N shares N random programs among the cases program/, and N among transform/\n"
     "  --misjudge   makes their oracle wrong about roll, to show how a failure is shrunk\n";
 
 typedef struct {
@@ -254,6 +254,7 @@ static void fill_table(void) {
   add_nn_cases();
   add_graph_cases();
   add_program_cases();
+  add_transform_cases();
   add_large_cases();
 }
 

@@ -201,7 +201,7 @@ static void a_users_rule(void **state) {
   wv_scope_close(inner);
   assert_int_equal(calls, 101);
   assert_error(wv_custom_vjp(s, x, inputs, 32, numbered_rule, &calls, add_100), WV_ERR_ARGUMENT,
-               "custom_vjp: a rule takes up to 31 inputs, not 32");
+               "custom_vjp: it takes up to 31 inputs, not 32");
   assert_int_equal(calls, 201);
 }
 

@@ -52,7 +52,10 @@ static wv_array *moved(wv_array *const *x, int variant) {
 static void selections_and_products(void **state) {
   for (int variant = 0; variant < 2 * MOVES; variant++) {
     const wv_dtype dtype = variant < MOVES ? WV_FLOAT64 : WV_COMPLEX128;
-    CHECK(moved, variant % MOVES, sampled(WV_DIMS(3, 4), -1, 1, dtype), sampled(WV_DIMS(3), -1, 1, dtype));
+    const int move = variant % MOVES;
+    (move == 3 || move == 5 || move == 6 ? check_ragged_derivatives : check_derivatives)(
+        "moved", moved, move,
+        WV_ARRAYS(sampled(WV_DIMS(3, 4), -1, 1, dtype), sampled(WV_DIMS(3), -1, 1, dtype)));
   }
 }
 
