@@ -67,7 +67,8 @@ static void bind(wvi_plan *plan, const wvi_listed *nodes) {
 static void claim(const wvi_planner *p, wvi_plan *plan) {
   for (const wvi_slot *slot = plan->slots; slot < plan->slots + plan->slot_count; slot++) {
     if (slot->buffer) wvi_buffer_retain(slot->buffer);
-    if (slot->buffer && slot->donated) p->nodes.at[slot->source].node->is_overwritten = true;
+    if (slot->buffer && slot->donated && !(p->nodes.at[slot->source].facts & WVI_EXPENDABLE))
+      p->nodes.at[slot->source].node->is_overwritten = true;
   }
   for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
   for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {

@@ -26,7 +26,7 @@ static bool list(wvi_tape *tape, wv_array *node, wv_array *const *inputs, int co
                                                .first_edge = tape->edges.count,
                                                .input_count = (uint8_t)count,
                                                .is_stored = node->buffer != NULL,
-                                               .is_overwritten = node->is_overwritten && !node->is_restored};
+                                               .is_overwritten = node->is_overwritten};
   for (int i = 0; i < count; i++) tape->edges.at[tape->edges.count++] = inputs[i]->place;
   return true;
 }
