@@ -152,7 +152,8 @@ typedef struct {
   wvi_operand *operands;
   const wvi_scalar *constants;
   /* Some store may overwrite a load that has the same strides and element size. If there are folds, that
-   * store is by element and in the last pass. So a point's loads must all be used before its first store. */
+   * store is by element and in the last pass, or by row and the only store. So a point's loads must all be
+   * used before its first store. */
   bool in_place;
   /* Nothing may be read beyond a load's lowest and highest elements, even in the same aligned 16 bytes. */
   bool no_overread;

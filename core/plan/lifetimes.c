@@ -1,7 +1,5 @@
 /* The last pass: what outlives the evaluation, and which memory is reused in place. */
-#include <stdlib.h>
-#include <string.h>
-
+#include "core/plan/overlap.h"
 #include "core/plan/planner.h"
 #include "core/plan/region.h"
 
@@ -45,53 +43,6 @@ static bool find_results(wvi_planner *p) {
   return true;
 }
 
-/* Whether two operands with the same strides, `distance` elements apart, can share an element. Each dimension
- * in turn, from the longest stride down, must leave no more of the distance than the shorter ones can make
- * up. */
-static bool may_meet(const wvi_launch *launch, const int64_t *strides, int64_t distance) {
-  const int rank = wvi_kernel_rank(launch->kernel);
-  int64_t reach = 0;
-  for (int d = 0; d < rank; d++) reach += llabs(strides[d]) * (launch->sizes[d] - 1);
-  for (uint32_t left = (1U << rank) - 1; left && llabs(distance) <= reach;) {
-    int longest = __builtin_ctz(left);
-    for (int d = 0; d < rank; d++)
-      if (left >> d & 1 && llabs(strides[d]) > llabs(strides[longest])) longest = d;
-    left &= ~(1U << longest);
-    const int64_t stride = llabs(strides[longest]);
-    reach -= stride * (launch->sizes[longest] - 1);
-    if (2 * reach >= stride) return true;
-    distance = llabs(distance) % stride;
-    if (stride - distance < distance) distance = stride - distance;
-  }
-  return llabs(distance) <= reach;
-}
-
-/* The bytes of its slot that a step's operand lies within. */
-static void span_of(const wvi_task *task, const wvi_step *step, int64_t span[2]) {
-  const int64_t size = wvi_dtypes[step->stored].size, *strides = task->launch.operands[step->slot].strides;
-  span[0] = (int64_t)task->bindings[step->slot].offset;
-  span[1] = span[0] + size;
-  for (int d = 0; d < wvi_kernel_rank(task->launch.kernel); d++)
-    span[strides[d] > 0] += strides[d] * (task->launch.sizes[d] - 1) * size;
-}
-
-/* Whether a load, were it of the store's memory, would see no element after it was written: it reads just the
- * one that is written at the same point, or only others than are written. */
-static bool is_undisturbed(const wvi_task *task, const wvi_step *load, const wvi_step *store) {
-  const wvi_launch *launch = &task->launch;
-  const wvi_kernel *kernel = launch->kernel;
-  int64_t read[2], written[2];
-  span_of(task, load, read);
-  span_of(task, store, written);
-  if (read[1] <= written[0] || written[1] <= read[0]) return true;
-  const int64_t size = wvi_dtypes[store->stored].size, *strides = launch->operands[store->slot].strides;
-  if (wvi_dtypes[load->stored].size != size || memcmp(launch->operands[load->slot].strides, strides,
-                                                      (size_t)wvi_kernel_rank(kernel) * sizeof(int64_t)) != 0)
-    return false;
-  if (read[0] != written[0]) return !may_meet(launch, strides, (read[0] - written[0]) / size);
-  return !kernel->pass_count || (store->varies & WVI_BY_ELEMENT && store->stage == kernel->pass_count - 1);
-}
-
 /* Whether a written binding can take the memory of one that is read. */
 static bool can_overwrite(const wvi_task *task, int target, int source) {
   const int32_t slot = task->bindings[source].slot;
@@ -105,7 +56,7 @@ static bool can_overwrite(const wvi_task *task, int target, int source) {
   while (store->slot != target) store--;
   for (const wvi_step *step = kernel->steps; step < store; step++)
     if (wvi_op_reads(step->op) && task->bindings[step->slot].slot == slot &&
-        (step->op == WVI_OP_GATHER || wvi_loads_indices(step) || !is_undisturbed(task, step, store)))
+        (step->op == WVI_OP_GATHER || wvi_loads_indices(step) || !wvi_is_undisturbed(task, step, store)))
       return false;
   return true;
 }

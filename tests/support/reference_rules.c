@@ -241,8 +241,10 @@ static const char *overlap_fault(const wvi_launch *launch, const wvi_step *store
   for (int d = 0; d < wvi_kernel_rank(k); d++)
     REQUIRE(launch->sizes[d] == 1 || to->strides[d] == from->strides[d],
             "a store in place has the load's strides");
-  REQUIRE(!k->reduced_rank || (store->varies & WVI_BY_ELEMENT && store->stage == k->pass_count - 1),
-          "with folds, a store in place is by element and in the last pass");
+  const bool is_only_store = k->steps[k->step_count - 2].op != WVI_OP_STORE;
+  REQUIRE(!k->reduced_rank ||
+              (store->varies & WVI_BY_ELEMENT ? store->stage == k->pass_count - 1 : is_only_store),
+          "with folds, a store in place is in the last pass, or by row and the only one");
   return NULL;
 }
 
