@@ -7,6 +7,9 @@
 #include "core/inspect/profile.h"
 #include "core/plan/region.h"
 
+/* What the backends made of more would crowd all other plans out of the cache. */
+#define MAX_COMPILED_TASKS 2048
+
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
 static wvi_preparation *announce(wvi_plan *plan) {
   if (!plan->is_new || plan->task_count < 2) return NULL;
@@ -188,7 +191,7 @@ static wv_status bind(wvi_plan *plan, wvi_task *task) {
     task->launch.no_overread = no_overread;
     task->launch.compiled = task->has_run ? &task->compiled : NULL; /* most tasks that run twice run often */
     plan->has_grown |= task->has_run && !task->compiled;
-    task->has_run = true;
+    task->has_run = plan->task_count <= MAX_COMPILED_TASKS;
   }
   return WV_OK;
 }

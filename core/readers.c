@@ -21,7 +21,7 @@ static wv_array **previous_of(const wv_array *reader) { return reader->inputs + 
 void wvi_reader_join(wv_array *reader) {
   wv_array *a = reader->inputs[0];
   if (reader->kind == WVI_NODE_VIEW &&
-      !(wvi_is_state(a) && reader->device == a->device && reader->size && wvi_is_small_part(reader, a)))
+      !(wvi_is_state(a) && reader->device == a->device && wvi_is_small_part(reader, a)))
     return;
   lock();
   wv_array *next = *next_of(reader) = a->first_reader;

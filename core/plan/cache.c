@@ -5,7 +5,7 @@
 #include "core/plan/refit.h"
 
 #define BUCKETS 4096
-#define MAX_NODES 16384
+#define MAX_NODES 65536
 #define MAX_BYTES (16 << 20)
 
 #define INPUTS_PER_WORD 4
@@ -43,7 +43,7 @@ static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other
   *key++ = node->kind | (uint64_t)wvi_is_exact_scalar(node) << 5 | (uint64_t)node->low_precision << 6 |
            (uint64_t)on_other_device << 7 | (uint64_t)node->op << 8 | (uint64_t)node->dtype << 16 |
            (uint64_t)node->operand_dtype << 20 | (uint64_t)node->rank << 24 | (uint64_t)listed->facts << 29 |
-           (uint64_t)inputs << 42 | (uint64_t)(node->output_count | node->output_number) << 48 |
+           (uint64_t)inputs << 44 | (uint64_t)(node->output_count | node->output_number) << 50 |
            (uint64_t)node->flags << 56;
   if (on_other_device) *key++ = (uintptr_t)node->device;
   for (int i = 0; i < inputs; key++) {

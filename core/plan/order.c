@@ -30,6 +30,8 @@ static bool list_readers(wvi_planner *p, const wv_array *node) {
   for (int32_t i = p->readers.count - 1; i >= first; i--) {
     wv_array *reader = p->readers.at[i];
     if (reader->busy) return p->blocked = true;
+    /* An empty view needs no values, so its reference is no handle. */
+    p->nodes.at[node->place].edges += reader->kind == WVI_NODE_VIEW && !reader->size;
     if (reader->buffer || !reader->size) continue;
     if (!is_listed(p, reader) && !list(p, reader, true)) return false;
     p->nodes.at[reader->place].edges++;
@@ -106,7 +108,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     p->nodes.at[arrays[i]->place].facts |= WVI_WANTED;
     p->nodes.at[arrays[i]->place].is_asked_for = true;
   }
-  if (p->has_updates || p->has_barriers) wvi_put_readers_first(p);
+  if ((p->has_updates || p->has_barriers) && !wvi_put_readers_first(p)) return false;
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
     note_facts(&p->nodes.at[i]);

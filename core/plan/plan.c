@@ -5,6 +5,9 @@
 #include "core/plan/cache.h"
 #include "core/plan/refit.h"
 
+/* A larger plan's blueprint would crowd all others out of the cache. */
+#define MAX_REFITTED_NODES 16384
+
 /* Guarded by the planning lock. */
 static wvi_planner planner;
 
@@ -99,7 +102,8 @@ static wvi_plan *refit_or_make(wvi_planner *p) {
   const wvi_refit_result result =
       similar && similar->blueprint && !similar->in_use ? wvi_plan_refit(p, similar) : WVI_DOES_NOT_FIT;
   if (result == WVI_SPOILT) wvi_plan_cache_evict(similar);
-  wvi_plan *plan = result == WVI_REFITTED ? similar : make(p, similar != NULL);
+  wvi_plan *plan =
+      result == WVI_REFITTED ? similar : make(p, similar && p->nodes.count <= MAX_REFITTED_NODES);
   if (!plan) return NULL;
   if (plan->is_new && p->nodes.count)
     wvi_count(p->nodes.at[p->nodes.count - 1].node->device, WV_STAT_PLANS_MADE, 1);

@@ -163,7 +163,8 @@ enum {
   WVI_HAS_NO_PAST = 512, /* it is stored, and has no inputs */
   /* It is stored, and can be had again if an update overwrites it: see undo.h and versions.c. */
   WVI_EXPENDABLE = 1024,
-  WVI_COPIES_OUT = 2048 /* it is a wanted view, and gets memory of its own */
+  WVI_COPIES_OUT = 2048, /* it is a wanted view, and gets memory of its own */
+  WVI_MUCH_VIEWED = 4096 /* its small views are larger, all together, than it is: saving them would not pay */
 };
 
 /* So many times computed, a value is cached even where no new work reads it, and stays so. */
@@ -174,19 +175,18 @@ typedef struct {
   wv_array *node;
   uint32_t edges; /* references to it from the others */
   int32_t value;
-  int32_t numbers_at; /* where its part of the planner's `numbers` starts */
-  int32_t base;       /* this and the next two are reorder.c's own */
+  int32_t numbers_at;     /* where its part of the planner's `numbers` starts */
+  int32_t base;           /* reorder.c's own, as is_updated is */
+  int32_t first_version;  /* of an update: where its chain starts */
+  int32_t cached_version; /* 1 + the place of one that it is made from, or 0 */
+  int64_t viewed;         /* the elements of its small views */
   bool is_updated;
-  uint64_t turn;
-  int32_t
-      first_version; /* of an update: where its chain starts. This and the next two are versions.c's own */
-  bool repeats_versions;   /* that chain has been computed before, in part */
-  const wv_array *version; /* a cached one that it is made from, if any */
   uint16_t facts;
   bool is_asked_for;
   bool is_found; /* among its input's known readers. The planner's reference is one of its edges */
   bool is_first_of_body;
-  bool is_replaced; /* by an update */
+  bool is_replaced;      /* by an update */
+  bool repeats_versions; /* it is an update, and its chain has been computed before, in part */
   bool has_listed_readers;
   bool has_gradient;     /* one may pass through it after this evaluation */
   uint8_t whole_readers; /* those that are not small views, up to 2 */
@@ -267,7 +267,7 @@ bool wvi_plan_lifetimes(wvi_planner *p);
 /* The parts of wvi_plan_order. reuse.c has the last two: the first caches values that would be computed again
  * and again, and the second stores the small views with handles of an array that could otherwise be
  * overwritten. */
-void wvi_put_readers_first(wvi_planner *p);
+bool wvi_put_readers_first(wvi_planner *p);
 void wvi_cache_newest_versions(wvi_planner *p);
 bool wvi_choose_cached(wvi_planner *p);
 void wvi_save_views_of_updated(wvi_planner *p);

@@ -160,8 +160,11 @@ void wvi_save_views_of_updated(wvi_planner *p) {
     wvi_keep_inputs_whole(p, listed);
     for (int i = 0; i < node->input_count; i++) {
       wvi_listed *input = &p->nodes.at[node->inputs[i]->place];
-      if (input->whole_readers < 2 && (node->kind != WVI_NODE_VIEW || !wvi_is_small_part(node, input->node)))
-        input->whole_readers++;
+      if (node->kind != WVI_NODE_VIEW || !wvi_is_small_part(node, input->node))
+        input->whole_readers = input->whole_readers ? 2 : 1;
+      else if (input->viewed <= input->node->size && (input->viewed += node->size) > input->node->size &&
+               input->is_replaced)
+        input->facts |= WVI_MUCH_VIEWED;
     }
   }
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++)

@@ -264,7 +264,8 @@ static wvi_value *add_computed(wvi_planner *p, wv_array *node, wvi_value *const 
 static void note_updater(wvi_planner *p, wvi_value *initial, const wvi_value *update) {
   wvi_value *whole = initial->kind == WVI_VALUE_VIEW ? &p->values.at[initial->in[0]] : initial;
   const int facts = p->nodes.at[whole->node->place].facts;
-  const bool stays = whole->kind == WVI_VALUE_MEMORY && facts & WVI_HAS_HANDLE && !(facts & WVI_EXPENDABLE);
+  const bool stays = facts & WVI_MUCH_VIEWED ||
+                     (whole->kind == WVI_VALUE_MEMORY && facts & WVI_HAS_HANDLE && !(facts & WVI_EXPENDABLE));
   if (!stays && whole->updater == WVI_NONE) whole->updater = index_of(p, update);
 }
 

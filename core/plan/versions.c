@@ -44,15 +44,16 @@ static bool is_cached_version(const wvi_listed *listed) {
 static void keep_small_results(wvi_planner *p) {
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
     const wv_array *node = listed->node;
-    if (is_cached_version(listed)) listed->version = node;
+    if (is_cached_version(listed)) listed->cached_version = 1 + node->place;
     if (listed->facts & WVI_WANTED || !(listed->facts & WVI_READS_INPUTS)) continue;
-    for (int i = 0; !listed->version && i < node->input_count; i++)
-      listed->version = p->nodes.at[node->inputs[i]->place].version;
-    if (!listed->version || !(listed->facts & WVI_READ_LATER) || node->times_computed || node->output_count ||
-        node->kind == WVI_NODE_VIEW || !wvi_is_small_part(node, listed->version))
+    for (int i = 0; !listed->cached_version && i < node->input_count; i++)
+      listed->cached_version = p->nodes.at[node->inputs[i]->place].cached_version;
+    if (!listed->cached_version || !(listed->facts & WVI_READ_LATER) || node->times_computed ||
+        node->output_count || node->kind == WVI_NODE_VIEW ||
+        !wvi_is_small_part(node, p->nodes.at[listed->cached_version - 1].node))
       continue;
     listed->facts |= WVI_WANTED | WVI_CACHES;
-    listed->version = NULL;
+    listed->cached_version = 0;
   }
 }
 
