@@ -7,8 +7,9 @@
 #include "core/inspect/profile.h"
 #include "core/plan/region.h"
 
-/* What the backends made of more would crowd all other plans out of the cache. */
-#define MAX_COMPILED_TASKS 2048
+/* The most that a plan keeps of what the backends make of its tasks. More would crowd all other plans out of
+ * the cache. */
+#define MAX_COMPILED_BYTES (10 << 20)
 
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
 static wvi_preparation *announce(wvi_plan *plan) {
@@ -170,7 +171,7 @@ static wv_status run_batch(wvi_task_batch *batch) {
   return WV_OK;
 }
 
-static wv_status bind(wvi_plan *plan, wvi_task *task) {
+static wv_status bind(wvi_plan *plan, wvi_task *task, bool may_keep_more) {
   wvi_slot *slots = plan->slots;
   WVI_TRY(wvi_device_check(task->device));
   const int operands = wvi_operand_count(task);
@@ -189,9 +190,10 @@ static wv_status bind(wvi_plan *plan, wvi_task *task) {
   }
   if (task->kind == WVI_TASK_KERNEL) {
     task->launch.no_overread = no_overread;
-    task->launch.compiled = task->has_run ? &task->compiled : NULL; /* most tasks that run twice run often */
-    plan->has_grown |= task->has_run && !task->compiled;
-    task->has_run = plan->task_count <= MAX_COMPILED_TASKS;
+    const bool keeps =
+        task->compiled || (task->has_run && may_keep_more); /* most tasks that run twice run often */
+    task->launch.compiled = keeps ? &task->compiled : NULL;
+    task->has_run = true;
   }
   return WV_OK;
 }
@@ -213,18 +215,21 @@ static wv_status run_tasks(wvi_plan *plan) {
     if (slot->bytes == 0 && !slot->buffer) WVI_TRY(wvi_buffer_create(slot->device, 0, &slot->buffer));
   }
   wvi_task *const *order = plan->order;
+  size_t compiled_bytes = 0;
   const bool profiles = wvi_is_profiling();
   for (int32_t done = 0, queued = 0, bound = 0; queued < plan->task_count;) {
     wv_status status = WV_OK;
     while (status == WV_OK && bound < plan->task_count && (bound == queued || wvi_joins(order[bound])))
-      status = bind(plan, order[bound++]);
+      status = bind(plan, order[bound++], compiled_bytes < MAX_COMPILED_BYTES);
     wvi_task_batch batch = {plan->slots, order + queued, bound - queued};
     if (status == WV_OK) status = profiles ? wvi_profile(run_batch, &batch) : run_batch(&batch);
     if (status != WV_OK) {
       while (done < bound) free_unwritten_slots(plan->slots, order[done++]);
       return status;
     }
-    queued += batch.count;
+    for (const int32_t end = queued + batch.count; queued < end; queued++)
+      if (order[queued]->compiled) compiled_bytes += order[queued]->compiled->bytes;
+    plan->has_grown |= compiled_bytes > plan->compiled_bytes;
     if (queued < plan->task_count && order[queued]->relation == WVI_NEXT_PIECE) continue;
     while (done < queued) free_spent_slots(plan->slots, order[done++]);
   }

@@ -1,7 +1,7 @@
 weave_require(SLEEF sleef.h sleef libsleef-dev)
 
 target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_rows.c
-                                     device.c dot.c engine.c gather_tile.c loops.c lower.c pack.c program.c slots.c tiling.c
+                                     device.c direct.c dot.c engine.c gather_tile.c loops.c lower.c pack.c program.c slots.c tiling.c
                                      worker.c)
 target_sources(weave_objects PRIVATE routines/bucket_sort.c routines/network_sort.c routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
+#include "backend/cpu/direct.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/routines/matmul.h"
 #include "base/control_group.h"
@@ -63,12 +64,17 @@ static wv_status copy(wvi_device *device, void *to, const void *from, size_t byt
 
 static wv_status run(wvi_device *device, const wvi_launch *launch) {
   (void)device;
-  return wvi_cpu_run(launch, wvi_thread_count());
+  if (!wvi_is_short(launch)) return wvi_cpu_run(launch, wvi_thread_count());
+  wvi_run_directly(launch);
+  return WV_OK;
 }
 
 static wv_status run_joined(wvi_device *device, const wvi_launch *const *launches, int *count) {
   (void)device;
-  return wvi_cpu_run_joined(launches, count, wvi_thread_count());
+  for (int i = 0; i < *count; i++)
+    if (!wvi_is_short(launches[i])) return wvi_cpu_run_joined(launches, count, wvi_thread_count());
+  for (int i = 0; i < *count; i++) wvi_run_directly(launches[i]);
+  return WV_OK;
 }
 
 wvi_device *wvi_cpu_open(void) {

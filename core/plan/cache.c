@@ -147,8 +147,10 @@ void wvi_plan_cache_evict(wvi_plan *plan) {
 
 void wvi_plan_cache_recount(wvi_plan *plan) {
   size_t bytes = sizeof *plan + plan->arena.bytes + plan->refitted_parts.bytes + wvi_blueprint_bytes(plan);
+  plan->compiled_bytes = 0;
   for (int32_t t = 0; t < plan->task_count; t++)
-    bytes += plan->tasks[t].compiled ? plan->tasks[t].compiled->bytes : 0;
+    plan->compiled_bytes += plan->tasks[t].compiled ? plan->tasks[t].compiled->bytes : 0;
+  bytes += plan->compiled_bytes;
   cached_bytes += bytes - plan->key.bytes;
   plan->key.bytes = bytes;
   plan->has_grown = false;

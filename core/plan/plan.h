@@ -128,7 +128,8 @@ typedef struct wvi_plan {
   int32_t task_count, slot_count, result_count, value_count;
   bool is_new; /* no evaluation has used it before */
   bool in_use, cached, has_pending;
-  bool has_grown; /* a task has been compiled in this evaluation */
+  bool has_grown;        /* a task has been compiled in this evaluation */
+  size_t compiled_bytes; /* of its tasks, when they were last counted */
   wvi_arena arena, refitted_parts;
   wvi_blueprint *blueprint; /* NULL unless it can be refitted to other sizes */
 
