@@ -71,9 +71,13 @@ static wv_status run(wvi_device *device, const wvi_launch *launch) {
 
 static wv_status run_joined(wvi_device *device, const wvi_launch *const *launches, int *count) {
   (void)device;
-  for (int i = 0; i < *count; i++)
-    if (!wvi_is_short(launches[i])) return wvi_cpu_run_joined(launches, count, wvi_thread_count());
-  for (int i = 0; i < *count; i++) wvi_run_directly(launches[i]);
+  /* Short maps go along with longer ones. A short fold never does, since its sum would have another order. */
+  int leading = 0, tiled = 0;
+  while (leading < *count && wvi_is_short(launches[leading])) leading++;
+  while (tiled < *count && !(launches[tiled]->kernel->reduced_rank && wvi_is_short(launches[tiled]))) tiled++;
+  *count = leading < tiled ? tiled : leading;
+  if (leading < tiled) return wvi_cpu_run_joined(launches, count, wvi_thread_count());
+  for (int i = 0; i < leading; i++) wvi_run_directly(launches[i]);
   return WV_OK;
 }
 
