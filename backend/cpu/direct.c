@@ -19,7 +19,8 @@
 /* A stretch that ends inside a vector is copied in and out, so a longer one leaves its end for the next. */
 #define MOST_RAGGED 128
 
-#define FOLD_BYTES 512 /* two results and two extremes, of two vectors each */
+/* A fold has two results and two extremes, and so counts as this many steps. */
+#define FOLD_PARTS 4
 
 _Static_assert(ROOM_BYTES / MAX_STEPS >= MAX_GRANULE * sizeof(wvi_scalar), "a stretch has a lane at least");
 
@@ -30,7 +31,8 @@ typedef struct {
   int by_lane;   /* what a step that changes along it varies by */
   int last_made; /* the step that may write straight to the only store's operand, or -1 */
   size_t length, granule;
-  size_t start, width; /* of the stretch */
+  size_t granule_bytes; /* in the widest type */
+  size_t start, width;  /* of the stretch */
   char *slots[MAX_STEPS];
   wvi_view views[MAX_STEPS];
 } line;
@@ -73,7 +75,7 @@ static void fold(const line *l, int i) {
   const int which = step->op - WVI_OP_SUM;
   const wvi_fold_loops *loops = &l->loops->folds[steps[step->arg[0]].type][which];
   char *slot = l->slots[i];
-  const size_t part = FOLD_BYTES / 4;
+  const size_t part = l->granule_bytes;
   const wvi_partial all = {slot, slot + part}, own = {slot + 2 * part, slot + 3 * part};
   loops->along(&(wvi_fold_call){.in = l->views[step->arg[0]],
                                 .width = l->width,
@@ -125,7 +127,7 @@ static size_t share_out(line *l, char *room, size_t widest) {
     if (step->varies & l->by_lane)
       sharers += step->op != WVI_OP_STORE;
     else
-      room += wvi_op_is_fold(step->op) ? FOLD_BYTES : wvi_align_up(l->granule * widest, 64);
+      room += l->granule_bytes * (wvi_op_is_fold(step->op) ? FOLD_PARTS : 1);
   }
   const size_t stretch = (size_t)(end - room) / (wvi_max(sharers, 1) * widest) / MAX_GRANULE * MAX_GRANULE;
   for (int i = 0; i < kernel->step_count; i++) {
@@ -174,11 +176,13 @@ bool wvi_is_short(const wvi_launch *launch) {
   const wvi_kernel *kernel = launch->kernel;
   const bool folds = kernel->reduced_rank;
   if (wvi_kernel_rank(kernel) != 1 + folds || (folds && launch->sizes[0] > 1) || kernel->pass_count > 1 ||
-      kernel->combiner_room || kernel->step_count > MAX_STEPS || launch->sizes[folds] > MOST_WORK)
+      kernel->combiner_room || launch->sizes[folds] > MOST_WORK)
     return false;
   int64_t work = 0;
+  int steps = 0;
   for (const wvi_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
-    if (!is_plain(kernel, step)) return false;
+    steps += wvi_op_is_fold(step->op) ? FOLD_PARTS : 1;
+    if (steps > MAX_STEPS || !is_plain(kernel, step)) return false;
     if (step->varies & lane_variation(kernel))
       work += (int64_t)wvi_ops[step->op].effort * wvi_dtypes[step->type].size;
   }
@@ -206,6 +210,7 @@ void wvi_run_directly(const wvi_launch *launch) {
   l.last_made = writes_through ? store->arg[0] : -1;
   l.length = (size_t)launch->sizes[l.dim];
   l.granule = wvi_min(2 * l.loops->vector_bytes / narrowest, MAX_GRANULE);
+  l.granule_bytes = wvi_align_up(l.granule * widest, 64);
   l.start = 0;
   run_line(&l, share_out(&l, room, widest));
 }

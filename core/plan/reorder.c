@@ -63,7 +63,7 @@ static uint64_t give_turns(const wvi_planner *p, ticket *tickets) {
 bool wvi_put_readers_first(wvi_planner *p) {
   if (!p->has_barriers && !has_late_reader(p)) return true;
   const int32_t count = p->nodes.count;
-  ticket *tickets = malloc(2 * (size_t)count * sizeof *tickets);
+  ticket *tickets = calloc(2 * (size_t)count, sizeof *tickets);
   if (!tickets) return false;
   const ticket *sorted = sort_by_turn(tickets, tickets + count, count, give_turns(p, tickets));
   for (int32_t place = 0; place < count; place++) p->nodes.at[sorted[place].place].node->place = place;
