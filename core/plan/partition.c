@@ -83,6 +83,7 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
     host = group > newest ? r : WVI_NONE;
     newest = group;
   }
+  if (value->is_due && newest < p->groups.count - SIBLING_SEARCH) host = WVI_NONE;
   if (host != WVI_NONE && wvi_ask(p, WVI_COVERS, index, p->uses.at[host].map, 0) && store_at(p, host, false))
     return true;
 

@@ -60,6 +60,7 @@ typedef struct {
   uint8_t op, operand_dtype, input_count;
   bool wanted : 1;     /* a node that it stands for is to be stored */
   bool must_store : 1; /* its slot must be filled */
+  bool is_due : 1;     /* and in its turn, not by a kernel that runs much later */
   bool aliased : 1;    /* a view that is needed in memory, and shares its base's */
   bool in_memory : 1;  /* a view for which that has been decided */
   bool copies_out : 1; /* a view that must not do so */

@@ -313,7 +313,7 @@ static void add_outputs(wvi_planner *p, const wv_array *routine) {
 
 static void store_if_computed(wvi_planner *p, wvi_value *value) {
   while (value->kind == WVI_VALUE_VIEW) value = &p->values.at[value->in[0]];
-  if (value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_FOLD) value->must_store = true;
+  if (value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_FOLD) value->must_store = value->is_due = true;
 }
 
 static wvi_value *translate(wvi_planner *p, const wvi_listed *listed) {
