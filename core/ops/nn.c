@@ -1,32 +1,19 @@
-/* Activations, norms and cross-entropy. */
+/* Activations, dropout and cross-entropy. */
 #include <math.h>
 
 #include "core/ops/composite.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
 #include "core/ops/mixed.h"
-#include "core/ops/statistics.h"
+#include "core/ops/nn.h"
 
 /* Beyond this, every gate is 0 or 1 in any dtype. */
 #define GATE_LIMIT 1024
 
-static wv_status check_real(wv_array *const *arrays, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (wvi_is_complex(arrays[i]->dtype))
-      return WVI_FAIL(WV_ERR_DTYPE, "not defined for %s", wv_dtype_name(arrays[i]->dtype));
-  return WV_OK;
-}
-
-/* The last axis of a sound array, which must have one. */
-static wv_status last_axis(const wv_array *a, wvi_reduction *out) {
-  if (a->rank == 0) return WVI_FAIL(WV_ERR_SHAPE, "a scalar has no last axis");
-  return wvi_reduction_over(a, &WV_DIMS(-1), true, out);
-}
-
 wv_array *wv_relu(wv_scope *s, wv_array *a) {
   const wvi_call call = {s, "relu"};
   WVI_CHECK_INPUTS(call, a);
-  WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
+  WVI_REQUIRE(call, wvi_check_real(WV_ARRAYS(a)));
   wv_array *zero = a->unrounded && a->dtype != WV_BOOL ? wv_int(s, 0) : wvi_number(call, 0, a->dtype);
   return WHERE(OP2(LESS_EQUAL, a, zero), zero, a);
 }
@@ -52,7 +39,7 @@ static wv_array *gated(wvi_call call, wv_array *const *arrays, wvi_options optio
   static wv_array *(*const gates[])(wvi_call, wv_array *) = {
       [NORMAL] = normal_gate, [TANH] = tanh_gate, [LOGISTIC] = logistic_gate};
   wv_array *a = arrays[0];
-  WVI_REQUIRE(call, check_real(WV_ARRAYS(a)));
+  WVI_REQUIRE(call, wvi_check_real(WV_ARRAYS(a)));
   const bool exact = wvi_is_exact_scalar(a);
   wv_array *x = exact ? a : wvi_cast(call, a, wvi_working(a->dtype)),
            *bounded = OP2(MAXIMUM, x, NUM(-GATE_LIMIT));
@@ -72,40 +59,22 @@ wv_array *wv_gelu(wv_scope *s, wv_array *a) { return activation((wvi_call){s, "g
 wv_array *wv_gelu_tanh(wv_scope *s, wv_array *a) { return activation((wvi_call){s, "gelu_tanh"}, a, TANH); }
 wv_array *wv_silu(wv_scope *s, wv_array *a) { return activation((wvi_call){s, "silu"}, a, LOGISTIC); }
 
-/* `arrays` are the rows, the weight, and for a layer norm the bias. The options are epsilon and their count.
- */
-static wv_array *norm(wvi_call call, wv_array *const *arrays, wvi_options options) {
+wv_array *wv_dropout(wv_scope *s, wv_array *key, wv_array *a, double rate) {
   WVI_DEFAULT_FLOATS;
-  const size_t count = (size_t)options.choice;
-  const double epsilon = options.number;
-  WVI_REQUIRE(call, check_real(arrays, count));
-  wv_array *a = arrays[0];
-  wvi_reduction over;
-  WVI_REQUIRE(call, last_axis(a, &over));
-  if (!(epsilon >= 0)) return WVI_REFUSE(call, WV_ERR_ARGUMENT, "epsilon is %g", epsilon);
-  for (size_t i = 1; i < count; i++)
-    if (!wvi_broadcasts_to(arrays[i], a))
-      return WVI_REFUSE(call, WV_ERR_SHAPE, "the %s, of shape %s, does not broadcast to %s",
-                        i == 1 ? "weight" : "bias", WVI_SHAPE_TEXT(arrays[i]), WVI_SHAPE_TEXT(a));
-  const bool centred = count == 3;
-  const wv_dtype dtype = wvi_floating(wvi_promote_list(arrays, count));
-  if (dtype == WV_FLOAT64 && !(centred && wvi_is_wide_integer(a))) a = wvi_cast(call, a, dtype);
-  WVI_CHECK_INPUTS(call, a);
-  const wvi_scaled_rows rows = wvi_scale_rows(call, a, over, centred, sqrt(epsilon));
-  wv_array *padding = rows.scale ? OP1(SQUARE, MUL(rows.scale, NUM(sqrt(epsilon)))) : NUM(epsilon);
-  wv_array *x = MUL(rows.values, OP1(RSQRT, ADD(DIV(rows.squares, NUM((double)over.count)), padding)));
-  x = MUL(x, arrays[1]);
-  return wvi_cast(call, centred ? ADD(x, arrays[2]) : x, dtype);
-}
-
-wv_array *wv_layer_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bias, double epsilon) {
-  return wvi_composite((wvi_call){s, "layer_norm"}, norm, (wvi_options){epsilon, 3}, wv_size(a),
-                       WV_ARRAYS(a, weight, bias));
-}
-
-wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon) {
-  return wvi_composite((wvi_call){s, "rms_norm"}, norm, (wvi_options){epsilon, 2}, wv_size(a),
-                       WV_ARRAYS(a, weight));
+  const wvi_call call = {s, "dropout"};
+  WVI_CHECK_INPUTS(call, key, a);
+  WVI_REQUIRE(call, wvi_check_real(WV_ARRAYS(a)));
+  if (!(rate >= 0 && rate <= 1))
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the rate is %g, not from 0 to 1", rate);
+  if (key->dtype != WV_UINT64 || key->rank)
+    return WVI_REFUSE(call, WV_ERR_ARGUMENT, "the key is %s of shape %s, not a uint64 without axes",
+                      wv_dtype_name(key->dtype), WVI_SHAPE_TEXT(key));
+  const wv_dtype dtype = wvi_floating(a->dtype);
+  if (rate == 0) return wv_astype(s, a, dtype);
+  wv_array *stays = wv_random_bernoulli(s, key, NUM(1 - rate), wv_shape(a));
+  wv_array *scaled =
+      wvi_binary_as(call, WVI_OP_MULTIPLY, wvi_working(dtype), a, NUM(rate < 1 ? 1 / (1 - rate) : 0));
+  return wvi_cast(call, WHERE(stays, scaled, NUM(0)), dtype);
 }
 
 /* The sum over each row of the logits times their probabilities, of which a zero hides even an infinity. */
@@ -149,10 +118,10 @@ static wv_array *label_loss(wvi_call call, wv_array *logits, wv_array *labels, w
 wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets) {
   const wvi_call call = {s, "cross_entropy"};
   WVI_CHECK_INPUTS(call, logits, targets);
-  WVI_REQUIRE(call, check_real(WV_ARRAYS(logits, targets)));
+  WVI_REQUIRE(call, wvi_check_real(WV_ARRAYS(logits, targets)));
   if (targets->dtype == WV_BOOL) return wvi_refuse_dtype(call, WV_BOOL);
   wvi_reduction over;
-  WVI_REQUIRE(call, last_axis(logits, &over));
+  WVI_REQUIRE(call, wvi_last_axis(logits, &over));
   over.keepdims = false;
   if (over.count == 0)
     return WVI_REFUSE(call, WV_ERR_SHAPE, "logits of shape %s have no classes", WVI_SHAPE_TEXT(logits));

@@ -25,6 +25,23 @@ wv_array *wv_layer_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bi
 /* a / sqrt(mean a^2 + epsilon) * weight, over the last axis. */
 wv_array *wv_rms_norm(wv_scope *s, wv_array *a, wv_array *weight, double epsilon);
 
+/* The layer norm's formula for a (batch, ..., channels), over all of an example's values in each of `groups`
+ * runs of channels. The weight and the bias usually have the shape (channels). */
+wv_array *wv_group_norm(wv_scope *s, wv_array *a, int64_t groups, wv_array *weight, wv_array *bias,
+                        double epsilon);
+
+/* The same for each channel, over all the other axes. `mean` and `variance` are slots, as for wv_assign, with
+ * the running statistics (channels); an empty one stands for 0 or 1. In training the batch's own are used,
+ * and each slot moves towards them by `momentum`, usually 0.1, as in PyTorch. Compute the slots with the
+ * step; both may be NULL to keep none. Otherwise the running statistics are used, and stay as they are. */
+wv_array *wv_batch_norm(wv_scope *s, wv_array *a, wv_array *weight, wv_array *bias, wv_array **mean,
+                        wv_array **variance, bool training, double momentum, double epsilon);
+
+/* Each element is 0 with the probability `rate`, and is otherwise divided by 1 - rate. It stays where
+ * wv_random_bernoulli of the key and 1 - rate is true, so give each use its own key. A rate of 0 costs
+ * nothing. */
+wv_array *wv_dropout(wv_scope *s, wv_array *key, wv_array *a, double rate);
+
 /* Rotary position embedding: turns pair i of the d elements of the last axis by the angle position *
  * base^(-2i / d). A pair is the elements i and i + d / 2, or if interleaved 2i and 2i + 1. positions, of any
  * real dtype, broadcasts to the other axes of a: for (..., tokens, d) it may be wv_arange from the first
