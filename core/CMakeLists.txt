@@ -4,6 +4,7 @@ add_subdirectory(io)
 add_subdirectory(interop)
 target_sources(weave_objects PRIVATE inspect/dot.c inspect/profile.c)
 add_subdirectory(transforms)
+add_subdirectory(optimize)
 add_subdirectory(primitives)
 target_sources(weave_objects PRIVATE
   array.c pending_check.c eval.c execute.c history.c holdings.c lineage.c lock.c node_pool.c readers.c scope.c

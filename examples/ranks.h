@@ -52,4 +52,11 @@ static inline wv_array *sum_over_ranks(wv_scope *s, wv_array *a, const ranks *r)
 static inline void leave_ranks(ranks *r) { (void)r; }
 #endif
 
+/* Replaces each array of a dictionary by its sum, and returns the dictionary. */
+static inline wv_dict *sum_each_over_ranks(wv_scope *s, wv_dict *d, const ranks *r) {
+  for (size_t i = 0; r->group && i < wv_dict_count(d); i++)
+    wv_dict_set(d, wv_dict_name(d, i), sum_over_ranks(s, wv_dict_get(s, d, wv_dict_name(d, i)), r));
+  return d;
+}
+
 #endif

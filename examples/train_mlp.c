@@ -25,14 +25,10 @@ static const char usage[] =
     "  --help\n";
 
 enum { PIXELS = 64, HIDDEN = 128, CLASSES = 10, TRAINING_ROWS = 1500, BATCH = 100 };
-static const double rate = 3e-3, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+static const double rate = 3e-3;
 
-/* The state is each parameter, and Adam's running means of its gradient and of the square of that. */
 enum { W1, B1, W2, B2, PARAMETERS };
-enum { VALUE = 0, MEAN = PARAMETERS, SQUARE = 2 * PARAMETERS, LOSS = 3 * PARAMETERS, STATE };
-static const char *const names[LOSS] = {"w1",        "b1",        "w2",        "b2",
-                                        "w1.mean",   "b1.mean",   "w2.mean",   "b2.mean",
-                                        "w1.square", "b1.square", "w2.square", "b2.square"};
+static const char *const names[PARAMETERS] = {"w1", "b1", "w2", "b2"};
 static const wv_dims shapes[PARAMETERS] = {
     {2, {PIXELS, HIDDEN}}, {1, {HIDDEN}}, {2, {HIDDEN, CLASSES}}, {1, {CLASSES}}};
 
@@ -44,53 +40,40 @@ typedef struct {
 
 /* What outlives a step's scope. */
 typedef struct {
-  wv_array *images, *labels, *state[STATE];
-  int64_t step; /* the steps done */
+  wv_array *images, *labels, *loss;
+  wv_dict *weights;
+  wv_optimizer *adam;
   ranks team;
 } trainer;
 
 /* The logits, computed in the dtype of the images. */
-static wv_array *network(wv_scope *s, wv_array *const *parameters, wv_array *images) {
+static wv_array *network(wv_scope *s, const wv_dict *weights, wv_array *images) {
   wv_array *p[PARAMETERS];
-  for (int i = 0; i < PARAMETERS; i++) p[i] = wv_astype(s, parameters[i], wv_dtype_of(images));
+  for (int i = 0; i < PARAMETERS; i++)
+    p[i] = wv_astype(s, wv_dict_get(s, weights, names[i]), wv_dtype_of(images));
   wv_array *hidden = wv_relu(s, wv_add(s, wv_matmul(s, images, p[W1]), p[B1]));
   return wv_astype(s, wv_add(s, wv_matmul(s, hidden, p[W2]), p[B2]), WV_FLOAT32);
 }
 
 /* Some rows' share of a batch's mean loss. */
 static wv_array *loss_of_rows(wv_scope *s, const trainer *t, int64_t first, int64_t count) {
-  wv_array *logits = network(s, t->state, wv_slice(s, t->images, 0, first, first + count, 1));
+  wv_array *logits = network(s, t->weights, wv_slice(s, t->images, 0, first, first + count, 1));
   wv_array *losses = wv_cross_entropy(s, logits, wv_slice(s, t->labels, 0, first, first + count, 1));
   return wv_divide(s, wv_sum(s, losses, WV_ALL_AXES, false), BATCH);
 }
 
-static wv_array *blend(wv_scope *s, wv_array *old, wv_array *fresh, double keep) {
-  return wv_add(s, wv_multiply(s, old, keep), wv_multiply(s, fresh, 1 - keep));
-}
-
-/* `state` starts at one parameter, and `step` counts from 1. */
-static void adam(wv_scope *s, wv_array **state, wv_array *gradient, double step) {
-  wv_assign(&state[MEAN], blend(s, state[MEAN], gradient, beta1));
-  wv_assign(&state[SQUARE], blend(s, state[SQUARE], wv_square(s, gradient), beta2));
-  wv_array *size = wv_sqrt(s, wv_multiply(s, state[SQUARE], 1 / (1 - pow(beta2, step))));
-  wv_array *move = wv_multiply(s, state[MEAN], rate / (1 - pow(beta1, step)));
-  wv_assign(&state[VALUE], wv_subtract(s, state[VALUE], wv_divide(s, move, wv_add(s, size, epsilon))));
-}
-
-/* The scope is closed first, so that nothing holds the old state, and the new one takes its memory. */
+/* The scope is closed first, so that nothing holds the old weights, and the new ones take their memory. */
 static wv_status train_step(trainer *t, const options *o) {
   wv_scope *s = wv_scope_open(o->device);
-  wv_array *gradients[PARAMETERS];
-  const int64_t first = BATCH * t->team.rank / t->team.count,
+  const int64_t batch = wv_optimizer_steps(t->adam) % (TRAINING_ROWS / BATCH),
+                first = BATCH * t->team.rank / t->team.count,
                 end = BATCH * (t->team.rank + 1) / t->team.count;
-  wv_array *loss = loss_of_rows(s, t, t->step % (TRAINING_ROWS / BATCH) * BATCH + first, end - first);
-  wv_grad(s, loss, t->state, PARAMETERS, gradients);
-  wv_assign(&t->state[LOSS], sum_over_ranks(s, loss, &t->team));
-  t->step++;
-  for (int i = 0; i < PARAMETERS; i++)
-    adam(s, &t->state[i], sum_over_ranks(s, gradients[i], &t->team), (double)t->step);
+  wv_array *loss = loss_of_rows(s, t, batch * BATCH + first, end - first);
+  wv_dict *gradients = wv_grad_dict(s, loss, t->weights);
+  wv_assign(&t->loss, sum_over_ranks(s, loss, &t->team));
+  wv_optimizer_accumulate(t->adam, sum_each_over_ranks(s, gradients, &t->team));
   wv_scope_close(s);
-  return wv_eval_async(t->state, STATE);
+  return wv_optimizer_step(t->adam, rate, WV_ARRAYS(t->loss));
 }
 
 static bool succeeded(wv_status status) {
@@ -111,18 +94,18 @@ static double seconds(void) {
 
 static bool train(trainer *t, const options *o) {
   if (t->team.count > 1 && t->team.rank == 0) printf("training on %d ranks\n", t->team.count);
-  while (t->step < o->steps) {
-    const int64_t first = t->step;
+  for (int64_t step = wv_optimizer_steps(t->adam); step < o->steps;) {
+    const int64_t first = step;
     const double start = seconds();
     wv_status status;
     do status = train_step(t, o);
-    while (status == WV_OK && t->step % o->every && t->step < o->steps);
+    while (status == WV_OK && ++step % o->every && step < o->steps);
     double loss = 0;
-    if (!succeeded(status) || !succeeded(wv_item(t->state[LOSS], &loss))) return false;
+    if (!succeeded(status) || !succeeded(wv_item(t->loss, &loss))) return false;
     if (t->team.rank > 0) continue;
     printf("step %5" PRId64 ": loss %.6f, %.1f us a step, %" PRId64 " bytes, %" PRId64 " nodes, %" PRId64
            " kernels compiled\n",
-           t->step, loss, 1e6 * (seconds() - start) / (double)(t->step - first),
+           step, loss, 1e6 * (seconds() - start) / (double)(step - first),
            wv_stat(o->device, WV_STAT_BYTES_ACTIVE), wv_stat(o->device, WV_STAT_NODES_LIVE),
            wv_stat(o->device, WV_STAT_KERNELS_COMPILED));
     fflush(stdout);
@@ -131,7 +114,7 @@ static bool train(trainer *t, const options *o) {
 }
 
 static bool test(wv_scope *s, const trainer *t) {
-  wv_array *logits = network(s, t->state, wv_slice(s, t->images, 0, TRAINING_ROWS, WV_NONE, 1));
+  wv_array *logits = network(s, t->weights, wv_slice(s, t->images, 0, TRAINING_ROWS, WV_NONE, 1));
   wv_array *right =
       wv_equal(s, wv_argmax(s, logits, 1, false), wv_slice(s, t->labels, 0, TRAINING_ROWS, WV_NONE, 1));
   double share = 0;
@@ -159,14 +142,14 @@ static bool load_data(wv_scope *s, trainer *t, const options *o) {
   return succeeded(wv_eval(WV_ARRAYS(t->images, t->labels)));
 }
 
-static bool start_afresh(wv_scope *s, trainer *t, const options *o) {
-  for (int i = 0; i < LOSS; i++) wv_assign(&t->state[i], wv_zeros(s, shapes[i % PARAMETERS], WV_FLOAT32));
-  for (int i = W1; i <= W2; i += W2 - W1) {
+static void start_afresh(wv_scope *s, trainer *t, const options *o) {
+  for (int i = 0; i < PARAMETERS; i++) {
     wv_array *key = wv_random_fold_in(s, wv_random_key(s, (uint64_t)o->seed), (uint64_t)i);
     const double bound = sqrt(6.0 / (double)(shapes[i].at[0] + shapes[i].at[1]));
-    wv_assign(&t->state[i], wv_random_uniform(s, key, -bound, bound, shapes[i], WV_FLOAT32));
+    wv_dict_set(t->weights, names[i],
+                shapes[i].n == 2 ? wv_random_uniform(s, key, -bound, bound, shapes[i], WV_FLOAT32)
+                                 : wv_zeros(s, shapes[i], WV_FLOAT32));
   }
-  return succeeded(wv_eval(t->state, LOSS));
 }
 
 /* A whole number that is not negative, or else -1. */
@@ -179,33 +162,22 @@ static int64_t count_in(const char *text) {
 static bool resume(wv_scope *s, trainer *t, const char *path) {
   const wv_dict *checkpoint = wv_load_safetensors(s, path, NULL);
   if (!succeeded(wv_dict_status(checkpoint))) return false;
-  t->step = count_in(wv_dict_metadata(checkpoint, "step"));
-  for (int i = 0; i < LOSS; i++) {
-    wv_assign(&t->state[i], wv_dict_get(s, checkpoint, names[i]));
-    if (t->step < 0 || !has_shape(t->state[i], shapes[i % PARAMETERS]) ||
-        wv_dtype_of(t->state[i]) != WV_FLOAT32)
-      return refuse(path, "is not a checkpoint of this network");
-  }
-  return true;
-}
-
-static bool save(wv_scope *s, const trainer *t, const char *path) {
-  char step[24];
-  snprintf(step, sizeof step, "%" PRId64, t->step);
-  wv_dict *checkpoint = wv_dict_new(s);
-  wv_dict_set_metadata(checkpoint, "step", step);
-  for (int i = 0; i < LOSS; i++) wv_dict_set(checkpoint, names[i], t->state[i]);
-  return succeeded(wv_save_safetensors(checkpoint, path));
+  return succeeded(wv_optimizer_restore(t->adam, checkpoint)) ||
+         refuse(path, "is not a checkpoint of this network");
 }
 
 static bool run(trainer *t, const options *o) {
-  wv_scope *s = wv_scope_open(o->device);
-  bool sound = load_data(s, t, o) && (o->resume ? resume(s, t, o->resume) : start_afresh(s, t, o));
+  wv_scope *outer = wv_scope_open(o->device), *s = wv_scope_open(o->device);
+  t->weights = wv_dict_new(outer);
+  t->adam = wv_adamw(outer, t->weights, 0.9, 0.999, 1e-8, 0);
+  start_afresh(s, t, o);
+  bool sound = load_data(s, t, o) && (!o->resume || resume(s, t, o->resume));
   wv_scope_close(s);
   sound = sound && train(t, o);
-  s = wv_scope_open(o->device);
-  if (t->team.rank == 0) sound = sound && test(s, t) && (!o->save || save(s, t, o->save));
-  wv_scope_close(s);
+  if (sound && t->team.rank == 0)
+    sound = test(outer, t) &&
+            (!o->save || succeeded(wv_save_safetensors(wv_optimizer_state(outer, t->adam), o->save)));
+  wv_scope_close(outer);
   return sound;
 }
 
@@ -250,6 +222,6 @@ int main(int argc, char **argv) {
   leave_ranks(&t.team);
   wv_assign(&t.images, NULL);
   wv_assign(&t.labels, NULL);
-  for (int i = 0; i < STATE; i++) wv_assign(&t.state[i], NULL);
+  wv_assign(&t.loss, NULL);
   return finish_output("train_mlp", sound ? 0 : 1);
 }

@@ -2,7 +2,7 @@
  *
  * A launch costs more than a small kernel does. So small kernels that read the same array, such as the three
  * products that make a token's query, key and value, are moved next to each other and joined. So are the
- * pieces of a group, and the updates that fill one array. */
+ * pieces of a group, the updates that fill one array, and an optimiser's updates of small weights. */
 #include <string.h>
 
 #include "core/plan/planner.h"
@@ -79,6 +79,14 @@ static bool fills_next_gap(const wvi_task *task, const wvi_task *before) {
   return task->fills_gap && before->fills_gap && depends_on(task, task->binding_count, before);
 }
 
+/* Whether two small kernels overwrite their arrays by the same formula. */
+static bool repeats_update(const wvi_task *task, const wvi_task *before) {
+  const wvi_kernel *own = task->launch.kernel, *other = before->launch.kernel;
+  return task->is_small && before->is_small && task->launch.in_place && before->launch.in_place &&
+         task->device == before->device && wvi_kernel_bytes(own) == wvi_kernel_bytes(other) &&
+         memcmp(own, other, wvi_kernel_bytes(own)) == 0;
+}
+
 static bool can_run_beside(const wvi_task *task, const wvi_task *earlier) {
   if (task->relation == WVI_NEXT_PIECE) return true;
   for (int b = 0; b < task->binding_count; b++)
@@ -92,7 +100,8 @@ void wvi_plan_joins(wvi_planner *p) {
   for (int32_t t = 0, first = 0; t < p->plan->task_count; t++) {
     wvi_task *task = order[t];
     bool joins = t > 0 && p->fuse && t - first < WVI_MAX_JOINED && can_join(task) && can_join(order[t - 1]) &&
-                 (task->relation != WVI_UNRELATED || fills_next_gap(task, order[t - 1]));
+                 (task->relation != WVI_UNRELATED || fills_next_gap(task, order[t - 1]) ||
+                  repeats_update(task, order[t - 1]));
     for (int32_t i = first; joins && i < t; i++) joins = can_run_beside(task, order[i]);
     if (task->kind == WVI_TASK_KERNEL) task->launch.joins = joins;
     if (!joins) first = t;

@@ -42,6 +42,9 @@ wvi_adjoint wvi_adjoint_of_wrt(const wvi_backward *b, size_t index);
 /* The error for a wrt that has no derivative, not even one of zero; else NULL. */
 wv_array *wvi_check_reached(const wvi_backward *b, size_t index);
 
+/* wv_grad, with such a walk. Returns NULL, or an error. */
+wv_array *wvi_grad(wvi_backward b, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads);
+
 /* Checks of a caller's lists, which return NULL or an error. The second is for one that has an array in the
  * shape of each of another's. */
 wv_array *wvi_check_inexact(wvi_call call, const char *list, wv_array *const *arrays, size_t count);

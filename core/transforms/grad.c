@@ -36,7 +36,7 @@ static wv_array *differentiate(wvi_backward b, wvi_tape_ends ends, wv_array *con
   return error;
 }
 
-static wv_array *grad(wvi_backward b, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads) {
+wv_array *wvi_grad(wvi_backward b, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads) {
   const wvi_call call = b.call;
   WVI_CHECK_INPUTS(call, loss);
   if (loss->size != 1)
@@ -63,7 +63,8 @@ static wv_array *vjp(wvi_call call, wvi_tape_ends ends, wv_array *const *cotange
 }
 
 wv_status wv_grad(wv_scope *s, wv_array *loss, wv_array *const *wrt, size_t count, wv_array **grads) {
-  return wvi_report_list(grad((wvi_backward){.call = {s, "grad"}}, loss, wrt, count, grads), count, grads);
+  return wvi_report_list(wvi_grad((wvi_backward){.call = {s, "grad"}}, loss, wrt, count, grads), count,
+                         grads);
 }
 
 wv_status wv_vjp(wv_scope *s, wv_array *const *outputs, wv_array *const *cotangents, size_t output_count,

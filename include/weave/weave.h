@@ -30,6 +30,7 @@
 #include <weave/linalg.h>
 #include <weave/nn.h>
 #include <weave/operator.h>
+#include <weave/optimizer.h>
 #include <weave/random.h>
 #include <weave/reduce.h>
 #include <weave/scan.h>
