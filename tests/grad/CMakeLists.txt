@@ -1,7 +1,7 @@
 add_library(test_differences STATIC differences.c)
 target_link_libraries(test_differences PUBLIC test_core_checks)
 
-foreach(topic calls formulas fusion history numpy operators programs routines rules)
+foreach(topic calls checkpoints formulas fusion history layers numpy operators optimizers programs routines rules transforms)
   add_executable(test_grad_${topic} test_${topic}.c)
   target_link_libraries(test_grad_${topic} PRIVATE test_differences test_oracle)
   add_test(NAME grad.${topic} COMMAND test_grad_${topic})
@@ -9,7 +9,9 @@ foreach(topic calls formulas fusion history numpy operators programs routines ru
 endforeach()
 
 weave_add_simulated_test(NAME grad.fusion.simulated COMMAND test_grad_fusion)
-foreach(topic fusion numpy programs routines rules)
+weave_add_simulated_test(NAME grad.optimizers.simulated COMMAND test_grad_optimizers "*_on_any_device")
+weave_add_simulated_test(NAME grad.transforms.simulated COMMAND test_grad_transforms "*_on_any_device")
+foreach(topic checkpoints fusion layers numpy optimizers programs routines rules transforms)
   add_test(NAME grad.${topic}.gpu COMMAND test_grad_${topic})
   set_tests_properties(grad.${topic}.gpu PROPERTIES ENVIRONMENT WEAVE_DEVICE=gpu SKIP_RETURN_CODE 77 LABELS gpu)
 endforeach()

@@ -172,6 +172,33 @@ static wv_array *gradient(workbench *w) {
   return wv_subtract(s, w->state, slope);
 }
 
+/* The tangent of a gradient with a checkpoint, for each row. */
+static wv_array *transforms(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *row = wv_index(s, w->x, "0"), *scaled_row = wv_multiply(s, row, row), *y;
+  open_loans++;
+  y = wv_custom_vjp(s, wv_sort(s, scaled_row, 0), &scaled_row, 1, halved_gradient, NULL, take_back);
+  y = wv_checkpoint(s, wv_cumsum(s, wv_square(s, y), 0, false, true), &row, 1);
+  succeeds(w, wv_vmap(s, &y, 1, &row, &w->state, 1, &y));
+  succeeds(w, wv_grad(s, wv_sum(s, y, WV_ALL_AXES, false), &w->state, 1, &y));
+  succeeds(w, wv_jvp(s, &y, 1, &w->state, &w->x, 1, &y));
+  return y;
+}
+
+/* A step from two gradients, and its state restored. */
+static wv_array *optimizer(workbench *w) {
+  wv_scope *s = w->s;
+  wv_dict *weights = wv_dict_new(s);
+  wv_optimizer *sgd = wv_sgd(s, weights, 0.5, false, 0);
+  succeeds(w, wv_dict_set(weights, "w", w->state));
+  succeeds(w, wv_optimizer_set_max_norm(sgd, 1e6));
+  const wv_dict *gradients = wv_grad_dict(s, wv_sum(s, w->state, WV_ALL_AXES, false), weights);
+  for (int i = 0; i < 2; i++) succeeds(w, wv_optimizer_accumulate(sgd, gradients));
+  succeeds(w, wv_optimizer_step(sgd, 2, NULL, 0));
+  succeeds(w, wv_optimizer_restore(sgd, wv_optimizer_state(s, sgd)));
+  return wv_dict_get(s, weights, "w");
+}
+
 static wv_array *shared_memory(workbench *w) {
   const void *data;
   struct DLManagedTensorVersioned *tensor;
@@ -334,6 +361,8 @@ const program programs[] = {
     {"small_matrices", small_matrices},
     {"large_matrices", large_matrices},
     {"gradient", gradient},
+    {"transforms", transforms},
+    {"optimizer", optimizer},
     {"shared_memory", shared_memory},
     {"safetensors", safetensors},
     {"npz", npz},

@@ -5,7 +5,7 @@
 
 #include <weave/weave.h>
 
-enum { ROWS = 8, COLUMNS = 24, MOST_VALUES = 2 * ROWS * COLUMNS, MOST_PROGRAMS = 32 };
+enum { ROWS = 8, COLUMNS = 24, MOST_VALUES = 2 * ROWS * COLUMNS, MOST_PROGRAMS = 40 };
 
 typedef struct {
   wv_scope *s;
