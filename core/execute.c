@@ -11,6 +11,8 @@
  * the cache. */
 #define MAX_COMPILED_BYTES (10 << 20)
 
+#define MAX_ROUNDED_SCRATCH (1 << 20)
+
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
 static wvi_preparation *announce(wvi_plan *plan) {
   if (!plan->is_new || plan->task_count < 2) return NULL;
@@ -127,6 +129,11 @@ static wv_status queue_checked(wvi_task *task) {
                            : queue_task(task, NULL);
 }
 
+/* A region that grows with each step would otherwise leave a cached buffer of every size behind. */
+static size_t scratch_bytes(size_t needed) {
+  return needed > MAX_ROUNDED_SCRATCH ? needed : (size_t)1 << (64 - __builtin_clzll((needed - 1) | 1));
+}
+
 /* An update by way of scratch memory. */
 static wv_status run_staged(wvi_task *task) {
   wvi_written_region from, to;
@@ -135,7 +142,8 @@ static wv_status run_staged(wvi_task *task) {
   wvi_operand *store = &task->launch.operands[task->updated];
   const wvi_tensor region = {store->data, to.dtype, to.rank, to.shape, to.strides};
   wvi_buffer *scratch = NULL;
-  WVI_TRY(wvi_buffer_create(task->device, (size_t)to.size * wvi_dtypes[to.dtype].size, &scratch));
+  WVI_TRY(
+      wvi_buffer_create(task->device, scratch_bytes((size_t)to.size * wvi_dtypes[to.dtype].size), &scratch));
   store->data = scratch->memory;
   wv_status status = queue_checked(task);
   if (status == WV_OK)

@@ -148,8 +148,18 @@ static double resident_peak(void) {
   return 1024 * kibibytes;
 }
 
+/* A small run, so that the library's own pages are not counted, as NumPy's import is not. */
+static void load_code(run small) {
+  small.size = CLASSIC_CHECK_SIZE;
+  small.steps = 3;
+  start(&small);
+  advance(&small);
+  clear(&small);
+}
+
 /* The median of five runs after a first. If the second takes over half a second, its time stands. */
 static void measure(run *r, const char *folder) {
+  load_code(*r);
   const double resident_before = resident_peak();
   start(r);
   require(wv_reset_peak(r->device));

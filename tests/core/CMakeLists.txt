@@ -19,6 +19,15 @@ set_tests_properties(core.assemble core.evaluation core.fused_take core.fusion c
 target_link_options(test_devices PRIVATE LINKER:--wrap=wvi_rocm_open,--wrap=wvi_cuda_open)
 target_link_options(test_no_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
+add_executable(test_overlap test_overlap.c)
+target_link_libraries(test_overlap PRIVATE test_core_checks test_reference)
+foreach(device cpu reference gpu)
+  add_test(NAME core.overlap.${device} COMMAND test_overlap $<IF:$<STREQUAL:${device},gpu>,200,2000>)
+  set_tests_properties(core.overlap.${device} PROPERTIES ENVIRONMENT WEAVE_DEVICE=${device} SKIP_RETURN_CODE 77)
+endforeach()
+weave_add_simulated_test(NAME core.overlap.wave64 COMMAND test_overlap 40)
+weave_add_simulated_test(NAME core.overlap.wave32 COMMAND test_overlap 40 CARDS gfx1100)
+
 add_executable(test_numpy test_numpy.c)
 target_link_libraries(test_numpy PRIVATE test_core_checks)
 add_test(NAME core.numpy COMMAND test_numpy)

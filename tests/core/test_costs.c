@@ -72,6 +72,59 @@ static void an_update_costs_the_region_that_it_writes(void **state) {
   }
 }
 
+/* Each of these reads a column, or a block, that lies between the rows which it writes. */
+static wv_array *eliminate(wv_scope *in, wv_array *u, int k) {
+  wv_array *product =
+      wv_outer(in, wv_index(in, u, "%d:, %d", k + 1, k), wv_index(in, u, "%d, %d:", k, k + 1));
+  wv_array *rest = wv_index(in, u, "%d:, %d:", k + 1, k + 1);
+  return wv_index_update(in, u, wv_subtract(in, rest, product), "%d:, %d:", k + 1, k + 1);
+}
+
+static wv_array *subtract_earlier_columns(wv_scope *in, wv_array *u, int k) {
+  wv_array *product = wv_matmul(in, wv_index(in, u, "%d:, :%d", k, k), wv_index(in, u, "%d, :%d", k, k));
+  return wv_index_update(in, u, wv_subtract(in, wv_index(in, u, "%d:, %d", k, k), product), "%d:, %d", k, k);
+}
+
+static void check_in_place(row_step *step, int k, double expected_at_5_2) {
+  wv_array *u = NULL;
+  start_state(&u, table_in);
+  wv_scope *in = wv_scope_open("cpu");
+  wv_assign(&u, step(in, u, k));
+  assert_ok(wv_scope_close(in));
+  meter_start();
+  assert_ok(wv_eval(&u, 1));
+  const meter_reading cost = meter_stop();
+  assert_int_equal(cost.kernels, 1);
+  assert_int_equal(cost.peak, 0);
+  assert_values(wv_index(s, u, "5, 2"), expected_at_5_2);
+  wv_assign(&u, NULL);
+}
+
+static void interleaved_slices_need_no_scratch_memory(void **state) {
+  check_in_place(eliminate, 1, 2006 - 1006.0 * 2002);
+  check_in_place(subtract_earlier_columns, 2, 2006 - (6 * 3 + 1006.0 * 1003));
+  check_in_place(subtract_earlier_columns, 0, 2006); /* its empty slices hold nothing */
+}
+
+/* Every row of the old table is read several times, after the first update. */
+static void many_late_rows_cost_one_copy(void **state) {
+  wv_array *u = NULL;
+  start_state(&u, table_in);
+  wv_scope *in = wv_scope_open("cpu");
+  wv_array *next = u;
+  for (int i = 1; i < SIDE - 1; i++) {
+    wv_array *sides = wv_add(in, wv_index(in, u, "%d, :-2", i), wv_index(in, u, "%d, 2:", i));
+    next = wv_index_update(in, next, wv_add(in, sides, wv_index(in, u, "%d, 1:-1", i - 1)), "%d, 1:-1", i);
+  }
+  wv_assign(&u, next);
+  assert_ok(wv_scope_close(in));
+  meter_start();
+  assert_ok(wv_eval(&u, 1));
+  assert_in_range(meter_stop().peak, 1, 1.1 * TABLE_BYTES);
+  assert_values(wv_index(s, u, "5, 7"), 6006 + 8006 + 7005);
+  wv_assign(&u, NULL);
+}
+
 static void a_stencil_copies_only_the_border(void **state) {
   enum { N = 44 };
   static int32_t got[N][N][N];
@@ -517,6 +570,8 @@ static void a_summary_that_is_replaced_unread_costs_nothing(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {SCOPED_TEST(an_update_costs_the_region_that_it_writes),
                                      SCOPED_TEST(overwriting_in_an_open_scope_changes_no_value),
+                                     SCOPED_TEST(interleaved_slices_need_no_scratch_memory),
+                                     SCOPED_TEST(many_late_rows_cost_one_copy),
                                      SCOPED_TEST(a_stencil_copies_only_the_border),
                                      SCOPED_TEST(the_order_of_results_costs_nothing),
                                      SCOPED_TEST(a_gradient_through_many_updates_takes_a_few_tables),
