@@ -59,6 +59,10 @@ static void check_error(wvi_op op, wv_dtype dtype, double (*exact)(double, doubl
 
 static double exact_exp(double a, double b) { return (void)b, exp(a); }
 static double exact_tanh(double a, double b) { return (void)b, tanh(a); }
+static double exact_log(double a, double b) { return (void)b, log(a); }
+static double exact_sin(double a, double b) { return (void)b, sin(a); }
+static double exact_cos(double a, double b) { return (void)b, cos(a); }
+static double exact_erf(double a, double b) { return (void)b, erf(a); }
 static double exact_erfc(double a, double b) { return (void)b, erfc(a); }
 static double exact_sigmoid(double a, double b) { return (void)b, 1 / (1 + exp(-a)); }
 static double exact_divide(double a, double b) { return a / b; }
@@ -67,6 +71,10 @@ static void float32_math_is_within_its_limits(void **state) {
   (void)state;
   check_error(WVI_OP_EXP, WV_FLOAT32, exact_exp, 1.1);
   check_error(WVI_OP_TANH, WV_FLOAT32, exact_tanh, 2.6);
+  check_error(WVI_OP_LOG, WV_FLOAT32, exact_log, 1.1);
+  check_error(WVI_OP_SIN, WV_FLOAT32, exact_sin, 2.6);
+  check_error(WVI_OP_COS, WV_FLOAT32, exact_cos, 2.6);
+  check_error(WVI_OP_ERF, WV_FLOAT32, exact_erf, 1.5);
   check_error(WVI_OP_ERFC, WV_FLOAT32, exact_erfc, 8);
   check_error(WVI_OP_SIGMOID, WV_FLOAT32, exact_sigmoid, 2.6);
 }
@@ -130,23 +138,36 @@ static double log_input(size_t i) {
   return i % 4 == 0 ? anywhere : i % 4 == 1 ? 1 + ldexp(unit - 0.5, -(int)random_below(50)) : 0.3 + 3 * unit;
 }
 
-static void float64_log_is_within_its_limit(void **state) {
-  (void)state;
+/* The same, then numbers from where exp underflows to where it overflows, and ever closer to 0. */
+static double exp_input(size_t i) {
+  if (i < SPECIALS || i % 4 == 0) return log_input(i);
+  const double unit = random_below(UINT32_MAX) * 0x1p-31 + random_below(UINT32_MAX) * 0x1p-63 - 1;
+  return ldexp(750 * unit, i % 4 == 1 ? 0 : -(int)random_below(20));
+}
+
+static void check_float64(wvi_op op, double (*input_at)(size_t), long double (*function)(long double),
+                          long double limit) {
   test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
   const int load = add_load(t, WV_FLOAT64, NULL);
-  const double *out =
-      data_of(t, add_store(t, add_step(t, WVI_OP_LOG, WV_FLOAT64, load, 0, 0), WV_FLOAT64, NULL));
+  const double *out = data_of(t, add_store(t, add_step(t, op, WV_FLOAT64, load, 0, 0), WV_FLOAT64, NULL));
   double *in = data_of(t, load);
-  for (size_t i = 0; i < COUNT; i++) in[i] = log_input(i);
+  for (size_t i = 0; i < COUNT; i++) in[i] = input_at(i);
   launch_run(t, 1);
   for (size_t i = 0; i < COUNT; i++) {
-    const long double exact = logl(in[i]);
-    const bool right = isfinite(exact) && exact != 0
-                           ? fabsl(out[i] - exact) <= ldexpl(1.5L, ilogbl(exact) - 52)
-                           : same((float)out[i], (float)exact);
-    if (!right) fail_msg("log(%a) is %a, not %La", in[i], out[i], exact);
+    const long double exact = function(in[i]);
+    const bool right = isfinite((double)exact) && exact != 0
+                           ? fabsl(out[i] - exact) <= limit * fmaxl(ldexpl(1, ilogbl(exact) - 52), 0x1p-1074L)
+                           : same((float)out[i], (float)exact) && !isinf(out[i]) == !isinf((double)exact);
+    if (!right) fail_msg("%s(%a) is %a, not %La", wvi_ops[op].name, in[i], out[i], exact);
   }
   launch_destroy(t);
+}
+
+static void float64_math_is_within_its_limits(void **state) {
+  (void)state;
+  check_float64(WVI_OP_LOG, log_input, logl, 1.5L);
+  check_float64(WVI_OP_EXP, exp_input, expl, 1.1L);
+  check_float64(WVI_OP_TANH, exp_input, tanhl, 2.6L);
 }
 
 __extension__ typedef __int128 wide;
@@ -197,7 +218,7 @@ int main(void) {
   if (variant_is_missing()) return SKIPPED;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(float32_math_is_within_its_limits),
-      cmocka_unit_test(float64_log_is_within_its_limit),
+      cmocka_unit_test(float64_math_is_within_its_limits),
       cmocka_unit_test(integers_divide_exactly_by_one_divisor_for_each_line),
       cmocka_unit_test(math_for_16_bits_is_within_its_limit),
       cmocka_unit_test(a_step_has_the_same_bits_in_a_chain_and_hoisted),

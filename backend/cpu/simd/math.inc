@@ -6,25 +6,6 @@
 #define BINARY_LOOP(name, function)                                                                          \
   BLOCK_LOOP(name, T, T, T, T, LANES(T), FN(store)(to, function(FN(load)(a), FN(load)(b))))
 
-INLINE VECTOR FN(sigmoid_lanes)(VECTOR a) {
-  const VECTOR small = FN(exp_lanes)(-FN(magnitude)(a));
-  return FN(select)((MASK)(a < 0), small, FN(splat)(1)) / (1 + small);
-}
-
-static __attribute__((noinline)) VECTOR FN(mend_abs)(VECTOR root, VECTOR re, VECTOR im, MASK safe) {
-  for (size_t i = 0; i < LANES(T); i++)
-    if (!safe[i] && (re[i] != 0 || im[i] != 0)) root[i] = MATH(hypot)(re[i], im[i]);
-  return root;
-}
-
-/* The root of the sum of squares, except in lanes where that sum is near the ends of the range. */
-ALWAYS_INLINE VECTOR FN(hypot_lanes)(VECTOR re, VECTOR im) {
-  const VECTOR square = FN(multiply_add)(re, re, im * im);
-  const MASK safe = (MASK)(square > (T)(SINGLE ? 0x1p-100 : 0x1p-960)) & (MASK)(square <= FN(highest));
-  const VECTOR root = FN(root)(square);
-  return __builtin_expect(FN(any)(~safe), 0) ? FN(mend_abs)(root, re, im, safe) : root;
-}
-
 /* The sums are taken within 16-byte parts, where shuffles are cheap, and then put in order. */
 ALWAYS_INLINE void FN(complex_abs)(T *to, const T *pairs) {
   const int part = 16 / sizeof(T), half = part / 2, lanes = LANES(T);
@@ -48,6 +29,8 @@ typedef struct {
 } FN(pair);
 
 UNARY_LOOP(FN(loop_exp), FN(exp_lanes))
+UNARY_LOOP(FN(loop_log), FN(log_lanes))
+UNARY_LOOP(FN(loop_tanh), FN(tanh_lanes))
 UNARY_LOOP(FN(loop_sigmoid), FN(sigmoid_lanes))
 BINARY_LOOP(FN(loop_hypot), FN(hypot_lanes))
 BLOCK_LOOP(FN(loop_complex_abs), T, FN(pair), T, T, LANES(T), FN(complex_abs)(to, a->parts))
@@ -96,12 +79,11 @@ INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
 #define SLEEF_FUNCTIONS(X)                                                                                   \
   X(EXPM1, expm1)                                                                                            \
   X(CBRT, cbrt)                                                                                              \
-  X(LOG, log)                                                                                                \
   X(LOG2, log2)                                                                                              \
   X(LOG10, log10)                                                                                            \
   X(SIN, sin)                                                                                                \
   X(COS, cos)                                                                                                \
-  X(TAN, tan) X(ARCSIN, asin) X(ARCCOS, acos) X(ARCTAN, atan) X(TANH, tanh) X(ARCTANH, atanh) X(ERF, erf)
+  X(TAN, tan) X(ARCSIN, asin) X(ARCCOS, acos) X(ARCTAN, atan) X(ARCTANH, atanh) X(ERF, erf)
 #define LIMITED_FUNCTIONS(X)                                                                                 \
   X(LOG1P, log1p, 1e37, 1e306)                                                                               \
   X(SINH, sinh, 88, 709) X(COSH, cosh, 88, 709) X(ARCSINH, asinh, 1e18, 1e153) X(ARCCOSH, acosh, 1e18, 1e153)
@@ -120,6 +102,8 @@ BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
 
 static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
   steps[WVI_OP_EXP] = FN(loop_exp);
+  steps[WVI_OP_LOG] = FN(loop_log);
+  steps[WVI_OP_TANH] = FN(loop_tanh);
   steps[WVI_OP_SIGMOID] = FN(loop_sigmoid);
   steps[WVI_OP_HYPOT] = FN(loop_hypot);
   complex_steps[WVI_OP_ABS] = FN(loop_complex_abs);

@@ -51,6 +51,7 @@ typedef f64 vector_f64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef i32 mask_f32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef i64 mask_f64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef u32 vector_u32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef u64 vector_u64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef u16 half_vector __attribute__((vector_size(VECTOR_BYTES / 2)));
 
 #define T f32
