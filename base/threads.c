@@ -13,9 +13,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/activity.h"
+#include "base/clock.h"
 #include "base/cores.h"
 #include "base/float_environment.h"
 
@@ -94,12 +94,6 @@ size_t wvi_thread_count(void) {
   return thread_count;
 }
 
-static int64_t now_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void pause_briefly(void) {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -141,7 +135,7 @@ static bool spin_for(event *e, int64_t deadline, bool yields) {
       pause_briefly();
     }
     if (yields) (void)sched_yield();
-  } while (now_ns() < deadline);
+  } while (wvi_now_ns() < deadline);
   return false;
 }
 
@@ -158,47 +152,51 @@ static void *serve(void *argument) {
   wvi_use_default_floats(&inherited);
   (void)pthread_setname_np(pthread_self(), "weave");
   int64_t earned = 0; /* spinning time, by work since the last sleep */
-  for (int64_t idle_since = now_ns();; idle_since = now_ns()) {
+  for (int64_t idle_since = wvi_now_ns();; idle_since = wvi_now_ns()) {
     if (!spin_for(&self->offered, idle_since + LEAST_SPIN_NS + earned, true)) {
       earned = 0;
       sleep_until_raised(&self->offered);
       continue;
     }
-    const int64_t began = now_ns(), overdrawn = began - idle_since - LEAST_SPIN_NS;
+    const int64_t began = wvi_now_ns(), overdrawn = began - idle_since - LEAST_SPIN_NS;
     pool.work(pool.context, (size_t)(self - pool.workers));
     do_extra_shares();
     raise_event(&self->finished);
     if (overdrawn > 0) earned = overdrawn < earned ? earned - overdrawn : 0;
-    earned = capped_spin(earned + (now_ns() - began) / WORK_PER_SPIN);
+    earned = capped_spin(earned + (wvi_now_ns() - began) / WORK_PER_SPIN);
   }
   return NULL;
 }
 
-static bool start_worker(worker *w) {
+bool wvi_start_own_thread(void *(*run)(void *argument), void *argument) {
   pthread_attr_t attributes;
   if (pthread_attr_init(&attributes) != 0) return false;
   (void)pthread_attr_setstacksize(&attributes, STACK_BYTES + thread_local_bytes);
   (void)pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  create_event(&w->offered);
-  create_event(&w->finished);
-  pthread_t thread;
-  const bool started = pthread_create(&thread, &attributes, serve, w) == 0;
-  pthread_attr_destroy(&attributes);
-  return started;
-}
-
-/* Starts as many as the system grants. They leave the program's signals to its own threads. */
-static void start_workers(void) {
   sigset_t blocked, before;
   sigfillset(&blocked);
   sigdelset(&blocked, SIGSEGV);
   sigdelset(&blocked, SIGBUS);
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  pthread_t thread;
+  const bool started = pthread_create(&thread, &attributes, run, argument) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+static bool start_worker(worker *w) {
+  create_event(&w->offered);
+  create_event(&w->finished);
+  return wvi_start_own_thread(serve, w);
+}
+
+/* Starts as many as the system grants. */
+static void start_workers(void) {
   const size_t wanted = wvi_thread_count();
   pool.threads = 1;
   while (pool.threads < wanted && start_worker(&pool.workers[pool.threads])) pool.threads++;
   thread_count = pool.threads;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void share_out(size_t shares) {
@@ -206,7 +204,7 @@ static void share_out(size_t shares) {
   pool.shares = shares;
   atomic_store_explicit(&pool.next_extra, threads, memory_order_relaxed);
   for (size_t w = 1; w < threads; w++) raise_event(&pool.workers[w].offered);
-  const int64_t began = now_ns();
+  const int64_t began = wvi_now_ns();
   pool.work(pool.context, 0);
   do_extra_shares();
   for (size_t w = threads - 1; w > 0; w--) {
@@ -214,7 +212,7 @@ static void share_out(size_t shares) {
     if (pool.workers[w].taken_back) pool.work(pool.context, w);
   }
   /* The caller does not yield: on a busy machine it would lose its core for a whole time slice. */
-  const int64_t done = now_ns(),
+  const int64_t done = wvi_now_ns(),
                 deadline = done + LEAST_SPIN_NS + capped_spin((done - began) / WORK_PER_SPIN);
   for (worker *w = pool.workers + 1; w < pool.workers + threads; w++)
     while (!w->taken_back && !spin_for(&w->finished, deadline, false)) sleep_until_raised(&w->finished);

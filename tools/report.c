@@ -6,6 +6,7 @@
 
 #include "backend/codegen/cache.h"
 #include "backend/cpu/lapack.h"
+#include "backend/cpu/native/builder.h"
 #include "backend/registry.h"
 #include "backend/rocm/module/module.h"
 #include "backend/rocm/parallel.h"
@@ -35,6 +36,8 @@ static json_t *settings(void) {
                                          "WEAVE_FUSION=",
                                          "WEAVE_HIP_LIBRARY=",
                                          "WEAVE_HIPRTC_LIBRARY=",
+                                         "WEAVE_JIT=",
+                                         "WEAVE_JIT_COMPILER=",
                                          "WEAVE_NUM_THREADS=",
                                          "ROCM_PATH=",
                                          "VIRTUAL_ENV=",
@@ -154,6 +157,17 @@ static json_t *report_gpu(const wvi_gpu *gpu, bool is_best, bool try_card) {
   return object;
 }
 
+static json_t *report_native_code(void) {
+  wvi_c_compiler compiler;
+  const bool is_off = wvi_jit_mode_in_use() == WVI_JIT_OFF,
+             works = !is_off && wvi_try_native_code(&compiler) == WV_OK;
+  if (is_off) wvi_set_error("WEAVE_JIT is off");
+  json_t *object = report_optional("kernels:", "native code", works, compiler.path, "the tile engine");
+  if (!works && !is_off && strstr(wv_last_error(), "PATH"))
+    output_text("  fix: install GCC or Clang, or say where one is with WEAVE_JIT_COMPILER\n");
+  return object;
+}
+
 static void report_device(const char *name, bool try_card) {
   wvi_device *device = NULL, *best = NULL;
   if (wvi_device_find(name, &device) != WV_OK) return;
@@ -164,13 +178,14 @@ static void report_device(const char *name, bool try_card) {
     return;
   }
   output_text("%s: %zu cores, %.1f GiB\n", name, wvi_core_count(), (double)device->memory_bytes / (1 << 30));
+  json_t *native = report_native_code();
   const wvi_lapack *lapack;
   const bool has_lapack = wvi_lapack_find(&lapack) == WV_OK;
   const char *kind =
       has_lapack && lapack->openblas.configuration ? lapack->openblas.configuration() : "LAPACK";
   output_append("devices",
-                json_pack("{ss si sI so}", "name", name, "cores", (int)wvi_core_count(), "memory_bytes",
-                          (json_int_t)device->memory_bytes, "lapack",
+                json_pack("{ss si sI so so}", "name", name, "cores", (int)wvi_core_count(), "memory_bytes",
+                          (json_int_t)device->memory_bytes, "native_code", native, "lapack",
                           report_optional("linalg:", kind, has_lapack, lapack->path, "only up to 8 by 8")));
 }
 

@@ -12,13 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/settings.h"
 
 #define SUFFIX ".kernel"
-#define HASH_START UINT64_C(0xcbf29ce484222325)
 enum { KEY_PARTS = 3, HASH_DIGITS = 16, NAME_SIZE = 64, LARGEST_ENTRY = 256 << 20, WRITES_PER_TRIM = 256 };
 
 typedef struct {
@@ -29,28 +28,22 @@ typedef struct {
   char name[NAME_SIZE];
 } entry_key;
 
-/* FNV-1a. */
-static uint64_t hash_more(uint64_t hash, const char *bytes, size_t size) {
-  for (size_t i = 0; i < size; i++) hash = (hash ^ (unsigned char)bytes[i]) * UINT64_C(0x100000001b3);
-  return hash;
-}
-
 static entry_key lay_out(const wvi_cache_key *key) {
-  entry_key entry = {.part = {key->compiler, key->target, key->source}, .hash = HASH_START};
+  entry_key entry = {.part = {key->compiler, key->target, key->source}, .hash = WVI_HASH_START};
   for (int i = 0; i < KEY_PARTS; i++) {
     entry.size[i] = strlen(entry.part[i]) + 1;
     entry.total += entry.size[i];
-    entry.hash = hash_more(entry.hash, entry.part[i], entry.size[i]);
+    entry.hash = wvi_hash_bytes(entry.hash, entry.part[i], entry.size[i]);
   }
   (void)snprintf(entry.name, sizeof entry.name, "%016" PRIx64 SUFFIX, entry.hash);
   return entry;
 }
 
 static uint64_t checksum_of(const entry_key *key, const char *code, size_t size) {
-  return hash_more(key->hash, code, size);
+  return wvi_hash_bytes(key->hash, code, size);
 }
 
-static bool is_private(const struct stat *file) {
+bool wvi_is_private(const struct stat *file) {
   return (file->st_uid == geteuid() || file->st_uid == 0) && !(file->st_mode & (S_IWGRP | S_IWOTH));
 }
 
@@ -91,7 +84,7 @@ void wvi_cache_open_located(wvi_cache *cache, bool create) {
   if (cache->folder < 0) {
     cache->problem = strcmp(cache->path, "/dev/null") == 0 ? "it is switched off"
                                                            : "the folder cannot be created or opened";
-  } else if (fstat(cache->folder, &folder) != 0 || !is_private(&folder)) {
+  } else if (fstat(cache->folder, &folder) != 0 || !wvi_is_private(&folder)) {
     wvi_cache_close(cache);
     cache->problem = "another user can write to the folder";
   }
@@ -110,7 +103,7 @@ void wvi_cache_close(wvi_cache *cache) {
 /* The whole of a private, regular file, or NULL. */
 static char *read_file(int file, size_t *size) {
   struct stat facts;
-  if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode) || !is_private(&facts)) return NULL;
+  if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode) || !wvi_is_private(&facts)) return NULL;
   if (facts.st_size == 0 || facts.st_size > LARGEST_ENTRY) return NULL;
   *size = (size_t)facts.st_size;
   char *bytes = malloc(*size);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Compiled code, in memory from malloc. */
 typedef struct {
@@ -28,6 +29,9 @@ typedef struct {
   const char *target;
   const char *source;
 } wvi_cache_key;
+
+/* Whether only this user and root can write to a file or a folder. */
+bool wvi_is_private(const struct stat *file);
 
 /* Finds the folder, creating it if need be. One that another user could write to is not used. */
 void wvi_cache_open(wvi_cache *cache);

@@ -7,6 +7,7 @@
 
 /* The text of backend/kernel/NAME.inc, which the build embeds as wvi_NAME_code. */
 extern const char *const wvi_scalar_types_code, *const wvi_scalar_convert_code, *const wvi_scalar_random_code;
+extern const char *const wvi_scalar_half_code;
 extern const char *const wvi_scalar_integer_code, *const wvi_scalar_float_code,
                                                       *const wvi_scalar_complex_code;
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void append(wvi_text *text, const char *chars, size_t length) {
+void wvi_paste_part(wvi_text *text, const char *chars, size_t length) {
   if (text->failed) return;
   if (text->length + length >= text->capacity) {
     const size_t capacity = 2 * (text->length + length) + 16384;
@@ -19,7 +19,7 @@ static void append(wvi_text *text, const char *chars, size_t length) {
   text->chars[text->length += length] = '\0';
 }
 
-void wvi_paste(wvi_text *text, const char *chars) { append(text, chars, strlen(chars)); }
+void wvi_paste(wvi_text *text, const char *chars) { wvi_paste_part(text, chars, strlen(chars)); }
 
 void wvi_line(wvi_text *text, const char *format, ...) {
   char lines[1024];
@@ -30,9 +30,9 @@ void wvi_line(wvi_text *text, const char *format, ...) {
   for (const char *line = lines; *line;) {
     const size_t length = strcspn(line, "\n");
     if (*line == '}') text->depth--;
-    for (int i = 0; i < text->depth; i++) append(text, "  ", 2);
-    append(text, line, length);
-    append(text, "\n", 1);
+    for (int i = 0; i < text->depth; i++) wvi_paste_part(text, "  ", 2);
+    wvi_paste_part(text, line, length);
+    wvi_paste_part(text, "\n", 1);
     if (length && line[length - 1] == '{') text->depth++;
     line += length + (line[length] == '\n');
   }

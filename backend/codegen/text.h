@@ -17,6 +17,7 @@ void wvi_line(wvi_text *text, const char *format, ...) WVI_PRINTF(2, 3);
 
 /* Adds text as it is. */
 void wvi_paste(wvi_text *text, const char *chars);
+void wvi_paste_part(wvi_text *text, const char *chars, size_t length);
 
 /* A short piece of a line, by value, so that calls nest without any buffers. */
 typedef struct {

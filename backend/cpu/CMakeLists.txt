@@ -3,6 +3,7 @@ weave_require(SLEEF sleef.h sleef libsleef-dev)
 target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_rows.c
                                      device.c direct.c dot.c engine.c gather_tile.c loops.c lower.c pack.c program.c slots.c tiling.c
                                      worker.c)
+add_subdirectory(native)
 target_sources(weave_objects PRIVATE routines/bucket_sort.c routines/network_sort.c routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c fft/short_lines.c fft/tables.c)

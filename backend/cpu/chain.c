@@ -137,25 +137,43 @@ static void write_instruction(writer *w, int i) {
 
 /* The hardware prefetches long runs of memory while they are read. It does not find short lines that lie
  * apart, nor the next rows while the later passes compute, so the first chain of those asks for them. */
+int wvi_prefetching_section(const wvi_tile_program *program) {
+  const int passes = program->launch->kernel->pass_count;
+  return passes == 0 ? 1 : passes == 1 ? 2 : program->tiling.reduced_tiles == 1 ? 4 : NONE;
+}
+
+int32_t wvi_prefetch_distance(const wvi_tile_program *program, const wvi_instruction *in) {
+  if (!in->in_place || in->shape != WVI_FULL) return 0;
+  const wvi_tile_access *access = &program->access[in->operand];
+  const ptrdiff_t line_bytes = (ptrdiff_t)program->tiling.lanes.length * in->size;
+  const bool scattered = line_bytes <= SHORT_LINE && llabs(access->lines.stride) > 2 * line_bytes;
+  const bool helps = scattered || program->launch->kernel->pass_count > 1;
+  return helps && access->ahead == (int32_t)access->ahead ? (int32_t)access->ahead : 0;
+}
+
 static void write_prefetches(writer *w, int section) {
   const wvi_tile_program *p = w->program;
-  const int loads = section > 3 ? 2 : section;
+  const int loads = wvi_prefetched_section(section);
   for (int i = p->section_start[loads]; i < p->section_start[loads + 1]; i++) {
-    const wvi_instruction *in = &p->code[i];
-    if (!in->in_place || in->shape != WVI_FULL) continue;
-    const wvi_tile_access *access = &p->access[in->operand];
-    const ptrdiff_t line_bytes = (ptrdiff_t)p->tiling.lanes.length * in->size;
-    const bool scattered = line_bytes <= SHORT_LINE && llabs(access->lines.stride) > 2 * line_bytes;
-    if (!access->ahead || access->ahead != (int32_t)access->ahead || (loads == section && !scattered))
-      continue;
-    add_link(w, WVI_LINK_PREFETCH, i, NONE)->detail = (int32_t)access->ahead;
+    const int32_t distance = wvi_prefetch_distance(p, &p->code[i]);
+    if (distance) add_link(w, WVI_LINK_PREFETCH, i, NONE)->detail = distance;
+  }
+}
+
+void wvi_fuse(wvi_tile_program *program, int start, int end) {
+  wvi_instruction *code = program->code;
+  for (int i = start; i < end; i++) {
+    if (code[i].home == WVI_IN_SLOT && code[i].last_use < end) code[i].home = WVI_IN_REGISTERS;
+    for (int a = 0; a < 3; a++) {
+      wvi_instruction *arg = &code[code[i].arg[a]];
+      if (code[i].arg[a] < start && arg->last_use < end) arg->last_use = end - 1;
+    }
   }
 }
 
 static void write_chain(wvi_tile_program *p, int start, int end, int prefetching_section) {
   wvi_instruction *last = &p->code[end - 1];
-  for (int i = start; i < end; i++)
-    if (p->code[i].home == WVI_IN_SLOT && p->code[i].last_use < end) p->code[i].home = WVI_IN_REGISTERS;
+  wvi_fuse(p, start, end);
   /* The first writing finds which values are read again, so that the second can store them. */
   last->first_link = p->link_count;
   for (int writing = 0; writing < 2; writing++) {
@@ -167,20 +185,12 @@ static void write_chain(wvi_tile_program *p, int start, int end, int prefetching
   }
   last->action = WVI_DO_CHAIN;
   p->longest_chain = wvi_max(p->longest_chain, (size_t)(p->link_count - last->first_link));
-
-  /* The chain reads its inputs until its last block. */
-  for (int i = start; i < end; i++)
-    for (int a = 0; a < 3; a++) {
-      wvi_instruction *arg = &p->code[p->code[i].arg[a]];
-      if (p->code[i].arg[a] < start && arg->last_use < end) arg->last_use = end - 1;
-    }
 }
 
 wv_status wvi_form_chains(wvi_tile_program *program) {
   program->links = malloc(WVI_MOST_LINKS * (size_t)program->length * sizeof *program->links);
   if (!program->links) return WVI_NO_HOST_MEMORY();
-  const int passes = program->launch->kernel->pass_count;
-  int prefetching = passes == 0 ? 1 : passes == 1 ? 2 : program->tiling.reduced_tiles == 1 ? 4 : NONE;
+  int prefetching = wvi_prefetching_section(program);
   for (int s = 0; s < program->section_count; s++)
     for (int start = program->section_start[s], end; start < program->section_start[s + 1]; start = end) {
       end = start + 1;

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "backend/cpu/native/choice.h"
 #include "backend/cpu/worker.h"
 #include "base/threads.h"
 
@@ -148,7 +149,7 @@ static size_t threads_worth(const wvi_tiling *t) {
   return t->outer_tiles * t->reduced_tiles / wvi_divide_up(COST_OF_A_THREAD, t->tile_cost);
 }
 
-static wv_status run_program(const wvi_tile_program *program, size_t threads) {
+wv_status wvi_cpu_run_program(const wvi_tile_program *program, size_t threads) {
   const wvi_tiling *t = &program->tiling;
   job j = {.program = program, .worker_bytes = wvi_worker_bytes(program)};
   plan_pieces(&j);
@@ -226,10 +227,12 @@ static wv_status run_jointly(joint_job *j, size_t threads) {
 typedef struct {
   wvi_compiled base;
   wvi_tile_program program;
+  wvi_native_form form;
   uint8_t traits[WVI_MAX_ARGUMENT_WORDS]; /* of the constants that it was made with */
 } kept_program;
 
 static void free_kept(wvi_compiled *compiled) {
+  wvi_native_program_destroy(((kept_program *)compiled)->form.native);
   wvi_program_destroy(&((kept_program *)compiled)->program);
   free(compiled);
 }
@@ -242,15 +245,17 @@ static bool still_serves(const kept_program *kept, const wvi_launch *launch) {
 
 /* The launch's kept program, or else a new one in `*out_made`, for `put_away`. */
 static wv_status program_of(const wvi_launch *launch, kept_program **out_made,
-                            const wvi_tile_program **out_program) {
+                            const wvi_tile_program **out_program, wvi_native_form **out_form) {
   kept_program *kept = launch->compiled ? (kept_program *)*launch->compiled : NULL;
   wv_status status = WV_OK;
   if (!kept || !still_serves(kept, launch)) {
     kept = *out_made = malloc(sizeof *kept);
     if (!kept) return WVI_NO_HOST_MEMORY();
+    kept->form = (wvi_native_form){0};
     status = wvi_program_create(launch, &kept->program);
   }
   *out_program = &kept->program;
+  *out_form = &kept->form;
   return status;
 }
 
@@ -263,6 +268,7 @@ static void put_away(kept_program *made, const wvi_launch *launch, wv_status sta
     return;
   }
   made->base = (wvi_compiled){free_kept, sizeof *made + wvi_program_bytes(&made->program)};
+  if (made->form.key) made->base.bytes *= 2; /* for a native program, which may come at any time */
   for (int i = 0; i < launch->kernel->constant_count; i++)
     made->traits[i] = wvi_constant_traits(&launch->constants[i]);
   wvi_compiled_free(launch->compiled);
@@ -277,15 +283,22 @@ static bool shares_rows(const wvi_tile_program *program) {
 
 wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size_t threads) {
   kept_program *made[WVI_MAX_JOINED] = {NULL};
+  wvi_native_form *forms[WVI_MAX_JOINED];
   joint_job j = {.count = 0};
+  size_t cost = 0;
   wv_status status = WV_OK;
   for (bool alone = false; j.count < *count && !alone; j.count++) {
-    status = program_of(launches[j.count], &made[j.count], &j.programs[j.count]);
+    status = program_of(launches[j.count], &made[j.count], &j.programs[j.count], &forms[j.count]);
     alone = status != WV_OK || shares_rows(j.programs[j.count]);
     if (alone && j.count) break;
+    if (status == WV_OK) cost += wvi_program_cost(j.programs[j.count]);
   }
-  if (status == WV_OK && j.count)
-    status = j.count > 1 ? run_jointly(&j, threads) : run_program(j.programs[0], threads);
+  if (status == WV_OK && j.count) {
+    wvi_native_turn turn = {0};
+    if (cost >= WVI_LEAST_NATIVE_COST) turn = wvi_choose_forms(j.programs, forms, j.count);
+    status = j.count > 1 ? run_jointly(&j, threads) : wvi_cpu_run_program(j.programs[0], threads);
+    wvi_note_time(&turn);
+  }
   for (int i = 0; i < *count; i++) put_away(made[i], launches[i], status);
   *count = j.count;
   return status;
@@ -294,8 +307,15 @@ wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size
 wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads) {
   kept_program *made = NULL;
   const wvi_tile_program *program = NULL;
-  wv_status status = program_of(launch, &made, &program);
-  if (status == WV_OK) status = run_program(program, threads);
+  wvi_native_form *form = NULL;
+  wv_status status = program_of(launch, &made, &program, &form);
+  if (status == WV_OK && wvi_program_cost(program) < WVI_LEAST_NATIVE_COST) {
+    status = wvi_cpu_run_program(program, threads);
+  } else if (status == WV_OK) {
+    const wvi_native_turn turn = wvi_choose_forms(&program, &form, 1);
+    status = wvi_cpu_run_program(program, threads);
+    wvi_note_time(&turn);
+  }
   put_away(made, launch, status);
   return status;
 }

@@ -66,6 +66,8 @@ typedef enum {
   WVI_LINK_NOT,
   WVI_LINK_SELECT, /* x ? p : q */
 
+  WVI_LINK_STEP, /* any other elementwise step; only native loops have it */
+
   WVI_LINK_COUNT
 } wvi_link_kind;
 

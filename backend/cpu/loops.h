@@ -7,20 +7,12 @@
 #include "backend/cpu/fft/loops.h"
 #include "backend/cpu/links.h"
 #include "backend/cpu/products.h"
+#include "backend/cpu/view.h"
 #include "backend/kernel/kernel.h"
 
 /* So that a fold can count a tile's lines in a byte, and sum a line of 16-bit integers in 32 bits. */
 #define WVI_MAX_TILE_HEIGHT 128
 #define WVI_MAX_TILE_WIDTH 32768
-
-/* A value over a tile. Loops work in whole vectors of their narrowest type, so each line must have room for
- * its last vector, whose spare lanes hold anything. */
-typedef struct {
-  char *data;
-  ptrdiff_t pitch; /* bytes from line to line; 0 if all are alike */
-  size_t mask;     /* all ones, or 0 if each line is one vector or block, repeated */
-  bool streams;    /* a chain writes it past the caches; its lines are whole cache lines */
-} wvi_view;
 
 /* `out` may be an argument of the same element size and a full mask. Arguments beyond the arity must still be
  * views. */

@@ -107,6 +107,7 @@ static int emit_loop(lowering *l, int index) {
   }
   const int i = emit(l, WVI_DO_LOOP, shape, wvi_dtypes[step->type].size, NONE);
   for (int a = 0; a < arity; a++) at(l, i)->arg[a] = args[a];
+  at(l, i)->step = (uint8_t)index;
   at(l, i)->loop = wvi_loop_of(l->program->loops, l->steps, step);
   make_link(l, i, link);
   at(l, i)->detail = step->op == WVI_OP_NARROW && l->state[step->arg[0]].short_nan;
@@ -168,6 +169,7 @@ static int prepare_store(lowering *l, const wvi_step *step) {
   if (!at(l, value)->link) return value;
   const int copy = emit(l, WVI_DO_LOOP, WVI_FULL, at(l, value)->size, value);
   make_link(l, copy, WVI_LINK_STORE);
+  at(l, copy)->exact = true;
   return copy;
 }
 

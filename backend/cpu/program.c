@@ -88,6 +88,13 @@ static wv_status describe(wvi_tile_program *p, const wvi_step *step) {
   return space_out(launch, &t->lines, operand->strides, access->scale, &access->lines);
 }
 
+wv_status wvi_describe_operands(wvi_tile_program *program) {
+  const wvi_kernel *kernel = program->launch->kernel;
+  for (int i = 0; i < kernel->step_count; i++)
+    if (wvi_op_has_operand(kernel->steps[i].op)) WVI_TRY(describe(program, &kernel->steps[i]));
+  return WV_OK;
+}
+
 wv_status wvi_program_create(const wvi_launch *launch, wvi_tile_program *out_program) {
   wvi_tile_program *p = out_program;
   p->launch = p->given = launch;
@@ -97,15 +104,13 @@ wv_status wvi_program_create(const wvi_launch *launch, wvi_tile_program *out_pro
   p->length = p->capacity = p->link_count = 0;
   p->scratch_bytes = p->longest_chain = 0;
   for (int i = 0; i < launch->kernel->operand_count; i++) p->access[i] = (wvi_tile_access){0};
-  wvi_choose_tiling(launch, p->loops->vector_bytes, &p->tiling);
+  wvi_choose_tiling(launch, p->loops->vector_bytes, 0, &p->tiling);
   WVI_TRY(wvi_pack(launch, &p->tiling, &p->packed));
   if (p->packed) {
     p->launch = p->packed;
-    wvi_choose_tiling(p->launch, p->loops->vector_bytes, &p->tiling);
+    wvi_choose_tiling(p->launch, p->loops->vector_bytes, 0, &p->tiling);
   }
-  const wvi_kernel *kernel = p->launch->kernel;
-  for (int i = 0; i < kernel->step_count; i++)
-    if (wvi_op_has_operand(kernel->steps[i].op)) WVI_TRY(describe(p, &kernel->steps[i]));
+  WVI_TRY(wvi_describe_operands(p));
   WVI_TRY(wvi_lower(p));
   wvi_find_last_uses(p);
   wvi_place_results(p);

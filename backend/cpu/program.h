@@ -3,6 +3,7 @@
 #define WEAVE_CPU_PROGRAM_H
 
 #include "backend/cpu/combine_rows.h"
+#include "backend/cpu/native/loop.h"
 #include "base/error.h"
 
 /* What a value varies over within a tile. One that varies by line alone is laid out as a single line, with a
@@ -34,6 +35,7 @@ typedef enum {
   WVI_DO_LOOP,   /* into its slot, or where `home` says */
   WVI_DO_LINK,   /* like a loop, but computed by the chain that follows */
   WVI_DO_CHAIN,  /* the last of those; runs them all */
+  WVI_DO_NATIVE, /* the same, where a native loop stands for the chain */
   WVI_DO_SPREAD, /* repeats each line's value, over a vector or (if by lane) over the line */
   WVI_DO_RECALL, /* what arg[0] kept for this tile in an earlier pass */
   WVI_DO_FOLD,
@@ -42,8 +44,8 @@ typedef enum {
 
 typedef enum {
   WVI_IN_SLOT,
-  WVI_IN_OPERAND, /* by a WVI_LINK_STORE, or when the tile is whole vectors wide; its store then has nothing
-                     to do */
+  WVI_IN_OPERAND, /* if it is `exact`, or when the tile is whole vectors wide; its store then has nothing to
+                     do */
   WVI_IN_ROW,     /* the slot has a part for each reduced tile */
   WVI_IN_BLOCK,   /* only its chain reads it, so the slot holds one block */
   WVI_IN_REGISTERS,
@@ -58,11 +60,13 @@ typedef struct {
   uint8_t operand; /* or constant */
   uint8_t link;    /* wvi_link_kind */
   uint8_t detail;  /* of its link */
+  uint8_t step;    /* that a loop or a link computes, if there is one */
+  bool exact;      /* only a store reads it, and its maker writes no spare lanes */
   bool in_place;   /* a load that may be read where it lies */
   bool streams;    /* its operand is written past the caches */
   bool repeats;    /* each line of its slot is one vector or block */
   int arg[3];      /* those that it lacks are its own number */
-  int first_link;  /* of a chain */
+  int first_link;  /* of a chain; or the number of a native call */
   int last_use;    /* the last instruction that needs the slot */
   int last_read;   /* the same, or within a chain the last link to read it */
   int next_owner;  /* while slots are assigned */
@@ -94,6 +98,7 @@ typedef struct {
   int length, capacity;
   wvi_link *links;
   int link_count;
+  const wvi_native_call *calls; /* only a native program has these, instead of links */
   size_t longest_chain;
   bool streams;
   int section_count;
@@ -116,12 +121,24 @@ static inline uint8_t wvi_constant_traits(const wvi_scalar *constant) {
   return bits > 0 && bits < 0x7f800000 && !(bits & 0x7fffff) ? WVI_IS_POWER_OF_TWO : 0;
 }
 
-/* The parts of wvi_program_create, in order. */
+/* The parts of wvi_program_create, in order. The first takes a program that has its launch and its tiling. */
+WVI_CHECKED wv_status wvi_describe_operands(wvi_tile_program *program);
 WVI_CHECKED wv_status wvi_lower(wvi_tile_program *program);
 void wvi_find_last_uses(wvi_tile_program *program);
 void wvi_place_results(wvi_tile_program *program);
 WVI_CHECKED wv_status wvi_form_chains(wvi_tile_program *program);
 void wvi_assign_slots(wvi_tile_program *program);
+
+/* For the instructions from `start` to `end` - 1, which run as one chain or one native loop: keeps in
+ * registers what nothing else reads, and keeps their inputs until the end. */
+void wvi_fuse(wvi_tile_program *program, int start, int end);
+
+/* The section whose first chain asks for later tiles, or -1; and the section that has those loads. */
+int wvi_prefetching_section(const wvi_tile_program *program);
+static inline int wvi_prefetched_section(int prefetching) { return prefetching > 3 ? 2 : prefetching; }
+
+/* How many bytes ahead that chain asks for an instruction's operand, or 0. */
+int32_t wvi_prefetch_distance(const wvi_tile_program *program, const wvi_instruction *in);
 
 static inline bool wvi_is_pass(int section) { return section > 0 && section % 2 == 0; }
 

@@ -20,6 +20,7 @@ typedef struct {
   wvi_tiling *tiling;
   size_t widest; /* element size */
   size_t budget; /* elements in a tile */
+  size_t native_bytes;
 } chooser;
 
 static size_t size_of(const chooser *c, int dim) { return (size_t)c->launch->sizes[dim]; }
@@ -208,7 +209,10 @@ static void tile_map(chooser *c) {
     tile_transpose(c, transposed);
     return;
   }
-  set_budget(c, last);
+  if (c->native_bytes)
+    c->budget = c->native_bytes / c->widest;
+  else
+    set_budget(c, last);
   fill_lanes(c, last, 0, c->budget);
   fill_lines(c, c->tiling->lanes.dims[c->tiling->lanes.rank - 1] - 1, 0, 1);
 }
@@ -285,7 +289,8 @@ static void tile_folds(chooser *c) {
     tile_along(c, columns, strides && !strides[outer - 1]);
 }
 
-void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling *out_tiling) {
+void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, size_t native_bytes,
+                       wvi_tiling *out_tiling) {
   const wvi_kernel *kernel = launch->kernel;
   const int rank = wvi_kernel_rank(kernel);
   size_t narrowest = 8, widest = 1, effort = 0;
@@ -313,7 +318,7 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling
   for (int d = 0; d < rank; d++) t->extent[d] = 1;
   wvi_operand operands[WVI_MAX_OPERANDS];
   const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
-  chooser c = {&gathered, t, widest, TILE_BYTES / widest};
+  chooser c = {&gathered, t, widest, TILE_BYTES / widest, native_bytes};
   t->direction = wvi_dot_direction(launch);
   t->dots = t->direction != WVI_NO_FOLDS;
   if (t->dots)

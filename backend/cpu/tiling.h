@@ -33,7 +33,9 @@ typedef struct {
   size_t tile_cost;                  /* roughly, in steps on one element */
 } wvi_tiling;
 
-void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, wvi_tiling *out_tiling);
+/* `native_bytes` is 0, or the size of a value's tile for a map's native loops. */
+void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, size_t native_bytes,
+                       wvi_tiling *out_tiling);
 
 /* The link that computes a step whose arguments have its own type, if there is one. */
 wvi_link_kind wvi_link_of(const wvi_step *step);

@@ -138,7 +138,7 @@ static void aim(wvi_worker *w, int i) {
   const wvi_view direct = {origin(w, in->operand), w->program->access[in->operand].lines.stride, SIZE_MAX,
                            in->streams};
   const size_t spread = (uintptr_t)direct.data | (size_t)direct.pitch | width * in->size;
-  const bool fits = in->link == WVI_LINK_STORE || !(width & (w->program->tiling.granule - 1));
+  const bool fits = in->exact || !(width & (w->program->tiling.granule - 1));
   if (fits && !(in->streams && spread % 64)) w->views[i] = direct;
 }
 
@@ -243,6 +243,12 @@ static void fold(const wvi_worker *w, const wvi_instruction *in) {
   carry(w, in);
 }
 
+/* Bands of a line would change the order of its fold, so a tile that is cut short has none of those. */
+static size_t bands_here(const wvi_worker *w) {
+  const wvi_tiling *t = &w->program->tiling;
+  return w->height[WVI_FULL] < t->bands && t->lines.length >= t->bands ? 1 : t->bands;
+}
+
 void wvi_worker_run(wvi_worker *worker, int section) {
   wvi_worker *w = worker;
   const wvi_tile_program *p = w->program;
@@ -255,7 +261,11 @@ void wvi_worker_run(wvi_worker *worker, int section) {
     case WVI_DO_CHAIN:
       (wvi_is_float64_link(in) ? p->loops->run_chain_f64 : p->loops->run_chain)(
           p->links + in->first_link, views,
-          &(wvi_sweep){w->width[WVI_FULL], w->height[WVI_FULL], p->tiling.bands, w->bound});
+          &(wvi_sweep){w->width[WVI_FULL], w->height[WVI_FULL], bands_here(w), w->bound});
+      break;
+    case WVI_DO_NATIVE:
+      p->calls[in->first_link].function(views, p->calls[in->first_link].operands, w->width[WVI_FULL],
+                                        w->height[WVI_FULL]);
       break;
     case WVI_DO_LOOP:
       in->loop(&views[i], &views[in->arg[0]], &views[in->arg[1]], &views[in->arg[2]], w->width[in->shape],

@@ -2,7 +2,7 @@ add_executable(conformance main.c twin.c twin_assembly.c twin_ops.c twin_views.c
                assembly.c creation.c einsum.c elementwise.c formulas.c graphs.c halves.c index_rules.c known_faults.c
                large.c large_products.c module.c nn.c operators.c products.c random.c reductions.c rows.c scans.c
                scatter.c scatter_operators.c sort.c sort_large.c take.c types.c views.c)
-target_sources(conformance PRIVATE selections.c windows.c)
+target_sources(conformance PRIVATE native.c selections.c windows.c)
 target_link_libraries(conformance PRIVATE test_operators test_reference PkgConfig::CMOCKA Threads::Threads)
 
 # trace.c sees the calls of random programs through the linker.
@@ -33,6 +33,15 @@ add_conformance_test(cpu.baseline "WEAVE_CPU_ISA=baseline;WEAVE_NUM_THREADS=1" c
 add_conformance_test(cpu.avx2 WEAVE_CPU_ISA=avx2 cpu)
 add_conformance_test(cpu.avx512 WEAVE_CPU_ISA=avx512 cpu)
 add_conformance_test(cpu.three_threads WEAVE_NUM_THREADS=3 cpu matmul/medium matmul/batch/ matmul/deep)
+# Compiling the whole table's loops takes half an hour, so these are samples of it.
+set(native WEAVE_JIT=off WEAVE_CACHE_DIR=/dev/null)
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  add_conformance_test(native.widest "${native}" cpu --native --shard 2/150)
+else()
+  add_conformance_test(native.widest "${native}" cpu --native --shard 0/97)
+  add_conformance_test(native.baseline "${native};WEAVE_CPU_ISA=baseline" cpu --native --shard 1/150)
+  add_conformance_test(native.programs "${native}" cpu --native program/ --programs 64)
+endif()
 add_conformance_test(unfused "WEAVE_FUSION=off;WEAVE_NUM_THREADS=1" cpu ${part_2})
 add_conformance_test(reference "" reference ${part_3})
 add_conformance_test(gpu WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu)
@@ -40,7 +49,7 @@ add_conformance_test(gpu.small WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kerne
 add_conformance_test(gpu.no_module WEAVE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels gpu --no-module sort scan scatter)
 
 set_tests_properties(conformance.cpu.avx2 conformance.cpu.avx512 PROPERTIES COST 50)
-weave_label_slow("[.](unfused|reference|gpu|gpu[.]no_module)$")
+weave_label_slow("[.](unfused|reference|native[.].*|gpu|gpu[.]no_module)$")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$") # elsewhere there is no other variant
   weave_label_slow(baseline)
 endif()

@@ -68,6 +68,11 @@ void add_large_cases(void);
 /* Makes a GPU use generated kernels, even if it has the rocPRIM or CUB module. */
 void drop_module(void);
 
+/* For --native. The first is false if there is no compiler, and the last if no launch had a native form. */
+bool start_comparing_launches(void);
+void compare_waiting_launches(void);
+bool finish_comparing_launches(void);
+
 /* Fails the running case, which goes on. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 

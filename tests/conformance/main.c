@@ -25,6 +25,7 @@ static const char usage[] =
     "  --small      a covering subset at small sizes, for an emulator\n"
     "  --thorough   gives a GPU the CPU's table, which has many times as many kernels\n"
     "  --no-module  uses generated kernels in place of rocPRIM or CUB\n"
+    "  --native     also compares each of the CPU's launches with its native form, bit for bit\n"
     "  --seed N     draws other random values and graphs\n"
     "  --programs N shares N random programs among the cases program/, and N among transform/\n"
     "  --misjudge   makes their oracle wrong about roll, to show how a failure is shrunk\n";
@@ -43,7 +44,7 @@ static int case_count, skipped_count;
 static struct {
   char **patterns;
   int pattern_count, shard, shards, matched;
-  bool list, thorough, no_module;
+  bool list, thorough, no_module, native;
   uint64_t seed;
 } selection = {.shards = 1};
 
@@ -152,6 +153,8 @@ static void run_case(void **state) {
   const int64_t bytes = wv_stat(settings.device, WV_STAT_BYTES_ACTIVE);
   scope = wv_scope_open(settings.device);
   entry->run(entry->key);
+  settle();
+  compare_waiting_launches();
   finish_scope();
   const int64_t lost_nodes = wv_stat(settings.device, WV_STAT_NODES_LIVE) - nodes;
   const int64_t lost_bytes = wv_stat(settings.device, WV_STAT_BYTES_ACTIVE) - bytes;
@@ -193,6 +196,8 @@ static bool parse_arguments(int argc, char **argv) {
       selection.thorough = true;
     else if (strcmp(argv[i], "--no-module") == 0)
       selection.no_module = true;
+    else if (strcmp(argv[i], "--native") == 0)
+      selection.native = true;
     else if (strcmp(argv[i], "--misjudge") == 0)
       settings.misjudge = true;
     else if (strcmp(argv[i], "--list") == 0)
@@ -221,7 +226,7 @@ static bool device_is_present(void) {
     (void)printf("skipped: this CPU has no variant %s\n", variant);
     return false;
   }
-  if (wv_device_available(settings.device)) return true;
+  if (wv_device_available(settings.device) && (!selection.native || start_comparing_launches())) return true;
   (void)printf("skipped: %s\n", wv_last_error());
   return false;
 }
@@ -266,6 +271,7 @@ static int run_table(void) {
   (void)printf("%s: %" PRId64 " kernels run, %" PRId64 " compiled\n", settings.device,
                wv_stat(settings.device, WV_STAT_KERNELS_RUN),
                wv_stat(settings.device, WV_STAT_KERNELS_COMPILED));
+  if (selection.native && !finish_comparing_launches()) return EXIT_FAILURE;
   return failed ? EXIT_FAILURE : skipped_count == case_count ? EXIT_SKIPPED : EXIT_SUCCESS;
 }
 

@@ -73,12 +73,18 @@ ALWAYS_INLINE void add_to_line(place at, const wvi_bound_link *link, fold_kind k
   store_f32(to, combine(kind, load_f32(to), block, true));
 }
 
+/* Whether a block is what is left of its line after the whole ones. */
+ALWAYS_INLINE bool is_end(place at, const wvi_bound_link *link, size_t vectors) {
+  return vectors < WVI_BLOCK_VECTORS || __builtin_expect(link->x + at.x + vectors * WIDTH > at.tile_width, 0);
+}
+
+/* Native loops fold in this same order: see native/native_fold.inc. */
 ALWAYS_INLINE void fold_along(place at, const wvi_bound_link *link, fold_kind kind, const vector_f32 *x,
                               size_t vectors) {
   const vector_f32 identity = identity_of(kind);
   const size_t lane = link->x + at.x;
   vector_f32 all;
-  if (__builtin_expect(lane + vectors * WIDTH > at.tile_width, 0) || (kind != SUM && has_nan(x, vectors))) {
+  if (is_end(at, link, vectors) || (kind != SUM && has_nan(x, vectors))) {
     const mask_f32 lanes = lane_numbers_f32() + (i32)lane - (i32)at.tile_width;
     all = identity;
     EACH(k)
@@ -88,7 +94,7 @@ ALWAYS_INLINE void fold_along(place at, const wvi_bound_link *link, fold_kind ki
     EACH_PAIR(k) pairs[k / 2] = combine(kind, x[k], x[k + 1], false);
     UNROLLED for (size_t k = 2; k < vectors / 2; k++) pairs[k % 2] =
         combine(kind, pairs[k % 2], pairs[k], false);
-    all = vectors > 2 ? combine(kind, pairs[0], pairs[1], false) : pairs[0];
+    all = combine(kind, pairs[0], pairs[1], false);
   }
   add_to_line(at, link, kind, all);
 }
@@ -107,14 +113,14 @@ ALWAYS_INLINE void fold_across(place at, const wvi_bound_link *link, fold_kind k
 ALWAYS_INLINE void scaled_sum_along(place at, const wvi_bound_link *link, const vector_f32 *x,
                                     vector_f32 scale, size_t vectors) {
   vector_f32 terms[WVI_BLOCK_VECTORS];
-  if (__builtin_expect(link->x + at.x + vectors * WIDTH > at.tile_width, 0)) {
+  if (is_end(at, link, vectors)) {
     EACH(k) terms[k] = x[k] * scale;
     fold_along(at, link, SUM, terms, vectors);
     return;
   }
   EACH_PAIR(k) terms[k / 2] = multiply_add_f32(x[k], scale, x[k + 1] * scale);
   UNROLLED for (size_t k = 2; k < vectors / 2; k++) terms[k % 2] += terms[k];
-  add_to_line(at, link, SUM, vectors > 2 ? terms[0] + terms[1] : terms[0]);
+  add_to_line(at, link, SUM, terms[0] + terms[1]);
 }
 
 ALWAYS_INLINE void scaled_sum_across(place at, const wvi_bound_link *link, const vector_f32 *x,

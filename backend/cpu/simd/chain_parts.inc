@@ -61,16 +61,6 @@ ALWAYS_INLINE VECTOR vector_of(operand from, size_t k) {
   return from.scalar ? from.value : FN(load)(from.lanes + k * WIDTH);
 }
 
-/* Stores less than a whole vector. */
-ALWAYS_INLINE void store_start(char *to, VECTOR x, size_t bytes) {
-  const char *from = (const char *)&x;
-  UNROLLED for (size_t piece = VECTOR_BYTES / 2; piece >= sizeof(T); piece /= 2) {
-    if (!(bytes & piece)) continue;
-    memcpy(to, from, piece);
-    to += piece, from += piece;
-  }
-}
-
 ALWAYS_INLINE void store_block(place at, const wvi_bound_link *link, size_t size, const VECTOR *bits,
                                size_t vectors) {
   char *to = block_of(at, link, 0, size);
@@ -93,7 +83,7 @@ ALWAYS_INLINE void store_lanes(place at, const wvi_bound_link *link, const VECTO
     if (k + 2 < vectors || (k + 1) * WIDTH <= left)
       FN(store)(to + k * VECTOR_BYTES, x[k]);
     else if (k * WIDTH < left)
-      store_start(to + k * VECTOR_BYTES, x[k], (left - k * WIDTH) * sizeof(T));
+      store_start(to + k * VECTOR_BYTES, (vector_f32)x[k], left - k * WIDTH, sizeof(T));
   }
 }
 
@@ -103,8 +93,8 @@ typedef enum { SUM, MAX, MIN } fold_kind;
 
 ALWAYS_INLINE VECTOR combine(fold_kind kind, VECTOR a, VECTOR b, bool with_nan) {
   if (kind == SUM) return a + b;
-  const VECTOR extreme = kind == MAX ? FN(larger)(a, b) : FN(smaller)(a, b);
-  return with_nan ? FN(select)(FN(is_nan)(a), a, extreme) : extreme;
+  if (with_nan) return kind == MAX ? FN(maximum)(a, b) : FN(minimum)(a, b);
+  return kind == MAX ? FN(larger)(a, b) : FN(smaller)(a, b);
 }
 
 ALWAYS_INLINE void prefetch(place at, const wvi_bound_link *link, size_t vectors) {

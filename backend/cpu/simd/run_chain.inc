@@ -16,7 +16,7 @@
 /* The ends of the lines go first, as their spare lanes may lie over the start of the next line. */
 static void run_chain(const wvi_link *links, const wvi_view *views, const wvi_sweep *sweep) {
   const size_t height = sweep->height, bands = sweep->bands, block = WVI_BLOCK_VECTORS * WIDTH;
-  const size_t padded = wvi_align_up(sweep->width, 2 * WIDTH), blocked = padded / block * block;
+  const size_t padded = wvi_align_up(sweep->width, 2 * WIDTH), blocked = sweep->width / block * block;
   const region whole = {
       .width = blocked, .height = height, .bands = 1, .first_x = blocked < padded ? blocked : 0};
   region part = whole, rest = whole;
@@ -24,6 +24,7 @@ static void run_chain(const wvi_link *links, const wvi_view *views, const wvi_sw
   if (part.width == 2 * WIDTH) run_blocks_of_2(links, views, sweep, &part);
   if (part.width == 4 * WIDTH) run_blocks_of_4(links, views, sweep, &part);
   if (part.width == 6 * WIDTH) run_blocks_of_6(links, views, sweep, &part);
+  if (part.width == block) run_long_blocks(links, views, sweep, &part);
   if (!blocked) return;
 
   part = whole, part.bands = bands;

@@ -70,6 +70,16 @@ ALWAYS_INLINE void stream_vector(void *to, vector_f32 bits) {
 #endif
 }
 
+/* Stores less than a whole vector: its first `count` elements. */
+ALWAYS_INLINE void store_start(char *to, vector_f32 bits, size_t count, size_t size) {
+  const char *from = (const char *)&bits;
+  UNROLLED for (size_t piece = VECTOR_BYTES / 2; piece >= size; piece /= 2) {
+    if (!(count * size & piece)) continue;
+    memcpy(to, from, piece);
+    to += piece, from += piece;
+  }
+}
+
 /* A bit for each byte of a comparison's result. */
 ALWAYS_INLINE u64 byte_mask(mask_f32 mask) {
 #if VECTOR_BYTES == 64

@@ -58,6 +58,14 @@ ALWAYS_INLINE VECTOR FN(smaller)(VECTOR a, VECTOR b) {
 #endif
 }
 
+/* These give NaN if either is. */
+ALWAYS_INLINE VECTOR FN(maximum)(VECTOR a, VECTOR b) {
+  return FN(select)(FN(is_nan)(a), a, FN(larger)(a, b));
+}
+ALWAYS_INLINE VECTOR FN(minimum)(VECTOR a, VECTOR b) {
+  return FN(select)(FN(is_nan)(a), a, FN(smaller)(a, b));
+}
+
 ALWAYS_INLINE MASK FN(sign_bits)(VECTOR a) { return (MASK)a & (MASK)FN(splat)((T)-0.0); }
 
 ALWAYS_INLINE VECTOR FN(magnitude)(VECTOR a) { return (VECTOR)((MASK)a & ~(MASK)FN(splat)((T)-0.0)); }

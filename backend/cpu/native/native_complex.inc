@@ -1,0 +1,39 @@
+/* Vectors of one complex type T, with their parts apart. See native_types.inc. */
+
+typedef struct {
+  REAL_FN(vector) re, im;
+} VECTOR;
+
+INLINE VECTOR JOIN(complex_of_, R)(REAL_FN(vector) a) { return (VECTOR){a, REAL_FN(splat)(0)}; }
+
+INLINE VECTOR FN(splat)(T a) { return (VECTOR){REAL_FN(splat)(a.re), REAL_FN(splat)(a.im)}; }
+
+INLINE VECTOR FN(load)(const void *from) {
+  const REAL_FN(vector) low = REAL_FN(load)(from), high = REAL_FN(load)((const char *)from + VECTOR_BYTES);
+  const REAL_FN(mask) even = 2 * REAL_FN(lane_numbers)();
+  return (VECTOR){REAL_FN(pick)(low, high, even), REAL_FN(pick)(low, high, even + 1)};
+}
+
+/* The first or the second vector of its form in memory. */
+INLINE REAL_FN(vector) FN(interleaved)(VECTOR a, int half) {
+  const REAL_FN(mask) i = REAL_FN(lane_numbers)();
+  return REAL_FN(pick)(a.re, a.im, i / 2 + i % 2 * (int)LANES(R) + half * (int)LANES(R) / 2);
+}
+
+INLINE VECTOR FN(select)(REAL_FN(mask) mask, VECTOR a, VECTOR b) {
+  return (VECTOR){REAL_FN(select)(mask, a.re, b.re), REAL_FN(select)(mask, a.im, b.im)};
+}
+
+INLINE VECTOR FN(multiply_lanes)(VECTOR a, VECTOR b) {
+  return (VECTOR){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+/* As the square, except that a power of zero has no negative part. */
+INLINE VECTOR FN(second_power_lanes)(VECTOR a) {
+  const VECTOR square = FN(multiply_lanes)(a, a);
+  const REAL_FN(mask) is_zero =
+      (REAL_FN(mask))((REAL_FN(vector))((REAL_FN(mask))a.re | (REAL_FN(mask))a.im) == 0);
+  return (VECTOR){square.re, (REAL_FN(vector))((REAL_FN(mask))square.im & ~is_zero)};
+}
+
+#undef T

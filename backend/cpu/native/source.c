@@ -1,0 +1,372 @@
+/* A loop goes along each line in wide strides of several vectors, whose steps are independent and so hide
+ * each other's latency. Narrow strides do what is left of the line.
+ *
+ * In the source, v<i>_<k> is the k-th vector of step i in a stride, and v<i> a value for a whole line or
+ * tile. p<n> is the line of operand n. */
+#include "backend/cpu/native/source.h"
+
+#include <stdio.h>
+
+#include "backend/codegen/scalars.h"
+#include "backend/cpu/native/forms.h"
+
+#define WIDE_VECTORS 4     /* of the widest type in a wide stride, */
+#define CROWDED_VECTORS 2  /* or this many, */
+#define CROWD 8            /* if more values than this are alive at once */
+#define HALF_PREFETCH 1024 /* bytes; as in simd/chain.c */
+#define CACHE_LINE 64
+
+typedef struct {
+  wvi_text *text;
+  const wvi_loop_description *loop;
+  const wvi_step *steps;
+  int vector_bytes;
+  wv_dtype held[WVI_MAX_STEPS]; /* the type of each step's vectors; for a bool, that of its mask */
+  int lanes;                    /* of the stride that is being written */
+  bool is_narrow;
+} writer;
+
+/* Some vectors: those of a step, or a copy of its mask in another width. */
+typedef struct {
+  char name[16];
+  wv_dtype type;
+  bool repeats; /* one vector stands for all */
+} value;
+
+static const char *tag(wv_dtype type) { return wvi_dtypes[type].tag; }
+
+static int lane_bytes(wv_dtype type) { return wvi_dtypes[wvi_dtypes[type].real].size; }
+
+static int lanes_of(const writer *w, wv_dtype type) { return w->vector_bytes / lane_bytes(type); }
+
+static wv_dtype mask_for(wv_dtype type) {
+  const int bytes = lane_bytes(type);
+  return bytes == 1 ? WV_INT8 : bytes == 2 ? WV_INT16 : bytes == 4 ? WV_INT32 : WV_INT64;
+}
+
+static bool is_repeated(const wvi_step *step) {
+  return step->op == WVI_OP_LOAD && step->varies != WVI_EACH_LANE;
+}
+
+static bool is_sink(const wvi_step *step) { return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op); }
+
+static bool folds_along(const wvi_step *step) {
+  return wvi_op_is_fold(step->op) && !(step->stage & WVI_ACROSS);
+}
+
+static int arity_of(const wvi_step *step) {
+  return step->op == WVI_OP_POWER ? 1 : step->stage & WVI_SCALED ? 2 : wvi_ops[step->op].arity;
+}
+
+static bool casts_a_mask(const writer *w, const wvi_step *step) {
+  return step->op == WVI_OP_CAST && w->steps[step->arg[0]].type == WV_BOOL && step->type != WV_BOOL &&
+         !wvi_is_complex(step->type);
+}
+
+static value value_of(const writer *w, int index) {
+  value v = {.type = w->held[index], .repeats = is_repeated(&w->steps[index])};
+  (void)snprintf(v.name, sizeof v.name, "v%d", index);
+  return v;
+}
+
+static wvi_expression vector_at(value v, int k) {
+  return v.repeats ? wvi_format("%s", v.name) : wvi_format("%s_%d", v.name, k);
+}
+
+/* The j-th vector of bytes that a value is stored as. */
+static wvi_expression stored_bits(value v, wv_dtype stored, int j, bool short_nan) {
+  const wvi_expression a = vector_at(v, 2 * j), b = vector_at(v, 2 * j + 1);
+  if (stored == WV_FLOAT16) return wvi_format("pack_f16_pair(%s, %s)", a.s, b.s);
+  if (stored == WV_BFLOAT16) return wvi_format("pack_bf16_pair(%s, %s, %d)", a.s, b.s, short_nan);
+  if (wvi_is_complex(stored))
+    return wvi_format("(vector_f32)interleaved_%s(%s, %d)", tag(stored), vector_at(v, j / 2).s, j % 2);
+  return wvi_format(stored == WV_BOOL ? "(vector_f32)(%s & 1)" : "(vector_f32)%s", vector_at(v, j).s);
+}
+
+/* Computes `result` with a scalar expression in a[i], b[i] and c[i], a vector of the narrowest type at a
+ * time. `types` has those of the arguments and then the result's, as they are in memory. */
+static void write_lane_by_lane(const writer *w, value result, const value *args, const wv_dtype *types,
+                               int arity, const char *expression) {
+  int lanes = 0;
+  for (int a = 0; a <= arity; a++)
+    if (lanes_of(w, types[a]) > lanes) lanes = lanes_of(w, types[a]);
+  const int results = lanes / lanes_of(w, result.type);
+  for (int part = 0; part < w->lanes / lanes; part++) {
+    for (int k = 0; k < results; k++)
+      wvi_line(w->text, "vector_%s %s;", tag(result.type), vector_at(result, part * results + k).s);
+    wvi_line(w->text, "{");
+    for (int a = 0; a < arity; a++) {
+      const int vectors = lanes * wvi_dtypes[types[a]].size / w->vector_bytes;
+      wvi_line(w->text, "%s %c[%d];", tag(types[a]), 'a' + a, lanes);
+      for (int j = 0; j < vectors; j++)
+        wvi_line(w->text, "store_f32((char *)%c + %d, %s);", 'a' + a, j * w->vector_bytes,
+                 stored_bits(args[a], types[a], part * vectors + j, false).s);
+    }
+    wvi_line(w->text, "%s out[%d];\nEACH_LANE(i, %d) out[i] = %s;", tag(types[arity]), lanes, lanes,
+             expression);
+    for (int k = 0; k < results; k++)
+      wvi_line(w->text, "%s = load_%s(out + %d);", vector_at(result, part * results + k).s, tag(types[arity]),
+               k * lanes_of(w, result.type));
+    wvi_line(w->text, "}");
+  }
+}
+
+/* A step's argument. If that is a bool, it is a mask for the lanes of `beside`. */
+static value argument(const writer *w, int index, int a, wv_dtype beside) {
+  const int source = w->steps[index].arg[a];
+  const value given = value_of(w, source);
+  if (w->steps[source].type != WV_BOOL || given.type == mask_for(beside) || given.repeats) return given;
+  value resized = {.type = mask_for(beside)};
+  (void)snprintf(resized.name, sizeof resized.name, "v%d%c", index, 'a' + a);
+  write_lane_by_lane(w, resized, &given, (wv_dtype[]){given.type, resized.type}, 1, "a[i]");
+  return resized;
+}
+
+static void write_scalar_form(const writer *w, int index) {
+  static const wvi_expression names[3] = {{"a[i]"}, {"b[i]"}, {"c[i]"}};
+  const wvi_step *step = &w->steps[index];
+  const int arity = arity_of(step);
+  value args[3];
+  wv_dtype types[4];
+  for (int a = 0; a < arity; a++)
+    args[a] = argument(w, index, a, WV_BOOL), types[a] = w->steps[step->arg[a]].type;
+  types[arity] = step->type;
+  write_lane_by_lane(w, value_of(w, index), args, types, arity,
+                     wvi_elementwise_expression(w->steps, step, names).s);
+}
+
+static bool divides_by_one_value(const writer *w, const wvi_step *step) {
+  return step->op == WVI_OP_DIVIDE && wvi_is_half(step->stored) && is_repeated(&w->steps[step->arg[1]]);
+}
+
+static void write_vector_form(const writer *w, int index, const char *form) {
+  const wvi_step *step = &w->steps[index];
+  const value result = value_of(w, index);
+  const wv_dtype type = casts_a_mask(w, step) ? step->type : wvi_form_type(w->steps, step);
+  const wv_dtype mask = wvi_is_inexact(type) || type == WV_BOOL ? mask_for(result.type) : type;
+  value args[3];
+  for (int a = 0; a < arity_of(step); a++) args[a] = argument(w, index, a, result.type);
+  wvi_line(w->text, "#define T %s", tag(type));
+  for (int k = 0; k < w->lanes / lanes_of(w, result.type); k++) {
+    wvi_expression given[3] = {{"0"}, {"0"}, {"0"}};
+    for (int a = 0; a < arity_of(step); a++) {
+      given[a] = vector_at(args[a], k);
+      if (w->steps[step->arg[a]].type == WV_BOOL)
+        given[a] = wvi_format("(vector_%s)%s", tag(mask), given[a].s);
+    }
+    if (divides_by_one_value(w, step)) given[2] = wvi_format("reciprocal%d", index);
+    wvi_line(w->text, "const vector_%s %s = (vector_%s)APPLY((%s), %s, %s, %s);", tag(result.type),
+             vector_at(result, k).s, tag(result.type), form, given[0].s, given[1].s, given[2].s);
+  }
+  wvi_line(w->text, "#undef T");
+}
+
+static const char *vector_form(const writer *w, const wvi_step *step) {
+  if (casts_a_mask(w, step)) return "a & (__typeof__(a))FN(splat)(1)";
+  return divides_by_one_value(w, step) ? "low_precision_divide_by_one(a, b, c)"
+                                       : wvi_vector_form(w->steps, step);
+}
+
+static void write_prefetch(const writer *w, int operand, int size, const char *distance, int locality) {
+  for (int byte = 0; !w->is_narrow && byte < w->lanes * size; byte += CACHE_LINE)
+    wvi_line(w->text, "__builtin_prefetch(p%d + x * %d + %d + %s, 0, %d);", operand, size, byte, distance,
+             locality);
+}
+
+static void write_load(const writer *w, int index) {
+  const wvi_step *step = &w->steps[index];
+  const int size = wvi_dtypes[step->stored].size, lanes = lanes_of(w, step->type);
+  if (wvi_is_half(step->stored)) write_prefetch(w, step->slot, size, wvi_format("%d", HALF_PREFETCH).s, 3);
+  for (int k = 0; k < w->lanes / lanes; k++)
+    wvi_line(w->text, "const vector_%s v%d_%d = load_%s(p%d + (x + %d) * %d);", tag(w->held[index]), index, k,
+             tag(step->stored), step->slot, k * lanes, size);
+}
+
+static void write_store(const writer *w, int index) {
+  const wvi_step *step = &w->steps[index];
+  const value v = argument(w, index, 0, WV_BOOL);
+  const int size = wvi_dtypes[step->stored].size, count = w->lanes * size / w->vector_bytes;
+  const bool stops = w->is_narrow && step->stage & WVI_EXACT;
+  const wvi_expression streams =
+      step->stage & WVI_MAY_STREAM ? wvi_format("streams%d", step->slot) : wvi_format("false");
+  if (stops) wvi_line(w->text, "put_end(p%d + x * %d, (const vector_f32[]){", step->slot, size);
+  for (int j = 0; j < count; j++) {
+    const wvi_expression bits = stored_bits(v, step->stored, j, step->stage & WVI_SHORT_NAN);
+    if (stops)
+      wvi_line(w->text, "%s,", bits.s);
+    else
+      wvi_line(w->text, "put(p%d + x * %d + %d, %s, %s);", step->slot, size, j * w->vector_bytes, bits.s,
+               streams.s);
+  }
+  if (stops) wvi_line(w->text, "}, %d, (width - x) * %d, %s);", count, size, streams.s);
+}
+
+static int results_of(const wvi_step *fold) { return fold->stage & WVI_LONG_LINE ? WVI_BLOCK_VECTORS : 1; }
+
+static void write_fold(const writer *w, int index) {
+  const wvi_step *step = &w->steps[index];
+  const char *kind = wvi_ops[step->op].name;
+  const value terms = value_of(w, step->arg[0]), scale = value_of(w, step->arg[1]);
+  const bool scaled = step->stage & WVI_SCALED;
+  const int lanes = lanes_of(w, WV_FLOAT32);
+  for (int k = 0; k < w->lanes / lanes; k++) {
+    const wvi_expression a = vector_at(terms, k), b = vector_at(terms, k + 1);
+    const wvi_expression across = wvi_format("p%d + (x + %d) * 4", step->slot, k * lanes);
+    if (!folds_along(step) && scaled)
+      wvi_line(w->text, "take_scaled_across(%s, %s, %s, !y);", across.s, a.s, scale.name);
+    else if (!folds_along(step))
+      wvi_line(w->text, "take_across(FOLD_%s, %s, %s, !y);", kind, across.s, a.s);
+    else if (w->is_narrow)
+      wvi_line(w->text, "take_end(FOLD_%s, &end%d, %s%s%s, (ptrdiff_t)(width - x) - %d);", kind, index, a.s,
+               scaled ? " * " : "", scaled ? scale.name : "", k * lanes);
+    else if (k % 2 == 0 && scaled)
+      wvi_line(w->text, "take_pair(FOLD_sum, &block%d, multiply_add_f32(%s, %s, %s * %s));", index, a.s,
+               scale.name, b.s, scale.name);
+    else if (k % 2 == 0)
+      wvi_line(w->text, "take_pair(FOLD_%s, &block%d, combine(FOLD_%s, %s, %s));", kind, index, kind, a.s,
+               b.s);
+  }
+}
+
+static void write_strides(writer *w, const char *from, const char *to, int lanes, bool is_narrow) {
+  const wvi_loop_description *loop = w->loop;
+  w->lanes = lanes, w->is_narrow = is_narrow;
+  wvi_line(w->text, "for (size_t x = %s; x < %s; x += %d) {", from, to, lanes);
+  for (int i = 0, slot = loop->operand_count; i < loop->prefetch_count; i++, slot++)
+    write_prefetch(w, slot, loop->prefetch_sizes[i], wvi_format("ahead%d", slot).s, 2);
+  for (int i = 0; i < loop->step_count; i++) {
+    const wvi_step *step = &w->steps[i];
+    if (step->op == WVI_OP_LOAD) {
+      if (!is_repeated(step)) write_load(w, i);
+    } else if (is_sink(step)) {
+      (step->op == WVI_OP_STORE ? write_store : write_fold)(w, i);
+    } else if (vector_form(w, step)) {
+      write_vector_form(w, i, vector_form(w, step));
+    } else {
+      write_scalar_form(w, i);
+    }
+  }
+  wvi_line(w->text, "}");
+}
+
+/* A line with folds along it goes block by block, after its end. */
+static void write_folded_line(writer *w, int wide, int narrow) {
+  const int count = w->loop->step_count;
+  wvi_line(w->text, "const size_t whole = width - width %% BLOCK_LANES;");
+  for (int i = 0; i < count; i++) {
+    if (!folds_along(&w->steps[i])) continue;
+    wvi_line(w->text, "vector_f32 results%d[%d], end%d = identity_of(FOLD_%s);", i, results_of(&w->steps[i]),
+             i, wvi_ops[w->steps[i].op].name);
+    wvi_line(w->text, "UNROLLED for (int k = 0; k < %d; k++) results%d[k] = end%d;", results_of(&w->steps[i]),
+             i, i);
+  }
+  write_strides(w, "whole", "width", narrow, true);
+  for (int i = 0; i < count; i++)
+    if (folds_along(&w->steps[i]))
+      wvi_line(w->text, "*result_at(results%d, %d, whole) = end%d;", i, results_of(&w->steps[i]), i);
+  wvi_line(w->text, "for (size_t start = 0; start < whole; start += BLOCK_LANES) {");
+  for (int i = 0; i < count; i++)
+    if (folds_along(&w->steps[i]))
+      wvi_line(w->text, "block_fold block%d = empty_block(FOLD_%s);", i, wvi_ops[w->steps[i].op].name);
+  write_strides(w, "start", "start + BLOCK_LANES", wide, false);
+  for (int i = 0; i < count; i++)
+    if (folds_along(&w->steps[i]))
+      wvi_line(w->text, "take_block(FOLD_%s, result_at(results%d, %d, start), block%d);",
+               wvi_ops[w->steps[i].op].name, i, results_of(&w->steps[i]), i);
+  wvi_line(w->text, "}");
+  for (int i = 0; i < count; i++)
+    if (folds_along(&w->steps[i]))
+      wvi_line(w->text, "memcpy(p%d, results%d, sizeof results%d);", w->steps[i].slot, i, i);
+}
+
+/* Reads the loads that are the same for each tile, or for each line. */
+static void write_repeated(const writer *w, int varies) {
+  for (int i = 0; i < w->loop->step_count; i++) {
+    const wvi_step *step = &w->steps[i];
+    if (step->op == WVI_OP_LOAD && step->varies == varies)
+      wvi_line(w->text, "const vector_%s v%d = splat_%s(((const %s *)p%d)[%s]);", tag(w->held[i]), i,
+               tag(step->type), tag(step->type), step->slot, varies == WVI_EACH_LINE ? "y" : "0");
+    if (divides_by_one_value(w, step) && w->steps[step->arg[1]].varies == varies)
+      wvi_line(w->text, "const vector_f32 reciprocal%d = 1 / v%d;", i, step->arg[1]);
+  }
+}
+
+/* A mask is as wide as what was compared, for as long as it can be. */
+static void choose_held_types(writer *w) {
+  for (int i = 0; i < w->loop->step_count; i++) {
+    const wvi_step *step = &w->steps[i];
+    w->held[i] = step->type != WV_BOOL ? step->type : WV_INT8;
+    if (step->type != WV_BOOL || step->op == WVI_OP_LOAD || is_sink(step) || !vector_form(w, step)) continue;
+    const bool by_second = arity_of(step) > 1 && is_repeated(&w->steps[step->arg[0]]);
+    w->held[i] = mask_for(w->held[step->arg[by_second]]);
+  }
+}
+
+/* The most vectors that a stride of one needs at a time. */
+static int most_alive(const writer *w) {
+  bool alive[WVI_MAX_STEPS] = {false};
+  int now = 0, most = 0;
+  for (int i = w->loop->step_count - 1; i >= 0; i--) {
+    const wvi_step *step = &w->steps[i];
+    if (alive[i]) now -= 1 + wvi_is_complex(step->type);
+    for (int a = 0; a < arity_of(step); a++) {
+      const wvi_step *arg = &w->steps[step->arg[a]];
+      if (!alive[step->arg[a]] && !is_repeated(arg))
+        alive[step->arg[a]] = true, now += 1 + wvi_is_complex(arg->type);
+    }
+    if (now > most) most = now;
+  }
+  return most;
+}
+
+static void write_line(writer *w) {
+  int narrowest = 8, widest = 1;
+  bool has_fold_along = false;
+  for (int i = 0; i < w->loop->step_count; i++) {
+    const wvi_step *step = &w->steps[i];
+    const int bytes = lane_bytes(w->held[i]),
+              least = step->op == WVI_OP_STORE ? lane_bytes(step->stored) : bytes;
+    if (least < narrowest) narrowest = least;
+    if (bytes > widest) widest = bytes;
+    has_fold_along |= folds_along(step);
+  }
+  const int narrow = w->vector_bytes / narrowest, pair = 2 * lanes_of(w, WV_FLOAT32);
+  int wide = (most_alive(w) > CROWD ? CROWDED_VECTORS : WIDE_VECTORS) * w->vector_bytes / widest;
+  if (wide < narrow) wide = narrow;
+  if (has_fold_along) {
+    write_folded_line(w, wide < pair ? pair : wide, narrow);
+    return;
+  }
+  wvi_line(w->text, "const size_t whole = width - width %% %d;", wide);
+  write_strides(w, "0", "whole", wide, false);
+  write_strides(w, "whole", "width", narrow, true);
+}
+
+void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop,
+                           int number) {
+  writer w = {.text = text, .loop = loop, .steps = loop->steps, .vector_bytes = (int)vector_bytes};
+  const int operands = loop->operand_count + loop->prefetch_count;
+  bool stays[2 * WVI_MAX_STEPS] = {false};
+  choose_held_types(&w);
+  wvi_line(text,
+           "\nvoid " WVI_LOOP_NAME
+           "(const wvi_view *views, const wvi_native_operand *operands, size_t width, size_t height) {",
+           number);
+  for (const wvi_step *step = loop->steps; step < loop->steps + loop->step_count; step++) {
+    if (is_repeated(step)) stays[step->slot] = true;
+    if (step->stage & WVI_MAY_STREAM)
+      wvi_line(text, "const bool streams%d = views[operands[%d].view].streams;", step->slot, step->slot);
+  }
+  for (int n = 0; n < operands; n++) {
+    wvi_line(text, "char *p%d = views[operands[%d].view].data;", n, n);
+    if (!stays[n]) wvi_line(text, "const ptrdiff_t pitch%d = views[operands[%d].view].pitch;", n, n);
+    if (n >= loop->operand_count) wvi_line(text, "const ptrdiff_t ahead%d = operands[%d].ahead;", n, n);
+  }
+  write_repeated(&w, WVI_EACH_TILE);
+  wvi_line(text, "for (size_t y = 0; y < height; y++) {");
+  write_repeated(&w, WVI_EACH_LINE);
+  write_line(&w);
+  for (int n = 0; n < operands; n++)
+    if (!stays[n]) wvi_line(text, "p%d += pitch%d;", n, n);
+  wvi_line(text, "}\n}");
+}
