@@ -1,10 +1,10 @@
 # The workloads alone, for tests that inspect their kernels. Whoever links this also links a Weave library.
-add_library(weave_bench_workloads STATIC workloads.c)
+add_library(weave_bench_workloads STATIC second_set.c workloads.c)
 target_include_directories(weave_bench_workloads PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(weave_bench_workloads PRIVATE ${WEAVE_SOURCE_WARNINGS})
 
 # The inputs, the sweep's points and the checks of their results.
-add_library(weave_bench_checks STATIC check.c data.c host.c point.c point_list.c reference.c)
+add_library(weave_bench_checks STATIC check.c data.c host.c point.c point_list.c reference.c second_reference.c)
 target_link_libraries(weave_bench_checks PUBLIC weave_bench_workloads weave Threads::Threads m)
 target_compile_options(weave_bench_checks PRIVATE ${WEAVE_SOURCE_WARNINGS})
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from peers.report import ROUTINE_TARGETS, collect
+from peers.report import collect
 from peers.runner import Json
 
 AHEAD, BEHIND, INK = "#2a6fb0", "#c8643c", "#333333"
@@ -45,9 +45,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="the picture to write")
     args = parser.parse_args()
     runs = [json.loads(path.read_text(encoding="utf-8")) for path in args.results]
-    names = list(
-        dict.fromkeys(name for run in runs for name in run["operands"] if name not in ROUTINE_TARGETS)
-    )
+    names = list(dict.fromkeys(row.name for run in runs for row in collect(run)[0] if row.fuses))
 
     # Text stays text, and the same results give the same file.
     style = {"svg.fonttype": "none", "svg.hashsalt": "weave", "font.size": 9, "text.color": INK}

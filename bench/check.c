@@ -28,7 +28,7 @@ static const char *check_layout(wv_array *result, bench_operand wanted) {
 
 /* Reads the stored bytes and decodes them here, so that no cast of the library's takes part. */
 static const char *check_run(wv_array *run, int64_t start, bench_oracle *oracle, const void *context) {
-  _Alignas(double) char bytes[BENCH_MAX_RUN_LENGTH * sizeof(double)];
+  _Alignas(double) char bytes[BENCH_MAX_RUN_LENGTH * 2 * sizeof(double)];
   const wv_dtype dtype = wv_dtype_of(run);
   if (wv_read(run, bytes, (size_t)wv_size(run), dtype) != WV_OK) return last_error();
   for (int64_t i = 0; i < wv_size(run); i++) {
@@ -70,6 +70,7 @@ double bench_roundoff(wv_dtype dtype) {
   case WV_BFLOAT16: return 0x1p-8;
   case WV_FLOAT16: return 0x1p-11;
   case WV_FLOAT32: return 0x1p-24;
+  case WV_COMPLEX128:
   case WV_FLOAT64: return 0x1p-53;
   default: return 0;
   }

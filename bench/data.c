@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { QUANTILES = 1 << 16, REMEMBERED_SUMMARIES = 1 << 14, SUMMARY_BLOCK = 4096, INT8_DEVIATION = 20 };
+enum { QUANTILES = 1 << 16, REMEMBERED_SUMMARIES = 1 << 14, SUMMARY_BLOCK = 4096 };
+enum { INT8_DEVIATION = 20, INT32_DEVIATION = 100000 };
 
 static float quantiles[QUANTILES];
 
@@ -56,6 +57,8 @@ static inline float element(bench_data data, int64_t index) {
   const float x = normal(data.seed, index);
   switch (data.dtype) {
   case WV_INT8: return x * INT8_DEVIATION > INT8_MAX ? INT8_MAX : (float)(int)(x * INT8_DEVIATION);
+  case WV_UINT8: return (float)((int)(x * INT8_DEVIATION) & UINT8_MAX);
+  case WV_INT32: return (float)(int)(x * INT32_DEVIATION);
   case WV_BFLOAT16: return float_of(bits_of(x) & 0xffff0000U);
   case WV_FLOAT16: return fabsf(x) < 0x1p-14F ? 0x1p-14F : float_of(bits_of(x) & 0xffffe000U);
   default: return x;
@@ -84,6 +87,7 @@ double bench_decode(const void *memory, wv_dtype dtype, int64_t index) {
   case WV_BFLOAT16: return float_of((uint32_t)((const uint16_t *)memory)[index] << 16);
   case WV_FLOAT32: return ((const float *)memory)[index];
   case WV_FLOAT64: return ((const double *)memory)[index];
+  case WV_COMPLEX128: return ((const double *)memory)[2 * index] + ((const double *)memory)[2 * index + 1];
   default: return NAN;
   }
 }
@@ -100,8 +104,11 @@ static void fill_part(void *context, int part, int64_t begin, int64_t end) {
     const float x = element(job.data, i);
     switch (job.data.dtype) {
     case WV_INT8: ((int8_t *)job.memory)[i] = (int8_t)x; break;
+    case WV_UINT8: ((uint8_t *)job.memory)[i] = (uint8_t)x; break;
+    case WV_INT32: ((int32_t *)job.memory)[i] = (int32_t)x; break;
     case WV_FLOAT16: ((uint16_t *)job.memory)[i] = encode_float16(x); break;
     case WV_BFLOAT16: ((uint16_t *)job.memory)[i] = (uint16_t)(bits_of(x) >> 16); break;
+    case WV_COMPLEX128:
     case WV_FLOAT64: ((double *)job.memory)[i] = x; break;
     default: ((float *)job.memory)[i] = x;
     }
@@ -109,7 +116,8 @@ static void fill_part(void *context, int part, int64_t begin, int64_t end) {
 }
 
 void bench_fill(void *memory, bench_data data, int64_t count) {
-  bench_parallel(fill_part, &(fill_job){memory, data}, data.dtype == WV_COMPLEX64 ? 2 * count : count);
+  const bool has_parts = data.dtype == WV_COMPLEX64 || data.dtype == WV_COMPLEX128;
+  bench_parallel(fill_part, &(fill_job){memory, data}, has_parts ? 2 * count : count);
 }
 
 wv_array *bench_upload(wv_scope *s, bench_data data, wv_dims shape) {

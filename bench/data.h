@@ -5,8 +5,8 @@
 
 #include <weave/weave.h>
 
-/* An endless sequence of int8, float16, bfloat16, float32, float64 or complex64. int8 has a deviation of
- * 20, the others of 1. */
+/* An endless sequence of int8, uint8, int32 or any inexact dtype. int8 has a deviation of 20, and uint8 the
+ * same bits; int32 has one of 100,000, and the others of 1. */
 typedef struct {
   wv_dtype dtype;
   uint32_t seed;
@@ -21,7 +21,7 @@ wv_array *bench_upload(wv_scope *s, bench_data data, wv_dims shape);
 /* The first elements of data in host memory. */
 void bench_fill(void *memory, bench_data data, int64_t count);
 
-/* An element of a result in host memory: one of the real dtypes above, or int64. */
+/* An element of a result in host memory: int8, int64, a real float, or the sum of a complex128's parts. */
 double bench_decode(const void *memory, wv_dtype dtype, int64_t index);
 
 /* Scrambles the bits of x. */

@@ -32,7 +32,7 @@ static bool is_device(const char *word) {
 }
 
 static bool is_workload(const char *word) {
-  for (size_t i = 0; i < BENCH_WORKLOADS; i++)
+  for (size_t i = 0; i < BENCH_ALL_WORKLOADS; i++)
     if (strcmp(bench_workload_at(i, BENCH_SIZE_SMALL).name, word) == 0) return true;
   return false;
 }
@@ -40,7 +40,7 @@ static bool is_workload(const char *word) {
 static noreturn void exit_with_usage(int status) {
   FILE *out = status == EXIT_SUCCESS ? stdout : stderr;
   fprintf(out, "%s\nWorkloads:", usage);
-  for (size_t i = 0; i < BENCH_WORKLOADS; i++)
+  for (size_t i = 0; i < BENCH_ALL_WORKLOADS; i++)
     fprintf(out, "%s%s", i % 9 ? " " : "\n  ", bench_workload_at(i, BENCH_SIZE_SMALL).name);
   fputc('\n', out);
   bench_finish_output();

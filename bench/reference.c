@@ -1,30 +1,12 @@
 #include "reference.h"
 
-#include "check.h"
 #include "host.h"
+#include "subject.h"
 
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* One result of a workload. A tolerance allows for rounding to the dtype after every op. */
-typedef struct {
-  const bench_workload *workload;
-  size_t output;
-  wv_dtype dtype;
-  double roundoff;
-} subject;
-
-static bench_data data_of(const bench_workload *workload, size_t input) {
-  return (bench_data){workload->inputs[input].dtype, (uint32_t)input + 1};
-}
-
-static double at(const subject *of, size_t input, int64_t index) {
-  return bench_value(data_of(of->workload, input), index);
-}
-
-static const int64_t *sides(const subject *of, size_t input) { return of->workload->inputs[input].shape.at; }
 
 /* The element of an input that broadcasting pairs with an element of the result. */
 static double broadcast(const subject *of, size_t input, int64_t index) {
@@ -155,7 +137,7 @@ static bench_expected layernorm(const subject *of, int64_t i) {
   return (bench_expected){value, of->roundoff * (5 * fabs(scaled) + fabs(value) + 2 * fabs(mean * gain))};
 }
 
-static bench_expected nearest(const subject *of, int64_t i) {
+bench_expected bench_expect_nearest(const subject *of, int64_t i) {
   const int64_t candidates = sides(of, 1)[0], width = sides(of, 1)[1];
   double best = INFINITY, second = INFINITY;
   int64_t winner = 0;
@@ -200,11 +182,6 @@ static bench_expected matmul(const subject *of, int64_t i) {
   return bench_expect_sum(terms, of->dtype);
 }
 
-/* An int64 input holds places along the first input's first axis, all equally likely. */
-static int64_t index_at(const bench_workload *workload, int64_t i) {
-  return (int64_t)(bench_hash((uint64_t)i) % (uint64_t)workload->inputs[0].shape.at[0]);
-}
-
 static wv_array *upload_indices(wv_scope *s, const bench_workload *workload, wv_dims shape) {
   const int64_t count = bench_elements(shape);
   int64_t *indices = bench_allocate((size_t)count * sizeof *indices);
@@ -246,11 +223,6 @@ static bench_expected scatter_add(const subject *of, int64_t i) {
   return bench_expect_sum(terms, of->dtype);
 }
 
-typedef struct {
-  const char *name;
-  bench_expected (*expect)(const subject *of, int64_t index);
-} reference;
-
 static const reference references[BENCH_WORKLOADS] = {
     {"add", add},
     {"bias", add},
@@ -268,7 +240,7 @@ static const reference references[BENCH_WORKLOADS] = {
     {"argmax", argmax},
     {"softmax", softmax},
     {"layernorm", layernorm},
-    {"nearest", nearest},
+    {"nearest", bench_expect_nearest},
     {"tiny", tiny},
     {"cumsum", cumsum},
     {"sort", sort},
@@ -283,8 +255,10 @@ static const reference references[BENCH_WORKLOADS] = {
 
 static bench_expected expect(const void *context, int64_t index) {
   const subject *of = context;
-  for (size_t i = 0; i < BENCH_WORKLOADS; i++)
-    if (strcmp(references[i].name, of->workload->name) == 0) return references[i].expect(of, index);
+  for (size_t i = 0; i < BENCH_ALL_WORKLOADS; i++) {
+    const reference *r = i < BENCH_WORKLOADS ? &references[i] : &bench_second_references[i - BENCH_WORKLOADS];
+    if (strcmp(r->name, of->workload->name) == 0) return r->expect(of, index);
+  }
   return (bench_expected){NAN, 0};
 }
 

@@ -63,6 +63,7 @@ static measurement measure(const bench_options *options, const bench_workload *w
     result.problem = wv_last_error();
   if (!result.problem && options->size != BENCH_SIZE_SMALL) {
     const bench_formula formula = {options->device, build, &ready, workload->output_count};
+    if (options->size == BENCH_SIZE_CPU) bench_wait_for_native_code(&formula);
     result.seconds = bench_time_formula(&formula, options->size == BENCH_SIZE_GPU ? 0.01 : 0.04);
     result.bytes_per_second = (double)result.bytes / result.seconds;
     result.share = result.bytes_per_second / options->copy_bytes_per_second;
@@ -149,7 +150,7 @@ int bench_run_table(const bench_options *options) {
            "peak MB", "/ in+out", "first ms");
   geometric_mean seconds = {0, 0}, share = {0, 0}, first = {0, 0};
   int done = 0, wrong = 0;
-  for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
+  for (size_t i = 0; i < BENCH_ALL_WORKLOADS; i++) {
     const bench_workload workload = bench_workload_at(i, options->size);
     if (!is_chosen(options, workload.name)) continue;
     const measurement result = measure(options, &workload);

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { BATCHES = 5, WARM_UP_BATCHES = 2 };
@@ -53,6 +54,13 @@ static void formula_batch(const void *context, int64_t calls) {
     wv_scope_close(s);
   }
   if (wv_synchronize(formula->device) != WV_OK) bench_fatal("%s", wv_last_error());
+}
+
+void bench_wait_for_native_code(const bench_formula *formula) {
+  const char *mode = getenv("WEAVE_JIT");
+  const bool is_prompt = mode && (strcmp(mode, "off") == 0 || strcmp(mode, "wait") == 0);
+  const double start = bench_now();
+  while (bench_now() - start < (is_prompt ? 0.1 : 1.5)) formula_batch(formula, 1);
 }
 
 double bench_time_formula(const bench_formula *formula, double batch_seconds) {

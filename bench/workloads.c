@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "second_set.h"
+
 static wv_array *times(wv_scope *s, double factor, wv_array *a) {
   return wv_multiply(s, wv_float(s, factor), a);
 }
@@ -82,7 +84,7 @@ static void layernorm(wv_scope *s, wv_array *const *in, wv_array **out) {
   out[0] = wv_add(s, wv_multiply(s, wv_divide(s, d, deviation), in[1]), in[2]);
 }
 
-static void nearest(wv_scope *s, wv_array *const *in, wv_array **out) {
+void bench_nearest(wv_scope *s, wv_array *const *in, wv_array **out) {
   wv_array *d = wv_subtract(s, wv_expand_dims(s, in[0], WV_DIMS(1)), in[1]);
   out[0] = wv_argmin(s, wv_sum(s, wv_square(s, d), WV_DIMS(2), false), 1, false);
 }
@@ -140,7 +142,7 @@ static const struct {
     {{65536, 8192, 64},        {"softmax", softmax, true, 1, 1, {BF16(N, 2048)}, {BF16(N, 2048)}}},
     {{65536, 8192, 64},        {"layernorm", layernorm, true, 3, 1, {BF16(N, 2048), BF16(2048), BF16(2048)},
                                 {BF16(N, 2048)}}},
-    {{65536, 1024, 32},        {"nearest", nearest, false, 2, 1, {F32(N, 16), F32(1024, 16)}, {I64(N)}}},
+    {{65536, 1024, 32},        {"nearest", bench_nearest, false, 2, 1, {F32(N, 16), F32(1024, 16)}, {I64(N)}}},
     {{1024, 1024, 1024},       {"tiny", tiny, false, 2, 1, {F32(N), F32(N)}, {F32(N)}}},
     {{64 * MI, 8 * MI, 65536}, {"cumsum", cumsum, false, 1, 1, {F32(N)}, {F32(N)}}},
     {{16 * MI, 2 * MI, 5000},  {"sort", sort, false, 1, 1, {F32(N)}, {F32(N)}}},
@@ -164,6 +166,7 @@ static void set_side(bench_operand *operands, size_t count, int side) {
 }
 
 bench_workload bench_workload_at(size_t index, bench_size size) {
+  if (index >= BENCH_WORKLOADS) return bench_second_set_at(index - BENCH_WORKLOADS, size);
   bench_workload workload = table[index].workload;
   set_side(workload.inputs, workload.input_count, table[index].n[size]);
   set_side(workload.outputs, workload.output_count, table[index].n[size]);

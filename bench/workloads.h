@@ -4,7 +4,14 @@
 
 #include <weave/weave.h>
 
-enum { BENCH_WORKLOADS = 27, BENCH_MAX_INPUTS = 4, BENCH_MAX_OUTPUTS = 3, BENCH_TINY_STEPS = 25 };
+/* The first set, and the second set's longer formulas, which follow it. */
+enum {
+  BENCH_WORKLOADS = 27,
+  BENCH_SECOND_SET = 14,
+  BENCH_ALL_WORKLOADS = BENCH_WORKLOADS + BENCH_SECOND_SET
+};
+
+enum { BENCH_MAX_INPUTS = 6, BENCH_MAX_OUTPUTS = 3, BENCH_TINY_STEPS = 25 };
 
 typedef enum {
   BENCH_SIZE_GPU,
@@ -26,7 +33,7 @@ typedef struct {
   bench_operand inputs[BENCH_MAX_INPUTS], outputs[BENCH_MAX_OUTPUTS];
 } bench_workload;
 
-/* index is below BENCH_WORKLOADS. */
+/* index is below BENCH_ALL_WORKLOADS. */
 bench_workload bench_workload_at(size_t index, bench_size size);
 
 /* The bytes that must move: each input read once and each result written once. */

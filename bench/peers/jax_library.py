@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 from .library import Array, Function, Library, Operand
@@ -23,13 +24,15 @@ class Jax(Library):
         # Compiling the generator for each shape would take longer than all the timing: cut one pool.
         size = math.prod(operand.shape)
         if self.pool.size < size + POOL_SLACK:
-            self.pool = self.jax.random.normal(self.jax.random.key(0), (size + POOL_SLACK,))
+            self.pool = self.jax.random.normal(self.jax.random.key(0), (size + POOL_SLACK,), "float32")
         self.start = (self.start + 4099) % POOL_SLACK
 
         def cut(pool: Array, start: Array) -> Array:
             values = self.jax.lax.dynamic_slice(pool, (start,), (size,))
-            if operand.dtype == "complex64":
+            if "complex" in operand.dtype:
                 values = self.jax.lax.complex(values, values[::-1])
+            if "int" in operand.dtype:
+                values = 20 * abs(values)
             return values.astype(operand.dtype).reshape(operand.shape)
 
         return self.jax.jit(cut)(self.pool, self.start)
@@ -53,3 +56,18 @@ class Jax(Library):
     def prepare(self, function: Function, compiled: bool) -> Function:
         result: Function = self.jax.jit(function) if compiled else function
         return result
+
+    def erf(self, x: Array) -> Array:
+        return self.jax.lax.erf(x)
+
+    def copy(self, x: Array) -> Array:
+        return x
+
+    def set_interior(self, x: Array, values: Array) -> Array:
+        return x.at[1:-1, 1:-1].set(values)
+
+    def repeat(self, count: int, step: Callable[[Array], Array], x: Array) -> Array:
+        return self.jax.lax.fori_loop(0, count, lambda _, x: step(x), x)
+
+    def allow_doubles(self, allowed: bool) -> None:
+        self.jax.config.update("jax_enable_x64", allowed)

@@ -32,7 +32,7 @@ class Library(ABC):
 
     @abstractmethod
     def random(self, operand: Operand) -> Array:
-        """Standard normal data, made on the device."""
+        """Standard normal data, made on the device. For an integer type, it is spread over 0 to 100."""
 
     @abstractmethod
     def indices(self, operand: Operand, size: int) -> Array:
@@ -84,3 +84,25 @@ class Library(ABC):
 
     def take_rows(self, x: Array, ids: Array) -> Array:
         return self.xp.take(x, ids, axis=0)
+
+    def erf(self, x: Array) -> Array:
+        return self.xp.erf(x)
+
+    def astype(self, x: Array, dtype: str) -> Array:
+        return x.astype(getattr(self.xp, dtype))
+
+    def copy(self, x: Array) -> Array:
+        """An array that set_interior may overwrite."""
+        return 1 * x
+
+    def set_interior(self, x: Array, values: Array) -> Array:
+        x[1:-1, 1:-1] = values
+        return x
+
+    def repeat(self, count: int, step: Callable[[Array], Array], x: Array) -> Array:
+        for _ in range(count):
+            x = step(x)
+        return x
+
+    def allow_doubles(self, allowed: bool) -> None:  # noqa: B027 - most libraries always do
+        """Says whether the next workload has 64-bit floats."""

@@ -12,9 +12,9 @@ class Mlx(Library):
 
     def random(self, operand: Operand) -> Array:
         values = self.xp.random.normal(operand.shape)
-        if operand.dtype == "complex64":
+        if "complex" in operand.dtype:
             values = values + 1j * self.xp.random.normal(operand.shape)
-        return values.astype(getattr(self.xp, operand.dtype))
+        return self.astype(20 * abs(values) if "int" in operand.dtype else values, operand.dtype)
 
     def indices(self, operand: Operand, size: int) -> Array:
         return self.xp.random.randint(0, size, operand.shape)

@@ -15,9 +15,9 @@ class NumPy(Library):
 
     def random(self, operand: Operand) -> Array:
         values = self.generator.standard_normal(operand.shape, dtype="float32")
-        if operand.dtype == "complex64":
+        if "complex" in operand.dtype:
             values = values + 1j * self.generator.standard_normal(operand.shape, dtype="float32")
-        return values.astype(operand.dtype)
+        return (20 * abs(values) if "int" in operand.dtype else values).astype(operand.dtype)
 
     def indices(self, operand: Operand, size: int) -> Array:
         return self.generator.integers(size, size=operand.shape)
@@ -53,3 +53,6 @@ class NumPy(Library):
 
     def row_mean(self, x: Array) -> Array:
         return x.mean(axis=-1, keepdims=True, dtype="float32")
+
+    def erf(self, x: Array) -> Array:
+        return importlib.import_module("scipy.special").erf(x)

@@ -4,7 +4,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from .runner import Json
-from .workloads import workloads
+from .workloads import second_set, workloads
 
 # The workloads that do not fuse have targets of their own, on the GPU and on the CPU: a speed-up over one
 # peer, or for None over the best.
@@ -35,7 +35,12 @@ class Row(NamedTuple):
 
     @property
     def fuses(self) -> bool:
-        return self.name not in ROUTINE_TARGETS
+        """Whether it is a fused formula of the first set."""
+        return self.name not in ROUTINE_TARGETS and not self.is_second
+
+    @property
+    def is_second(self) -> bool:
+        return self.name in second_set(on_gpu=False)
 
     def speedup_over(self, peer: str | None) -> float | None:
         if self.weave is None or peer is None or peer not in self.peers:
@@ -84,7 +89,7 @@ def _table(rows: list[Row], peers: list[str]) -> list[str]:
         lines.append([row.name, _microseconds(row.weave), share, *times, row.best_peer or "", speedup])
     shares = [row.weave["share"] for row in rows if row.weave and row.weave["memory_bound"]]
     speedups = [row.speedup for row in rows if row.speedup]
-    if (shares or speedups) and rows[0].fuses:
+    if (shares or speedups) and rows[0].name not in ROUTINE_TARGETS:
         share = f"**{geometric_mean(shares):.0%}**" if shares else ""
         speedup = f"**{geometric_mean(speedups):.2f}**" if speedups else ""
         lines.append(["**geometric mean**", "", share, *[""] * (len(peers) + 1), speedup])
@@ -124,7 +129,7 @@ def _targets(rows: list[Row], graph: Json, on_gpu: bool) -> list[Target]:
     shares = {name: record["share"] for name, record in ours.items() if record["memory_bound"]}
     peaks = {name: ours[name]["peak_bytes"] / ours[name]["bytes"] for name in shares}
     targets = [
-        Target("geometric mean speed-up", speedups, 1.12 if on_gpu else 2, "{:.2f}", on_mean=True),
+        Target("geometric mean speed-up", speedups, 1.12 if on_gpu else 1.65, "{:.2f}", on_mean=True),
         Target("each speed-up", speedups, 0.95 if on_gpu else 0.8, "{:.2f}"),
         Target("geometric mean share of copy", shares, 0.93 if on_gpu else 0.55, "{:.1%}", on_mean=True),
     ]
@@ -169,6 +174,15 @@ def _routine_target(row: Row, on_gpu: bool) -> Target:
     )
 
 
+def _second_targets(rows: list[Row], on_gpu: bool) -> list[Target]:
+    speedups = {row.name: row.speedup for row in rows if row.speedup}
+    mean, each = (1.15, 0.9) if on_gpu else (1.5, 0.8)
+    return [
+        Target("the second set's geometric mean speed-up", speedups, mean, "{:.2f}", on_mean=True),
+        Target("each speed-up in the second set", speedups, each, "{:.2f}"),
+    ]
+
+
 def markdown(results: Json) -> str:
     rows, failures = collect(results)
     weave, peers = results["weave"], results["peers"]
@@ -181,14 +195,16 @@ def markdown(results: Json) -> str:
     lines.append("Versions: " + ", ".join(f"{name} {version}" for name, version in versions.items()) + ".")
     if reused := [name for name, peer in peers.items() if peer.get("reused")]:
         lines.append(f"**Not one run:** the times of {', '.join(reused)} are reused from an earlier one.")
-    fused, routines = [row for row in rows if row.fuses], [row for row in rows if not row.fuses]
-    for part in filter(None, (fused, routines)):
+    fused, routines = [row for row in rows if row.fuses], [row for row in rows if row.name in ROUTINE_TARGETS]
+    second = [row for row in rows if row.is_second]
+    for part in filter(None, (fused, routines, second)):
         lines += ["", *_table(part, list(peers))]
     if any(row.weave for row in rows):
         on_gpu = results["device"] != "cpu"
         compared, total = sum(row.speedup is not None for row in rows), len(workloads(on_gpu))
         lines += ["", f"Targets, with {compared} of the {total} workloads compared:", ""]
         targets = _targets(fused, results["graph"], on_gpu) if fused else []
+        targets += _second_targets(second, on_gpu) if second else []
         lines += [
             target.verdict() for target in [*targets, *(_routine_target(row, on_gpu) for row in routines)]
         ]

@@ -13,6 +13,8 @@ class Torch(Library):
         self.xp.set_grad_enabled(False)
 
     def random(self, operand: Operand) -> Array:
+        if "int" in operand.dtype:
+            return self.astype(self.indices(operand, 100), operand.dtype)
         return self.xp.randn(operand.shape, dtype=getattr(self.xp, operand.dtype), device=self.device)
 
     def indices(self, operand: Operand, size: int) -> Array:
@@ -45,10 +47,15 @@ class Torch(Library):
         return result
 
     def builtins(self) -> dict[str, Function]:
-        layer_norm = self.xp.nn.functional.layer_norm
+        functional = self.xp.nn.functional
+        layer_norm = functional.layer_norm
         return {
             "softmax": lambda x: (self.xp.softmax(x, -1),),
             "layernorm": lambda x, g, b: (layer_norm(x, g.shape, g, b, 1e-5),),
+            "lookup_norm": lambda table, ids, positions, g, b: (
+                layer_norm(self.take_rows(table, ids) + positions, g.shape, g, b, 1e-5),
+            ),
+            "pool": lambda x: (functional.max_pool2d(x, 3, 2),),
         }
 
     def transpose(self, x: Array, order: tuple[int, ...]) -> Array:
@@ -68,3 +75,6 @@ class Torch(Library):
 
     def take_rows(self, x: Array, ids: Array) -> Array:
         return self.xp.nn.functional.embedding(ids, x)
+
+    def astype(self, x: Array, dtype: str) -> Array:
+        return x.to(getattr(self.xp, dtype))

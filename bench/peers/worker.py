@@ -110,6 +110,7 @@ def main(peer_name: str, device: str, mode: str, *names: str) -> None:
         function = lib.builtins().get(name) if peer.form == "builtin" else bind(lib, workload)
         if function is None:
             continue
+        lib.allow_doubles(workload.inputs[0].dtype in ("float64", "complex128"))
         try:
             record = measure(lib, lib.prepare(function, compiled), workload, batch_seconds)
         except Exception as error:  # noqa: BLE001 - whatever a peer raises is reported, and the run goes on

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from . import second_set as second
 from .library import Array, Library, Operand
+from .second_set import Results
 
 MI = 1 << 20
-Results = tuple[Array, ...]
 
 
 class Workload(NamedTuple):
@@ -69,6 +70,38 @@ def _operands(dtype: str) -> Callable[..., Operand]:
     return lambda *shape: Operand(dtype, shape)
 
 
+def second_set(on_gpu: bool) -> dict[str, Workload]:
+    bf16, f32, f64, c128 = map(_operands, ("bfloat16", "float32", "float64", "complex128"))
+    u8, i32, i64 = map(_operands, ("uint8", "int32", "int64"))
+    k = 8 if on_gpu else 1
+    side, n, wide, queries, points = (
+        (4096, 512, 8192, 16384, 20000) if on_gpu else (700, 128, 2048, 1024, 4000)
+    )
+    heads, angles = bf16(4096 * k, 32, 128), bf16(4096 * k, 1, 64)
+    matrices, prices, rows = f32(250000 * k, 3, 3), f32(4 * k * MI), f32(4096 * k, 2048)
+    image = (2048 * k, 1024, 3)
+    return {
+        "jacobi": Workload(second.jacobi, [f64(side, side)], [f64(side, side)]),
+        "diffusion": Workload(second.diffusion, [f64(n + 4, n + 4, 160), f64(n, n, 160)], [f64(n, n, 160)]),
+        "periodic": Workload(second.periodic, [f32(wide, wide)], [f32(wide, wide)]),
+        "rotate_half": Workload(second.rotate_half, [heads, angles, angles], [heads]),
+        "join": Workload(second.join, [f32(k * MI // 4, 7)] * 6, [f32(k * MI // 4, 42)]),
+        "lookup_norm": Workload(
+            second.lookup_norm,
+            [f32(32000, 768), i64(8 * k, 1024), f32(1024, 768), f32(768), f32(768)],
+            [f32(8 * k, 1024, 768)],
+        ),
+        "nearest128": Workload(nearest, [f32(queries, 128), f32(1024, 128)], [i64(queries)]),
+        "pair_forces": Workload(second.pair_forces, [f32(points, 3)], [f32(points, 3)]),
+        "tiny_products": Workload(matmul, [matrices] * 2, [matrices]),
+        "option": Workload(second.option, [prices] * 3, [prices] * 2),
+        "mandelbrot": Workload(second.mandelbrot, [c128(k * MI // 2)], [c128(k * MI // 2)]),
+        "pool": Workload(second.pool, [f32(16 * k, 64, 113, 113)], [f32(16 * k, 64, 56, 56)]),
+        "norm_backward": Workload(second.norm_backward, [rows, f32(2048), rows], [rows, f32(2048)]),
+        "integers": Workload(second.integers, [u8(*image), i32(*image)], [f32(*image)]),
+    }
+
+
 def workloads(on_gpu: bool) -> dict[str, Workload]:
     """Every workload by name, at the GPU's sizes or the CPU's."""
     f16, bf16, f32, c64, i64 = map(_operands, ("float16", "bfloat16", "float32", "complex64", "int64"))
@@ -121,4 +154,5 @@ def workloads(on_gpu: bool) -> dict[str, Workload]:
             scatter_add, [f32(512 * k, 1024), i64(32, 512 * k), f32(32, 512 * k, 1024)], [f32(512 * k, 1024)]
         ),
         "scatter_bins": Workload(scatter_add, [f32(1024), i64(2 * k * MI), f32(2 * k * MI)], [f32(1024)]),
+        **second_set(on_gpu),
     }

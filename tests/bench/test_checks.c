@@ -31,7 +31,7 @@ static wv_array *with_one_wrong(wv_scope *s, wv_array *a, int64_t index) {
 
 static void workloads_refuse_wrong_values(void **state) {
   (void)state;
-  for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
+  for (size_t i = 0; i < BENCH_ALL_WORKLOADS; i++) {
     const bench_workload workload = bench_workload_at(i, BENCH_SIZE_SMALL);
     wv_scope *s = wv_scope_open("cpu");
     wv_array *in[BENCH_MAX_INPUTS], *out[BENCH_MAX_OUTPUTS];
