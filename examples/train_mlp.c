@@ -71,9 +71,9 @@ static wv_status train_step(trainer *t, const options *o) {
   wv_array *loss = loss_of_rows(s, t, batch * BATCH + first, end - first);
   wv_dict *gradients = wv_grad_dict(s, loss, t->weights);
   wv_assign(&t->loss, sum_over_ranks(s, loss, &t->team));
-  wv_optimizer_accumulate(t->adam, sum_each_over_ranks(s, gradients, &t->team));
+  wv_optimizer_accumulate(t->adam, sum_each_over_ranks(s, gradients, &t->team), WV_ARRAYS(t->loss));
   wv_scope_close(s);
-  return wv_optimizer_step(t->adam, rate, WV_ARRAYS(t->loss));
+  return wv_optimizer_step(t->adam, rate);
 }
 
 static bool succeeded(wv_status status) {

@@ -46,17 +46,32 @@ static wv_status check_gradient(const char *name, const wv_array *gradient, cons
                   WVI_SHAPE_TEXT(weight), WVI_SHAPE_TEXT(gradient));
 }
 
-/* Checks the gradients, and computes the sums that they will be added to. */
-static wv_status prepare(wv_optimizer *o, const wvi_names *gradients, wv_array **sums) {
-  size_t count = 0;
-  for (size_t i = 0; i < gradients->count; i++) {
-    const wvi_named *g = gradients->items[i];
-    wvi_trainee *t = NULL;
-    WVI_TRY(wvi_trainee_add(o, g->name, &t));
-    WVI_TRY(check_gradient(g->name, g->value, wvi_names_find(&o->weights->arrays, g->name)->value));
-    if (t->gradient) sums[count++] = t->gradient;
+static void clear_also(wv_optimizer *o) {
+  while (o->also.count) wv_release(o->also.at[--o->also.count]);
+}
+
+wv_status wvi_compute_gradients(wv_optimizer *o, wv_array *last, bool waits) {
+  if (!WVI_RESERVE(o->also, (int32_t)o->weights->arrays.count + 1)) return WVI_NO_HOST_MEMORY();
+  size_t count = (size_t)o->also.count;
+  /* The last layers' come first, so each layer's values can go when the walk back has passed it. */
+  for (size_t i = o->weights->arrays.count; i-- > 0;) {
+    const wvi_trainee *t = wvi_trainee_at(o, i);
+    if (t && t->gradient) o->also.at[count++] = t->gradient;
   }
-  return wv_eval_async(sums, count);
+  if (last) o->also.at[count++] = last;
+  const wv_status status = (waits ? wv_eval : wv_eval_async)(o->also.at, count);
+  clear_also(o);
+  return status;
+}
+
+void wvi_drop_gradients(wv_optimizer *o) {
+  for (size_t i = 0; i < o->trainees.count; i++) {
+    wvi_trainee *t = o->trainees.items[i]->value;
+    if (t) wv_assign(&t->gradient, NULL);
+  }
+  clear_also(o);
+  wv_release(o->spoiler);
+  o->spoiler = NULL;
 }
 
 static wv_status add_gradient(wvi_trainee *t, wv_array *gradient) {
@@ -70,22 +85,31 @@ static wv_status add_gradient(wvi_trainee *t, wv_array *gradient) {
   return wv_scope_close(call.scope);
 }
 
-static wv_status accumulate(wv_optimizer *o, const wvi_names *gradients) {
-  wv_array **sums = wvi_array_list_new(gradients->count);
-  if (!sums) return WVI_NO_HOST_MEMORY();
-  wv_status status = prepare(o, gradients, sums);
-  free((void *)sums);
-  for (size_t i = 0; i < gradients->count && status == WV_OK; i++) {
+static wv_status accumulate(wv_optimizer *o, const wvi_names *gradients, wv_array *const *also,
+                            size_t count) {
+  if (count && !also) return WVI_FAIL(WV_ERR_ARGUMENT, "the list of %zu arrays is NULL", count);
+  for (size_t i = 0; i < count; i++) WVI_TRY(wvi_array_check("also", also[i]));
+  WVI_TRY(wvi_compute_gradients(o, NULL, false));
+  if (count > INT32_MAX || !WVI_RESERVE(o->also, (int32_t)count)) return WVI_NO_HOST_MEMORY();
+  for (size_t i = 0; i < count; i++) o->also.at[o->also.count++] = wv_retain(also[i]);
+  for (size_t i = 0; i < gradients->count; i++) {
     const wvi_named *g = gradients->items[i];
-    status = add_gradient(wvi_names_find(&o->trainees, g->name)->value, g->value);
+    wvi_trainee *t = NULL;
+    WVI_TRY(wvi_trainee_add(o, g->name, &t));
+    WVI_TRY(check_gradient(g->name, g->value, wvi_names_find(&o->weights->arrays, g->name)->value));
+    WVI_TRY(add_gradient(t, g->value));
   }
-  return status == WV_OK ? WV_OK : WVI_FAIL(status, "optimizer_accumulate: %s", wv_last_error());
+  return WV_OK;
 }
 
-wv_status wv_optimizer_accumulate(wv_optimizer *o, const wv_dict *gradients) {
+wv_status wv_optimizer_accumulate(wv_optimizer *o, const wv_dict *gradients, wv_array *const *also,
+                                  size_t count) {
   WVI_TRY(wvi_optimizer_check("optimizer_accumulate", o));
   wv_status status = wvi_dict_check("optimizer_accumulate", gradients);
-  if (status == WV_OK) status = accumulate(o, &gradients->arrays);
+  if (status == WV_OK) {
+    status = accumulate(o, &gradients->arrays, also, count);
+    if (status != WV_OK) wvi_set_error("optimizer_accumulate: %s", wv_last_error());
+  }
   if (status != WV_OK && !o->spoiler) o->spoiler = wvi_error_array(status, wv_last_error());
   return status;
 }

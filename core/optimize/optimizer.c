@@ -11,16 +11,16 @@ static wv_optimizer no_scope_optimizer = {.error = &wvi_no_scope_array};
 static void free_trainee(void *value) {
   wvi_trainee *t = value;
   for (int part = 0; t && part < WVI_PARTS; part++) wv_assign(&t->parts[part], NULL);
-  if (t) wv_assign(&t->gradient, NULL);
   free(t);
 }
 
 static void destroy(wvi_scoped *object) {
   wv_optimizer *o = (wv_optimizer *)object;
+  wvi_drop_gradients(o);
+  free((void *)o->also.at);
   wvi_names_clear(&o->trainees, free_trainee);
   wv_assign(&o->norm, NULL);
   wv_release(o->error);
-  wv_release(o->spoiler);
   free(o);
 }
 
@@ -104,15 +104,6 @@ void wvi_trainee_assign(wv_optimizer *o, size_t index, wv_array *const parts[WVI
   wv_array *old = wvi_weight_at(o, index);
   o->weights->arrays.items[index]->value = wv_retain(parts[WVI_WEIGHT]);
   wv_release(old);
-}
-
-void wvi_drop_gradients(wv_optimizer *o) {
-  for (size_t i = 0; i < o->trainees.count; i++) {
-    wvi_trainee *t = o->trainees.items[i]->value;
-    if (t) wv_assign(&t->gradient, NULL);
-  }
-  wv_release(o->spoiler);
-  o->spoiler = NULL;
 }
 
 wv_status wv_optimizer_set_weight_decay(wv_optimizer *o, const char *name, double weight_decay) {

@@ -4,6 +4,7 @@
 
 #include "core/io/dict.h"
 #include "core/ops/ops.h"
+#include "core/readers.h"
 
 /* The arrays that belong to a weight. */
 typedef enum {
@@ -30,9 +31,10 @@ struct wv_optimizer {
   double beta2, epsilon, decay;
   double max_norm; /* 0 if the norm is not wanted */
   int64_t steps;
-  wv_array *norm;    /* a slot */
-  wv_array *error;   /* for good */
-  wv_array *spoiler; /* the error for the next step */
+  wvi_array_list also; /* with references: what to compute with the last gradients */
+  wv_array *norm;      /* a slot */
+  wv_array *error;     /* for good */
+  wv_array *spoiler;   /* the error for the next step */
 };
 
 /* WV_OK for a sound optimiser with a sound dictionary. Else it sets the thread's message. */
@@ -56,6 +58,10 @@ static inline wv_array *wvi_master_of(const wvi_trainee *t, const wv_array *weig
   return t->parts[WVI_WEIGHT] == weight ? t->parts[WVI_MASTER] : NULL;
 }
 
+/* Computes the gradients so far, with what was listed beside them and `last`, which may be NULL. */
+WVI_CHECKED wv_status wvi_compute_gradients(wv_optimizer *o, wv_array *last, bool waits);
+
+/* Lets go of those, and of the error for the next step. */
 void wvi_drop_gradients(wv_optimizer *o);
 
 #endif

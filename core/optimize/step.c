@@ -22,7 +22,7 @@ typedef struct {
   double rate;
   update *updates;
   size_t count;
-  wv_array **list;        /* with room for every array of either evaluation */
+  wv_array **list;        /* with room for every part of every weight */
   wv_array *norm, *scale; /* slots; NULL where they are not wanted */
 } step;
 
@@ -58,16 +58,6 @@ static wv_status measure_norm(step *s) {
   if (isfinite(most))
     wv_assign(&s->scale, OP2(MINIMUM, DIV(NUM(most), ADD(s->norm, NUM(NORM_PADDING))), NUM(1)));
   return wv_scope_close(call.scope);
-}
-
-static wv_status compute_gradients(step *s, wv_array *const *also, size_t also_count) {
-  if (s->optimizer->max_norm > 0) WVI_TRY(measure_norm(s));
-  size_t count = 0;
-  for (size_t i = 0; i < also_count; i++) s->list[count++] = also[i];
-  /* The last layers' come first, so each layer's values can go when the walk back has passed it. */
-  for (size_t i = s->count; i-- > 0;) s->list[count++] = s->updates[i].trainee->gradient;
-  if (s->norm) s->list[count++] = s->scale ? s->scale : s->norm;
-  return wv_eval(s->list, count);
 }
 
 /* keep * old + fresh, where there may be no old value yet. */
@@ -133,26 +123,25 @@ static wv_status apply_updates(step *s) {
   return wv_eval_async(s->list, count);
 }
 
-static wv_status take_step(step *s, wv_array *const *also, size_t count) {
-  const wv_optimizer *o = s->optimizer;
+static wv_status take_step(step *s) {
+  wv_optimizer *o = s->optimizer;
   if (o->spoiler) return wvi_array_check("optimizer_step", o->spoiler);
   if (!(s->rate >= 0 && isfinite(s->rate)))
     return WVI_FAIL(WV_ERR_ARGUMENT, "optimizer_step: the rate is %g", s->rate);
-  if (count && !also)
-    return WVI_FAIL(WV_ERR_ARGUMENT, "optimizer_step: the list of %zu arrays is NULL", count);
   s->updates = calloc(o->weights->arrays.count + 1, sizeof *s->updates);
-  s->list = wvi_array_list_new(WVI_PARTS * o->weights->arrays.count + count);
+  s->list = wvi_array_list_new(WVI_PARTS * o->weights->arrays.count);
   if (!s->updates || !s->list) return WVI_NO_HOST_MEMORY();
   WVI_TRY(find_updates(s));
-  WVI_TRY(compute_gradients(s, also, count));
+  if (o->max_norm > 0) WVI_TRY(measure_norm(s));
+  WVI_TRY(wvi_compute_gradients(o, s->scale ? s->scale : s->norm, true));
   return apply_updates(s);
 }
 
-wv_status wv_optimizer_step(wv_optimizer *o, double rate, wv_array *const *also, size_t count) {
+wv_status wv_optimizer_step(wv_optimizer *o, double rate) {
   WVI_DEFAULT_FLOATS;
   WVI_TRY(wvi_optimizer_check("optimizer_step", o));
   step s = {.optimizer = o, .rate = rate};
-  const wv_status status = take_step(&s, also, count);
+  const wv_status status = take_step(&s);
   wvi_drop_gradients(o);
   wv_assign(&s.norm, NULL);
   wv_assign(&s.scale, NULL);

@@ -4,9 +4,9 @@
  *   for (...) {
  *     wv_scope *s = wv_scope_open(device);
  *     wv_assign(&loss, loss_of(s, weights));
- *     wv_optimizer_accumulate(adam, wv_grad_dict(s, loss, weights));
+ *     wv_optimizer_accumulate(adam, wv_grad_dict(s, loss, weights), WV_ARRAYS(loss));
  *     wv_scope_close(s);
- *     if (wv_optimizer_step(adam, 1e-3, WV_ARRAYS(loss)) != WV_OK) break;
+ *     if (wv_optimizer_step(adam, 1e-3) != WV_OK) break;
  *   }
  *
  * The formulas are PyTorch's. The weights are real floats, on any devices. A 16-bit weight has its state in
@@ -42,18 +42,19 @@ wv_status wv_optimizer_set_weight_decay(wv_optimizer *o, const char *name, doubl
  * this. INFINITY only has the norm measured. */
 wv_status wv_optimizer_set_max_norm(wv_optimizer *o, double max_norm);
 
-/* Adds gradients, by the names of their weights, to those for the next step. They may be lazy. Those of an
- * earlier call are computed now, so a large batch can be taken in parts. If this fails, so does that step. */
-wv_status wv_optimizer_accumulate(wv_optimizer *o, const wv_dict *gradients);
-
-/* Computes the gradients and waits for them. Then it queues the update of each weight that has one, and puts
- * the new array in the dictionary. That takes the memory of the old one unless something still holds it, so
- * close the step's scope first.
+/* Adds gradients, by the names of their weights, to those for the next step. They are computed by that step
+ * or the next call of this, so a large batch can be taken in parts. If this fails, so does that step.
  *
- * `also` lists arrays to compute with the gradients, such as the loss; later they would need the old weights,
- * and the forward pass again. If any of that fails, say by a label out of range, the gradients are dropped
- * and nothing else changes. If only the update fails, for want of memory, the new weights stay lazy. */
-wv_status wv_optimizer_step(wv_optimizer *o, double rate, wv_array *const *also, size_t count);
+ * `also` lists arrays to compute with them, such as the loss. Later those would need the old weights, and the
+ * forward pass again. */
+wv_status wv_optimizer_accumulate(wv_optimizer *o, const wv_dict *gradients, wv_array *const *also,
+                                  size_t count);
+
+/* Computes the gradients and waits for them. If that fails, say by a label out of range, they are dropped and
+ * nothing else changes. Then it queues the update of each weight that has one, and puts the new array in the
+ * dictionary. That takes the memory of the old one unless something still holds it, so close the step's scope
+ * first. If only the update fails, for want of memory, the new weights stay lazy. */
+wv_status wv_optimizer_step(wv_optimizer *o, double rate);
 
 /* The steps taken, with those before a restore. */
 int64_t wv_optimizer_steps(const wv_optimizer *o);

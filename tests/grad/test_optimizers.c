@@ -53,9 +53,9 @@ static wv_status take_step(wv_optimizer *o, wv_dict *weights, double rate) {
   }
   wv_dict *gradients = wv_grad_dict(in, loss, weights);
   if (is_frozen(2, step)) wv_dict_remove(gradients, names[2]);
-  (void)wv_optimizer_accumulate(o, gradients);
+  (void)wv_optimizer_accumulate(o, gradients, NULL, 0);
   (void)wv_scope_close(in);
-  return wv_optimizer_step(o, rate, NULL, 0);
+  return wv_optimizer_step(o, rate);
 }
 
 typedef struct {
@@ -130,7 +130,7 @@ static wv_status push(wv_optimizer *o, wv_dict *weights, double value) {
     wv_array *w = wv_dict_get(in, weights, wv_dict_name(weights, i));
     wv_dict_set(gradients, wv_dict_name(weights, i), wv_full(in, wv_shape(w), value, wv_dtype_of(w)));
   }
-  const wv_status status = wv_optimizer_accumulate(o, gradients);
+  const wv_status status = wv_optimizer_accumulate(o, gradients, NULL, 0);
   (void)wv_scope_close(in);
   return status;
 }
@@ -142,14 +142,14 @@ static void small_steps_add_up_in_16_bits(void **state) {
   wv_optimizer *o = wv_sgd(s, weights, 0, false, 0);
   for (int step = 0; step < 64; step++) {
     assert_ok(push(o, weights, 1));
-    assert_ok(wv_optimizer_step(o, 0x1p-10, NULL, 0));
+    assert_ok(wv_optimizer_step(o, 0x1p-10));
   }
   assert_dtype(wv_dict_get(s, weights, "w"), WV_BFLOAT16);
   assert_values(wv_dict_get(s, weights, "w"), 1 - 0x1p-4);
   wv_dict_set(weights, "w", wv_full(s, WV_DIMS(1), 256, WV_BFLOAT16));
   assert_ok(push(o, weights, 256));
   assert_ok(push(o, weights, 1));
-  assert_ok(wv_optimizer_step(o, 1, NULL, 0));
+  assert_ok(wv_optimizer_step(o, 1));
   assert_values(wv_dict_get(s, weights, "w"), -1);
 }
 
@@ -202,8 +202,8 @@ static int64_t launches_of_a_step(int tensors, int64_t size, wv_dtype dtype, boo
   for (int step = 0; step < 3; step++) {
     assert_ok(wv_reset_peak(NULL));
     launches = -counter(WV_STAT_KERNELS_RUN), *extra = -counter(WV_STAT_BYTES_ACTIVE);
-    assert_ok(wv_optimizer_accumulate(o, gradients));
-    assert_ok(wv_optimizer_step(o, 0.1, NULL, 0));
+    assert_ok(wv_optimizer_accumulate(o, gradients, NULL, 0));
+    assert_ok(wv_optimizer_step(o, 0.1));
     launches += counter(WV_STAT_KERNELS_RUN), *extra += counter(WV_STAT_BYTES_PEAK);
   }
   return launches;
@@ -225,6 +225,27 @@ static void updates_are_in_place(void **state) {
   }
 }
 
+/* Each part's forward pass runs once, for its loss and its gradient. */
+static void the_losses_of_parts_come_with_their_gradients(void **state) {
+  wv_dict *weights = new_weights(WV_FLOAT64);
+  wv_optimizer *o = wv_sgd(s, weights, 0, false, 0);
+  wv_array *losses[2];
+  for (int part = 0; part < 2; part++) {
+    wv_scope *in = wv_scope_open(NULL);
+    wv_array *w = wv_dict_get(in, weights, "a");
+    wv_dict *chosen = wv_dict_new(in);
+    wv_dict_set(chosen, "a", w);
+    losses[part] = wv_retain(wv_index(in, wv_square(in, w), "%d", part));
+    assert_ok(wv_optimizer_accumulate(o, wv_grad_dict(in, losses[part], chosen), &losses[part], 1));
+    assert_ok(wv_scope_close(in));
+  }
+  assert_ok(wv_optimizer_step(o, 1));
+  assert_int_equal(kernels_for(losses, 2), 0);
+  assert_values(wv_stack(s, losses, 2, 0), 0.25, 0.0625);
+  assert_values(wv_dict_get(s, weights, "a"), 0.5, 0.25, 0, 0.25, 0.5);
+  for (int part = 0; part < 2; part++) wv_release(losses[part]);
+}
+
 static void a_failed_step_changes_nothing(void **state) {
   wv_dict *weights = new_weights(WV_FLOAT32);
   wv_optimizer *o = new_optimizer(weights, recipes[0]);
@@ -233,15 +254,15 @@ static void a_failed_step_changes_nothing(void **state) {
   wv_dict *gradients = wv_dict_new(s);
   wv_dict_set(gradients, "a",
               wv_take(s, wv_dict_get(s, weights, "a"), VECTOR(int32_t, WV_INT32, 0, 1, 2, 3, 7), 0));
-  assert_ok(wv_optimizer_accumulate(o, gradients));
-  assert_fails(wv_optimizer_step(o, 0.1, NULL, 0), WV_ERR_INDEX, "take: index 7 is out of range*");
+  assert_ok(wv_optimizer_accumulate(o, gradients, NULL, 0));
+  assert_fails(wv_optimizer_step(o, 0.1), WV_ERR_INDEX, "take: index 7 is out of range*");
 
   assert_ok(push(o, weights, 1));
-  assert_fails(
-      wv_optimizer_accumulate(o, wv_grad_dict(s, wv_index(s, wv_dict_get(s, weights, "a"), "0"), weights)),
-      WV_ERR_ARGUMENT, "grad_dict: the result does not depend on 'b', of shape (5,)*");
-  assert_fails(wv_optimizer_step(o, 0.1, NULL, 0), WV_ERR_ARGUMENT, "*does not depend on 'b'*");
-  assert_fails(wv_optimizer_step(o, 0.1, NULL, 0), WV_ERR_ARGUMENT, "optimizer_step: there are no gradients");
+  assert_fails(wv_optimizer_accumulate(
+                   o, wv_grad_dict(s, wv_index(s, wv_dict_get(s, weights, "a"), "0"), weights), NULL, 0),
+               WV_ERR_ARGUMENT, "grad_dict: the result does not depend on 'b', of shape (5,)*");
+  assert_fails(wv_optimizer_step(o, 0.1), WV_ERR_ARGUMENT, "*does not depend on 'b'*");
+  assert_fails(wv_optimizer_step(o, 0.1), WV_ERR_ARGUMENT, "optimizer_step: there are no gradients");
 
   wv_dict *spoilt = wv_optimizer_state(s, o);
   wv_dict_set(spoilt, "a", wv_zeros(s, WV_DIMS(SIZE), WV_FLOAT32));
@@ -254,7 +275,7 @@ static void a_failed_step_changes_nothing(void **state) {
 
 static void bad_calls(void **state) {
   wv_dict *weights = new_weights(WV_FLOAT32), *other = wv_dict_new(s);
-  assert_fails(wv_optimizer_step(wv_adamw(s, weights, 1, 0.9, 0, 0), 1, NULL, 0), WV_ERR_ARGUMENT,
+  assert_fails(wv_optimizer_step(wv_adamw(s, weights, 1, 0.9, 0, 0), 1), WV_ERR_ARGUMENT,
                "adamw: beta1 is 1, not from 0 up to 1");
   assert_fails(push(wv_sgd(s, weights, 0, false, -1), weights, 1), WV_ERR_ARGUMENT,
                "sgd: the weight decay is -1");
@@ -268,7 +289,7 @@ static void bad_calls(void **state) {
   assert_fails(wv_optimizer_set_max_norm(o, 0), WV_ERR_ARGUMENT, "optimizer_set_max_norm: the norm is 0");
   assert_fails(wv_optimizer_set_weight_decay(o, "d", 0), WV_ERR_ARGUMENT, "*: no weight is named 'd'");
   assert_error(wv_optimizer_norm(s, o), WV_ERR_ARGUMENT, "optimizer_norm: no step has been taken*");
-  assert_fails(wv_optimizer_step(o, NAN, NULL, 0), WV_ERR_ARGUMENT, "optimizer_step: the rate is nan");
+  assert_fails(wv_optimizer_step(o, NAN), WV_ERR_ARGUMENT, "optimizer_step: the rate is nan");
   assert_fails(wv_optimizer_restore(o, weights), WV_ERR_FORMAT, "*there is no metadata 'step'");
   wv_dict_set_metadata(other, "step", "-3");
   assert_fails(wv_optimizer_restore(o, other), WV_ERR_FORMAT, "*'step' is '-3', not a count");
@@ -276,14 +297,14 @@ static void bad_calls(void **state) {
   wv_dict_set(other, "a", wv_zeros(s, WV_DIMS(2), WV_FLOAT32));
   assert_fails(wv_optimizer_restore(o, other), WV_ERR_FORMAT,
                "*'a' is float32 of shape (2,), not float32 of shape (5,)");
-  assert_fails(wv_optimizer_accumulate(o, other), WV_ERR_SHAPE,
+  assert_fails(wv_optimizer_accumulate(o, other, NULL, 0), WV_ERR_SHAPE,
                "*'a' has shape (5,), but its gradient has (2,)");
-  assert_fails(wv_optimizer_step(o, 1, NULL, 0), WV_ERR_SHAPE, "*but its gradient has (2,)");
+  assert_fails(wv_optimizer_step(o, 1), WV_ERR_SHAPE, "*but its gradient has (2,)");
   assert_ok(push(o, weights, 1));
-  assert_ok(wv_optimizer_step(o, 1, NULL, 0));
+  assert_ok(wv_optimizer_step(o, 1));
   wv_dict_set(weights, "a", wv_zeros(s, WV_DIMS(2), WV_FLOAT32));
   assert_ok(push(o, weights, 1));
-  assert_fails(wv_optimizer_step(o, 1, NULL, 0), WV_ERR_ARGUMENT, "*'a' has changed its shape or its dtype");
+  assert_fails(wv_optimizer_step(o, 1), WV_ERR_ARGUMENT, "*'a' has changed its shape or its dtype");
   wv_dict_set(weights, "b.mean", wv_zeros(s, WV_DIMS(2), WV_INT32));
   assert_fails(wv_dict_status(wv_optimizer_state(s, o)), WV_ERR_ARGUMENT,
                "*'b.mean' names a weight and another's state");
@@ -300,6 +321,7 @@ int main(int argc, char **argv) {
       DEVICE_TEST(a_resumed_run_has_the_same_bits),
       DEVICE_TEST(small_tensors_share_launches_on_any_device),
       DEVICE_TEST(updates_are_in_place),
+      DEVICE_TEST(the_losses_of_parts_come_with_their_gradients),
       DEVICE_TEST(a_failed_step_changes_nothing),
       DEVICE_TEST(bad_calls),
   };

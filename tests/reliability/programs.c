@@ -193,8 +193,8 @@ static wv_array *optimizer(workbench *w) {
   succeeds(w, wv_dict_set(weights, "w", w->state));
   succeeds(w, wv_optimizer_set_max_norm(sgd, 1e6));
   const wv_dict *gradients = wv_grad_dict(s, wv_sum(s, w->state, WV_ALL_AXES, false), weights);
-  for (int i = 0; i < 2; i++) succeeds(w, wv_optimizer_accumulate(sgd, gradients));
-  succeeds(w, wv_optimizer_step(sgd, 2, NULL, 0));
+  for (int i = 0; i < 2; i++) succeeds(w, wv_optimizer_accumulate(sgd, gradients, NULL, 0));
+  succeeds(w, wv_optimizer_step(sgd, 2));
   succeeds(w, wv_optimizer_restore(sgd, wv_optimizer_state(s, sgd)));
   return wv_dict_get(s, weights, "w");
 }
