@@ -71,6 +71,10 @@ typedef struct wvi_primitive {
   const struct wvi_rules *rules; /* for the transforms: see core/transforms/rules.h */
   bool checks_indices;           /* its call has a place for a fault */
 
+  /* If not 0, a call has only so many of the node's inputs. The others are constants that stand for arrays
+   * which the routine does not read, but which the transforms must know of. */
+  int read_inputs;
+
   /* For one that reads its first input at the indices in its second: the axis. A kernel may then do that
    * itself, as a step. */
   int (*load_axis)(const wvi_params *params);

@@ -47,11 +47,12 @@ static void bury(wv_array *dead) {
     wvi_buffer *buffer = atomic_load_explicit(&a->buffer, memory_order_relaxed);
     if (a->is_known) wvi_reader_leave(a);
     if (a->is_noted) wvi_summary_forget(a);
+    /* First, so that parameters which hold an input do not free it, and so recurse. */
+    if (a->has_params) wvi_params_release(a->params);
     for (int i = 0; i < a->input_count; i++) drop(a->inputs[i], buffer ? 1 : WVI_LAZY_REFERENCE, &dead);
     if (buffer) wvi_buffer_release(buffer);
     if (a->pending) wvi_pending_release(a->pending);
     if (a->lineage) wvi_lineage_leave(a);
-    if (a->has_params) wvi_params_release(a->params);
     if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
     wvi_node_free(a);
   }

@@ -256,6 +256,22 @@ static void distinct(trial *t) {
 }
 
 /* The check's shape is (m, k, n). With an axis of 0, the second operand is a transposed view. */
+/* As `product`, with the weights quantised along their rows in the format that is the first of the axes. If
+ * the second is 1, so is the other operand, in 8 bits; if it is 2, the rows lie across k. */
+static void quantized_product(trial *t) {
+  wv_scope *s = t->scope;
+  const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
+  const wv_quantization format = (wv_quantization)t->check->axes.at[0];
+  const bool rounds = t->check->axes.at[1] == 1, across = t->check->axes.at[1] == 2;
+  wv_array *a = random_array(t, WV_DIMS(m, k), COARSE);
+  wv_array *bytes = wv_quantize(s, random_array(t, across ? WV_DIMS(k, n) : WV_DIMS(n, k), COARSE), format);
+  wv_array *b = wv_dequantize(s, bytes, format, t->check->dtype);
+  if (rounds) a = wv_dequantize(s, wv_quantize(s, a, WV_Q8_0), WV_Q8_0, t->check->dtype);
+  add_result(t, "quantize", bytes);
+  add_result(t, "dequantize", b);
+  add_result(t, "matmul", across ? wv_matmul(s, a, b) : wv_inner(s, a, b));
+}
+
 static void product(trial *t) {
   wv_scope *s = t->scope;
   const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
@@ -421,6 +437,13 @@ const check checks[] = {
     {"library product", product, WV_FLOAT64, BLAS | EXACT, {3, {264, 136, 256}}, {1, {0}}},
     {"library product", product, WV_COMPLEX64, BLAS | EXACT, {3, {264, 136, 256}}, {0}},
     {"library product", product, WV_COMPLEX128, BLAS | EXACT, {3, {264, 136, 256}}, {1, {0}}},
+    {"quantised product", quantized_product, WV_FLOAT16, QUICK, {3, {1, 512, 70}}, {2, {WV_Q4_K, 0}}},
+    {"quantised product", quantized_product, WV_FLOAT16, QUICK, {3, {70, 512, 70}}, {2, {WV_Q4_K, 0}}},
+    {"quantised product", quantized_product, WV_FLOAT32, QUICK, {3, {3, 160, 70}}, {2, {WV_Q8_0, 1}}},
+    {"quantised product", quantized_product, WV_FLOAT32, QUICK, {3, {70, 40, 96}}, {2, {WV_Q8_0, 2}}},
+    {"quantised product", quantized_product, WV_FLOAT32, CHECK_ON_CARD, {3, {5, 2304, 35}}, {2, {WV_Q4_0, 1}}},
+    {"quantised product", quantized_product, WV_BFLOAT16, CHECK_ON_CARD, {3, {50, 96, 35}}, {2, {WV_Q5_1, 0}}},
+    {"quantised product", quantized_product, WV_FLOAT32, CHECK_ON_CARD, {3, {1, 768, 35}}, {2, {WV_Q6_K, 1}}},
 
     {"Fourier transform", fourier, WV_COMPLEX64, QUICK | CHECK_FFT, {3, {3, 12, 33}}, {2, {1, 2}}},
     {"Fourier transform", fourier, WV_COMPLEX128, CHECK_FFT, {2, {257, 40}}, {1, {0}}},

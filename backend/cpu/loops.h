@@ -6,6 +6,7 @@
 
 #include "backend/cpu/fft/loops.h"
 #include "backend/cpu/links.h"
+#include "backend/cpu/packed_loops.h"
 #include "backend/cpu/products.h"
 #include "backend/cpu/view.h"
 #include "backend/kernel/kernel.h"
@@ -83,6 +84,7 @@ typedef struct {
   wvi_move *stream;
   void (*fence)(void);
   wvi_product_loops products[WVI_DTYPE_COUNT];
+  wvi_packed_loops packed[WVI_FORMAT_COUNT];
   wvi_fft_loops fft[2]; /* for float32 and for float64 */
   wvi_chain_loop *run_chain, *run_chain_f64;
   wvi_network_loops networks[WVI_DTYPE_COUNT];
@@ -100,6 +102,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   void wvi_add_steps_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_math_##variant(wvi_cpu_loops *loops);                                                         \
   void wvi_add_products_##variant(wvi_cpu_loops *loops);                                                     \
+  void wvi_add_packed_##variant(wvi_cpu_loops *loops);                                                       \
   void wvi_add_chain_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_chain_f64_##variant(wvi_cpu_loops *loops);                                                    \
   void wvi_add_integers_##variant(wvi_cpu_loops *loops);                                                     \

@@ -9,12 +9,12 @@ target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 add_subdirectory(module)
 target_sources(weave_objects PRIVATE routines/custom_kernel.c)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_vendor.c
-                                     routines/matmul_write.c)
+                                     routines/matmul_write.c routines/quantized.c)
 target_sources(weave_objects PRIVATE routines/linalg.c routines/linalg_kernels.c routines/linalg_library.c)
 add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/fft.c routines/fft_vendor.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
 
-file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../routines/sort_key.inc
+file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../routines/sort_key.inc ../routines/block_*.inc
                                         ../routines/linalg_problem.inc ../routines/small_*.inc)
 weave_embed(device_code ${device_code})

@@ -6,3 +6,4 @@ target_sources(weave_objects PRIVATE
 target_sources(weave_objects PRIVATE broadcast.c covariance.c diff.c dtype_info.c gather.c histogram.c interpolation.c
                                      nan_reductions.c next_after.c padding.c rows.c search.c select.c vector_products.c)
 target_sources(weave_objects PRIVATE factorize.c linalg.c norm.c normalize.c solve.c)
+target_sources(weave_objects PRIVATE packed_matmul.c quantize.c)

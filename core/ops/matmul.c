@@ -6,14 +6,13 @@
 #include "backend/routines/matmul.h"
 #include "core/ops/composite.h"
 #include "core/ops/promote.h"
+#include "core/ops/quantize.h"
 
-/* The routine reads 16-bit floats into a float32 product as they are. */
-static wv_array *as_operand(wvi_call call, wv_array *a, wv_dtype dtype) {
+wv_array *wvi_as_factor(wvi_call call, wv_array *a, wv_dtype dtype) {
   return dtype == WV_FLOAT32 && wvi_is_half(a->dtype) ? a : wvi_cast(call, a, dtype);
 }
 
-/* `a` with the leading axes of a result of this shape. */
-static wv_array *with_batch(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
+wv_array *wvi_with_batch(wvi_call call, wv_array *a, int rank, const int64_t *shape) {
   if (wvi_is_error(a)) return a;
   int64_t own[WV_MAX_DIMS];
   bool same = a->rank == rank;
@@ -48,8 +47,8 @@ static wv_array *folded_product(wvi_call call, wv_array *a, wv_array *b, wv_dtyp
   WVI_CHECK_INPUTS(call, a, b);
   const int last = (a->rank > b->rank ? a->rank : b->rank) - 1;
   const wvi_reduction along_rows = {1U << last, keeps_axis, wv_dim(a, -1)};
-  wv_array *terms = wvi_binary_as(call, WVI_OP_MULTIPLY, wvi_working(dtype), as_operand(call, a, dtype),
-                                  as_operand(call, b, dtype));
+  wv_array *terms = wvi_binary_as(call, WVI_OP_MULTIPLY, wvi_working(dtype), wvi_as_factor(call, a, dtype),
+                                  wvi_as_factor(call, b, dtype));
   return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, wvi_working(dtype), terms, along_rows), dtype);
 }
 
@@ -66,8 +65,8 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
   if (shape[rank - 2] == 1 && shape[rank - 1] == 1 && is_folded(1, 1, dtype) &&
       wvi_shape_size(rank, shape) >= LEAST_FOLDED_BATCH)
     return folded_product(call, a, wv_swapaxes(call.scope, b, -1, -2), dtype, true);
-  wv_array *const inputs[] = {with_batch(call, as_operand(call, a, dtype), rank, shape),
-                              with_batch(call, as_operand(call, b, dtype), rank, shape)};
+  wv_array *const inputs[] = {wvi_with_batch(call, wvi_as_factor(call, a, dtype), rank, shape),
+                              wvi_with_batch(call, wvi_as_factor(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);
   return wvi_routine_node(call, &wvi_matmul_primitive, 0, wvi_params_create(sizeof(wvi_params), call.name),
                           dtype, rank, shape, inputs, 2);
@@ -115,6 +114,10 @@ static wv_status product_shape(const wv_array *a, const wv_array *b, int rank, i
   return WV_OK;
 }
 
+static bool either_is_dequantized(const wv_array *a, const wv_array *b) {
+  return a && b && (wvi_is_dequantized(b) || wvi_is_dequantized(a));
+}
+
 wv_array *wvi_matmul(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
   WVI_CHECK_INPUTS(call, a, b);
   const int highest = a->rank > b->rank ? a->rank : b->rank, rank = highest > 2 ? highest : 2;
@@ -123,11 +126,13 @@ wv_array *wvi_matmul(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype) {
     return WVI_REFUSE(call, WV_ERR_SHAPE, "%s @ %s: %s", WVI_SHAPE_TEXT(a), WVI_SHAPE_TEXT(b),
                       wv_last_error());
   const bool row = a->rank == 1, column = b->rank == 1;
-  if (column && rank == 2 && b->size && is_folded(1, 1, dtype))
+  const bool is_packed = either_is_dequantized(a, b);
+  if (!is_packed && column && rank == 2 && b->size && is_folded(1, 1, dtype))
     return folded_product(call, a, b, dtype, false);
   if (row) a = wvi_reshape(call, a, 2, (const int64_t[]){1, a->size});
   if (column) b = wvi_reshape(call, b, 2, (const int64_t[]){b->size, 1});
-  wv_array *out = matrix_product(call, a, b, dtype, rank, shape);
+  wv_array *out = is_packed ? wvi_packed_matmul(call, a, b, dtype, rank, shape) : NULL;
+  if (!out) out = matrix_product(call, a, b, dtype, rank, shape);
   if (row) shape[rank - 2] = shape[rank - 1];
   return row || column ? wvi_reshape(call, out, rank - row - column, shape) : out;
 }
@@ -140,7 +145,8 @@ static wv_array *matmul(wvi_call call, wv_array *const *arrays, wvi_options none
 /* A product with a vector is a formula. Any other is about one node as it is. */
 static wv_array *product_op(wvi_call call, wvi_builder *formula, wv_array *a, wv_array *b) {
   const bool has_vector = wv_size(a) == wv_dim(a, -1) || (wv_ndim(b) == 1 && wv_ndim(a) <= 2);
-  return wvi_composite(call, formula, (wvi_options){0}, has_vector ? wv_dim(a, -1) : INT64_MAX,
+  const bool is_formula = has_vector && !either_is_dequantized(a, b);
+  return wvi_composite(call, formula, (wvi_options){0}, is_formula ? wv_dim(a, -1) : INT64_MAX,
                        WV_ARRAYS(a, b));
 }
 
@@ -192,7 +198,8 @@ wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, 
   rank = append_sizes(shape, rank, b->array, &b->kept);
   wv_array *left = as_matrices(call, a, &a->kept, &a->summed);
   if (!a->batch.count &&
-      is_folded(wvi_size_along(a->array, &a->kept), wvi_size_along(b->array, &b->kept), dtype))
+      is_folded(wvi_size_along(a->array, &a->kept), wvi_size_along(b->array, &b->kept), dtype) &&
+      !either_is_dequantized(a->array, b->array))
     return wvi_in_shape(call,
                         folded_product(call, left, as_matrices(call, b, &b->kept, &b->summed), dtype, true),
                         rank, shape);

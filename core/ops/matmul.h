@@ -27,4 +27,10 @@ typedef struct {
  * axes, the kept axes of a, and those of b. */
 wv_array *wvi_contract(wvi_call call, const wvi_factor *a, const wvi_factor *b, wv_dtype dtype);
 
+/* `a` as the operand of a product of this dtype. 16-bit floats are read into float32 as they are. */
+wv_array *wvi_as_factor(wvi_call call, wv_array *a, wv_dtype dtype);
+
+/* `a` with the leading axes of a result of this shape. */
+wv_array *wvi_with_batch(wvi_call call, wv_array *a, int rank, const int64_t *shape);
+
 #endif

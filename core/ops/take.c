@@ -1,6 +1,7 @@
 /* Reading at indices, and the shape rules that writing shares. */
 #include "backend/routines/gather.h"
 #include "core/ops/index.h"
+#include "core/ops/quantize.h"
 
 wv_status wvi_indexing_check(const wv_array *a, const wv_array *indices, int *axis) {
   const int kind = wvi_dtypes[indices->dtype].kind;
@@ -66,13 +67,30 @@ wv_array *wv_take_along_axis(wv_scope *s, wv_array *a, wv_array *indices, int ax
   return wvi_gather((wvi_call){s, "take_along_axis"}, a, indices, axis);
 }
 
-wv_array *wvi_take(wvi_call call, wv_array *a, wv_array *indices, int axis) {
+static wv_array *plain_take(wvi_call call, wv_array *a, wv_array *indices, int axis) {
   WVI_CHECK_INPUTS(call, a, indices);
   wv_dims shape;
   WVI_REQUIRE(call, wvi_indexing_check(a, indices, &axis));
   WVI_REQUIRE(call, wvi_taken_shape(a, indices, axis, &shape));
   wv_array *taken = wvi_gather(call, a, wvi_indices_on_axis(call, indices, a->rank, axis), axis);
   return indices->rank == 1 ? taken : wvi_reshape(call, taken, shape.n, shape.at);
+}
+
+/* Of a dequantised array, it takes the bytes and decodes those. */
+wv_array *wvi_take(wvi_call call, wv_array *a, wv_array *indices, int axis) {
+  wv_array *taken = plain_take(call, a, indices, axis);
+  if (wvi_is_error(taken)) return taken;
+  const wvi_packed packed = wvi_packed_of(call, a);
+  if (axis < 0) axis += a->rank;
+  if (!packed.bytes || packed.axis == axis) return taken;
+  wv_scope *s = call.scope;
+  wv_array *bytes = plain_take(call, packed.bytes, indices, axis);
+  const int blocks = packed.axis + (packed.axis > axis ? indices->rank - 1 : 0);
+  if (blocks == taken->rank - 1) return wvi_dequantize(call, bytes, packed.format, a->dtype, taken);
+  return wv_swapaxes(s,
+                     wvi_dequantize(call, wv_swapaxes(s, bytes, blocks, -1), packed.format, a->dtype,
+                                    wv_swapaxes(s, taken, blocks, -1)),
+                     blocks, -1);
 }
 
 wv_array *wv_take(wv_scope *s, wv_array *a, wv_array *indices, int axis) {

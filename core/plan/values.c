@@ -272,7 +272,8 @@ static void note_updater(wvi_planner *p, wvi_value *initial, const wvi_value *up
 /* NOLINTBEGIN(clang-analyzer-core.*): it does not see that `inputs` has the node's `input_count` values */
 /* An update or a routine. What it reads from memory must be on its own device, constants too. */
 static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node, wvi_value **inputs) {
-  const int count = node->input_count - node->output_count;
+  const int read = kind == WVI_VALUE_ROUTINE ? wvi_descriptor_of(node)->read_inputs : 0;
+  const int count = read ? read : node->input_count - node->output_count;
   for (int i = kind == WVI_VALUE_UPDATE; i < count; i++)
     if (inputs[i]->device != node->device && inputs[i]->kind != WVI_VALUE_EMPTY)
       inputs[i] = finish(p, add_reader(p, WVI_VALUE_MAP, inputs[i]->node, node->device, inputs[i]));

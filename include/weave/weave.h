@@ -31,6 +31,7 @@
 #include <weave/nn.h>
 #include <weave/operator.h>
 #include <weave/optimizer.h>
+#include <weave/quantize.h>
 #include <weave/random.h>
 #include <weave/reduce.h>
 #include <weave/scan.h>

@@ -62,4 +62,5 @@ INLINE void store_sum(char *c, idx place, T sum) {
 typedef struct {
   const char *start;
   idx line_step, k_step, lines, depth, aligned;
+  idx first_line; /* for one that is packed across k, whose `start` is that of its matrix */
 } source;

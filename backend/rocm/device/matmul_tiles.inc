@@ -12,13 +12,15 @@ KERNEL(THREADS) NAME(const arguments args) {
                     args.a_column,
                     args.m - row,
                     args.k,
-                    args.a_aligned};
+                    args.a_aligned,
+                    row};
   const source b = {BATCH_START(args, point[0], b, B_SIZE) + (i64)(column * args.b_column) * B_SIZE,
                     args.b_column,
                     args.b_row,
                     args.n - column,
                     args.k,
-                    args.b_aligned};
+                    args.b_aligned,
+                    column};
   tile_sums sums;
   clear_sums(&sums);
   a_share next_a;

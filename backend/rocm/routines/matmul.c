@@ -27,24 +27,23 @@ static void pack(const wvi_matmul_launch *l, void *parts, void *counters, int64_
   wvi_finish_arguments(out);
 }
 
-static wv_status run_generated(wvi_gpu *gpu, const wvi_product *p) {
-  wvi_matmul_launch l;
-  wvi_choose_matmul(p, &gpu->card, &l);
-  const wvi_recipe recipe = {.write = wvi_write_matmul, .key = &l.variant, .key_bytes = sizeof l.variant};
+wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l) {
+  const wvi_product *p = &l->product;
+  const wvi_recipe recipe = {.write = wvi_write_matmul, .key = &l->variant, .key_bytes = sizeof l->variant};
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
   uint32_t *counters = NULL;
   wvi_buffer *parts = NULL;
-  if (l.pieces[3] > 1) {
+  if (l->pieces[3] > 1) {
     const size_t size = wvi_dtypes[wvi_matmul_sum_dtype(p->dtype)].size;
     WVI_TRY(wvi_gpu_counters(gpu, &counters));
-    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l.blocks * l.width) * size, &parts));
+    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l->blocks * l->width) * size, &parts));
   }
   wv_status status = WV_OK;
-  for (int64_t first = 0; first < l.blocks && status == WV_OK;) {
-    const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks - first, WVI_MATMUL_THREADS);
+  for (int64_t first = 0; first < l->blocks && status == WV_OK;) {
+    const uint32_t grid = wvi_grid_for(&gpu->card, l->blocks - first, WVI_MATMUL_THREADS);
     wvi_arguments arguments;
-    pack(&l, parts ? parts->memory : NULL, counters, first, &arguments);
+    pack(l, parts ? parts->memory : NULL, counters, first, &arguments);
     status = wvi_gpu_queue(gpu, kernel, grid, WVI_MATMUL_THREADS, arguments.bytes, arguments.size);
     first += grid;
   }
@@ -56,5 +55,8 @@ wv_status wvi_gpu_matmul(wvi_device *device, const wvi_routine_call *call) {
   wvi_product p;
   wvi_product_of(call, &p);
   wvi_gpu *gpu = (wvi_gpu *)device;
-  return wvi_vendor_multiplies(gpu, &p) ? WV_OK : run_generated(gpu, &p);
+  if (wvi_vendor_multiplies(gpu, &p)) return WV_OK;
+  wvi_matmul_launch l;
+  wvi_choose_matmul(&p, &gpu->card, &l);
+  return wvi_launch_matmul(gpu, &l);
 }

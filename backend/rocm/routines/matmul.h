@@ -4,7 +4,7 @@
 
 #include "backend/rocm/platform/blas.h"
 #include "backend/rocm/programs.h"
-#include "backend/routines/matmul.h"
+#include "backend/routines/quantized.h"
 
 /* Queues a product with rocBLAS or cuBLAS. False, with the output undefined, if a generated kernel must do
  * it. */
@@ -37,6 +37,8 @@ typedef struct {
   uint8_t tile;
   char units; /* UNITS of device/matrix_units.inc, or 0 */
   bool a_along_k, b_along_k;
+  /* For a packed operand, one more than its wv_quantization. Its dtype is the one that it is decoded to. */
+  uint8_t a_format, b_format;
 } wvi_matmul_variant;
 
 #define WVI_MATMUL_THREADS 256
@@ -57,6 +59,15 @@ typedef struct {
 /* A pure function of the product and the card. */
 void wvi_choose_matmul(const wvi_product *p, const wvi_card *card, wvi_matmul_launch *out);
 
+/* The same for the tiles of a packed product, whose packed operands have strides in bytes in `p`. */
+void wvi_choose_packed_tiles(const wvi_product *p, const wvi_packed_product *packed, const wvi_card *card,
+                             wvi_matmul_launch *out);
+
+WVI_CHECKED wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l);
+
+/* Whether the card's target starts so. */
+bool wvi_target_is(const wvi_card *card, const char *start);
+
 /* The dtype of a kernel's sums. */
 static inline wv_dtype wvi_matmul_sum_dtype(wv_dtype dtype) {
   return wvi_is_inexact(dtype)         ? wvi_dtypes[dtype].compute
@@ -66,5 +77,14 @@ static inline wv_dtype wvi_matmul_sum_dtype(wv_dtype dtype) {
 
 /* The `write` of a recipe whose key is a wvi_matmul_variant. */
 wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card);
+
+/* Defines a name as a dtype, and NAME_SIZE as its bytes. */
+void wvi_define_dtype(wvi_text *text, const char *name, int dtype);
+
+/* Adds backend/routines/block_formats.inc to a source. */
+void wvi_write_block_formats(wvi_text *text, const wvi_card *card);
+
+/* A format in a kernel's name: q4_k. */
+wvi_expression wvi_format_tag(wv_quantization format);
 
 #endif

@@ -89,15 +89,18 @@ static void choose_lines(const wvi_card *card, wvi_matmul_launch *l) {
   (p->n == 1 || by_columns || tiny ? choose_dots : choose_sums)(card, run, l);
 }
 
-static bool target_is(const wvi_card *card, const char *start) {
+bool wvi_target_is(const wvi_card *card, const char *start) {
   return strncmp(card->target, start, strlen(start)) == 0;
 }
 
 char wvi_matrix_units(const wvi_card *card, wv_dtype dtype) {
   if (card->nvidia) return strtol(card->target + strlen("sm_"), NULL, 10) >= 80 ? 'n' : 0;
-  if (target_is(card, "gfx908")) return dtype == WV_FLOAT16 ? 'm' : 0;
-  if (target_is(card, "gfx90a") || target_is(card, "gfx94") || target_is(card, "gfx950")) return 'm';
-  return target_is(card, "gfx110") || target_is(card, "gfx115") ? '3' : target_is(card, "gfx120") ? '4' : 0;
+  if (wvi_target_is(card, "gfx908")) return dtype == WV_FLOAT16 ? 'm' : 0;
+  if (wvi_target_is(card, "gfx90a") || wvi_target_is(card, "gfx94") || wvi_target_is(card, "gfx950"))
+    return 'm';
+  return wvi_target_is(card, "gfx110") || wvi_target_is(card, "gfx115") ? '3'
+         : wvi_target_is(card, "gfx120")                                ? '4'
+                                                                        : 0;
 }
 
 static void choose_tiles(const wvi_card *card, wvi_matmul_launch *l) {
@@ -120,16 +123,29 @@ static void choose_tiles(const wvi_card *card, wvi_matmul_launch *l) {
   l->blocks = l->pieces[0] * l->pieces[1] * l->pieces[2];
 }
 
-void wvi_choose_matmul(const wvi_product *p, const wvi_card *card, wvi_matmul_launch *out) {
+static void choose_by(void (*choose)(const wvi_card *, wvi_matmul_launch *), const wvi_product *p,
+                      const wvi_card *card, wvi_matmul_launch *out) {
   *out = (wvi_matmul_launch){.product = *p, .c_row = p->n, .c_column = 1, .pieces = {1, 1, 1, 1}};
-  /* Tiles would be mostly empty, or leave most of the card idle. */
-  const bool thin = p->m <= FEW || p->n <= FEW || p->m * p->n <= 256;
-  const bool small = p->batches * p->m * p->n <= (int64_t)card->compute_units * THREADS;
-  (thin || small ? choose_lines : choose_tiles)(card, out);
+  choose(card, out);
   wvi_matmul_variant *v = &out->variant;
   v->a_dtype = (uint8_t)out->product.a.dtype;
   v->b_dtype = (uint8_t)out->product.b.dtype;
   v->dtype = (uint8_t)p->dtype;
   v->batch_rank = p->batch_rank <= 2 ? 2 : WVI_MAX_BATCH_RANK;
   v->wide = is_wide(p) || wvi_forces_wide(card);
+}
+
+void wvi_choose_matmul(const wvi_product *p, const wvi_card *card, wvi_matmul_launch *out) {
+  /* Tiles would be mostly empty, or leave most of the card idle. */
+  const bool thin = p->m <= FEW || p->n <= FEW || p->m * p->n <= 256;
+  const bool small = p->batches * p->m * p->n <= (int64_t)card->compute_units * THREADS;
+  choose_by(thin || small ? choose_lines : choose_tiles, p, card, out);
+}
+
+void wvi_choose_packed_tiles(const wvi_product *p, const wvi_packed_product *packed, const wvi_card *card,
+                             wvi_matmul_launch *out) {
+  choose_by(choose_tiles, p, card, out);
+  out->variant.a_format = packed->a_is_packed ? (uint8_t)(packed->params->formats[0] + 1) : 0;
+  out->variant.b_format = (uint8_t)(packed->params->formats[1] + 1);
+  out->variant.b_along_k = packed->params->b_along_k;
 }

@@ -4,19 +4,24 @@
 #include "backend/rocm/routines/matmul.h"
 #include "backend/rocm/write/source.h"
 
-/* Such as matmul_tiles_bf16_bf16_128_nt_mfma. */
+static wvi_expression operand_tag(int dtype, int format) {
+  return format ? wvi_format_tag((wv_quantization)(format - 1)) : wvi_format("%s", wvi_storage_type(dtype));
+}
+
+/* Such as matmul_tiles_bf16_bf16_128_nt_mfma, or packed_tiles_f32_q4_k_64_nt. */
 static wvi_expression name_of(const wvi_matmul_variant *v) {
   static const char *const forms[] = {"dots", "sums", "tiles"};
-  const wvi_expression name = wvi_format("matmul_%s_%s_%s", forms[v->form], wvi_storage_type(v->a_dtype),
-                                         wvi_storage_type(v->b_dtype));
+  const wvi_expression name =
+      wvi_format("%s_%s_%s_%s", v->b_format ? "packed" : "matmul", forms[v->form],
+                 operand_tag(v->a_dtype, v->a_format).s, operand_tag(v->b_dtype, v->b_format).s);
   if (v->form != WVI_MATMUL_TILES) return name;
   const char *units = !v->units ? "" : v->units == 'n' ? "_mma" : v->units == 'm' ? "_mfma" : "_wmma";
   return wvi_format("%s_%d_%c%c%s", name.s, v->tile, v->a_along_k ? 'n' : 't', v->b_along_k ? 't' : 'n',
                     units);
 }
 
-static void define_dtype(wvi_text *text, char name, int dtype) {
-  wvi_line(text, "#define %c %s\n#define %c_SIZE %d", name, wvi_storage_type(dtype), name,
+void wvi_define_dtype(wvi_text *text, const char *name, int dtype) {
+  wvi_line(text, "#define %s %s\n#define %s_SIZE %d", name, wvi_storage_type(dtype), name,
            wvi_dtypes[dtype].size);
 }
 
@@ -31,8 +36,13 @@ static void write_arithmetic(wvi_text *text, const wvi_card *card, wv_dtype dtyp
   wvi_paste(text, wvi_scalar_complex_code);
 }
 
-static void write_panel(wvi_text *text, char operand, char dtype, bool along_k) {
+static void write_panel(wvi_text *text, char operand, char dtype, bool along_k, int format) {
   wvi_line(text, "#define P(name) %c_##name\n#define ALONG_K %d", operand, along_k);
+  if (format) {
+    wvi_line(text, "#define PANEL_FORMAT %d", format - 1);
+    wvi_paste(text, wvi_matmul_packed_panel_code);
+    return;
+  }
   wvi_line(text, "#define PANEL_SIZE %c_SIZE\n#define PANEL_VALUE %c_VALUE", dtype, dtype);
   wvi_paste(text, wvi_matmul_panel_code);
 }
@@ -46,8 +56,8 @@ static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
     wvi_paste(text, wvi_matrix_units_code);
   }
   wvi_paste(text, v->units ? wvi_matmul_units_code : wvi_matmul_lanes_code);
-  write_panel(text, 'a', 'A', v->a_along_k);
-  write_panel(text, 'b', 'B', v->b_along_k);
+  write_panel(text, 'a', 'A', v->a_along_k, v->a_format);
+  write_panel(text, 'b', 'B', v->b_along_k, v->b_format);
 }
 
 wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
@@ -56,9 +66,13 @@ wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const 
   wvi_line(text, "#define RESIDENT_BLOCKS %d", v->form == WVI_MATMUL_TILES ? 2 : WVI_LINE_BLOCKS);
   wvi_write_utils(text, card, v->wide);
   write_arithmetic(text, card, v->dtype);
-  define_dtype(text, 'A', v->a_dtype);
-  define_dtype(text, 'B', v->b_dtype);
-  define_dtype(text, 'C', v->dtype);
+  wvi_define_dtype(text, "A", v->a_format ? WV_UINT8 : v->a_dtype);
+  wvi_define_dtype(text, "B", v->b_format ? WV_UINT8 : v->b_dtype);
+  wvi_define_dtype(text, "C", v->dtype);
+  if (v->b_format) {
+    wvi_define_dtype(text, "DECODED", v->units ? v->b_dtype : WV_FLOAT32);
+    wvi_write_block_formats(text, card);
+  }
   wvi_line(text, "#define NAME %s\n#define BATCH_RANK %d", name.s, v->batch_rank);
   wvi_paste(text, wvi_matmul_code);
   if (v->form == WVI_MATMUL_TILES) {
