@@ -12,7 +12,7 @@ if(WEAVE_DEFLATE_INCLUDE_DIR AND WEAVE_DEFLATE_LIBRARY)
 endif()
 
 target_sources(weave_objects PRIVATE decimal.c element.c print.c)
-target_sources(weave_objects PRIVATE metadata.c)
+target_sources(weave_objects PRIVATE metadata.c gguf/header.c gguf/load.c gguf/save.c gguf/types.c)
 target_sources(weave_objects PRIVATE
   archive.c archive_member.c batch.c dict.c identify.c load.c names.c npy_header.c npy_load.c npy_save.c npz_load.c
   npz_save.c path.c permissions.c safetensors_header.c safetensors_load.c safetensors_save.c save.c sink.c source.c)

@@ -45,7 +45,7 @@ static const char *describe(const wvi_source *source) {
       {BYTES("version https://git-lfs"), "a Git LFS pointer; fetch the file itself with git lfs pull"},
       {BYTES("\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"), WVI_PYTORCH_CHECKPOINT}, /* as written before 1.6 */
       {BYTES("\x89HDF\r\n"), "an HDF5 file"},
-      {BYTES("GGUF"), "a GGUF file"},
+      {BYTES("GGUF"), "a GGUF file; use wv_load_gguf"},
       {BYTES("MATLAB"), "a MATLAB file"},
       {BYTES("PAR1"), "a Parquet file"},
       {BYTES("\x1f\x8b\x08"), "a gzip file; unpack it first"},

@@ -44,8 +44,9 @@ wv_status wvi_write_array(int descriptor, wv_array *a) {
   return status;
 }
 
-wv_status wvi_save_prepare(const char *caller, const wv_dict *d, const char *path,
-                           wv_status (*check)(const char *name, const wv_array *a)) {
+wv_status wvi_save_prepare_forms(const char *caller, const wv_dict *d, const char *path,
+                                 wv_status (*check)(const char *name, const wv_array *a),
+                                 wv_array *(*form)(wv_array *a)) {
   WVI_TRY(wvi_dict_check(caller, d));
   if (!path) return WVI_FAIL(WV_ERR_ARGUMENT, "%s: the path is NULL", caller);
   const size_t count = d->arrays.count;
@@ -57,7 +58,8 @@ wv_status wvi_save_prepare(const char *caller, const wv_dict *d, const char *pat
   if (count == 0) return WV_OK;
   wv_array **arrays = malloc(count * sizeof *arrays);
   if (!arrays) return WVI_NO_HOST_MEMORY();
-  for (size_t i = 0; i < count; i++) arrays[i] = d->arrays.items[i]->value;
+  for (size_t i = 0; i < count; i++)
+    arrays[i] = form ? form(d->arrays.items[i]->value) : d->arrays.items[i]->value;
   const wv_status status = wv_eval(arrays, count);
   free(arrays);
   return status;

@@ -25,8 +25,16 @@ static inline size_t wvi_data_bytes(const wv_array *a) { return (size_t)a->size 
 /* Writes all of a sound array's bytes. */
 WVI_CHECKED wv_status wvi_write_array(int descriptor, wv_array *a);
 
-/* Checks the arguments, has `check` look at each entry, and computes the arrays together. */
-WVI_CHECKED wv_status wvi_save_prepare(const char *caller, const wv_dict *d, const char *path,
-                                       wv_status (*check)(const char *name, const wv_array *a));
+/* Checks the arguments, has `check` look at each entry, and computes the arrays together; or if there is a
+ * `form`, what that gives for each. */
+WVI_CHECKED wv_status wvi_save_prepare_forms(const char *caller, const wv_dict *d, const char *path,
+                                             wv_status (*check)(const char *name, const wv_array *a),
+                                             wv_array *(*form)(wv_array *a));
+
+WVI_CHECKED static inline wv_status wvi_save_prepare(const char *caller, const wv_dict *d, const char *path,
+                                                     wv_status (*check)(const char *name,
+                                                                        const wv_array *a)) {
+  return wvi_save_prepare_forms(caller, d, path, check, NULL);
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* Printing, and files: .npy, .npz and safetensors. docs/files.md has the details and the limits.
+/* Printing, and files: .npy, .npz, safetensors and GGUF. docs/files.md has the details and the limits.
  *
  * Loading reads onto the scope's device, from a file or a pipe. The file may change once the call returns.
  * A damaged file, or one of another format, is WV_ERR_FORMAT. An entry that no array can represent becomes an
@@ -62,6 +62,16 @@ wv_status wv_save_safetensors(const wv_dict *d, const char *path);
  * index. The old shards are deleted if Weave wrote them and no other index in the folder names them. Saves to
  * one index take turns. A pipe or a device is WV_ERR_ARGUMENT. */
 wv_status wv_save_safetensors_sharded(const wv_dict *d, const char *index_path, size_t shard_bytes);
+
+/* Reads a GGUF file with its metadata, or all the parts of a split one, given the first:
+ * "model-00001-of-00003.gguf". Shapes are row-major, so GGUF's are reversed. A quantised tensor comes as its
+ * lazy wv_dequantize, in float32. One in a format that quantize.h lacks is an error array that names it. */
+wv_dict *wv_load_gguf(wv_scope *s, const char *path, const wv_load_options *options);
+
+/* Writes a GGUF file with d's metadata, whose "general.alignment" it obeys. A result of wv_dequantize is
+ * saved as its bytes. Other arrays are real floats or signed integers, or it is WV_ERR_DTYPE. The format
+ * takes up to 4 axes, and names of up to 63 bytes. */
+wv_status wv_save_gguf(const wv_dict *d, const char *path);
 
 WV_END_DECLS
 

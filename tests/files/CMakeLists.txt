@@ -1,10 +1,11 @@
-add_compile_definitions(FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released")
+add_compile_definitions(FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures" RELEASED="${CMAKE_CURRENT_SOURCE_DIR}/released"
+                        GGUF_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/gguf")
 
-add_executable(test_files checkpoints.c concurrency.c dict.c files.c kills.c large.c npy.c npz.c permissions.c
+add_executable(test_files checkpoints.c concurrency.c dict.c files.c gguf.c kills.c large.c npy.c npz.c permissions.c
                           released.c safetensors.c saving.c shards.c transfers.c)
 target_compile_options(test_files PRIVATE -O0)
 target_link_libraries(test_files PRIVATE test_core_checks Threads::Threads)
-foreach(group concurrency dict kills npy npz owners permissions released safetensors saving shards transfers)
+foreach(group concurrency dict gguf kills npy npz owners permissions released safetensors saving shards transfers)
   add_test(NAME files.${group} COMMAND test_files ${group})
   set_tests_properties(files.${group} PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu SKIP_RETURN_CODE 77)
 endforeach()
@@ -17,7 +18,7 @@ set_tests_properties(files.large PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu LABELS 
 add_executable(convert convert.c)
 target_link_libraries(convert PRIVATE weave)
 
-file(GLOB fixtures fixtures/*)
+file(GLOB fixtures fixtures/* gguf/dtypes.gguf gguf/mixed.gguf gguf/split-*)
 add_executable(fuzz_seeded fuzz.c mutate.c)
 target_link_libraries(fuzz_seeded PRIVATE weave)
 add_test(NAME files.fuzz COMMAND fuzz_seeded 300 ${fixtures})

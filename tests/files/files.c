@@ -72,6 +72,7 @@ const file_format formats[FORMAT_COUNT] = {
     [NPY] = {"größe 数.npy", load_npy, save_npy},
     [NPZ] = {"größe 数.npz", wv_load_npz, save_stored},
     [NPZ_DEFLATED] = {"deflated.npz", wv_load_npz, save_deflated},
+    [GGUF] = {"größe 数.gguf", wv_load_gguf, wv_save_gguf},
     [SAFETENSORS] = {"größe 数.safetensors", wv_load_safetensors, wv_save_safetensors},
     [SHARDED] = {"größe 数.safetensors.index.json", wv_load_safetensors, save_sharded},
 };
@@ -138,6 +139,7 @@ int main(int argc, char **argv) {
     const char *name;
     int (*run)(void);
   } groups[] = {{"dict", test_dict},
+                {"gguf", test_gguf},
                 {"npy", test_npy},
                 {"npz", test_npz},
                 {"safetensors", test_safetensors},

@@ -19,7 +19,7 @@ int close_scope_and_tidy(void **state);
 /* Each returns its number of failures, or SKIPPED. */
 int test_dict(void), test_npy(void), test_npz(void), test_safetensors(void), test_saving(void),
     test_transfers(void), test_large(void), test_shards(void), test_concurrency(void), test_kills(void),
-    test_permissions(void), test_owners(void), test_released(void);
+    test_permissions(void), test_owners(void), test_released(void), test_gguf(void);
 
 typedef struct {
   size_t count;
@@ -46,7 +46,7 @@ typedef struct {
   wv_dict *(*load)(wv_scope *s, const char *path, const wv_load_options *options);
   wv_status (*save)(const wv_dict *d, const char *path);
 } file_format;
-enum { NPY, NPZ, NPZ_DEFLATED, SAFETENSORS, SHARDED, FORMAT_COUNT };
+enum { NPY, NPZ, NPZ_DEFLATED, GGUF, SAFETENSORS, SHARDED, FORMAT_COUNT };
 extern const file_format formats[FORMAT_COUNT];
 #define EACH_FORMAT(f) for (const file_format *f = formats; f < formats + FORMAT_COUNT; f++)
 

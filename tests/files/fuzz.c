@@ -59,6 +59,15 @@ static void compare(wv_scope *s, const wv_dict *d, const wv_dict *other) {
     REQUIRE(wv_status_of(a) != WV_OK ||
             (wv_item(wv_array_equal(s, a, b, true), &equal) == WV_OK && equal == 1));
   }
+  for (size_t i = 0; wv_dict_metadata_key(d, i); i++) {
+    const char *key = wv_dict_metadata_key(d, i);
+    size_t count = 0, other_count = 0;
+    const char *const *strings = wv_dict_metadata_strings(d, key, &count);
+    const char *const *others = wv_dict_metadata_strings(other, key, &other_count);
+    REQUIRE(count == other_count);
+    while (count--) REQUIRE(strcmp(strings[count], others[count]) == 0);
+    REQUIRE(wv_size(wv_dict_metadata_array(s, d, key)) == wv_size(wv_dict_metadata_array(s, other, key)));
+  }
 }
 
 /* Returns whether the loader accepts the input. */
@@ -94,7 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (input < 0) make_folder();
   REQUIRE(pwrite(input, data, size, 0) == (ssize_t)size && ftruncate(input, (off_t)size) == 0);
   const int takers = try_loader(load_npy, data, size) + try_loader(wv_load_npz, data, size) +
-                     try_loader(wv_load_safetensors, data, size);
+                     try_loader(wv_load_safetensors, data, size) + try_loader(wv_load_gguf, data, size);
   ++*(takers ? &fuzz_accepted : &fuzz_refused);
   return 0;
 }

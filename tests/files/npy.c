@@ -192,7 +192,7 @@ static void other_formats_are_named(void **state) {
       {"page", "*, but a web page", -1},
       {"pickle", "*, but a Python pickle*", -1},
       {"gzip", "*, but a gzip file*", -1},
-      {"model.gguf", "*, but a GGUF file", -1},
+      {"model.gguf", "*, but a GGUF file; use wv_load_gguf", -1},
       {"nothing", "*, but an empty file", -1},
   };
   const int loaders[] = {NPY, NPZ, SAFETENSORS};

@@ -29,6 +29,7 @@ static void views_are_saved_in_logical_order(void **state) {
   };
   EACH_FORMAT(f) {
     for (size_t i = 0; i < COUNT_OF(views); i++) {
+      if (f == formats + GGUF && wv_ndim(views[i][0]) > 4) continue;
       assert_ok(f->save(holding(views[i][0]), f->path));
       assert_same(reload(f, f->path), wv_reshape(s, views[i][1], wv_shape(views[i][0])));
     }
@@ -46,7 +47,7 @@ static void the_file_may_change_once_it_is_loaded(void **state) {
 
 static void a_file_cut_anywhere_is_refused(void **state) {
   EACH_FORMAT(f) {
-    assert_ok(f->save(holding(counting(WV_DIMS(2, 2))), f->path));
+    assert_ok(f->save(holding(counting(WV_DIMS(2, 4))), f->path)); /* GGUF pads less */
     assert_ok(wv_reset_peak("cpu"));
     const int64_t peak = wv_stat("cpu", WV_STAT_BYTES_PEAK);
     for (off_t length = (off_t)read_file(f->path).count - 1; length >= 0; length--) {

@@ -7,7 +7,7 @@
 static wv_array *pattern(int64_t bytes) {
   uint8_t *values = malloc((size_t)bytes + 1);
   for (int64_t i = 0; i < bytes; i++) values[i] = (uint8_t)((i / 1000 + bytes) % 251);
-  wv_array *a = wv_from_host(s, values, WV_DIMS(bytes), WV_UINT8);
+  wv_array *a = wv_from_host(s, values, WV_DIMS(bytes), WV_INT8);
   free(values);
   return a;
 }

@@ -222,6 +222,22 @@ static wv_array *sum_of_entries(workbench *w, const wv_dict *d) {
   return wv_add(w->s, wv_dict_get(w->s, d, "x"), wv_dict_get(w->s, d, "state"));
 }
 
+/* Through a file, with metadata of each kind; then a take and both kinds of product. */
+static wv_array *quantised(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *rows = wv_reshape(s, w->state, WV_DIMS(-1, 32));
+  wv_dict *d = wv_dict_new(s);
+  succeeds(w, wv_dict_set(d, "w", wv_dequantize(s, wv_quantize(s, rows, WV_Q8_0), WV_Q8_0, WV_FLOAT32)));
+  succeeds(w, wv_dict_set_metadata_strings(d, "words", (const char *[]){"warp", "weft"}, 2));
+  succeeds(w,
+           wv_dict_set_metadata_array(d, "rows", wv_from_host(s, (int32_t[]){5, 0}, WV_DIMS(2), WV_INT32)));
+  if (!succeeds(w, wv_save_gguf(d, w->path))) return NULL;
+  d = wv_load_gguf(s, w->path, NULL);
+  wv_array *weights = wv_dict_get(s, d, "w"),
+           *taken = wv_take(s, weights, wv_dict_metadata_array(s, d, "rows"), 0);
+  return wv_matmul(s, wv_inner(s, taken, weights), weights);
+}
+
 static wv_array *safetensors(workbench *w) {
   if (!succeeds(w, wv_save_safetensors(both_inputs(w), w->path))) return NULL;
   return sum_of_entries(w, wv_load_safetensors(w->s, w->path, NULL));
@@ -366,6 +382,7 @@ const program programs[] = {
     {"shared_memory", shared_memory},
     {"safetensors", safetensors},
     {"npz", npz},
+    {"quantised", quantised},
     {"own_ops", own_ops},
     {"random_numbers", random_numbers},
     {"scans", scans},
