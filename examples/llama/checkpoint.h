@@ -39,8 +39,18 @@ wv_array *plain_frequencies(wv_scope *s, double base, double head_width);
 /* From a folder that the transformers package has saved. s owns the dictionary. */
 bool checkpoint_from_folder(wv_scope *s, const char *folder, checkpoint *c);
 
-/* Fills in a model that is zeroed but for its dtypes; s owns the weights, which leave the dictionary. In any
- * case, model_free follows. */
+/* From such a folder, or from a GGUF file. */
+bool checkpoint_open(wv_scope *s, const char *name, checkpoint *c);
+
+/* Such as "q4_k" or "bfloat16"; NULL for any other name. */
+typedef struct weight_format weight_format;
+const weight_format *weight_format_named(const char *name);
+
+/* Converts the checkpoint on a device, and saves it as a GGUF file. */
+bool checkpoint_save(const char *device, checkpoint *c, const weight_format *format, const char *file);
+
+/* Fills in a model that is zeroed but for its arithmetic; s owns the weights, which leave the dictionary. In
+ * any case, model_free follows. */
 bool model_load(wv_scope *s, const checkpoint *c, model *m);
 void model_free(model *m);
 

@@ -2,10 +2,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "checkpoint.h"
 #include "files.h"
 #include "vocabulary.h"
+
+bool checkpoint_open(wv_scope *s, const char *name, checkpoint *c) {
+  struct stat facts;
+  if (stat(name, &facts) == 0 && S_ISDIR(facts.st_mode)) return checkpoint_from_folder(s, name, c);
+  *c = (checkpoint){wv_load_gguf(s, name, NULL), true};
+  return wv_dict_status(c->dict) == WV_OK || REFUSE("%s", wv_last_error());
+}
 
 static bool read_size(const wv_dict *d, const char *key, int64_t otherwise, int64_t *out) {
   const double size = wv_dict_metadata_number(d, key, (double)otherwise);
@@ -42,6 +50,9 @@ typedef struct {
 
 /* A product reads 16-bit weights into float32 as they are. */
 static wv_array *as_weight(wv_scope *s, wv_array *a, wv_dtype dtype) {
+  wv_quantization format = WV_Q8_0;
+  wv_array *bytes = wv_packed(s, a, &format);
+  if (bytes) return wv_dequantize(s, bytes, format, dtype);
   if (wv_dtype_of(a) == dtype || (dtype == WV_FLOAT32 && wv_dtype_size(wv_dtype_of(a)) == 2)) return a;
   a = wv_astype(s, a, dtype);
   (void)wv_eval_async(&a, 1);

@@ -12,10 +12,12 @@
 
 static const char usage[] =
     "usage: llama [OPTION...] MODEL [PROMPT]\n"
-    "Answers PROMPT, or else each line of the input. MODEL is a Hugging Face folder.\n"
+    "       llama --quantize FORMAT MODEL FILE.gguf\n"
+    "Answers PROMPT, or else each line of the input. MODEL is a Hugging Face folder or a GGUF file.\n"
     "  --device NAME      cpu, gpu, rocm:1, ...; by default the best GPU, or else the CPU\n"
     "  --dtype NAME       of the activations and the cache: float32, bfloat16 or float16\n"
     "                     (on a GPU bfloat16; on the CPU float32, with a float16 cache)\n"
+    "  --round yes|no     round the activations to 8 bits where they meet quantised weights (on the CPU)\n"
     "  --context N        the tokens that the cache holds (4096, or the model's limit if that is less)\n"
     "  --tokens N         the most tokens in a reply (no limit)\n"
     "  --temperature T    0 always takes the likeliest token; above that, tokens are drawn (0.6)\n"
@@ -23,10 +25,14 @@ static const char usage[] =
     "  --seed N           of the draws (0)\n"
     "  --system TEXT      the system message\n"
     "  --raw              continue the text, without the model's chat template\n"
-    "  --perplexity FILE  measure how well the model predicts a text, instead of chatting\n";
+    "  --perplexity FILE  measure how well the model predicts a text, instead of chatting\n"
+    "  --quantize FORMAT  save the model in q4_0, q4_1, q5_0, q5_1, q8_0, q4_k, q5_k or q6_k,\n"
+    "                     or in float32, bfloat16 or float16\n";
 
 typedef struct {
-  const char *device, *dtype, *model, *prompt, *perplexity;
+  const char *device, *dtype, *round, *model, *perplexity;
+  const char *prompt; /* or the file to write */
+  const weight_format *quantize;
   int64_t context;
   bool raw;
   chat_options chat;
@@ -44,6 +50,10 @@ static bool parse_option(int option, options *o) {
   switch (option) {
   case 'd': o->device = optarg; return true;
   case 'y': return dtype_named(o->dtype = optarg, &(wv_dtype){0});
+  case 'a':
+    o->round = optarg;
+    return strcmp(optarg, "yes") == 0 || strcmp(optarg, "no") == 0 || REFUSE("--round takes yes or no");
+  case 'q': return (o->quantize = weight_format_named(optarg)) || REFUSE("there is no format \"%s\"", optarg);
   case 'c': return parse_count("--context", 1, &o->context);
   case 'n': return parse_count("--tokens", 1, &o->chat.most_tokens);
   case 't': return parse_number("--temperature", &how->temperature);
@@ -61,6 +71,8 @@ static bool parse_option(int option, options *o) {
 static int parse(int argc, char **argv, options *o) {
   static const struct option known[] = {{"device", required_argument, NULL, 'd'},
                                         {"dtype", required_argument, NULL, 'y'},
+                                        {"round", required_argument, NULL, 'a'},
+                                        {"quantize", required_argument, NULL, 'q'},
                                         {"context", required_argument, NULL, 'c'},
                                         {"tokens", required_argument, NULL, 'n'},
                                         {"temperature", required_argument, NULL, 't'},
@@ -76,15 +88,16 @@ static int parse(int argc, char **argv, options *o) {
     if (option == 'h') return fputs(usage, stdout), 0;
     sound = parse_option(option, o);
   }
-  if (!sound || argc - optind < 1 || argc - optind > 2) return fputs(usage, stderr), 2;
+  if (!sound || argc - optind < (o->quantize ? 2 : 1) || argc - optind > 2) return fputs(usage, stderr), 2;
   o->model = argv[optind];
   o->prompt = argv[optind + 1];
   return -1;
 }
 
-static void choose_dtypes(const options *o, bool on_cpu, model *m) {
+static void choose_arithmetic(const options *o, bool on_cpu, model *m) {
   m->dtype = on_cpu ? WV_FLOAT32 : WV_BFLOAT16;
   m->cache_dtype = on_cpu ? WV_FLOAT16 : WV_BFLOAT16;
+  m->rounds_activations = o->round ? strcmp(o->round, "yes") == 0 : on_cpu;
   if (o->dtype && dtype_named(o->dtype, &m->dtype)) m->cache_dtype = m->dtype;
 }
 
@@ -111,9 +124,10 @@ static bool use_model(options *o, const wv_dict *d, model *m) {
 static bool run(wv_scope *s, options *o) {
   checkpoint c;
   if (wv_scope_error(s)) return REFUSE("%s", wv_scope_error(s));
-  if (!checkpoint_from_folder(s, o->model, &c)) return false;
+  if (!checkpoint_open(s, o->model, &c)) return false;
+  if (o->quantize) return checkpoint_save(o->device, &c, o->quantize, o->prompt);
   model m = {0};
-  choose_dtypes(o, strcmp(wv_scope_device(s), "cpu") == 0, &m);
+  choose_arithmetic(o, strcmp(wv_scope_device(s), "cpu") == 0, &m);
   const bool done = model_load(s, &c, &m) && use_model(o, c.dict, &m);
   model_free(&m);
   return done;

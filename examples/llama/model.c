@@ -11,6 +11,12 @@ static wv_array *linear(wv_scope *s, layer l, wv_array *x) {
   return l.bias ? wv_add(s, x, l.bias) : x;
 }
 
+/* The input of layers whose weights are like these. */
+static wv_array *input_for(wv_scope *s, const model *m, wv_array *weight, wv_array *x) {
+  if (!m->rounds_activations || !wv_packed(s, weight, NULL)) return x;
+  return wv_dequantize(s, wv_quantize(s, x, WV_Q8_0), WV_Q8_0, m->dtype);
+}
+
 static wv_array *norm(wv_scope *s, const model *m, wv_array *weight, wv_array *x) {
   return wv_rms_norm(s, x, weight, m->epsilon);
 }
@@ -31,16 +37,20 @@ static wv_array *cached(wv_scope *s, const model *m, wv_array **cache, wv_array 
 }
 
 static wv_array *attention(wv_scope *s, const model *m, block *b, wv_array *x, wv_array *positions) {
+  x = input_for(s, m, b->query.weight, x);
   wv_array *queries = rotated(s, m, linear(s, b->query, x), positions);
   wv_array *keys = cached(s, m, &b->keys, rotated(s, m, linear(s, b->key, x), positions));
   wv_array *values = cached(s, m, &b->values, by_heads(s, m, linear(s, b->value, x)));
   wv_array *heads =
       wv_scaled_dot_product_attention(s, queries, keys, values, 1 / sqrt((double)m->head_width), true);
-  return linear(s, b->attention_out, wv_reshape(s, wv_swapaxes(s, heads, 0, 1), WV_DIMS(wv_dim(x, 0), -1)));
+  x = wv_reshape(s, wv_swapaxes(s, heads, 0, 1), WV_DIMS(wv_dim(x, 0), -1));
+  return linear(s, b->attention_out, input_for(s, m, b->attention_out.weight, x));
 }
 
-static wv_array *mlp(wv_scope *s, const block *b, wv_array *x) {
-  return linear(s, b->down, wv_multiply(s, wv_silu(s, linear(s, b->gate, x)), linear(s, b->up, x)));
+static wv_array *mlp(wv_scope *s, const model *m, const block *b, wv_array *x) {
+  x = input_for(s, m, b->gate.weight, x);
+  x = wv_multiply(s, wv_silu(s, linear(s, b->gate, x)), linear(s, b->up, x));
+  return linear(s, b->down, input_for(s, m, b->down.weight, x));
 }
 
 wv_array *model_forward(wv_scope *s, model *m, wv_array *tokens, int64_t last) {
@@ -49,10 +59,11 @@ wv_array *model_forward(wv_scope *s, model *m, wv_array *tokens, int64_t last) {
   wv_array *x = wv_astype(s, wv_take(s, m->embedding, tokens, 0), m->dtype);
   for (block *b = m->blocks; b < m->blocks + m->depth; b++) {
     x = wv_add(s, x, attention(s, m, b, norm(s, m, b->attention_norm, x), positions));
-    x = wv_add(s, x, mlp(s, b, norm(s, m, b->mlp_norm, x)));
+    x = wv_add(s, x, mlp(s, m, b, norm(s, m, b->mlp_norm, x)));
   }
   m->position += n;
-  return wv_inner(s, norm(s, m, m->final_norm, wv_slice(s, x, 0, n - last, n, 1)), m->output);
+  x = norm(s, m, m->final_norm, wv_slice(s, x, 0, n - last, n, 1));
+  return wv_inner(s, input_for(s, m, m->output, x), m->output);
 }
 
 int64_t model_read_ahead(model *m, const int64_t *tokens, int64_t count) {

@@ -25,6 +25,7 @@ typedef struct {
   block *blocks;
 
   wv_dtype dtype, cache_dtype; /* of the activations, and of the cache */
+  bool rounds_activations;     /* to 8 bits, where they meet quantised weights */
   int64_t position;            /* the tokens that the cache holds */
 } model;
 

@@ -35,7 +35,22 @@ is_near() {
 for model in llama2 llama3; do
   is_near $model 1e-4 --dtype float32 "$tests/$model"
   is_near $model 0.01 "$tests/$model"
+  "$program" --quantize float32 "$tests/$model" "$work/$model.gguf" || fail "$model is not saved"
+  is_near $model 1e-4 --dtype float32 "$work/$model.gguf"
+  "$program" --quantize q8_0 "$work/$model.gguf" "$work/8.gguf" || fail "$model is not quantised"
+  is_near $model 0.05 --round no "$work/8.gguf"
+  mv "$work/out" "$work/unrounded"
+  is_near $model 0.1 "$work/8.gguf"
+  ! cmp -s "$work/out" "$work/unrounded" || fail "rounding the activations changes nothing"
 done
+"$program" --quantize q4_k "$tiny" "$work/4.gguf" || fail "no K format is saved"
+is_near llama3 0.5 "$work/4.gguf"
+(($(stat -c %s "$work/4.gguf") < $(stat -c %s "$work/8.gguf") * 3 / 4)) || fail "4 bits save no room"
+head -c 30000 "$work/4.gguf" >"$work/cut.gguf"
+check 1 'load_gguf: .*truncated' "$work/cut.gguf" x
+check 1 'the architecture "loom" is not of the Llama family' "$tests/../files/gguf/dtypes.gguf" x
+check 2 'there is no format "q3_k"' --quantize q3_k "$tiny" "$work/3.gguf"
+check 1 'save_gguf: .*cannot create' --quantize q8_0 "$tiny" "$work/absent/8.gguf"
 
 text() { "$program" --tokens 20 "$tiny" "$@" 2>/dev/null | cksum; }
 greedy=$(text loom --temperature 0)
