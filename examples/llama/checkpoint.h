@@ -36,6 +36,12 @@ typedef struct {
 /* The frequencies of the rotary pairs before any scaling, in float64. */
 wv_array *plain_frequencies(wv_scope *s, double base, double head_width);
 
+/* Brings the two outputs of each rotary pair together, from half a head apart. */
+wv_array *interleaved_rows(wv_scope *s, wv_array *a, int64_t head_width);
+
+/* The token at a key of the metadata; -1 if the model has none. */
+int64_t token_at(const wv_dict *d, const char *key, const model *m);
+
 /* From a folder that the transformers package has saved. s owns the dictionary. */
 bool checkpoint_from_folder(wv_scope *s, const char *folder, checkpoint *c);
 

@@ -27,13 +27,6 @@ const weight_format *weight_format_named(const char *name) {
   return NULL;
 }
 
-/* Brings the two outputs of each rotary pair together, from half a head apart. */
-static wv_array *interleaved(wv_scope *s, wv_array *a, double head_width) {
-  wv_array *halves =
-      wv_reshape(s, a, WV_DIMS(-1, 2, (int64_t)head_width / 2, wv_ndim(a) > 1 ? wv_dim(a, 1) : 1));
-  return wv_reshape(s, wv_swapaxes(s, halves, 1, 2), wv_shape(a));
-}
-
 /* Vectors are small, and the matrix that gives the logits is the most sensitive, so they keep more bits. */
 static wv_array *converted(wv_scope *s, wv_array *a, const weight_format *format, bool gives_logits) {
   if (wv_ndim(a) < 2) return wv_astype(s, a, WV_FLOAT32);
@@ -52,7 +45,7 @@ static wv_status convert_entry(const checkpoint *c, const char *device, const ch
   wv_scope *s = wv_scope_open(device);
   wv_array *a = wv_dict_get(s, c->dict, name);
   if (!c->interleaved && (strstr(name, ".attn_q.") || strstr(name, ".attn_k.")))
-    a = interleaved(s, a, wv_dict_metadata_number(c->dict, KEY_HEAD_WIDTH, 0));
+    a = interleaved_rows(s, a, (int64_t)wv_dict_metadata_number(c->dict, KEY_HEAD_WIDTH, 0));
   const char *output = wv_dict_has(c->dict, "output.weight") ? "output.weight" : "token_embd.weight";
   a = converted(s, a, format, strcmp(name, output) == 0);
   wv_array *stored = wv_packed(s, a, NULL);

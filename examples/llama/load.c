@@ -82,7 +82,7 @@ static wv_array *read_weight(reader *r, const char *part, wv_dims shape) {
 
 static layer read_layer(reader *r, const char *part, int64_t outputs, int64_t inputs) {
   wv_array *weight = read_weight(r, part, WV_DIMS(outputs, inputs));
-  return (layer){weight, read_array(r, part, "bias", WV_DIMS(outputs), true)};
+  return (layer){.weight = weight, .bias = read_array(r, part, "bias", WV_DIMS(outputs), true)};
 }
 
 static void read_block(reader *r, const model *m, block *b) {
@@ -130,6 +130,16 @@ bool model_load(wv_scope *s, const checkpoint *c, model *m) {
     read_block(&r, m, &m->blocks[i]);
   }
   return r.sound && (!wv_dict_count(c->dict) || REFUSE("Llama has no use for %s", wv_dict_name(c->dict, 0)));
+}
+
+int64_t token_at(const wv_dict *d, const char *key, const model *m) {
+  const double token = wv_dict_metadata_number(d, key, -1);
+  return token >= 0 && token < (double)m->vocabulary ? (int64_t)token : -1;
+}
+
+wv_array *interleaved_rows(wv_scope *s, wv_array *a, int64_t head_width) {
+  wv_array *halves = wv_reshape(s, a, WV_DIMS(-1, 2, head_width / 2, wv_ndim(a) > 1 ? wv_dim(a, 1) : 1));
+  return wv_reshape(s, wv_swapaxes(s, halves, 1, 2), wv_shape(a));
 }
 
 void model_free(model *m) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "../output.h"
+#include "adapter.h"
 #include "chat.h"
 #include "checkpoint.h"
 #include "files.h"
@@ -18,6 +19,7 @@ static const char usage[] =
     "  --dtype NAME       of the activations and the cache: float32, bfloat16 or float16\n"
     "                     (on a GPU bfloat16; on the CPU float32, with a float16 cache)\n"
     "  --round yes|no     round the activations to 8 bits where they meet quantised weights (on the CPU)\n"
+    "  --adapter FOLDER   apply a LoRA adapter, from finetune or the peft package\n"
     "  --context N        the tokens that the cache holds (4096, or the model's limit if that is less)\n"
     "  --tokens N         the most tokens in a reply (no limit)\n"
     "  --temperature T    0 always takes the likeliest token; above that, tokens are drawn (0.6)\n"
@@ -30,7 +32,7 @@ static const char usage[] =
     "                     or in float32, bfloat16 or float16\n";
 
 typedef struct {
-  const char *device, *dtype, *round, *model, *perplexity;
+  const char *device, *dtype, *adapter, *round, *model, *perplexity;
   const char *prompt; /* or the file to write */
   const weight_format *quantize;
   int64_t context;
@@ -54,6 +56,7 @@ static bool parse_option(int option, options *o) {
     o->round = optarg;
     return strcmp(optarg, "yes") == 0 || strcmp(optarg, "no") == 0 || REFUSE("--round takes yes or no");
   case 'q': return (o->quantize = weight_format_named(optarg)) || REFUSE("there is no format \"%s\"", optarg);
+  case 'l': o->adapter = optarg; return true;
   case 'c': return parse_count("--context", 1, &o->context);
   case 'n': return parse_count("--tokens", 1, &o->chat.most_tokens);
   case 't': return parse_number("--temperature", &how->temperature);
@@ -73,6 +76,7 @@ static int parse(int argc, char **argv, options *o) {
                                         {"dtype", required_argument, NULL, 'y'},
                                         {"round", required_argument, NULL, 'a'},
                                         {"quantize", required_argument, NULL, 'q'},
+                                        {"adapter", required_argument, NULL, 'l'},
                                         {"context", required_argument, NULL, 'c'},
                                         {"tokens", required_argument, NULL, 'n'},
                                         {"temperature", required_argument, NULL, 't'},
@@ -101,12 +105,6 @@ static void choose_arithmetic(const options *o, bool on_cpu, model *m) {
   if (o->dtype && dtype_named(o->dtype, &m->dtype)) m->cache_dtype = m->dtype;
 }
 
-/* -1 if the model has none. */
-static int64_t token_at(const wv_dict *d, const char *key, const model *m) {
-  const double token = wv_dict_metadata_number(d, key, -1);
-  return token >= 0 && token < (double)m->vocabulary ? (int64_t)token : -1;
-}
-
 static bool use_model(options *o, const wv_dict *d, model *m) {
   if (o->context > m->context) return REFUSE("the model's context is %lld tokens", (long long)m->context);
   if (!o->context) o->context = m->context < DEFAULT_CONTEXT ? m->context : DEFAULT_CONTEXT;
@@ -121,6 +119,12 @@ static bool use_model(options *o, const wv_dict *d, model *m) {
   return done;
 }
 
+/* The adapter's matrices are converted once, and not for each token. */
+static bool adapt(wv_scope *s, const char *folder, model *m) {
+  adapter a = {0};
+  return adapter_load(s, folder, &a) && adapter_attach(s, &a, m) && adapter_compute(m);
+}
+
 static bool run(wv_scope *s, options *o) {
   checkpoint c;
   if (wv_scope_error(s)) return REFUSE("%s", wv_scope_error(s));
@@ -128,7 +132,8 @@ static bool run(wv_scope *s, options *o) {
   if (o->quantize) return checkpoint_save(o->device, &c, o->quantize, o->prompt);
   model m = {0};
   choose_arithmetic(o, strcmp(wv_scope_device(s), "cpu") == 0, &m);
-  const bool done = model_load(s, &c, &m) && use_model(o, c.dict, &m);
+  const bool done =
+      model_load(s, &c, &m) && (!o->adapter || adapt(s, o->adapter, &m)) && use_model(o, c.dict, &m);
   model_free(&m);
   return done;
 }

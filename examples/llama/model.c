@@ -7,8 +7,9 @@
 #define PART 256
 
 static wv_array *linear(wv_scope *s, layer l, wv_array *x) {
-  x = wv_inner(s, x, l.weight);
-  return l.bias ? wv_add(s, x, l.bias) : x;
+  wv_array *y = wv_inner(s, x, l.weight);
+  if (l.lora_a) y = wv_add(s, y, wv_inner(s, wv_inner(s, x, l.lora_a), l.lora_b));
+  return l.bias ? wv_add(s, y, l.bias) : y;
 }
 
 /* The input of layers whose weights are like these. */
@@ -32,6 +33,7 @@ static wv_array *rotated(wv_scope *s, const model *m, wv_array *x, wv_array *pos
 
 /* Puts new keys or values into their cache, and gives all that it holds. */
 static wv_array *cached(wv_scope *s, const model *m, wv_array **cache, wv_array *x) {
+  if (!*cache) return x;
   wv_assign(cache, wv_slice_update(s, *cache, x, WV_DIMS(0, m->position, 0)));
   return wv_slice(s, *cache, 1, 0, m->position + wv_dim(x, 1), 1);
 }
@@ -58,10 +60,12 @@ wv_array *model_forward(wv_scope *s, model *m, wv_array *tokens, int64_t last) {
   wv_array *positions = wv_arange_int(s, m->position, m->position + n, 1, WV_INT32);
   wv_array *x = wv_astype(s, wv_take(s, m->embedding, tokens, 0), m->dtype);
   for (block *b = m->blocks; b < m->blocks + m->depth; b++) {
+    wv_array *input = x;
     x = wv_add(s, x, attention(s, m, b, norm(s, m, b->attention_norm, x), positions));
     x = wv_add(s, x, mlp(s, m, b, norm(s, m, b->mlp_norm, x)));
+    if (m->has_checkpoints) x = wv_checkpoint(s, x, &input, 1);
   }
-  m->position += n;
+  if (m->blocks->keys) m->position += n;
   x = norm(s, m, m->final_norm, wv_slice(s, x, 0, n - last, n, 1));
   return wv_inner(s, input_for(s, m, m->output, x), m->output);
 }

@@ -5,8 +5,9 @@
 #include <weave/weave.h>
 
 typedef struct {
-  wv_array *weight; /* (out, in) */
-  wv_array *bias;   /* or NULL */
+  wv_array *weight;          /* (out, in) */
+  wv_array *bias;            /* or NULL */
+  wv_array *lora_a, *lora_b; /* an adapter's (rank, in) and (out, rank), with its scale; or NULL */
 } layer;
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 
   wv_dtype dtype, cache_dtype; /* of the activations, and of the cache */
   bool rounds_activations;     /* to 8 bits, where they meet quantised weights */
+  bool has_checkpoints;        /* a gradient computes each block again */
   int64_t position;            /* the tokens that the cache holds */
 } model;
 
@@ -33,7 +35,8 @@ typedef struct {
 wv_status model_start(model *m, int64_t capacity);
 
 /* Adds tokens to the cache, and gives the logits (last, vocabulary) of what follows each of the last ones.
- * Close s before evaluating them, so that nothing can see the old cache and it is updated in place. */
+ * Close s before evaluating them, so that nothing can see the old cache and it is updated in place. Before
+ * model_start there is no cache, as in training, and the tokens see only each other. */
 wv_array *model_forward(wv_scope *s, model *m, wv_array *tokens, int64_t last);
 
 /* Adds all but the last of a long text's tokens to the cache, a part at a time to bound the memory. Returns
