@@ -20,7 +20,7 @@ CLASSES = 10
 
 
 def keep_memory() -> None:
-    """Tells glibc to, or JAX would spend most of its time on page faults in its results."""
+    """Tells glibc to, or a peer may spend most of its time on page faults in its results."""
     trim_threshold, mmap_max, arena_max = -1, -4, -8
     for parameter, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
         ctypes.CDLL(None).mallopt(parameter, value)

@@ -169,7 +169,8 @@ static wv_array *push_forward(wvi_call call, const wvi_tape_ends *ends, wv_array
   wv_array *error = wvi_walk_back(&f.back, ends, NULL);
   for (size_t i = 0; i < ends->count && !ends->since && !error; i++) error = wvi_check_reached(&f.back, i);
   if (!error) error = walk_forward(&f, tangents);
-  for (size_t i = 0; i < ends->output_count && !error; i++) results[i] = f.tangents[f.back.tape.edges.at[i]];
+  for (size_t i = 0; f.tangents && i < ends->output_count && !error; i++)
+    results[i] = f.tangents[f.back.tape.edges.at[i]];
   free((void *)f.tangents);
   wvi_backward_free(&f.back);
   return error;

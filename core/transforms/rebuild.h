@@ -12,9 +12,9 @@ typedef struct {
 
 #define WVI_SAME_SHAPE ((wvi_growth){0, false})
 
-/* For any node with inputs but a constant or a composite. The inputs may be errors, and otherwise have the
- * dtypes of the node's own. With a new axis, a fold keeps it, and a view or an update steps along it by the
- * size of the array that its region lies in. */
+/* For any node with inputs but a composite; a constant comes out as zeros. The inputs may be errors, and
+ * otherwise have the dtypes of the node's own. With a new axis, a fold keeps it, and a view or an update
+ * steps along it by the size of the array that its region lies in. */
 wv_array *wvi_rebuild(wvi_call call, wv_array *node, wv_array *const *in, int count, wvi_growth growth);
 
 /* Whether it is a block of a concatenation. Its second input has the blocks before it, and the planner takes
