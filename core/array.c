@@ -83,6 +83,7 @@ void wvi_array_drop(wv_array *a) {
     atomic_fetch_add(&a->inputs[i]->references, WVI_LAZY_REFERENCE - 1);
   wvi_buffer_release(atomic_exchange(&a->buffer, NULL));
   a->caching = WVI_DROPPED;
+  wvi_leave_behind(a);
 }
 
 bool wvi_is_dense(wv_array *a) {

@@ -109,12 +109,15 @@ struct wv_array {
 
   /* The rest changes only under the planning lock. An array's storage is fixed once wvi_is_stored_for_good.
    */
-  _Atomic uint8_t caching; /* wvi_caching */
-  uint8_t times_computed;  /* up to 255 */
-  atomic_bool is_watched;  /* see history.h */
-  atomic_bool is_noted;    /* see summaries.h */
-  bool is_restored;        /* its input only gives its values: see undo.h */
-  bool is_overwritten;     /* an evaluation has reused its memory, since no gradient needs its values */
+  _Atomic uint8_t caching;    /* wvi_caching */
+  uint8_t times_computed;     /* up to 255 */
+  atomic_bool is_watched;     /* see history.h */
+  atomic_bool is_noted;       /* see summaries.h */
+  atomic_bool feeds_gradient; /* a node of one reads it */
+  bool was_passed_over;       /* lazy work reads it, but it was not kept: see plan/reuse.c */
+  bool is_left_behind;        /* see wvi_leave_behind */
+  bool is_restored;           /* its input only gives its values: see undo.h */
+  bool is_overwritten;        /* an evaluation has reused its memory, since no gradient needs its values */
   bool watches;
   bool is_known; /* to its input: see readers.h */
   struct {
@@ -176,6 +179,9 @@ static inline bool wvi_is_cached(const wv_array *a) {
 }
 
 static inline bool wvi_is_in_slot(const wv_array *a) { return a->assigned & WVI_SLOT_COUNT; }
+
+/* An array of so many takes little more memory than the nodes of a step do. */
+#define WVI_FEW_ELEMENTS 256
 
 /* The input whose memory a node may take over to update it, or -1. */
 static inline int wvi_updated_input(const wv_array *a) {
@@ -249,6 +255,13 @@ void wvi_array_store(wv_array *a, wvi_buffer *buffer, int64_t offset, const int6
 
 /* Whether a stored array is row-major, without gaps. */
 bool wvi_is_dense(wv_array *a);
+
+/* Notes that a loop has moved on from a node. It was computed up to three times on the way, which is
+ * forgotten: whatever computes it now is a replay. The caller holds the planning lock. */
+static inline void wvi_leave_behind(wv_array *a) {
+  if (!a->is_left_behind) a->times_computed = 1;
+  a->is_left_behind = true;
+}
 
 /* Takes a cached node's storage away. The caller holds the planning lock. */
 void wvi_array_drop(wv_array *a);

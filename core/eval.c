@@ -4,6 +4,7 @@
 #include "base/float_environment.h"
 #include "core/execute.h"
 #include "core/history.h"
+#include "core/holdings.h"
 #include "core/lock.h"
 #include "core/plan/plan.h"
 #include "core/tracing.h"
@@ -38,9 +39,16 @@ static wv_status begin(wv_array *const *arrays, size_t count, wvi_plan **out_pla
   return status;
 }
 
+static void drop_outdated(const wvi_plan *plan) {
+  for (int32_t i = 0; i < plan->result_count; i++)
+    if (plan->results[i].node->buffer) wvi_note_newest(plan->results[i].node);
+  wvi_drop_outdated();
+}
+
 /* After a failure the intermediates still alive are stored too, since their inputs may have been
  * overwritten; the next evaluation goes on from them. */
 static void commit(wvi_plan *plan, bool failed) {
+  bool has_cached = false;
   wvi_lock();
   for (int32_t i = 0; i < plan->result_count; i++) {
     const wvi_result *result = &plan->results[i];
@@ -48,12 +56,14 @@ static void commit(wvi_plan *plan, bool failed) {
     wvi_buffer *buffer = plan->slots[result->slot].buffer;
     if (!buffer || (result->only_after_failure && !failed)) continue;
     if (!node->pending) node->pending = wvi_pending_inherit(result->pending);
+    has_cached |= result->caches && node->size > WVI_FEW_ELEMENTS;
     const bool was_dropped = node->caching == WVI_DROPPED;
     if (result->caches) node->caching = was_dropped ? WVI_CACHED_AGAIN : WVI_CACHED;
     wvi_array_store(node, wvi_buffer_retain(buffer), result->offset, result->strides);
     if (was_dropped && !result->caches) node->caching = WVI_CLAIMED;
     wvi_offer_for_cut(node, result->loose);
   }
+  if (has_cached) drop_outdated(plan);
   wvi_cut_offered();
   for (int32_t i = 0; i < plan->result_count; i++) plan->results[i].node->busy = false;
   wvi_announce_evaluation();

@@ -90,8 +90,9 @@ static bool is_listed(const wv_array *node) {
 
 static bool is_known_to_have_handle(const wv_array *node) { return node->scopes > 0 || wvi_is_in_slot(node); }
 
-/* Its own turn has shown that its past leads to a handle. Each later step would walk all that way again. */
-static bool is_uncut_state(const wv_array *node) {
+/* Whether it is a loop's step that has kept its past. Each later step would walk all that way again. */
+static bool is_old_step(const wv_array *node) {
+  if (node->is_left_behind) return node->input_count;
   return node->assigned && node->adopted && node->input_count && wvi_is_stored_for_good(node) && !node->offer;
 }
 
@@ -107,7 +108,7 @@ static bool list_past(wv_array *node, walk_end end) {
         obstacle = node->inputs[i];
         return false;
       }
-      if (end == TO_FIRST_HANDLE && is_uncut_state(node->inputs[i])) return false;
+      if (end == TO_FIRST_HANDLE && is_old_step(node->inputs[i])) return false;
       if (!is_listed(node->inputs[i])) next = node->inputs[i];
     }
     if (next) {

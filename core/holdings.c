@@ -5,6 +5,9 @@
 #include "base/list.h"
 #include "core/history.h"
 
+/* A loop caches one step in every few. */
+#define STEPS_LOOKED_AT 8
+
 static WVI_LIST(wv_array *) seen;
 
 static bool see(wv_array *node) {
@@ -26,7 +29,8 @@ wvi_holdings wvi_holdings_of(wv_array *lazy, int32_t most_nodes) {
       h.bytes += buffer->bytes;
       h.results += node->kind != WVI_NODE_DATA;
     }
-    if (is_held && node->assigned && (!h.old_state || node->size > h.old_state->size)) h.old_state = node;
+    if (buffer && is_held && node->assigned && (!h.old_state || node->size > h.old_state->size))
+      h.old_state = node;
     if (buffer) continue;
     h.has_effects |= node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->abandon;
     h.outside_readers += (int64_t)wvi_lazy_references(references);
@@ -40,12 +44,11 @@ wvi_holdings wvi_holdings_of(wv_array *lazy, int32_t most_nodes) {
   return h;
 }
 
-bool wvi_may_have_gradient(wv_array *const *arrays, size_t count, int32_t most_nodes) {
-  bool may = false;
-  for (size_t i = 0; i < count; i++) may |= !see(arrays[i]);
+bool wvi_may_have_gradient(wv_array *lazy, int32_t most_nodes) {
+  bool may = !see(lazy);
   for (int32_t next = 0; !may && next < seen.count; next++) {
     const wv_array *node = seen.at[next];
-    may = next == most_nodes || ((size_t)next >= count && wvi_is_inexact(node->dtype) && wvi_handles(node));
+    may = next == most_nodes || (next > 0 && wvi_is_inexact(node->dtype) && wvi_handles(node));
     for (int i = 0; !may && i < wvi_argument_count(node); i++)
       may = wvi_passes_gradient(node, i) && !see(node->inputs[i]);
   }
@@ -53,8 +56,36 @@ bool wvi_may_have_gradient(wv_array *const *arrays, size_t count, int32_t most_n
   return may;
 }
 
-void wvi_compute_unasked(wv_array *const *arrays, size_t count) {
+void wvi_note_newest(wv_array *computed) { (void)see(computed); }
+
+static void see_arguments(const wv_array *node) {
+  for (int i = 0; i < wvi_argument_count(node); i++) (void)see(node->inputs[i]);
+}
+
+/* An array's old version gives way to its next: see plan/versions.c. */
+static bool may_be_dropped(const wv_array *node) {
+  return node->caching == WVI_CACHED && node->size > WVI_FEW_ELEMENTS &&
+         wvi_updated_input(node) == WVI_NONE && !wvi_is_in_slot(node) && !node->busy;
+}
+
+void wvi_drop_outdated(void) {
+  const int32_t newest = seen.count;
+  for (int32_t next = 0; next < seen.count; next++)
+    if (next < newest || !(seen.at[next]->buffer || seen.at[next]->is_left_behind))
+      see_arguments(seen.at[next]);
+  const int32_t used = seen.count;
+  for (int32_t next = newest; next < seen.count && next < STEPS_LOOKED_AT * used; next++) {
+    wv_array *node = seen.at[next];
+    if (next < used ? wvi_is_cached(node) : node->caching != WVI_DROPPED && !wvi_is_stored_for_good(node))
+      see_arguments(node);
+    if (next >= used && !node->buffer) wvi_leave_behind(node);
+    if (next >= used && may_be_dropped(node)) wvi_array_drop(node);
+  }
+  WVI_CLEAR(seen);
+}
+
+void wvi_compute_unasked(wv_array *a) {
   char message[WVI_MESSAGE_SIZE];
   (void)snprintf(message, sizeof message, "%s", wv_last_error());
-  if (wv_eval_async(arrays, count) != WV_OK) wvi_set_error("%s", message);
+  if (wv_eval_async(&a, 1) != WV_OK) wvi_set_error("%s", message);
 }

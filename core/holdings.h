@@ -9,7 +9,7 @@ typedef struct {
   size_t bytes;
   int results;             /* the arrays among them that were computed */
   int64_t outside_readers; /* of its lazy nodes */
-  wv_array *old_state; /* the largest that was in a slot, lazy or not, and of those the nearest; or NULL */
+  wv_array *old_state;     /* the largest of them that was in a slot, or NULL */
   bool has_effects;
   bool is_complete; /* the walk has seen the whole of the lazy past */
 } wvi_holdings;
@@ -17,10 +17,15 @@ typedef struct {
 /* These two look at so many nodes at most. The caller holds the planning lock. */
 wvi_holdings wvi_holdings_of(wv_array *lazy, int32_t most_nodes);
 
-/* False only if no gradient can go from these lazy arrays to another that has a handle. */
-bool wvi_may_have_gradient(wv_array *const *arrays, size_t count, int32_t most_nodes);
+/* False only if no gradient can go from it to another that has a handle. */
+bool wvi_may_have_gradient(wv_array *lazy, int32_t most_nodes);
 
-/* A failure leaves the graph and the thread's message as they were, for whoever reads the arrays to meet. */
-void wvi_compute_unasked(wv_array *const *arrays, size_t count);
+/* Drops what is cached behind the cached arrays that these were just computed from: the loop has moved on.
+ * The caller holds the planning lock. */
+void wvi_note_newest(wv_array *computed);
+void wvi_drop_outdated(void);
+
+/* A failure leaves the graph and the thread's message as they were, for whoever reads the array to meet. */
+void wvi_compute_unasked(wv_array *a);
 
 #endif

@@ -282,8 +282,10 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   atomic_init(&a->caching, WVI_NEVER_CACHED);
   atomic_init(&a->is_watched, false);
   atomic_init(&a->is_noted, false);
+  atomic_init(&a->feeds_gradient, false);
   a->times_computed = 0;
-  a->is_restored = a->is_overwritten = a->watches = a->is_known = false;
+  a->was_passed_over = a->is_left_behind = a->is_restored = a->is_overwritten = a->watches = a->is_known =
+      false;
   atomic_init(&a->first_reader, NULL);
   memset(&a->lazy, 0, sizeof a->lazy);
   a->serial = serial;
@@ -303,6 +305,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
     a->inputs[i] = inputs[i];
     atomic_fetch_add_explicit(&inputs[i]->references, WVI_LAZY_REFERENCE, memory_order_relaxed);
     if (inputs[i]->training && !a->training) a->training = (uint8_t)training_from(inputs, input_count);
+    if (s->differentiates) atomic_store_explicit(&inputs[i]->feeds_gradient, true, memory_order_relaxed);
     adopt_if_newer(s, inputs[i]);
     if (inputs[i]->serial > a->serial) a->serial = inputs[i]->serial;
   }

@@ -50,7 +50,7 @@ static void compute_if_overdue(wv_array *old, wv_array *a) {
   wvi_lock();
   const bool overdue = is_overdue(old, a);
   wvi_unlock();
-  if (overdue) wvi_compute_unasked(&old, 1);
+  if (overdue) wvi_compute_unasked(old);
 }
 
 void wv_assign(wv_array **slot, wv_array *a) {

@@ -16,9 +16,6 @@
 /* How far back from a summary to look. */
 #define MAX_NODES 256
 
-/* A smaller state takes hardly more memory than the nodes of its step. */
-#define LEAST_STATE 256
-
 typedef struct {
   wv_array *array;
   int looks;
@@ -71,19 +68,11 @@ static int take_due(wv_array **due) {
   return count;
 }
 
-/* Lists what to compute, with a reference for each: the summary, after its state if that is lazy too. */
-static size_t choose_work(wv_array *summary, wv_array *work[2]) {
-  if (summary->buffer || wvi_handles(summary) < 2) return 0;
+static bool is_worth_computing(wv_array *summary) {
+  if (summary->buffer || wvi_handles(summary) < 2) return false;
   const wvi_holdings h = wvi_holdings_of(summary, MAX_NODES);
-  if (!h.is_complete || h.has_effects || !h.old_state || h.old_state->size < LEAST_STATE ||
-      !wvi_is_small_part(summary, h.old_state))
-    return 0;
-  size_t count = 0;
-  if (!h.old_state->buffer) work[count++] = h.old_state;
-  work[count++] = summary;
-  if (wvi_may_have_gradient(work, count, MAX_NODES)) return 0;
-  for (size_t i = 0; i < count; i++) wv_retain(work[i]);
-  return count;
+  return h.is_complete && !h.has_effects && h.old_state && h.old_state->size >= WVI_FEW_ELEMENTS &&
+         wvi_is_small_part(summary, h.old_state) && !wvi_may_have_gradient(summary, MAX_NODES);
 }
 
 void wvi_compute_summaries(void) {
@@ -92,12 +81,10 @@ void wvi_compute_summaries(void) {
   wv_array *due[MAX_NOTED];
   const int due_count = take_due(due);
   for (int i = 0; i < due_count; i++) {
-    wv_array *work[2];
     wvi_lock();
-    size_t count = choose_work(due[i], work);
+    const bool computes = is_worth_computing(due[i]);
     wvi_unlock();
-    if (count) wvi_compute_unasked(work, count);
-    while (count) wv_release(work[--count]);
+    if (computes) wvi_compute_unasked(due[i]);
     wv_release(due[i]);
   }
 }

@@ -76,7 +76,7 @@ static uint64_t *put_numbers(uint64_t *key, const wvi_listed *listed) {
 
 static bool write_key(wvi_planner *p) {
   if (p->nodes.count > MAX_NODES || !WVI_RESERVE(p->form, 1) || !WVI_RESERVE(p->numbers, 1)) return false;
-  p->form.at[p->form.count++] = p->fuse;
+  p->form.at[p->form.count++] = p->fuse | (uint64_t)p->rounds_every_op << 1;
   const wvi_device *device = NULL;
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
     if (!WVI_RESERVE(p->form, MAX_FORM_WORDS) || !WVI_RESERVE(p->numbers, MAX_NUMBERS)) return false;

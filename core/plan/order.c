@@ -15,6 +15,11 @@ static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
   p->nodes.at[node->place].is_first_of_body =
       node->in_body && (!node->place || !(p->nodes.at[node->place - 1].facts & WVI_IN_BODY));
   p->has_updates |= (goes_on || wvi_is_cached(node)) && wvi_updated_input(node) != WVI_NONE;
+  p->has_cached |= wvi_is_cached(node);
+  p->scalar_folds += goes_on && node->size == 1 && wvi_is_kept_fold(node);
+  if (node->serial > p->newest_serial && goes_on) p->newest_serial = node->serial;
+  p->stragglers +=
+      goes_on && !node->training && !node->in_body && node->serial + WVI_STRAGGLING < p->newest_serial;
   p->has_barriers |= goes_on && wvi_has_role(node, WVI_BARRIER);
   p->has_repeats |= goes_on && node->times_computed && !node->in_body;
   for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
@@ -108,13 +113,17 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     p->nodes.at[arrays[i]->place].facts |= WVI_WANTED;
     p->nodes.at[arrays[i]->place].is_asked_for = true;
   }
-  if ((p->has_updates || p->has_barriers) && !wvi_put_readers_first(p)) return false;
+  if (!wvi_put_readers_first(p)) return false;
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
     note_facts(&p->nodes.at[i]);
+    p->read_later += p->nodes.at[i].facts & WVI_READ_LATER && node->size > WVI_FEW_ELEMENTS;
     p->has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
   }
+  wvi_leave_old_steps(p);
   if (p->has_repeats && !wvi_choose_cached(p)) return false;
-  if (p->has_updates) wvi_cache_newest_versions(p), wvi_save_views_of_updated(p);
+  if (p->has_updates) wvi_cache_newest_versions(p);
+  wvi_make_repeatable(p);
+  if (p->has_updates) wvi_save_views_of_updated(p);
   return true;
 }

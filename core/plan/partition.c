@@ -14,6 +14,12 @@
 /* How far back to look for a kernel that reads the same arrays. */
 #define SIBLING_SEARCH 4
 
+/* A fold or a small view is stored at once, if so many kernels would run while its input waited for it. */
+#define LONG_WAIT 8
+
+/* But so short a formula of stored arrays leaves nothing waiting. */
+#define SHALLOW 8
+
 static void note_reader(wvi_planner *p, wvi_value *value, int32_t group) {
   int32_t *newest = &p->slots.at[wvi_value_slot(p, value)].newest_reader;
   if (group > *newest) *newest = group;
@@ -72,9 +78,19 @@ static bool store_at(wvi_planner *p, int32_t index, bool is_new) {
   return true;
 }
 
+static bool would_wait_long(wvi_planner *p, int32_t index) {
+  const wvi_value *value = &p->values.at[index];
+  if ((value->kind != WVI_VALUE_FOLD && value->kind != WVI_VALUE_VIEW) || value->requests == WVI_NONE ||
+      value->aliased || value->depth <= SHALLOW)
+    return false;
+  for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request)
+    if (wvi_age_of(p, &p->uses.at[r]) + LONG_WAIT >= p->groups.count) return false;
+  return value->kind == WVI_VALUE_FOLD || wvi_ask(p, WVI_SHOWS_LITTLE_OF_BASE, index, WVI_NONE, 0);
+}
+
 /* Stores a value from the first kernel to run that needs it, or from an earlier one that reads the same
  * arrays. Either runs before everything that loads it. */
-static bool store_in_passing(wvi_planner *p, int32_t index) {
+static bool store_in_passing(wvi_planner *p, int32_t index, bool is_early) {
   const wvi_value *value = &p->values.at[index];
   int32_t newest = p->slots.at[value->slot].newest_reader, host = WVI_NONE;
   for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
@@ -84,7 +100,8 @@ static bool store_in_passing(wvi_planner *p, int32_t index) {
     newest = group;
   }
   if (value->is_due && newest < p->groups.count - SIBLING_SEARCH) host = WVI_NONE;
-  if (host != WVI_NONE && wvi_ask(p, WVI_COVERS, index, p->uses.at[host].map, 0) && store_at(p, host, false))
+  if (host != WVI_NONE && !is_early && wvi_ask(p, WVI_COVERS, index, p->uses.at[host].map, 0) &&
+      store_at(p, host, false))
     return true;
 
   const wvi_value *fold = value->fold == WVI_NONE ? NULL : &p->values.at[value->fold];
@@ -228,11 +245,13 @@ static void place(wvi_planner *p, int32_t index, wvi_request_count requests) {
     return;
   case WVI_VALUE_MAP:
   case WVI_VALUE_FOLD:
-  case WVI_VALUE_VIEW:
-    if (!value->must_store && compute_everywhere(p, value, requests)) return;
+  case WVI_VALUE_VIEW: {
+    const bool is_early = would_wait_long(p, index);
+    if (!value->must_store && !is_early && compute_everywhere(p, value, requests)) return;
     value->must_store = true;
     (void)wvi_value_slot(p, value);
-    if (!p->fuse || !store_in_passing(p, index)) store_alone(p, index);
+    if (!p->fuse || !store_in_passing(p, index, is_early)) store_alone(p, index);
+  }
   }
   load_the_rest(p, value);
 }

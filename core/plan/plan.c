@@ -30,6 +30,9 @@ static void clear(wvi_planner *p) {
       WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->uses), WVI_CLEAR(p->results), WVI_CLEAR(p->guards);
   p->blocked = p->has_barriers = p->has_updates = p->has_repeats = p->has_checks = p->keeps_guards = false;
+  p->has_cached = p->rounds_every_op = p->leaves_old_steps = false;
+  p->scalar_folds = p->read_later = p->stragglers = 0;
+  p->newest_serial = 0;
   p->plan = NULL;
   p->arena = NULL;
 }
@@ -78,6 +81,7 @@ static void claim(const wvi_planner *p, wvi_plan *plan) {
     if (listed->is_superseded) wvi_array_drop(listed->node);
     if (listed->facts & WVI_READS_INPUTS && listed->node->times_computed < UINT8_MAX)
       listed->node->times_computed++;
+    if (listed->is_passed_over) listed->node->was_passed_over = true;
   }
 }
 

@@ -56,6 +56,7 @@ typedef struct {
   uint8_t loads;    /* and how many full-size operands that would read */
   uint8_t leaves;   /* the inputs, of any size, of its formula at full size */
   uint8_t length;   /* and the most steps that this formula takes */
+  uint8_t depth;    /* the most values on a way back to stored ones, up to 255 */
   uint8_t kind;     /* wvi_value_kind */
   uint8_t op, operand_dtype, input_count;
   bool wanted : 1;     /* a node that it stands for is to be stored */
@@ -171,6 +172,15 @@ enum {
 /* So many times computed, a value is cached even where no new work reads it, and stays so. */
 #define WVI_OFTEN 3
 
+/* A node is a straggler if the walk from the results has listed one before it that was made so much later. */
+#define WVI_STRAGGLING 256
+
+/* Whether it is a fold, or may end in one, and so small that a loop keeps it from every step. */
+static inline bool wvi_is_kept_fold(const wv_array *node) {
+  return (node->kind == WVI_NODE_FOLD || node->kind == WVI_NODE_COMPOSITE) &&
+         node->size <= WVI_FEW_ELEMENTS && wvi_is_inexact(node->dtype);
+}
+
 /* A node of the evaluation. */
 typedef struct {
   wv_array *node;
@@ -188,11 +198,16 @@ typedef struct {
   bool is_first_of_body;
   bool is_replaced;      /* by an update */
   bool repeats_versions; /* it is an update, and its chain has been computed before, in part */
+  uint8_t folds_behind;  /* repeatable.c's own, as may_recur is */
+  bool may_recur;
+  bool has_new_reader; /* one that has not been computed before, perhaps through views */
+  uint8_t kept_ahead;  /* the most values on a way to the results that are kept for later readers */
+  bool is_passed_over; /* for its later readers to compute again */
   bool has_listed_readers;
   bool has_gradient;     /* one may pass through it after this evaluation */
   uint8_t whole_readers; /* those that are not small views, up to 2 */
   bool ends_undo;        /* it is the last update of an array that is restorable */
-  bool is_superseded;    /* it is cached, and later values will be */
+  bool is_superseded;    /* it is cached, and its next version takes its memory */
   bool stays_whole;      /* its value may be needed again through a reader, so nothing may overwrite it */
 } wvi_listed;
 
@@ -218,9 +233,15 @@ typedef struct {
   bool keeps_guards;
   bool fuse;
   bool has_updates, has_repeats; /* of a listed node: it may update in place; it has been computed before */
-  bool has_barriers;
-  bool blocked;    /* a node is busy */
-  bool has_checks; /* a node checks indices, or is stored with a pending check */
+  bool has_cached, has_barriers;
+  bool rounds_every_op; /* see repeatable.c */
+  bool leaves_old_steps;
+  int32_t read_later; /* the large values that are */
+  int32_t stragglers; /* see reorder.c */
+  uint64_t newest_serial;
+  int32_t scalar_folds; /* of those to be computed */
+  bool blocked;         /* a node is busy */
+  bool has_checks;      /* a node checks indices, or is stored with a pending check */
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
   wvi_array_list readers;     /* with references: those that listed nodes know of */
@@ -269,7 +290,9 @@ bool wvi_plan_lifetimes(wvi_planner *p);
  * and again, and the second stores the small views with handles of an array that could otherwise be
  * overwritten. */
 bool wvi_put_readers_first(wvi_planner *p);
+void wvi_make_repeatable(wvi_planner *p);
 void wvi_cache_newest_versions(wvi_planner *p);
+void wvi_leave_old_steps(wvi_planner *p);
 bool wvi_choose_cached(wvi_planner *p);
 void wvi_save_views_of_updated(wvi_planner *p);
 

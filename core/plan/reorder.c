@@ -6,6 +6,10 @@
 
 #include "core/plan/planner.h"
 
+/* The walk may also follow one array through all the steps of a loop, and only then another that reads it in
+ * each. Every step would wait in memory. */
+#define MANY_STRAGGLERS 16
+
 /* Whether a node reads an array, or a view of one, that a node before it has updated. */
 static bool has_late_reader(wvi_planner *p) {
   for (int32_t place = 0; place < p->nodes.count; place++) {
@@ -61,7 +65,8 @@ static uint64_t give_turns(const wvi_planner *p, ticket *tickets) {
 }
 
 bool wvi_put_readers_first(wvi_planner *p) {
-  if (!p->has_barriers && !has_late_reader(p)) return true;
+  if (!p->has_barriers && p->stragglers < MANY_STRAGGLERS && !(p->has_updates && has_late_reader(p)))
+    return true;
   const int32_t count = p->nodes.count;
   ticket *tickets = calloc(2 * (size_t)count, sizeof *tickets);
   if (!tickets) return false;

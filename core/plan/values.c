@@ -60,11 +60,12 @@ static void connect(wvi_planner *p, wvi_value *value) {
   for (int i = 0; i < value->input_count; i++) {
     wvi_value *input = &p->values.at[wvi_input_of(p, value, i)];
     if (!p->remade) {
-      input->rounded |= input->used || !computes || wvi_ops[value->op].rounded ||
+      input->rounded |= p->rounds_every_op || input->used || !computes || wvi_ops[value->op].rounded ||
                         input->node->dtype != wvi_input_dtype(value, i);
       input->used = true;
     }
     value->sources |= input->sources;
+    if (input->depth >= value->depth) value->depth = add_saturating(input->depth, 1);
     if (!inherits || (i && value->in[i] == value->in[0])) continue;
     const bool in_formula = input->kind == WVI_VALUE_MAP && input->node->size >= value->node->size;
     const int cast = input->node->dtype == wvi_input_dtype(value, i) ? 0 : WVI_CAST_STEPS;

@@ -19,6 +19,10 @@ static bool can_give_way(const wvi_listed *listed) {
          node->times_computed < WVI_OFTEN;
 }
 
+static bool is_held(const wvi_listed *listed) {
+  return (listed->facts & (WVI_STORED | WVI_HAS_HANDLE)) == (WVI_STORED | WVI_HAS_HANDLE);
+}
+
 /* `last` ends a chain of updates, of which no other is stored. */
 static void hand_on(wvi_planner *p, wvi_listed *last) {
   wvi_listed *first = &p->nodes.at[last->first_version];
@@ -26,8 +30,9 @@ static void hand_on(wvi_planner *p, wvi_listed *last) {
   if (!(last->facts & WVI_WANTED)) {
     if (!(last->facts & WVI_HAS_HANDLE) || !(takes_over || last->repeats_versions)) return;
     last->facts |= WVI_WANTED | WVI_CACHES;
-  } else if (!last->is_asked_for && last->node->scopes &&
-             (takes_over || (first->facts & WVI_STORED && first->node->scopes))) {
+  } else if (!last->is_asked_for && (last->node->scopes || !wvi_is_in_slot(last->node)) &&
+             (takes_over || is_held(first))) {
+    last->facts &= (uint16_t)~WVI_LOOSE;
     last->facts |= WVI_CACHES;
   }
   if (!takes_over) return;
@@ -42,14 +47,20 @@ static bool is_cached_version(const wvi_listed *listed) {
 
 /* A small result that later work reads would need the version again, perhaps after that has given way. */
 static void keep_small_results(wvi_planner *p) {
+  for (const wvi_listed *listed = p->nodes.at + p->nodes.count; p->has_repeats && listed-- > p->nodes.at;) {
+    const wv_array *node = listed->node;
+    const bool is_new = node->kind == WVI_NODE_VIEW ? listed->has_new_reader : !node->times_computed;
+    for (int i = 0; is_new && listed->facts & WVI_READS_INPUTS && i < node->input_count; i++)
+      p->nodes.at[node->inputs[i]->place].has_new_reader = true;
+  }
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
     const wv_array *node = listed->node;
     if (is_cached_version(listed)) listed->cached_version = 1 + node->place;
     if (listed->facts & WVI_WANTED || !(listed->facts & WVI_READS_INPUTS)) continue;
     for (int i = 0; !listed->cached_version && i < node->input_count; i++)
       listed->cached_version = p->nodes.at[node->inputs[i]->place].cached_version;
-    if (!listed->cached_version || !(listed->facts & WVI_READ_LATER) || node->times_computed ||
-        node->output_count || node->kind == WVI_NODE_VIEW ||
+    const bool is_carried = node->times_computed ? listed->has_new_reader : listed->facts & WVI_READ_LATER;
+    if (!listed->cached_version || !is_carried || node->output_count || node->kind == WVI_NODE_VIEW ||
         !wvi_is_small_part(node, p->nodes.at[listed->cached_version - 1].node))
       continue;
     listed->facts |= WVI_WANTED | WVI_CACHES;
@@ -74,5 +85,6 @@ void wvi_cache_newest_versions(wvi_planner *p) {
     if (updated_by(p, listed) && (!listed->is_replaced || listed->facts & WVI_WANTED)) hand_on(p, listed);
     has_cached |= is_cached_version(listed);
   }
+  p->has_cached |= has_cached;
   if (has_cached) keep_small_results(p);
 }

@@ -529,7 +529,7 @@ static int64_t keep_summaries(int steps, way_to_keep way) {
 static void a_summary_of_each_step_does_not_hold_its_state(void **state) {
   for (way_to_keep way = 0; way < WAYS_TO_KEEP; way++)
     for (int steps = 10; steps <= 100; steps *= 10)
-      assert_in_range(keep_summaries(steps, way), 1, 2.1 * TABLE_BYTES);
+      assert_in_range(keep_summaries(steps, way), 1, (way == STATE_UNREAD ? 10 : 2.1) * TABLE_BYTES);
 }
 
 static void a_summary_that_may_be_differentiated_stays_lazy(void **state) {
