@@ -118,6 +118,7 @@ struct wv_array {
   bool is_left_behind;        /* see wvi_leave_behind */
   bool is_restored;           /* its input only gives its values: see undo.h */
   bool is_overwritten;        /* an evaluation has reused its memory, since no gradient needs its values */
+  atomic_bool has_emptied;    /* see ops/ragged.h */
   bool watches;
   bool is_known; /* to its input: see readers.h */
   struct {

@@ -281,6 +281,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   static _Thread_local uint64_t serial;
   atomic_init(&a->caching, WVI_NEVER_CACHED);
   atomic_init(&a->is_watched, false);
+  atomic_init(&a->has_emptied, false);
   atomic_init(&a->is_noted, false);
   atomic_init(&a->feeds_gradient, false);
   a->times_computed = 0;

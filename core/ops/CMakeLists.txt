@@ -5,5 +5,5 @@ target_sources(weave_objects PRIVATE
   subscripts.c take.c terms.c unrounded.c view.c)
 target_sources(weave_objects PRIVATE broadcast.c covariance.c diff.c dtype_info.c gather.c histogram.c interpolation.c
                                      nan_reductions.c next_after.c padding.c rows.c search.c select.c vector_products.c)
-target_sources(weave_objects PRIVATE factorize.c linalg.c norm.c normalize.c solve.c)
+target_sources(weave_objects PRIVATE factorize.c linalg.c norm.c normalize.c ragged.c solve.c)
 target_sources(weave_objects PRIVATE packed_matmul.c quantize.c)

@@ -21,17 +21,6 @@ wv_array *wvi_with_gradient_of(wvi_call call, wv_array *value, wv_array *formula
   return out;
 }
 
-wv_array *wvi_sized_by(wvi_call call, wv_array *a, wv_array *size) {
-  WVI_CHECK_INPUTS(call, a, size);
-  wv_array *out = wvi_node(call.scope, WVI_NODE_MOVE, a->dtype, a->rank, wvi_shape(a), WV_ARRAYS(a, size));
-  if (wvi_is_error(out)) return out;
-  out->params = wvi_params_create(sizeof(wvi_params), call.name);
-  if (!out->params) return wvi_call_failed(call, WVI_NO_HOST_MEMORY());
-  out->has_params = true;
-  out->op = WVI_SIZED_BY;
-  return out;
-}
-
 wv_array *wv_contiguous(wv_scope *s, wv_array *a) {
   const wvi_call call = {s, "contiguous"};
   WVI_CHECK_INPUTS(call, a);

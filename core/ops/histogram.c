@@ -3,6 +3,7 @@
 
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
+#include "core/ops/ragged.h"
 #include "core/ops/rows.h"
 #include "core/ops/search.h"
 

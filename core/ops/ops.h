@@ -122,10 +122,6 @@ wv_array *wvi_widening_product(wvi_call call, wv_array *a, wv_array *b);
 /* The values of the first array, with the gradient of the second, which has its shape. It takes no kernel. */
 wv_array *wvi_with_gradient_of(wvi_call call, wv_array *value, wv_array *formula);
 
-/* The values of a, whose shape was chosen by reading `size`. That is noted for wv_vmap, and takes no kernel.
- */
-wv_array *wvi_sized_by(wvi_call call, wv_array *a, wv_array *size);
-
 /* a itself if it has that dtype and is rounded to it. */
 wv_array *wvi_cast(wvi_call call, wv_array *a, wv_dtype dtype);
 

@@ -4,6 +4,7 @@
 #include "backend/routines/sort.h"
 #include "core/ops/formula.h"
 #include "core/ops/index.h"
+#include "core/ops/ragged.h"
 #include "core/ops/rows.h"
 #include "core/ops/search.h"
 
@@ -28,6 +29,7 @@ static wv_array *select_by(wvi_call call, wv_array *mask, wv_array *const kept[2
   wv_array *wanted[] = {total, out->mask, out->counts, kept ? kept[0] : NULL, kept ? kept[1] : NULL};
   WVI_REQUIRE(call, wv_eval_async(wanted, kept ? 5 : 3));
   WVI_REQUIRE(call, wv_read(total, &out->count, 1, WV_INT64));
+  if (!out->count) WVI_REQUIRE(call, wvi_note_emptied(total));
   return NULL;
 }
 
@@ -156,6 +158,7 @@ wv_array *wv_repeat_by(wv_scope *s, wv_array *a, wv_array *counts, int axis) {
   WVI_REQUIRE(call, wv_eval_async(WV_ARRAYS(sum, ends)));
   WVI_REQUIRE(call, wv_read(sum, &total, 1, WV_INT64));
   if (total < 0) return WVI_REFUSE(call, WV_ERR_VALUE, "a count is negative, or their sum is 2^63 or more");
+  if (!total) WVI_REQUIRE(call, wvi_note_emptied(sum));
   wv_array *sources = wvi_search(call, ends, wvi_positions(call, 1, &total), true);
   return wvi_take(call, a, wvi_sized_by(call, sources, ends), axis);
 }

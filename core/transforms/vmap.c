@@ -220,6 +220,12 @@ static wv_array *vmap(wvi_call call, const wvi_tape_ends *ends, wv_array *const 
   if (error || !ends->output_count) return error;
   const size_t first_made = wvi_scope_size(call.scope);
   error = batch_all(call, ends, batches, results);
+  for (size_t i = 0; i < ends->count && !error; i++)
+    if (ends->wrt[i]->has_emptied)
+      error = WVI_REFUSE(call, WV_ERR_ARGUMENT,
+                         "an op such as wv_argwhere has made an empty array from examples[%zu], so a shape "
+                         "depends on an example's values",
+                         i);
   if (!error) wvi_scope_trim(call.scope, first_made, results, ends->output_count);
   return error;
 }

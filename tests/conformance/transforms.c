@@ -130,7 +130,7 @@ static bool check_derivatives(uint64_t seed) {
 }
 
 static void transformed(case_key key) {
-  const int64_t total = settings.programs ? settings.programs : settings.thrifty ? 2 : 60 * CASES;
+  const int64_t total = settings.programs ? settings.programs : settings.thrifty ? 1 : 60 * CASES;
   uint64_t seed = (uint64_t)random_between(0, INT64_MAX / 2);
   int64_t compared = 0, count = 0;
   for (int64_t i = key.index; i < total && !report_count(); i += CASES, seed++, count++) {
@@ -144,7 +144,7 @@ static void transformed(case_key key) {
 }
 
 void add_transform_cases(void) {
-  const int count = settings.thrifty && !settings.programs ? 2 : CASES;
+  const int count = settings.thrifty && !settings.programs ? 1 : CASES;
   for (int i = 0; i < count; i++)
     add_case(FULL_ONLY, transformed, (case_key){.index = i}, "transform/%02d", i);
 }

@@ -160,6 +160,10 @@ static void shapes_that_depend_on_values_are_refused(void **state) {
   assert_error(batched(wv_repeat_by(s, DOUBLES(1, 2), x, 0), x, batch), WV_ERR_ARGUMENT,
                "*that repeat_by gives*");
   assert_error(batched(wv_unique(s, x, NULL, NULL, NULL), x, batch), WV_ERR_ARGUMENT, "*that unique gives*");
+  wv_array *counts = wv_scatter_add(s, DOUBLES(0, 0), wv_argwhere(s, x), wv_int(s, 1), 0, WV_SCATTER_SHARED);
+  assert_error(batched(counts, x, batch), WV_ERR_ARGUMENT, "*has made an empty array from examples?0?*");
+  wv_array *fresh = wv_index(s, batch, "0");
+  assert_values(batched(wv_add(s, fresh, counts), fresh, batch), 1, 1, 1, 1, 1, 1);
 }
 
 static void reading_first_changes_nothing_or_is_an_error(void **state) {
