@@ -10,5 +10,5 @@ target_sources(weave_objects PRIVATE
   array.c pending_check.c eval.c execute.c history.c holdings.c lineage.c lock.c node_pool.c readers.c scope.c
   state.c summaries.c tracing.c undo.c
   plan/affine.c plan/arena.c plan/cache.c plan/pending_checks.c plan/guard.c plan/lifetimes.c
-  plan/lower.c plan/order.c plan/overlap.c plan/partition.c plan/plan.c plan/refit.c plan/routines.c plan/space.c plan/steps.c
+  plan/lower.c plan/order.c plan/overlap.c plan/overwriting.c plan/partition.c plan/plan.c plan/refit.c plan/routines.c plan/space.c plan/steps.c
   plan/pieces.c plan/region.c plan/reorder.c plan/repeatable.c plan/reuse.c plan/schedule.c plan/use.c plan/values.c plan/versions.c)

@@ -2,9 +2,26 @@
 #include "core/history.h"
 #include "core/plan/planner.h"
 
+/* In nodes: more than a step of most loops has. */
+#define MUCH_LATER 256
+
 /* A node's note may be left from another plan, so it counts only if it leads back to the node. */
 static bool is_listed(const wvi_planner *p, const wv_array *node) {
   return node->place < p->nodes.count && p->nodes.at[node->place].node == node;
+}
+
+static void note_traits(wvi_graph_traits *graph, const wv_array *node, bool is_computed) {
+  if (!is_computed && !wvi_is_cached(node)) return;
+  if (wvi_updated_input(node) != WVI_NONE) graph->has_updates = true;
+  if (!is_computed) graph->has_cached = true;
+  if (!is_computed || node->in_body) return;
+  if (node->times_computed) graph->has_repeats = true;
+  if (wvi_has_role(node, WVI_BARRIER)) graph->has_barriers = true;
+  if (node->size == 1 && wvi_is_kept_fold(node)) graph->scalar_folds++;
+  if (node->serial > graph->newest_serial)
+    graph->newest_serial = node->serial;
+  else if (node->serial + MUCH_LATER < graph->newest_serial && !node->training)
+    graph->stragglers++;
 }
 
 static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
@@ -14,14 +31,7 @@ static bool list(wvi_planner *p, wv_array *node, bool goes_on) {
       .node = node, .facts = (goes_on ? WVI_READS_INPUTS : 0) | (node->in_body ? WVI_IN_BODY : 0)};
   p->nodes.at[node->place].is_first_of_body =
       node->in_body && (!node->place || !(p->nodes.at[node->place - 1].facts & WVI_IN_BODY));
-  p->has_updates |= (goes_on || wvi_is_cached(node)) && wvi_updated_input(node) != WVI_NONE;
-  p->has_cached |= wvi_is_cached(node);
-  p->scalar_folds += goes_on && node->size == 1 && wvi_is_kept_fold(node);
-  if (node->serial > p->newest_serial && goes_on) p->newest_serial = node->serial;
-  p->stragglers +=
-      goes_on && !node->training && !node->in_body && node->serial + WVI_STRAGGLING < p->newest_serial;
-  p->has_barriers |= goes_on && wvi_has_role(node, WVI_BARRIER);
-  p->has_repeats |= goes_on && node->times_computed && !node->in_body;
+  note_traits(&p->graph, node, goes_on);
   for (int i = 0; goes_on && i < node->input_count; i++) p->nodes.at[node->inputs[i]->place].edges++;
   return true;
 }
@@ -117,13 +127,13 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
     note_facts(&p->nodes.at[i]);
-    p->read_later += p->nodes.at[i].facts & WVI_READ_LATER && node->size > WVI_FEW_ELEMENTS;
-    p->has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
+    p->graph.read_later += p->nodes.at[i].facts & WVI_READ_LATER && node->size > WVI_FEW_ELEMENTS;
+    p->graph.has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);
   }
-  wvi_leave_old_steps(p);
-  if (p->has_repeats && !wvi_choose_cached(p)) return false;
-  if (p->has_updates) wvi_cache_newest_versions(p);
+  wvi_pass_over_old_steps(p);
+  if (p->graph.has_repeats && !wvi_choose_cached(p)) return false;
+  if (p->graph.has_updates) wvi_cache_newest_versions(p);
   wvi_make_repeatable(p);
-  if (p->has_updates) wvi_save_views_of_updated(p);
+  if (p->graph.has_updates) wvi_save_views_of_updated(p);
   return true;
 }

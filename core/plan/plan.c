@@ -29,10 +29,8 @@ static void clear(wvi_planner *p) {
   WVI_CLEAR(p->path), WVI_CLEAR(p->nodes), WVI_CLEAR(p->form), WVI_CLEAR(p->numbers), WVI_CLEAR(p->values),
       WVI_CLEAR(p->slots);
   WVI_CLEAR(p->groups), WVI_CLEAR(p->maps), WVI_CLEAR(p->uses), WVI_CLEAR(p->results), WVI_CLEAR(p->guards);
-  p->blocked = p->has_barriers = p->has_updates = p->has_repeats = p->has_checks = p->keeps_guards = false;
-  p->has_cached = p->rounds_every_op = p->leaves_old_steps = false;
-  p->scalar_folds = p->read_later = p->stragglers = 0;
-  p->newest_serial = 0;
+  p->blocked = p->keeps_guards = p->rounds_every_op = false;
+  p->graph = (wvi_graph_traits){0};
   p->plan = NULL;
   p->arena = NULL;
 }
@@ -148,7 +146,7 @@ wv_status wvi_plan_get(wv_array *const *arrays, size_t count, wvi_plan **out_pla
     plan->in_use = true;
     bind(plan, p->nodes.at);
   }
-  if (plan && p->has_checks && !wvi_plan_checks(p, plan)) {
+  if (plan && p->graph.has_checks && !wvi_plan_checks(p, plan)) {
     wvi_plan_release(plan);
     plan = NULL;
   }

@@ -1,11 +1,12 @@
-/* The planner's working state, and its passes in order:
+/* The planner's working state. Its passes, in order:
  *
- *   order.c      lists the nodes, inputs first, with reorder.c and reuse.c; if cache.c knows the list, that
- * is all values.c    turns nodes into values, merging equal ones and chains of views partition.c  goes back
- * from the results and puts each value into kernels (groups) or into memory if refit.c has its guards for
- * other sizes, they take its place lower.c      turns each group into a kernel description, or with
- * routines.c into a call schedule.c   puts the tasks in order, with small ones that read the same array side
- * by side lifetimes.c  says what is stored for good, what is freed when, and what is overwritten in place
+ * - order.c lists the nodes, inputs first. If cache.c knows the list, that is all.
+ * - values.c turns nodes into values, merging equal ones and chains of views.
+ * - partition.c goes back from the results, and puts each value into kernels (groups) or into memory. If
+ *   refit.c has its guards for other sizes, they take its place.
+ * - lower.c turns each group into a kernel description, or with routines.c into a call.
+ * - schedule.c puts the tasks in order, with small ones that read the same array side by side.
+ * - lifetimes.c says what is stored for good, what is freed when, and what is overwritten in place.
  *
  * A group reads only what newer ones write, so fusing can never make a cycle, and they can run from the
  * newest to the oldest. The pieces of a group count as being of its age. */
@@ -161,7 +162,7 @@ enum {
   WVI_READ_LATER = 32, /* by lazy work outside the evaluation */
   WVI_OWNS_BUFFER = 64,
   WVI_IN_BODY = 128,     /* of a composite, and so has a value for each of its calls in turn */
-  WVI_CACHES = 256,      /* it is wanted only for the sake of later evaluations */
+  WVI_CACHES = 256,      /* it is stored only for the sake of later evaluations */
   WVI_HAS_NO_PAST = 512, /* it is stored, and has no inputs */
   /* It is stored, and can be had again if an update overwrites it: see undo.h and versions.c. */
   WVI_EXPENDABLE = 1024,
@@ -171,9 +172,6 @@ enum {
 
 /* So many times computed, a value is cached even where no new work reads it, and stays so. */
 #define WVI_OFTEN 3
-
-/* A node is a straggler if the walk from the results has listed one before it that was made so much later. */
-#define WVI_STRAGGLING 256
 
 /* Whether it is a fold, or may end in one, and so small that a loop keeps it from every step. */
 static inline bool wvi_is_kept_fold(const wv_array *node) {
@@ -186,29 +184,35 @@ typedef struct {
   wv_array *node;
   uint32_t edges; /* references to it from the others */
   int32_t value;
-  int32_t numbers_at;     /* where its part of the planner's `numbers` starts */
-  int32_t base;           /* reorder.c's own, as is_updated is */
-  int32_t first_version;  /* of an update: where its chain starts */
-  int32_t cached_version; /* 1 + the place of one that it is made from, or 0 */
-  int64_t viewed;         /* the elements of its small views */
-  bool is_updated;
+  int32_t numbers_at; /* where its part of the planner's `numbers` starts */
   uint16_t facts;
   bool is_asked_for;
   bool is_found; /* among its input's known readers. The planner's reference is one of its edges */
-  bool is_first_of_body;
-  bool is_replaced;      /* by an update */
-  bool repeats_versions; /* it is an update, and its chain has been computed before, in part */
-  uint8_t folds_behind;  /* repeatable.c's own, as may_recur is */
-  bool may_recur;
-  bool has_new_reader; /* one that has not been computed before, perhaps through views */
-  uint8_t kept_ahead;  /* the most values on a way to the results that are kept for later readers */
-  bool is_passed_over; /* for its later readers to compute again */
   bool has_listed_readers;
-  bool has_gradient;     /* one may pass through it after this evaluation */
+  bool is_first_of_body;
+  bool is_replaced;    /* by an update */
+  bool is_superseded;  /* it is cached, and its next version takes its memory */
+  bool is_passed_over; /* it is not kept for its later readers, which will compute it again */
+  bool ends_undo;      /* it is the last update of an array that is restorable */
+  bool has_gradient;   /* one may pass through it after this evaluation */
+  bool stays_whole;    /* its value may be needed again through a reader, so nothing may overwrite it */
+
+  /* reorder.c's own */
+  int32_t base; /* the place of what it is a view of, or else its own */
+  bool is_updated;
+  /* reuse.c's own: the most values on a way to the results that are kept for later readers */
+  uint8_t kept_ahead;
+  /* repeatable.c's own */
+  uint8_t folds_behind; /* the most folds to one number on a way back from it */
+  bool may_recur;       /* a later evaluation may compute it again */
+  /* versions.c's own */
+  int32_t first_version;  /* of an update: where its chain starts */
+  int32_t cached_version; /* 1 + the place of one that it is made from, or 0 */
+  bool repeats_versions;  /* that chain has been computed before, in part */
+  bool has_new_reader;    /* one that has not been computed before, perhaps through views */
+  /* overwriting.c's own */
   uint8_t whole_readers; /* those that are not small views, up to 2 */
-  bool ends_undo;        /* it is the last update of an array that is restorable */
-  bool is_superseded;    /* it is cached, and its next version takes its memory */
-  bool stays_whole;      /* its value may be needed again through a reader, so nothing may overwrite it */
+  int64_t viewed;        /* the elements of its small views */
 } wvi_listed;
 
 /* What a node added to the planner's lists. Each part ends where the next node's starts. */
@@ -227,21 +231,26 @@ typedef struct {
   int32_t newest_reader, newest_updater; /* groups; the second starts from its value, and may overwrite it */
 } wvi_planned_slot;
 
+/* What the listed nodes include. Most evaluations need none of the passes that look for these. */
+typedef struct {
+  bool has_updates; /* which may be in place */
+  bool has_repeats; /* nodes that have been computed before */
+  bool has_cached, has_barriers, has_passed_over;
+  bool has_checks;      /* a node checks indices, or is stored with a pending check */
+  int32_t read_later;   /* large values with that fact */
+  int32_t scalar_folds; /* to be computed */
+  int32_t stragglers;   /* nodes that the walk lists after others which were made much later */
+  uint64_t newest_serial;
+} wvi_graph_traits;
+
 typedef struct {
   wvi_plan *plan;
   wvi_arena *arena; /* for what the plan keeps */
   bool keeps_guards;
   bool fuse;
-  bool has_updates, has_repeats; /* of a listed node: it may update in place; it has been computed before */
-  bool has_cached, has_barriers;
   bool rounds_every_op; /* see repeatable.c */
-  bool leaves_old_steps;
-  int32_t read_later; /* the large values that are */
-  int32_t stragglers; /* see reorder.c */
-  uint64_t newest_serial;
-  int32_t scalar_folds; /* of those to be computed */
   bool blocked;         /* a node is busy */
-  bool has_checks;      /* a node checks indices, or is stored with a pending check */
+  wvi_graph_traits graph;
   WVI_LIST(wv_array *) path;
   WVI_LIST(wvi_listed) nodes;
   wvi_array_list readers;     /* with references: those that listed nodes know of */
@@ -269,7 +278,7 @@ static inline bool wvi_is_reachable(const wvi_listed *listed) {
          (listed->has_gradient && (listed->facts & (WVI_STORED | WVI_HAS_NO_PAST)) == WVI_STORED);
 }
 
-/* reuse.c: marks the inputs whose values may be needed through a node: to compute it again, or for its
+/* overwriting.c: marks the inputs whose values may be needed through a node: to compute it again, or for its
  * gradient. */
 void wvi_keep_inputs_whole(const wvi_planner *p, const wvi_listed *listed);
 
@@ -286,15 +295,13 @@ bool wvi_plan_partition(wvi_planner *p);
 bool wvi_plan_lower(wvi_planner *p);
 bool wvi_plan_lifetimes(wvi_planner *p);
 
-/* The parts of wvi_plan_order. reuse.c has the last two: the first caches values that would be computed again
- * and again, and the second stores the small views with handles of an array that could otherwise be
- * overwritten. */
-bool wvi_put_readers_first(wvi_planner *p);
-void wvi_make_repeatable(wvi_planner *p);
-void wvi_cache_newest_versions(wvi_planner *p);
-void wvi_leave_old_steps(wvi_planner *p);
-bool wvi_choose_cached(wvi_planner *p);
-void wvi_save_views_of_updated(wvi_planner *p);
+/* The parts of wvi_plan_order, in turn. They settle the order of the nodes, and their facts. */
+bool wvi_put_readers_first(wvi_planner *p);     /* reorder.c */
+void wvi_pass_over_old_steps(wvi_planner *p);   /* reuse.c */
+bool wvi_choose_cached(wvi_planner *p);         /* reuse.c */
+void wvi_cache_newest_versions(wvi_planner *p); /* versions.c */
+void wvi_make_repeatable(wvi_planner *p);       /* repeatable.c */
+void wvi_save_views_of_updated(wvi_planner *p); /* overwriting.c */
 
 /* values.c: makes the values of a node again, in their places, with the same merges and without any effect on
  * their inputs. False if that cannot be done. */

@@ -65,7 +65,8 @@ static uint64_t give_turns(const wvi_planner *p, ticket *tickets) {
 }
 
 bool wvi_put_readers_first(wvi_planner *p) {
-  if (!p->has_barriers && p->stragglers < MANY_STRAGGLERS && !(p->has_updates && has_late_reader(p)))
+  if (!p->graph.has_barriers && p->graph.stragglers < MANY_STRAGGLERS &&
+      !(p->graph.has_updates && has_late_reader(p)))
     return true;
   const int32_t count = p->nodes.count;
   ticket *tickets = calloc(2 * (size_t)count, sizeof *tickets);

@@ -40,8 +40,8 @@ static bool is_part_of_loop(wvi_planner *p) {
 }
 
 void wvi_make_repeatable(wvi_planner *p) {
-  const bool may_be = p->has_repeats || p->has_cached || p->scalar_folds >= ITERATIVE;
-  if (!p->leaves_old_steps && !(may_be && is_part_of_loop(p))) return;
+  const bool may_be = p->graph.has_repeats || p->graph.has_cached || p->graph.scalar_folds >= ITERATIVE;
+  if (!p->graph.has_passed_over && !(may_be && is_part_of_loop(p))) return;
   bool has_cut_state = false; /* which a cached value would keep whole */
   for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++)
     has_cut_state |=

@@ -47,7 +47,8 @@ static bool is_cached_version(const wvi_listed *listed) {
 
 /* A small result that later work reads would need the version again, perhaps after that has given way. */
 static void keep_small_results(wvi_planner *p) {
-  for (const wvi_listed *listed = p->nodes.at + p->nodes.count; p->has_repeats && listed-- > p->nodes.at;) {
+  for (const wvi_listed *listed = p->nodes.at + p->nodes.count;
+       p->graph.has_repeats && listed-- > p->nodes.at;) {
     const wv_array *node = listed->node;
     const bool is_new = node->kind == WVI_NODE_VIEW ? listed->has_new_reader : !node->times_computed;
     for (int i = 0; is_new && listed->facts & WVI_READS_INPUTS && i < node->input_count; i++)
@@ -85,6 +86,6 @@ void wvi_cache_newest_versions(wvi_planner *p) {
     if (updated_by(p, listed) && (!listed->is_replaced || listed->facts & WVI_WANTED)) hand_on(p, listed);
     has_cached |= is_cached_version(listed);
   }
-  p->has_cached |= has_cached;
+  p->graph.has_cached |= has_cached;
   if (has_cached) keep_small_results(p);
 }

@@ -73,6 +73,9 @@ bool start_comparing_launches(void);
 void compare_waiting_launches(void);
 bool finish_comparing_launches(void);
 
+/* For --tiled. */
+bool tile_every_launch(void);
+
 /* Fails the running case, which goes on. */
 void report(const char *format, ...) PRINTF_LIKE(1, 2);
 

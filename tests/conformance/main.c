@@ -25,6 +25,7 @@ static const char usage[] =
     "  --small      a covering subset at small sizes, for an emulator\n"
     "  --thorough   gives a GPU the CPU's table, which has many times as many kernels\n"
     "  --no-module  uses generated kernels in place of rocPRIM or CUB\n"
+    "  --tiled      gives the CPU's tile engine the short launches too\n"
     "  --native     also compares each of the CPU's launches with its native form, bit for bit\n"
     "  --seed N     draws other random values and graphs\n"
     "  --programs N shares N random programs among the cases program/, and N among transform/\n"
@@ -44,7 +45,7 @@ static int case_count, skipped_count;
 static struct {
   char **patterns;
   int pattern_count, shard, shards, matched;
-  bool list, thorough, no_module, native;
+  bool list, thorough, no_module, native, tiled;
   uint64_t seed;
 } selection = {.shards = 1};
 
@@ -196,6 +197,8 @@ static bool parse_arguments(int argc, char **argv) {
       selection.thorough = true;
     else if (strcmp(argv[i], "--no-module") == 0)
       selection.no_module = true;
+    else if (strcmp(argv[i], "--tiled") == 0)
+      selection.tiled = true;
     else if (strcmp(argv[i], "--native") == 0)
       selection.native = true;
     else if (strcmp(argv[i], "--misjudge") == 0)
@@ -300,5 +303,6 @@ int main(int argc, char **argv) {
   for (int i = 0; selection.list && i < case_count; i++) (void)puts(table[i].name);
   if (selection.list) return EXIT_SUCCESS;
   if (selection.no_module) drop_module();
+  if (selection.tiled && !tile_every_launch()) return EXIT_FAILURE;
   return device_is_present() ? run_table() : EXIT_SKIPPED;
 }
