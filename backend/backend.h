@@ -57,6 +57,9 @@ typedef struct {
    * axis, and along others. Longer ones run faster as several kernels. Up to WVI_MAX_FUSED_ROW; 0 means that.
    */
   int64_t max_fused_row, max_fused_column;
+
+  /* The planner computes a stencil's value again at each shift while that adds less effort than this. */
+  int effort_of_storing;
 } wvi_backend;
 
 #define WVI_STAT_COUNT (WV_STAT_PLANS_MADE + 1)

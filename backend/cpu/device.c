@@ -89,7 +89,8 @@ wvi_device *wvi_cpu_open(void) {
                                       .run = run,
                                       .run_joined = run_joined,
                                       .form = WVI_CPU_FORM,
-                                      .max_fused_column = 2048};
+                                      .max_fused_column = 2048,
+                                      .effort_of_storing = 64};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes =
       wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(), wvi_control_group_memory(WVI_OWN_PROCESS));

@@ -10,6 +10,11 @@
 #define MAX_REPEATED_EFFORT (1 << 20)
 #define FREE_EFFORT 3
 
+/* Nor if it is this large, has an element for each pair of two smaller arrays, and is repeated only this
+ * often. */
+#define LEAST_PAIRS (1 << 18)
+#define MAX_REPEATS_OF_PAIRS 4
+
 /* A sum is unrolled only for this many rows, enough for a backend to work across them. */
 #define MIN_UNROLLED_ROWS 1024
 
@@ -139,12 +144,28 @@ static bool can_gather(const wvi_planner *p, const wvi_group *g, const wvi_value
   return visits_all(p, g, gather, map);
 }
 
+static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const wvi_value *sum) {
+  const int64_t terms = input_of(p, sum, 0)->size / sum->node->size;
+  return g->points / g->row_length >= MIN_UNROLLED_ROWS && terms <= WVI_MAX_UNROLLED_TERMS ? (int32_t)terms
+                                                                                           : 0;
+}
+
+/* Whether a value follows from broadcasts alone, through a sum that will be unrolled or through none. */
+static bool is_of_pairs(const wvi_planner *p, const wvi_group *g, const wvi_value *value) {
+  if (value->fold == WVI_NONE) return !value->loads;
+  const wvi_value *sum = &p->values.at[value->fold], *terms = &p->values.at[sum->in[0]];
+  return sum->op == WVI_OP_SUM && terms->kind == WVI_VALUE_MAP && !terms->loads && terms_to_unroll(p, g, sum);
+}
+
 static bool is_wasteful(const wvi_planner *p, const wvi_group *g, const wvi_value *value, int32_t map,
                         bool in_row) {
   if (value->node->size >= g->points) return false;
   int64_t repeats = 1;
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
   const bool overlaps = g->points / repeats > value->node->size; /* as windows do */
+  if (in_row && !overlaps && repeats <= MAX_REPEATS_OF_PAIRS && value->node->size >= LEAST_PAIRS &&
+      is_of_pairs(p, g, value))
+    return false;
   if (value->fold != WVI_NONE)
     return overlaps || !wvi_map_can_fold(p, map, &p->values.at[value->fold], in_row);
   const int effort = value->effort + (value->loads > 1 ? value->loads : 0);
@@ -158,12 +179,6 @@ static bool covers(const wvi_planner *p, const wvi_group *g, const wvi_value *va
   const bool as_rows = g->reduced ? still == g->reduced : value->kind == WVI_VALUE_FOLD;
   return g->points / repeats == value->node->size && p->maps.at[map].to.first == 0 && (!still || as_rows) &&
          visits_all(p, g, value, map);
-}
-
-static int32_t terms_to_unroll(const wvi_planner *p, const wvi_group *g, const wvi_value *sum) {
-  const int64_t terms = input_of(p, sum, 0)->size / sum->node->size;
-  return g->points / g->row_length >= MIN_UNROLLED_ROWS && terms <= WVI_MAX_UNROLLED_TERMS ? (int32_t)terms
-                                                                                           : 0;
 }
 
 static int32_t answer(wvi_planner *p, const wvi_guard *asked) {

@@ -11,6 +11,9 @@
 #define MAX_COPY_EFFORT 40
 #define MAX_COPY_LOADS 2
 
+/* Or within one kernel, if it is made of so few arrays that the shifted views of a stencil hit the cache. */
+#define MAX_STENCIL_SOURCES 3
+
 /* How far back to look for a kernel that reads the same arrays. */
 #define SIBLING_SEARCH 4
 
@@ -33,13 +36,19 @@ static void load_the_rest(wvi_planner *p, wvi_value *value) {
   }
 }
 
-static bool is_worth_computing(wvi_planner *p, const wvi_value *value, int copies) {
+static bool is_cheap_stencil(const wvi_value *value, wvi_request_count count) {
+  return count.in_one_group == count.all && __builtin_popcount(value->sources) <= MAX_STENCIL_SOURCES &&
+         (count.copies - 1) * (value->effort + value->loads) < value->device->backend->effort_of_storing;
+}
+
+static bool is_worth_computing(wvi_planner *p, const wvi_value *value, wvi_request_count count) {
   for (int32_t r = value->requests; r != WVI_NONE; r = p->uses.at[r].next_request) {
     const wvi_use *use = &p->uses.at[r];
     if (wvi_ask(p, WVI_IS_WASTEFUL, use->value, use->map, use->in_row)) return false;
   }
-  return copies <= 1 || (copies <= MAX_COPIES && value->effort <= MAX_COPY_EFFORT &&
-                         value->loads <= MAX_COPY_LOADS && value->fold == WVI_NONE);
+  const bool is_cheap =
+      count.copies <= MAX_COPIES && value->effort <= MAX_COPY_EFFORT && value->loads <= MAX_COPY_LOADS;
+  return count.copies <= 1 || (value->fold == WVI_NONE && (is_cheap || is_cheap_stencil(value, count)));
 }
 
 static bool fits_everywhere(wvi_planner *p, const wvi_value *value, wvi_cost c, int copies) {
@@ -53,7 +62,7 @@ static bool compute_everywhere(wvi_planner *p, const wvi_value *value, wvi_reque
   /* A view swaps one request for another, and so costs nothing however many there are. */
   const bool is_view = value->kind == WVI_VALUE_VIEW;
   const wvi_cost c = is_view ? (wvi_cost){-1, 0, -1} : wvi_cost_of(p, value);
-  if (!is_view && (!p->fuse || !is_worth_computing(p, value, count.copies))) return false;
+  if (!is_view && (!p->fuse || !is_worth_computing(p, value, count))) return false;
   if (value->kind == WVI_VALUE_FOLD && requests > 1) return false;
   if (value->kind == WVI_VALUE_FOLD && wvi_unroll_sum(p, value->requests)) return true;
   if (!fits_everywhere(p, value, c, count.in_one_group)) return false;
