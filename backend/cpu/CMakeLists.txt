@@ -10,6 +10,7 @@ target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c
 target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_plan.c routines/matmul_packed.c routines/quantize.c)
+target_sources(weave_objects PRIVATE routines/matmul_small.c)
 target_sources(weave_objects PRIVATE lapack.c lapack_threads.c routines/linalg.c routines/linalg_small.c)
 
 target_sources(weave_objects PRIVATE routines/callback.c)
@@ -54,7 +55,7 @@ set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 set(flags_products $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
 foreach(variant IN LISTS variants)
-  foreach(part chain chain_f64 fft folds integers math moves networks packed products steps)
+  foreach(part chain chain_f64 fft folds integers math moves networks packed products small_products steps)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
     if(NOT variant STREQUAL baseline)
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)

@@ -8,6 +8,7 @@
 #include "backend/cpu/links.h"
 #include "backend/cpu/packed_loops.h"
 #include "backend/cpu/products.h"
+#include "backend/cpu/small_products.h"
 #include "backend/cpu/view.h"
 #include "backend/kernel/kernel.h"
 
@@ -87,6 +88,7 @@ typedef struct {
   wvi_packed_loops packed[WVI_FORMAT_COUNT];
   wvi_fft_loops fft[2]; /* for float32 and for float64 */
   wvi_chain_loop *run_chain, *run_chain_f64;
+  wvi_multiply_batch *small_products[WVI_DTYPE_COUNT];
   wvi_network_loops networks[WVI_DTYPE_COUNT];
 } wvi_cpu_loops;
 
@@ -108,6 +110,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   void wvi_add_integers_##variant(wvi_cpu_loops *loops);                                                     \
   void wvi_add_networks_##variant(wvi_cpu_loops *loops);                                                     \
   void wvi_add_fft_##variant(wvi_cpu_loops *loops);                                                          \
+  void wvi_add_small_products_##variant(wvi_cpu_loops *loops);                                               \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);
 WVI_DECLARE_VARIANT(baseline)

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/pack.h"
 
+#define LONG_RUN 8             /* elements, which are worth a strided copy of their own */
 #define CACHED_BYTES (1 << 20) /* a smaller operand is likely to be near at hand */
 
 static bool varies_over(const wvi_dim_group *group, const int64_t *strides) {
@@ -23,6 +24,8 @@ static wv_status space_out(const wvi_launch *launch, const wvi_dim_group *group,
     even &= strides[dims[i]] == strides[dims[i - 1]] * launch->sizes[dims[i - 1]];
   if (even) return WV_OK;
 
+  const size_t run = (size_t)launch->sizes[dims[0]];
+  if (group->rank == 2 && (run >= LONG_RUN || strides[dims[0]] == 1)) out->run = run;
   out->table = malloc(group->length * sizeof *out->table);
   if (!out->table) return WVI_NO_HOST_MEMORY();
   out->table[0] = 0;

@@ -14,6 +14,7 @@ enum { WVI_UNIFORM, WVI_BY_LANE, WVI_BY_LINE, WVI_FULL, WVI_SHAPE_COUNT };
 typedef struct {
   ptrdiff_t stride;
   ptrdiff_t *table; /* for a group that no stride describes; else NULL */
+  size_t run; /* 0, or the length of the evenly spaced runs of such lanes, if those are quicker to copy */
 } wvi_spacing;
 
 typedef struct {
@@ -60,7 +61,7 @@ typedef struct {
   uint8_t operand; /* or constant */
   uint8_t link;    /* wvi_link_kind */
   uint8_t detail;  /* of its link */
-  uint8_t step;    /* that a loop or a link computes, if there is one */
+  uint8_t step;    /* that a loop or a link computes; else 0, which is never an elementwise one */
   bool exact;      /* only a store reads it, and its maker writes no spare lanes */
   bool in_place;   /* a load that may be read where it lies */
   bool streams;    /* its operand is written past the caches */

@@ -11,9 +11,10 @@
 #define BANDED_TILE 131072    /* elements, so that bands are 16 KB apart or more */
 #define DOT_LINE_BYTES 32768  /* of the vector or the sums that a matrix's lines are read against, in L1 */
 #define DOT_EFFORT 2
-#define DOT_LINES 1024 /* at most, which bounds the error of a sum across them */
-#define DOT_TILES 8    /* at least, for threads to share, unless that makes them very short */
-#define FEW_LANES 8    /* a shorter dimension shares its lines with the next */
+#define DOT_LINES 1024  /* at most, which bounds the error of a sum across them */
+#define DOT_TILES 8     /* at least, for threads to share, unless that makes them very short */
+#define SMALL_TILE 1024 /* elements */
+#define FEW_LANES 8     /* a shorter dimension shares its lines with the next */
 
 typedef struct {
   const wvi_launch *launch;
@@ -245,7 +246,30 @@ static void tile_across(chooser *c, bool columns) {
     if (c->launch->kernel->pass_count > 1) width = wvi_min(width, wvi_max(product(c, 0, outer) / 4, 64));
   }
   fill_lanes(c, outer - 1, 0, width);
+  /* Short rows of short folds, as in pooling, would make a tile too small to pay for itself. */
+  wvi_dim_group *lanes = &c->tiling->lanes;
+  if (outer > 1 && lanes->rank == 1 && lines == length && lanes->length >= FEW_LANES &&
+      lanes->length * length <= SMALL_TILE && 2 * lanes->length <= width &&
+      lanes->length == size_of(c, outer - 1))
+    extend(c, lanes, outer - 2, width, 1);
   fill_lines(c, rank - 1, outer, lines);
+}
+
+/* Whether a few rows, such as the three parts of a force, share most of their work. They then make a tile
+ * alone, which does that work once. */
+static bool few_rows_share_work(const chooser *c) {
+  const wvi_kernel *kernel = c->launch->kernel;
+  const int dim = kernel->outer_rank - 1;
+  if (!dim || size_of(c, dim) >= FEW_LANES) return false;
+  bool differs[WVI_MAX_STEPS];
+  int balance = 0;
+  for (int i = 0; i < kernel->step_count; i++) {
+    const wvi_step *step = &kernel->steps[i];
+    differs[i] = wvi_op_has_operand(step->op) && c->launch->operands[step->slot].strides[dim];
+    for (int a = 0; a < wvi_ops[step->op].arity; a++) differs[i] |= differs[step->arg[a]];
+    if (step->varies & WVI_BY_ELEMENT) balance += (differs[i] ? -1 : 1) * wvi_ops[step->op].effort;
+  }
+  return balance > 0;
 }
 
 /* Rows share a tile if they are interleaved in memory, or all read the same memory. */
@@ -255,6 +279,12 @@ static void tile_along(chooser *c, bool columns, bool shared) {
   size_t lines = wvi_min(size_of(c, outer - 1), columns ? 24 : shared ? 8 : 1);
   const bool whole = c->launch->kernel->pass_count > 1 && length * lines * c->widest <= WHOLE_ROW_BYTES;
   const footprint needs = set_budget(c, rank - 1);
+  if (!whole && few_rows_share_work(c)) {
+    fill_lanes(c, rank - 1, outer, 2 * TILE_BYTES / c->widest);
+    extend(c, &c->tiling->lines, outer - 1, FEW_LANES, 1);
+    c->tiling->bands = 1;
+    return;
+  }
   if (whole) c->budget *= 2;
   if (shared && lines > 1) {
     c->tiling->bands = lines;

@@ -71,6 +71,18 @@ static void transfer(const wvi_worker *w, const wvi_instruction *in, wvi_grid va
     w->program->loops->stream(to, from, width * in->size, height);
     return;
   }
+  const size_t run = access->lanes.run;
+  if (in->shape && run && width > run && (height == 1 || run >= height / 2)) {
+    const ptrdiff_t pitch = value.line;
+    memory =
+        (wvi_grid){.lane = access->lanes.stride, .line = access->lanes.table[run], .ahead = access->ahead};
+    value.line = (ptrdiff_t)run * value.lane;
+    for (size_t y = 0; y < height; y++, value.data += pitch) {
+      memory.data = origin(w, in->operand) + wvi_offset_at(&access->lines, y);
+      move_of(w, in)(to, from, run, width / run);
+    }
+    return;
+  }
   if (!access->lines.table || height == 1) {
     move_of(w, in)(to, from, width, height);
     return;
@@ -264,8 +276,8 @@ void wvi_worker_run(wvi_worker *worker, int section) {
           &(wvi_sweep){w->width[WVI_FULL], w->height[WVI_FULL], bands_here(w), w->bound});
       break;
     case WVI_DO_NATIVE:
-      p->calls[in->first_link].function(views, p->calls[in->first_link].operands, w->width[WVI_FULL],
-                                        w->height[WVI_FULL]);
+      p->calls[in->first_link].function(views, p->calls[in->first_link].operands, w->width[in->shape],
+                                        w->height[in->shape]);
       break;
     case WVI_DO_LOOP:
       in->loop(&views[i], &views[in->arg[0]], &views[in->arg[1]], &views[in->arg[2]], w->width[in->shape],

@@ -11,7 +11,7 @@ foreach(name engine large math threads)
   endforeach()
 endforeach()
 
-foreach(name products sorts)
+foreach(name products shapes sorts)
   add_executable(test_cpu_${name} test_${name}.c)
   target_link_libraries(test_cpu_${name} PRIVATE test_core_checks)
   foreach(isa baseline avx2 avx512)

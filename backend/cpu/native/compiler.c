@@ -23,6 +23,8 @@
   "-O2 -ftree-vectorize -fpeel-loops -fPIC -fno-plt -ffunction-sections -ffreestanding "                     \
   "-fno-stack-protector "                                                                                    \
   "-fno-asynchronous-unwind-tables -w -pipe -c -x c - -o " WVI_PROCESS_OUTPUT
+/* Without these, GCC leaves a function's instructions for one vector together, and their latency shows. */
+#define GCC_OPTIONS "-fschedule-insns -fsched-pressure"
 #define AVX2_OPTIONS "-mavx2 -mfma -mf16c"
 #define AVX512_OPTIONS AVX2_OPTIONS " -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512"
 
@@ -41,6 +43,10 @@ wvi_jit_mode wvi_jit_mode_in_use(void) {
 static const char *target_options(void) {
   const size_t bytes = wvi_cpu_loops_in_use()->vector_bytes;
   return bytes == 64 ? AVX512_OPTIONS : bytes == 32 ? AVX2_OPTIONS : "";
+}
+
+static const char *own_options(const wvi_c_compiler *compiler) {
+  return strstr(strrchr(compiler->path, '/'), "gcc") ? GCC_OPTIONS : "";
 }
 
 static bool is_privileged(void) {
@@ -79,8 +85,9 @@ static bool try_path(const char *path, wvi_c_compiler *out) {
   if (*path != '/' || !realpath(path, out->path) || stat(out->path, &facts) != 0 || !S_ISREG(facts.st_mode) ||
       access(out->path, X_OK) != 0 || is_launcher(out->path) || check_owners(out->path) != WV_OK)
     return false;
-  (void)snprintf(out->identity, sizeof out->identity, "%s %lld %lld " WVI_IMAGE_FORMAT " " OPTIONS " %s",
-                 out->path, (long long)facts.st_size, (long long)facts.st_mtime, target_options());
+  (void)snprintf(out->identity, sizeof out->identity, "%s %lld %lld " WVI_IMAGE_FORMAT " " OPTIONS " %s %s",
+                 out->path, (long long)facts.st_size, (long long)facts.st_mtime, target_options(),
+                 own_options(out));
   return true;
 }
 
@@ -134,9 +141,10 @@ wv_status wvi_compile_c(const wvi_c_compiler *compiler, const char *source, int 
                         const atomic_bool *stop, wvi_code *out_object, bool *out_hung) {
   *out_hung = false;
   if (is_privileged()) return WVI_FAIL(WV_ERR_DEVICE, "the process runs with raised privileges");
-  char options[sizeof OPTIONS + sizeof AVX512_OPTIONS], search[PATH_MAX + sizeof "PATH=:" SYSTEM_PATH], *rest;
+  char options[sizeof OPTIONS + sizeof AVX512_OPTIONS + sizeof GCC_OPTIONS],
+      search[PATH_MAX + sizeof "PATH=:" SYSTEM_PATH], *rest;
   char *arguments[MAX_ARGUMENTS] = {(char *)compiler->path};
-  (void)snprintf(options, sizeof options, "%s " OPTIONS, target_options());
+  (void)snprintf(options, sizeof options, "%s %s " OPTIONS, target_options(), own_options(compiler));
   for (int i = 1; (arguments[i] = strtok_r(i == 1 ? options : NULL, " ", &rest)); i++) continue;
   /* The host's variables could change the code. Where TMPDIR points, a crash can leave no report. */
   (void)snprintf(search, sizeof search, "PATH=%.*s:" SYSTEM_PATH,

@@ -9,15 +9,13 @@ INLINE VECTOR JOIN(complex_of_, R)(REAL_FN(vector) a) { return (VECTOR){a, REAL_
 INLINE VECTOR FN(splat)(T a) { return (VECTOR){REAL_FN(splat)(a.re), REAL_FN(splat)(a.im)}; }
 
 INLINE VECTOR FN(load)(const void *from) {
-  const REAL_FN(vector) low = REAL_FN(load)(from), high = REAL_FN(load)((const char *)from + VECTOR_BYTES);
-  const REAL_FN(mask) even = 2 * REAL_FN(lane_numbers)();
-  return (VECTOR){REAL_FN(pick)(low, high, even), REAL_FN(pick)(low, high, even + 1)};
+  return (VECTOR){(REAL_FN(vector))load_alternate(from, sizeof(R), 0),
+                  (REAL_FN(vector))load_alternate(from, sizeof(R), 1)};
 }
 
 /* The first or the second vector of its form in memory. */
-INLINE REAL_FN(vector) FN(interleaved)(VECTOR a, int half) {
-  const REAL_FN(mask) i = REAL_FN(lane_numbers)();
-  return REAL_FN(pick)(a.re, a.im, i / 2 + i % 2 * (int)LANES(R) + half * (int)LANES(R) / 2);
+INLINE vector_f32 FN(interleaved)(VECTOR a, int which) {
+  return interleave_lanes((vector_f32)a.re, (vector_f32)a.im, sizeof(R), which);
 }
 
 INLINE VECTOR FN(select)(REAL_FN(mask) mask, VECTOR a, VECTOR b) {

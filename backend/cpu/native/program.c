@@ -46,11 +46,13 @@ static bool folds_in_bands(const wvi_tile_program *p) {
   return false;
 }
 
-/* Makes a link of each full loop that has a native form. Links read a line's value where it is. */
+/* Makes a link of each loop over the lanes that has a native form. Links read a line's value where it is. */
 static void widen_links(wvi_tile_program *p) {
   for (wvi_instruction *in = p->code; in < p->code + p->length; in++) {
-    if (in->action != WVI_DO_LOOP || in->shape != WVI_FULL) continue;
-    if (!is_covered(p->launch, &p->launch->kernel->steps[in->step])) continue;
+    const wvi_step *step = &p->launch->kernel->steps[in->step];
+    if (in->action != WVI_DO_LOOP || !(in->shape & WVI_BY_LANE) || step->op >= WVI_OP_CONSTANT ||
+        !is_covered(p->launch, step))
+      continue;
     in->action = WVI_DO_LINK;
     in->link = WVI_LINK_STEP;
     for (int a = 0; a < 3; a++) {
@@ -62,8 +64,15 @@ static void widen_links(wvi_tile_program *p) {
   }
 }
 
+enum { NO_LINK, LINK_BY_LANE, FULL_LINK, CLASSES };
+
+static int class_of(const wvi_instruction *in) {
+  return !in->link ? NO_LINK : in->shape == WVI_FULL ? FULL_LINK : LINK_BY_LANE;
+}
+
 /* Orders a section so that it has few runs of links: each instruction goes in the earliest phase that it can,
- * links in the odd ones, and folds and stores stay last. `places` gets each one's new number, from `next` on.
+ * the classes taking turns, and folds and stores stay last. `places` gets each one's new number, from `next`
+ * on.
  */
 static int order_section(const wvi_tile_program *p, int section, int *phases, int *places, int next) {
   const int start = p->section_start[section], end = p->section_start[section + 1];
@@ -73,7 +82,7 @@ static int order_section(const wvi_tile_program *p, int section, int *phases, in
     int phase = in->action == WVI_DO_FOLD || in->action == WVI_DO_STORE ? last : 0;
     for (int a = 0; a < 3; a++)
       if (in->arg[a] >= start && in->arg[a] < i && phases[in->arg[a]] > phase) phase = phases[in->arg[a]];
-    phases[i] = phase + (phase % 2 != (in->link != WVI_LINK_NONE));
+    phases[i] = phase + (class_of(in) + CLASSES - phase % CLASSES) % CLASSES;
     if (phases[i] > last) last = phases[i];
   }
   for (int phase = 0; phase <= last; phase++)
@@ -264,10 +273,11 @@ static int add_calls(wvi_native_program *native) {
     for (int start = p->section_start[s], end; most != NONE && start < p->section_start[s + 1]; start = end) {
       end = start + 1;
       if (!p->code[start].link) continue;
-      while (end < p->section_start[s + 1] && p->code[end].link) end++;
-      const int joined = add_call(native, steps_of, start, end, s == prefetching ? s : NONE);
+      while (end < p->section_start[s + 1] && class_of(&p->code[end]) == class_of(&p->code[start])) end++;
+      const bool prefetches = s == prefetching && p->code[start].shape == WVI_FULL;
+      const int joined = add_call(native, steps_of, start, end, prefetches ? s : NONE);
       if (joined == NONE || joined > most) most = joined;
-      if (s == prefetching) prefetching = NONE;
+      if (prefetches) prefetching = NONE;
     }
   free(steps_of);
   return most;

@@ -10,9 +10,7 @@
 #include "backend/codegen/scalars.h"
 #include "backend/cpu/native/forms.h"
 
-#define WIDE_VECTORS 4     /* of the widest type in a wide stride, */
-#define CROWDED_VECTORS 2  /* or this many, */
-#define CROWD 8            /* if more values than this are alive at once */
+#define SHORT_LOOP 48      /* steps, which can be written eight times over without a long compile */
 #define HALF_PREFETCH 1024 /* bytes; as in simd/chain.c */
 #define CACHE_LINE 64
 
@@ -22,6 +20,7 @@ typedef struct {
   const wvi_step *steps;
   int vector_bytes;
   wv_dtype held[WVI_MAX_STEPS]; /* the type of each step's vectors; for a bool, that of its mask */
+  uint8_t order[WVI_MAX_STEPS]; /* in which the steps are written */
   int lanes;                    /* of the stride that is being written */
   bool is_narrow;
 } writer;
@@ -79,7 +78,7 @@ static wvi_expression stored_bits(value v, wv_dtype stored, int j, bool short_na
   if (stored == WV_FLOAT16) return wvi_format("pack_f16_pair(%s, %s)", a.s, b.s);
   if (stored == WV_BFLOAT16) return wvi_format("pack_bf16_pair(%s, %s, %d)", a.s, b.s, short_nan);
   if (wvi_is_complex(stored))
-    return wvi_format("(vector_f32)interleaved_%s(%s, %d)", tag(stored), vector_at(v, j / 2).s, j % 2);
+    return wvi_format("interleaved_%s(%s, %d)", tag(stored), vector_at(v, j / 2).s, j % 2);
   return wvi_format(stored == WV_BOOL ? "(vector_f32)(%s & 1)" : "(vector_f32)%s", vector_at(v, j).s);
 }
 
@@ -234,7 +233,8 @@ static void write_strides(writer *w, const char *from, const char *to, int lanes
   wvi_line(w->text, "for (size_t x = %s; x < %s; x += %d) {", from, to, lanes);
   for (int i = 0, slot = loop->operand_count; i < loop->prefetch_count; i++, slot++)
     write_prefetch(w, slot, loop->prefetch_sizes[i], wvi_format("ahead%d", slot).s, 2);
-  for (int i = 0; i < loop->step_count; i++) {
+  for (int n = 0; n < loop->step_count; n++) {
+    const int i = w->order[n];
     const wvi_step *step = &w->steps[i];
     if (step->op == WVI_OP_LOAD) {
       if (!is_repeated(step)) write_load(w, i);
@@ -302,13 +302,38 @@ static void choose_held_types(writer *w) {
   }
 }
 
+/* Puts a step in the order after its arguments, and returns how many are there. */
+static int put_in_order(writer *w, int index, bool *is_there, int count) {
+  if (is_there[index]) return count;
+  is_there[index] = true;
+  const wvi_step *step = &w->steps[index];
+  for (int loads = 0; loads < 2; loads++)
+    for (int a = 0; a < arity_of(step); a++)
+      if ((w->steps[step->arg[a]].op == WVI_OP_LOAD) == loads)
+        count = put_in_order(w, step->arg[a], is_there, count);
+  w->order[count] = (uint8_t)index;
+  return count + 1;
+}
+
+/* Each value is computed just before its first use, so that few are alive at once. The stores come last, as
+ * they may overwrite what is loaded, and a load that follows one to the same place in another page waits for
+ * it. */
+static void choose_order(writer *w) {
+  bool is_there[WVI_MAX_STEPS] = {false};
+  int count = 0;
+  for (int i = 0; i < w->loop->step_count; i++)
+    if (is_sink(&w->steps[i]))
+      count = put_in_order(w, w->steps[i].op == WVI_OP_STORE ? w->steps[i].arg[0] : i, is_there, count);
+  for (int i = 0; i < w->loop->step_count; i++) count = put_in_order(w, i, is_there, count);
+}
+
 /* The most vectors that a stride of one needs at a time. */
 static int most_alive(const writer *w) {
   bool alive[WVI_MAX_STEPS] = {false};
   int now = 0, most = 0;
-  for (int i = w->loop->step_count - 1; i >= 0; i--) {
-    const wvi_step *step = &w->steps[i];
-    if (alive[i]) now -= 1 + wvi_is_complex(step->type);
+  for (int n = w->loop->step_count - 1; n >= 0; n--) {
+    const wvi_step *step = &w->steps[w->order[n]];
+    if (alive[w->order[n]]) now -= 1 + wvi_is_complex(step->type);
     for (int a = 0; a < arity_of(step); a++) {
       const wvi_step *arg = &w->steps[step->arg[a]];
       if (!alive[step->arg[a]] && !is_repeated(arg))
@@ -317,6 +342,12 @@ static int most_alive(const writer *w) {
     if (now > most) most = now;
   }
   return most;
+}
+
+/* Of the widest type, in a wide stride. A few spills cost less than waiting for each step. */
+static int vectors_in_stride(const writer *w) {
+  const int alive = most_alive(w);
+  return alive <= 4 && w->loop->step_count <= SHORT_LOOP ? 8 : alive <= 8 ? 4 : 2;
 }
 
 static void write_line(writer *w) {
@@ -331,7 +362,7 @@ static void write_line(writer *w) {
     has_fold_along |= folds_along(step);
   }
   const int narrow = w->vector_bytes / narrowest, pair = 2 * lanes_of(w, WV_FLOAT32);
-  int wide = (most_alive(w) > CROWD ? CROWDED_VECTORS : WIDE_VECTORS) * w->vector_bytes / widest;
+  int wide = vectors_in_stride(w) * w->vector_bytes / widest;
   if (wide < narrow) wide = narrow;
   if (has_fold_along) {
     write_folded_line(w, wide < pair ? pair : wide, narrow);
@@ -348,6 +379,7 @@ void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_d
   const int operands = loop->operand_count + loop->prefetch_count;
   bool stays[2 * WVI_MAX_STEPS] = {false};
   choose_held_types(&w);
+  choose_order(&w);
   wvi_line(text,
            "\nvoid " WVI_LOOP_NAME
            "(const wvi_view *views, const wvi_native_operand *operands, size_t width, size_t height) {",

@@ -314,5 +314,6 @@ static wv_status run_product(wvi_device *device, const wvi_product *p, size_t th
 wv_status wvi_cpu_matmul(wvi_device *device, const wvi_routine_call *call) {
   wvi_product p;
   wvi_product_of(call, &p);
+  if (wvi_run_small_products(&p)) return WV_OK;
   return run_product(device, &p, wvi_min(wvi_product_threads(&p), wvi_thread_count()));
 }

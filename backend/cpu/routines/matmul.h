@@ -26,4 +26,7 @@ size_t wvi_product_threads(const wvi_product *p);
 /* The number of threads changes no sum's order. */
 wvi_product_plan wvi_plan_product(const wvi_product *p, size_t threads);
 
+/* Computes a large batch of small float32 or float64 products, and returns false for any other. */
+bool wvi_run_small_products(const wvi_product *p);
+
 #endif

@@ -192,13 +192,53 @@ ALWAYS_INLINE size_t shuffle_gather(char *to, const char *from, size_t stride, s
   return x;
 }
 
-ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes) {
-  if (bytes < VECTOR_BYTES) {
-    memcpy(to, from, bytes);
-    return;
+/* Every other element of 4 or 8 bytes, for lines of more than a vector. A last vector overlaps the one before
+ * it, and starts an element early so as to read nothing after the last. */
+ALWAYS_INLINE void gather_alternate(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height,
+                                    size_t size) {
+  const size_t last = width * size - VECTOR_BYTES;
+  const wvi_grid a = *to, b = *from;
+  for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++) {
+    char *line = a.data + y * a.line;
+    const char *pairs = b.data + y * b.line, *end = pairs + 2 * last - size;
+    if (b.ahead) wvi_prefetch((uintptr_t)pairs + (uintptr_t)b.ahead, 2 * width * size);
+    for (size_t x = 0; x < last; x += VECTOR_BYTES)
+      store_f32(line + x, load_alternate(pairs + 2 * x, size, 0));
+    store_f32(line + last, load_alternate(end, size, 1));
   }
-  for (size_t x = 0; x + VECTOR_BYTES < bytes; x += VECTOR_BYTES) store_f32(to + x, load_f32(from + x));
-  store_f32(to + bytes - VECTOR_BYTES, load_f32(from + bytes - VECTOR_BYTES));
+}
+
+#define SHORT_LINES_AHEAD 4096 /* bytes */
+
+/* Lines of one to two pieces, each as two that overlap. */
+ALWAYS_INLINE void copy_short_lines(const wvi_grid *to, const wvi_grid *from, size_t bytes, size_t height,
+                                    size_t piece) {
+  const wvi_grid a = *to, b = *from;
+  for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++) {
+    __builtin_prefetch((const void *)((uintptr_t)(a.data + y * a.line) + SHORT_LINES_AHEAD), 1);
+    __builtin_prefetch((const void *)((uintptr_t)(b.data + y * b.line) + SHORT_LINES_AHEAD));
+    memcpy(a.data + y * a.line, b.data + y * b.line, piece);
+    memcpy(a.data + y * a.line + bytes - piece, b.data + y * b.line + bytes - piece, piece);
+  }
+}
+
+static void copy_lines(const wvi_grid *to, const wvi_grid *from, size_t bytes, size_t height) {
+  switch (bytes < VECTOR_BYTES ? 63 - __builtin_clzll(bytes) : -1) {
+  case 0: copy_short_lines(to, from, bytes, height, 1); return;
+  case 1: copy_short_lines(to, from, bytes, height, 2); return;
+  case 2: copy_short_lines(to, from, bytes, height, 4); return;
+  case 3: copy_short_lines(to, from, bytes, height, 8); return;
+  case 4: copy_short_lines(to, from, bytes, height, 16); return;
+  case 5: copy_short_lines(to, from, bytes, height, 32); return;
+  default: break;
+  }
+  const wvi_grid a = *to, b = *from;
+  for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++) {
+    char *line = a.data + y * a.line;
+    const char *source = b.data + y * b.line;
+    for (size_t x = 0; x + VECTOR_BYTES < bytes; x += VECTOR_BYTES) store_f32(line + x, load_f32(source + x));
+    store_f32(line + bytes - VECTOR_BYTES, load_f32(source + bytes - VECTOR_BYTES));
+  }
 }
 
 /* Writes whole cache lines past the caches, and the ends in the usual way. */
@@ -213,11 +253,9 @@ static void stream_bytes(char *to, const char *from, size_t bytes) {
 static void stream(const wvi_grid *to, const wvi_grid *from, size_t width, size_t height) {
   if (to->line == (ptrdiff_t)width && from->line == to->line) width *= height, height = 1;
   const bool worthwhile = width >= 1024 || ((uintptr_t)to->data | (size_t)to->line | width) % 64 == 0;
-  for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++)
-    if (worthwhile)
-      stream_bytes(to->data + y * to->line, from->data + y * from->line, width);
-    else
-      copy_bytes(to->data + y * to->line, from->data + y * from->line, width);
+  if (!worthwhile) copy_lines(to, from, width, height);
+  for (ptrdiff_t y = 0; worthwhile && y < (ptrdiff_t)height; y++)
+    stream_bytes(to->data + y * to->line, from->data + y * from->line, width);
 }
 
 static void fence(void) {

@@ -57,8 +57,11 @@ static void FN(move)(const wvi_grid *to, const wvi_grid *from, size_t width, siz
     return;
   if (!to->lanes && !from->lanes) {
     if (to->lane == size && from->lane == size) {
-      for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++)
-        copy_bytes(to->data + y * to->line, from->data + y * from->line, width * sizeof(T));
+      copy_lines(to, from, width * sizeof(T), height);
+      return;
+    }
+    if ((size == 4 || size == 8) && to->lane == size && from->lane == 2 * size && width > LANES(T)) {
+      gather_alternate(to, from, width, height, size == 8 ? 8 : 4);
       return;
     }
     const bool shuffles =

@@ -61,6 +61,27 @@ typedef u16 half_vector __attribute__((vector_size(VECTOR_BYTES / 2)));
 #define X86_FLOAT(name) X86(name##_pd)
 #include "backend/cpu/simd/vector_float.inc"
 
+/* Elements of 4 or 8 bytes are shuffled within 16-byte parts, which is cheap, and only whole 8-byte words
+ * cross between those. This gives every other element of two vectors, from the first or the second on. */
+ALWAYS_INLINE vector_f32 load_alternate(const void *from, size_t size, int first) {
+  const vector_f32 low = load_f32(from), high = load_f32((const char *)from + VECTOR_BYTES);
+  const mask_f32 i = lane_numbers_f32(), part = i / 4 * 4 + i % 4 / 2 * (int)LANES(f32);
+  const vector_f32 picked = pick_f32(low, high, part + (size == 4 ? i % 2 * 2 + first : i % 2 + 2 * first));
+  const mask_f64 word = lane_numbers_f64();
+  const int half = LANES(f64) / 2;
+  return (vector_f32)permute_f64((vector_f64)picked, word % half * 2 + word / half);
+}
+
+/* The other way: the first or the second vector of the elements of a and b in turn. */
+ALWAYS_INLINE vector_f32 interleave_lanes(vector_f32 a, vector_f32 b, size_t size, int which) {
+  const mask_f64 word = lane_numbers_f64(), order = word / 2 + word % 2 * (int)(LANES(f64) / 2);
+  const mask_f32 i = lane_numbers_f32(), part = i / 4 * 4 + 2 * which;
+  const int lanes = LANES(f32);
+  return pick_f32((vector_f32)permute_f64((vector_f64)a, order),
+                  (vector_f32)permute_f64((vector_f64)b, order),
+                  part + (size == 4 ? i % 4 / 2 + i % 2 * lanes : i % 2 + i % 4 / 2 * lanes));
+}
+
 /* Stores to an aligned address, past the caches if there is a way. */
 ALWAYS_INLINE void stream_vector(void *to, vector_f32 bits) {
 #ifdef X86
