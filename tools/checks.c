@@ -281,6 +281,34 @@ static void product(trial *t) {
   add_result(t, "matmul", wv_matmul(s, a, b));
 }
 
+/* The check's shape is that of x, and its axes are the outputs, the groups, the stride and whether to take
+ * the gradients, among which is a transposed convolution. */
+static void convolution(trial *t) {
+  wv_scope *s = t->scope;
+  const int64_t outputs = t->check->axes.at[0], groups = t->check->axes.at[1];
+  wv_array *x = input(t, COARSE), *grads[2];
+  wv_dims shape = t->check->shape;
+  for (int d = 0; d < shape.n; d++)
+    shape.at[d] = d == 0 ? outputs : d < shape.n - 1 ? 3 : shape.at[d] / groups;
+  wv_array *weight = random_array(t, shape, COARSE);
+  wv_array *y = wv_conv(s, x, weight, WV_DIMS(t->check->axes.at[2]), WV_DIMS(1), WV_DIMS(1), groups);
+  add_result(t, "conv", y);
+  if (!t->check->axes.at[3]) return;
+  wv_array *cotangent = random_array(t, wv_shape(y), COARSE);
+  (void)wv_vjp(s, &y, &cotangent, 1, WV_ARRAYS(x, weight), grads);
+  add_result(t, "its gradient for x", grads[0]);
+  add_result(t, "its gradient for the weight", grads[1]);
+}
+
+static void max_pool(trial *t) {
+  wv_array *x = input(t, COARSE), *direction = input(t, COARSE), *tangent;
+  wv_array *y = wv_max_pool(t->scope, x, WV_DIMS(3), WV_DIMS(2), WV_DIMS(1));
+  add_result(t, "max_pool", y);
+  if (t->check->flags & CHECK_QUICK) return;
+  (void)wv_jvp(t->scope, &y, 1, &x, &direction, 1, &tangent);
+  add_result(t, "its tangent", tangent);
+}
+
 /* No vendor's library reads a matrix that is dense along neither axis, so this gets a generated kernel at any
  * size. */
 static void strided_product(trial *t) {
@@ -444,6 +472,15 @@ const check checks[] = {
     {"quantised product", quantized_product, WV_FLOAT32, CHECK_ON_CARD, {3, {5, 2304, 35}}, {2, {WV_Q4_0, 1}}},
     {"quantised product", quantized_product, WV_BFLOAT16, CHECK_ON_CARD, {3, {50, 96, 35}}, {2, {WV_Q5_1, 0}}},
     {"quantised product", quantized_product, WV_FLOAT32, CHECK_ON_CARD, {3, {1, 768, 35}}, {2, {WV_Q6_K, 1}}},
+
+    {"convolution", convolution, WV_FLOAT32, QUICK | EXACT, {4, {1, 7, 9, 8}}, {4, {12, 1, 1, 1}}},
+    {"convolution", convolution, WV_FLOAT16, QUICK, {4, {1, 7, 9, 8}}, {4, {16, 1, 1, 0}}},
+    {"convolution", convolution, WV_FLOAT32, QUICK | EXACT, {4, {1, 5, 6, 8}}, {4, {8, 8, 1, 0}}},
+    {"convolution", convolution, WV_FLOAT32, CHECK_ON_CARD | EXACT, {4, {2, 25, 21, 3}}, {4, {70, 1, 2, 1}}},
+    {"convolution", convolution, WV_BFLOAT16, CHECK_ON_CARD, {5, {1, 3, 20, 21, 16}}, {4, {144, 2, 2, 1}}},
+    {"convolution", convolution, WV_BFLOAT16, CHECK_ON_CARD, {4, {2, 25, 21, 40}}, {4, {40, 40, 2, 1}}},
+    {"max pool", max_pool, WV_FLOAT32, QUICK | EXACT, {4, {2, 9, 11, 8}}, {0}},
+    {"max pool", max_pool, WV_FLOAT16, CHECK_ON_CARD | EXACT, {4, {2, 90, 111, 3}}, {0}},
 
     {"Fourier transform", fourier, WV_COMPLEX64, QUICK | CHECK_FFT, {3, {3, 12, 33}}, {2, {1, 2}}},
     {"Fourier transform", fourier, WV_COMPLEX128, CHECK_FFT, {2, {257, 40}}, {1, {0}}},

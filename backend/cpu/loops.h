@@ -10,6 +10,7 @@
 #include "backend/cpu/products.h"
 #include "backend/cpu/small_products.h"
 #include "backend/cpu/view.h"
+#include "backend/cpu/window_loops.h"
 #include "backend/kernel/kernel.h"
 
 /* So that a fold can count a tile's lines in a byte, and sum a line of 16-bit integers in 32 bits. */
@@ -90,6 +91,7 @@ typedef struct {
   wvi_chain_loop *run_chain, *run_chain_f64;
   wvi_multiply_batch *small_products[WVI_DTYPE_COUNT];
   wvi_network_loops networks[WVI_DTYPE_COUNT];
+  wvi_window_loops windows[WVI_DTYPE_COUNT];
 } wvi_cpu_loops;
 
 /* The loops in use: the widest that the machine has, or what WEAVE_CPU_ISA asks for if it has that. Their
@@ -112,6 +114,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   void wvi_add_fft_##variant(wvi_cpu_loops *loops);                                                          \
   void wvi_add_small_products_##variant(wvi_cpu_loops *loops);                                               \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
+  void wvi_add_windows_##variant(wvi_cpu_loops *loops);                                                      \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);
 WVI_DECLARE_VARIANT(baseline)
 WVI_DECLARE_VARIANT(avx2)

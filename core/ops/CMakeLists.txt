@@ -1,4 +1,5 @@
 target_sources(weave_objects PRIVATE fft.c key.c spectrum.c)
+target_sources(weave_objects PRIVATE convolution.c pool.c)
 target_sources(weave_objects PRIVATE
   assemble.c attention.c compare.c composite.c convert.c create.c einsum.c elementwise.c fold_by.c matmul.c merge.c mixed.c nn.c operator.c
   ops.c pattern.c promote.c random.c range.c reduce.c rope.c routine.c scan.c scatter.c softmax.c sort.c statistics.c

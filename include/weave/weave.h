@@ -14,6 +14,7 @@
 
 #include <weave/array.h>
 #include <weave/assemble.h>
+#include <weave/convolution.h>
 #include <weave/create.h>
 #include <weave/custom.h>
 #include <weave/device.h>

@@ -155,6 +155,19 @@ static wv_array *fourier(workbench *w) {
   return wv_astype(s, wv_round(s, sums), WV_INT32);
 }
 
+/* The strides make phases, and x is a view whose channels need a copy. */
+static wv_array *convolutions(workbench *w) {
+  wv_scope *s = w->s;
+  const wv_dims one = WV_DIMS(1), two = WV_DIMS(2);
+  wv_array *x = wv_swapaxes(s, wv_reshape(s, w->x, WV_DIMS(1, ROWS, COLUMNS)), 1, 2), *grads[2];
+  wv_array *weight = wv_ones(s, WV_DIMS(4, 3, ROWS), WV_FLOAT32);
+  wv_array *y =
+      wv_conv(s, wv_pad(s, x, WV_DIMS(0, 1, 0), WV_DIMS(0), wv_int(s, 0)), weight, two, one, one, 1);
+  y = wv_avg_pool(s, wv_max_pool(s, y, two, one, one), two, one, one);
+  succeeds(w, wv_grad(s, wv_sum(s, wv_square(s, y), WV_ALL_AXES, false), WV_ARRAYS(x, weight), grads));
+  return wv_add(s, wv_sum(s, grads[0], WV_DIMS(1), false), wv_sum(s, grads[1], WV_DIMS(1), false));
+}
+
 static void take_back(void *unused) { open_loans--; }
 
 static wv_array *halved_gradient(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
@@ -374,6 +387,7 @@ const program programs[] = {
     {"products", products},
     {"large_product", large_product},
     {"fourier", fourier},
+    {"convolutions", convolutions},
     {"small_matrices", small_matrices},
     {"large_matrices", large_matrices},
     {"gradient", gradient},

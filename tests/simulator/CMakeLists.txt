@@ -72,6 +72,10 @@ weave_add_simulated_test(NAME conformance.tiny_grid.matmul SETTINGS ${tiny_grid}
 weave_add_simulated_test(NAME conformance.rdna4.matmul CARDS gfx1201
                          COMMAND ${conformance} matmul/square/float16/t matmul/square/bfloat16/n)
 
+weave_add_simulated_test(NAME conformance.tiny_grid.conv SETTINGS ${tiny_grid}
+                         COMMAND ${conformance} conv/aligned/float32 conv/depthwise/float32)
+weave_add_simulated_test(NAME conformance.rdna4.conv CARDS gfx1201 COMMAND ${conformance} conv/aligned/bfloat16)
+
 set(mutate sh ${CMAKE_CURRENT_SOURCE_DIR}/mutate.sh)
 set(sums $<TARGET_FILE:conformance> rocm --small family/whole_4097 family/rows_4099)
 weave_add_simulated_test(NAME mutation.barrier COMMAND ${mutate} barrier ${sums})

@@ -57,7 +57,7 @@ INLINE void store_sums(const tile_sums *sums, char *c, idx pitch, idx rows, idx 
       u32 words[C_SIZE];
       UNROLL for (int w = 0; w < C_SIZE; w++) words[w] = JOIN(word_, C)(sums->at[i] + j, w);
       char *to = c + (i64)(row * pitch + column) * C_SIZE;
-      if (pitch % 4 == 0)
+      if ((pitch | columns) % 4 == 0)
         store_aligned(to, words, 4 * C_SIZE, C_SIZE < 4 ? 4 * C_SIZE : 16, 4 * C_SIZE, C_SIZE);
       else
         UNROLL for (int e = 0; e < 4; e++) {

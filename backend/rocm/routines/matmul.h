@@ -21,6 +21,11 @@ WVI_CHECKED wv_status wvi_vendor_blas_reserve(wvi_gpu *gpu, const wvi_vendor_bla
 /* The card's matrix units for a 16-bit float, as `units` below. */
 char wvi_matrix_units(const wvi_card *card, wv_dtype dtype);
 
+/* The end of the name of a kernel that uses them. */
+static inline const char *wvi_units_suffix(char units) {
+  return !units ? "" : units == 'n' ? "_mma" : units == 'm' ? "_mfma" : "_wmma";
+}
+
 typedef enum {
   WVI_MATMUL_DOTS, /* device/matmul_lines.inc */
   WVI_MATMUL_SUMS,
@@ -74,6 +79,11 @@ static inline wv_dtype wvi_matmul_sum_dtype(wv_dtype dtype) {
          : wvi_dtypes[dtype].size == 8 ? WV_UINT64
                                        : WV_UINT32;
 }
+
+/* All of a product's source but its kernel: the dtypes, the arithmetic and, for tiles, the panels and sums.
+ */
+void wvi_write_product_parts(wvi_text *text, const wvi_matmul_variant *v, const wvi_card *card,
+                             wvi_expression name);
 
 /* The `write` of a recipe whose key is a wvi_matmul_variant. */
 wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card);

@@ -15,9 +15,8 @@ static wvi_expression name_of(const wvi_matmul_variant *v) {
       wvi_format("%s_%s_%s_%s", v->b_format ? "packed" : "matmul", forms[v->form],
                  operand_tag(v->a_dtype, v->a_format).s, operand_tag(v->b_dtype, v->b_format).s);
   if (v->form != WVI_MATMUL_TILES) return name;
-  const char *units = !v->units ? "" : v->units == 'n' ? "_mma" : v->units == 'm' ? "_mfma" : "_wmma";
   return wvi_format("%s_%d_%c%c%s", name.s, v->tile, v->a_along_k ? 'n' : 't', v->b_along_k ? 't' : 'n',
-                    units);
+                    wvi_units_suffix(v->units));
 }
 
 void wvi_define_dtype(wvi_text *text, const char *name, int dtype) {
@@ -60,9 +59,8 @@ static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
   write_panel(text, 'b', 'B', v->b_along_k, v->b_format);
 }
 
-wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
-  const wvi_matmul_variant *v = recipe->key;
-  const wvi_expression name = name_of(v);
+void wvi_write_product_parts(wvi_text *text, const wvi_matmul_variant *v, const wvi_card *card,
+                             wvi_expression name) {
   wvi_line(text, "#define RESIDENT_BLOCKS %d", v->form == WVI_MATMUL_TILES ? 2 : WVI_LINE_BLOCKS);
   wvi_write_utils(text, card, v->wide);
   write_arithmetic(text, card, v->dtype);
@@ -75,8 +73,14 @@ wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const 
   }
   wvi_line(text, "#define NAME %s\n#define BATCH_RANK %d", name.s, v->batch_rank);
   wvi_paste(text, wvi_matmul_code);
+  if (v->form == WVI_MATMUL_TILES) write_tiles(text, v);
+}
+
+wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
+  const wvi_matmul_variant *v = recipe->key;
+  const wvi_expression name = name_of(v);
+  wvi_write_product_parts(text, v, card, name);
   if (v->form == WVI_MATMUL_TILES) {
-    write_tiles(text, v);
     wvi_paste(text, wvi_matmul_tiles_code);
   } else {
     wvi_line(text, "#define DOTS %d", v->form == WVI_MATMUL_DOTS);
