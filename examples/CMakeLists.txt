@@ -26,6 +26,13 @@ else()
   message(STATUS "The spectrogram example is left out: it needs libpng and libsndfile (libpng-dev, libsndfile1-dev)")
 endif()
 
+find_package(JPEG QUIET)
+if(JPEG_FOUND AND PNG_FOUND)
+  add_subdirectory(resnet resnet_parts)
+else()
+  message(STATUS "The resnet example is left out: it needs libjpeg and libpng (libjpeg-dev, libpng-dev)")
+endif()
+
 find_path(WEAVE_PCRE2_INCLUDE pcre2.h)
 find_library(WEAVE_PCRE2_LIBRARY pcre2-8)
 if(WEAVE_PCRE2_INCLUDE AND WEAVE_PCRE2_LIBRARY)

@@ -66,6 +66,6 @@ require_for_build() {
 }
 
 require_for_tests() {
-  require_for_build pcre2-config=libpcre2-dev png.h=libpng-dev sndfile.h=libsndfile1-dev c++=g++ pkg-config=pkg-config \
+  require_for_build pcre2-config=libpcre2-dev png.h=libpng-dev jconfig.h=libjpeg-dev sndfile.h=libsndfile1-dev c++=g++ pkg-config=pkg-config \
     cmocka.h=libcmocka-dev "$@"
 }

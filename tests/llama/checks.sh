@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests of the language models' programs share. They set $program and $tiny, a model's folder.
+# What the tests of the models' programs share. They set $program and $tiny, a model's folder.
 : "${program:?}" "${tiny:?}"
 export LC_ALL=C WEAVE_DEVICE=cpu
 work=$(mktemp -d)
