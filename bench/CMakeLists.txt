@@ -43,3 +43,7 @@ target_compile_options(weave-bench-linalg PRIVATE ${WEAVE_SOURCE_WARNINGS})
 add_executable(weave-bench-transforms transforms.c timing.c)
 target_link_libraries(weave-bench-transforms PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-transforms PRIVATE ${WEAVE_SOURCE_WARNINGS})
+
+add_executable(weave-bench-convolution convolution.c timing.c)
+target_link_libraries(weave-bench-convolution PRIVATE weave_bench_checks)
+target_compile_options(weave-bench-convolution PRIVATE ${WEAVE_SOURCE_WARNINGS})
