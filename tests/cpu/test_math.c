@@ -60,6 +60,7 @@ static void check_error(wvi_op op, wv_dtype dtype, double (*exact)(double, doubl
 static double exact_exp(double a, double b) { return (void)b, exp(a); }
 static double exact_tanh(double a, double b) { return (void)b, tanh(a); }
 static double exact_log(double a, double b) { return (void)b, log(a); }
+static double exact_log1p(double a, double b) { return (void)b, log1p(a); }
 static double exact_sin(double a, double b) { return (void)b, sin(a); }
 static double exact_cos(double a, double b) { return (void)b, cos(a); }
 static double exact_erf(double a, double b) { return (void)b, erf(a); }
@@ -72,6 +73,7 @@ static void float32_math_is_within_its_limits(void **state) {
   check_error(WVI_OP_EXP, WV_FLOAT32, exact_exp, 1.1);
   check_error(WVI_OP_TANH, WV_FLOAT32, exact_tanh, 2.6);
   check_error(WVI_OP_LOG, WV_FLOAT32, exact_log, 1.1);
+  check_error(WVI_OP_LOG1P, WV_FLOAT32, exact_log1p, 1.5);
   check_error(WVI_OP_SIN, WV_FLOAT32, exact_sin, 2.6);
   check_error(WVI_OP_COS, WV_FLOAT32, exact_cos, 2.6);
   check_error(WVI_OP_ERF, WV_FLOAT32, exact_erf, 1.5);

@@ -19,6 +19,7 @@ static const char *float32_form(const wvi_step *step) {
   case WVI_OP_DIVIDE: return low_precision ? "low_precision_divide(a, b)" : NULL;
   case WVI_OP_SIN: return "sine_lanes(a, false)";
   case WVI_OP_COS: return "sine_lanes(a, true)";
+  case WVI_OP_LOG1P: return "log1p_lanes(a)";
   case WVI_OP_ERF: return "erf_lanes(a)";
   case WVI_OP_ERFC: return "erfc_lanes(a)";
   default: return NULL;
@@ -63,6 +64,7 @@ static const char *complex_form(int op, wv_dtype type) {
   case WVI_OP_ADD: return "(VECTOR){a.re + b.re, a.im + b.im}";
   case WVI_OP_SUBTRACT: return "(VECTOR){a.re - b.re, a.im - b.im}";
   case WVI_OP_MULTIPLY: return "FN(multiply_lanes)(a, b)";
+  case WVI_OP_DIVIDE: return "FN(divide_lanes)(a, b)";
   case WVI_OP_SQUARE: return "FN(multiply_lanes)(a, a)";
   case WVI_OP_POWER: return "FN(second_power_lanes)(a)";
   case WVI_OP_ABS: return "REAL_FN(hypot_lanes)(a.re, a.im)";

@@ -26,6 +26,18 @@ INLINE VECTOR FN(multiply_lanes)(VECTOR a, VECTOR b) {
   return (VECTOR){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 
+/* The steps of FN(divide) in scalar_complex.inc, with its branches as selections. */
+INLINE VECTOR FN(divide_lanes)(VECTOR a, VECTOR b) {
+  const REAL_FN(mask) is_zero = (REAL_FN(mask))((b.re == 0) & (b.im == 0));
+  const REAL_FN(mask) turns = (REAL_FN(mask))(REAL_FN(magnitude)(b.re) < REAL_FN(magnitude)(b.im));
+  const VECTOR p = FN(select)(turns, (VECTOR){a.im, -a.re}, a),
+               q = FN(select)(turns, (VECTOR){b.im, -b.re}, b);
+  const REAL_FN(vector) ratio = q.im / q.re,
+                        below = REAL_FN(select)(is_zero, REAL_FN(splat)(0), q.re + q.im * ratio);
+  const VECTOR above = FN(select)(is_zero, a, (VECTOR){p.re + p.im * ratio, p.im - p.re * ratio});
+  return (VECTOR){above.re / below, above.im / below};
+}
+
 /* As the square, except that a power of zero has no negative part. */
 INLINE VECTOR FN(second_power_lanes)(VECTOR a) {
   const VECTOR square = FN(multiply_lanes)(a, a);

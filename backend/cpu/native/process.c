@@ -84,7 +84,7 @@ UNSANITIZED static bool set_up(const shared *s) {
   close_all();
   for (int number = 1; number <= 8 * SIGNAL_SET_BYTES; number++)
     (void)syscall(SYS_rt_sigaction, number, default_action, NULL, SIGNAL_SET_BYTES);
-  if (syscall(SYS_setsid) < 0 || syscall(SYS_chdir, "/") != 0 ||
+  if (syscall(SYS_setpgid, 0, 0) != 0 || syscall(SYS_chdir, "/") != 0 ||
       syscall(SYS_prctl, PR_SET_CHILD_SUBREAPER, 1L) != 0 ||
       syscall(SYS_memfd_create, "source", 0) != INPUT || syscall(SYS_memfd_create, "log", 0) != OUTPUT ||
       syscall(SYS_dup, OUTPUT) != ERRORS || syscall(SYS_memfd_create, "result", 0) != RESULT)

@@ -29,6 +29,7 @@
 
 BLOCK_LOOP(loop_sin, f32, f32, f32, f32, LANES(f32), store_f32(to, sine_lanes(load_f32(a), false)))
 BLOCK_LOOP(loop_cos, f32, f32, f32, f32, LANES(f32), store_f32(to, sine_lanes(load_f32(a), true)))
+BLOCK_LOOP(loop_log1p, f32, f32, f32, f32, LANES(f32), store_f32(to, log1p_lanes(load_f32(a))))
 BLOCK_LOOP(loop_erf, f32, f32, f32, f32, LANES(f32), store_f32(to, erf_lanes(load_f32(a))))
 BLOCK_LOOP(loop_erfc, f32, f32, f32, f32, LANES(f32), store_f32(to, erfc_lanes(load_f32(a))))
 BLOCK_LOOP(loop_low_precision_tanh, f32, f32, f32, f32, LANES(f32),
@@ -43,6 +44,7 @@ void VARIANT(wvi_add_math)(wvi_cpu_loops *loops) {
   add_math_f64(loops->steps[WV_FLOAT64], loops->steps[WV_COMPLEX128]);
   loops->steps[WV_FLOAT32][WVI_OP_SIN] = loop_sin;
   loops->steps[WV_FLOAT32][WVI_OP_COS] = loop_cos;
+  loops->steps[WV_FLOAT32][WVI_OP_LOG1P] = loop_log1p;
   loops->steps[WV_FLOAT32][WVI_OP_ERF] = loop_erf;
   loops->steps[WV_FLOAT32][WVI_OP_ERFC] = loop_erfc;
   loops->low_precision[WVI_OP_TANH] = loop_low_precision_tanh;

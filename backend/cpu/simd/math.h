@@ -100,29 +100,39 @@ ALWAYS_INLINE vector_f32 erf_lanes(vector_f32 x) {
                     multiply_add_f32(p, x, x));
 }
 
-/* For 2^power x, where x = 2^n (1 + f) is positive, normal and finite, and 1 + f lies between the roots of
- * 1/2 and of 2. log(1 + f) is f + f^2 P(f), with a minimax P. */
-ALWAYS_INLINE vector_f32 log_if_normal_f32(vector_f32 x, mask_f32 power) {
+/* A tiny term plus the log of 2^power x, where x = 2^n (1 + f) is positive, normal and finite, and 1 + f lies
+ * between the roots of 1/2 and of 2. log(1 + f) is f + f^2 P(f), with a minimax P. */
+ALWAYS_INLINE vector_f32 log_if_normal_f32(vector_f32 x, mask_f32 power, vector_f32 tiny_term) {
   const vector_u32 shifted = (vector_u32)x - 0x3f3504f3U;
   const vector_f32 n = __builtin_convertvector(((mask_f32)shifted >> 23) + power, vector_f32);
   const vector_f32 f = (vector_f32)((shifted & 0x7fffffU) + 0x3f3504f3U) - 1;
   vector_f32 p = horner(horner(splat_f32(-7.62317032e-02F), f, 1.29147291e-01F), f, -1.32475004e-01F);
   p = horner(horner(horner(p, f, 1.41805962e-01F), f, -1.66084304e-01F), f, 2.00020134e-01F);
   p = horner(horner(horner(p, f, -2.50016093e-01F), f, 3.33333254e-01F), f, -4.99999881e-01F);
-  const vector_f32 small = multiply_add_f32(p, f * f, n * 0x1.7f7d1cp-20F); /* the rest of n log 2 */
+  const vector_f32 small = multiply_add_f32(p, f * f, n * 0x1.7f7d1cp-20F + tiny_term);
   return multiply_add_f32(n, splat_f32(0x1.62e4p-1F), f + small);
 }
 
 static __attribute__((noinline, unused)) vector_f32 log_anywhere(vector_f32 x) {
   const mask_f32 tiny = (mask_f32)(x < 0x1p-126F);
-  const vector_f32 finite = log_if_normal_f32(select_f32(tiny, x * 0x1p23F, x), tiny & -23);
+  const vector_f32 finite = log_if_normal_f32(select_f32(tiny, x * 0x1p23F, x), tiny & -23, splat_f32(-0.0F));
   const vector_f32 other = select_f32((mask_f32)(x == 0), splat_f32(-INFINITY), splat_f32(NAN));
   return select_f32((mask_f32)(x > 0), select_f32((mask_f32)(x < INFINITY), finite, x), other);
 }
 
 ALWAYS_INLINE vector_f32 log_lanes_f32(vector_f32 x) {
   const mask_f32 normal = (mask_f32)(x >= 0x1p-126F) & (mask_f32)(x < INFINITY);
-  return __builtin_expect(any_f32(~normal), 0) ? log_anywhere(x) : log_if_normal_f32(x, (mask_f32){0});
+  return __builtin_expect(any_f32(~normal), 0) ? log_anywhere(x)
+                                               : log_if_normal_f32(x, (mask_f32){0}, splat_f32(-0.0F));
+}
+
+/* The log of the rounded sum, corrected by its slope for what the rounding lost. */
+ALWAYS_INLINE vector_f32 log1p_lanes(vector_f32 x) {
+  const vector_f32 sum = 1 + x;
+  const mask_f32 normal = (mask_f32)(sum > 0) & (mask_f32)(sum < INFINITY);
+  const vector_f32 result = log_if_normal_f32(sum, (mask_f32){0}, (x - (sum - 1)) / sum);
+  const vector_f32 with_sign = (vector_f32)((mask_f32)result | sign_bits_f32(x)); /* of a zero */
+  return __builtin_expect(any_f32(~normal), 0) ? select_f32(normal, with_sign, log_anywhere(sum)) : with_sign;
 }
 
 /* Up to here, four parts of pi / 2 reduce an angle with no loss. */
