@@ -241,6 +241,8 @@ static void no_compiler_outlives_its_host(void) {
 static volatile sig_atomic_t signals;
 static void count_signal(int number) { (void)number, signals++; }
 
+static void do_nothing(void) {}
+
 static void the_host_sees_no_child_and_its_files_close(void) {
   use_compiler("echo >pids\nuntil [ -e go ]; do sleep 0.01; done\n" COMPILES);
   int ends[2];
@@ -252,6 +254,8 @@ static void the_host_sees_no_child_and_its_files_close(void) {
   UNTIL(is_native());
   assert_true(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
   assert_int_equal(signals, 0);
+  in_child(do_nothing);
+  assert_int_equal(signals, 1);
 }
 
 static void a_host_may_ignore_its_children_and_close_its_streams(void) {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/cpu/native/forms.h"
 #include "backend/cpu/native/image.h"
 #include "backend/cpu/native/source.h"
 #include "base/activity.h"
@@ -14,8 +15,8 @@
 
 #define MAX_LOOPS 4096 /* code is never unloaded, and a loop takes a page or a few */
 #define BUCKETS 1024
-#define BATCH_LOOPS 32  /* a run of the compiler takes so many, */
-#define BATCH_STEPS 400 /* or stops at the one that brings their steps to this */
+#define BATCH_LOOPS 32   /* a run of the compiler takes so many, */
+#define BATCH_EFFORT 400 /* or stops at the one that brings the effort of compiling to this */
 #define COMPILE_MILLISECONDS 30000
 #define TRIAL_MILLISECONDS 5000
 #define EXIT_MILLISECONDS 1000 /* that exit waits for the thread to clear up */
@@ -198,10 +199,11 @@ static bool build(batch *b) {
 
 static batch take_batch(void) {
   batch b = {.count = 0};
-  for (int i = 0, steps = 0; i < loop_count && b.count < BATCH_LOOPS && steps < BATCH_STEPS; i++) {
+  for (int i = 0, effort = 0; i < loop_count && b.count < BATCH_LOOPS && effort < BATCH_EFFORT; i++) {
     if (loops[i]->progress != QUEUED) continue;
     loops[i]->progress = COMPILING;
-    steps += loops[i]->description.step_count;
+    const wvi_loop_description *loop = &loops[i]->description;
+    for (int k = 0; k < loop->step_count; k++) effort += wvi_compile_effort(loop->steps, &loop->steps[k]);
     b.loops[b.count++] = loops[i];
   }
   queued -= b.count;

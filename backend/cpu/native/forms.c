@@ -2,7 +2,9 @@
 
 #include "backend/cpu/native/loop.h"
 
-#define SHORT_EFFORT 3 /* an op of no more calls no function */
+#define LANE_BY_LANE_EFFORT 16 /* of compiling a scalar form */
+#define MASK_EFFORT 3          /* a mask may have to change its width */
+#define SHORT_EFFORT 3         /* an op of no more calls no function */
 
 static const char *scalar_form(int op, wv_dtype type) { return wvi_ops[op].forms[wvi_dtypes[type].kind]; }
 
@@ -131,4 +133,10 @@ bool wvi_has_native_form(const wvi_step *steps, const wvi_step *step) {
     return wvi_vector_form(steps, step) ||
            (wvi_op_in_table(step->op) && !is_complex && wvi_ops[step->op].effort <= SHORT_EFFORT);
   }
+}
+
+int wvi_compile_effort(const wvi_step *steps, const wvi_step *step) {
+  if (step->op < WVI_OP_CONSTANT && step->op != WVI_OP_POWER && !wvi_vector_form(steps, step))
+    return LANE_BY_LANE_EFFORT;
+  return step->type == WV_BOOL ? MASK_EFFORT : 1;
 }

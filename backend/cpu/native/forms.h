@@ -15,4 +15,7 @@ const char *wvi_vector_form(const wvi_step *steps, const wvi_step *step);
 /* Whether a step has that form, or else a short scalar one that the compiler can vectorise. */
 bool wvi_has_native_form(const wvi_step *steps, const wvi_step *step);
 
+/* Roughly how long a step takes to compile, in steps of plain arithmetic. */
+int wvi_compile_effort(const wvi_step *steps, const wvi_step *step);
+
 #endif

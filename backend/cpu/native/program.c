@@ -11,6 +11,8 @@
 #define TILE_BYTES_OF_SEVERAL_LOOPS 4096
 #define TILE_BYTES_OF_ONE_LOOP 16384
 
+#define MOST_COMPILE_EFFORT 256 /* of a loop: the time and the memory of a compile grow faster than that */
+
 static bool is_two(const wvi_launch *launch, const wvi_step *step) {
   if (step->op != WVI_OP_CONSTANT) return false;
   const wvi_scalar two = wvi_scalar_cast((wvi_scalar){.i32 = 2}, WV_INT32, step->type);
@@ -260,6 +262,16 @@ static int add_call(wvi_native_program *native, int *steps_of, int start, int en
   return call->loop ? d.computed : NONE;
 }
 
+static int end_of_run(const wvi_tile_program *p, int start, int limit) {
+  const wvi_step *steps = p->launch->kernel->steps;
+  int end = start;
+  for (int effort = 0;
+       end < limit && effort < MOST_COMPILE_EFFORT && class_of(&p->code[end]) == class_of(&p->code[start]);
+       end++)
+    effort += wvi_compile_effort(steps, &steps[p->code[end].step]);
+  return end;
+}
+
 /* Returns the most steps that one of them joins, or NONE. */
 static int add_calls(wvi_native_program *native) {
   const wvi_tile_program *p = &native->program;
@@ -273,7 +285,7 @@ static int add_calls(wvi_native_program *native) {
     for (int start = p->section_start[s], end; most != NONE && start < p->section_start[s + 1]; start = end) {
       end = start + 1;
       if (!p->code[start].link) continue;
-      while (end < p->section_start[s + 1] && class_of(&p->code[end]) == class_of(&p->code[start])) end++;
+      end = end_of_run(p, start, p->section_start[s + 1]);
       const bool prefetches = s == prefetching && p->code[start].shape == WVI_FULL;
       const int joined = add_call(native, steps_of, start, end, prefetches ? s : NONE);
       if (joined == NONE || joined > most) most = joined;
