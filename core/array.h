@@ -116,6 +116,7 @@ struct wv_array {
   atomic_bool feeds_gradient; /* a node of one reads it */
   bool was_passed_over;       /* lazy work reads it, but it was not kept: see plan/reuse.c */
   bool is_left_behind;        /* see wvi_leave_behind */
+  atomic_bool precedes_cut;   /* an array that was made from it, in any way, has been cut from its past */
   bool is_restored;           /* its input only gives its values: see undo.h */
   bool is_overwritten;        /* an evaluation has reused its memory, since no gradient needs its values */
   atomic_bool has_emptied;    /* see ops/ragged.h */

@@ -96,6 +96,20 @@ static bool is_old_step(const wv_array *node) {
   return node->assigned && node->adopted && node->input_count && wvi_is_stored_for_good(node) && !node->offer;
 }
 
+static void mark(wv_array *node) { atomic_store_explicit(&node->precedes_cut, true, memory_order_relaxed); }
+
+/* For a cut that needs no lineage, and so lists no past. False if the host is out of memory. */
+static bool mark_past(wv_array *node) {
+  for (path.count = 0;; node = path.at[--path.count]) {
+    for (int i = 0; i < wvi_argument_count(node); i++) {
+      if (node->inputs[i]->precedes_cut) continue;
+      if (!push(node->inputs[i])) return false;
+      mark(node->inputs[i]);
+    }
+    if (!path.count) return true;
+  }
+}
+
 typedef enum { TO_LINEAGES, TO_FIRST_HANDLE } walk_end;
 
 /* Lists a node and its past. False if the walk ended at a handle, or the host is out of memory. */
@@ -131,6 +145,7 @@ static bool list_past(wv_array *node, walk_end end) {
                     .is_cut = node->offer == TO_CUT};
     for (int i = 0; i < count; i++) {
       past.at[edges.at[edges.count++] = node->inputs[i]->place].others -= counts;
+      if (end == TO_LINEAGES) mark(node->inputs[i]);
       a->differentiated |= (uint32_t)wvi_passes_gradient(node, i) << i;
     }
     if (!path.count) return true;
@@ -239,7 +254,7 @@ void wvi_offer_for_cut(wv_array *a, bool must) {
     offers.at[offers.count++] = a;
     a->offer = is_cut ? TO_CUT : TO_KEEP;
   } else if (is_cut) {
-    if (needs_lineage(a)) a->lineage = &wvi_unknown_lineage;
+    if (a->input_count && !a->lineage) a->lineage = &wvi_unknown_lineage;
     wvi_array_cut(a);
   }
 }
@@ -261,7 +276,8 @@ void wvi_cut_offered(void) {
   if (listed && past.count) wvi_lineage_tidy(), record_lineages();
   for (int32_t i = 0; i < offers.count; i++) {
     wv_array *a = offers.at[i];
-    if (a->offer == TO_CUT && !listed && needs_lineage(a)) a->lineage = &wvi_unknown_lineage;
+    if (a->offer == TO_CUT && a->input_count && !a->lineage && (!listed || !mark_past(a)))
+      a->lineage = &wvi_unknown_lineage;
     if (a->offer == TO_CUT) wvi_array_cut(a);
     a->offer = NOT_OFFERED;
   }

@@ -118,7 +118,8 @@ wv_status wv_optimizer_set_weight_decay(wv_optimizer *o, const char *name, doubl
 
 wv_status wv_optimizer_set_max_norm(wv_optimizer *o, double max_norm) {
   WVI_TRY(wvi_optimizer_check("optimizer_set_max_norm", o));
-  if (!(max_norm > 0)) return WVI_FAIL(WV_ERR_ARGUMENT, "optimizer_set_max_norm: the norm is %g", max_norm);
+  if (!(max_norm > 0))
+    return WVI_FAIL(WV_ERR_ARGUMENT, "optimizer_set_max_norm: the norm is %g, not above 0", max_norm);
   o->max_norm = max_norm;
   return WV_OK;
 }
@@ -132,4 +133,13 @@ wv_array *wv_optimizer_norm(wv_scope *s, const wv_optimizer *o) {
   if (status != WV_OK) return wv_error_array(s, status, wv_last_error());
   if (o->norm) return wv_hold(s, o->norm);
   return WVI_REFUSE(call, WV_ERR_ARGUMENT, "no step has been taken since wv_optimizer_set_max_norm");
+}
+
+wv_array *wvi_master_of(wvi_call call, const wvi_trainee *t, wv_array *weight) {
+  wv_array *master = t->parts[WVI_MASTER];
+  const wv_array *before = t->parts[WVI_WEIGHT];
+  if (!master || before == weight) return master;
+  if (before->dtype != weight->dtype || !wvi_has_shape(before, weight->rank, wvi_shape(weight))) return NULL;
+  return wvi_where(call, wvi_binary(call, WVI_OP_EQUAL, wvi_cast(call, master, weight->dtype), weight),
+                   master, weight);
 }

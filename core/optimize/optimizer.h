@@ -53,10 +53,9 @@ static inline wv_array *wvi_weight_at(const wv_optimizer *o, size_t index) {
 /* Puts arrays, or NULLs, in the slots of an entry's trainee, and the weight in the dictionary. */
 void wvi_trainee_assign(wv_optimizer *o, size_t index, wv_array *const parts[WVI_PARTS]);
 
-/* The float32 copy, unless the user has replaced the weight since it was made. */
-static inline wv_array *wvi_master_of(const wvi_trainee *t, const wv_array *weight) {
-  return t->parts[WVI_WEIGHT] == weight ? t->parts[WVI_MASTER] : NULL;
-}
+/* A 16-bit weight's float32 copy, or NULL. If the user has replaced the weight, the elements that differ are
+ * taken from that. */
+wv_array *wvi_master_of(wvi_call call, const wvi_trainee *t, wv_array *weight);
 
 /* Computes the gradients so far, with what was listed beside them and `last`, which may be NULL. */
 WVI_CHECKED wv_status wvi_compute_gradients(wv_optimizer *o, wv_array *last, bool waits);

@@ -39,13 +39,16 @@ static wv_status put_count(wv_dict *d, const char *key, int64_t count) {
   return wvi_dict_put_metadata(d, key, text);
 }
 
-static wv_status put_entry(const wv_optimizer *o, size_t index, wv_dict *d) {
+static wv_status put_entry(wvi_call call, const wv_optimizer *o, size_t index, wv_dict *d) {
   static const wvi_trainee untrained;
   const wvi_trainee *found = wvi_trainee_at(o, index), *t = found ? found : &untrained;
   wv_array *weight = wvi_weight_at(o, index);
+  wvi_device *home = wvi_scope_swap_device(call.scope, weight->device);
+  wv_array *master = wvi_master_of(call, t, weight);
+  (void)wvi_scope_swap_device(call.scope, home);
   wv_array *const parts[WVI_PARTS] = {[WVI_MEAN] = t->parts[WVI_MEAN],
                                       [WVI_SQUARE] = t->parts[WVI_SQUARE],
-                                      [WVI_MASTER] = wvi_master_of(t, weight),
+                                      [WVI_MASTER] = master,
                                       [WVI_WEIGHT] = weight};
   wv_status status = WV_OK;
   for (int part = 0; part < WVI_PARTS && status == WV_OK; part++) {
@@ -70,7 +73,7 @@ wv_dict *wv_optimizer_state(wv_scope *s, const wv_optimizer *o) {
     return d;
   }
   status = put_count(d, STEP_KEY, o->steps);
-  for (size_t i = 0; i < o->weights->arrays.count && status == WV_OK; i++) status = put_entry(o, i, d);
+  for (size_t i = 0; i < o->weights->arrays.count && status == WV_OK; i++) status = put_entry(call, o, i, d);
   if (status != WV_OK) wvi_dict_fail(d, wvi_call_failed(call, status));
   return d;
 }

@@ -95,7 +95,8 @@ static wv_array *adamw(wvi_call call, const step *s, update *u, wv_array *w, wv_
 static void build_update(wvi_call call, const step *s, update *u) {
   const wv_dtype working = wvi_working(u->weight->dtype);
   (void)wvi_scope_swap_device(call.scope, u->weight->device);
-  wv_array *master = wvi_master_of(u->trainee, u->weight), *g = wvi_cast(call, u->trainee->gradient, working);
+  wv_array *master = wvi_master_of(call, u->trainee, u->weight),
+           *g = wvi_cast(call, u->trainee->gradient, working);
   wv_array *w = master ? master : wvi_cast(call, u->weight, working);
   if (s->scale) g = wvi_binary_as(call, WVI_OP_MULTIPLY, working, g, s->scale);
   w = wvi_is_error(w) ? w : (s->optimizer->is_adam ? adamw : sgd)(call, s, u, w, g);
@@ -127,7 +128,8 @@ static wv_status take_step(step *s) {
   wv_optimizer *o = s->optimizer;
   if (o->spoiler) return wvi_array_check("optimizer_step", o->spoiler);
   if (!(s->rate >= 0 && isfinite(s->rate)))
-    return WVI_FAIL(WV_ERR_ARGUMENT, "optimizer_step: the rate is %g", s->rate);
+    return WVI_FAIL(WV_ERR_ARGUMENT, "optimizer_step: the rate is %g, not a finite number from 0 up",
+                    s->rate);
   s->updates = calloc(o->weights->arrays.count + 1, sizeof *s->updates);
   s->list = wvi_array_list_new(WVI_PARTS * o->weights->arrays.count);
   if (!s->updates || !s->list) return WVI_NO_HOST_MEMORY();

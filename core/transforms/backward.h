@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
   wvi_call call;
-  const wv_dict *named; /* optional: has the names of the wrts, for messages */
+  const wv_dict *named; /* optional: the wrts by name. They are then independent variables */
   wvi_tape tape;
   const wvi_tape_ends *ends;
   wvi_adjoint *adjoints;      /* for each record */

@@ -44,7 +44,12 @@ wv_array *wvi_grad(wvi_backward b, wv_array *loss, wv_array *const *wrt, size_t 
   if (wvi_dtypes[loss->dtype].kind != WVI_FLOAT)
     return WVI_REFUSE(call, WV_ERR_DTYPE, "the loss is %s, not a real float", wv_dtype_name(loss->dtype));
   wv_array *one = wvi_full(call, loss->rank, wvi_shape(loss), 1, loss->dtype);
-  return differentiate(b, (wvi_tape_ends){.outputs = &loss, .output_count = 1, .wrt = wrt, .count = count},
+  return differentiate(b,
+                       (wvi_tape_ends){.outputs = &loss,
+                                       .output_count = 1,
+                                       .wrt = wrt,
+                                       .count = count,
+                                       .reach = b.named ? WVI_TO_EACH_WRT : WVI_TO_EARLIER_STEPS},
                        &one, grads);
 }
 

@@ -202,6 +202,6 @@ static wv_array *jvp(wvi_call call, const wvi_tape_ends *ends, wv_array *const *
 
 wv_status wv_jvp(wv_scope *s, wv_array *const *outputs, size_t output_count, wv_array *const *wrt,
                  wv_array *const *tangents, size_t count, wv_array **results) {
-  const wvi_tape_ends ends = {outputs, output_count, wrt, count, count == 1, 0};
+  const wvi_tape_ends ends = {outputs, output_count, wrt, count, count == 1, 0, WVI_TO_EARLIER_STEPS};
   return wvi_report_list(jvp((wvi_call){s, "jvp"}, &ends, tangents, results), output_count, results);
 }

@@ -98,14 +98,25 @@ static bool stays_in_its_step(wvi_tape *tape, const wvi_tape_ends *ends) {
   return true;
 }
 
+/* A lineage tells only of the ways that a gradient can take. Once anything that was made from a wrt has been
+ * cut, any newer array that has lost its past may have come from it in another. */
+static bool may_descend(const wv_array *a, const wvi_tape_ends *ends) {
+  for (size_t i = 0; ends->reach == WVI_THROUGH_ALL && a->kind > WVI_NODE_RANGE && a->size && i < ends->count;
+       i++)
+    if (ends->wrt[i]->precedes_cut && a->serial > ends->wrt[i]->serial) return true;
+  return false;
+}
+
 /* While the records of the wrts are the only ones that vary. */
 static void find_cuts(wvi_tape *tape, const wvi_tape_ends *ends) {
-  const bool in_step = stays_in_its_step(tape, ends);
+  const bool in_step = ends->reach != WVI_THROUGH_ALL && stays_in_its_step(tape, ends);
+  const bool stops_at_wrt = ends->stops_at_wrt || ends->reach == WVI_TO_EACH_WRT;
   wvi_lineage_look_for(ends->wrt, ends->count);
   for (wvi_record *record = tape->records.at; record < tape->records.at + tape->records.count; record++) {
-    if ((record->varies && ends->stops_at_wrt) || (in_step && is_trained_state(record->node))) {
+    if ((record->varies && stops_at_wrt) || (in_step && is_trained_state(record->node))) {
       record->input_count = 0;
-    } else if (!record->input_count && wvi_lineage_descends(record->node)) {
+    } else if (!record->input_count &&
+               (wvi_lineage_descends(record->node) || may_descend(record->node, ends))) {
       record->varies = record->severed = true;
     }
   }

@@ -21,6 +21,13 @@ typedef struct {
   WVI_LIST(int32_t) edges;      /* the places of the outputs, of the wrts or WVI_NONE, and of the inputs */
 } wvi_tape;
 
+/* How far back a tape goes. */
+typedef enum {
+  WVI_TO_EARLIER_STEPS, /* not into an earlier step of training, unless only that leads to some wrt */
+  WVI_TO_EACH_WRT,      /* nor from one wrt to another */
+  WVI_THROUGH_ALL       /* and a cut counts even where no gradient would cross it */
+} wvi_tape_reach;
+
 /* Sound arrays. */
 typedef struct {
   wv_array *const *outputs;
@@ -29,13 +36,15 @@ typedef struct {
   size_t count;
   bool stops_at_wrt; /* there are few, and none depends on another */
   uint64_t since;    /* it also stops at nodes with a lower serial */
+  wvi_tape_reach reach;
 } wvi_tape_ends;
 
 /* For a few wrts that have just been made, in this order, and of which none depends on another. The tape then
  * has only what was made since, however long the past is. */
 static inline wvi_tape_ends wvi_ends_of_new(wv_array *const *outputs, size_t output_count,
                                             wv_array *const *wrt, size_t count) {
-  return (wvi_tape_ends){outputs, output_count, wrt, count, true, count ? wrt[0]->serial : 0};
+  return (wvi_tape_ends){
+      outputs, output_count, wrt, count, true, count ? wrt[0]->serial : 0, WVI_TO_EARLIER_STEPS};
 }
 
 static inline int32_t wvi_input_place(const wvi_tape *tape, const wvi_record *record, int which) {

@@ -49,27 +49,16 @@ static wv_array *find_needed(batcher *v) {
   return NULL;
 }
 
-/* A lineage tells only of the ways that a gradient can take. So an array that a helper has made since an
- * example, computed and let go of may have come from it in another. */
-static bool may_hide(const wvi_record *record, const wv_array *example) {
-  const wv_array *a = record->node;
-  return record->is_stored && !record->input_count && a->kind > WVI_NODE_RANGE && a->size && !a->scopes &&
-         !a->assigned && a->training != WVI_TRAINED && a->serial > example->serial &&
-         a->birth >= example->birth;
-}
-
 /* Returns NULL, or an error. */
-static wv_array *check_cuts(const batcher *v, const wvi_tape_ends *ends) {
+static wv_array *check_cuts(const batcher *v) {
   for (int32_t at = 0; at < v->tape.records.count; at++) {
     const wvi_record *record = &v->tape.records.at[at];
     if (!v->entries[at].is_needed || v->entries[at].is_example || record->input_count) continue;
-    bool hides = record->severed;
-    for (size_t i = 0; i < ends->count && !hides; i++) hides = may_hide(record, ends->wrt[i]);
-    if (hides)
+    if (record->severed)
       return WVI_REFUSE(
           v->call, WV_ERR_ARGUMENT,
           "an array of shape %s that may come from an example was computed and has outlived its "
-          "scope, so its past is gone. Keep that scope open",
+          "scope, so its past is gone. Call wv_vmap before that, or keep the scope open",
           WVI_SHAPE_TEXT(record->node));
   }
   return NULL;
@@ -150,7 +139,7 @@ static wv_array *start(batcher *v, const wvi_tape_ends *ends, wv_array *const *b
   }
   for (size_t i = 0; i < ends->output_count; i++) v->entries[places[i]].is_needed = true;
   wv_array *error = find_needed(v);
-  return error || ends->since ? error : check_cuts(v, ends);
+  return error || ends->since ? error : check_cuts(v);
 }
 
 /* Of checked arguments, with an output or more. Returns NULL, or an error. */
@@ -232,6 +221,6 @@ static wv_array *vmap(wvi_call call, const wvi_tape_ends *ends, wv_array *const 
 
 wv_status wv_vmap(wv_scope *s, wv_array *const *outputs, size_t output_count, wv_array *const *examples,
                   wv_array *const *batches, size_t count, wv_array **results) {
-  const wvi_tape_ends ends = {outputs, output_count, examples, count, count == 1, 0};
+  const wvi_tape_ends ends = {outputs, output_count, examples, count, count == 1, 0, WVI_THROUGH_ALL};
   return wvi_report_list(vmap((wvi_call){s, "vmap"}, &ends, batches, results), output_count, results);
 }

@@ -25,7 +25,7 @@ WV_BEGIN_DECLS
 typedef struct wv_optimizer wv_optimizer;
 
 /* wv_grad by every array of a dictionary, under the same names, in a new one that s owns. After an error that
- * keeps the error. */
+ * keeps the error. Each is a variable of its own, even if it was made from another. */
 wv_dict *wv_grad_dict(wv_scope *s, wv_array *loss, const wv_dict *wrt);
 
 /* g += weight_decay w;  v = momentum v + g;  w -= rate v, or if nesterov, w -= rate (g + momentum v). */

@@ -286,10 +286,11 @@ static void bad_calls(void **state) {
   assert_fails(wv_optimizer_restore(NULL, weights), WV_ERR_ARGUMENT,
                "optimizer_restore: the optimiser is NULL");
   wv_optimizer *o = wv_adamw(s, weights, 0.9, 0.9, 1e-8, 0);
-  assert_fails(wv_optimizer_set_max_norm(o, 0), WV_ERR_ARGUMENT, "optimizer_set_max_norm: the norm is 0");
+  assert_fails(wv_optimizer_set_max_norm(o, 0), WV_ERR_ARGUMENT,
+               "optimizer_set_max_norm: the norm is 0, not above 0");
   assert_fails(wv_optimizer_set_weight_decay(o, "d", 0), WV_ERR_ARGUMENT, "*: no weight is named 'd'");
   assert_error(wv_optimizer_norm(s, o), WV_ERR_ARGUMENT, "optimizer_norm: no step has been taken*");
-  assert_fails(wv_optimizer_step(o, NAN), WV_ERR_ARGUMENT, "optimizer_step: the rate is nan");
+  assert_fails(wv_optimizer_step(o, NAN), WV_ERR_ARGUMENT, "optimizer_step: the rate is nan, not*");
   assert_fails(wv_optimizer_restore(o, weights), WV_ERR_FORMAT, "*there is no metadata 'step'");
   wv_dict_set_metadata(other, "step", "-3");
   assert_fails(wv_optimizer_restore(o, other), WV_ERR_FORMAT, "*'step' is '-3', not a count");
@@ -313,6 +314,33 @@ static void bad_calls(void **state) {
                "grad_dict: 'b.mean' is int32*");
 }
 
+static void a_change_between_steps_keeps_the_small_steps_before_it(void **state) {
+  wv_dict *weights = wv_dict_new(s), *gradients = wv_dict_new(s);
+  wv_dict_set(weights, "w", wv_astype(s, VECTOR(float, WV_FLOAT32, 1, 1), WV_BFLOAT16));
+  wv_dict_set(gradients, "w", VECTOR(float, WV_FLOAT32, 1, -1));
+  wv_optimizer *o = wv_sgd(s, weights, 0, false, 0);
+  for (int step = 0; step < 128; step++) {
+    assert_ok(wv_optimizer_accumulate(o, gradients, NULL, 0));
+    assert_ok(wv_optimizer_step(o, 0x1p-10));
+    wv_scope *in = wv_scope_open(NULL);
+    wv_dict_set(weights, "w", wv_minimum(in, wv_dict_get(in, weights, "w"), wv_float(in, 1.0625)));
+    assert_ok(wv_scope_close(in));
+  }
+  assert_values(wv_dict_get(s, weights, "w"), 0.875, 1.0625);
+  assert_values(wv_index(s, wv_dict_get(s, wv_optimizer_state(s, o), "w.master"), "0"), 0.875);
+}
+
+static void a_weight_made_from_another_is_a_variable_of_its_own(void **state) {
+  wv_dict *weights = wv_dict_new(s);
+  wv_array *encoder = VECTOR(float, WV_FLOAT32, 1, 2), *decoder = wv_flip(s, encoder, WV_DIMS(0));
+  wv_dict_set(weights, "encoder", encoder);
+  wv_dict_set(weights, "decoder", decoder);
+  wv_dict *gradients =
+      wv_grad_dict(s, wv_sum(s, wv_add(s, wv_square(s, encoder), decoder), WV_ALL_AXES, false), weights);
+  assert_values(wv_dict_get(s, gradients, "encoder"), 2, 4);
+  assert_values(wv_dict_get(s, gradients, "decoder"), 1, 1);
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       DEVICE_TEST(clipped_adamw_on_any_device),
@@ -323,6 +351,8 @@ int main(int argc, char **argv) {
       DEVICE_TEST(updates_are_in_place),
       DEVICE_TEST(the_losses_of_parts_come_with_their_gradients),
       DEVICE_TEST(a_failed_step_changes_nothing),
+      DEVICE_TEST(a_change_between_steps_keeps_the_small_steps_before_it),
+      DEVICE_TEST(a_weight_made_from_another_is_a_variable_of_its_own),
       DEVICE_TEST(bad_calls),
   };
   if (argc > 1) cmocka_set_test_filter(argv[1]);

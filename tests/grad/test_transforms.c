@@ -191,6 +191,46 @@ static void reading_first_changes_nothing_or_is_an_error(void **state) {
   assert_error(batched(y, x, batch), WV_ERR_ARGUMENT, "vmap: an array of shape (64,) was updated in place*");
 }
 
+static wv_array *hiding_op(wv_scope *in, wv_array *x, int which) {
+  switch (which) {
+  case 0: return wv_argmax(in, x, 0, false);
+  case 1: return wv_floor(in, x);
+  case 2: return wv_stop_gradient(in, wv_square(in, x));
+  default: return wv_random_categorical(in, wv_random_key(in, 1), x, 0);
+  }
+}
+
+/* No gradient goes through these, so no lineage tells of the cut. */
+static void a_cut_past_is_never_taken_for_a_constant(void **state) {
+  wv_array *batch = MATRIX(2, 9, 2, 3, 4), *slot = NULL;
+  for (int which = 0; which < 4; which++) {
+    wv_array *x = DOUBLES(1, 5);
+    wv_scope *step = wv_scope_open(NULL);
+    wv_assign(&slot, hiding_op(step, x, which));
+    assert_ok(wv_scope_close(step));
+    assert_ok(wv_status_of(batched(slot, x, batch)));
+    assert_ok(wv_eval(&slot, 1));
+    assert_error(batched(wv_add(s, slot, x), x, batch), WV_ERR_ARGUMENT, "*may come from an example*");
+
+    /* The same state is a constant for an example that it does not come from. */
+    wv_array *other = DOUBLES(0, 0);
+    step = wv_scope_open(NULL);
+    wv_assign(&slot, wv_multiply(step, slot, wv_int(step, 0)));
+    assert_ok(wv_scope_close(step));
+    assert_ok(wv_eval(&slot, 1));
+    assert_values(batched(wv_add(s, slot, other), other, batch), 9, 2, 3, 4);
+  }
+  wv_assign(&slot, NULL);
+
+  /* The result keeps its inputs, but what it is a view of does not. */
+  wv_array *x = DOUBLES(1, 5);
+  wv_scope *helper = wv_scope_open(NULL);
+  wv_array *token = wv_hold(s, hiding_op(helper, x, 3));
+  assert_ok(wv_scope_close(helper));
+  assert_ok(wv_eval(&token, 1));
+  assert_error(batched(token, x, batch), WV_ERR_ARGUMENT, "*may come from an example*");
+}
+
 /* A host function that cubes float64s, with both rules. */
 static int runs;
 
@@ -331,6 +371,7 @@ int main(int argc, char **argv) {
       DEVICE_TEST(odd_batches),
       DEVICE_TEST(shapes_that_depend_on_values_are_refused),
       DEVICE_TEST(reading_first_changes_nothing_or_is_an_error),
+      DEVICE_TEST(a_cut_past_is_never_taken_for_a_constant),
       DEVICE_TEST(a_users_rules_serve_every_transform),
       DEVICE_TEST(a_rule_has_shared_inputs_and_keeps_its_arrays),
       DEVICE_TEST(a_custom_kernel_is_named_on_any_device),
