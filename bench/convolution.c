@@ -58,9 +58,9 @@ static void measure(const char *device, wv_dtype dtype, const char *text) {
   wv_array *y = forward(s, &l);
   if (wv_error(y)) bench_fatal("%s", wv_error(y));
   l.cotangent = random_array(s, wv_shape(y), dtype);
-  const double alone = bench_time_formula(&(bench_formula){device, build_forward, &l, 1}, 0.02);
   const double training =
       bench_time_formula(&(bench_formula){device, build_training, &l, 1 + gradient_count(&l)}, 0.02);
+  const double alone = bench_time_formula(&(bench_formula){device, build_forward, &l, 1}, 0.02);
   printf("%-36s %12.1f us %12.1f us with gradients\n", text, 1e6 * alone, 1e6 * training);
   wv_scope_close(s);
 }

@@ -6,6 +6,8 @@
 
 enum { RANK = WVI_CONV_RANK, AXES = WVI_SPATIAL_AXES };
 
+#define MOST_UNROLLED_TAPS 4
+
 typedef struct {
   wvi_conv_geometry geometry;
   int64_t taps[AXES];
@@ -87,6 +89,22 @@ static wv_array *window_sums(wvi_call call, wv_array *x, const pool *p) {
                            x->rank);
 }
 
+/* The sums of windows that are not padded, as a formula. A small window is unrolled, since a map is faster
+ * than so short a fold; its gradient is still the fold's, which is one broadcast. */
+static wv_array *fused_sums(wvi_call call, wv_array *x, const pool *p) {
+  wv_array *folded = fold_windows(call, WVI_OP_SUM, x, p);
+  if (p->count > MOST_UNROLLED_TAPS || wvi_is_error(folded)) return folded;
+  x = wvi_cast(call, x, folded->dtype);
+  for (int d = folded->rank - 2, i = AXES - 1; d > 0; d--, i--) {
+    const int64_t stride = p->geometry.stride[i], span = (p->shape[1 + i] - 1) * stride + 1;
+    wv_array *sum = wv_slice(call.scope, x, d, 0, span, stride);
+    for (int64_t tap = 1; tap < p->taps[i]; tap++)
+      sum = ADD(sum, wv_slice(call.scope, x, d, tap, tap + span, stride));
+    x = sum;
+  }
+  return wvi_with_gradient_of(call, x, folded);
+}
+
 wv_array *wv_avg_pool(wv_scope *s, wv_array *x, wv_dims size, wv_dims stride, wv_dims padding) {
   const wvi_call call = {s, "avg_pool"};
   WVI_CHECK_INPUTS(call, x);
@@ -94,7 +112,7 @@ wv_array *wv_avg_pool(wv_scope *s, wv_array *x, wv_dims size, wv_dims stride, wv
   WVI_REQUIRE(call, read_arguments(x, &size, &stride, &padding, &p));
   const wv_dtype dtype = wvi_floating(x->dtype);
   if (!x->size) return wvi_cast(call, exact_max_pool(call, x, &p), dtype);
-  wv_array *sums = p.padded || p.overlaps ? window_sums(call, x, &p)
-                                          : fold_windows(call, WVI_OP_SUM, wvi_cast(call, x, dtype), &p);
+  wv_array *sums =
+      p.padded || p.overlaps ? window_sums(call, x, &p) : fused_sums(call, wvi_cast(call, x, dtype), &p);
   return wvi_cast(call, DIV(sums, NUM(p.count)), dtype);
 }

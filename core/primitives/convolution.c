@@ -64,20 +64,47 @@ static wv_array *conv_vmap(const wvi_batching *b) {
   return wv_moveaxis(b->call.scope, out, axis, 0);
 }
 
+static const wvi_pool_params *pool_of(const wv_array *node) { return (const wvi_pool_params *)node->params; }
+
+static wv_array *places_of_maxima(const wvi_pullback *p) {
+  return wvi_max_pool_node(p->call, pool_of(p->out), p->in[0], WV_INT64, wvi_shape(p->out));
+}
+
 /* Where each of a pool's maxima came from, as a row-major position in the image. */
 static wv_array *winners(const wvi_pullback *p) {
   const wvi_call call = p->call;
   const int64_t batch = wv_dim(p->out, 0), channels = wv_dim(p->out, RANK - 2);
-  wv_array *places =
-      wvi_max_pool_node(call, (const wvi_pool_params *)p->out->params, p->in[0], WV_INT64, wvi_shape(p->out));
   wv_array *examples = wvi_positions(call, RANK, (int64_t[]){batch, 1, 1, 1, 1, 1});
   wv_array *starts = ADD(MUL(examples, wv_int(call.scope, p->in[0]->size / batch)),
                          wvi_positions(call, 2, (int64_t[]){channels, 1}));
-  return ADD(MUL(places, wv_int(call.scope, channels)), starts);
+  return ADD(MUL(places_of_maxima(p), wv_int(call.scope, channels)), starts);
+}
+
+/* Whether each element of the image is in exactly one window. */
+static bool windows_tile(const wvi_pullback *p) {
+  const wvi_pool_params *pool = pool_of(p->out);
+  for (int i = 0; i < WVI_SPATIAL_AXES; i++)
+    if (pool->geometry.padding[i] || pool->geometry.stride[i] != pool->taps[i] ||
+        wv_dim(p->in[0], 1 + i) % pool->taps[i])
+      return false;
+  return true;
+}
+
+/* Each element then asks its window whether it was the maximum, which needs no scatter. */
+static wv_array *tiled_pool_vjp(const wvi_pullback *p) {
+  const wvi_call call = p->call;
+  const int64_t *out = wvi_shape(p->out), *taps = pool_of(p->out)->taps;
+  const int64_t windows[] = {out[0], out[1], 1, out[2], 1, out[3], 1, out[4]};
+  const int64_t elements[] = {out[1], taps[0], out[2], taps[1], out[3], taps[2], 1};
+  wv_array *wins =
+      OP2(EQUAL, wvi_reshape(call, places_of_maxima(p), 8, windows), wvi_positions(call, 7, elements));
+  return wvi_reshape(call, WHERE(wins, wvi_reshape(call, p->cotangent, 8, windows), NUM(0)), RANK,
+                     wvi_shape(p->in[0]));
 }
 
 static wv_array *pool_vjp(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
+  if (windows_tile(p)) return tiled_pool_vjp(p);
   wv_array *zeros = wvi_full(call, 1, &p->in[which]->size, 0, p->out->dtype);
   wv_array *sums = wv_scatter_add(call.scope, zeros, winners(p), p->cotangent, 0, WV_SCATTER_SHARED);
   return wvi_reshape(call, sums, RANK, wvi_shape(p->in[which]));
@@ -93,8 +120,7 @@ static wv_array *pool_vmap(const wvi_batching *b) {
   WVI_CHECK_INPUTS(b->call, image);
   wv_dims shape = wv_shape(b->node);
   shape.at[0] = wvi_shape(image)[0];
-  return wvi_max_pool_node(b->call, (const wvi_pool_params *)b->node->params, image, b->node->dtype,
-                           shape.at);
+  return wvi_max_pool_node(b->call, pool_of(b->node), image, b->node->dtype, shape.at);
 }
 
 const wvi_primitive wvi_conv_primitive = {

@@ -182,6 +182,7 @@ static const layer layers[] = {
     {"depthwise_volume", 1, 3, 1, 1, {{3, 2, 1, 1, 1, 0}, {4, 3, 2, 1, 1, 0}, {45, 2, 1, 1, 3, 0}}},
     {"multiplier", 2, 4, 1, 2, {{19, 3, 2, 1, 1, 0}}},
     {"pointwise", 3, 1, 24, 8, {{5, 1, 2, 0, 1, 1}, {6, 1, 2, 0, 1, 0}}},
+    {"in_place", 2, 2, 5, 9, {{3, 1, 1, 0, 1, 0}, {7, 1, 1, 0, 1, 0}}},
     {"far_padding", 1, 1, 8, 8, {{30, 2, 1, 9, 2, 0}}},
     {"no_examples", 0, 1, 8, 8, {{6, 3, 1, 1, 1, 0}}},
     {"no_channels", 2, 2, 0, 3, {{6, 3, 2, 1, 1, 0}}},
@@ -190,9 +191,9 @@ static const layer layers[] = {
     {"deep", 1, 1, 136, 200, {{11, 5, 1, 2, 1, 0}}},
     {"many_pixels", 2, 1, 8, 8, {{31, 3, 1, 1, 1, 0}, {47, 3, 1, 1, 1, 0}}},
     {"long_depthwise", 1, 8, 1, 1, {{9000, 5, 1, 2, 1, 0}}},
-    {"large_tiles", 1, 8, 72, 72, {{66, 1, 1, 0, 1, 0}}}, /* enough of a GPU's for eight compute units */
+    {"large_tiles", 1, 16, 72, 72, {{66, 1, 1, 0, 1, 0}}}, /* enough of a GPU's for 16 compute units */
 };
-enum { COMMON_LAYERS = 4, SMALL_LAYERS = 13, LARGE_TILES = COUNT_OF(layers) - 1 };
+enum { COMMON_LAYERS = 4, SMALL_LAYERS = 14, LARGE_TILES = COUNT_OF(layers) - 1 };
 
 static void named_layer(case_key key) {
   for (int transposed = 0; transposed < 2; transposed++)
@@ -245,6 +246,7 @@ static void random_pools(case_key key) {
 static const layer pools[] = {
     {"overlapping", 2, 24, 1, 1, {{9, 3, 2, 1, 1, 0}, {14, 3, 2, 1, 1, 0}}},
     {"apart", 2, 5, 1, 1, {{9, 2, 2, 0, 1, 0}, {8, 2, 3, 0, 1, 0}}},
+    {"tiling", 2, 9, 1, 1, {{6, 2, 2, 0, 1, 0}, {9, 3, 3, 0, 1, 0}}},
     {"sliding", 1, 3, 1, 1, {{3, 2, 1, 1, 1, 0}, {2, 2, 1, 0, 1, 0}, {75, 4, 1, 2, 1, 0}}},
     {"no_examples", 0, 3, 1, 1, {{5, 3, 2, 1, 1, 0}}},
 };

@@ -144,7 +144,8 @@ static wv_array *pooled(wv_array *const *x, int variant) {
 }
 
 static void pools(void **state) {
-  for (int variant = 0; variant < 4; variant++) CHECK(pooled, variant, reals(WV_DIMS(2, 3, 4, 2)));
+  for (int variant = 0; variant < 4; variant++)
+    CHECK(pooled, variant, reals(WV_DIMS(2, 2 + variant / 2, 4, 2)));
 }
 
 int main(int argc, char **argv) {

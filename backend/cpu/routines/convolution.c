@@ -15,7 +15,8 @@
 #define DEPTH 600
 #define STRIP_BYTES 512
 #define BLOCK_PIXELS 1600
-#define CHUNK_PIXELS 24
+#define CHUNK_ELEMENTS 6144 /* of patches and sums, unless that leaves fewer pixels than: */
+#define LEAST_CHUNK 24
 #define GRADIENT_OUTPUTS 192
 #define GRADIENT_STRIP_BYTES 1280
 #define GRADIENT_PIXELS 192
@@ -37,6 +38,7 @@ typedef struct {
   wv_dtype working;
   size_t size; /* of that dtype */
   size_t m, n, rows, columns, depth;
+  size_t chunk; /* the pixels that are gathered at a time, to convolve */
   size_t tasks, workers;
   char *room;
   size_t room_bytes;
@@ -72,6 +74,26 @@ static wvi_view staging_for(const job *j, const task *t, wvi_view to, wv_dtype d
 
 static void widen(const job *j, wvi_view to, wvi_view staged, wv_dtype dtype, size_t width, size_t height) {
   if (dtype != j->working) j->loops->casts[j->working][dtype](&to, &staged, &staged, &staged, width, height);
+}
+
+/* Whether the patches are the image itself, with its pixels evenly spaced. */
+static bool is_pointwise(const wvi_patches *p) {
+  int64_t pitch = p->axes[WVI_SPATIAL_AXES - 1].pitch;
+  for (int i = WVI_SPATIAL_AXES - 1; i >= 0; pitch *= p->axes[i--].size) {
+    const wvi_window_axis *a = &p->axes[i];
+    if (a->taps > 1 || a->origin || a->stride > 1 || a->points != a->size ||
+        (a->size > 1 && a->pitch != pitch))
+      return false;
+  }
+  return p->batch == 1 || p->batch_pitch == pitch;
+}
+
+static wvi_block in_place(const job *j, wvi_patch_block block) {
+  const wvi_patches *p = &j->work->patches;
+  const int64_t pitch = p->axes[WVI_SPATIAL_AXES - 1].pitch;
+  return (wvi_block){p->data +
+                         (block.pixel * pitch + block.group * p->channels + block.column) * (int64_t)j->size,
+                     pitch, 1};
 }
 
 static wvi_block gather(const job *j, const task *t, wvi_patch_block block) {
@@ -123,7 +145,8 @@ static void convolve_block(const job *j, const task *t) {
   const ptrdiff_t out_size = wvi_dtypes[w->dtype].size, out_pitch = w->patches.groups * w->outputs;
   char *out =
       w->out + ((ptrdiff_t)t->row * out_pitch + t->group * w->outputs + (ptrdiff_t)t->column) * out_size;
-  const bool rounds = w->dtype != j->working;
+  const bool rounds = w->dtype != j->working,
+             gathers = w->patches.dtype != j->working || !is_pointwise(&w->patches);
   const wvi_view sums =
       rounds ? view_of(t, j->sums, j->working) : (wvi_view){out, out_pitch * out_size, SIZE_MAX, false};
   wvi_block_product p = {
@@ -133,9 +156,10 @@ static void convolve_block(const job *j, const task *t) {
     p.b = pack_filter(j, t, k, p.k);
     for (size_t row = 0; row < t->rows; row += p.m) {
       /* A short last chunk joins the one before it, so that the tiles can share out the odd rows. */
-      p.m = t->rows - row < CHUNK_PIXELS + WVI_TILE_ROWS ? t->rows - row : CHUNK_PIXELS;
-      p.a = gather(
-          j, t, (wvi_patch_block){t->group, (int64_t)(t->row + row), (int64_t)p.m, (int64_t)k, (int64_t)p.k});
+      p.m = t->rows - row < j->chunk + WVI_TILE_ROWS ? t->rows - row : j->chunk;
+      const wvi_patch_block block = {t->group, (int64_t)(t->row + row), (int64_t)p.m, (int64_t)k,
+                                     (int64_t)p.k};
+      p.a = gathers ? gather(j, t, block) : in_place(j, block);
       p.c = wvi_view_line(&sums, row);
       j->tiles->tiles(&p);
       if (!rounds || k + p.k < terms) continue;
@@ -207,7 +231,8 @@ static void plan_convolution(job *j, size_t terms) {
   j->m = (size_t)wvi_pixel_count(&j->work->patches), j->n = (size_t)j->work->outputs;
   j->depth = piece_of(terms, wvi_divide_up(terms, DEPTH), 16);
   cut_result(j, BLOCK_PIXELS, STRIP_BYTES / j->size);
-  const size_t width = j->tiles->panel_width, chunk = CHUNK_PIXELS + WVI_TILE_ROWS;
+  j->chunk = wvi_max(CHUNK_ELEMENTS / (j->depth + j->columns) / WVI_TILE_ROWS * WVI_TILE_ROWS, LEAST_CHUNK);
+  const size_t width = j->tiles->panel_width, chunk = j->chunk + WVI_TILE_ROWS;
   j->patches = make_room(j, chunk, j->depth);
   /* A cast of a panel's last row may write a few lanes more. */
   j->panel_step = (ptrdiff_t)(j->depth * width + CAST_LANES + 16);

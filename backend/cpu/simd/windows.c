@@ -6,6 +6,7 @@
 
 /* The sums that a loop keeps in registers: so many lines of two vectors, or one line of four. */
 #define TILE_LINES 4
+#define SHORT_LINES 6 /* or one lane of so many */
 
 /* Runs its statement with each tap's offset in the image, `at`, and in the filter, `tap`. */
 #define EACH_TAP(l)                                                                                          \

@@ -48,28 +48,35 @@ ALWAYS_INLINE void OWN(window_tile)(const wvi_window_lines *l, size_t line, size
   }
 }
 
-static void OWN(window_lane)(const wvi_window_lines *l, size_t line, size_t lane, bool maximum) {
-  const STORED *image = (const STORED *)l->image + (ptrdiff_t)line * l->pitch + lane;
-  T result = maximum ? -INFINITY : 0;
-  EACH_TAP(l) {
-    const T a = READ_ONE(image[at]);
-    if (!maximum)
-      result += a * ((const T *)l->filter)[tap + (ptrdiff_t)lane];
-    else if (a > result || isnan(a))
-      result = a;
+/* One lane of several lines that are narrower than a vector. Lines past the end repeat the last. */
+ALWAYS_INLINE void OWN(window_column)(const wvi_window_lines *l, size_t line, size_t lane, bool maximum) {
+  const STORED *lines[SHORT_LINES];
+  T results[SHORT_LINES];
+  UNROLLED for (size_t r = 0; r < SHORT_LINES; r++) {
+    lines[r] = (const STORED *)l->image + (ptrdiff_t)wvi_min(line + r, l->height - 1) * l->pitch + lane;
+    results[r] = maximum ? -INFINITY : 0;
   }
-  const ptrdiff_t to = (ptrdiff_t)line * l->features_pitch + (ptrdiff_t)lane;
-  if (l->wide)
-    ((T *)l->features)[to] = result;
-  else
-    ((STORED *)l->features)[to] = ROUNDED(result);
+  EACH_TAP(l) {
+    const T weight = maximum ? 0 : ((const T *)l->filter)[tap + (ptrdiff_t)lane];
+    UNROLLED for (size_t r = 0; r < SHORT_LINES; r++) {
+      const T a = READ_ONE(lines[r][at]), larger = a > results[r] ? a : results[r];
+      results[r] = !maximum ? results[r] + a * weight : isnan(a) ? a : larger;
+    }
+  }
+  for (size_t r = 0; r < wvi_min(SHORT_LINES, l->height - line); r++) {
+    const ptrdiff_t to = (ptrdiff_t)(line + r) * l->features_pitch + (ptrdiff_t)lane;
+    if (l->wide)
+      ((T *)l->features)[to] = results[r];
+    else
+      ((STORED *)l->features)[to] = ROUNDED(results[r]);
+  }
 }
 
 ALWAYS_INLINE void OWN(window_tiles)(const wvi_window_lines *l, bool maximum) {
   size_t line = 0;
   if (l->width < LANES(T)) {
-    for (; line < l->height; line++)
-      for (size_t lane = 0; lane < l->width; lane++) OWN(window_lane)(l, line, lane, maximum);
+    for (; line < l->height; line += SHORT_LINES)
+      for (size_t lane = 0; lane < l->width; lane++) OWN(window_column)(l, line, lane, maximum);
     return;
   }
   for (; line + TILE_LINES <= l->height; line += TILE_LINES)
