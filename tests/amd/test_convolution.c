@@ -28,7 +28,10 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   require(!code_metadata(code, ".sgpr_spill_count"), program, "spills scalar registers");
   char *text = code_disassemble(code, gpu->card.target);
   assert_non_null(text);
-  if (!strstr(name, "unaligned") && !strstr(name, "_v1"))
+  /* Without matrix units, a thread's share of a small panel of 16-bit floats is only 8 bytes. */
+  const bool small_share =
+      strstr(name, "tiles") && strstr(name, "f16") && !strstr(name, "ma") && strstr(name, "d_64");
+  if (!small_share && !strstr(name, "unaligned") && !strstr(name, "_v1"))
     require(strstr(text, "global_load_dwordx4") || strstr(text, "global_load_b128"), program,
             "has no wide loads");
   if (strstr(name, "tiles") && strstr(name, "f16") && wvi_matrix_units(&gpu->card, WV_BFLOAT16))

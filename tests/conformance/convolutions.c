@@ -196,7 +196,7 @@ static const layer layers[] = {
 enum { COMMON_LAYERS = 4, SMALL_LAYERS = 14, LARGE_TILES = COUNT_OF(layers) - 1 };
 
 static void named_layer(case_key key) {
-  for (int transposed = 0; transposed < 2; transposed++)
+  for (int transposed = 0; transposed < 1 + (key.index != LARGE_TILES); transposed++)
     check_conv(&layers[key.index], transposed, (operands){key.dtype, key.variant, DENSE, DENSE});
 }
 

@@ -16,8 +16,9 @@ KERNEL(THREADS) NAME(const window_arguments args) {
   elem_to_point(thread, args.pieces, 4, point);
   if (point[0]) return;
   const idx channel = point[3] * RUN;
-  T results[RUN + 1];
-  UNROLL for (int e = 0; e <= RUN; e++) results[e] = OP == 'm' || OP == 'a' ? (T)-__builtin_inff() : ZERO;
+  T results[RUN + 1]; /* a maximum starts at minus infinity, and a NaN stays */
+  UNROLL for (int e = 0; e <= RUN; e++) results[e] =
+      OP == 'm' || OP == 'a' ? (T)f32_of_bits(0xff800000U) : ZERO;
 #if OP == 'a'
   idx places[RUN];
   UNROLL for (int e = 0; e < RUN; e++) places[e] = -1;
@@ -41,7 +42,7 @@ KERNEL(THREADS) NAME(const window_arguments args) {
 #else
     UNROLL for (int e = 0; e < RUN; e++) {
       const T a = A_VALUE(image, e);
-      const int wins = !__builtin_isnan(results[e]) && !(a <= results[e]);
+      const int wins = results[e] == results[e] && !(a <= results[e]);
       results[e] = wins ? a : results[e];
 #if OP == 'a'
       places[e] = wins || places[e] < 0 ? found.place : places[e];
