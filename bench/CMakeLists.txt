@@ -47,3 +47,7 @@ target_compile_options(weave-bench-transforms PRIVATE ${WEAVE_SOURCE_WARNINGS})
 add_executable(weave-bench-convolution convolution.c timing.c)
 target_link_libraries(weave-bench-convolution PRIVATE weave_bench_checks)
 target_compile_options(weave-bench-convolution PRIVATE ${WEAVE_SOURCE_WARNINGS})
+
+add_executable(weave-bench-quantized copy.c quantized.c timing.c)
+target_link_libraries(weave-bench-quantized PRIVATE weave_bench_checks ${CMAKE_DL_LIBS})
+target_compile_options(weave-bench-quantized PRIVATE ${WEAVE_SOURCE_WARNINGS})
