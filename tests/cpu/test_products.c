@@ -86,6 +86,15 @@ static void the_edges_of_tiles_and_panels(void **state) {
         check_product(types[t], m, 1 + (m + n) % 19, n, layouts++ % 10);
 }
 
+/* Up to 32 rows stream a matrix of 16-bit floats, in groups of two and three. */
+static void several_rows_and_16_bit_floats(void **state) {
+  static const int64_t sizes[][3] = {{2, 64, 131},  {3, 70, 64},  {4, 1100, 45},
+                                     {7, 33, 1091}, {32, 41, 77}, {33, 41, 77}};
+  for (size_t i = 0; i < COUNT_OF(sizes); i++)
+    for (unsigned layouts = 0; layouts < LAYOUT_COUNT * LAYOUT_COUNT; layouts++)
+      check_product(WV_FLOAT16, sizes[i][0], sizes[i][1], sizes[i][2], layouts);
+}
+
 static void the_edges_of_blocks_and_strips(void **state) {
   static const int64_t sizes[][3] = {
       {103, 531, 577}, {1033, 70, 201}, {8, 1100, 1091}, {98, 2100, 37}, {7, 2048, 520}};
@@ -173,6 +182,7 @@ int main(void) {
   const char *wanted = getenv("WEAVE_CPU_ISA");
   if (wanted && strcmp(wanted, wvi_cpu_loops_in_use()->name) != 0) return 77;
   const struct CMUnitTest tests[] = {cmocka_unit_test(the_edges_of_tiles_and_panels),
+                                     cmocka_unit_test(several_rows_and_16_bit_floats),
                                      cmocka_unit_test(the_edges_of_blocks_and_strips),
                                      cmocka_unit_test(a_matrix_times_its_own_transpose),
                                      cmocka_unit_test(threads_multiply_at_once),

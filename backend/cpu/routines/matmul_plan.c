@@ -6,7 +6,9 @@
 #include "backend/cpu/loops.h"
 #include "backend/cpu/routines/matmul.h"
 
-#define FEW_ROWS 4      /* up to here, reading b takes longer than the arithmetic */
+#define FEW_ROWS 4 /* up to here, reading b takes longer than the arithmetic */
+#define FEW_HALF_ROWS                                                                                        \
+  24 /* with 16-bit floats in b, up to here converting them apart costs more than it saves */
 #define THREAD_WORK 4e5 /* multiplications that repay a thread */
 #define READ_WORK 12    /* an element of b costs at least this many */
 #define MOST_PARTS 16
@@ -47,14 +49,14 @@ static void cut_sums(const wvi_product *p, size_t blocks, size_t least_depth, wv
   plan->parts = wvi_divide_up((size_t)p->k, plan->part_depth);
 }
 
-static void plan_lines(const wvi_product *p, wvi_product_plan *plan) {
+static void plan_lines(const wvi_product *p, size_t threads, wvi_product_plan *plan) {
   const bool dots = p->n == 1 || (p->b.column != 1 && llabs(p->b.row) <= llabs(p->b.column));
   plan->form = dots ? WVI_BY_DOTS : WVI_BY_SUMS;
   plan->copies_a = p->a.dtype != plan->working || p->a.column != 1;
   plan->copies_b =
       (dots ? p->b.row : p->b.column) != 1 || (p->b.dtype != plan->working && !wvi_is_half(p->b.dtype));
   plan->rows = (size_t)p->m;
-  const size_t line = 8192 / plan->rows; /* long runs of b, while those of a or c stay cached */
+  const size_t line = 8192 / wvi_min(plan->rows, 8); /* long runs of b, while those of a or c stay cached */
   if (dots) {
     plan->depth = plan->copies_b ? 512 : line;
     const size_t share =
@@ -66,8 +68,12 @@ static void plan_lines(const wvi_product *p, wvi_product_plan *plan) {
     while ((size_t)p->n > pieces * (plan->copies_b ? 512 : line)) pieces *= 2;
     plan->columns = even_piece(p->n, wvi_divide_up((size_t)p->n, pieces), 16);
   }
-  plan->strip = plan->columns;
   cut_sums(p, block_count(p, plan), dots ? 1024 : 32, plan);
+  /* A few tasks that do not go evenly among the threads are halved. */
+  const size_t tasks = block_count(p, plan) * plan->parts;
+  if (tasks % threads && tasks < 2 * threads && plan->columns >= 64)
+    plan->columns = even_piece(p->n, wvi_divide_up(plan->columns, 2), 16);
+  plan->strip = plan->columns;
 }
 
 /* Cuts the result into blocks as nearly square as can be, in a multiple of the threads' number. */
@@ -142,8 +148,9 @@ static void plan_tiles(const wvi_product *p, size_t threads, wvi_product_plan *p
 
 wvi_product_plan wvi_plan_product(const wvi_product *p, size_t threads) {
   wvi_product_plan plan = {.working = working_dtype(p)};
-  if (p->m <= FEW_ROWS && !wvi_is_complex(p->dtype))
-    plan_lines(p, &plan);
+  const bool streams_halves = wvi_is_half(p->b.dtype) && (p->b.row == 1 || p->b.column == 1);
+  if (p->m <= (streams_halves ? FEW_HALF_ROWS : FEW_ROWS) && !wvi_is_complex(p->dtype))
+    plan_lines(p, threads, &plan);
   else
     plan_tiles(p, threads, &plan);
   plan.depth = even_piece((int64_t)plan.part_depth, plan.depth, 16);

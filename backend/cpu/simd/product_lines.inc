@@ -90,6 +90,10 @@ static void OWN(sums)(const wvi_block_product *p) {
     for (ptrdiff_t i = 0; i < m; i++) OWN(add_rows)(p, a + i * p->a.row, c + i * p->c_row, k, 0, 1);
 }
 
+#ifdef HALF
+#include "backend/cpu/simd/product_rows.inc"
+#endif
+
 #undef STORED
 #undef HALF
 #undef OWN

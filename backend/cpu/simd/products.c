@@ -1,5 +1,7 @@
 /* The loops of products.h. */
-#include "backend/cpu/simd/vector.h"
+#include <stdlib.h>
+
+#include "backend/cpu/simd/totals.h"
 
 #ifdef __aarch64__
 #include <arm_neon.h>
@@ -63,8 +65,8 @@ ALWAYS_INLINE bool ends_in_short_tiles(size_t rows) {
 
 void VARIANT(wvi_add_products)(wvi_cpu_loops *loops) {
   wvi_product_loops *of = loops->products;
-  of[WV_FLOAT16] = (wvi_product_loops){.dots = dots_f16, .sums = sums_f16};
-  of[WV_BFLOAT16] = (wvi_product_loops){.dots = dots_bf16, .sums = sums_bf16};
+  of[WV_FLOAT16] = (wvi_product_loops){.dots = any_dots_f16, .sums = any_sums_f16};
+  of[WV_BFLOAT16] = (wvi_product_loops){.dots = any_dots_bf16, .sums = any_sums_bf16};
   of[WV_FLOAT32] =
       (wvi_product_loops){tiles_f32, pack_f32, PANEL_WIDTH(f32), dots_f32, sums_f32, turn_pairs_f32};
   of[WV_FLOAT64] =
