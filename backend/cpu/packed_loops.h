@@ -21,6 +21,13 @@ typedef struct {
 /* The bytes of that. */
 #define WVI_STAGED_FLOATS 256
 #define WVI_STAGED_CODES 160
+#define WVI_STAGED_ROW_CODES 88 /* for panels */
+
+/* The largest k of a product by panels, and the room that it needs. */
+#define WVI_PANEL_DEPTH 1024
+#define WVI_PANEL_BYTES (20 << 10)
+
+enum { WVI_SECOND_TERM = 1, WVI_FOR_PANELS = 2 };
 
 typedef struct {
   void (*encode)(uint8_t *to, const float *from, size_t blocks);
@@ -33,8 +40,9 @@ typedef struct {
   /* Integer dot products take 8-bit codes above -128, with one scale for every 32 and no offset. A line of
    * any format is the sum of two such terms. It stages one of them, and returns whether the second is needed.
    */
-  bool (*stage_codes)(char *to, const uint8_t *from, size_t k, wv_quantization b_format, bool second);
+  bool (*stage_codes)(char *to, const uint8_t *from, size_t k, wv_quantization b_format, int flags);
   void (*integer_dots)(const wvi_packed_dots *p);
+  void (*integer_panels)(const wvi_packed_dots *p, void *room); /* the same, for many rows */
 } wvi_packed_loops;
 
 #endif

@@ -173,7 +173,7 @@ static void check_product(wv_array *got, wv_array *a, wv_array *b, bool across) 
 static const struct {
   int64_t m, k, n;
 } sizes[] = {{1, 96, 35},   {5, 288, 3},     {30, 160, 35}, {1, 2304, 96},
-             {2, 1312, 70}, {70, 1056, 150}, {1, 32, 1}};
+             {2, 1312, 70}, {70, 1056, 150}, {1, 32, 1},    {13, 96, 9}};
 
 static int64_t in_blocks(int64_t size, wv_quantization f) {
   return (size + block_of(f) - 1) / block_of(f) * block_of(f);

@@ -1,16 +1,17 @@
 /* Packed products on the CPU. Each worker has a share of the result's columns.
  *
- * Few rows, and rows that are packed themselves, are staged once and meet the blocks as those lie. For many
- * rows of floats, a strip of b at a time is decoded into the panels of an ordinary product. */
+ * Few rows are staged once, and meet the blocks as those lie. For many, a strip of b at a time is unpacked
+ * into panels: of codes if the rows are packed too, and else of floats, for an ordinary product. */
 #include <string.h>
 
 #include "backend/cpu/loops.h"
 #include "backend/cpu/routines/matmul.h"
 #include "base/threads.h"
 
-#define FEW_ROWS 24     /* from here on, panels repay their making */
-#define DOTS_DEPTH 1024 /* four staged rows of this length stay in the first cache */
-#define DOTS_STRIP 64   /* columns, whose blocks stay in the second while all the rows pass */
+#define FEW_ROWS 24        /* from here on, panels of floats repay their making */
+#define FEW_PACKED_ROWS 12 /* and those of codes */
+#define DOTS_DEPTH 1024    /* four staged rows of this length stay in the first cache */
+#define DOTS_STRIP 64      /* columns, whose blocks stay in the second while all the rows pass */
 #define PANEL_DEPTH 512
 #define PANEL_STRIP 128      /* columns; a multiple of every panel's width, and half a block of a K format */
 #define PANEL_ROWS 8         /* of a b that is packed along its rows, decoded at a time */
@@ -36,8 +37,16 @@ static float *result_at(const wvi_packed_product *p, size_t batch, size_t column
   return p->out + batch * (size_t)(p->m * p->n) + column;
 }
 
+_Static_assert(DOTS_DEPTH <= WVI_PANEL_DEPTH, "panels of codes take the same steps");
+
+static bool uses_code_panels(const wvi_packed_product *p) {
+  return p->a_is_packed && p->m >= FEW_PACKED_ROWS;
+}
+
 static size_t staged_bytes(const wvi_packed_product *p, size_t values) {
-  return wvi_divide_up(values, WVI_STAGED_VALUES) * (p->a_is_packed ? WVI_STAGED_CODES : WVI_STAGED_FLOATS);
+  return wvi_divide_up(values, WVI_STAGED_VALUES) * (uses_code_panels(p) ? WVI_STAGED_ROW_CODES
+                                                     : p->a_is_packed    ? WVI_STAGED_CODES
+                                                                         : WVI_STAGED_FLOATS);
 }
 
 /* The rows of all the batch, unless its matrices are one. */
@@ -53,23 +62,24 @@ static void stage(void *context, size_t worker) {
   job *j = context;
   const wvi_packed_product *p = j->p;
   const size_t m = (size_t)p->m, k = (size_t)p->k, share = wvi_divide_up(staged_rows(p), staging_workers(j));
+  const int flags = (j->second ? WVI_SECOND_TERM : 0) | (uses_code_panels(p) ? WVI_FOR_PANELS : 0);
   for (size_t i = worker * share; i < wvi_min((worker + 1) * share, staged_rows(p)); i++) {
     const void *from = row_at(&p->a, i / m, i % m);
     char *to = j->room + i * j->room_bytes;
     if (!p->a_is_packed)
       j->packed->stage_floats(to, from, k);
-    else if (j->loops->packed[p->params->formats[0]].stage_codes(to, from, k, p->params->formats[1],
-                                                                 j->second))
+    else if (j->loops->packed[p->params->formats[0]].stage_codes(to, from, k, p->params->formats[1], flags))
       atomic_store_explicit(&j->needs_second, true, memory_order_relaxed);
   }
 }
 
-static void by_dots(const job *j, size_t batch, size_t column, size_t columns) {
+static void by_staged_rows(const job *j, size_t batch, size_t column, size_t columns) {
   const wvi_packed_product *p = j->p;
   const wvi_block_format block = wvi_block_format_of(p->params->formats[1]);
   const size_t m = (size_t)p->m, k = (size_t)p->k;
   const size_t depth = m > 1 ? DOTS_DEPTH : k, strip = m > 1 ? DOTS_STRIP : columns;
   const char *a = j->room + (p->a.batch ? batch * m * j->room_bytes : 0);
+  _Alignas(64) char panel[WVI_PANEL_BYTES];
   for (size_t x = column; x < column + columns; x += strip)
     for (size_t at = 0; at < k; at += depth) {
       const char *b = row_at(&p->b, batch, x) + (int64_t)at / block.values * block.bytes;
@@ -83,7 +93,10 @@ static void by_dots(const job *j, size_t batch, size_t column, size_t columns) {
                                     .n = wvi_min(strip, column + columns - x),
                                     .k = wvi_min(depth, k - at),
                                     .adds = j->second || at};
-      (p->a_is_packed ? j->packed->integer_dots : j->packed->float_dots)(&dots);
+      if (uses_code_panels(p))
+        j->packed->integer_panels(&dots, panel);
+      else
+        (p->a_is_packed ? j->packed->integer_dots : j->packed->float_dots)(&dots);
     }
 }
 
@@ -122,7 +135,7 @@ static void make_panels(const job *j, const wvi_block_product *part, size_t batc
   }
 }
 
-static void by_panels(const job *j, size_t batch, size_t column, size_t columns, const char *room) {
+static void by_float_panels(const job *j, size_t batch, size_t column, size_t columns, const char *room) {
   const wvi_packed_product *p = j->p;
   const wvi_product_loops *tiles = &j->loops->products[WV_FLOAT32];
   const size_t k = (size_t)p->k, depth = wvi_align_up(wvi_divide_up(k, wvi_divide_up(k, PANEL_DEPTH)), 32);
@@ -143,7 +156,7 @@ static void by_panels(const job *j, size_t batch, size_t column, size_t columns,
     }
 }
 
-static bool uses_dots(const wvi_packed_product *p) {
+static bool stages_rows(const wvi_packed_product *p) {
   return p->a_is_packed || (p->params->b_along_k && p->m < FEW_ROWS);
 }
 
@@ -152,10 +165,10 @@ static void work(void *context, size_t worker) {
   const size_t n = (size_t)j->p->n, end = wvi_min((worker + 1) * j->share, (size_t)j->p->batches * j->pitch);
   for (size_t at = worker * j->share; at < end; at += j->pitch - at % j->pitch) {
     const size_t batch = at / j->pitch, column = at % j->pitch, columns = wvi_min(n - column, end - at);
-    if (uses_dots(j->p))
-      by_dots(j, batch, column, columns);
+    if (stages_rows(j->p))
+      by_staged_rows(j, batch, column, columns);
     else
-      by_panels(j, batch, column, columns, j->room + worker * j->room_bytes);
+      by_float_panels(j, batch, column, columns, j->room + worker * j->room_bytes);
   }
 }
 
@@ -168,14 +181,14 @@ static wv_status multiply(wvi_device *device, const wvi_packed_product *p) {
                threads = wvi_min(wvi_product_threads(&sizes), wvi_thread_count());
   j.share = wvi_align_up(wvi_divide_up(all, threads), LEAST_COLUMNS);
   j.workers = wvi_divide_up(all, j.share);
-  j.room_bytes = uses_dots(p) ? wvi_align_up(staged_bytes(p, (size_t)p->k), 64)
-                              : panel_room_bytes(j.loops->products[WV_FLOAT32].panel_width);
+  j.room_bytes = stages_rows(p) ? wvi_align_up(staged_bytes(p, (size_t)p->k), 64)
+                                : panel_room_bytes(j.loops->products[WV_FLOAT32].panel_width);
   wvi_buffer *room = NULL;
-  WVI_TRY(wvi_buffer_create(device, j.room_bytes * (uses_dots(p) ? staged_rows(p) : j.workers), &room));
+  WVI_TRY(wvi_buffer_create(device, j.room_bytes * (stages_rows(p) ? staged_rows(p) : j.workers), &room));
   j.room = room->memory;
   for (int term = 0; term < 1 + j.needs_second; term++) {
     j.second = term;
-    if (uses_dots(p)) wvi_run_workers(stage, &j, staging_workers(&j));
+    if (stages_rows(p)) wvi_run_workers(stage, &j, staging_workers(&j));
     wvi_run_workers(work, &j, j.workers);
   }
   wvi_buffer_release(room);

@@ -1,5 +1,5 @@
 /* The loops of packed_loops.h. */
-#include "backend/cpu/simd/vector.h"
+#include "backend/cpu/simd/totals.h"
 
 #if VECTOR_BYTES == 64
 /* Memory sets the speed of these loops, which wider vectors would hardly change. */
@@ -15,6 +15,8 @@ void VARIANT(wvi_add_packed)(wvi_cpu_loops *loops) { wvi_add_packed_avx2(loops);
 #include "backend/cpu/simd/packed_vectors.inc"
 
 #include "backend/cpu/simd/packed_dots.inc"
+
+#include "backend/cpu/simd/packed_panels.inc"
 
 ALWAYS_INLINE void encode(int f, u8 *to, const f32 *from, size_t blocks) {
   group_encoding groups[8];
@@ -50,17 +52,18 @@ ALWAYS_INLINE void decode(int f, f32 *to, const u8 *line, size_t first, size_t c
   static void decode_##f(f32 *to, const u8 *line, size_t first, size_t count) {                              \
     decode(f, to, line, first, count);                                                                       \
   }                                                                                                          \
-  static bool stage_codes_##f(char *to, const u8 *from, size_t k, wv_quantization b_format, bool second) {   \
-    return stage_codes(f, (staged_codes *)to, from, k, (int)b_format, second);                               \
+  static bool stage_codes_##f(char *to, const u8 *from, size_t k, wv_quantization b_format, int flags) {     \
+    return stage_codes(f, to, from, k, (int)b_format, flags);                                                \
   }                                                                                                          \
   static void float_dots_##f(const wvi_packed_dots *p) { dots(f, false, p); }                                \
-  static void integer_dots_##f(const wvi_packed_dots *p) { dots(f, true, p); }
+  static void integer_dots_##f(const wvi_packed_dots *p) { dots(f, true, p); }                               \
+  static void panels_##f(const wvi_packed_dots *p, void *room) { panel_products(f, p, room); }
 FORMATS(SPECIALISE)
 
 void VARIANT(wvi_add_packed)(wvi_cpu_loops *loops) {
 #define ADD(f)                                                                                               \
-  loops->packed[f] = (wvi_packed_loops){encode_##f,     decode_##f,      stage_floats,                       \
-                                        float_dots_##f, stage_codes_##f, integer_dots_##f};
+  loops->packed[f] = (wvi_packed_loops){encode_##f,      decode_##f,       stage_floats, float_dots_##f,     \
+                                        stage_codes_##f, integer_dots_##f, panels_##f};
   FORMATS(ADD)
 }
 #endif

@@ -22,8 +22,6 @@ _Static_assert(sizeof(staged_floats) * WVI_STAGED_VALUES == WVI_STAGED_FLOATS * 
 /* A last group without a neighbour gets zeros for one. */
 static void stage_floats(char *room, const f32 *from, size_t k) {
   static const f32 zeros[GROUP_VALUES];
-  const vector_i32 lane = lane_numbers_f32(),
-                   own = (lane & ~3) + (lane & 1) * 2 + (lane >> 1 & 1) * (i32)LANES(f32);
   staged_floats *to = (staged_floats *)room;
   for (size_t at = 0; at < k; at += STEP_VALUES, to++) {
     const f32 *first = from + at,
@@ -32,45 +30,44 @@ static void stage_floats(char *room, const f32 *from, size_t k) {
       vector_f32 words[4];
       UNROLLED for (size_t w = 0; w < 4; w++) words[w] =
           (vector_f32)load_runs(first + run * RUN_VALUES + 4 * w, second + run * RUN_VALUES + 4 * w);
-      /* Taking the even and the odd elements twice over is a transposition. */
-      UNROLLED for (i32 i = 0; i < 4; i++) to->at[run][i] = pick_f32(
-          pick_f32(words[0], words[1], own + i % 2), pick_f32(words[2], words[3], own + i % 2), own + i / 2);
+      UNROLLED for (i32 i = 0; i < 4; i++) to->at[run][i] = column_of(words, i);
     }
   }
 }
 
-/* Of a line of the format f, for a product with one of `other`. */
-ALWAYS_INLINE bool stage_codes(int f, staged_codes *to, const u8 *from, size_t k, int other, bool second) {
+/* One term of the step at a place of a line of the format f, for a product with one of `other`. If that has
+ * offsets, the sums are yet to be scaled. It notes codes of -128. */
+ALWAYS_INLINE staged_codes read_term(int f, const u8 *from, size_t at, size_t k, int other, bool second,
+                                     vector_i8 *too_low) {
   const vector_u32 ones = EACH_BYTE(1) - (vector_u32){0};
-  vector_i8 too_low = {0};
-  for (size_t at = 0; at < k; at += STEP_VALUES, to++) {
-    coded_run runs[GROUPS][2];
-    f32 scales[GROUPS];
-    UNROLLED for (size_t g = 0; g < GROUPS; g++) {
-      const bool exists = at + g * GROUP_VALUES < k;
-      UNROLLED for (size_t half = 0; half < 2; half++)
-          read_run(f, from, at / RUN_VALUES + 2 * g * exists + half, 0, 4, &runs[g][half]);
-      scales[g] = !exists ? 0 : second && has_offsets(f) ? runs[g][0].offset : runs[g][second].scale;
-    }
-    to->scale = BY_GROUP(vector_f32, scales[0], scales[GROUPS - 1]);
-    UNROLLED for (int half = 0; half < 2; half++) {
-      vector_i8 codes = (vector_i8)load_runs(runs[0][half].codes, runs[GROUPS - 1][half].codes);
-      const vector_i8 lowest = f == Q8_0 ? codes == -128 : (vector_i8){0};
-      too_low |= lowest;
-      if (f == Q6_K)
-        codes &= (i8)(half == second ? -1 : 0);
-      else
-        codes = !second ? codes - lowest : has_offsets(f) ? (vector_i8)ones : lowest;
-      to->codes[half] = (vector_u32)codes;
-    }
-    const vector_i16 sums[] = {pair_sums(ones, false, to->codes[0]), pair_sums(ones, false, to->codes[1])};
-    const vector_i32 both = word_sums(sums[0] + sums[1]);
-    to->sums[0] = has_offsets(other) ? (vector_i32)(to_floats(both) * to->scale)
-                  : other == Q6_K    ? word_sums(sums[0]) * (i32)code_bias(Q6_K)
-                                     : both * (i32)code_bias(other);
-    to->sums[1] = word_sums(sums[1]) * (i32)code_bias(Q6_K);
+  const u8 *blocks[GROUPS];
+  u32 groups[GROUPS];
+  f32 scales[GROUPS];
+  UNROLLED for (size_t g = 0; g < GROUPS; g++) {
+    const bool exists = at + g * GROUP_VALUES < k;
+    const size_t number = at / GROUP_VALUES + g * exists;
+    blocks[g] = from + number / block_groups(f) * block_bytes(f);
+    groups[g] = (u32)(number % block_groups(f));
+    scales[g] = exists ? run_factor(f, blocks[g], 2 * groups[g] + second, second && has_offsets(f)) : 0;
   }
-  return has_offsets(f) || f == Q6_K || byte_mask((mask_f32)too_low);
+  staged_codes x = {.scale = BY_GROUP(vector_f32, scales[0], scales[GROUPS - 1])};
+  vector_i16 sums[2];
+  UNROLLED for (u32 half = 0; half < 2; half++) {
+    const group_places places = {blocks[0], blocks[GROUPS - 1], groups[0], groups[GROUPS - 1]};
+    vector_i8 codes = (vector_i8)stored_codes(f, places, half) - (i8)code_bias(f);
+    const vector_i8 lowest = f == Q8_0 ? codes == -128 : (vector_i8){0};
+    *too_low |= lowest;
+    if (f == Q6_K)
+      codes &= (i8)(half == second ? -1 : 0);
+    else
+      codes = !second ? codes - lowest : has_offsets(f) ? (vector_i8)ones : lowest;
+    x.codes[half] = (vector_u32)codes;
+    sums[half] = pair_sums(ones, false, x.codes[half]);
+  }
+  const i32 bias = has_offsets(other) ? 1 : (i32)code_bias(other);
+  x.sums[0] = word_sums(other == Q6_K ? sums[0] : sums[0] + sums[1]) * bias;
+  x.sums[1] = word_sums(sums[1]) * (i32)code_bias(Q6_K);
+  return x;
 }
 
 ALWAYS_INLINE vector_f32 add_integer_step(int f, const group_vectors *g, const staged_codes *x,
@@ -123,12 +120,6 @@ ALWAYS_INLINE void add_step(int f, bool integers, tile *t, size_t first, size_t 
 /* How far ahead of a line's reading its bytes are asked for. */
 #define AHEAD 1024
 
-#if WIDE
-#define UNROLLED_IF_WIDE UNROLLED
-#else
-#define UNROLLED_IF_WIDE _Pragma("GCC unroll 1")
-#endif
-
 ALWAYS_INLINE void sum_tile(int f, bool integers, tile *t, size_t rows, size_t k) {
   const size_t columns = TILE / rows, bytes = block_bytes(f),
                stride = is_k_format(f) ? bytes : GROUPS * bytes;
@@ -143,24 +134,19 @@ ALWAYS_INLINE void sum_tile(int f, bool integers, tile *t, size_t rows, size_t k
     }
     UNROLLED_IF_WIDE for (u32 group = 0; group < block_groups(f); group += GROUPS, step++) {
       UNROLLED for (size_t c = 0; c < columns; c++) {
-        const group_places places = {t->columns[c] + at, t->columns[c] + second, group};
+        const group_places places = {t->columns[c] + at, t->columns[c] + second, group,
+                                     is_k_format(f) ? group + GROUPS - 1 : 0};
         add_step(f, integers, t, c, rows, step, read_groups(f, places, &factors[c]));
       }
     }
   }
 }
 
-/* The total of each of a tile's sums, in the first four lanes. */
-ALWAYS_INLINE vector_f32 totals(const tile *t, bool has_two_each) {
-  const vector_i32 lane = lane_numbers_f32(),
-                   even = (lane & ~3) + (lane & 1) * 2 + (lane >> 1 & 1) * (i32)LANES(f32);
-  vector_f32 s[TILE];
-  UNROLLED for (size_t i = 0; i < TILE; i++) s[i] =
+ALWAYS_INLINE four_f32 totals(const tile *t, bool has_two_each) {
+  vector_f32 sums[TILE];
+  UNROLLED for (size_t i = 0; i < TILE; i++) sums[i] =
       has_two_each ? t->sums[i][0] + t->sums[i][1] : t->sums[i][0];
-  UNROLLED for (size_t i = 0; i < 2; i++) s[i] =
-      pick_f32(s[2 * i], s[2 * i + 1], even) + pick_f32(s[2 * i], s[2 * i + 1], even + 1);
-  const vector_f32 by_group = pick_f32(s[0], s[1], even) + pick_f32(s[0], s[1], even + 1);
-  return GROUPS == 1 ? by_group : by_group + permute_f32(by_group, lane ^ 4);
+  return totals_of_pairs(neighbour_sums(sums[0], sums[1]), neighbour_sums(sums[2], sums[3]));
 }
 
 /* A single row meets four columns at a time, which lie far apart: memory is quickest with several streams.
@@ -173,7 +159,7 @@ ALWAYS_INLINE void dots(int f, bool integers, const wvi_packed_dots *p) {
     UNROLLED for (size_t c = 0; c < TILE; c++) t.columns[c] =
         p->b + (ptrdiff_t)(j + c * apart < p->n ? j + c * apart : j) * p->b_column;
     sum_tile(f, integers, &t, 1, p->k);
-    const vector_f32 sums = totals(&t, false);
+    const four_f32 sums = totals(&t, false);
     UNROLLED for (size_t c = 0; c < TILE; c++) {
       if (j + c * apart < p->n) p->c[j + c * apart] = p->adds ? p->c[j + c * apart] + sums[c] : sums[c];
     }
@@ -184,7 +170,7 @@ ALWAYS_INLINE void dots(int f, bool integers, const wvi_packed_dots *p) {
     for (size_t j = 0; j < p->n; j++) {
       t.columns[0] = p->b + (ptrdiff_t)j * p->b_column;
       sum_tile(f, integers, &t, TILE, p->k);
-      const vector_f32 sums = totals(&t, !integers);
+      const four_f32 sums = totals(&t, !integers);
       UNROLLED for (size_t r = 0; r < TILE; r++) {
         if (i + r >= p->m) continue;
         f32 *c = p->c + (ptrdiff_t)(i + r) * p->c_row + j;

@@ -10,6 +10,11 @@ typedef mask_f32 vector_i32;
 
 ALWAYS_INLINE vector_f32 to_floats(vector_i32 a) { return __builtin_convertvector(a, vector_f32); }
 
+/* Element i of each of four vectors, in each 16 bytes: a row of their transposition. */
+ALWAYS_INLINE vector_f32 column_of(const vector_f32 *rows, i32 i) {
+  return every_other(every_other(rows[0], rows[1], i % 2), every_other(rows[2], rows[3], i % 2), i / 2);
+}
+
 ALWAYS_INLINE u32 word_at(const u8 *from) {
   u32 word;
   load_words(&word, from, 1);
@@ -17,6 +22,8 @@ ALWAYS_INLINE u32 word_at(const u8 *from) {
 }
 
 #if WIDE
+#define UNROLLED_IF_WIDE UNROLLED
+
 #define BY_GROUP(type, first, second) ((type){first, first, first, first, second, second, second, second})
 
 ALWAYS_INLINE vector_u32 load_runs(const void *first, const void *second) {
@@ -67,6 +74,7 @@ ALWAYS_INLINE vector_i16 pair_sums(vector_u32 a, bool is_signed, vector_u32 b) {
                                           _mm256_sign_epi8((__m256i)b, (__m256i)a));
 }
 #else
+#define UNROLLED_IF_WIDE _Pragma("GCC unroll 1")
 #define BY_GROUP(type, first, second) ((void)(second), (first) - (type){0})
 
 ALWAYS_INLINE vector_u32 load_runs(const void *first, const void *second) {
@@ -112,18 +120,19 @@ ALWAYS_INLINE vector_i32 word_sums(vector_i16 a) {
 #endif
 }
 
-/* The groups of a vector: in a K format, neighbours in one block, and else two blocks. */
+/* The blocks of a vector's groups, and their numbers in those. */
 typedef struct {
   const u8 *first, *second;
-  u32 group;
+  u32 group, second_group;
 } group_places;
 
 /* One run of each group, as it is stored: with the bias. */
 ALWAYS_INLINE vector_u32 stored_codes(int f, group_places at, u32 half) {
-  const u32 run = 2 * at.group + half, next = is_k_format(f) ? run + 2 : run;
+  const u32 run = 2 * at.group + half, next = 2 * at.second_group + half;
   vector_u32 codes = load_runs(at.first + low_place(f, run), at.second + low_place(f, next));
   if (f == Q8_0) return codes;
-  if (GROUPS == 1 || low_shift(f, run) == low_shift(f, next))
+  if (GROUPS == 1 || (__builtin_constant_p(next - run) && next == run) ||
+      (__builtin_constant_p(run) && low_shift(f, run) == low_shift(f, next)))
     codes = codes >> low_shift(f, run) & EACH_BYTE(15);
   else
     codes = codes >> BY_GROUP(vector_u32, low_shift(f, run), low_shift(f, next)) & EACH_BYTE(15);
@@ -162,6 +171,7 @@ typedef struct {
   vector_f32 scales[2], offset; /* the scales differ only in Q6_K */
 } group_vectors;
 
+/* Of neighbours along a line: two blocks, or in a K format two groups of one. */
 ALWAYS_INLINE group_vectors read_groups(int f, group_places at, const block_factors *factors) {
   group_vectors g = {.codes = {stored_codes(f, at, 0), stored_codes(f, at, 1)}};
   UNROLLED for (u32 half = 0; half < 2; half++) {
