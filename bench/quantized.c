@@ -64,13 +64,15 @@ static void measure(const char *device, int format, double copy_speed) {
 
 int main(int argc, char **argv) {
   wv_scope *s = wv_scope_open(argc == 2 ? argv[1] : NULL);
-  if (argc != 2 || wv_scope_error(s)) bench_fatal("%s", argc == 2 ? wv_scope_error(s) : "usage: weave-bench-quantized DEVICE");
+  if (argc != 2 || wv_scope_error(s))
+    bench_fatal("%s", argc == 2 ? wv_scope_error(s) : "usage: weave-bench-quantized DEVICE");
   const bench_copy copy = bench_measure_copy(wv_scope_device(s));
   printf("Milliseconds for rows of bfloat16 times weights of (%d, %d), on %s.\n"
          "A share is the weights' bytes a second over a copy's %.1f GB/s.\n",
          OUTPUTS, INPUTS, copy.hardware, 1e-9 * copy.bytes_per_second);
   printf("%-6s %13s %8d %8d %13s %8d %8d\n", "", "1 row", 8, MANY_ROWS, "1 in 8 bits", 8, MANY_ROWS);
-  for (int format = 0; format <= BFLOAT16; format++) measure(wv_scope_device(s), format, copy.bytes_per_second);
+  for (int format = 0; format <= BFLOAT16; format++)
+    measure(wv_scope_device(s), format, copy.bytes_per_second);
   wv_scope_close(s);
   bench_finish_output();
   return 0;

@@ -73,8 +73,8 @@ wv_array *wvi_packed_matmul(wvi_call call, wv_array *a, wv_array *b, wv_dtype dt
   if (wvi_dtypes[dtype].compute != WV_FLOAT32 || !a->size || !b->size) return NULL;
   const operand left = operand_of(call, a), right = operand_of(call, b);
   if (!left.packed.bytes && !right.packed.bytes) return NULL;
-  /* The larger operand plays the weights, which are read as they lie. But turning the result has its price, so
-   * of two that are both read as bytes, the left one must be much larger for that. */
+  /* The larger operand plays the weights, which are read as they lie. But turning the result has its price,
+   * so of two that are both read as bytes, the left one must be much larger for that. */
   const int64_t margin = left.packed.axis == -1 && right.packed.axis == -2 ? 8 : 1;
   if (right.packed.bytes && !(left.packed.bytes && a->size / margin > b->size))
     return product(call, left, right, dtype, rank, shape);
