@@ -89,11 +89,12 @@ static wv_array *window_sums(wvi_call call, wv_array *x, const pool *p) {
                            x->rank);
 }
 
-/* The sums of windows that are not padded, as a formula. A small window is unrolled, since a map is faster
- * than so short a fold; its gradient is still the fold's, which is one broadcast. */
+/* The sums of windows that are not padded, as a formula. The CPU adds a few slices faster than it folds such
+ * short rows; the gradient is still the fold's, which is one broadcast. */
 static wv_array *fused_sums(wvi_call call, wv_array *x, const pool *p) {
   wv_array *folded = fold_windows(call, WVI_OP_SUM, x, p);
-  if (p->count > MOST_UNROLLED_TAPS || wvi_is_error(folded)) return folded;
+  if (wvi_is_error(folded) || p->count > MOST_UNROLLED_TAPS || folded->device->backend->form != WVI_CPU_FORM)
+    return folded;
   x = wvi_cast(call, x, folded->dtype);
   for (int d = folded->rank - 2, i = AXES - 1; d > 0; d--, i--) {
     const int64_t stride = p->geometry.stride[i], span = (p->shape[1 + i] - 1) * stride + 1;

@@ -4,18 +4,7 @@
  *
  * usage: test_quantized TARGET [all] */
 #include "backend/rocm/routines/matmul.h"
-#include "code_object.h"
-#include "testing.h"
-#include "tools/offline.h"
-
-static wvi_gpu *gpu;
-static bool all;
-static int kernel_count, flaws;
-
-static void require(bool condition, const wvi_program *program, const char *flaw) {
-  if (!condition) printf("%s %s\n", program->name, flaw);
-  flaws += !condition;
-}
+#include "inspection.h"
 
 static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
@@ -25,9 +14,7 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   (void)argument;
   kernel_count++;
   if (gpu->card.nvidia) return WV_OK;
-  require(!code_metadata(code, ".private_segment_fixed_size"), program, "uses scratch memory");
-  require(!code_metadata(code, ".vgpr_spill_count") && !code_metadata(code, ".sgpr_spill_count"), program,
-          "spills");
+  require_no_spills(program, code);
   char *text = code_disassemble(code, gpu->card.target);
   assert_non_null(text);
   if (strstr(program->name, "_dots_"))
@@ -91,12 +78,6 @@ TEST(every_kind_of_kernel_is_sound) {
 }
 
 int main(int argc, char **argv) {
-  if (argc < 2) return EXIT_FAILURE;
-  all = argc > 2;
-  if (offline_open(&(offline_options){.target = argv[1], .on_kernel = inspect}, &gpu) != WV_OK) {
-    puts(wv_last_error());
-    return EXIT_FAILURE;
-  }
-  const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_of_kernel_is_sound)};
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  const struct CMUnitTest test = cmocka_unit_test(every_kind_of_kernel_is_sound);
+  return run_inspection(argc, argv, (offline_options){.on_kernel = inspect}, test);
 }

@@ -56,14 +56,6 @@ typedef struct {
   int64_t first, end; /* the block's columns */
 } copier;
 
-/* Copies lines of `part` to twice as many bytes, as two parts that may overlap. */
-static inline void copy_short_lines(wvi_grid to, wvi_grid from, size_t bytes, size_t height, size_t part) {
-  for (ptrdiff_t y = 0; y < (ptrdiff_t)height; y++) {
-    memcpy(to.data + y * to.line, from.data + y * from.line, part);
-    memcpy(to.data + y * to.line + bytes - part, from.data + y * from.line + bytes - part, part);
-  }
-}
-
 /* Fills the columns from `first` to `end`, as far as they are in the block. `offset` is that of `first`. */
 static void copy_columns(const copier *c, int64_t first, int64_t end, int64_t offset) {
   const int64_t start = greatest(first, c->first), width = least(end, c->end) - start;
@@ -71,15 +63,7 @@ static void copy_columns(const copier *c, int64_t first, int64_t end, int64_t of
   wvi_grid to = c->to, from = c->from;
   to.data += (start - c->first) * c->size;
   from.data += (offset + start - first) * c->size;
-  const size_t bytes = (size_t)(width * c->size);
-  if (bytes > 32 || bytes < 4)
-    c->move(&to, &from, (size_t)width, c->height);
-  else if (bytes >= 16)
-    copy_short_lines(to, from, bytes, c->height, 16);
-  else if (bytes >= 8)
-    copy_short_lines(to, from, bytes, c->height, 8);
-  else
-    copy_short_lines(to, from, bytes, c->height, 4);
+  c->move(&to, &from, (size_t)width, c->height);
 }
 
 static void clear_columns(const copier *c, int64_t first, int64_t end) {
