@@ -36,7 +36,7 @@ static wv_status read_arguments(wv_array *x, const wv_dims *size, const wv_dims 
     p->padded = p->padded || g->padding[i];
     p->overlaps = p->overlaps || (g->stride[i] < p->taps[i] && p->shape[1 + i] > 1);
   }
-  return WV_OK;
+  return p->count > INT32_MAX ? WVI_FAIL(WV_ERR_ARGUMENT, "a window has 2^31 elements or more") : WV_OK;
 }
 
 /* A fold over a view of the windows, which fuses with the ops around it. x has its padding already. */

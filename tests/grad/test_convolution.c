@@ -70,6 +70,8 @@ static void bad_arguments_are_named(void **state) {
                "conv_transpose: *too large*");
   assert_error(wv_max_pool(s, x, WV_DIMS(2), ONE, WV_DIMS(2)), WV_ERR_ARGUMENT,
                "max_pool: a padding of 2 leaves a window of 2 empty");
+  assert_error(wv_max_pool(s, x, WV_DIMS(INT32_MAX), WV_DIMS(INT32_MAX), WV_DIMS(INT32_MAX - 1)),
+               WV_ERR_ARGUMENT, "max_pool: a window has 2^31 elements or more");
   assert_error(wv_avg_pool(s, x, WV_DIMS(6), ONE, ZERO), WV_ERR_SHAPE,
                "avg_pool: a window of 6 does not fit *");
   assert_error(wv_avg_pool(s, wv_slice(s, x, 2, 0, 0, 1), WV_DIMS(2), ONE, ONE), WV_ERR_SHAPE,

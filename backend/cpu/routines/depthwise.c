@@ -80,9 +80,7 @@ static void work(void *context, size_t worker) {
   const wvi_window_work *w = j->work;
   const int64_t pixels = wvi_pixel_count(&w->patches), workers = (int64_t)j->workers;
   if (w->op != WVI_FILTER_GRADIENT) {
-    /* Whole rows, where there are enough, so that the number of threads changes no lane's rounding. */
-    const int64_t row = w->patches.axes[AXES - 1].points, unit = row < 4096 ? row : 4096;
-    const int64_t share = ((pixels - 1) / unit / workers + 1) * unit, first = (int64_t)worker * share;
+    const int64_t share = (pixels - 1) / workers + 1, first = (int64_t)worker * share;
     run_pixels(j, first, first + share < pixels ? first + share : pixels, j->lines.filter);
     return;
   }

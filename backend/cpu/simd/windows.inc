@@ -60,7 +60,9 @@ ALWAYS_INLINE void OWN(window_column)(const wvi_window_lines *l, size_t line, si
     const T weight = maximum ? 0 : ((const T *)l->filter)[tap + (ptrdiff_t)lane];
     UNROLLED for (size_t r = 0; r < SHORT_LINES; r++) {
       const T a = READ_ONE(lines[r][at]), larger = a > results[r] ? a : results[r];
-      results[r] = !maximum ? results[r] + a * weight : isnan(a) ? a : larger;
+      /* It rounds as a vector does, since the number of threads decides which lanes are left over. */
+      const T sum = WIDE ? MATH(fma)(a, weight, results[r]) : results[r] + a * weight;
+      results[r] = !maximum ? sum : isnan(a) ? a : larger;
     }
   }
   for (size_t r = 0; r < wvi_min(SHORT_LINES, l->height - line); r++) {
