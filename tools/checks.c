@@ -263,8 +263,10 @@ static void quantized_product(trial *t) {
   const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
   const wv_quantization format = (wv_quantization)t->check->axes.at[0];
   const bool rounds = t->check->axes.at[1] == 1, across = t->check->axes.at[1] == 2;
-  wv_array *a = random_array(t, WV_DIMS(m, k), COARSE);
-  wv_array *bytes = wv_quantize(s, random_array(t, across ? WV_DIMS(k, n) : WV_DIMS(n, k), COARSE), format);
+  wv_array *a = wv_abs(s, random_array(t, WV_DIMS(m, k), COARSE));
+  /* Sums that cancel would show how each device rounds the weights. */
+  wv_array *weights = random_array(t, across ? WV_DIMS(k, n) : WV_DIMS(n, k), COARSE);
+  wv_array *bytes = wv_quantize(s, wv_add(s, weights, wv_float(s, 2)), format);
   wv_array *b = wv_dequantize(s, bytes, format, t->check->dtype);
   if (rounds) a = wv_dequantize(s, wv_quantize(s, a, WV_Q8_0), WV_Q8_0, t->check->dtype);
   add_result(t, "quantize", bytes);

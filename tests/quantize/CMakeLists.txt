@@ -13,6 +13,6 @@ set_tests_properties(quantize.gpu PROPERTIES ENVIRONMENT WEAVE_DEVICE=gpu SKIP_R
 # The kernels are compiled apart from the library, so sanitizers would see little more in a second run.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   weave_add_simulated_test(NAME quantize.wave64 COMMAND test_quantize --small CARDS gfx90a)
-  weave_add_simulated_test(NAME quantize.wave32 COMMAND test_quantize --small products* CARDS gfx1100)
+  weave_add_simulated_test(NAME quantize.wave32 COMMAND test_quantize --small CARDS gfx1100)
   weave_label_slow(wave)
 endif()

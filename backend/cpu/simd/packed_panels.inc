@@ -84,7 +84,7 @@ typedef vector_f32 panel_sums[PANEL_ROWS][PANEL_VECTORS];
 /* The words from `first` up to `end` of a group, which have one scale. */
 ALWAYS_INLINE void add_words(int f, const panel_group *w, const row_group *const *x, size_t g, u32 first,
                              u32 end, panel_sums sums) {
-  const u32 in_16_bits = f == Q8_0 ? 1 : 128 >> code_bits(f); /* so many words' products fit */
+  const u32 in_16_bits = f == Q8_0 ? 1 : 128U >> code_bits(f); /* so many words' products fit */
   vector_i32 dots[PANEL_ROWS][PANEL_VECTORS];
   vector_i16 pairs[PANEL_ROWS][PANEL_VECTORS];
   EACH_PANEL_SUM(r, v) dots[r][v] = (vector_i32){0}, pairs[r][v] = (vector_i16){0};
