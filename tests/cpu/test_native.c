@@ -97,7 +97,9 @@ static void is_native_at_once(void) {
 
 static void is_tiled_at_once(void) {
   setenv("WEAVE_JIT", "wait", 1);
+  wvi_set_error("the caller's own");
   for (int terms = 1; terms <= 6; terms++) assert_int_equal(evaluate(terms, 2), 0);
+  assert_string_equal(wv_last_error(), "the caller's own");
 }
 
 static void assert_problem(const char *message) {
@@ -241,7 +243,8 @@ static void no_compiler_outlives_its_host(void) {
 static volatile sig_atomic_t signals;
 static void count_signal(int number) { (void)number, signals++; }
 
-static void do_nothing(void) {}
+/* A child has the memory of its parent's other threads, which a leak checker would report at exit. */
+static void leave(void) { _exit(EXIT_SUCCESS); }
 
 static void the_host_sees_no_child_and_its_files_close(void) {
   use_compiler("echo >pids\nuntil [ -e go ]; do sleep 0.01; done\n" COMPILES);
@@ -254,7 +257,7 @@ static void the_host_sees_no_child_and_its_files_close(void) {
   UNTIL(is_native());
   assert_true(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
   assert_int_equal(signals, 0);
-  in_child(do_nothing);
+  in_child(leave);
   assert_int_equal(signals, 1);
 }
 
@@ -264,7 +267,10 @@ static void a_host_may_ignore_its_children_and_close_its_streams(void) {
   is_native_at_once();
 }
 
-static void compiles_for_itself(void) { UNTIL(is_native()); }
+static void compiles_for_itself(void) {
+  UNTIL(is_native());
+  leave();
+}
 
 static void a_child_forked_during_a_compile_goes_on(void) {
   use_compiler("[ -e pids ] && " COMPILES "\n" HANGS);

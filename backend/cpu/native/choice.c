@@ -6,6 +6,7 @@
 #include "backend/cpu/native/choice.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -102,8 +103,8 @@ static uint64_t request_number(wvi_urgency urgency) {
 }
 
 /* Puts the native programs in place, if their loops are built. */
-static bool use_native(record *r, const wvi_tile_program **programs, wvi_native_form *const *forms,
-                       int count) {
+static bool put_in_place(record *r, const wvi_tile_program **programs, wvi_native_form *const *forms,
+                         int count) {
   const bool waits = wvi_jit_mode_in_use() == WVI_JIT_WAIT;
   const wvi_urgency urgency = waits || GET(r->spent) >= HOT_NS ? WVI_COMPILE : WVI_IF_CACHED;
   const uint64_t request = request_number(urgency);
@@ -123,6 +124,16 @@ static bool use_native(record *r, const wvi_tile_program **programs, wvi_native_
     if (!forms[i]->has_none) programs[i] = &forms[i]->native->program;
   wvi_stopwatch_note("native");
   return true;
+}
+
+/* What fails here is no failure of the caller's, whose last message must stay. */
+static bool use_native(record *r, const wvi_tile_program **programs, wvi_native_form *const *forms,
+                       int count) {
+  char message[WVI_MESSAGE_SIZE];
+  memcpy(message, wv_last_error(), strlen(wv_last_error()) + 1);
+  const bool used = put_in_place(r, programs, forms, count);
+  if (strcmp(message, wv_last_error()) != 0) wvi_set_error("%s", message);
+  return used;
 }
 
 wvi_native_turn wvi_choose_forms(const wvi_tile_program **programs, wvi_native_form *const *forms,
