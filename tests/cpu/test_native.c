@@ -294,6 +294,22 @@ static void a_kept_program_follows_its_exponent(void) {
   for (int i = 0; i < 40; i++) (void)evaluate(1, i % 10 < 5 ? 2 : 3);
 }
 
+/* No value of its loop is narrower than a float, but the cast takes its mask as bytes. */
+static void a_comparison_may_be_cast_to_complex(void) {
+  use_compiler(COMPILES);
+  setenv("WEAVE_JIT", "wait", 1);
+  static float got[COUNT][2];
+  wv_scope *scope = wv_scope_open("cpu");
+  wv_array *is_negative = wv_less(scope, wv_from_host(scope, input, WV_DIMS(COUNT), WV_FLOAT32), 0);
+  wvi_stopwatch watch;
+  wvi_stopwatch_start(&watch);
+  assert_ok(wv_read(wv_astype(scope, is_negative, WV_COMPLEX64), got, COUNT, WV_COMPLEX64));
+  (void)wvi_stopwatch_stop(&watch);
+  assert_int_equal(watch.launches, 1);
+  for (int i = 0; i < COUNT; i++) assert_true(got[i][0] == (float)(input[i] < 0) && got[i][1] == 0);
+  assert_ok(wv_scope_close(scope));
+}
+
 static void limit(int resource, rlim_t most) {
   struct rlimit limits;
   assert_int_equal(getrlimit(resource, &limits), 0);
@@ -407,6 +423,7 @@ int main(void) {
       ISOLATED(a_child_forked_during_a_compile_goes_on),
       ISOLATED(slower_native_code_is_dropped),
       ISOLATED(a_kept_program_follows_its_exponent),
+      ISOLATED(a_comparison_may_be_cast_to_complex),
       ISOLATED(no_compiler_starts_near_a_memory_limit),
       ISOLATED(a_limit_on_files_raises_no_signal),
       ISOLATED(a_system_may_refuse_executable_memory),

@@ -350,13 +350,20 @@ static int vectors_in_stride(const writer *w) {
   return alive <= 4 && w->loop->step_count <= SHORT_LOOP ? 8 : alive <= 8 ? 4 : 2;
 }
 
+/* The narrowest lanes that a step passes through. Stores and scalar forms take a bool as a byte. */
+static int least_bytes(const writer *w, int index) {
+  const wvi_step *step = &w->steps[index];
+  if (step->op == WVI_OP_STORE) return lane_bytes(step->stored);
+  const bool is_scalar = step->op < WVI_OP_CONSTANT && !vector_form(w, step);
+  return is_scalar && w->steps[step->arg[0]].type == WV_BOOL ? 1 : lane_bytes(w->held[index]);
+}
+
 static void write_line(writer *w) {
   int narrowest = 8, widest = 1;
   bool has_fold_along = false;
   for (int i = 0; i < w->loop->step_count; i++) {
     const wvi_step *step = &w->steps[i];
-    const int bytes = lane_bytes(w->held[i]),
-              least = step->op == WVI_OP_STORE ? lane_bytes(step->stored) : bytes;
+    const int bytes = lane_bytes(w->held[i]), least = least_bytes(w, i);
     if (least < narrowest) narrowest = least;
     if (bytes > widest) widest = bytes;
     has_fold_along |= folds_along(step);
