@@ -143,7 +143,7 @@ static void odd_blocks_are_encoded(void **state) {
     double *got = values_of(wv_dequantize(s, wv_quantize(s, a, f), f, WV_FLOAT32));
     for (int i = 0; i < ROWS * 256; i++)
       if (i / 256 < FIRST_FLAWED)
-        assert_true(fabs(got[i] - rows[i / 256]) <= 2e-3 * fabs(rows[i / 256]) + 1e-30);
+        assert_true(fabs(got[i] - rows[i / 256]) <= 2e-3 * fabsf(rows[i / 256]) + 1e-30);
       else if (i % 256 < block_of(f))
         assert_false(isfinite(got[i]));
     free(got);

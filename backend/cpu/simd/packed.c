@@ -6,6 +6,12 @@
 void VARIANT(wvi_add_packed)(wvi_cpu_loops *loops) { wvi_add_packed_avx2(loops); }
 #else
 
+/* With a check on every access, the unrolled loops would take long to compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#undef UNROLLED
+#define UNROLLED
+#endif
+
 #if WIDE
 #define f32_of_f16(bits) _cvtsh_ss(bits)
 #define f16_of_f32(a) ((u16)_mm_cvtsi128_si32(_mm_cvtps_ph(_mm_set_ss(a), _MM_FROUND_TO_NEAREST_INT)))

@@ -8,6 +8,7 @@
 #include "core/io/identify.h"
 
 #define WHAT "the header"
+#define FIRST_CAPACITY 4096
 
 /* With an empty name, and no axes or one byte of value. */
 enum { LEAST_TENSOR_BYTES = 24, LEAST_METADATA_BYTES = 13 };
@@ -29,10 +30,10 @@ static wv_status fetch(parser *p, size_t count, size_t each) {
   if (end > source->position) WVI_TRY(wvi_source_expect(source, end - source->position, WHAT));
   while (source->position < end) {
     if (source->position == p->capacity) {
-      unsigned char *grown = realloc(p->bytes, 2 * p->capacity + 4096);
+      unsigned char *grown = realloc(p->bytes, 2 * p->capacity);
       if (!grown) return WVI_NO_HOST_MEMORY();
       p->bytes = grown;
-      p->capacity = 2 * p->capacity + 4096;
+      p->capacity *= 2;
     }
     WVI_TRY(wvi_source_read(source, p->bytes + source->position,
                             (end < p->capacity ? end : p->capacity) - source->position, WHAT));
@@ -221,7 +222,8 @@ static wv_status parse(parser *p, wvi_gguf_header *out) {
 
 wv_status wvi_gguf_read_header(wvi_source *source, wvi_gguf_header *out) {
   *out = (wvi_gguf_header){0};
-  parser p = {.source = source};
+  parser p = {.source = source, .bytes = calloc(FIRST_CAPACITY, 1), .capacity = FIRST_CAPACITY};
+  if (!p.bytes) return WVI_NO_HOST_MEMORY();
   const wv_status status = parse(&p, out);
   free(p.bytes);
   return status;
