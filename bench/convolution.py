@@ -34,6 +34,11 @@ CASES = [
 ]
 
 
+def time_weave(program: Path, *arguments: str) -> tuple[float, float]:
+    words = subprocess.check_output([program.resolve(), *arguments], text=True).split()
+    return float(words[1]), float(words[3])
+
+
 def time_torch(case: str, dtype: str, gpu: bool) -> tuple[float, float]:
     """The op alone, and with its gradients."""
     torch = importlib.import_module("torch")
@@ -70,6 +75,7 @@ def main() -> None:
     parser.add_argument("device")
     parser.add_argument("cases", nargs="*", help="as weave-bench-convolution takes them")
     parser.add_argument("--batch", type=int, default=64, help="of the usual cases")
+    parser.add_argument("--rounds", type=int, default=3, help="the two take turns, and the best counts")
     parser.add_argument("--dtype", help="float32 on the CPU and bfloat16 on a GPU, unless given")
     parser.add_argument("--program", type=Path, default=ROOT / "build/release/bench/weave-bench-convolution")
     options = parser.parse_args()
@@ -79,9 +85,12 @@ def main() -> None:
     ratios: dict[str, list[tuple[float, float]]] = {}
     print(f"{'microseconds':32}{'weave':>10}{'torch':>10}{'speed-up':>10}   and with gradients")
     for case in cases:
-        command = [options.program.resolve(), options.device, dtype, case]
-        words = subprocess.check_output(command, text=True).split()
-        own, peer = (float(words[1]), float(words[3])), time_torch(case, dtype, gpu)
+        rounds = [
+            (*time_weave(options.program, options.device, dtype, case), *time_torch(case, dtype, gpu))
+            for _ in range(options.rounds)
+        ]
+        best = [min(column) for column in zip(*rounds, strict=True)]
+        own, peer = best[:2], best[2:]
         ratios.setdefault("convolutions" if case.startswith("conv") else "pools", []).append(
             (peer[0] / own[0], peer[1] / own[1])
         )
