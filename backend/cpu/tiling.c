@@ -11,10 +11,9 @@
 #define BANDED_TILE 131072    /* elements, so that bands are 16 KB apart or more */
 #define DOT_LINE_BYTES 32768  /* of the vector or the sums that a matrix's lines are read against, in L1 */
 #define DOT_EFFORT 2
-#define DOT_LINES 1024  /* at most, which bounds the error of a sum across them */
-#define DOT_TILES 8     /* at least, for threads to share, unless that makes them very short */
-#define SMALL_TILE 1024 /* elements */
-#define FEW_LANES 8     /* a shorter dimension shares its lines with the next */
+#define DOT_LINES 1024 /* at most, which bounds the error of a sum across them */
+#define DOT_TILES 8    /* at least, for threads to share, unless that makes them very short */
+#define FEW_LANES 8    /* a shorter dimension shares its lines with the next */
 
 typedef struct {
   const wvi_launch *launch;
@@ -248,10 +247,10 @@ static void tile_across(chooser *c, bool columns) {
   fill_lanes(c, outer - 1, 0, width);
   /* Short rows of short folds, as in pooling, would make a tile too small to pay for itself. */
   wvi_dim_group *lanes = &c->tiling->lanes;
+  const size_t room = 4 * TILE_BYTES / c->widest / length;
   if (outer > 1 && lanes->rank == 1 && lines == length && lanes->length >= FEW_LANES &&
-      lanes->length * length <= SMALL_TILE && 2 * lanes->length <= width &&
-      lanes->length == size_of(c, outer - 1))
-    extend(c, lanes, outer - 2, width, 1);
+      2 * lanes->length <= wvi_min(room, width) && lanes->length == size_of(c, outer - 1))
+    extend(c, lanes, outer - 2, wvi_min(room, width), 1);
   fill_lines(c, rank - 1, outer, lines);
 }
 

@@ -144,7 +144,7 @@ static int add_access(describer *d, wvi_step step, int view) {
   return add_step(d, step);
 }
 
-static uint8_t step_of(describer *d, int value, wv_dtype type) {
+static uint8_t step_of(describer *d, int value, uint8_t type) {
   const int shape = d->code[value].shape;
   const uint8_t varies = shape & WVI_BY_LANE ? WVI_EACH_LANE : shape ? WVI_EACH_LINE : WVI_EACH_TILE;
   if (d->steps_of[value] == NONE)
@@ -153,7 +153,7 @@ static uint8_t step_of(describer *d, int value, wv_dtype type) {
   return (uint8_t)d->steps_of[value];
 }
 
-static void add_store(describer *d, int i, uint8_t source, wv_dtype stored) {
+static void add_store(describer *d, int i, uint8_t source, uint8_t stored) {
   const wvi_instruction *in = &d->code[i];
   const int flags = (in->streams ? WVI_MAY_STREAM : 0) | (in->exact ? WVI_EXACT : 0) |
                     (stored == WV_BFLOAT16 && in->detail ? WVI_SHORT_NAN : 0);
@@ -204,10 +204,10 @@ static int add_elementwise(describer *d, const wvi_instruction *in) {
 static void describe_link(describer *d, int i) {
   const wvi_instruction *in = &d->code[i];
   const bool is_bf16 = in->link == WVI_LINK_LOAD_BF16 || in->link == WVI_LINK_STORE_BF16;
-  const wv_dtype half = is_bf16 ? WV_BFLOAT16 : WV_FLOAT16;
+  const uint8_t half = is_bf16 ? WV_BFLOAT16 : WV_FLOAT16;
   d->computed += in->link != WVI_LINK_STORE;
   if (in->link == WVI_LINK_STORE) {
-    const wv_dtype type = wvi_is_float64_link(in) ? WV_FLOAT64 : WV_FLOAT32;
+    const uint8_t type = wvi_is_float64_link(in) ? WV_FLOAT64 : WV_FLOAT32;
     add_store(d, i, step_of(d, in->arg[0], type), type);
   } else if (in->link == WVI_LINK_STORE_BF16 || in->link == WVI_LINK_STORE_F16) {
     add_store(d, i, step_of(d, in->arg[0], WV_FLOAT32), half);

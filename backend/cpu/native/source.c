@@ -86,7 +86,7 @@ static wvi_expression stored_bits(value v, wv_dtype stored, int j, bool short_na
  * time. `types` has those of the arguments and then the result's, as they are in memory. */
 static void write_lane_by_lane(const writer *w, value result, const value *args, const wv_dtype *types,
                                int arity, const char *expression) {
-  int lanes = 0;
+  int lanes = 1;
   for (int a = 0; a <= arity; a++)
     if (lanes_of(w, types[a]) > lanes) lanes = lanes_of(w, types[a]);
   const int results = lanes / lanes_of(w, result.type);
