@@ -60,7 +60,9 @@ void bench_wait_for_native_code(const bench_formula *formula) {
   const char *mode = getenv("WEAVE_JIT");
   const bool is_prompt = mode && (strcmp(mode, "off") == 0 || strcmp(mode, "wait") == 0);
   const double start = bench_now();
-  while (bench_now() - start < (is_prompt ? 0.1 : 1.5)) formula_batch(formula, 1);
+  /* A slow formula is likely to be a long one, which takes longer to compile. */
+  for (int calls = 0; bench_now() - start < (is_prompt ? 0.1 : calls < 50 ? 5 : 1.5); calls++)
+    formula_batch(formula, 1);
 }
 
 double bench_time_formula(const bench_formula *formula, double batch_seconds) {
