@@ -34,7 +34,7 @@ add_conformance_test(cpu.avx2 WEAVE_CPU_ISA=avx2 cpu)
 add_conformance_test(cpu.avx512 WEAVE_CPU_ISA=avx512 cpu)
 add_conformance_test(cpu.tiled "" cpu --tiled elementwise/float formula one_value family/whole ${part_2})
 add_conformance_test(cpu.three_threads WEAVE_NUM_THREADS=3 cpu matmul/medium matmul/batch/ matmul/deep conv/deep conv/many conv/long)
-# Compiling the whole table's loops takes over an hour, and one case can take minutes, so these are chosen by name.
+# Compiling the whole table's loops is slow, and one case can take minutes, so these are chosen by name.
 set(native WEAVE_JIT=off WEAVE_CACHE_DIR=/dev/null)
 set(native_cases elementwise/float32/specials elementwise/complex64/specials elementwise/int32/reversed rows/float32/)
 add_conformance_test(native.widest "${native}" cpu --native ${native_cases})
