@@ -11,7 +11,7 @@
 static bench_expected jacobi(const subject *of, int64_t i) {
   static double *u; /* kept for the next element */
   static int64_t n;
-  if (n != sides(of, 0)[0]) {
+  if (!u || n != sides(of, 0)[0]) {
     n = sides(of, 0)[0];
     const size_t bytes = (size_t)(n * n) * sizeof *u;
     free(u);

@@ -9,8 +9,8 @@
 #define KEY_PATTERN "tokenizer.ggml.pre" /* the name of the pattern that cuts a text into words */
 #define KEY_TOKENS "tokenizer.ggml.tokens"
 #define KEY_TYPES "tokenizer.ggml.token_type"
-#define KEY_MERGES "tokenizer.ggml.merges" /* for "gpt2", first to last: two spellings with a space between  \
-                                            */
+/* For "gpt2", first to last: two spellings with a space between. */
+#define KEY_MERGES "tokenizer.ggml.merges"
 #define KEY_SCORES "tokenizer.ggml.scores" /* for "llama": the token with the highest is merged first */
 #define KEY_ADDS_SPACE "tokenizer.ggml.add_space_prefix"
 #define KEY_ADDS_START "tokenizer.ggml.add_bos_token"

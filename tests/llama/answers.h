@@ -1,4 +1,4 @@
-/* Checks of a language model against what the transformers package gave; see the files answers.py. */
+/* Checks of a language model against what the transformers package gave; see the Python files beside them. */
 #ifndef WEAVE_TESTS_ANSWERS_H
 #define WEAVE_TESTS_ANSWERS_H
 

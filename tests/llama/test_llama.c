@@ -1,4 +1,4 @@
-/* The Llama example in float32 against what the transformers package gave; see answers.py.
+/* The Llama example in float32 against what the transformers package gave; see llama_answers.py.
  *
  *   test_llama MODEL_DIR ANSWERS_FILE [TEST_GLOB] */
 #include <stdlib.h>

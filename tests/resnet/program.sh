@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The resnet program as a user meets it: program.sh PROGRAM SAME_LOGITS [GPU]
-# With a GPU, it only checks one model's logits there. answers.py made the files.
+# With a GPU, it only checks one model's logits there. resnet_answers.py made the files.
 set -uo pipefail
 program=$1 same_logits=$2 here=$(dirname "$0")
 tiny=$here/basic
