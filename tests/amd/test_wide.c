@@ -10,8 +10,9 @@ static wv_status expect_wide(void *argument, const wvi_program *program, const w
   (void)argument;
   (void)code;
   /* These have no such form, or do not name it. */
-  static const char *const exempt[] = {"sort_compare", "sort_radix", "matmul", "custom",
-                                       "compact",      "search",     "fft",    "linalg"};
+  static const char *const exempt[] = {"sort_compare", "sort_radix", "matmul", "custom",   "compact",
+                                       "search",       "fft",        "linalg", "quantize", "dequantize",
+                                       "packed",       "conv",       "pool"};
   for (size_t i = 0; i < sizeof exempt / sizeof *exempt; i++)
     if (strncmp(program->name, exempt[i], strlen(exempt[i])) == 0) return WV_OK;
   return strstr(program->name, "_wide") ? WV_OK : WVI_FAIL(WV_ERR_DEVICE, "%s is not wide", program->name);

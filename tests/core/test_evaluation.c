@@ -21,7 +21,9 @@ static wv_array *plus(wv_scope *in, wv_array *a, int64_t amount) { return wv_add
 #define assert_all(a, value) assert_values(wv_all(s, wv_equal(s, a, wv_int(s, value)), WV_ALL_AXES, false), 1)
 
 /* a[i] + a[n - 1 - i], of a value that is too costly to compute twice. So that value is an intermediate. */
-static wv_array *costly(wv_scope *in, wv_array *a) { return wv_floor_divide(in, a, wv_int(in, 1)); }
+static wv_array *costly(wv_scope *in, wv_array *a) {
+  return wv_floor_divide(in, wv_floor_divide(in, a, wv_int(in, 1)), wv_int(in, 1));
+}
 static wv_array *mirrored(wv_scope *in, wv_array *a) { return wv_add(in, a, wv_flip(in, a, WV_ALL_AXES)); }
 
 /* Loop state that only its slot owns. */
