@@ -11,3 +11,5 @@ endforeach()
 add_test(NAME finetune.losses.gpu COMMAND ${check} losses --device gpu)
 set_tests_properties(finetune.losses.gpu PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
 weave_add_mpi_test(NAME mpi.finetune COMMAND ${check} ranks ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+# Open MPI loses memory at its start and its end. The tests above look for the example's own leaks.
+set_property(TEST mpi.finetune APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
