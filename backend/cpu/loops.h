@@ -17,6 +17,11 @@
 #define WVI_MAX_TILE_HEIGHT 128
 #define WVI_MAX_TILE_WIDTH 32768
 
+#define WVI_CACHE_LINE 64
+
+/* How many bytes ahead a load of 16-bit floats asks for its memory. */
+#define WVI_HALF_PREFETCH 1024
+
 /* `out` may be an argument of the same element size and a full mask. Arguments beyond the arity must still be
  * views. */
 typedef void wvi_loop(const wvi_view *out, const wvi_view *a, const wvi_view *b, const wvi_view *c,
@@ -120,6 +125,11 @@ WVI_DECLARE_VARIANT(baseline)
 WVI_DECLARE_VARIANT(avx2)
 WVI_DECLARE_VARIANT(avx512)
 
+/* Whether a step's work leaves the loop over the lanes, for memory or for a fold's result. */
+static inline bool wvi_is_sink(const wvi_step *step) {
+  return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op);
+}
+
 static inline size_t wvi_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t wvi_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t wvi_divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
@@ -129,7 +139,7 @@ static inline size_t wvi_align_up(size_t a, size_t power_of_two) {
 
 /* The address may be outside any array, so it is a number. */
 static inline void wvi_prefetch(uintptr_t start, size_t bytes) {
-  for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch((const void *)(start + i), 0, 2);
+  for (size_t i = 0; i < bytes; i += WVI_CACHE_LINE) __builtin_prefetch((const void *)(start + i), 0, 2);
 }
 
 static inline char *wvi_view_line(const wvi_view *view, size_t y) {

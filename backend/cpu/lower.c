@@ -63,8 +63,6 @@ static int emit_cast(lowering *l, int value, wv_dtype from, wv_dtype to) {
   return i;
 }
 
-static bool is_sink(const wvi_step *step) { return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op); }
-
 static bool is_stored(const lowering *l, int step) {
   for (int i = l->step_count - 1; i > step && l->steps[i].op == WVI_OP_STORE; i--)
     if (l->steps[i].arg[0] == step) return true;
@@ -260,7 +258,7 @@ static void place_steps(lowering *l) {
       state->shape = p->access[step->slot].shape;
       fixed &= same_in_all_tiles(p, p->launch->operands[step->slot].strides);
     }
-    if (is_sink(step)) {
+    if (wvi_is_sink(step)) {
       state->next_sink = l->state[step->arg[0]].first_sink;
       l->state[step->arg[0]].first_sink = i;
     }
@@ -303,7 +301,7 @@ static void pair_steps(lowering *l) {
 static void select_steps(lowering *l, int section, bool selected[WVI_MAX_STEPS]) {
   const bool is_pass = wvi_is_pass(section), repeats = l->program->tiling.reduced_tiles > 1;
   for (int i = 0; i < l->step_count; i++)
-    selected[i] = l->state[i].section == section && (!is_pass || is_sink(&l->steps[i]));
+    selected[i] = l->state[i].section == section && (!is_pass || wvi_is_sink(&l->steps[i]));
   if (!is_pass) return;
   for (int i = l->step_count - 1; i >= 0; i--) {
     const wvi_step *step = &l->steps[i];
@@ -329,7 +327,7 @@ static wv_status reserve(wvi_tile_program *p, int more) {
 
 static bool is_full_loop(const lowering *l, int index) {
   const wvi_step *step = &l->steps[index];
-  return l->state[index].shape == WVI_FULL && wvi_ops[step->op].arity && !is_sink(step) &&
+  return l->state[index].shape == WVI_FULL && wvi_ops[step->op].arity && !wvi_is_sink(step) &&
          !wvi_op_reads(step->op) && l->state[index].kept == NONE;
 }
 
@@ -341,7 +339,7 @@ static void prepare_sink(lowering *l, int index) {
 /* Loads and smaller shapes come first, so that nothing comes between the full loops. */
 static void emit_section(lowering *l, int section, bool selected[WVI_MAX_STEPS]) {
   for (int i = 0; i < l->step_count; i++)
-    if (selected[i] && !is_sink(&l->steps[i]) && !is_full_loop(l, i)) {
+    if (selected[i] && !wvi_is_sink(&l->steps[i]) && !is_full_loop(l, i)) {
       emit_value(l, i, section);
       selected[i] = false;
     }
@@ -353,9 +351,9 @@ static void emit_section(lowering *l, int section, bool selected[WVI_MAX_STEPS])
       if (selected[k]) prepare_sink(l, k);
   }
   for (int i = 0; i < l->step_count; i++)
-    if (selected[i] && is_sink(&l->steps[i]) && l->state[i].ready == NONE) prepare_sink(l, i);
+    if (selected[i] && wvi_is_sink(&l->steps[i]) && l->state[i].ready == NONE) prepare_sink(l, i);
   for (int i = 0; i < l->step_count; i++) {
-    if (!selected[i] || !is_sink(&l->steps[i])) continue;
+    if (!selected[i] || !wvi_is_sink(&l->steps[i])) continue;
     if (l->steps[i].op == WVI_OP_STORE)
       emit_store(l, i);
     else

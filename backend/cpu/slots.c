@@ -4,7 +4,6 @@
 #include "backend/cpu/program.h"
 
 #define NONE (-1)
-#define CACHE_LINE 64
 
 /* A value that a repeated section takes from outside must last to the end of that section. */
 void wvi_find_last_uses(wvi_tile_program *program) {
@@ -86,7 +85,7 @@ static size_t lay_out(const wvi_tile_program *p, wvi_instruction *in) {
   const bool has_lines = (in->shape == WVI_FULL && !wvi_starts_fold(in, WVI_FOLD_ACROSS)) || spread;
   in->pitch = has_lines ? (int)line_bytes : 0;
   in->repeats = !in->shape || spread;
-  in->bytes = (uint32_t)wvi_align_up(line_bytes * (has_lines ? t->lines.length : 1), CACHE_LINE);
+  in->bytes = (uint32_t)wvi_align_up(line_bytes * (has_lines ? t->lines.length : 1), WVI_CACHE_LINE);
   /* Lines that will be streamed as one run lie as one. Each overwrites the spare lanes of the last. */
   const int unpadded = (int)(lanes * in->size);
   if (in->streams && t->bands == 1 && p->access[in->operand].lines.stride == unpadded) in->pitch = unpadded;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "backend/buffer.h"
+#include "base/integers.h"
 
 enum { RANK = WVI_CONV_RANK, AXES = WVI_SPATIAL_AXES };
 
@@ -196,17 +197,9 @@ typedef struct {
   int64_t origin, feature_step; /* the feature that its first point's first tap meets, and the next tap's */
 } phase;
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-  while (b) {
-    const int64_t rest = a % b;
-    a = b, b = rest;
-  }
-  return a;
-}
-
 /* The phase of an axis whose first tap is this one. It has no points if it lies beyond the image. */
 static phase phase_of(const wvi_conv_geometry *g, int axis, int64_t size, int64_t taps, int64_t tap) {
-  const int64_t stride = g->stride[axis], common = common_divisor(stride, g->dilation[axis]);
+  const int64_t stride = g->stride[axis], common = wvi_gcd(stride, g->dilation[axis]);
   const int64_t reach = tap * g->dilation[axis] - g->padding[axis],
                 first = (reach % stride + stride) % stride;
   return (phase){.first = first,

@@ -10,9 +10,7 @@
 #include "backend/codegen/scalars.h"
 #include "backend/cpu/native/forms.h"
 
-#define SHORT_LOOP 48      /* steps, which can be written eight times over without a long compile */
-#define HALF_PREFETCH 1024 /* bytes; as in simd/chain.c */
-#define CACHE_LINE 64
+#define SHORT_LOOP 48 /* steps, which can be written eight times over without a long compile */
 
 typedef struct {
   wvi_text *text;
@@ -46,8 +44,6 @@ static wv_dtype mask_for(wv_dtype type) {
 static bool is_repeated(const wvi_step *step) {
   return step->op == WVI_OP_LOAD && step->varies != WVI_EACH_LANE;
 }
-
-static bool is_sink(const wvi_step *step) { return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op); }
 
 static bool folds_along(const wvi_step *step) {
   return wvi_op_is_fold(step->op) && !(step->stage & WVI_ACROSS);
@@ -167,7 +163,7 @@ static const char *vector_form(const writer *w, const wvi_step *step) {
 }
 
 static void write_prefetch(const writer *w, int operand, int size, const char *distance, int locality) {
-  for (int byte = 0; !w->is_narrow && byte < w->lanes * size; byte += CACHE_LINE)
+  for (int byte = 0; !w->is_narrow && byte < w->lanes * size; byte += WVI_CACHE_LINE)
     wvi_line(w->text, "__builtin_prefetch(p%d + x * %d + %d + %s, 0, %d);", operand, size, byte, distance,
              locality);
 }
@@ -175,7 +171,8 @@ static void write_prefetch(const writer *w, int operand, int size, const char *d
 static void write_load(const writer *w, int index) {
   const wvi_step *step = &w->steps[index];
   const int size = wvi_dtypes[step->stored].size, lanes = lanes_of(w, step->type);
-  if (wvi_is_half(step->stored)) write_prefetch(w, step->slot, size, wvi_format("%d", HALF_PREFETCH).s, 3);
+  if (wvi_is_half(step->stored))
+    write_prefetch(w, step->slot, size, wvi_format("%d", WVI_HALF_PREFETCH).s, 3);
   for (int k = 0; k < w->lanes / lanes; k++)
     wvi_line(w->text, "const vector_%s v%d_%d = load_%s(p%d + (x + %d) * %d);", tag(w->held[index]), index, k,
              tag(step->stored), step->slot, k * lanes, size);
@@ -238,7 +235,7 @@ static void write_strides(writer *w, const char *from, const char *to, int lanes
     const wvi_step *step = &w->steps[i];
     if (step->op == WVI_OP_LOAD) {
       if (!is_repeated(step)) write_load(w, i);
-    } else if (is_sink(step)) {
+    } else if (wvi_is_sink(step)) {
       (step->op == WVI_OP_STORE ? write_store : write_fold)(w, i);
     } else if (vector_form(w, step)) {
       write_vector_form(w, i, vector_form(w, step));
@@ -296,7 +293,8 @@ static void choose_held_types(writer *w) {
   for (int i = 0; i < w->loop->step_count; i++) {
     const wvi_step *step = &w->steps[i];
     w->held[i] = step->type != WV_BOOL ? step->type : WV_INT8;
-    if (step->type != WV_BOOL || step->op == WVI_OP_LOAD || is_sink(step) || !vector_form(w, step)) continue;
+    if (step->type != WV_BOOL || step->op == WVI_OP_LOAD || wvi_is_sink(step) || !vector_form(w, step))
+      continue;
     const bool by_second = arity_of(step) > 1 && is_repeated(&w->steps[step->arg[0]]);
     w->held[i] = mask_for(w->held[step->arg[by_second]]);
   }
@@ -322,7 +320,7 @@ static void choose_order(writer *w) {
   bool is_there[WVI_MAX_STEPS] = {false};
   int count = 0;
   for (int i = 0; i < w->loop->step_count; i++)
-    if (is_sink(&w->steps[i]))
+    if (wvi_is_sink(&w->steps[i]))
       count = put_in_order(w, w->steps[i].op == WVI_OP_STORE ? w->steps[i].arg[0] : i, is_there, count);
   for (int i = 0; i < w->loop->step_count; i++) count = put_in_order(w, i, is_there, count);
 }

@@ -1,13 +1,11 @@
 #include "backend/cpu/routines/patches.h"
 
+#include "base/integers.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum { AXES = WVI_SPATIAL_AXES };
-
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
-static int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 
 /* The first tap of a point that is inside the image, and how many are. */
 static int64_t taps_inside(const wvi_window_axis *a, int64_t point, int64_t *out_first) {
@@ -17,7 +15,7 @@ static int64_t taps_inside(const wvi_window_axis *a, int64_t point, int64_t *out
   *out_first = near < 0 ? (step - 1 - near) / step : 0;
   const bool reaches_end = near + (a->taps - 1) * step >= a->size;
   const int64_t end = !reaches_end ? a->taps : near < a->size ? (a->size - 1 - near) / step + 1 : 0;
-  return greatest(end - *out_first, 0);
+  return wvi_max_i64(end - *out_first, 0);
 }
 
 wvi_pixel_run wvi_pixel_run_at(const wvi_patches *p, int64_t pixel, int64_t end) {
@@ -39,8 +37,8 @@ wvi_pixel_run wvi_pixel_run_at(const wvi_patches *p, int64_t pixel, int64_t end)
     const int64_t step = llabs(a->dilation), low = a->dilation > 0 ? at : at - (run.taps[i] - 1) * step;
     const bool waits = a->dilation > 0 ? run.first_tap[i] > 0 : run.first_tap[i] + run.taps[i] < a->taps;
     int64_t room = a->size - 1 - (low + (run.taps[i] - 1) * step);
-    if (waits) room = least(room, step - low - 1);
-    run.pixels = least(least(room / a->stride + 1, a->points - point), end - pixel);
+    if (waits) room = wvi_min_i64(room, step - low - 1);
+    run.pixels = wvi_min_i64(wvi_min_i64(room / a->stride + 1, a->points - point), end - pixel);
   }
   if (empty) return (wvi_pixel_run){.pixels = run.pixels};
   run.offset += rest * p->batch_pitch;
@@ -58,7 +56,7 @@ typedef struct {
 
 /* Fills the columns from `first` to `end`, as far as they are in the block. `offset` is that of `first`. */
 static void copy_columns(const copier *c, int64_t first, int64_t end, int64_t offset) {
-  const int64_t start = greatest(first, c->first), width = least(end, c->end) - start;
+  const int64_t start = wvi_max_i64(first, c->first), width = wvi_min_i64(end, c->end) - start;
   if (width <= 0) return;
   wvi_grid to = c->to, from = c->from;
   to.data += (start - c->first) * c->size;
@@ -67,7 +65,7 @@ static void copy_columns(const copier *c, int64_t first, int64_t end, int64_t of
 }
 
 static void clear_columns(const copier *c, int64_t first, int64_t end) {
-  const int64_t start = greatest(first, c->first), width = least(end, c->end) - start;
+  const int64_t start = wvi_max_i64(first, c->first), width = wvi_min_i64(end, c->end) - start;
   for (ptrdiff_t y = 0; width > 0 && y < (ptrdiff_t)c->height; y++)
     memset(c->to.data + y * c->to.line + (start - c->first) * c->size, 0, (size_t)(width * c->size));
 }
@@ -83,7 +81,8 @@ static void copy_tap_row(const copier *c, const wvi_patches *p, const wvi_pixel_
   if (step == channels)
     copy_columns(c, start, end, offset);
   else
-    for (int64_t t = greatest(c->first - start, 0) / channels; start + t * channels < least(end, c->end); t++)
+    for (int64_t t = wvi_max_i64(c->first - start, 0) / channels;
+         start + t * channels < wvi_min_i64(end, c->end); t++)
       copy_columns(c, start + t * channels, start + (t + 1) * channels, offset + t * step);
   clear_columns(c, end, first + x->taps * channels);
 }

@@ -138,8 +138,8 @@ ALWAYS_INLINE void widen(place at, const wvi_bound_link *link, wv_dtype dtype, v
   const u16 *from = (const u16 *)(link->operands[0].line + at.x * sizeof(u16));
   /* Steps that wait for memory soon fill the processor's queues, which keeps it from reading ahead. */
   EACH(k)
-  if (k * WIDTH * sizeof(u16) % 64 == 0)
-    __builtin_prefetch((const void *)((uintptr_t)(from + k * WIDTH) + 1024));
+  if (k * WIDTH * sizeof(u16) % WVI_CACHE_LINE == 0)
+    __builtin_prefetch((const void *)((uintptr_t)(from + k * WIDTH) + WVI_HALF_PREFETCH));
   EACH(k) x[k] = dtype == WV_FLOAT16 ? load_f16(from + k * WIDTH) : load_bf16(from + k * WIDTH);
 }
 

@@ -3,6 +3,7 @@
 #define WEAVE_ROCM_TRAITS_H
 
 #include "backend/rocm/choose/variant.h"
+#include "base/integers.h"
 
 /* From this many points on, a dimension of up to WVI_THIN points gets a kernel for its exact size. Below, a
  * compile would cost more than it could ever save. */
@@ -32,9 +33,6 @@ typedef struct {
   const wvi_operand_traits *leader; /* the operand that moves the most; with folds, of those by element */
   wvi_operand_traits operands[WVI_MAX_OPERANDS];
 } wvi_launch_traits;
-
-static inline int64_t wvi_min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t wvi_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 
 /* The powers of two around n >= 1. */
 static inline int wvi_pow2_below(int64_t n) {

@@ -7,6 +7,7 @@
 #include "backend/rocm/routines/scatter_source.h"
 #include "backend/rocm/routines/sort_pairs.h"
 #include "backend/rocm/write/combiner.h"
+#include "base/integers.h"
 
 enum {
   CHUNK_BITS = 5,
@@ -63,8 +64,6 @@ static bool is_column(const wvi_index_dim *dim) {
   return dim->strides[WVI_TABLE] && !dim->strides[WVI_INDICES];
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
-
 static void split(sorted_scatter *s) {
   const wvi_index_space whole = s->space;
   s->lanes_on_tasks = !is_column(&whole.dims[whole.rank - 1]);
@@ -86,7 +85,7 @@ static void choose_keys(sorted_scatter *s) {
   wvi_index_space *items = &s->items;
   s->key_stride = items->axis_stride;
   for (int d = 0; d < items->rank; d++)
-    s->key_stride = common_divisor(s->key_stride, items->dims[d].strides[WVI_TABLE]);
+    s->key_stride = wvi_gcd(s->key_stride, items->dims[d].strides[WVI_TABLE]);
   if (!s->key_stride) s->key_stride = 1;
   items->axis_stride /= s->key_stride;
   int64_t highest = items->axis_stride * (items->axis_size - 1);
