@@ -30,9 +30,12 @@ wv_array *wvi_error_array(wv_status status, const char *message) {
   return a;
 }
 
-/* Drops a reference, and lists the node if it was the last. */
+/* Drops a reference, and lists the node if it was the last. An only owner spares itself the costly
+ * subtraction, unless another thread may find the node and take a new reference. */
 static void drop(wv_array *a, uint64_t reference, wv_array **dead) {
-  if (atomic_load_explicit(&a->references, memory_order_acquire) != reference &&
+  const bool is_only_owner = atomic_load_explicit(&a->references, memory_order_acquire) == reference &&
+                             !atomic_load_explicit(&a->is_findable, memory_order_relaxed);
+  if (!is_only_owner &&
       atomic_fetch_sub_explicit(&a->references, reference, memory_order_acq_rel) != reference)
     return;
   a->next_dead = *dead;

@@ -113,6 +113,7 @@ struct wv_array {
   uint8_t times_computed;     /* up to 255 */
   atomic_bool is_watched;     /* see history.h */
   atomic_bool is_noted;       /* see summaries.h */
+  atomic_bool is_findable;    /* see wvi_retain_if_alive; once set, it stays so */
   atomic_bool feeds_gradient; /* a node of one reads it */
   bool was_passed_over;       /* lazy work reads it, but it was not kept: see plan/reuse.c */
   bool is_left_behind;        /* see wvi_leave_behind */
@@ -229,12 +230,20 @@ static inline uint32_t wvi_handles(const wv_array *a) {
   return wvi_all_references(references) - wvi_lazy_references(references);
 }
 
-/* For a node on a list that does not keep it alive. One that has lost its last reference is about to leave.
- */
+/* For a node on a list that does not keep it alive, and so with `is_findable`. One that has lost its last
+ * reference is about to leave. */
 static inline bool wvi_retain_if_alive(wv_array *a) {
   uint64_t references = a->references;
   while (references && !atomic_compare_exchange_weak(&a->references, &references, references + 1)) continue;
   return references != 0;
+}
+
+/* The same for one that must still have a handle. Without one, an evaluation may overwrite its inputs. */
+static inline bool wvi_retain_if_handled(wv_array *a) {
+  uint64_t references = a->references;
+  while (wvi_all_references(references) > wvi_lazy_references(references))
+    if (atomic_compare_exchange_weak(&a->references, &references, references + 1)) return true;
+  return false;
 }
 
 /* Errors that cannot be allocated, or have no scope to own them. Counting references leaves them alone. */

@@ -283,6 +283,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   atomic_init(&a->is_watched, false);
   atomic_init(&a->has_emptied, false);
   atomic_init(&a->is_noted, false);
+  atomic_init(&a->is_findable, false);
   atomic_init(&a->precedes_cut, false);
   atomic_init(&a->feeds_gradient, false);
   a->times_computed = 0;

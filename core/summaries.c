@@ -37,7 +37,7 @@ void wvi_summary_note(wv_array *a) {
   lock();
   if (!a->is_noted && note_count < MAX_NOTED) {
     notes[note_count++] = (note){a, 0};
-    a->is_noted = true;
+    a->is_noted = a->is_findable = true;
   }
   unlock();
 }
@@ -57,7 +57,7 @@ static int take_due(wv_array **due) {
   for (int i = 0; i < note_count; i++) {
     note n = notes[i];
     const bool is_over = n.array->buffer || n.looks == LOOKS;
-    if (n.looks++ && !n.array->buffer && wvi_retain_if_alive(n.array)) due[count++] = n.array;
+    if (n.looks++ && !n.array->buffer && wvi_retain_if_handled(n.array)) due[count++] = n.array;
     if (is_over)
       n.array->is_noted = false;
     else

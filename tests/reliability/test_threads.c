@@ -118,10 +118,38 @@ static void *sum_a_million(void *unused) {
 
 static void threads_open_the_device_and_share_its_workers(void) { run_threads(sum_a_million); }
 
+/* The library finds two kinds of array without owning them: lazy results that outlive their scope, and small
+ * views of an array that is being updated. Here one thread frees them while another looks. */
+static void *free_what_others_find(void *unused) {
+  pthread_barrier_wait(&start);
+  wv_array *kept[3] = {0};
+  for (int round = 0; round < 100 * rounds; round++) {
+    wv_scope *own = wv_scope_open(device);
+    wv_array *row = wv_index(own, x, "0");
+    wv_release(kept[round % 3]);
+    kept[round % 3] = wv_retain(wv_sum(own, row, WV_ALL_AXES, false));
+    if (round % 64 == 0) assert_ok(wv_eval(WV_ARRAYS(wv_index_update(own, x, wv_float(own, 1), "1"))));
+    assert_ok(wv_scope_close(own));
+  }
+  for (int i = 0; i < 3; i++) wv_release(kept[i]);
+  return NULL;
+}
+
+static void an_array_that_is_being_freed_is_not_found(void) {
+  wv_array *input = new_input(device);
+  wv_assign(&x, input);
+  wv_release(input);
+  run_threads(free_what_others_find);
+  assert_true(is_input(x));
+  wv_assign(&x, NULL);
+  assert_true(is_idle(device));
+}
+
 /* usage: test_threads [ROUNDS] */
 int main(int argc, char **argv) {
   if (argc > 1) rounds = (int)strtol(argv[1], NULL, 10);
   const struct CMUnitTest tests[] = {ISOLATED(threads_share_results),
+                                     ISOLATED(an_array_that_is_being_freed_is_not_found),
                                      ISOLATED(threads_open_the_device_and_share_its_workers)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
