@@ -302,6 +302,24 @@ static void convolution(trial *t) {
   add_result(t, "its gradient for the weight", grads[1]);
 }
 
+/* Causal attention and its gradients. The check's shape is that of the queries, and its axes are the heads of
+ * the keys, their number, and whether there is a mask. */
+static void attention(trial *t) {
+  wv_scope *s = t->scope;
+  const wv_dims of_keys = WV_DIMS(t->check->axes.at[0], t->check->axes.at[1], t->check->shape.at[2]);
+  wv_array *in[3], *mask = NULL, *grads[3];
+  for (int i = 0; i < 3; i++) in[i] = random_array(t, i ? of_keys : t->check->shape, COARSE);
+  if (t->check->axes.at[2])
+    mask =
+        wv_greater(s, random_array(t, WV_DIMS(t->check->shape.at[1], of_keys.at[1]), COARSE), wv_int(s, -2));
+  wv_array *y = wv_attention(s, in[0], in[1], in[2], mask, 0.015625, true), *cotangent = input(t, COARSE);
+  (void)wv_vjp(s, &y, &cotangent, 1, in, 3, grads);
+  add_result(t, "attention", y);
+  add_result(t, "its gradient for the queries", grads[0]);
+  add_result(t, "its gradient for the keys", grads[1]);
+  add_result(t, "its gradient for the values", grads[2]);
+}
+
 static void max_pool(trial *t) {
   wv_array *x = input(t, COARSE), *direction = input(t, COARSE), *tangent;
   wv_array *y = wv_max_pool(t->scope, x, WV_DIMS(3), WV_DIMS(2), WV_DIMS(1));
@@ -481,6 +499,10 @@ const check checks[] = {
     {"convolution", convolution, WV_FLOAT32, CHECK_ON_CARD | EXACT, {4, {2, 25, 21, 3}}, {4, {70, 1, 2, 1}}},
     {"convolution", convolution, WV_BFLOAT16, CHECK_ON_CARD, {5, {1, 3, 20, 21, 16}}, {4, {144, 2, 2, 1}}},
     {"convolution", convolution, WV_BFLOAT16, CHECK_ON_CARD, {4, {2, 25, 21, 40}}, {4, {40, 40, 2, 1}}},
+    {"attention", attention, WV_FLOAT32, QUICK, {3, {2, 9, 16}}, {3, {1, 70, 0}}},
+    {"attention", attention, WV_FLOAT16, QUICK, {3, {2, 9, 16}}, {3, {1, 70, 0}}},
+    {"attention", attention, WV_BFLOAT16, CHECK_ON_CARD, {3, {4, 150, 128}}, {3, {2, 170, 1}}},
+    {"attention", attention, WV_FLOAT16, CHECK_ON_CARD, {3, {8, 1, 64}}, {3, {2, 1500, 0}}},
     {"max pool", max_pool, WV_FLOAT32, QUICK | EXACT, {4, {2, 9, 11, 8}}, {0}},
     {"max pool", max_pool, WV_FLOAT16, CHECK_ON_CARD | EXACT, {4, {2, 90, 111, 3}}, {0}},
 

@@ -6,7 +6,7 @@ target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_r
 add_subdirectory(native)
 target_sources(weave_objects PRIVATE routines/bucket_sort.c routines/network_sort.c routines/sort.c routines/sort_loops.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
-target_sources(weave_objects PRIVATE routines/convolution.c routines/depthwise.c routines/patches.c)
+target_sources(weave_objects PRIVATE routines/attention.c routines/convolution.c routines/depthwise.c routines/patches.c)
 target_sources(weave_objects PRIVATE routines/fft.c fft/cache.c fft/long_lines.c fft/short_lines.c fft/tables.c)
 target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 
@@ -56,7 +56,7 @@ set(flags_folds $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 set(flags_products $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
 foreach(variant IN LISTS variants)
-  foreach(part chain chain_f64 fft folds integers math moves networks packed products small_products steps windows)
+  foreach(part attention chain chain_f64 fft folds integers math moves networks packed products small_products steps windows)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/simd/${part}.c)
     if(NOT variant STREQUAL baseline)
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${part}_${variant}.c)

@@ -10,8 +10,8 @@
    wvi_add_moves_##variant(&loops), wvi_add_chain_##variant(&loops), wvi_add_products_##variant(&loops),     \
    wvi_add_chain_f64_##variant(&loops), wvi_add_integers_##variant(&loops),                                  \
    wvi_add_networks_##variant(&loops), wvi_add_fft_##variant(&loops), wvi_add_packed_##variant(&loops),      \
-   wvi_add_windows_##variant(&loops), wvi_add_small_products_##variant(&loops), loops.name = #variant,       \
-   loops.vector_bytes = (bytes))
+   wvi_add_windows_##variant(&loops), wvi_add_small_products_##variant(&loops),                              \
+   wvi_add_attention_##variant(&loops), loops.name = #variant, loops.vector_bytes = (bytes))
 
 static wvi_cpu_loops loops;
 

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "backend/cpu/attention_loops.h"
 #include "backend/cpu/fft/loops.h"
 #include "backend/cpu/links.h"
 #include "backend/cpu/packed_loops.h"
@@ -92,7 +93,8 @@ typedef struct {
   void (*fence)(void);
   wvi_product_loops products[WVI_DTYPE_COUNT];
   wvi_packed_loops packed[WVI_FORMAT_COUNT];
-  wvi_fft_loops fft[2]; /* for float32 and for float64 */
+  wvi_fft_loops fft[2];             /* for float32 and for float64 */
+  wvi_attention_loops attention[2]; /* likewise */
   wvi_chain_loop *run_chain, *run_chain_f64;
   wvi_multiply_batch *small_products[WVI_DTYPE_COUNT];
   wvi_network_loops networks[WVI_DTYPE_COUNT];
@@ -120,6 +122,7 @@ wvi_loop *wvi_loop_of(const wvi_cpu_loops *table, const wvi_step *steps, const w
   void wvi_add_small_products_##variant(wvi_cpu_loops *loops);                                               \
   void wvi_add_folds_##variant(wvi_cpu_loops *loops);                                                        \
   void wvi_add_windows_##variant(wvi_cpu_loops *loops);                                                      \
+  void wvi_add_attention_##variant(wvi_cpu_loops *loops);                                                    \
   void wvi_add_moves_##variant(wvi_cpu_loops *loops);
 WVI_DECLARE_VARIANT(baseline)
 WVI_DECLARE_VARIANT(avx2)

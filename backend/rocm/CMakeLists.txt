@@ -14,7 +14,7 @@ target_sources(weave_objects PRIVATE routines/linalg.c routines/linalg_kernels.c
 add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/fft.c routines/fft_vendor.c)
 target_sources(weave_objects PRIVATE routines/scan.c)
-target_sources(weave_objects PRIVATE routines/convolution.c)
+target_sources(weave_objects PRIVATE routines/attention.c routines/attention_choose.c routines/convolution.c)
 
 file(GLOB device_code CONFIGURE_DEPENDS device/*.inc ../routines/sort_key.inc ../routines/block_*.inc
                                         ../routines/linalg_problem.inc ../routines/small_*.inc)

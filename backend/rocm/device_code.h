@@ -8,6 +8,9 @@ extern const char *const wvi_amd_code, *const wvi_amd_math_code, *const wvi_nvid
 extern const char *const wvi_dtypes_code, *const wvi_indexing_code, *const wvi_memory_code;
 extern const char *const wvi_custom_code, *const wvi_custom_fold_code;
 extern const char *const wvi_conv_patches_code, *const wvi_conv_tiles_code, *const wvi_conv_depthwise_code;
+extern const char *const wvi_attention_code, *const wvi_attention_units_code, *const wvi_attention_lanes_code;
+extern const char *const wvi_attention_results_code, *const wvi_attention_forward_code;
+extern const char *const wvi_attention_backward_code;
 extern const char *const wvi_fft_symmetric_code;
 extern const char *const wvi_block_code, *const wvi_quick_math_code;
 extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code;

@@ -182,8 +182,8 @@ static wv_array *enter_checkpoint(wvi_backward *b, int32_t place) {
  * an error. */
 static wv_array *pass_cotangent(wvi_backward *b, int32_t place, wv_array *cotangent) {
   const wvi_record *record = &b->tape.records.at[place];
-  wv_array *node = record->node, *in[WVI_MAX_ROUTINE_INPUTS], *error = NULL;
-  wvi_pullback p = {.call = b->call, .out = value_at(b, place, false), .in = in};
+  wv_array *node = record->node, *in[WVI_MAX_ROUTINE_INPUTS], *error = NULL, *shared = NULL;
+  wvi_pullback p = {.call = b->call, .out = value_at(b, place, false), .in = in, .shared = &shared};
   if (node->kind == WVI_NODE_OUTPUT) {
     p.routine = value_at(b, input_place(b, record, 0), false);
     record = input_record(b, record, 0);

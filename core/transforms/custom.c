@@ -111,7 +111,7 @@ static wv_array *apply_to_each(const user_rule *user, const wvi_pullback *p, int
     examples[count++] = in[i] = wvi_example_of(call, p->in[i]);
   }
   WVI_CHECK_LIST(call, examples, count);
-  const wvi_pullback one = {call, examples[1], in, p->input_count, examples[0], NULL};
+  const wvi_pullback one = {call, examples[1], in, p->input_count, examples[0], NULL, NULL};
   wv_array *g = wvi_fit_cotangent(call, apply_vjp(user->of_example, &one, which), in[which]);
   return wvi_vmap_of_new(call, g, examples, batches, count);
 }

@@ -1,6 +1,7 @@
 /* A reduction, a scan or a scatter by a user's operator has no rule of its own. It is differentiated by way
  * of its decomposition: the same values from a tree of the operator's elementwise ops, with work in
- * proportion to the elements and a depth of their logarithm. A composite's decomposition is its formula. */
+ * proportion to the elements and a depth of their logarithm. A composite's decomposition is its formula, and
+ * so is that of attention's gradient. */
 #ifndef WEAVE_TRANSFORMS_DECOMPOSE_H
 #define WEAVE_TRANSFORMS_DECOMPOSE_H
 

@@ -21,7 +21,9 @@ wv_array *wvi_linear_jvp(const wvi_pushforward *p) {
 }
 
 wv_array *wvi_transposed_jvp(const wvi_pushforward *p) {
+  wv_array *shared = NULL;
   wvi_pullback at = p->at;
+  at.shared = &shared;
   at.cotangent = wvi_zeros_like(at.call, at.out);
   WVI_CHECK_INPUTS(at.call, at.cotangent);
   wv_array *shares[WVI_MAX_ROUTINE_INPUTS], *tangents[WVI_MAX_ROUTINE_INPUTS];

@@ -19,6 +19,8 @@ typedef struct {
   /* NULL, unless `out` is one of several outputs. Each has a step of its own, and wvi_output gives the
    * others. */
   wv_array *routine;
+  /* It points to NULL at first. A rule may leave there what it needs again for the step's other inputs. */
+  wv_array **shared;
 } wvi_pullback;
 
 /* Gives the cotangent of an input that is not empty, in any dtype and any shape that the input broadcasts to;
@@ -92,7 +94,8 @@ typedef struct wvi_rules {
   wvi_vmap_rule *vmap;
   uint32_t indices; /* a bit for each integer input that only chooses among floats */
 
-  /* For a routine that may hold a user's operator: wvi_decomposed_parts and wvi_decompose of its nodes. */
+  /* For a routine that is differentiated as a formula: wvi_decomposed_parts and wvi_decompose of its nodes.
+   */
   int (*decomposed_parts)(const wvi_params *params);
   wv_array *(*decompose)(wvi_call call, const wvi_params *params, wv_array *const *in, int output);
 } wvi_rules;

@@ -57,15 +57,23 @@ wv_array *wv_rope_frequencies(wv_scope *s, wv_array *a, wv_array *positions, wv_
  * negative one as unsigned. Float targets (..., classes) are probabilities. */
 wv_array *wv_cross_entropy(wv_scope *s, wv_array *logits, wv_array *targets);
 
-/* softmax(scale * queries keys^T) values, where the usual scale is 1 / sqrt(d). The shapes are:
+/* softmax(scale * queries keys^T + mask) values, where the usual scale is 1 / sqrt(d). The shapes are:
  *
  *   queries (..., heads, m, d)    keys   (..., heads, n, d)
  *   values  (..., heads, n, e)    result (..., heads, m, e)
  *
  * The leading axes broadcast, and may be absent. Keys and values may have fewer heads, each of which then
- * serves a run of query heads. If causal, the last query is at the last key, as with a cache: query i sees
- * the keys up to i + n - m, and m is at most n. Slices of a cache are read where they lie. The (m, n) scores
- * are stored, in float32 at least. */
+ * serves a run of query heads. Slices of a cache are read where they lie. The (m, n) scores are not stored,
+ * for the gradients of these three either.
+ *
+ * The mask may be NULL. It is bool (true takes part) or a float to add (-inf hides), and broadcasts to
+ * (..., heads, m, n). If causal, the last query is at the last key, as with a cache: query i sees the keys up
+ * to i + n - m, and m is at most n. A hidden key has no effect on a query, even if it or its value is
+ * infinite or NaN. A query that sees no key gives zeros. */
+wv_array *wv_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values, wv_array *mask,
+                       double scale, bool causal);
+
+/* The same with no mask. */
 wv_array *wv_scaled_dot_product_attention(wv_scope *s, wv_array *queries, wv_array *keys, wv_array *values,
                                           double scale, bool causal);
 

@@ -85,6 +85,7 @@ if(COMGR_INCLUDE_DIR)
   target_link_libraries(code_object PRIVATE weave_internal)
   add_vendor_program(hiprtc code_object)
   add_vendor_program(custom code_object test_core_checks)
+  add_vendor_program(attention code_object)
   add_vendor_program(convolution code_object)
   add_vendor_program(index code_object test_operators)
   add_vendor_program(linalg code_object)
@@ -148,6 +149,7 @@ add_vendor_test(hip5.gfx1030.sort NEEDS COMGR_INCLUDE_DIR HIP HIP5_LIBRARY COMMA
 add_vendor_test(hip6.gfx942.sort NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_sort gfx942)
 add_vendor_test(hip6.gfx1100.linalg NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_linalg gfx1100)
 add_vendor_test(hip6.gfx942.convolution NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_convolution gfx942)
+add_vendor_test(hip6.gfx1100.attention NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_attention gfx1100)
 add_vendor_test(hip6.gfx1201.quantized NEEDS COMGR_INCLUDE_DIR HIP HIP6_LIBRARY COMMAND test_amd_quantized gfx1201)
 
 add_vendor_program(module)
@@ -178,4 +180,4 @@ add_vendor_test(nvrtc.sm_90.kmeans NEEDS NVRTC_LIBRARY COMMAND test_amd_kmeans s
 
 # Each hipRTC compiles the whole kernel set for one target in any case.
 weave_label_slow("(gfx906|gfx1030|gfx94|gfx950|gfx1151|hip6.gfx90a|hip6.gfx1201|sm_90).*kernels")
-weave_label_slow("amd.*convolution|machine_code|quantized|wide|doctor.(selftest|compiler)")
+weave_label_slow("amd.*convolution|hip.*attention|machine_code|quantized|wide|doctor.(selftest|compiler)")

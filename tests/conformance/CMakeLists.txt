@@ -2,7 +2,7 @@ add_executable(conformance main.c twin.c twin_assembly.c twin_ops.c twin_views.c
                assembly.c creation.c einsum.c elementwise.c formulas.c graphs.c halves.c index_rules.c known_faults.c
                large.c large_products.c module.c nn.c operators.c products.c random.c reductions.c rows.c scans.c
                scatter.c scatter_operators.c sort.c sort_large.c take.c types.c views.c)
-target_sources(conformance PRIVATE convolutions.c native.c selections.c tiled.c windows.c)
+target_sources(conformance PRIVATE attention.c convolutions.c native.c selections.c tiled.c windows.c)
 target_link_libraries(conformance PRIVATE test_operators test_reference PkgConfig::CMOCKA Threads::Threads)
 
 # trace.c sees the calls of random programs through the linker.
@@ -33,7 +33,8 @@ add_conformance_test(cpu.baseline "WEAVE_CPU_ISA=baseline;WEAVE_NUM_THREADS=1" c
 add_conformance_test(cpu.avx2 WEAVE_CPU_ISA=avx2 cpu)
 add_conformance_test(cpu.avx512 WEAVE_CPU_ISA=avx512 cpu)
 add_conformance_test(cpu.tiled "" cpu --tiled elementwise/float formula one_value family/whole ${part_2})
-add_conformance_test(cpu.three_threads WEAVE_NUM_THREADS=3 cpu matmul/medium matmul/batch/ matmul/deep conv/deep conv/many conv/long)
+add_conformance_test(cpu.three_threads WEAVE_NUM_THREADS=3 cpu matmul/medium matmul/batch/ matmul/deep conv/deep conv/many conv/long
+                     attention/tiles attention/one_query)
 # Compiling the whole table's loops is slow, and one case can take minutes, so these are chosen by name.
 set(native WEAVE_JIT=off WEAVE_CACHE_DIR=/dev/null)
 set(native_cases elementwise/float32/specials elementwise/complex64/specials elementwise/int32/reversed rows/float32/)

@@ -53,6 +53,7 @@ void add_creation_cases(void);
 void add_product_cases(void);
 void add_large_product_cases(void);
 void add_convolution_cases(void);
+void add_attention_cases(void);
 void add_einsum_cases(void);
 void add_formula_cases(void);
 void add_selection_cases(void);

@@ -256,6 +256,7 @@ static void fill_table(void) {
   add_product_cases();
   add_large_product_cases();
   add_convolution_cases();
+  add_attention_cases();
   add_einsum_cases();
   add_scan_cases();
   add_operator_cases();

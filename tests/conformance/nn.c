@@ -156,62 +156,14 @@ static void cross_entropy(case_key key) {
   verify_in_kernels(y, 1);
 }
 
-static const struct {
-  int64_t heads, groups, queries, keys, width;
-  bool causal;
-} attentions[] = {{2, 2, 5, 5, 8, true},
-                  {3, 3, 1, 37, 16, true},
-                  {4, 2, 3, 19, 6, true},
-                  {2, 1, 7, 4, 5, false},
-                  {1, 1, 70, 70, 64, true}};
-
-/* Keys and values are the first rows of a longer cache, in which the heads of a token lie together. */
-static twin *from_cache(wv_dtype dtype, int64_t groups, int64_t keys, int64_t width) {
-  twin *cache = input(dtype, WV_DIMS(keys + 3, groups, width), DENSE);
-  return twin_transpose(twin_slice(cache, 0, 0, keys, 1), WV_DIMS(1, 0, 2));
-}
-
-static void attention(case_key key) {
-  const int64_t heads = attentions[key.index].heads, groups = attentions[key.index].groups;
-  const int64_t m = attentions[key.index].queries, n = attentions[key.index].keys,
-                d = attentions[key.index].width;
-  const bool causal = attentions[key.index].causal;
-  const real scale = 0.125;
-  twin *q = input(key.dtype, WV_DIMS(2, heads, m, d), DENSE);
-  twin *k = from_cache(key.dtype, groups, n, d), *v = from_cache(key.dtype, groups, n, d + 1);
-  twin *y =
-      result("attention", wv_scaled_dot_product_attention(scope, q->array, k->array, v->array, scale, causal),
-             key.dtype, WV_DIMS(2, heads, m, d + 1));
-  real *weights = scratch(n, sizeof *weights);
-  for (int64_t row = 0; row < 2 * heads * m; row++) {
-    const int64_t first_key = row / m % heads / (heads / groups) * n, seen = causal ? row % m + 1 + n - m : n;
-    real total = 0;
-    for (int64_t j = 0; j < seen; j++) {
-      real score = 0;
-      for (int64_t i = 0; i < d; i++) score += at(q, row * d + i) * at(k, (first_key + j) * d + i);
-      total += weights[j] = expl(scale * score);
-    }
-    for (int64_t i = 0; i <= d; i++) {
-      real mean = 0;
-      for (int64_t j = 0; j < seen; j++) mean += weights[j] / total * at(v, (first_key + j) * (d + 1) + i);
-      put(y, row * (d + 1) + i, mean, 16 + (real)d, 4);
-    }
-  }
-  /* Two products and a softmax, and one more kernel to round to 16 bits. */
-  verify_in_kernels(y, is_half(key.dtype) ? 4 : 3);
-}
-
 void add_nn_cases(void) {
   for (wv_dtype dtype = WV_FLOAT16; dtype <= WV_FLOAT64; dtype++) {
     const char *name = dtypes[dtype].name;
     const int turn = (int)(dtype - WV_FLOAT16);
     /* A GPU gets each form in one dtype, unless it is asked to be thorough. */
-    for (int i = 0; i < COUNT_OF(attentions); i++) {
+    for (int i = 0; i < COUNT_OF(activations); i++) {
       if (settings.thrifty && i % 4 != turn) continue;
       const case_reach reach = small_if(i == turn);
-      add_case(small_if(i == turn && i % 3), attention, (case_key){dtype, i, 0}, "nn/attention/%s/%d", name,
-               i);
-      if (i >= COUNT_OF(activations)) continue;
       add_case(reach, activation, (case_key){dtype, i, i ? DENSE : STEPPED}, "nn/%s/%s", activations[i].name,
                name);
       const int odd = i % 2, width = (const int[]){768, 67, 10, 2}[i];

@@ -15,7 +15,8 @@ ALWAYS_INLINE bool nan_needs_care(const wvi_bound_link *link, const vector_f32 *
   return !link->detail && has_nan(x, vectors);
 }
 
-ALWAYS_INLINE void store_bf16(place at, const wvi_bound_link *link, const vector_f32 *x, size_t vectors) {
+ALWAYS_INLINE void store_bf16_block(place at, const wvi_bound_link *link, const vector_f32 *x,
+                                    size_t vectors) {
   vector_f32 bits[WVI_BLOCK_VECTORS / 2];
   if (nan_needs_care(link, x, vectors)) {
     EACH_PAIR(k) bits[k / 2] = upper_halves(nearest_bf16_lanes(x[k]), nearest_bf16_lanes(x[k + 1]));

@@ -162,6 +162,12 @@ ALWAYS_INLINE vector_f32 upper_halves(vector_u32 a, vector_u32 b) {
   return load_f32(&packed);
 }
 
+ALWAYS_INLINE void store_bf16(void *to, vector_f32 a) {
+  const vector_u32 nearest = nearest_bf16_lanes(a);
+  const vector_f32 pair = upper_halves(nearest, nearest);
+  memcpy(to, &pair, sizeof(half_vector));
+}
+
 ALWAYS_INLINE vector_f32 load_f16(const void *from) {
 #if VECTOR_BYTES == 64
   return _mm512_cvtph_ps(_mm256_loadu_si256(from));

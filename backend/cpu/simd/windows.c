@@ -17,12 +17,6 @@
                      tap = z * (l)->taps[0].filter + y * (l)->taps[1].filter;                                \
            left; left--, at += (l)->taps[2].image, tap += (l)->taps[2].filter)
 
-ALWAYS_INLINE void store_bf16(void *to, vector_f32 a) {
-  const vector_u32 nearest = nearest_bf16_lanes(a);
-  const vector_f32 pair = upper_halves(nearest, nearest);
-  memcpy(to, &pair, sizeof(half_vector));
-}
-
 #define T f32
 #include "backend/cpu/simd/windows.inc"
 #define HALF f16

@@ -1,22 +1,53 @@
 /* The matrix instructions of each family, as one operation: a wave adds to 16 by 16 sums the products of 16
  * lines of one operand with 16 of the other, over 16 values of k. BRAIN says bfloat16, else float16.
  *
- * load_fragment takes a lane's share of the lines, which are `pitch` apart. A lane's sum number e is that of
- * line sum_row(e) of the first operand and line sum_column(e) of the second. */
+ * load_fragment takes a lane's share of lines in LDS, which are `pitch` apart and start on 16 bytes. A lane's
+ * sum number e is that of line sum_row(e) of the first operand and line sum_column(e) of the second.
+ *
+ * Sums can be an operand of the next product without leaving the registers, if the lines of the right
+ * operand, the *own* one, stay its lines. That is the first on some cards and the second on others, which
+ * these hide:
+ *
+ *   multiply_own(sums, own, other)   a lane's sum SUM_NUMBER(r, c) is that of own_in_fragment(r), for r below
+ *                                    OWN_PER_LANE, and other_in_fragment(c), for c below OTHERS_PER_LANE
+ *   FIRST_SHARER, LAST_SHARER        the bits in which the lanes that have the same own lines differ
+ *   fragment_of_sums(sums)           the own lines, with the others as k
+ *   OWN_OF_WORD(i), k_of_word(i)     what word i of a fragment holds; WORDS_IN_RUN of them lie together
+ *   load_turned(pair, rows, pitch)   32 lines that run down 16 rows of LDS, as two fragments. Of the products
+ * with them, a lane's sum TURNED_SUM(c) in TURNED_FRAGMENT(c) is that of line turned_line(c), and those of an
+ * even c and the next are neighbours. */
 
 #define LANE (thread_id() % WAVE)
 
+#if BRAIN
+#define pair_of_halves pair_bf16
+#else
+#define pair_of_halves pair_f16
+#endif
+
 #if UNITS == 'n' /* NVIDIA, from sm_80 on: two mma.m16n8k16 */
+#define FRAGMENT_WORDS 4
 typedef struct {
   u32 w[4];
 } fragment;
 typedef f32 sum_fragment[8];
 
+/* Each run of eight lanes gives the rows of one of four 8 by 8 matrices. */
+#define LOAD_MATRICES(f, form, row)                                                                          \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                    \
+               : "=r"((f).w[0]), "=r"((f).w[1]), "=r"((f).w[2]), "=r"((f).w[3])                              \
+               : "r"((u32)__cvta_generic_to_shared(row))                                                     \
+               : "memory")
+
 INLINE fragment load_fragment(const u16 *lines, u32 pitch) {
   fragment f;
-  UNROLL for (u32 i = 0; i < 4; i++) f.w[i] =
-      *(const u32 *)(lines + (LANE / 4 + i % 2 * 8) * pitch + LANE % 4 * 2 + i / 2 * 8);
+  LOAD_MATRICES(f, "", lines + LANE % 16 * pitch + LANE / 16 * 8);
   return f;
+}
+
+INLINE void load_turned(fragment *pair, const u16 *rows, u32 pitch) {
+  UNROLL for (u32 i = 0; i < 2; i++)
+      LOAD_MATRICES(pair[i], ".trans", rows + (LANE % 8 + LANE / 16 * 8) * pitch + LANE / 8 % 2 * 8 + 16 * i);
 }
 
 #if BRAIN
@@ -37,6 +68,26 @@ INLINE void multiply_fragments(sum_fragment *sums, fragment a, fragment b) {
 INLINE u32 sum_row(u32 e) { return LANE / 4 + e / 2 % 2 * 8; }
 
 INLINE u32 sum_column(u32 e) { return LANE % 4 * 2 + e % 2 + e / 4 * 8; }
+
+#define multiply_own(sums, own, other) multiply_fragments(sums, own, other)
+#define OWN_PER_LANE 2
+#define OTHERS_PER_LANE 4
+#define SUM_NUMBER(r, c) ((c) % 2 + 2 * (r) + (c) / 2 * 4)
+#define own_in_fragment(r) sum_row(2 * (r))
+#define other_in_fragment(c) sum_column(SUM_NUMBER(0, c))
+#define FIRST_SHARER 1
+#define LAST_SHARER 2
+#define WORDS_IN_RUN 1
+#define OWN_OF_WORD(i) ((i) % 2)
+#define k_of_word(i) (LANE % 4 * 2 + (i) / 2 * 8)
+#define TURNED_FRAGMENT(c) ((c) / 4)
+#define TURNED_SUM(c) ((c) % 4)
+#define turned_line(c) ((c) / 4 * 16 + other_in_fragment((c) % 4))
+
+INLINE fragment fragment_of_words(const u32 *words) {
+  const fragment f = {{words[0], words[1], words[2], words[3]}};
+  return f;
+}
 
 #else            /* A lane has HELD values of k, of line LANE % 16. */
 #if UNITS == 'm' /* MFMA on CDNA */
@@ -64,12 +115,35 @@ typedef _Float16 fragment __attribute__((vector_size(2 * HELD)));
 #define PRODUCT F16_PRODUCT
 #endif
 typedef f32 sum_fragment __attribute__((vector_size(1024 / WAVE)));
+#define FRAGMENT_WORDS (HELD / 2)
+#define FIRST_K (LANE / 16 * HELD % 16)
 
 INLINE fragment load_fragment(const u16 *lines, u32 pitch) {
-  const u16 *own = lines + LANE % 16 * pitch + LANE / 16 * HELD % 16;
+  const u16 *own = lines + LANE % 16 * pitch + FIRST_K;
   fragment f;
   __builtin_memcpy(&f, (const char *)__builtin_assume_aligned(own, HELD == 4 ? 8 : 16), sizeof f);
   return f;
+}
+
+INLINE fragment fragment_of_words(const u32 *words) {
+  fragment f;
+  __builtin_memcpy(&f, words, sizeof f);
+  return f;
+}
+
+INLINE u32 low_halves(u32 a, u32 b) { return (a & 0xffffU) | b << 16; }
+
+INLINE u32 high_halves(u32 a, u32 b) { return a >> 16 | (b & 0xffff0000U); }
+
+/* A word holds two neighbouring lines, so one fragment gets the even lines and the other the odd. */
+INLINE void load_turned(fragment *pair, const u16 *rows, u32 pitch) {
+  const u16 *own = rows + FIRST_K * pitch + LANE % 16 * 2;
+  u32 even[FRAGMENT_WORDS], odd[FRAGMENT_WORDS];
+  UNROLL for (u32 i = 0; i < FRAGMENT_WORDS; i++) {
+    const u32 a = *(const u32 *)(own + 2 * i * pitch), b = *(const u32 *)(own + (2 * i + 1) * pitch);
+    even[i] = low_halves(a, b), odd[i] = high_halves(a, b);
+  }
+  pair[0] = fragment_of_words(even), pair[1] = fragment_of_words(odd);
 }
 
 INLINE void multiply_fragments(sum_fragment *sums, fragment a, fragment b) { *sums = PRODUCT(a, b, *sums); }
@@ -77,4 +151,34 @@ INLINE void multiply_fragments(sum_fragment *sums, fragment a, fragment b) { *su
 INLINE u32 sum_row(u32 e) { return SUM_ROW(e); }
 
 INLINE u32 sum_column(u32 e) { return (void)e, LANE % 16; }
+
+#define multiply_own(sums, own, other) multiply_fragments(sums, other, own)
+#define OWN_PER_LANE 1
+#define OTHERS_PER_LANE (256 / WAVE)
+#define SUM_NUMBER(r, c) (c)
+#define own_in_fragment(r) (LANE % 16)
+#define other_in_fragment(c) sum_row(c)
+#define FIRST_SHARER 16
+#define LAST_SHARER (WAVE / 2)
+#define WORDS_IN_RUN (HELD == 4 ? 2 : 4)
+#define OWN_OF_WORD(i) 0
+#define k_of_word(i) (FIRST_K + 2 * (i))
+#define TURNED_FRAGMENT(c) ((c) % 2)
+#define TURNED_SUM(c) ((c) / 2)
+#define turned_line(c) (2 * other_in_fragment((c) / 2) + (c) % 2)
 #endif
+
+INLINE fragment fragment_of_sums(const sum_fragment *sums) {
+  u32 words[FRAGMENT_WORDS];
+  UNROLL for (int i = 0; i < 128 / WAVE; i++) {
+    const u32 own = pair_of_halves((*sums)[2 * i], (*sums)[2 * i + 1]);
+#if UNITS == '3' /* one half of the wave has the even values of k, and the other the odd */
+    const u32 theirs = shuffle_xor(own, 16);
+    const u32 even = pick_word(LANE < 16, own, theirs), odd = pick_word(LANE < 16, theirs, own);
+    words[2 * i] = low_halves(even, odd), words[2 * i + 1] = high_halves(even, odd);
+#else
+    words[i] = own;
+#endif
+  }
+  return fragment_of_words(words);
+}

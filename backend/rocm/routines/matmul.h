@@ -21,6 +21,9 @@ WVI_CHECKED wv_status wvi_vendor_blas_reserve(wvi_gpu *gpu, const wvi_vendor_bla
 /* The card's matrix units for a 16-bit float, as `units` below. */
 char wvi_matrix_units(const wvi_card *card, wv_dtype dtype);
 
+/* Adds device/matrix_units.inc to a source. */
+void wvi_write_matrix_units(wvi_text *text, char units, int dtype);
+
 /* The end of the name of a kernel that uses them. */
 static inline const char *wvi_units_suffix(char units) {
   return !units ? "" : units == 'n' ? "_mma" : units == 'm' ? "_mfma" : "_wmma";

@@ -1,0 +1,112 @@
+/* The forward pass. Each row keeps its largest score so far, and its sums are scaled down whenever that
+ * rises. If several blocks share a tile's keys, the last to finish merges their parts in order. */
+
+/* A row of a part has its sums, its largest score and its sum of weights. */
+#define PART_PITCH (COLUMNS + 2)
+
+INLINE T share_of(T total) { return total != 0 ? 1 / total : 0; }
+
+INLINE void store_statistics(const arguments *args, const task *t, idx own, T largest, T share) {
+  if (!args->out[1] || t->first_column) return;
+  T *to = (T *)args->out[1] + 2 * output_row(args, t, t->first + own);
+  to[0] = largest, to[1] = share;
+}
+
+INLINE void merge_parts(const arguments *args, const task *t, const T *first, idx apart) {
+  const idx parts = args->pieces[5].size;
+  NO_UNROLL for (idx i = 2 * (idx)thread_id(); i < t->count * COLUMNS; i += 2 * THREADS) {
+    const idx own = i / COLUMNS, column = i % COLUMNS;
+    const T *row = first + own * PART_PITCH;
+    T largest = -FN(highest), total = 0, low = 0, high = 0;
+    for (idx p = 0; p < parts; p++) largest = MATH(fmax)(largest, row[p * apart + COLUMNS]);
+    for (idx p = 0; p < parts; p++) {
+      const T *part = row + p * apart, factor = weight_of(part[COLUMNS] - largest);
+      total += factor * part[COLUMNS + 1], low += factor * part[column], high += factor * part[column + 1];
+    }
+    const T share = share_of(total);
+    if (column == 0) store_statistics(args, t, own, largest, share);
+    if (t->first_column + column < args->value_width)
+      store_pair(args->out[0],
+                 output_row(args, t, t->first + own) * args->value_width + t->first_column + column,
+                 low * share, high * share);
+  }
+}
+
+/* Turns scores into weights. A thread's total is of its own pairs. */
+INLINE void weigh(scores *s, sums *result, T *largest, T *total) {
+  EACH_OWN(r) {
+    T top = largest[r], sum = 0;
+    UNROLL for (u32 c = 0; c < MET; c++) top = MATH(fmax)(top, SCORE(s, r, c));
+    EACH_SHARER(mask) top = MATH(fmax)(top, from_lane(top, mask));
+    UNROLL for (u32 c = 0; c < MET; c++) sum += SCORE(s, r, c) = weight_of(SCORE(s, r, c) - top);
+    const T factor = weight_of(largest[r] - top);
+    largest[r] = top, total[r] = total[r] * factor + sum;
+    UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(result, r, c) *= factor;
+  }
+}
+
+KERNEL(THREADS) NAME(const arguments args) {
+  SHARED panels lds;
+  SHARED u32 votes[THREADS / WAVE], is_last;
+
+  const task t = task_of(&args);
+  const idx first = t.piece[5] * args.part_keys;
+  const idx end = first + least(args.part_keys, keys_in_reach(&args, t.first + t.count - 1) - first);
+  const idx seen_by_all = MASKED ? 0 : keys_in_reach(&args, t.first);
+  const lines rows = lines_of(&args, &t, &args.queries, args.width, 0);
+  stream keys, values;
+  start_stream(&keys, lines_of(&args, &t, &args.keys, args.width, 1), 0);
+  start_stream(&values, lines_of(&args, &t, &args.values, args.value_width, 1), 1);
+  if (first < end) fetch(&keys, first), fetch(&values, first);
+  held queries;
+  hold(&queries, &rows, &t);
+  sight sights[OWNED];
+  T largest[OWNED], total[OWNED];
+  EACH_OWN(r) sights[r] = sight_of(&args, &t, t.first + own_line(r)), largest[r] = -FN(highest), total[r] = 0;
+  sums result;
+  clear_sums(&result);
+  const int has_rows = WAVE_HAS(own_line(0) < t.count);
+
+  NO_UNROLL for (idx key = first; key < end; key += OTHERS) {
+    const int hides = key + OTHERS > seen_by_all;
+    barrier();
+    stash(&keys, &lds, 0), stash(&values, &lds, hides);
+    barrier();
+    if (key + OTHERS < end) fetch(&keys, key + OTHERS), fetch(&values, key + OTHERS);
+    if (!has_rows) continue;
+    u32 seen = 0;
+    if (hides) EACH_PAIR(r, c) seen |= sees(&args, sights[r], key + other_line(c)) * PAIR_BIT(r, c);
+    if (hides && !WAVE_HAS(seen)) continue;
+    scores s;
+    multiply(&s, &queries, &keys, &lds);
+    EACH_PAIR(r, c) SCORE(&s, r, c) = SCORE_OF(SCORE(&s, r, c), &args, sights[r], key + other_line(c));
+    if (hides) EACH_PAIR(r, c) SCORE(&s, r, c) = seen & PAIR_BIT(r, c) ? SCORE(&s, r, c) : HIDDEN;
+    weigh(&s, &result, largest, total);
+    add_weighted(&result, &s, &values, &lds, &t);
+  }
+  finish_sums(&result);
+  if (block_has(values.dropped, votes)) add_dropped(&result, &args, &t, &values.from, first, end);
+  EACH_OWN(r) EACH_SHARER(mask) total[r] += from_lane(total[r], mask);
+
+  const idx parts = args.pieces[5].size;
+  if (parts == 1) {
+    EACH_OWN(r) {
+      const T share = share_of(total[r]);
+      UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(&result, r, c) *= share;
+      if (own_line(r) < t.count && column_of(0) == 0)
+        store_statistics(&args, &t, own_line(r), largest[r], share);
+    }
+    store_sums(&result, &args, &t, args.out[0], args.value_width);
+    return;
+  }
+  const idx apart = least(args.rows, OWN_TILE) * PART_PITCH;
+  T *own_part = args.parts + (i64)block_id() * apart;
+  EACH_OWN(r) {
+    if (own_line(r) >= t.count) continue;
+    T *to = own_part + own_line(r) * PART_PITCH;
+    UNROLL for (u32 c = 0; c < SUMMED; c++) to[column_of(c)] = SUM(&result, r, c);
+    if (column_of(0) == 0) to[COLUMNS] = largest[r], to[COLUMNS + 1] = total[r];
+  }
+  if (arrives_last(args.counters + quotient((idx)block_id(), args.pieces[5]), (u32)parts, &is_last))
+    merge_parts(&args, &t, own_part - t.piece[5] * apart, apart);
+}

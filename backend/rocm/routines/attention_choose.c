@@ -1,0 +1,110 @@
+/* Which kernels make an attention or its gradients, and their launches. */
+#include "backend/rocm/kernel_utils.h"
+#include "backend/rocm/routines/attention.h"
+#include "backend/rocm/routines/matmul.h"
+#include "base/integers.h"
+
+enum { THREADS = WVI_ATTENTION_THREADS, MOST_COLUMNS = 256 };
+
+/* Of a thread's 256 registers, what its tiles may take. With fewer than the second, two blocks fit a unit. */
+#define TILE_REGISTERS 176
+#define FEW_REGISTERS 88
+
+/* The keys are cut until each compute unit has so many blocks. More parts would take long to merge. */
+#define BLOCKS_PER_UNIT 2
+#define MOST_PARTS 64
+
+#define OTHER_LDS_BYTES 2048 /* beside the panels */
+
+static int64_t longest_line(const wvi_attention *a) { return wvi_max_i64(a->width, a->value_width); }
+
+static int result_count(const wvi_attention_variant *v) { return __builtin_popcount(v->makes); }
+
+/* The products of own and other lines in a step. */
+static int product_count(const wvi_attention_variant *v) {
+  return v->makes & (WVI_MAKES_QUERIES | WVI_MAKES_KEYS) ? 2 : 1;
+}
+
+/* Sums, scores, own lines, and the other lines that are on their way. */
+static int unit_registers(const wvi_attention_variant *v) {
+  const int elements = v->columns * result_count(v) + v->others * product_count(v);
+  const int held = v->holds ? product_count(v) * v->columns / (v->units == '3' ? 1 : 2) : 0;
+  return (v->own_tile * (elements + held) + v->others * v->columns) / THREADS;
+}
+
+static bool fits(const wvi_attention_variant *v, const wvi_card *card) {
+  return unit_registers(v) <= TILE_REGISTERS &&
+         4 * v->others * (v->columns + 8) + OTHER_LDS_BYTES <= card->shared_bytes;
+}
+
+/* It gives up in turn what matters least. False if even the last is too much. */
+static bool choose_units(const wvi_attention *a, const wvi_card *card, wvi_attention_variant *v) {
+  const int strip = THREADS / card->wave_size * 16;
+  v->columns = (uint16_t)(wvi_ceil_div(longest_line(a), 32) * 32);
+  v->is_full = wvi_min_i64(a->width, a->value_width) == v->columns;
+  v->own_tile = (wvi_owns_keys(v) ? a->n : a->rows) > strip ? 128 : (uint8_t)strip;
+  v->others = v->makes == WVI_MAKES_RESULT ? 64 : 32;
+  v->holds = true;
+  if (!fits(v, card)) v->others = 32;
+  if (!fits(v, card)) v->own_tile = (uint8_t)strip;
+  if (!fits(v, card)) v->holds = false;
+  if (!fits(v, card)) v->others = 16;
+  v->resident_blocks = unit_registers(v) <= FEW_REGISTERS && !v->mask ? 2 : 1;
+  return fits(v, card);
+}
+
+static bool choose_lanes(const wvi_attention *a, const wvi_card *card, wvi_attention_variant *v) {
+  const int size = wvi_dtypes[wvi_dtypes[a->dtype].compute].size;
+  const int64_t width = v->makes & (WVI_MAKES_QUERIES | WVI_MAKES_KEYS) ? longest_line(a) : a->value_width;
+  v->columns = (uint16_t)wvi_min_i64(wvi_ceil_div(width, 64) * 64, MOST_COLUMNS);
+  v->others = (uint8_t)(256 / size);
+  if (2 * v->others * 68 * size + OTHER_LDS_BYTES > card->shared_bytes) v->others /= 2;
+  v->own_tile = v->others;
+  v->resident_blocks = v->columns * result_count(v) <= 64 && size == 4 ? 2 : 1;
+  return v->columns * result_count(v) <= MOST_COLUMNS;
+}
+
+/* The parts must fit one launch, as they share counters with all others. */
+static void cut_keys(const wvi_attention *a, const wvi_card *card, wvi_attention_launch *l) {
+  const int64_t wanted =
+      wvi_grid_for(card, BLOCKS_PER_UNIT * (int64_t)card->compute_units, THREADS) / l->blocks;
+  const int64_t steps = wvi_max_i64(wvi_ceil_div(a->n, l->variant.others), 1);
+  const int64_t parts =
+      l->blocks > WVI_GPU_COUNTERS ? 1 : wvi_min_i64(wvi_min_i64(wanted, MOST_PARTS), steps / 2);
+  const int64_t part_steps = wvi_ceil_div(steps, wvi_max_i64(parts, 1));
+  l->part_keys = part_steps * l->variant.others;
+  l->pieces[5] = wvi_ceil_div(steps, part_steps);
+  l->blocks *= l->pieces[5];
+}
+
+static bool choose(const wvi_attention *a, const wvi_card *card, int makes, wvi_attention_launch *l) {
+  *l = (wvi_attention_launch){.variant = {.makes = (uint8_t)makes,
+                                          .dtype = (uint8_t)a->dtype,
+                                          .key_dtype = (uint8_t)a->in[WVI_IN_KEYS].dtype,
+                                          .mask = a->has_mask ? (uint8_t)(a->in[WVI_IN_MASK].dtype + 1) : 0},
+                              .pieces = {1, 1, a->groups, 1, 1, 1}};
+  wvi_attention_variant *v = &l->variant;
+  if (wvi_is_half(a->dtype) && longest_line(a) <= MOST_COLUMNS) v->units = wvi_matrix_units(card, a->dtype);
+  const bool is_within_limits = (v->units ? choose_units : choose_lanes)(a, card, v);
+  for (int i = 0; i < 2 && i < a->batch_rank; i++) l->pieces[1 - i] = a->batch_shape[a->batch_rank - 1 - i];
+  l->pieces[3] = wvi_ceil_div(wvi_max_i64(makes & (WVI_MAKES_QUERIES | WVI_MAKES_KEYS) ? a->width : 0,
+                                          makes & (WVI_MAKES_RESULT | WVI_MAKES_VALUES) ? a->value_width : 0),
+                              v->columns);
+  l->pieces[4] = wvi_ceil_div(wvi_owns_keys(v) ? a->n : a->rows, v->own_tile);
+  l->blocks = l->pieces[0] * l->pieces[1] * l->pieces[2] * l->pieces[3] * l->pieces[4];
+  if (makes == WVI_MAKES_RESULT) cut_keys(a, card, l);
+  v->wide = wvi_forces_wide(card) || wvi_max_i64(wvi_max_i64(a->rows, a->n),
+                                                 wvi_max_i64(l->blocks, longest_line(a))) >= WVI_NARROW_LIMIT;
+  return is_within_limits;
+}
+
+int wvi_choose_attention(const wvi_attention *a, const wvi_card *card, wvi_attention_launch *out) {
+  (void)choose(a, card, a->backward ? WVI_MAKES_QUERIES : WVI_MAKES_RESULT, &out[0]);
+  if (!a->backward || !a->n) return 1;
+  /* One kernel for both spares a product, unless it has to read its own lines again at each step. */
+  const bool is_joined = choose(a, card, WVI_MAKES_KEYS | WVI_MAKES_VALUES, &out[1]);
+  if (is_joined && (!out[1].variant.units || out[1].variant.holds)) return 2;
+  (void)choose(a, card, WVI_MAKES_KEYS, &out[1]);
+  (void)choose(a, card, WVI_MAKES_VALUES, &out[2]);
+  return 3;
+}
