@@ -4,14 +4,10 @@
 The Python that runs this script needs torch.
 """
 
-import argparse
 import importlib
-import statistics
-import subprocess
-from pathlib import Path
 from typing import Any
 
-from fft import ROOT, microseconds
+from layers import compare, parser_for, time_in_torch
 
 # As weave-bench-convolution takes them, without the batch. The first eleven are ResNet-18's layers.
 CASES = [
@@ -32,11 +28,6 @@ CASES = [
     "avg:56x56x128:128:2:2:1",
     "avg:56x56x128:128:3:1:1",
 ]
-
-
-def time_weave(program: Path, *arguments: str) -> tuple[float, float]:
-    words = subprocess.check_output([program.resolve(), *arguments], text=True).split()
-    return float(words[1]), float(words[3])
 
 
 def time_torch(case: str, dtype: str, gpu: bool) -> tuple[float, float]:
@@ -62,46 +53,15 @@ def time_torch(case: str, dtype: str, gpu: bool) -> tuple[float, float]:
             else function(x, kernel, stride, padding)
         )
 
-    wait = torch.cuda.synchronize if gpu else lambda: None
-    with torch.no_grad():
-        cotangent = torch.randn_like(forward())
-        alone = microseconds(forward, wait)
-    inputs = [x, weight] if op == "conv" else [x]
-    return alone, microseconds(lambda: torch.autograd.grad(forward(), inputs, cotangent), wait)
+    return time_in_torch(forward, [x, weight] if op == "conv" else [x], gpu)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("device")
-    parser.add_argument("cases", nargs="*", help="as weave-bench-convolution takes them")
+    parser = parser_for("convolution", __doc__)
     parser.add_argument("--batch", type=int, default=64, help="of the usual cases")
-    parser.add_argument("--rounds", type=int, default=3, help="the two take turns, and the best counts")
-    parser.add_argument("--dtype", help="float32 on the CPU and bfloat16 on a GPU, unless given")
-    parser.add_argument("--program", type=Path, default=ROOT / "build/release/bench/weave-bench-convolution")
     options = parser.parse_args()
-    gpu = options.device != "cpu"
-    dtype = options.dtype or ("bfloat16" if gpu else "float32")
     cases = options.cases or [case.replace(":", f":{options.batch}x", 1) for case in CASES]
-    ratios: dict[str, list[tuple[float, float]]] = {}
-    print(f"{'microseconds':32}{'weave':>10}{'torch':>10}{'speed-up':>10}   and with gradients")
-    for case in cases:
-        rounds = [
-            (*time_weave(options.program, options.device, dtype, case), *time_torch(case, dtype, gpu))
-            for _ in range(options.rounds)
-        ]
-        best = [min(column) for column in zip(*rounds, strict=True)]
-        own, peer = best[:2], best[2:]
-        ratios.setdefault("convolutions" if case.startswith("conv") else "pools", []).append(
-            (peer[0] / own[0], peer[1] / own[1])
-        )
-        print(
-            f"{case:32}"
-            + "".join(f"{a:10.0f}{b:10.0f}{b / a:10.2f}" for a, b in zip(own, peer, strict=True)),
-            flush=True,
-        )
-    for kind, pairs in ratios.items():
-        alone, training = (statistics.geometric_mean(column) for column in zip(*pairs, strict=True))
-        print(f"{kind}: geometric mean {alone:.2f}, and {training:.2f} with gradients")
+    compare(options, cases, time_torch, lambda case: "convolutions" if case.startswith("conv") else "pools")
 
 
 if __name__ == "__main__":

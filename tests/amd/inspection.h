@@ -16,7 +16,7 @@ static void require(bool condition, const wvi_program *program, const char *flaw
   flaws += !condition;
 }
 
-static void require_no_spills(const wvi_program *program, const wvi_code *code) {
+static inline void require_no_spills(const wvi_program *program, const wvi_code *code) {
   require(!code_metadata(code, ".private_segment_fixed_size"), program, "uses scratch memory");
   require(!code_metadata(code, ".vgpr_spill_count") && !code_metadata(code, ".sgpr_spill_count"), program,
           "spills");

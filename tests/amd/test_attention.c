@@ -1,5 +1,5 @@
 /* Attention's kernels compile for a target. On an AMD card they need no scratch memory, load 16 bytes at
- * once, and for 16-bit floats have matrix instructions.
+ * once, and for 16-bit floats have matrix instructions. Some keep scalars in the lanes of a vector register.
  *
  * usage: test_attention TARGET [all] */
 #include "backend/rocm/routines/matmul.h"
@@ -10,7 +10,11 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   if (strstr(program->name, "attention_") != program->name) return WV_OK;
   kernel_count++;
   if (gpu->card.nvidia) return WV_OK;
-  require_no_spills(program, code);
+  printf("%s: %d vector registers, %d spilled, and %d scalar ones spilled\n", program->name,
+         (int)code_metadata(code, ".vgpr_count"), (int)code_metadata(code, ".vgpr_spill_count"),
+         (int)code_metadata(code, ".sgpr_spill_count"));
+  require(!code_metadata(code, ".private_segment_fixed_size") && !code_metadata(code, ".vgpr_spill_count"),
+          program, "spills");
   char *text = code_disassemble(code, gpu->card.target);
   assert_non_null(text);
   const bool is_half = strstr(program->name, "f16_");

@@ -33,7 +33,8 @@ static const form forms[] = {
     {"small", WV_FLOAT32, 2, 2, 2, 5, 5, 8, 8, NO_MASK, CAUSAL},
     {"odd_widths", WV_FLOAT16, 2, 4, 2, 3, 19, 37, 6, NO_MASK, CAUSAL},
     {"tiles", WV_BFLOAT16, 1, 3, 1, 101, 210, 64, 64, NO_MASK, CAUSAL},
-    {"square", WV_FLOAT32, 1, 2, 2, 130, 130, 24, 40, NO_MASK, CAUSAL},
+    /* The first query of each tile sees all but the last key of another tile. */
+    {"diagonal", WV_FLOAT32, 1, 2, 2, 130, 192, 24, 40, NO_MASK, CAUSAL},
     {"cross", WV_FLOAT16, 2, 2, 1, 70, 9, 40, 64, NO_MASK, TURNED},
     {"one_query", WV_FLOAT32, 1, 6, 2, 1, 1700, 32, 32, NO_MASK, NARROW_CACHE},
     {"few_queries", WV_BFLOAT16, 1, 2, 1, 2, 2100, 64, 64, NO_MASK, CAUSAL | FORWARD_ONLY},
@@ -267,6 +268,34 @@ static void batches(case_key key) {
   verify(y);
 }
 
+/* The keys of one query are shared out among blocks or threads. Of two wild values, it sees one. */
+static void wild_value_in_a_part(case_key key) {
+  enum { KEYS = 8192 };
+  wv_array *places = wv_reshape(scope, wv_arange_int(scope, 0, KEYS, 1, WV_INT32), WV_DIMS(KEYS, 1));
+  wv_array *is_wild = wv_equal(scope, places, LISTED(WV_INT32, WV_DIMS(3), 5000, 700, -1)->array);
+  wv_array *values =
+      wv_astype(scope, wv_where(scope, is_wild, wv_float(scope, -INFINITY), wv_float(scope, 0)), key.dtype);
+  wv_array *mask = wv_flatten(scope, wv_not_equal(scope, places, wv_int(scope, 700)), 0, 1);
+  wv_array *y = wv_attention(scope, zeros(WV_DIMS(1, 24), key.dtype), zeros(WV_DIMS(KEYS, 24), key.dtype),
+                             values, mask, 1, false);
+  expect_values(y, LISTED(key.dtype, WV_DIMS(1, 3), -INFINITY, 0, 0));
+}
+
+/* A key or a cotangent that is not finite spoils the gradients of those that see it, and no others. */
+static void wild_gradients(case_key key) {
+  const wv_dims column = WV_DIMS(3, 1);
+  wv_array *ones = wv_ones(scope, column, key.dtype), *in[3], *grads[3];
+  for (int turn = 0; turn < 2; turn++) {
+    for (int i = 0; i < 3; i++)
+      in[i] = LISTED(key.dtype, column, 1, 1, i == 1 && turn == 0 ? -INFINITY : 1)->array;
+    wv_array *y = wv_attention(scope, in[0], in[1], in[2], NULL, 1, true);
+    wv_array *g = turn ? LISTED(key.dtype, column, INFINITY, 1, 1)->array : ones;
+    if (!succeeded(wv_vjp(scope, &y, &g, 1, in, 3, grads), "vjp")) return;
+    for (int i = 0; i < (turn ? 3 : 1); i++)
+      expect_values(wv_isfinite(scope, grads[i]), LISTED(WV_BOOL, column, !turn, 1, turn));
+  }
+}
+
 static void long_masked_row(case_key key) {
   enum { KEYS = 10000, WIDTH = 37 };
   wv_array *k = twin_input(key.dtype, WV_DIMS(KEYS, WIDTH), sample_moderate, DENSE)->array;
@@ -284,8 +313,10 @@ void add_attention_cases(void) {
       if (!settings.thrifty || dtype == forms[i].dtype)
         add_case(small_if(dtype == forms[i].dtype && i < 2), attention, (case_key){dtype, i, 0},
                  "attention/%s/%s", forms[i].name, name);
-    if (!settings.thrifty || dtype == WV_FLOAT16 || dtype == WV_FLOAT32)
-      add_case(FULL_ONLY, edges, (case_key){dtype, 0, 0}, "attention/edges/%s", name);
+    if (settings.thrifty && dtype != WV_FLOAT16 && dtype != WV_FLOAT32) continue;
+    add_case(FULL_ONLY, edges, (case_key){dtype, 0, 0}, "attention/edges/%s", name);
+    add_case(FULL_ONLY, wild_value_in_a_part, (case_key){dtype, 0, 0}, "attention/wild_value/%s", name);
+    add_case(FULL_ONLY, wild_gradients, (case_key){dtype, 0, 0}, "attention/wild_gradients/%s", name);
   }
   add_case(FULL_ONLY, batches, (case_key){WV_FLOAT32, 0, 0}, "attention/batches");
   add_case(FULL_ONLY, long_masked_row, (case_key){WV_FLOAT16, 0, 0}, "attention/long_masked_row");

@@ -72,6 +72,13 @@ static void shapes_and_numbers_that_do_not_fit(void **state) {
                  WV_ERR_SHAPE, "*do not fit together");
   assert_error(wv_scaled_dot_product_attention(s, zeros(WV_DIMS(4, 4)), x, x, 1, true), WV_ERR_SHAPE,
                "*causal queries (4,4) outnumber the keys (3,4)");
+  assert_error(wv_attention(s, x, x, x, zeros(WV_DIMS(3, 4)), 1, false), WV_ERR_SHAPE,
+               "attention: the mask (3,4) does not broadcast to the scores (3,3)");
+  assert_error(wv_attention(s, x, x, x, zeros(WV_DIMS(2, 3, 3)), 1, false), WV_ERR_SHAPE,
+               "*does not broadcast*");
+  assert_error(wv_attention(s, x, x, x, wv_zeros(s, WV_DIMS(3), WV_INT32), 1, false), WV_ERR_DTYPE,
+               "attention: the mask is int32, not bool*");
+  assert_error(wv_attention(s, x, x, x, zeros(WV_DIMS(-1)), 1, false), WV_ERR_SHAPE, "zeros: *");
 }
 
 static void a_label_that_is_no_class_is_an_error(void **state) {

@@ -33,7 +33,7 @@ static void the_backward_pass_fuses(void **state) {
   assert_backward(0, wv_concatenate(s, WV_ARRAYS(x, y, z), 1), x, y, z);
   wv_array *q = stored(WV_DIMS(2, 40, 16), WV_FLOAT32), *k = stored(WV_DIMS(2, 40, 16), WV_FLOAT32),
            *v = stored(WV_DIMS(2, 40, 16), WV_FLOAT32);
-  assert_backward(7, wv_scaled_dot_product_attention(s, q, k, v, 0.25, true), q, k, v);
+  assert_backward(3, wv_scaled_dot_product_attention(s, q, k, v, 0.25, true), q, k, v);
 }
 
 static void a_stopped_gradient_takes_no_kernel(void **state) {
@@ -57,9 +57,26 @@ static void a_growing_cache_is_not_copied_and_compiles_little(void **state) {
   for (int64_t length = 130; length <= 256; length += 3) {
     wv_array *seen = wv_slice(s, cache, 1, 0, length, 1);
     assert_int_equal(
-        kernels_for(WV_ARRAYS(wv_scaled_dot_product_attention(s, query, seen, seen, 0.125, true))), 4);
+        kernels_for(WV_ARRAYS(wv_scaled_dot_product_attention(s, query, seen, seen, 0.125, true))), 1);
   }
-  assert_in_range(counter(WV_STAT_KERNELS_COMPILED) - before, 0, 7);
+  assert_in_range(counter(WV_STAT_KERNELS_COMPILED) - before, 0, 1);
+}
+
+static int64_t peak_of_attention(int64_t tokens) {
+  wv_array *in[3], *results[4];
+  for (int i = 0; i < 3; i++) in[i] = stored(WV_DIMS(16, tokens, 8), WV_FLOAT32);
+  results[0] = wv_attention(s, in[0], in[1], in[2], stored(WV_DIMS(tokens), WV_FLOAT32), 0.125, true);
+  assert_ok(wv_vjp(s, results, in, 1, in, 3, results + 1));
+  const int64_t before = counter(WV_STAT_BYTES_ACTIVE);
+  assert_ok(wv_reset_peak(NULL));
+  assert_ok(wv_eval(results, 4));
+  return counter(WV_STAT_BYTES_PEAK) - before;
+}
+
+/* The scores would take four times as much. */
+static void the_memory_of_attention_is_linear(void **state) {
+  const int64_t shorter = peak_of_attention(192);
+  assert_in_range(peak_of_attention(384), shorter, 2 * shorter);
 }
 
 static void a_custom_kernel_has_no_rule(void **state) {
@@ -95,6 +112,7 @@ int main(void) {
       DEVICE_TEST(a_stopped_gradient_takes_no_kernel),
       DEVICE_TEST(many_slices_share_one_gradient),
       DEVICE_TEST(a_growing_cache_is_not_copied_and_compiles_little),
+      DEVICE_TEST(the_memory_of_attention_is_linear),
       DEVICE_TEST(a_custom_kernel_has_no_rule),
       DEVICE_TEST(each_rule_runs_where_its_op_did),
   };

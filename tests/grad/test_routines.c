@@ -145,9 +145,35 @@ static wv_array *attention(wv_array *const *x, int causal) {
   return wv_scaled_dot_product_attention(s, x[0], x[1], x[2], 0.7, causal);
 }
 
+/* Its second query sees no key. */
+static wv_array *masked_attention(wv_array *const *x, int has_bias) {
+  wv_array *seen = wv_reshape(s, VECTOR(bool, WV_BOOL, 1, 0, 1, 0, 0, 0), WV_DIMS(2, 3));
+  return wv_attention(s, x[0], x[1], x[2], has_bias ? wv_where(s, seen, x[3], wv_float(s, -INFINITY)) : seen,
+                      0.7, false);
+}
+
 static void attentions(void **state) {
+  CHECK(attention, true, reals(WV_DIMS(2, 1, 8)), reals(WV_DIMS(1, 2, 8)), reals(WV_DIMS(2, 1)));
+  CHECK(masked_attention, false, reals(WV_DIMS(2, 2, 2)), reals(WV_DIMS(3, 2)), reals(WV_DIMS(3, 1)));
+  CHECK(masked_attention, true, reals(WV_DIMS(2, 2, 2)), reals(WV_DIMS(3, 2)), reals(WV_DIMS(3, 1)),
+        reals(WV_DIMS(2, 1, 3)));
   CHECK(attention, false, reals(WV_DIMS(3, 2)), reals(WV_DIMS(2, 2)), reals(WV_DIMS(2, 3)));
   CHECK(attention, true, reals(WV_DIMS(4, 2, 2)), reals(WV_DIMS(2, 3, 2)), reals(WV_DIMS(2, 3, 1)));
+}
+
+/* Tangents and a mask's gradient come from a formula, not from the kernels that the conformance table tries.
+ */
+static void hidden_keys_reach_no_derivative(void **state) {
+  wv_array *q = wv_zeros(s, WV_DIMS(1, 1), WV_FLOAT32), *one = wv_ones(s, WV_DIMS(1, 1), WV_FLOAT32), *got;
+  wv_array *k = wv_reshape(s, VECTOR(float, WV_FLOAT32, 0, NAN, 1), WV_DIMS(3, 1));
+  wv_array *v = wv_reshape(s, VECTOR(float, WV_FLOAT32, 2, INFINITY, 6), WV_DIMS(3, 1));
+  wv_array *mask = VECTOR(float, WV_FLOAT32, 0, -INFINITY, 0), *y = wv_attention(s, q, k, v, mask, 1, false);
+  assert_values(gradient(y, mask), -1, 0, 1);
+  assert_ok(wv_jvp(s, &y, 1, &q, &one, 1, &got));
+  assert_values(got, 1);
+  assert_values(gradient(gradient(y, q), v), -0.25, 0, 0.25);
+  mask = VECTOR(float, WV_FLOAT32, 0, 0, 0);
+  assert_values(wv_isnan(s, gradient(wv_attention(s, q, k, v, mask, 1, false), mask)), 1, 1, 1);
 }
 
 int main(void) {
@@ -160,6 +186,7 @@ int main(void) {
       DEVICE_TEST(sorts),
       DEVICE_TEST(products),
       DEVICE_TEST(attentions),
+      DEVICE_TEST(hidden_keys_reach_no_derivative),
   };
   return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
 }

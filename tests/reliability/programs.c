@@ -168,6 +168,16 @@ static wv_array *convolutions(workbench *w) {
   return wv_add(s, wv_sum(s, grads[0], WV_DIMS(1), false), wv_sum(s, grads[1], WV_DIMS(1), false));
 }
 
+/* With a mask, transposed keys and the gradient. */
+static wv_array *attention(workbench *w) {
+  wv_scope *s = w->s;
+  wv_array *keys = wv_transpose(s, wv_reshape(s, w->x, WV_DIMS(COLUMNS, ROWS)), WV_DIMS(1, 0)), *slope;
+  wv_array *mask = wv_not_equal(s, wv_arange_int(s, 0, ROWS, 1, WV_INT32), wv_int(s, 3));
+  wv_array *y = wv_attention(s, w->state, keys, w->x, mask, 0x1p-8, true);
+  succeeds(w, wv_vjp(s, &y, &w->x, 1, &w->state, 1, &slope));
+  return wv_add(s, y, slope);
+}
+
 static void take_back(void *unused) { open_loans--; }
 
 static wv_array *halved_gradient(wv_scope *s, wv_array *cotangent, wv_array *output, wv_array *const *inputs,
@@ -388,6 +398,7 @@ const program programs[] = {
     {"large_product", large_product},
     {"fourier", fourier},
     {"convolutions", convolutions},
+    {"attention", attention},
     {"small_matrices", small_matrices},
     {"large_matrices", large_matrices},
     {"gradient", gradient},

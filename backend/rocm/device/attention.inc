@@ -5,12 +5,12 @@
  * give the kernels these:
  *
  *   scores, SCORE(s, r, c)    a thread's part of own by other lines: own_line(r) for r below OWNED, by
- *                             other_line(c) for c below MET. Lanes that differ in the bits from FIRST_SHARER
- * to LAST_SHARER have the same own lines. sums, SUM(s, r, c)        the same for COLUMNS columns of a result:
- * column_of(c) for c below SUMMED, in neighbouring pairs. It can be read after finish_sums. held, hold an
- * operand's own lines stream, fetch, stash      an operand's other lines, which `fetch` asks for and `stash`
- * makes current multiply, add_weighted    the two products WAVE_HAS(condition)       false only if the wave
- * may pass over those
+ *                             first_other() + other_step(c) for c below MET. Lanes that differ in the bits
+ * from FIRST_SHARER to LAST_SHARER have the same own lines. sums, SUM(s, r, c)        the same for COLUMNS
+ * columns of a result: column_of(c) for c below SUMMED, in neighbouring pairs. It can be read after
+ * finish_sums. held, hold an operand's own lines stream, fetch, stash      an operand's other lines, which
+ * `fetch` asks for and `stash` makes current multiply, add_weighted    the two products WAVE_HAS(condition)
+ * false only if the wave may pass over those
  *
  * C is the dtype of the queries and the results, K that of keys and values, and T the compute type. */
 
@@ -80,25 +80,10 @@ INLINE const char *line_at(const lines *l, idx number) {
   return l->start + (number - query * l->sharing.size) * l->head + query * l->row;
 }
 
-/* An even column of a line, and the next. */
-INLINE void load_pair(T *to, const lines *l, idx number, idx column) {
-  u32 words[4];
-  const int size = l->are_keys ? K_SIZE : C_SIZE;
-  load_chunk(words, line_at(l, number) + (i64)column * size, 2 * size);
-  UNROLL for (int i = 0; i < 2; i++) to[i] = l->are_keys ? JOIN(get_, K)(words, i) : JOIN(get_, C)(words, i);
-}
-
 /* The number of a row of queries in a dense output. */
 INLINE i64 output_row(const arguments *args, const task *t, idx row) {
   const idx query = quotient(row, args->sharing);
   return ((i64)t->slab * args->sharing.size + (row - query * args->sharing.size)) * args->m + query;
-}
-
-INLINE void store_pair(char *out, i64 place, T first, T second) {
-  const T values[2] = {first, second};
-  u32 words[4];
-  UNROLL for (int i = 0; i < C_SIZE / 2; i++) words[i] = JOIN(word_, C)(values, i);
-  store_chunk(out + place * C_SIZE, words, 2 * C_SIZE);
 }
 
 /* What a row of queries sees. One past the end sees nothing. */

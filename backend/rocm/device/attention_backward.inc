@@ -16,22 +16,12 @@ INLINE facts facts_of(const arguments *args, const task *t, idx row) {
 }
 
 #if OWNS_KEYS
-#define FACTS(r, c) met[other_line(c)]
+#define FACTS(r, c) met[first_met + other_step(c)]
 #define KEY(r, c) (t.first + own_line(r))
 #else
 #define FACTS(r, c) own[r]
-#define KEY(r, c) (other + other_line(c))
+#define KEY(r, c) (other + first_met + other_step(c))
 #endif
-
-/* A key that was dropped from a product has left wrong numbers in the rows that see it. */
-INLINE void spoil_rows(sums *s) {
-  EACH_OWN(r) {
-    T zero = 0;
-    UNROLL for (u32 c = 0; c < SUMMED; c++) zero += SUM(s, r, c) * 0;
-    EACH_SHARER(mask) zero += from_lane(zero, mask);
-    UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(s, r, c) += zero;
-  }
-}
 
 KERNEL(THREADS) NAME(const arguments args) {
   SHARED panels lds;
@@ -75,6 +65,7 @@ KERNEL(THREADS) NAME(const arguments args) {
     barrier();
     if (other + OTHERS < end) fetch(&other_first, other + OTHERS), fetch(&other_second, other + OTHERS);
     if (!has_lines) continue;
+    const idx first_met = first_other();
     u32 seen = 0;
     if (hides) EACH_PAIR(r, c) seen |= sees(&args, FACTS(r, c).sees, KEY(r, c)) * PAIR_BIT(r, c);
     if (hides && !WAVE_HAS(seen)) continue;
@@ -97,16 +88,9 @@ KERNEL(THREADS) NAME(const arguments args) {
       add_weighted(&by_weights, &weights, &other_second, &lds, &t);
     }
   }
-  const u32 dropped = block_has(other_first.dropped | other_second.dropped, votes);
-  if (BY_SLOPES) {
-    finish_sums(&by_slopes);
-    if (dropped) add_dropped(&by_slopes, &args, &t, &other_first.from, first, end);
-    if (dropped && !OWNS_KEYS) spoil_rows(&by_slopes);
-    store_sums(&by_slopes, &args, &t, args.out[0], args.width);
-  }
-  if (BY_WEIGHTS) {
-    finish_sums(&by_weights);
-    if (dropped) add_dropped(&by_weights, &args, &t, &other_second.from, first, end);
-    store_sums(&by_weights, &args, &t, args.out[1], args.value_width);
-  }
+  if (BY_SLOPES) finish_sums(&by_slopes), store_sums(&by_slopes, &args, &t, args.out[0], args.width);
+  if (BY_WEIGHTS) finish_sums(&by_weights), store_sums(&by_weights, &args, &t, args.out[1], args.value_width);
+  if (!block_has(other_first.dropped | other_second.dropped, votes)) return;
+  if (BY_SLOPES) add_dropped(&args, &t, args.out[0], &other_first.from, first, end);
+  if (BY_WEIGHTS) add_dropped(&args, &t, args.out[1], &other_second.from, first, end);
 }

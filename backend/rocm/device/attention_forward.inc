@@ -1,7 +1,8 @@
 /* The forward pass. Each row keeps its largest score so far, and its sums are scaled down whenever that
  * rises. If several blocks share a tile's keys, the last to finish merges their parts in order. */
 
-/* A row of a part has its sums, its largest score and its sum of weights. */
+/* A row of a part has its sums, its largest score and its sum of weights. After the rows comes whether
+ * any value was dropped. */
 #define PART_PITCH (COLUMNS + 2)
 
 INLINE T share_of(T total) { return total != 0 ? 1 / total : 0; }
@@ -10,6 +11,26 @@ INLINE void store_statistics(const arguments *args, const task *t, idx own, T la
   if (!args->out[1] || t->first_column) return;
   T *to = (T *)args->out[1] + 2 * output_row(args, t, t->first + own);
   to[0] = largest, to[1] = share;
+}
+
+INLINE void finish_rows(sums *result, const arguments *args, const task *t, const T *largest,
+                        const T *total) {
+  EACH_OWN(r) {
+    const T share = share_of(total[r]);
+    UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(result, r, c) *= share;
+    if (own_line(r) < t->count && column_of(0) == 0)
+      store_statistics(args, t, own_line(r), largest[r], share);
+  }
+  store_sums(result, args, t, args->out[0], args->value_width);
+}
+
+INLINE void store_part(T *part, const sums *result, const task *t, const T *largest, const T *total) {
+  EACH_OWN(r) {
+    if (own_line(r) >= t->count) continue;
+    T *to = part + own_line(r) * PART_PITCH;
+    UNROLL for (u32 c = 0; c < SUMMED; c++) to[column_of(c)] = SUM(result, r, c);
+    if (column_of(0) == 0) to[COLUMNS] = largest[r], to[COLUMNS + 1] = total[r];
+  }
 }
 
 INLINE void merge_parts(const arguments *args, const task *t, const T *first, idx apart) {
@@ -26,9 +47,7 @@ INLINE void merge_parts(const arguments *args, const task *t, const T *first, id
     const T share = share_of(total);
     if (column == 0) store_statistics(args, t, own, largest, share);
     if (t->first_column + column < args->value_width)
-      store_pair(args->out[0],
-                 output_row(args, t, t->first + own) * args->value_width + t->first_column + column,
-                 low * share, high * share);
+      store_pair(result_at(args, t, args->out[0], args->value_width, own), column, low * share, high * share);
   }
 }
 
@@ -74,39 +93,36 @@ KERNEL(THREADS) NAME(const arguments args) {
     barrier();
     if (key + OTHERS < end) fetch(&keys, key + OTHERS), fetch(&values, key + OTHERS);
     if (!has_rows) continue;
+    const idx first_met = key + first_other();
     u32 seen = 0;
-    if (hides) EACH_PAIR(r, c) seen |= sees(&args, sights[r], key + other_line(c)) * PAIR_BIT(r, c);
+    if (hides) EACH_PAIR(r, c) seen |= sees(&args, sights[r], first_met + other_step(c)) * PAIR_BIT(r, c);
     if (hides && !WAVE_HAS(seen)) continue;
     scores s;
     multiply(&s, &queries, &keys, &lds);
-    EACH_PAIR(r, c) SCORE(&s, r, c) = SCORE_OF(SCORE(&s, r, c), &args, sights[r], key + other_line(c));
+    EACH_PAIR(r, c) SCORE(&s, r, c) = SCORE_OF(SCORE(&s, r, c), &args, sights[r], first_met + other_step(c));
     if (hides) EACH_PAIR(r, c) SCORE(&s, r, c) = seen & PAIR_BIT(r, c) ? SCORE(&s, r, c) : HIDDEN;
     weigh(&s, &result, largest, total);
     add_weighted(&result, &s, &values, &lds, &t);
   }
   finish_sums(&result);
-  if (block_has(values.dropped, votes)) add_dropped(&result, &args, &t, &values.from, first, end);
   EACH_OWN(r) EACH_SHARER(mask) total[r] += from_lane(total[r], mask);
 
+  u32 dropped = values.dropped;
   const idx parts = args.pieces[5].size;
   if (parts == 1) {
-    EACH_OWN(r) {
-      const T share = share_of(total[r]);
-      UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(&result, r, c) *= share;
-      if (own_line(r) < t.count && column_of(0) == 0)
-        store_statistics(&args, &t, own_line(r), largest[r], share);
-    }
-    store_sums(&result, &args, &t, args.out[0], args.value_width);
-    return;
+    finish_rows(&result, &args, &t, largest, total);
+  } else {
+    const idx apart = least(args.rows, OWN_TILE) * PART_PITCH + 1;
+    T *own_part = args.parts + (i64)block_id() * apart;
+    const T *first_part = own_part - t.piece[5] * apart;
+    store_part(own_part, &result, &t, largest, total);
+    dropped = block_has(dropped, votes);
+    if (thread_id() == 0) own_part[apart - 1] = (T)dropped;
+    if (!arrives_last(args.counters + quotient((idx)block_id(), args.pieces[5]), (u32)parts, &is_last))
+      return;
+    merge_parts(&args, &t, first_part, apart);
+    dropped = first_part[least((idx)thread_id() + 1, parts) * apart - 1] != 0;
   }
-  const idx apart = least(args.rows, OWN_TILE) * PART_PITCH;
-  T *own_part = args.parts + (i64)block_id() * apart;
-  EACH_OWN(r) {
-    if (own_line(r) >= t.count) continue;
-    T *to = own_part + own_line(r) * PART_PITCH;
-    UNROLL for (u32 c = 0; c < SUMMED; c++) to[column_of(c)] = SUM(&result, r, c);
-    if (column_of(0) == 0) to[COLUMNS] = largest[r], to[COLUMNS + 1] = total[r];
-  }
-  if (arrives_last(args.counters + quotient((idx)block_id(), args.pieces[5]), (u32)parts, &is_last))
-    merge_parts(&args, &t, own_part - t.piece[5] * apart, apart);
+  if (block_has(dropped, votes))
+    add_dropped(&args, &t, args.out[0], &values.from, 0, keys_in_reach(&args, t.first + t.count - 1));
 }

@@ -22,7 +22,9 @@ typedef struct {
 
 INLINE idx own_line(u32 r) { return (idx)(thread_id() / 16 * OWNED + r); }
 
-INLINE idx other_line(u32 c) { return (idx)(thread_id() % 16 + 16 * c); }
+INLINE idx first_other(void) { return (idx)(thread_id() % 16); }
+
+INLINE idx other_step(u32 c) { return (idx)(16 * c); }
 
 INLINE idx column_of(u32 c) { return (idx)(c / 4 * 64 + thread_id() % 16 * 4 + c % 4); }
 
@@ -89,7 +91,7 @@ INLINE void multiply(scores *s, const held *own, const stream *other, panels *ld
     const idx fours = own_line(0) < own->count ? least(own->from.width - column, 64) / 4 : 0;
     NO_UNROLL for (idx k = 0; k < fours; k++) {
       four a[OWNED], b[MET];
-      EACH_OWN(r) a[r] = lds->own[own_line(r)][k], b[r] = lds->other[other_line(r)][k];
+      EACH_OWN(r) a[r] = lds->own[own_line(r)][k], b[r] = lds->other[first_other() + other_step(r)][k];
       UNROLL for (int e = 0; e < 4; e++) {
         EACH_PAIR(r, c) SCORE(s, r, c) = MATH(fma)(a[r].at[e], b[c].at[e], SCORE(s, r, c));
       }
@@ -102,8 +104,8 @@ INLINE void clear_sums(sums *s) { EACH_SUM(r, c) SUM(s, r, c) = 0; }
 INLINE void add_weighted(sums *s, scores *weights, stream *other, panels *lds, const task *t) {
   UNROLL for (u32 run = 0; run < COLUMNS / 64; run++) {
     barrier();
-    if (run == 0)
-      EACH_PAIR(r, c) lds->own[own_line(r)][other_line(c) / 4].at[other_line(c) % 4] = SCORE(weights, r, c);
+    if (run == 0) EACH_PAIR(r, c)
+    lds->own[own_line(r)][(first_other() + other_step(c)) / 4].at[first_other() % 4] = SCORE(weights, r, c);
     other->dropped |=
         stage(lds->other, &other->from, other->first, t->first_column + (idx)(64 * run), other->cleans);
     barrier();

@@ -8,7 +8,7 @@
 #define SUMMED (COLUMNS / 16 * OTHERS_PER_LANE)
 #define PITCH (COLUMNS + 8) /* spreads the lines over the banks */
 #define RUNS ((OTHERS * COLUMNS / 8 + THREADS - 1) / THREADS)
-#define WAVE_HAS(condition) (ballot(condition) != 0)
+#define WAVE_HAS(condition) (ballot((u32)(condition)) != 0)
 
 typedef struct {
   sum_fragment at[STRIPS][OTHERS / 16];
@@ -33,9 +33,9 @@ INLINE idx own_line(u32 r) {
   return (idx)((thread_id() / WAVE * STRIPS + r / OWN_PER_LANE) * 16 + own_in_fragment(r % OWN_PER_LANE));
 }
 
-INLINE idx other_line(u32 c) {
-  return (idx)(c / OTHERS_PER_LANE * 16 + other_in_fragment(c % OTHERS_PER_LANE));
-}
+INLINE idx first_other(void) { return (idx)FIRST_OTHER(fresh_thread_id() % WAVE); }
+
+INLINE idx other_step(u32 c) { return (idx)(c / OTHERS_PER_LANE * 16 + OTHER_STEP(c % OTHERS_PER_LANE)); }
 
 INLINE idx column_of(u32 c) { return (idx)(c / (2 * OTHERS_PER_LANE) * 32 + turned_line(IN_TURN(c))); }
 
@@ -76,11 +76,12 @@ typedef struct {
   u32 next[RUNS][4];
 } stream;
 
-#define RUN_LINE(run) ((thread_id() + (run)*THREADS) / (COLUMNS / 8))
-#define RUN_COLUMN(run) ((thread_id() + (run)*THREADS) % (COLUMNS / 8) * 8)
+#define RUN_LINE(run) ((id + (run)*THREADS) / (COLUMNS / 8))
+#define RUN_COLUMN(run) ((id + (run)*THREADS) % (COLUMNS / 8) * 8)
 #define HAS_RUN(run) (OTHERS * COLUMNS / 8 % THREADS == 0 || RUN_LINE(run) < OTHERS)
 
 INLINE void fetch(stream *s, idx first) {
+  const u32 id = fresh_thread_id() % THREADS;
   UNROLL for (u32 run = 0; run < RUNS; run++) {
     UNROLL for (int w = 0; w < 4; w++) s->next[run][w] = 0;
     if (HAS_RUN(run) && (IS_FULL || (idx)RUN_COLUMN(run) < s->from.width))
@@ -96,6 +97,7 @@ INLINE u32 wild_halves(u32 word) {
 /* Between two barriers. If it `cleans`, infinities and NaNs become zeros, and it notes that it dropped some.
  */
 INLINE void stash(stream *s, panels *lds, int cleans) {
+  const u32 id = fresh_thread_id() % THREADS;
   u32 wild = 0;
   if (cleans) UNROLL for (u32 i = 0; i < 4 * RUNS; i++) wild |= wild_halves(s->next[i / 4][i % 4]);
   if (wild)
@@ -109,9 +111,9 @@ INLINE void stash(stream *s, panels *lds, int cleans) {
 }
 
 /* Or the compiler reads a whole panel ahead, and runs out of registers. */
-INLINE void end_step(void) {
-#ifdef __AMDGCN__
-  __asm__ volatile("" : : : "memory");
+INLINE void finish_product(sum_fragment *s) {
+#if defined(__AMDGCN__) && WAVE == 32
+  __asm__ volatile("" : "+v"(*s) : : "memory");
 #endif
 }
 
@@ -124,8 +126,8 @@ INLINE void multiply(scores *s, const held *own, const stream *other, panels *ld
     UNROLL for (u32 j = 0; j < OTHERS / 16; j++) {
       const fragment f = load_fragment(&lds->at[other->panel][16 * j][k], PITCH);
       UNROLL for (u32 i = 0; i < STRIPS; i++) multiply_own(&s->at[i][j], strips[i], f);
+      if (j % 2 || OTHERS == 16) finish_product(&s->at[0][j]), finish_product(&s->at[0][j / 2 * 2]);
     }
-    end_step();
   }
 }
 
@@ -161,7 +163,7 @@ INLINE void add_weighted(sums *s, scores *weights, stream *other, panels *lds, c
       load_turned(pair, &lds->at[other->panel][16 * k][32 * j], PITCH);
       UNROLL for (u32 i = 0; i < 2 * STRIPS; i++)
           multiply_own(&s->at[i / 2][2 * j + i % 2], strips[i / 2], pair[i % 2]);
-      end_step();
+      finish_product(&s->at[0][2 * j]), finish_product(&s->at[0][2 * j + 1]);
     }
   }
 }

@@ -9,7 +9,8 @@
  * these hide:
  *
  *   multiply_own(sums, own, other)   a lane's sum SUM_NUMBER(r, c) is that of own_in_fragment(r), for r below
- *                                    OWN_PER_LANE, and other_in_fragment(c), for c below OTHERS_PER_LANE
+ *                                    OWN_PER_LANE, and FIRST_OTHER(lane) + OTHER_STEP(c), for c below
+ *                                    OTHERS_PER_LANE
  *   FIRST_SHARER, LAST_SHARER        the bits in which the lanes that have the same own lines differ
  *   fragment_of_sums(sums)           the own lines, with the others as k
  *   OWN_OF_WORD(i), k_of_word(i)     what word i of a fragment holds; WORDS_IN_RUN of them lie together
@@ -74,7 +75,8 @@ INLINE u32 sum_column(u32 e) { return LANE % 4 * 2 + e % 2 + e / 4 * 8; }
 #define OTHERS_PER_LANE 4
 #define SUM_NUMBER(r, c) ((c) % 2 + 2 * (r) + (c) / 2 * 4)
 #define own_in_fragment(r) sum_row(2 * (r))
-#define other_in_fragment(c) sum_column(SUM_NUMBER(0, c))
+#define FIRST_OTHER(lane) ((lane) % 4 * 2)
+#define OTHER_STEP(c) ((c) % 2 + (c) / 2 * 8)
 #define FIRST_SHARER 1
 #define LAST_SHARER 2
 #define WORDS_IN_RUN 1
@@ -82,7 +84,7 @@ INLINE u32 sum_column(u32 e) { return LANE % 4 * 2 + e % 2 + e / 4 * 8; }
 #define k_of_word(i) (LANE % 4 * 2 + (i) / 2 * 8)
 #define TURNED_FRAGMENT(c) ((c) / 4)
 #define TURNED_SUM(c) ((c) % 4)
-#define turned_line(c) ((c) / 4 * 16 + other_in_fragment((c) % 4))
+#define turned_line(c) ((c) / 4 * 16 + FIRST_OTHER(LANE) + OTHER_STEP((c) % 4))
 
 INLINE fragment fragment_of_words(const u32 *words) {
   const fragment f = {{words[0], words[1], words[2], words[3]}};
@@ -92,17 +94,20 @@ INLINE fragment fragment_of_words(const u32 *words) {
 #else            /* A lane has HELD values of k, of line LANE % 16. */
 #if UNITS == 'm' /* MFMA on CDNA */
 #define HELD 4
-#define SUM_ROW(e) (LANE / 16 * 4 + (e))
+#define FIRST_OTHER(lane) ((lane) / 16 * 4)
+#define OTHER_STEP(c) (c)
 #define F16_PRODUCT(a, b, sums) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, sums, 0, 0, 0)
 #define BF16_PRODUCT(a, b, sums) __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, sums, 0, 0, 0)
 #elif UNITS == '3' /* WMMA on RDNA 3, where both halves of a wave hold the same operands */
 #define HELD 16
-#define SUM_ROW(e) (LANE / 16 + 2 * (e))
+#define FIRST_OTHER(lane) ((lane) / 16)
+#define OTHER_STEP(c) (2 * (c))
 #define F16_PRODUCT __builtin_amdgcn_wmma_f32_16x16x16_f16_w32
 #define BF16_PRODUCT __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32
 #else /* WMMA on RDNA 4 */
 #define HELD 8
-#define SUM_ROW(e) (LANE / 16 * 8 + (e))
+#define FIRST_OTHER(lane) ((lane) / 16 * 8)
+#define OTHER_STEP(c) (c)
 #define F16_PRODUCT __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12
 #define BF16_PRODUCT __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12
 #endif
@@ -148,7 +153,7 @@ INLINE void load_turned(fragment *pair, const u16 *rows, u32 pitch) {
 
 INLINE void multiply_fragments(sum_fragment *sums, fragment a, fragment b) { *sums = PRODUCT(a, b, *sums); }
 
-INLINE u32 sum_row(u32 e) { return SUM_ROW(e); }
+INLINE u32 sum_row(u32 e) { return FIRST_OTHER(LANE) + OTHER_STEP(e); }
 
 INLINE u32 sum_column(u32 e) { return (void)e, LANE % 16; }
 
@@ -157,7 +162,6 @@ INLINE u32 sum_column(u32 e) { return (void)e, LANE % 16; }
 #define OTHERS_PER_LANE (256 / WAVE)
 #define SUM_NUMBER(r, c) (c)
 #define own_in_fragment(r) (LANE % 16)
-#define other_in_fragment(c) sum_row(c)
 #define FIRST_SHARER 16
 #define LAST_SHARER (WAVE / 2)
 #define WORDS_IN_RUN (HELD == 4 ? 2 : 4)
@@ -165,7 +169,7 @@ INLINE u32 sum_column(u32 e) { return (void)e, LANE % 16; }
 #define k_of_word(i) (FIRST_K + 2 * (i))
 #define TURNED_FRAGMENT(c) ((c) % 2)
 #define TURNED_SUM(c) ((c) / 2)
-#define turned_line(c) (2 * other_in_fragment((c) / 2) + (c) % 2)
+#define turned_line(c) (2 * sum_row((c) / 2) + (c) % 2)
 #endif
 
 INLINE fragment fragment_of_sums(const sum_fragment *sums) {

@@ -107,8 +107,8 @@ static wv_status launch(wvi_gpu *gpu, const wvi_attention *a, const wvi_attentio
     const int64_t rows = a->rows < l->variant.own_tile ? a->rows : l->variant.own_tile;
     const size_t size = wvi_dtypes[wvi_dtypes[a->dtype].compute].size;
     WVI_TRY(wvi_gpu_counters(gpu, &p.counters));
-    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l->blocks * rows * (l->variant.columns + 2)) * size,
-                              &parts));
+    WVI_TRY(wvi_buffer_create(&gpu->device,
+                              (size_t)(l->blocks * (rows * (l->variant.columns + 2) + 1)) * size, &parts));
     p.parts = parts->memory;
   }
   wv_status status = WV_OK;

@@ -7,8 +7,8 @@
 enum { THREADS = WVI_ATTENTION_THREADS, MOST_COLUMNS = 256 };
 
 /* Of a thread's 256 registers, what its tiles may take. With fewer than the second, two blocks fit a unit. */
-#define TILE_REGISTERS 176
-#define FEW_REGISTERS 88
+#define TILE_REGISTERS 180
+#define FEW_REGISTERS 96
 
 /* The keys are cut until each compute unit has so many blocks. More parts would take long to merge. */
 #define BLOCKS_PER_UNIT 2
@@ -25,11 +25,12 @@ static int product_count(const wvi_attention_variant *v) {
   return v->makes & (WVI_MAKES_QUERIES | WVI_MAKES_KEYS) ? 2 : 1;
 }
 
-/* Sums, scores, own lines, and the other lines that are on their way. */
+/* Sums, scores, own lines, the other lines that are on their way, and the addresses of their masks. */
 static int unit_registers(const wvi_attention_variant *v) {
   const int elements = v->columns * result_count(v) + v->others * product_count(v);
   const int held = v->holds ? product_count(v) * v->columns / (v->units == '3' ? 1 : 2) : 0;
-  return (v->own_tile * (elements + held) + v->others * v->columns) / THREADS;
+  const int mask_rows = v->mask && wvi_owns_keys(v) ? v->others / 2 : 0;
+  return (v->own_tile * (elements + held) + v->others * v->columns) / THREADS + mask_rows;
 }
 
 static bool fits(const wvi_attention_variant *v, const wvi_card *card) {
@@ -60,7 +61,7 @@ static bool choose_lanes(const wvi_attention *a, const wvi_card *card, wvi_atten
   v->others = (uint8_t)(256 / size);
   if (2 * v->others * 68 * size + OTHER_LDS_BYTES > card->shared_bytes) v->others /= 2;
   v->own_tile = v->others;
-  v->resident_blocks = v->columns * result_count(v) <= 64 && size == 4 ? 2 : 1;
+  v->resident_blocks = v->columns * result_count(v) <= 64 && size == 4 && !v->mask ? 2 : 1;
   return v->columns * result_count(v) <= MOST_COLUMNS;
 }
 
