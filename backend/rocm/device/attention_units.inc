@@ -37,7 +37,10 @@ INLINE idx first_other(void) { return (idx)FIRST_OTHER(fresh_thread_id() % WAVE)
 
 INLINE idx other_step(u32 c) { return (idx)(c / OTHERS_PER_LANE * 16 + OTHER_STEP(c % OTHERS_PER_LANE)); }
 
-INLINE idx column_of(u32 c) { return (idx)(c / (2 * OTHERS_PER_LANE) * 32 + turned_line(IN_TURN(c))); }
+INLINE idx column_of(u32 c) {
+  const u32 line = FIRST_OTHER(LANE) + OTHER_STEP(TURNED_SUM(IN_TURN(c)));
+  return (idx)(c / (2 * OTHERS_PER_LANE) * 32 + TURNED_LINE(TURNED_FRAGMENT(IN_TURN(c)), line));
+}
 
 typedef struct __attribute__((aligned(16))) {
   u16 at[2][OTHERS][PITCH];
@@ -160,7 +163,8 @@ INLINE void add_weighted(sums *s, scores *weights, stream *other, panels *lds, c
     UNROLL for (u32 i = 0; i < STRIPS; i++) strips[i] = fragment_of_sums(&weights->at[i][k]);
     UNROLL for (u32 j = 0; j < COLUMNS / 32; j++) {
       fragment pair[2];
-      load_turned(pair, &lds->at[other->panel][16 * k][32 * j], PITCH);
+      UNROLL for (u32 f = 0; f < 2; f++) pair[f] =
+          load_turned(&lds->at[other->panel][16 * k][32 * j], PITCH, f);
       UNROLL for (u32 i = 0; i < 2 * STRIPS; i++)
           multiply_own(&s->at[i / 2][2 * j + i % 2], strips[i / 2], pair[i % 2]);
       finish_product(&s->at[0][2 * j]), finish_product(&s->at[0][2 * j + 1]);

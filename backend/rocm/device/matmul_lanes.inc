@@ -12,9 +12,12 @@ typedef struct {
   four at[DEPTH][TILE / 4 + 1];
 } panel;
 
-#define MOST_ABREAST TILE
-#define PANEL_AT(p, line, k) (p)->at[k][(u32)(line) / 4].at[(u32)(line) % 4]
-#define STASHED(value, words, i) value(words, i)
+/* `count` neighbours in memory, from (major, minor) on. */
+#define STASH_RUN(p, major, minor, value, words, count)                                                      \
+  UNROLL for (int e = 0; e < (count); e++) {                                                                 \
+    const u32 line = (u32)(ALONG_K ? (major) : (minor) + e);                                                 \
+    (p)->at[ALONG_K ? (minor) + e : (major)][line / 4].at[line % 4] = value(words, e);                       \
+  }
 
 typedef struct {
   T at[SIDE][SIDE];

@@ -26,9 +26,7 @@ INLINE void P(stash)(panel *to, const P(share) * from) {
   UNROLL for (int e = 0; e < PACKED_SHARE; e++) values[e] = value_in_run(PANEL_FORMAT, from, e);
   u32 words[PACKED_SHARE];
   UNROLL for (int w = 0; w < PACKED_SHARE * DECODED_SIZE / 4; w++) words[w] = JOIN(word_, DECODED)(values, w);
-  UNROLL for (u32 e = 0; e < PACKED_SHARE; e++)
-      PANEL_AT(to, ALONG_K ? major : minor + e, ALONG_K ? minor + e : major) =
-          STASHED(JOIN(get_, DECODED), words, e);
+  STASH_RUN(to, major, minor, JOIN(get_, DECODED), words, PACKED_SHARE);
 }
 
 #undef P

@@ -5,12 +5,11 @@
 #define SHARE (TILE * DEPTH / THREADS)
 #define RUN (SHARE * PANEL_SIZE < 16 ? SHARE : 16 / PANEL_SIZE)
 
-/* In memory the panel is ROWS rows, of which neighbouring threads take ABREAST runs each. */
-#define ROWS (ALONG_K ? TILE : DEPTH)
-#define ABREAST (ALONG_K ? DEPTH / RUN : MOST_ABREAST < TILE / RUN ? MOST_ABREAST : TILE / RUN)
+/* In memory a row of the panel is ABREAST runs, which neighbouring threads take. */
+#define ABREAST ((ALONG_K ? DEPTH : TILE) / RUN)
 #define NUMBER(run) (id + (u32)(run)*THREADS)
-#define MAJOR(run) ((int)(NUMBER(run) / ABREAST % ROWS))
-#define MINOR(run) ((int)(NUMBER(run) % ABREAST + NUMBER(run) / ABREAST / ROWS * ABREAST) * RUN)
+#define MAJOR(run) ((int)(NUMBER(run) / ABREAST))
+#define MINOR(run) ((int)(NUMBER(run) % ABREAST) * RUN)
 
 typedef struct {
   u32 words[SHARE / RUN][RUN * PANEL_SIZE / 4];
@@ -43,9 +42,7 @@ INLINE void P(fetch)(P(share) * to, source from, idx k) {
 INLINE void P(stash)(panel *to, const P(share) * from) {
   const u32 id = thread_id();
   UNROLL for (int run = 0; run < SHARE / RUN; run++) {
-    UNROLL for (int e = 0; e < RUN; e++)
-        PANEL_AT(to, ALONG_K ? MAJOR(run) : MINOR(run) + e, ALONG_K ? MINOR(run) + e : MAJOR(run)) =
-            STASHED(PANEL_VALUE, from->words[run], e);
+    STASH_RUN(to, MAJOR(run), MINOR(run), PANEL_VALUE, from->words[run], RUN);
   }
 }
 

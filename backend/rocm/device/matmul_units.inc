@@ -1,26 +1,42 @@
 /* Multiplies panels of 16-bit floats on the card's matrix units, whose fragments matrix_units.inc describes.
- * The waves form two rows, and each has DOWN by ACROSS fragments of the sums. */
+ * The waves form two rows, and each has DOWN by ACROSS fragments of the sums.
+ *
+ * A panel lies in LDS as it does in memory, so that it gets there in whole runs. A_ALONG_K and B_ALONG_K say
+ * which way that is. */
 
 #define WAVES_ACROSS (THREADS / WAVE / 2)
 #define DOWN (TILE / 2 / 16)
 #define ACROSS (TILE / WAVES_ACROSS / 16)
-#define PITCH (DEPTH + 8) /* spreads the lines over the banks */
+
+/* The padding spreads the rows over the banks. */
+#define PITCH(along_k) (((along_k) ? DEPTH : TILE) + 8)
 
 typedef struct __attribute__((aligned(16))) {
-  u16 at[TILE][PITCH];
+  u16 at[TILE * PITCH(1)];
 } panel;
 
-#define MOST_ABREAST 2 /* runs across the lines, which all start in one bank */
-#define PANEL_AT(p, line, k) (p)->at[line][k]
-#define STASHED(value, words, i) get_u16(words, i)
+/* `count` neighbours in memory, from (major, minor) on. */
+#define STASH_RUN(p, major, minor, value, words, count)                                                      \
+  store_aligned((char *)&(p)->at[(major)*PITCH(ALONG_K) + (minor)], words, 2 * (count), 16, 2 * (count), 2)
 
 typedef struct {
   sum_fragment at[DOWN][ACROSS];
 } tile_sums;
 
-INLINE u32 wave_row(void) { return thread_id() / WAVE / WAVES_ACROSS * DOWN * 16; }
+/* The numbers of a wave's first fragments in the two panels. */
+INLINE u32 wave_row(void) { return thread_id() / WAVE / WAVES_ACROSS * DOWN; }
 
-INLINE u32 wave_column(void) { return thread_id() / WAVE % WAVES_ACROSS * ACROSS * 16; }
+INLINE u32 wave_column(void) { return thread_id() / WAVE % WAVES_ACROSS * ACROSS; }
+
+INLINE fragment fragment_in(const panel *p, int along_k, u32 number, u32 k) {
+  if (along_k) return load_fragment(&p->at[16 * number * PITCH(1) + k], PITCH(1));
+  return load_turned(&p->at[k * PITCH(0) + number / 2 * 32], PITCH(0), number % 2);
+}
+
+/* The panel's line that a line of that fragment is. */
+INLINE idx line_in(int along_k, u32 number, u32 line) {
+  return (idx)(along_k ? 16 * number + line : number / 2 * 32 + TURNED_LINE(number % 2, line));
+}
 
 INLINE void clear_sums(tile_sums *sums) {
   UNROLL for (int i = 0; i < DOWN * ACROSS; i++) {
@@ -31,10 +47,9 @@ INLINE void clear_sums(tile_sums *sums) {
 INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
   UNROLL for (u32 k = 0; k < DEPTH; k += 16) {
     fragment across[ACROSS];
-    UNROLL for (u32 j = 0; j < ACROSS; j++) across[j] =
-        load_fragment(&b->at[wave_column() + 16 * j][k], PITCH);
+    UNROLL for (u32 j = 0; j < ACROSS; j++) across[j] = fragment_in(b, B_ALONG_K, wave_column() + j, k);
     UNROLL for (u32 i = 0; i < DOWN; i++) {
-      const fragment down = load_fragment(&a->at[wave_row() + 16 * i][k], PITCH);
+      const fragment down = fragment_in(a, A_ALONG_K, wave_row() + i, k);
       UNROLL for (int j = 0; j < ACROSS; j++) multiply_fragments(&sums->at[i][j], down, across[j]);
     }
   }
@@ -44,8 +59,8 @@ INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
 INLINE void store_sums(const tile_sums *sums, char *c, idx pitch, idx rows, idx columns) {
   UNROLL for (u32 i = 0; i < DOWN * ACROSS; i++) {
     UNROLL for (u32 e = 0; e < 256 / WAVE; e++) {
-      const idx row = (idx)(wave_row() + i / ACROSS * 16 + sum_row(e));
-      const idx column = (idx)(wave_column() + i % ACROSS * 16 + sum_column(e));
+      const idx row = line_in(A_ALONG_K, wave_row() + i / ACROSS, sum_row(e));
+      const idx column = line_in(B_ALONG_K, wave_column() + i % ACROSS, sum_column(e));
       if (row < rows && column < columns)
         store_sum(c, row * pitch + column, sums->at[i / ACROSS][i % ACROSS][e]);
     }

@@ -1,22 +1,22 @@
 /* The matrix instructions of each family, as one operation: a wave adds to 16 by 16 sums the products of 16
- * lines of one operand with 16 of the other, over 16 values of k. BRAIN says bfloat16, else float16.
- *
- * load_fragment takes a lane's share of lines in LDS, which are `pitch` apart and start on 16 bytes. A lane's
+ * lines of one operand with 16 of the other, over 16 values of k. BRAIN says bfloat16, else float16. A lane's
  * sum number e is that of line sum_row(e) of the first operand and line sum_column(e) of the second.
+ *
+ * Fragments come from rows in LDS, which are `pitch` apart and start on 16 bytes. For load_fragment, a row is
+ * a line. For load_turned, a row is a value of k, and 32 lines make two fragments: line l of fragment f is
+ * the one in column TURNED_LINE(f, l).
  *
  * Sums can be an operand of the next product without leaving the registers, if the lines of the right
  * operand, the *own* one, stay its lines. That is the first on some cards and the second on others, which
- * these hide:
+ * multiply_own hides. Then:
  *
- *   multiply_own(sums, own, other)   a lane's sum SUM_NUMBER(r, c) is that of own_in_fragment(r), for r below
- *                                    OWN_PER_LANE, and FIRST_OTHER(lane) + OTHER_STEP(c), for c below
- *                                    OTHERS_PER_LANE
- *   FIRST_SHARER, LAST_SHARER        the bits in which the lanes that have the same own lines differ
- *   fragment_of_sums(sums)           the own lines, with the others as k
- *   OWN_OF_WORD(i), k_of_word(i)     what word i of a fragment holds; WORDS_IN_RUN of them lie together
- *   load_turned(pair, rows, pitch)   32 lines that run down 16 rows of LDS, as two fragments. Of the products
- * with them, a lane's sum TURNED_SUM(c) in TURNED_FRAGMENT(c) is that of line turned_line(c), and those of an
- * even c and the next are neighbours. */
+ * - A lane's sum SUM_NUMBER(r, c) is that of own line own_in_fragment(r), for r below OWN_PER_LANE, and
+ *   other line FIRST_OTHER(lane) + OTHER_STEP(c), for c below OTHERS_PER_LANE.
+ * - Lanes that differ in the bits from FIRST_SHARER to LAST_SHARER have the same own lines.
+ * - fragment_of_sums gives the own lines, with the others as k.
+ * - Word i of a fragment has own line number OWN_OF_WORD(i) at k_of_word(i). WORDS_IN_RUN lie together.
+ * - If the others are two turned fragments, a lane's sums TURNED_SUM(c) of TURNED_FRAGMENT(c) are in pairs of
+ *   neighbouring columns. */
 
 #define LANE (thread_id() % WAVE)
 
@@ -46,9 +46,10 @@ INLINE fragment load_fragment(const u16 *lines, u32 pitch) {
   return f;
 }
 
-INLINE void load_turned(fragment *pair, const u16 *rows, u32 pitch) {
-  UNROLL for (u32 i = 0; i < 2; i++)
-      LOAD_MATRICES(pair[i], ".trans", rows + (LANE % 8 + LANE / 16 * 8) * pitch + LANE / 8 % 2 * 8 + 16 * i);
+INLINE fragment load_turned(const u16 *rows, u32 pitch, u32 which) {
+  fragment f;
+  LOAD_MATRICES(f, ".trans", rows + (LANE % 8 + LANE / 16 * 8) * pitch + LANE / 8 % 2 * 8 + 16 * which);
+  return f;
 }
 
 #if BRAIN
@@ -84,7 +85,7 @@ INLINE u32 sum_column(u32 e) { return LANE % 4 * 2 + e % 2 + e / 4 * 8; }
 #define k_of_word(i) (LANE % 4 * 2 + (i) / 2 * 8)
 #define TURNED_FRAGMENT(c) ((c) / 4)
 #define TURNED_SUM(c) ((c) % 4)
-#define turned_line(c) ((c) / 4 * 16 + FIRST_OTHER(LANE) + OTHER_STEP((c) % 4))
+#define TURNED_LINE(f, line) (16 * (f) + (line))
 
 INLINE fragment fragment_of_words(const u32 *words) {
   const fragment f = {{words[0], words[1], words[2], words[3]}};
@@ -141,14 +142,14 @@ INLINE u32 low_halves(u32 a, u32 b) { return (a & 0xffffU) | b << 16; }
 INLINE u32 high_halves(u32 a, u32 b) { return a >> 16 | (b & 0xffff0000U); }
 
 /* A word holds two neighbouring lines, so one fragment gets the even lines and the other the odd. */
-INLINE void load_turned(fragment *pair, const u16 *rows, u32 pitch) {
+INLINE fragment load_turned(const u16 *rows, u32 pitch, u32 which) {
   const u16 *own = rows + FIRST_K * pitch + LANE % 16 * 2;
-  u32 even[FRAGMENT_WORDS], odd[FRAGMENT_WORDS];
+  u32 words[FRAGMENT_WORDS];
   UNROLL for (u32 i = 0; i < FRAGMENT_WORDS; i++) {
     const u32 a = *(const u32 *)(own + 2 * i * pitch), b = *(const u32 *)(own + (2 * i + 1) * pitch);
-    even[i] = low_halves(a, b), odd[i] = high_halves(a, b);
+    words[i] = which ? high_halves(a, b) : low_halves(a, b);
   }
-  pair[0] = fragment_of_words(even), pair[1] = fragment_of_words(odd);
+  return fragment_of_words(words);
 }
 
 INLINE void multiply_fragments(sum_fragment *sums, fragment a, fragment b) { *sums = PRODUCT(a, b, *sums); }
@@ -169,7 +170,7 @@ INLINE u32 sum_column(u32 e) { return (void)e, LANE % 16; }
 #define k_of_word(i) (FIRST_K + 2 * (i))
 #define TURNED_FRAGMENT(c) ((c) % 2)
 #define TURNED_SUM(c) ((c) / 2)
-#define turned_line(c) (2 * sum_row((c) / 2) + (c) % 2)
+#define TURNED_LINE(f, line) (2 * (line) + (f))
 #endif
 
 INLINE fragment fragment_of_sums(const sum_fragment *sums) {

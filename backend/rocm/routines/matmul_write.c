@@ -55,7 +55,10 @@ void wvi_write_matrix_units(wvi_text *text, char units, int dtype) {
 static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
   const int size = v->units ? 2 : wvi_dtypes[wvi_matmul_sum_dtype(v->dtype)].size;
   wvi_line(text, "#define TILE %d\n#define DEPTH %d", v->tile, 64 / size);
-  if (v->units) wvi_write_matrix_units(text, v->units, v->a_dtype);
+  if (v->units) {
+    wvi_line(text, "#define A_ALONG_K %d\n#define B_ALONG_K %d", v->a_along_k, v->b_along_k);
+    wvi_write_matrix_units(text, v->units, v->a_dtype);
+  }
   wvi_paste(text, v->units ? wvi_matmul_units_code : wvi_matmul_lanes_code);
   write_panel(text, 'a', 'A', v->a_along_k, v->a_format);
   write_panel(text, 'b', 'B', v->b_along_k, v->b_format);
