@@ -60,7 +60,7 @@ INLINE void weigh(scores *s, sums *result, T *largest, T *total) {
     UNROLL for (u32 c = 0; c < MET; c++) sum += SCORE(s, r, c) = weight_of(SCORE(s, r, c) - top);
     const T factor = weight_of(largest[r] - top);
     largest[r] = top, total[r] = total[r] * factor + sum;
-    UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(result, r, c) *= factor;
+    if (WAVE_HAS(factor != 1)) UNROLL for (u32 c = 0; c < SUMMED; c++) SUM(result, r, c) *= factor;
   }
 }
 

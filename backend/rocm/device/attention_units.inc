@@ -127,7 +127,7 @@ INLINE void multiply(scores *s, const held *own, const stream *other, panels *ld
     UNROLL for (u32 i = 0; i < STRIPS; i++) strips[i] =
         HOLDS ? own->at[i][HOLDS * k / 16] : read_fragment(own, i, k);
     UNROLL for (u32 j = 0; j < OTHERS / 16; j++) {
-      const fragment f = load_fragment(&lds->at[other->panel][16 * j][k], PITCH);
+      const fragment f = load_fragment(&lds->at[other->panel][16 * j][k], PITCH, OTHER_IS_SECOND);
       UNROLL for (u32 i = 0; i < STRIPS; i++) multiply_own(&s->at[i][j], strips[i], f);
       if (j % 2 || OTHERS == 16) finish_product(&s->at[0][j]), finish_product(&s->at[0][j / 2 * 2]);
     }
@@ -164,7 +164,7 @@ INLINE void add_weighted(sums *s, scores *weights, stream *other, panels *lds, c
     UNROLL for (u32 j = 0; j < COLUMNS / 32; j++) {
       fragment pair[2];
       UNROLL for (u32 f = 0; f < 2; f++) pair[f] =
-          load_turned(&lds->at[other->panel][16 * k][32 * j], PITCH, f);
+          load_turned(&lds->at[other->panel][16 * k][32 * j], PITCH, f, OTHER_IS_SECOND);
       UNROLL for (u32 i = 0; i < 2 * STRIPS; i++)
           multiply_own(&s->at[i / 2][2 * j + i % 2], strips[i / 2], pair[i % 2]);
       finish_product(&s->at[0][2 * j]), finish_product(&s->at[0][2 * j + 1]);

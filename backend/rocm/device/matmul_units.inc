@@ -28,9 +28,10 @@ INLINE u32 wave_row(void) { return thread_id() / WAVE / WAVES_ACROSS * DOWN; }
 
 INLINE u32 wave_column(void) { return thread_id() / WAVE % WAVES_ACROSS * ACROSS; }
 
-INLINE fragment fragment_in(const panel *p, int along_k, u32 number, u32 k) {
-  if (along_k) return load_fragment(&p->at[16 * number * PITCH(1) + k], PITCH(1));
-  return load_turned(&p->at[k * PITCH(0) + number / 2 * 32], PITCH(0), number % 2);
+INLINE fragment fragment_in(const panel *p, int is_second, u32 number, u32 k) {
+  if (is_second ? B_ALONG_K : A_ALONG_K)
+    return load_fragment(&p->at[16 * number * PITCH(1) + k], PITCH(1), is_second);
+  return load_turned(&p->at[k * PITCH(0) + number / 2 * 32], PITCH(0), number % 2, is_second);
 }
 
 /* The panel's line that a line of that fragment is. */
@@ -47,9 +48,9 @@ INLINE void clear_sums(tile_sums *sums) {
 INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
   UNROLL for (u32 k = 0; k < DEPTH; k += 16) {
     fragment across[ACROSS];
-    UNROLL for (u32 j = 0; j < ACROSS; j++) across[j] = fragment_in(b, B_ALONG_K, wave_column() + j, k);
+    UNROLL for (u32 j = 0; j < ACROSS; j++) across[j] = fragment_in(b, 1, wave_column() + j, k);
     UNROLL for (u32 i = 0; i < DOWN; i++) {
-      const fragment down = fragment_in(a, A_ALONG_K, wave_row() + i, k);
+      const fragment down = fragment_in(a, 0, wave_row() + i, k);
       UNROLL for (int j = 0; j < ACROSS; j++) multiply_fragments(&sums->at[i][j], down, across[j]);
     }
   }

@@ -33,23 +33,33 @@ typedef struct {
 } fragment;
 typedef f32 sum_fragment[8];
 
-/* Each run of eight lanes gives the rows of one of four 8 by 8 matrices. */
-#define LOAD_MATRICES(f, form, row)                                                                          \
+#define LOAD_MATRICES(w, form, row)                                                                          \
   asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                    \
-               : "=r"((f).w[0]), "=r"((f).w[1]), "=r"((f).w[2]), "=r"((f).w[3])                              \
+               : "=r"((w)[0]), "=r"((w)[1]), "=r"((w)[2]), "=r"((w)[3])                                      \
                : "r"((u32)__cvta_generic_to_shared(row))                                                     \
                : "memory")
 
-INLINE fragment load_fragment(const u16 *lines, u32 pitch) {
-  fragment f;
-  LOAD_MATRICES(f, "", lines + LANE % 16 * pitch + LANE / 16 * 8);
+/* Each run of eight lanes gives the rows of one of four 8 by 8 matrices. A second operand gets them in
+ * another order, since its words 0 and 2 must be in neighbouring registers. */
+INLINE fragment load_matrices(const u16 *rows, u32 pitch, int turns, int is_second) {
+  const u32 low = LANE / 8 % 2 * 8, high = LANE / 16 * 8;
+  const u16 *row =
+      rows + (LANE % 8 + (turns == is_second ? low : high)) * pitch + (turns == is_second ? high : low);
+  u32 w[4];
+  if (turns)
+    LOAD_MATRICES(w, ".trans", row);
+  else
+    LOAD_MATRICES(w, "", row);
+  const fragment f = {{w[0], w[1 + is_second], w[2 - is_second], w[3]}};
   return f;
 }
 
-INLINE fragment load_turned(const u16 *rows, u32 pitch, u32 which) {
-  fragment f;
-  LOAD_MATRICES(f, ".trans", rows + (LANE % 8 + LANE / 16 * 8) * pitch + LANE / 8 % 2 * 8 + 16 * which);
-  return f;
+INLINE fragment load_fragment(const u16 *rows, u32 pitch, int is_second) {
+  return load_matrices(rows, pitch, 0, is_second);
+}
+
+INLINE fragment load_turned(const u16 *rows, u32 pitch, u32 which, int is_second) {
+  return load_matrices(rows + 16 * which, pitch, 1, is_second);
 }
 
 #if BRAIN
@@ -71,6 +81,7 @@ INLINE u32 sum_row(u32 e) { return LANE / 4 + e / 2 % 2 * 8; }
 
 INLINE u32 sum_column(u32 e) { return LANE % 4 * 2 + e % 2 + e / 4 * 8; }
 
+#define OTHER_IS_SECOND 1
 #define multiply_own(sums, own, other) multiply_fragments(sums, own, other)
 #define OWN_PER_LANE 2
 #define OTHERS_PER_LANE 4
@@ -124,8 +135,8 @@ typedef f32 sum_fragment __attribute__((vector_size(1024 / WAVE)));
 #define FRAGMENT_WORDS (HELD / 2)
 #define FIRST_K (LANE / 16 * HELD % 16)
 
-INLINE fragment load_fragment(const u16 *lines, u32 pitch) {
-  const u16 *own = lines + LANE % 16 * pitch + FIRST_K;
+INLINE fragment load_fragment(const u16 *rows, u32 pitch, int is_second) {
+  const u16 *own = rows + LANE % 16 * pitch + FIRST_K;
   fragment f;
   __builtin_memcpy(&f, (const char *)__builtin_assume_aligned(own, HELD == 4 ? 8 : 16), sizeof f);
   return f;
@@ -142,7 +153,7 @@ INLINE u32 low_halves(u32 a, u32 b) { return (a & 0xffffU) | b << 16; }
 INLINE u32 high_halves(u32 a, u32 b) { return a >> 16 | (b & 0xffff0000U); }
 
 /* A word holds two neighbouring lines, so one fragment gets the even lines and the other the odd. */
-INLINE fragment load_turned(const u16 *rows, u32 pitch, u32 which) {
+INLINE fragment load_turned(const u16 *rows, u32 pitch, u32 which, int is_second) {
   const u16 *own = rows + FIRST_K * pitch + LANE % 16 * 2;
   u32 words[FRAGMENT_WORDS];
   UNROLL for (u32 i = 0; i < FRAGMENT_WORDS; i++) {
@@ -158,6 +169,7 @@ INLINE u32 sum_row(u32 e) { return FIRST_OTHER(LANE) + OTHER_STEP(e); }
 
 INLINE u32 sum_column(u32 e) { return (void)e, LANE % 16; }
 
+#define OTHER_IS_SECOND 0
 #define multiply_own(sums, own, other) multiply_fragments(sums, other, own)
 #define OWN_PER_LANE 1
 #define OTHERS_PER_LANE (256 / WAVE)

@@ -33,6 +33,7 @@ static wvi_expression write_attention(wvi_text *text, const wvi_recipe *recipe, 
   const wvi_attention_variant *v = recipe->key;
   const wvi_expression name = name_of(v);
   const bool forward = v->makes == WVI_MAKES_RESULT;
+  wvi_paste(text, WVI_OPTIMIZE_FULLY);
   wvi_line(text, "#define RESIDENT_BLOCKS %d", v->resident_blocks);
   wvi_write_utils(text, card, v->wide);
   wvi_line(text, "#define T %s", wvi_storage_type(wvi_dtypes[v->dtype].compute));

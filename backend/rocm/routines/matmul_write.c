@@ -66,6 +66,7 @@ static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
 
 void wvi_write_product_parts(wvi_text *text, const wvi_matmul_variant *v, const wvi_card *card,
                              wvi_expression name) {
+  if (v->units) wvi_paste(text, WVI_OPTIMIZE_FULLY);
   wvi_line(text, "#define RESIDENT_BLOCKS %d", v->form == WVI_MATMUL_TILES ? 2 : WVI_LINE_BLOCKS);
   wvi_write_utils(text, card, v->wide);
   write_arithmetic(text, card, v->dtype);
