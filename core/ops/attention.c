@@ -22,11 +22,11 @@ wv_array *wvi_attention_node(wvi_call call, wvi_attention_params *params, wv_arr
   return results[0];
 }
 
-/* The shape (..., heads, m, n) of the scores. False if the operands do not fit together. */
-static bool find_scores(wv_array *const *in, wv_dims *out) {
+/* The shape (..., heads, m, n) of the scores. Returns NULL, or why the operands do not fit together. */
+static const char *find_scores(wv_array *const *in, wv_dims *out) {
   int rank = 2;
   for (int i = 0; i < 3; i++) {
-    if (in[i]->rank < 2) return false;
+    if (in[i]->rank < 2) return "each needs two axes at least";
     if (in[i]->rank > rank) rank = in[i]->rank;
   }
   *out = (wv_dims){.n = rank};
@@ -37,12 +37,16 @@ static bool find_scores(wv_array *const *in, wv_dims *out) {
     for (int i = 0; i < 3; i++) {
       const int64_t own = wvi_size_at(in[i], axis);
       if (size == 1) size = own;
-      if (own != size && own != 1 && !(axis == HEADS && own && size % own == 0)) return false;
+      if (own != size && own != 1 && !(axis == HEADS && own && size % own == 0))
+        return axis == HEADS ? "the heads of the keys and of the values must divide those of the queries"
+                             : "their leading axes do not broadcast";
     }
     out->at[rank + axis] = size;
   }
-  return wvi_size_at(in[WVI_IN_QUERIES], -1) == wvi_size_at(in[WVI_IN_KEYS], -1) &&
-         wvi_size_at(in[WVI_IN_VALUES], -2) == out->at[rank - 1];
+  if (wvi_size_at(in[WVI_IN_QUERIES], -1) != wvi_size_at(in[WVI_IN_KEYS], -1))
+    return "a query and a key differ in size";
+  return wvi_size_at(in[WVI_IN_VALUES], -2) == out->at[rank - 1] ? NULL
+                                                                 : "there must be a value for each key";
 }
 
 /* Returns NULL, or an error. */
@@ -81,16 +85,25 @@ static wv_array *in_groups(wvi_call call, wv_array *a, wv_dims shape, int64_t gr
   return wvi_with_batch(call, in_whole_units(call, a), shape.n, shape.at);
 }
 
+/* It is not broadcast, so that the terms of its gradient are summed before they are rounded. */
+static wv_array *mask_of_rank(wvi_call call, wv_array *mask, int rank, wv_dtype working) {
+  int64_t shape[WV_MAX_DIMS];
+  for (int d = 0; d < rank; d++) shape[d] = wvi_size_at(mask, d - rank);
+  if (mask->dtype != WV_BOOL) mask = wvi_as_factor(call, mask, working);
+  return wvi_is_error(mask) ? mask : wvi_in_shape(call, mask, rank, shape);
+}
+
 static wv_array *attention(wvi_call call, wv_array **in, wv_array *mask, double scale, bool causal) {
   WVI_CHECK_LIST(call, in, 3);
   if (mask) WVI_CHECK_INPUTS(call, mask);
   const wv_dtype dtype = wvi_floating(wvi_promote_list(in, 3));
   if (wvi_is_complex(dtype)) return wvi_refuse_dtype(call, dtype);
   wv_dims scores;
-  if (!find_scores(in, &scores))
-    return WVI_REFUSE(call, WV_ERR_SHAPE, "queries %s, keys %s and values %s do not fit together",
+  const char *misfit = find_scores(in, &scores);
+  if (misfit)
+    return WVI_REFUSE(call, WV_ERR_SHAPE, "queries %s, keys %s and values %s do not fit together: %s",
                       WVI_SHAPE_TEXT(in[WVI_IN_QUERIES]), WVI_SHAPE_TEXT(in[WVI_IN_KEYS]),
-                      WVI_SHAPE_TEXT(in[WVI_IN_VALUES]));
+                      WVI_SHAPE_TEXT(in[WVI_IN_VALUES]), misfit);
   const int64_t m = scores.at[scores.n - 2], groups = common_heads(in, &scores);
   if (causal && m > scores.at[scores.n - 1])
     return WVI_REFUSE(call, WV_ERR_SHAPE, "causal queries %s outnumber the keys %s",
@@ -106,8 +119,7 @@ static wv_array *attention(wvi_call call, wv_array **in, wv_array *mask, double 
     in[i] = i == WVI_IN_QUERIES ? wvi_with_batch(call, in_whole_units(call, in[i]), scores.n, scores.at)
                                 : in_groups(call, in[i], scores, groups);
   }
-  if (mask && mask->dtype != WV_BOOL) mask = wvi_as_factor(call, mask, wvi_working(dtype));
-  if (mask) in[3] = wvi_broadcast(call, mask, scores.n, scores.at);
+  if (mask) in[3] = mask_of_rank(call, mask, scores.n, wvi_working(dtype));
   WVI_CHECK_LIST(call, in, mask ? 4 : 3);
 
   wvi_attention_params *params = wvi_params_create(sizeof *params, call.name);

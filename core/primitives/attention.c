@@ -56,6 +56,7 @@ static wv_array *gradient_formula(wvi_call call, const wvi_params *base, wv_arra
   wv_array *pairs = weights;
   if (which != WVI_IN_VALUES) {
     wv_array *by_weights = by_groups(call, g, transposed(call, if_finite(call, in[WVI_IN_VALUES])));
+    by_weights = WHERE(seen, by_weights, NUM(0)); /* a hidden one may have overflowed */
     wv_array *mean = wv_sum(call.scope, MUL(weights, by_weights), WV_DIMS(-1), true);
     pairs = WHERE(seen, MUL(weights, SUB(by_weights, mean)), NUM(0));
     if (which == FORWARD_MASK) return pairs;

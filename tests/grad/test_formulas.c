@@ -59,17 +59,17 @@ static void shapes_and_numbers_that_do_not_fit(void **state) {
                "cross_entropy: probabilities of shape (3,) do not*");
   assert_error(wv_cross_entropy(s, zeros(WV_DIMS(3, 0)), counting(WV_DIMS(3))), WV_ERR_SHAPE,
                "*have no classes");
-  assert_error(
-      wv_scaled_dot_product_attention(s, x, x, zeros(WV_DIMS(2, 4)), 1, false), WV_ERR_SHAPE,
-      "scaled_dot_product_attention: queries (3,4), keys (3,4) and values (2,4) do not fit together");
+  assert_error(wv_scaled_dot_product_attention(s, x, x, zeros(WV_DIMS(2, 4)), 1, false), WV_ERR_SHAPE,
+               "scaled_dot_product_attention: queries (3,4), keys (3,4) and values (2,4) do not fit "
+               "together: there must be a value for each key");
   wv_array *two_heads = zeros(WV_DIMS(2, 3, 4));
   assert_error(wv_scaled_dot_product_attention(s, zeros(WV_DIMS(3, 3, 4)), two_heads, two_heads, 1, false),
-               WV_ERR_SHAPE, "*do not fit together");
+               WV_ERR_SHAPE, "*do not fit together: the heads of *");
   /* A single query head takes on the heads of the keys, which the values must then fit. */
   static const int64_t misfits[] = {4, 3, 0};
   for (size_t i = 0; i < COUNT_OF(misfits); i++)
     assert_error(wv_scaled_dot_product_attention(s, x, two_heads, zeros(WV_DIMS(misfits[i], 3, 4)), 1, false),
-                 WV_ERR_SHAPE, "*do not fit together");
+                 WV_ERR_SHAPE, "*do not fit together: the heads of *");
   assert_error(wv_scaled_dot_product_attention(s, zeros(WV_DIMS(4, 4)), x, x, 1, true), WV_ERR_SHAPE,
                "*causal queries (4,4) outnumber the keys (3,4)");
   assert_error(wv_attention(s, x, x, x, zeros(WV_DIMS(3, 4)), 1, false), WV_ERR_SHAPE,

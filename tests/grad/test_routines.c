@@ -167,13 +167,24 @@ static void hidden_keys_reach_no_derivative(void **state) {
   wv_array *q = wv_zeros(s, WV_DIMS(1, 1), WV_FLOAT32), *one = wv_ones(s, WV_DIMS(1, 1), WV_FLOAT32), *got;
   wv_array *k = wv_reshape(s, VECTOR(float, WV_FLOAT32, 0, NAN, 1), WV_DIMS(3, 1));
   wv_array *v = wv_reshape(s, VECTOR(float, WV_FLOAT32, 2, INFINITY, 6), WV_DIMS(3, 1));
-  wv_array *mask = VECTOR(float, WV_FLOAT32, 0, -INFINITY, 0), *y = wv_attention(s, q, k, v, mask, 1, false);
+  wv_array *mask = VECTOR(float, WV_FLOAT32, 0, -INFINITY, 0);
+  wv_array *huge = wv_reshape(s, VECTOR(float, WV_FLOAT32, 1, 1, 3e38F, 3e38F, 3, 3), WV_DIMS(3, 2));
+  assert_values(gradient(wv_attention(s, q, k, huge, mask, 1, false), mask), -1, 0, 1);
+  wv_array *y = wv_attention(s, q, k, v, mask, 1, false);
   assert_values(gradient(y, mask), -1, 0, 1);
   assert_ok(wv_jvp(s, &y, 1, &q, &one, 1, &got));
   assert_values(got, 1);
   assert_values(gradient(gradient(y, q), v), -0.25, 0, 0.25);
   mask = VECTOR(float, WV_FLOAT32, 0, 0, 0);
   assert_values(wv_isnan(s, gradient(wv_attention(s, q, k, v, mask, 1, false), mask)), 1, 1, 1);
+}
+
+/* A number that is added to every score changes nothing, so the terms of its gradient cancel. */
+static void a_shared_mask_is_summed_before_it_is_rounded(void **state) {
+  wv_array *x = wv_random_normal(s, wv_random_key(s, 1), WV_DIMS(4, 30, 8), WV_FLOAT32),
+           *mask = wv_ones(s, WV_DIMS(1), WV_BFLOAT16);
+  wv_array *slope = gradient(wv_attention(s, x, x, x, mask, 0.25, false), mask);
+  assert_values(wv_less(s, wv_abs(s, slope), wv_float(s, 1e-3)), 1);
 }
 
 int main(void) {
@@ -186,6 +197,7 @@ int main(void) {
       DEVICE_TEST(sorts),
       DEVICE_TEST(products),
       DEVICE_TEST(attentions),
+      DEVICE_TEST(a_shared_mask_is_summed_before_it_is_rounded),
       DEVICE_TEST(hidden_keys_reach_no_derivative),
   };
   return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;

@@ -10,6 +10,11 @@
 #define THREAD_WORK 2e5 /* multiplications that repay a thread */
 #define READ_WORK 8     /* an element of a key or a value costs at least this many */
 
+/* Each part of a slab has its own gradients of keys and values. Beyond so many bytes of them, there are few.
+ */
+#define SMALL_GRADIENTS (2 << 20)
+#define FEW_PARTS 4
+
 typedef struct {
   const wvi_attention *of;
   const wvi_attention_loops *loops;
@@ -86,6 +91,11 @@ static size_t threads_for(const wvi_attention *a) {
   return work < 2 * THREAD_WORK ? 1 : work > 4096 * THREAD_WORK ? 4096 : (size_t)(work / THREAD_WORK);
 }
 
+static size_t most_parts(const job *j) {
+  if (!j->of->backward) return wvi_max((size_t)j->of->n / WVI_BLOCK_KEYS, 1);
+  return wvi_min(j->blocks, wvi_max(SMALL_GRADIENTS / (j->partial_size * j->size + 1), FEW_PARTS));
+}
+
 static wv_status run(wvi_device *device, const wvi_attention *a) {
   const wv_dtype working = wvi_dtypes[a->dtype].compute;
   job j = {.of = a,
@@ -93,12 +103,13 @@ static wv_status run(wvi_device *device, const wvi_attention *a) {
            .size = wvi_dtypes[working].size,
            .blocks = wvi_divide_up((size_t)a->rows, WVI_BLOCK_ROWS)};
   const size_t busy = threads_for(a);
-  const size_t most_parts = a->backward ? j.blocks : wvi_max((size_t)a->n / WVI_BLOCK_KEYS, 1);
+
   j.units = (size_t)a->slabs * (a->backward ? 1 : j.blocks);
-  j.parts = wvi_min(wvi_divide_up(wvi_min(busy, WANTED_TASKS), j.units), most_parts);
+
   j.room_bytes = wvi_align_up(wvi_attention_room(a) * j.size, 64);
   j.partial_size = a->backward ? (size_t)(a->n * (a->width + a->value_width))
                                : wvi_min((size_t)a->rows, WVI_BLOCK_ROWS) * (size_t)(a->value_width + 2);
+  j.parts = wvi_min(wvi_divide_up(wvi_min(busy, WANTED_TASKS), j.units), most_parts(&j));
   const size_t workers = wvi_min(wvi_min(busy, j.units * j.parts), wvi_thread_count());
   const size_t partials = j.parts > 1 ? j.units * j.parts : a->backward ? workers : 0;
   wvi_buffer *scratch = NULL;

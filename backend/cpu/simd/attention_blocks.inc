@@ -45,10 +45,9 @@ static wvi_block FN(dense)(const T *at, size_t pitch) {
 
 static wvi_block FN(turned)(wvi_block of) { return (wvi_block){of.data, of.column, of.row}; }
 
-static void FN(multiply)(T *c, size_t pitch, wvi_block a, wvi_block b, size_t m, size_t n, size_t k,
-                         bool adds) {
+static void FN(multiply)(T *c, size_t pitch, wvi_block a, wvi_block b, size_t m, size_t n, size_t k) {
   wvi_cpu_loops_in_use()->products[DTYPE].tiles(
-      &(wvi_block_product){a, b, 0, (char *)c, (ptrdiff_t)pitch, m, n, k, adds});
+      &(wvi_block_product){a, b, 0, (char *)c, (ptrdiff_t)pitch, m, n, k, false});
 }
 
 static void FN(read_mask)(T *restrict to, const wvi_heads *mask, const char *from, size_t count) {
@@ -96,33 +95,46 @@ ALWAYS_INLINE VECTOR FN(scores_at)(const T *products, const T *bias, size_t at, 
   return FN(select)(FN(is_hidden)(bias + at), added, FN(load)(products + at) * scale + added);
 }
 
-static bool FN(is_finite)(wvi_block lines, size_t count, size_t width) {
-  int wild = 0;
-  for (size_t j = 0; j < count; j++) {
-    const T *line = (const T *)lines.data + (ptrdiff_t)j * lines.row;
+/* The first line, from one on, that has an infinity or a NaN. */
+static ptrdiff_t FN(first_wild)(wvi_block lines, ptrdiff_t first, ptrdiff_t count, size_t width) {
+  for (; first < count; first++) {
+    const T *line = (const T *)lines.data + first * lines.row;
+    int wild = 0;
     for (size_t x = 0; x < width; x++) wild |= !(MATH(fabs)(line[x]) < INFINITY);
+    if (wild) break;
   }
-  return !wild;
+  return first;
 }
 
-/* Adds `others` lines to each of `rows` sums, each by its weight, but for the hidden pairs. It is for lines
- * with an infinity or a NaN, which a weight of 0 would not keep out. */
-static void FN(add_seen)(T *sums, layout of_sums, const T *weights, const T *bias, layout of_pairs,
-                         ptrdiff_t rows, wvi_block lines, ptrdiff_t others, ptrdiff_t width) {
-  for (ptrdiff_t r = 0; r < rows; r++)
-    for (ptrdiff_t j = 0; j < others; j++) {
-      const ptrdiff_t pair = r * of_pairs.row + j * of_pairs.other;
-      for (ptrdiff_t x = 0; x < width && bias[pair] != -INFINITY; x++)
-        sums[r * of_sums.row + x * of_sums.other] +=
-            weights[pair] * ((const T *)lines.data)[j * lines.row + x];
+/* Adds `count` lines to each of `rows` sums, each by its weight. Where there is a bias, a line that is not
+ * finite is added apart, since a weight of 0 would not keep it from the rows that it is hidden from. */
+static void FN(add_weighted)(wvi_multiply *multiply, T *sums, layout of_sums, const T *weights, const T *bias,
+                             layout of_pairs, size_t rows, wvi_block lines, size_t count, size_t width) {
+  for (ptrdiff_t first = 0, end = 0; end < (ptrdiff_t)count; first = end + 1) {
+    end = bias ? FN(first_wild)(lines, first, (ptrdiff_t)count, width) : (ptrdiff_t)count;
+    const size_t depth = (size_t)(end - first);
+    if (depth) {
+      const wvi_block by = {(const char *)(weights + first * of_pairs.other), of_pairs.row, of_pairs.other};
+      const wvi_block run = {lines.data + first * lines.row * (ptrdiff_t)sizeof(T), lines.row, 1};
+      multiply(of_sums.other == 1
+                   ? &(wvi_block_product){by, run, 0, (char *)sums, of_sums.row, rows, width, depth, true}
+                   : &(wvi_block_product){FN(turned)(run), FN(turned)(by), 0, (char *)sums, of_sums.other,
+                                          width, rows, depth, true});
     }
+    for (ptrdiff_t r = 0; r < (ptrdiff_t)rows && end < (ptrdiff_t)count; r++) {
+      const ptrdiff_t pair = r * of_pairs.row + end * of_pairs.other;
+      for (ptrdiff_t x = 0; x < (ptrdiff_t)width && bias[pair] != -INFINITY; x++)
+        sums[r * of_sums.row + x * of_sums.other] +=
+            weights[pair] * ((const T *)lines.data)[end * lines.row + x];
+    }
+  }
 }
 
 /* Adds weighted keys or values to sums that have the block's rows across their lanes. */
 static void FN(add_across)(T *sums, const T *weights, const T *bias, size_t lanes, wvi_block lines,
                            size_t count, size_t width) {
   const layout across = {1, (ptrdiff_t)lanes};
-  if (bias && !FN(is_finite)(lines, count, width)) FN(add_seen)
-  (sums, across, weights, bias, across, (ptrdiff_t)lanes, lines, (ptrdiff_t)count, (ptrdiff_t)width);
-  else FN(multiply)(sums, lanes, FN(turned)(lines), FN(dense)(weights, lanes), width, lanes, count, true);
+  FN(add_weighted)
+  (wvi_cpu_loops_in_use()->products[DTYPE].tiles, sums, across, weights, bias, across, lanes, lines, count,
+   width);
 }

@@ -45,7 +45,7 @@ static void FN(attend_across)(const wvi_attention_block *b, FN(softmax) * rows, 
     if (covered == ALL_HIDDEN) continue;
     FN(multiply)
     (products, lanes, FN(fetch_lines)(b, WVI_IN_KEYS, first, keys, width, room), FN(dense)(queries, lanes),
-     keys, lanes, width, false);
+     keys, lanes, width);
     if (covered == ALL_PLAIN) {
       FN(weigh_across)(rows, products, NULL, lanes, keys, scale, sums, value_width);
     } else {
@@ -106,15 +106,13 @@ static void FN(attend_along)(const wvi_attention_block *b, FN(softmax) * rows, T
     for (size_t r = 0; r < b->rows; r++) FN(weigh_along)
     (rows, r, products + r * pitch, covered == ALL_PLAIN ? NULL : bias + r * pitch, count, (T)a->scale,
      sums + r * value_width, value_width);
-    const wvi_block values = covered == ALL_PLAIN
-                                 ? FN(lines_at)(b, WVI_IN_VALUES, first)
-                                 : FN(fetch_lines)(b, WVI_IN_VALUES, first, count, value_width, room);
-    if (covered != ALL_PLAIN && !FN(is_finite)(values, count, value_width)) FN(add_seen)
-    (sums, (layout){a->value_width, 1}, products, bias, (layout){(ptrdiff_t)pitch, 1}, (ptrdiff_t)b->rows,
-     values, keys, a->value_width);
-    else(covered == ALL_PLAIN ? own : loops + DTYPE)
-        ->sums(&(wvi_block_product){FN(dense)(products, pitch), values, 0, (char *)sums, a->value_width,
-                                    b->rows, value_width, count, true});
+    const bool is_plain = covered == ALL_PLAIN;
+    FN(add_weighted)
+    ((is_plain ? own : loops + DTYPE)->sums, sums, (layout){a->value_width, 1}, products,
+     is_plain ? NULL : bias, (layout){(ptrdiff_t)pitch, 1}, b->rows,
+     is_plain ? FN(lines_at)(b, WVI_IN_VALUES, first)
+              : FN(fetch_lines)(b, WVI_IN_VALUES, first, count, value_width, room),
+     count, value_width);
   }
 }
 

@@ -5,7 +5,6 @@
 typedef struct {
   T *rows, *across;
   size_t width;
-  bool is_finite;
 } FN(held);
 
 typedef struct {
@@ -18,7 +17,6 @@ static FN(held) FN(hold)(const wvi_attention_block *b, wvi_attention_operand whi
   h.across = FN(take)(room, lanes * width);
   FN(fetch_rows)(b, which, lanes, width, h.rows);
   FN(transpose)(h.across, lanes, h.rows, width, lanes, width);
-  h.is_finite = FN(is_finite)(FN(dense)(h.rows, width), b->rows, width);
   return h;
 }
 
@@ -50,11 +48,9 @@ ALWAYS_INLINE void FN(weigh_again)(const FN(facts) * rows, T *weights, T *slopes
 /* Adds the block's weighted rows to the gradient of each of some keys or values. */
 static void FN(add_down)(T *sums, const T *weights, const T *bias, size_t lanes, size_t keys, FN(held) h,
                          size_t rows) {
-  const wvi_block lines = FN(dense)(h.rows, h.width);
-  if (bias && !h.is_finite) FN(add_seen)
-  (sums, (layout){lines.row, 1}, weights, bias, (layout){(ptrdiff_t)lanes, 1}, (ptrdiff_t)keys, lines,
-   (ptrdiff_t)rows, lines.row);
-  else FN(multiply)(sums, h.width, FN(dense)(weights, lanes), lines, keys, h.width, rows, true);
+  FN(add_weighted)
+  (wvi_cpu_loops_in_use()->products[DTYPE].tiles, sums, (layout){(ptrdiff_t)h.width, 1}, weights, bias,
+   (layout){(ptrdiff_t)lanes, 1}, keys, FN(dense)(h.rows, h.width), rows, h.width);
 }
 
 static void FN(backward)(const wvi_attention_block *b) {
@@ -76,9 +72,9 @@ static void FN(backward)(const wvi_attention_block *b) {
     if (covered == ALL_HIDDEN) continue;
     FN(multiply)
     (slopes, lanes, FN(fetch_lines)(b, WVI_IN_VALUES, first, count, value_width, room),
-     FN(dense)(cotangents.across, lanes), count, lanes, value_width, false);
+     FN(dense)(cotangents.across, lanes), count, lanes, value_width);
     const wvi_block keys = FN(fetch_lines)(b, WVI_IN_KEYS, first, count, width, room);
-    FN(multiply)(weights, lanes, keys, FN(dense)(queries.across, lanes), count, lanes, width, false);
+    FN(multiply)(weights, lanes, keys, FN(dense)(queries.across, lanes), count, lanes, width);
     const T *bias = covered == ALL_PLAIN ? NULL : bias_across;
     if (bias) {
       FN(transpose)(bias_across, lanes, bias_rows, WVI_BLOCK_KEYS, lanes, count);
