@@ -4,9 +4,10 @@
  *   queries (batch..., heads, m, d)      keys   (batch..., groups, n, d)      mask (batch..., heads, m, n)
  *   result  (batch..., heads, m, e)      values (batch..., groups, n, e)
  *
- * Each group serves a run of heads. d and e are multiples of WVI_HEAD_UNIT, and n may be 0. The queries have
- * the result's dtype, a real float. Keys and values share that, or a 16-bit float where it is float32. Any
- * axis of the mask may have size 1. It is bool, or a float no wider than the compute dtype.
+ * Each group serves a run of heads. d and e are multiples of WVI_HEAD_UNIT, and n may be 0 in the forward
+ * routine. The queries have the result's dtype, a real float. Keys and values share that, or a 16-bit float
+ * where it is float32. Any axis of the mask may have size 1. It is bool, or a float no wider than the compute
+ * dtype.
  *
  * A pair of a query and a key is *hidden* if the key comes too late for a causal query, or the mask has false
  * or -inf there. Nothing passes between the two, not even an infinity or a NaN.

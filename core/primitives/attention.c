@@ -94,7 +94,7 @@ static wv_array *backward(const wvi_pullback *p, wv_array **in) {
 
 static wv_array *vjp(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
-  if (p->out->output_number) return NULL;
+  if (p->out->output_number || !p->in[WVI_IN_KEYS]->size) return NULL;
   if (!*p->shared || which == FORWARD_MASK) {
     wv_array *in[WVI_ATTENTION_OPERANDS] = {p->in[WVI_IN_QUERIES], p->in[WVI_IN_KEYS], p->in[WVI_IN_VALUES],
                                             p->cotangent};

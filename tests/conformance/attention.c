@@ -246,10 +246,11 @@ static void edges(case_key key) {
   expect_values(y, LISTED(dtype, WV_DIMS(6, 1, 1), 1, 1, 2, 2, 3, 3));
 
   wv_array *empty = zeros(WV_DIMS(0, 1), dtype);
-  y = wv_attention(scope, ones, empty, empty, NULL, 1, false);
+  wv_array *bias = zeros(column, dtype);
+  y = wv_attention(scope, ones, empty, empty, bias, 1, false);
   expect_values(y, LISTED(dtype, column, 0, 0));
-  (void)succeeded(wv_vjp(scope, &y, &ones, 1, WV_ARRAYS(ones, empty), grads), "vjp");
-  expect_values(grads[0], LISTED(dtype, column, 0, 0));
+  (void)succeeded(wv_vjp(scope, &y, &ones, 1, WV_ARRAYS(ones, bias, empty), grads), "vjp");
+  for (int i = 0; i < 2; i++) expect_values(grads[i], LISTED(dtype, column, 0, 0));
 }
 
 /* Three axes of a batch that broadcast in turn, and so cannot be merged. */

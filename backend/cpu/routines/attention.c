@@ -93,7 +93,7 @@ static size_t threads_for(const wvi_attention *a) {
 
 static size_t most_parts(const job *j) {
   if (!j->of->backward) return wvi_max((size_t)j->of->n / WVI_BLOCK_KEYS, 1);
-  return wvi_min(j->blocks, wvi_max(SMALL_GRADIENTS / (j->partial_size * j->size + 1), FEW_PARTS));
+  return wvi_min(j->blocks, wvi_max(SMALL_GRADIENTS / (j->partial_size * j->size), FEW_PARTS));
 }
 
 static wv_status run(wvi_device *device, const wvi_attention *a) {

@@ -98,6 +98,6 @@ static void FN(merge_backward)(const wvi_attention_block *b, size_t parts, size_
   T *sums = b->partial;
   for (size_t part = 1; part < parts; part++)
     EACH_LANE(x, sizes[0] + sizes[1]) sums[x] += sums[part * apart + x];
-  for (int i = 0; i < 2 && a->n; sums += sizes[i++]) FN(round_to)
+  for (int i = 0; i < 2; sums += sizes[i++]) FN(round_to)
   (a->out[1 + i] + (size_t)b->slab * sizes[i] * wvi_dtypes[a->dtype].size, a->dtype, sums, sizes[i]);
 }

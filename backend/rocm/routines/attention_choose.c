@@ -101,7 +101,7 @@ static bool choose(const wvi_attention *a, const wvi_card *card, int makes, wvi_
 
 int wvi_choose_attention(const wvi_attention *a, const wvi_card *card, wvi_attention_launch *out) {
   (void)choose(a, card, a->backward ? WVI_MAKES_QUERIES : WVI_MAKES_RESULT, &out[0]);
-  if (!a->backward || !a->n) return 1;
+  if (!a->backward) return 1;
   /* One kernel for both spares a product, unless it has to read its own lines again at each step. */
   const bool is_joined = choose(a, card, WVI_MAKES_KEYS | WVI_MAKES_VALUES, &out[1]);
   if (is_joined && (!out[1].variant.units || out[1].variant.holds)) return 2;
