@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times attention in Weave and in PyTorch's fused kernels.
 
-On a GPU those are FlashAttention-2, or its memory-efficient kernels for a mask or float32, which that does not take.
-The Python that runs this script needs torch.
+On a GPU those are FlashAttention-2, or its memory-efficient kernels for a mask or float32, which that does
+not take. The Python that runs this script needs torch.
 """
 
 import importlib
