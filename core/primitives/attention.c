@@ -31,13 +31,13 @@ static wv_array *by_groups(wvi_call call, wv_array *rows, wv_array *shared) {
 }
 
 /* Whether each pair takes part. */
-static wv_array *seen_pairs(wvi_call call, const wvi_attention_params *params, wv_array *const *in) {
+static wv_array *seen_pairs(wvi_call call, const wvi_attention_params *params, wv_array *const *in,
+                            wv_array *mask) {
   const int64_t m = wvi_size_at(in[WVI_IN_QUERIES], -2), n = wvi_size_at(in[WVI_IN_KEYS], -2);
   wv_array *last =
       ADD(wvi_positions(call, 2, (int64_t[]){m, 1}), wv_int(call.scope, params->causal ? n - m : n));
   wv_array *seen = OP2(LESS_EQUAL, wvi_positions(call, 1, &n), last);
-  if (!params->has_mask) return seen;
-  wv_array *mask = in[WVI_IN_MASK];
+  if (!mask) return seen;
   return OP2(LOGICAL_AND, seen, mask->dtype == WV_BOOL ? mask : OP2(NOT_EQUAL, mask, NUM(-INFINITY)));
 }
 
@@ -48,9 +48,10 @@ static wv_array *gradient_formula(wvi_call call, const wvi_params *base, wv_arra
   const wvi_attention_params *params = (const wvi_attention_params *)base;
   const wv_dtype working = wvi_working(in[WVI_IN_QUERIES]->dtype);
   wv_array *queries = if_finite(call, in[WVI_IN_QUERIES]), *keys = if_finite(call, in[WVI_IN_KEYS]);
-  wv_array *g = if_finite(call, in[WVI_IN_COTANGENT]), *seen = seen_pairs(call, params, in);
+  wv_array *mask = params->has_mask ? in[WVI_IN_MASK] : NULL;
+  wv_array *g = if_finite(call, in[WVI_IN_COTANGENT]), *seen = seen_pairs(call, params, in, mask);
   wv_array *scores = MUL(by_groups(call, queries, transposed(call, keys)), NUM(params->scale));
-  if (params->has_mask && in[WVI_IN_MASK]->dtype != WV_BOOL) scores = ADD(scores, in[WVI_IN_MASK]);
+  if (mask && mask->dtype != WV_BOOL) scores = ADD(scores, mask);
   wv_array *weights = wv_softmax(call.scope, WHERE(seen, scores, NUM(-INFINITY)), -1);
   weights = WHERE(seen, MUL(weights, WHERE(OP1(ISFINITE, in[WVI_IN_DOTS]), NUM(1), NUM(NAN))), NUM(0));
   wv_array *pairs = weights;
