@@ -28,7 +28,8 @@ void wvi_reader_join(wv_array *reader) {
   *previous_of(reader) = NULL;
   if (next) *previous_of(next) = reader;
   a->first_reader = reader;
-  reader->is_known = reader->is_findable = true;
+  reader->is_known = true;
+  reader->is_findable = true;
   unlock();
 }
 
