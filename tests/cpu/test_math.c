@@ -147,6 +147,13 @@ static double exp_input(size_t i) {
   return ldexp(750 * unit, i % 4 == 1 ? 0 : -(int)random_below(20));
 }
 
+/* The limit is in units in the last place of a float64. */
+static bool is_within(double got, long double exact, long double limit) {
+  return isfinite((double)exact) && exact != 0
+             ? fabsl(got - exact) <= limit * fmaxl(ldexpl(1, ilogbl(exact) - 52), 0x1p-1074L)
+             : same((float)got, (float)exact) && !isinf(got) == !isinf((double)exact);
+}
+
 static void check_float64(wvi_op op, double (*input_at)(size_t), long double (*function)(long double),
                           long double limit) {
   test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
@@ -157,10 +164,8 @@ static void check_float64(wvi_op op, double (*input_at)(size_t), long double (*f
   launch_run(t, 1);
   for (size_t i = 0; i < COUNT; i++) {
     const long double exact = function(in[i]);
-    const bool right = isfinite((double)exact) && exact != 0
-                           ? fabsl(out[i] - exact) <= limit * fmaxl(ldexpl(1, ilogbl(exact) - 52), 0x1p-1074L)
-                           : same((float)out[i], (float)exact) && !isinf(out[i]) == !isinf((double)exact);
-    if (!right) fail_msg("%s(%a) is %a, not %La", wvi_ops[op].name, in[i], out[i], exact);
+    if (!is_within(out[i], exact, limit))
+      fail_msg("%s(%a) is %a, not %La", wvi_ops[op].name, in[i], out[i], exact);
   }
   launch_destroy(t);
 }
@@ -170,6 +175,44 @@ static void float64_math_is_within_its_limits(void **state) {
   check_float64(WVI_OP_LOG, log_input, logl, 1.5L);
   check_float64(WVI_OP_EXP, exp_input, expl, 1.1L);
   check_float64(WVI_OP_TANH, exp_input, tanhl, 2.6L);
+}
+
+/* Every pair of special values. Then whole exponents and others in turn, so that a vector has both, with
+ * bases of either sign whose powers go from underflow to overflow. */
+static void power_input(size_t i, int range, double *out_base, double *out_exponent) {
+  *out_base = input(i, 0), *out_exponent = input(i, 1);
+  if (i < SPECIALS * SPECIALS) return;
+  const double unit = random_below(UINT32_MAX) * 0x1p-31 - 1;
+  *out_exponent = i % 3 ? (double)random_below(141) - 70 : ldexp(unit, (int)random_below(12));
+  const double size = exp2((random_below(UINT32_MAX) * 0x1p-31 - 1) * range / fmax(fabs(*out_exponent), 1));
+  *out_base = i % 16 == 0 ? specials[random_below(SPECIALS)] : random_below(4) ? size : -size;
+}
+
+static void powers_are_within_their_limit(void **state) {
+  (void)state;
+  for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_FLOAT64; dtype++) {
+    const bool single = dtype == WV_FLOAT32;
+    test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
+    const int a = add_load(t, dtype, NULL), b = add_load(t, dtype, NULL);
+    const int out = add_store(t, add_step(t, WVI_OP_POWER, dtype, a, b, 0), dtype, NULL);
+    for (size_t i = 0; i < COUNT; i++) {
+      double given[2];
+      power_input(i, single ? 155 : 1080, &given[a], &given[b]);
+      for (int k = a; k <= b; k++)
+        if (single)
+          ((float *)data_of(t, k))[i] = (float)given[k];
+        else
+          ((double *)data_of(t, k))[i] = given[k];
+    }
+    launch_run(t, 1);
+#define AT(k) (single ? (double)((float *)data_of(t, k))[i] : ((double *)data_of(t, k))[i])
+    for (size_t i = 0; i < COUNT; i++) {
+      const long double exact = powl(AT(a), AT(b));
+      if (single ? !(error_of((float)AT(out), (double)exact) <= 1) : !is_within(AT(out), exact, 1))
+        fail_msg("%a to the power %a is %a, not %La", AT(a), AT(b), AT(out), exact);
+    }
+    launch_destroy(t);
+  }
 }
 
 __extension__ typedef __int128 wide;
@@ -221,6 +264,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(float32_math_is_within_its_limits),
       cmocka_unit_test(float64_math_is_within_its_limits),
+      cmocka_unit_test(powers_are_within_their_limit),
       cmocka_unit_test(integers_divide_exactly_by_one_divisor_for_each_line),
       cmocka_unit_test(math_for_16_bits_is_within_its_limit),
       cmocka_unit_test(a_step_has_the_same_bits_in_a_chain_and_hoisted),

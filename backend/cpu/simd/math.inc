@@ -50,26 +50,7 @@ ALWAYS_INLINE void FN(within_limit)(T *to, VECTOR a, VECTOR result, T limit, T (
     if (beyond[i]) to[i] = function(a[i]);
 }
 
-/* Its pow gives infinity for the last millionth of the range. */
-static __attribute__((noinline)) VECTOR FN(general_pow_lanes)(VECTOR a, VECTOR b) {
-  VECTOR result = SLEEF(pow, u10)(a, b);
-  const MASK infinite = (MASK)(FN(magnitude)(result) > FN(highest));
-  if (!FN(any)(infinite)) return result;
-  for (size_t i = 0; i < LANES(T); i++)
-    if (infinite[i]) result[i] = MATH(pow)(a[i], b[i]);
-  return result;
-}
-
-/* With the special exponents of the scalar form. */
-ALWAYS_INLINE VECTOR FN(pow_lanes)(VECTOR a, VECTOR b) {
-  const MASK squares = (MASK)(b == 2);
-  if (!FN(any)(~squares)) return a * a;
-  const MASK copies = (MASK)(b == 1), inverts = (MASK)(b == -1), roots = (MASK)(b == (T)0.5) & (MASK)(a > 0);
-  VECTOR result = FN(any)(~(squares | copies | inverts | roots)) ? FN(general_pow_lanes)(a, b) : a;
-  if (FN(any)(inverts)) result = FN(select)(inverts, 1 / a, result);
-  if (FN(any)(roots)) result = FN(select)(roots, FN(root)(a), result);
-  return FN(select)(squares, a * a, FN(select)(copies, a, result));
-}
+#include "backend/cpu/simd/power.inc"
 
 INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
   const VECTOR gap = FN(select)((MASK)(a == b), FN(splat)(0), FN(magnitude)(a - b));
@@ -95,7 +76,7 @@ INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
                               (T)(SINGLE ? (single) : (twice)), MATH(name)))
 SLEEF_FUNCTIONS(PLAIN)
 LIMITED_FUNCTIONS(LIMITED)
-BINARY_LOOP(FN(loop_pow), FN(pow_lanes))
+BINARY_LOOP(FN(loop_pow), FN(power_lanes))
 BINARY_LOOP(FN(loop_atan2), SLEEF(atan2, u10))
 BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
 #endif
