@@ -70,7 +70,6 @@ static void count(const line *l, int i, size_t width) {
 
 /* A fold's slot has the result so far, and that of the stretch. */
 static void fold(const line *l, int i) {
-  static const uint8_t merges[WVI_FOLD_COUNT] = {WVI_OP_ADD, WVI_OP_MULTIPLY, WVI_OP_MAXIMUM, WVI_OP_MINIMUM};
   const wvi_step *steps = l->launch->kernel->steps, *step = &steps[i];
   const int which = step->op - WVI_OP_SUM;
   const wvi_fold_loops *loops = &l->loops->folds[steps[step->arg[0]].type][which];
@@ -88,7 +87,7 @@ static void fold(const line *l, int i) {
   if (loops->merge)
     loops->merge(all, own, 1);
   else
-    l->loops->steps[step->type][merges[which]](&a, &a, &b, &b, 1, 1);
+    l->loops->steps[step->type][wvi_op_of_fold(step->op)](&a, &a, &b, &b, 1, 1);
 }
 
 static void run_step(line *l, int i, size_t width, size_t mask) {

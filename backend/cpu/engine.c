@@ -225,6 +225,42 @@ static wv_status run_jointly(joint_job *j, size_t threads) {
 }
 
 typedef struct {
+  const wvi_unrolled *unrolled;
+  deal tasks;
+} unrolled_job;
+
+static void work_unrolled(void *context, size_t number) {
+  const unrolled_job *j = context;
+  for (size_t emptied = 0, first, end; take(&j->tasks, number, &emptied, &first, &end);)
+    wvi_run_unrolled_tasks(j->unrolled, first, end);
+}
+
+wv_status wvi_cpu_run_unrolled(const wvi_unrolled *unrolled, size_t threads) {
+  const size_t workers = wvi_max(wvi_min(threads, unrolled->tasks), 1);
+  share *shares = aligned_alloc(64, workers * sizeof *shares);
+  if (!shares) return WVI_NO_HOST_MEMORY();
+  wvi_run_workers(work_unrolled, &(unrolled_job){unrolled, deal_out(shares, workers, unrolled->tasks)},
+                  workers);
+  free(shares);
+  return WV_OK;
+}
+
+static wv_status run_programs(joint_job *j, size_t threads) {
+  return j->count > 1 ? run_jointly(j, threads) : wvi_cpu_run_program(j->programs[0], threads);
+}
+
+static wv_status run_best_form(joint_job *j, wvi_native_form *const *forms, size_t threads) {
+  wvi_unrolled unrolled;
+  const wvi_native_turn turn = wvi_choose_forms(j->programs, forms, j->count, &unrolled);
+  const wv_status status =
+      turn.form == WVI_UNROLLED
+          ? wvi_cpu_run_unrolled(&unrolled, wvi_min(threads, turn.cost / COST_OF_A_THREAD))
+          : run_programs(j, threads);
+  wvi_note_time(&turn);
+  return status;
+}
+
+typedef struct {
   wvi_compiled base;
   wvi_tile_program program;
   wvi_native_form form;
@@ -293,12 +329,8 @@ wv_status wvi_cpu_run_joined(const wvi_launch *const *launches, int *count, size
     if (alone && j.count) break;
     if (status == WV_OK) cost += wvi_program_cost(j.programs[j.count]);
   }
-  if (status == WV_OK && j.count) {
-    wvi_native_turn turn = {0};
-    if (cost >= WVI_LEAST_NATIVE_COST) turn = wvi_choose_forms(j.programs, forms, j.count);
-    status = j.count > 1 ? run_jointly(&j, threads) : wvi_cpu_run_program(j.programs[0], threads);
-    wvi_note_time(&turn);
-  }
+  if (status == WV_OK && j.count)
+    status = cost < WVI_LEAST_NATIVE_COST ? run_programs(&j, threads) : run_best_form(&j, forms, threads);
   for (int i = 0; i < *count; i++) put_away(made[i], launches[i], status);
   *count = j.count;
   return status;
@@ -312,9 +344,7 @@ wv_status wvi_cpu_run(const wvi_launch *launch, size_t threads) {
   if (status == WV_OK && wvi_program_cost(program) < WVI_LEAST_NATIVE_COST) {
     status = wvi_cpu_run_program(program, threads);
   } else if (status == WV_OK) {
-    const wvi_native_turn turn = wvi_choose_forms(&program, &form, 1);
-    status = wvi_cpu_run_program(program, threads);
-    wvi_note_time(&turn);
+    status = run_best_form(&(joint_job){.programs = {program}, .count = 1}, &form, threads);
   }
   put_away(made, launch, status);
   return status;

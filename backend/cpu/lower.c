@@ -127,6 +127,7 @@ static int prepare_fold(lowering *l, const wvi_step *step) {
   const bool has_chain = in->link || source->paired || l->program->tiling.bands > 1;
   if (in->shape != WVI_FULL || !wvi_link_of(step) || !has_chain) return value;
   const int start = emit(l, WVI_DO_LOOP, WVI_FULL, sizeof(float), value);
+  at(l, start)->step = (uint8_t)(step - l->steps);
   if (source->paired) at(l, start)->arg[1] = value_of(l, term->arg[1]);
   make_link(l, start, wvi_link_of(step) + (l->program->tiling.direction == WVI_FOLD_ACROSS));
   at(l, start)->detail =
@@ -135,7 +136,6 @@ static int prepare_fold(lowering *l, const wvi_step *step) {
 }
 
 static int emit_fold(lowering *l, const wvi_step *step, int value) {
-  static const uint8_t merges[WVI_FOLD_COUNT] = {WVI_OP_ADD, WVI_OP_MULTIPLY, WVI_OP_MAXIMUM, WVI_OP_MINIMUM};
   const wvi_cpu_loops *loops = l->program->loops;
   const int type = l->steps[step->arg[0]].type, which = step->op - WVI_OP_SUM;
   const int i = emit(l, WVI_DO_FOLD, wvi_row_shape(&l->program->tiling), wvi_dtypes[step->type].size, value);
@@ -144,7 +144,7 @@ static int emit_fold(lowering *l, const wvi_step *step, int value) {
     return i;
   }
   at(l, i)->fold = &loops->folds[type][which];
-  if (!at(l, i)->fold->merge) at(l, i)->loop = loops->steps[step->type][merges[which]];
+  if (!at(l, i)->fold->merge) at(l, i)->loop = loops->steps[step->type][wvi_op_of_fold(step->op)];
   if (!l->program->tiling.dots) return i;
   const wvi_step *matrix = &l->steps[wvi_factors_of(l->program->launch, step).matrix];
   const wvi_product_loops *products = &loops->products[matrix->stored];

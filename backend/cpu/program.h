@@ -61,7 +61,7 @@ typedef struct {
   uint8_t operand; /* or constant */
   uint8_t link;    /* wvi_link_kind */
   uint8_t detail;  /* of its link */
-  uint8_t step;    /* that a loop or a link computes; else 0, which is never an elementwise one */
+  uint8_t step;    /* that a loop or a link computes or starts; else 0, which is never an elementwise one */
   bool exact;      /* only a store reads it, and its maker writes no spare lanes */
   bool in_place;   /* a load that may be read where it lies */
   bool streams;    /* its operand is written past the caches */

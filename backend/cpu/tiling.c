@@ -251,7 +251,13 @@ static void tile_across(chooser *c, bool columns) {
   if (outer > 1 && lanes->rank == 1 && lines == length && lanes->length >= FEW_LANES &&
       2 * lanes->length <= wvi_min(room, width) && lanes->length == size_of(c, outer - 1))
     extend(c, lanes, outer - 2, wvi_min(room, width), 1);
-  fill_lines(c, rank - 1, outer, lines);
+  if (length > WVI_SHORT_ROW || rank - outer == 1) {
+    fill_lines(c, rank - 1, outer, lines);
+    return;
+  }
+  /* A small window lies whole in each tile, so that its terms are taken in turn. */
+  c->tiling->bands = 1;
+  for (int dim = rank - 1; dim >= outer; dim--) extend(c, &c->tiling->lines, dim, length, 1);
 }
 
 /* Whether a few rows, such as the three parts of a force, share most of their work. They then make a tile

@@ -15,6 +15,9 @@ typedef struct {
   size_t length; /* in a full tile */
 } wvi_dim_group;
 
+/* The most terms of a fold that is worth unrolling. */
+#define WVI_SHORT_ROW 32
+
 typedef enum {
   WVI_NO_FOLDS,
   WVI_FOLD_ALONG,  /* lanes are reduced, and each line is a row */

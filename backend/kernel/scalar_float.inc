@@ -9,9 +9,10 @@ INLINE T FN(expm1)(T a) { return MATH(copysign)(MATH(expm1)(a), a); }
 
 INLINE T FN(log1p)(T a) { return MATH(copysign)(MATH(log1p)(a), a); }
 
-/* The commonest exponents are correctly rounded, and quick. */
+/* The commonest exponents are quick, and all but 3 and 4 correctly rounded. */
 INLINE T FN(power)(T a, T b) {
   if (b == 2) return a * a;
+  if (b == 3 || b == 4) return a * a * (b == 3 ? a : a * a);
   if (b == 1) return a;
   if (b == -1) return 1 / a;
   return b == (T)0.5 && a > 0 ? MATH(sqrt)(a) : MATH(pow)(a, b);

@@ -32,8 +32,13 @@ INLINE T FN(power)(T a, T b) {
   return (T)result;
 }
 
-/* Truncates and saturates; NaN gives 0. */
+/* Truncates and saturates; NaN gives 0. A narrow type is clamped first, which compilers can vectorise. */
 INLINE T FN(from_f32)(f32 a) {
+  if (sizeof(T) <= 2) {
+    f32 number = a == a ? a : 0;
+    number = number > (f32)FN(lowest) ? number : (f32)FN(lowest);
+    return (T)(i32)(number < (f32)FN(highest) ? number : (f32)FN(highest));
+  }
   return (T)(a >= (f32)FN(highest) ? FN(highest) : a <= (f32)FN(lowest) ? FN(lowest) : a == a ? (T)a : 0);
 }
 

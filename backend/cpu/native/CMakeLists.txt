@@ -1,4 +1,5 @@
-target_sources(weave_objects PRIVATE builder.c choice.c compiler.c forms.c image.c prelude.c process.c program.c source.c)
+target_sources(weave_objects PRIVATE builder.c choice.c compiler.c forms.c image.c prelude.c process.c program.c source.c
+                                    unrolled.c unrolled_source.c)
 
 set(code native_fold.inc native_start.inc native_types.inc native_complex.inc native_integer.inc ../view.h
          ../simd/math.h ../simd/math_float.inc ../simd/vector.h ../simd/vector_float.inc)

@@ -88,14 +88,17 @@ unsigned wvi_build_generation(void) { return atomic_load_explicit(&generation, m
 
 wvi_native_loop *wvi_native_loop_of(const wvi_loop_description *description) {
   const size_t bytes = wvi_description_bytes(description);
+  const size_t spot_bytes = description->is_unrolled ? description->step_count * sizeof(wvi_spot) : 0;
   wvi_native_loop **bucket = &buckets[(wvi_hash_bytes(WVI_HASH_START, description, bytes) >> 32) % BUCKETS];
   take_lock();
   wvi_native_loop *loop = *bucket;
   while (loop && (loop->description.step_count != description->step_count ||
-                  memcmp(&loop->description, description, bytes) != 0))
+                  memcmp(&loop->description, description, bytes) != 0 ||
+                  memcmp(loop->description.spots, description->spots, spot_bytes) != 0))
     loop = loop->next;
   if (!loop && loop_count < MAX_LOOPS && (loop = calloc(1, sizeof *loop))) {
     memcpy(&loop->description, description, bytes);
+    memcpy(loop->description.spots, description->spots, spot_bytes);
     loop->next = *bucket;
     loops[loop_count++] = *bucket = loop;
   }

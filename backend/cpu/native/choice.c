@@ -1,5 +1,5 @@
-/* A kernel is hot once it has run for about as long as a compile takes. When its loops are built, the two
- * forms take turns for a few launches, and the faster stays. That trial is repeated at growing intervals, in
+/* A kernel is hot once it has run for about as long as a compile takes. When its loops are built, its
+ * forms take turns for a few launches, and the fastest stays. That trial is repeated at growing intervals, in
  * case the machine was busy.
  *
  * Threads update a record without a lock. A lost update can cost time, but never change a result. */
@@ -16,7 +16,7 @@
 #define HOT_NS 100000000 /* and a compile */
 #define LEAST_STEPS 2    /* in a loop that could beat the ready-made ones */
 
-#define TRIAL_LAUNCHES 8
+#define TRIAL_LAUNCHES 12
 #define TRIAL_NS 200000000 /* ends it sooner */
 #define FIRST_INTERVAL 16  /* launches, which grow before they are first counted */
 #define INTERVAL_GROWTH 4
@@ -28,14 +28,15 @@
 #define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define SET(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
-typedef enum { WARMING, TRIAL, NATIVE, TILED, ALWAYS_TILED } stage;
+typedef enum { WARMING, TRIAL, SETTLED, ALWAYS_TILED } stage;
 
 typedef struct wvi_kernel_record {
   _Alignas(64) _Atomic uint64_t key;
   _Atomic int64_t spent, trial_ns;
-  _Atomic uint64_t missed; /* the last request that found a loop missing, as `request_number` gives it */
-  _Atomic float best[2];   /* time over cost in this trial, tiled and native */
-  atomic_int stage;
+  _Atomic uint64_t
+      missed[WVI_CPU_FORMS]; /* the last request that found a loop missing, as `request_number` gives it */
+  _Atomic float best[WVI_CPU_FORMS]; /* time over cost in this trial */
+  atomic_int stage, winner;
   atomic_int launches, interval; /* in this stage; and between trials */
 } record;
 
@@ -64,80 +65,109 @@ static record *record_of(uint64_t key) {
   }
   SET(least->key, key);
   SET(least->spent, 0);
-  SET(least->missed, 0);
+  for (int f = 0; f < WVI_CPU_FORMS; f++) SET(least->missed[f], 0);
   SET(least->interval, FIRST_INTERVAL);
   SET(least->stage, WARMING);
   return least;
 }
 
 static void start_trial(record *r) {
-  SET(r->best[0], INFINITY);
-  SET(r->best[1], INFINITY);
+  for (int f = 0; f < WVI_CPU_FORMS; f++) SET(r->best[f], INFINITY);
   SET(r->trial_ns, 0);
   SET(r->launches, 0);
   SET(r->stage, TRIAL);
 }
 
+/* The launches that a form is being chosen for. */
+typedef struct {
+  record *record;
+  const wvi_tile_program **programs;
+  wvi_native_form *const *forms;
+  int count;
+  wvi_unrolled *unrolled;
+  wvi_urgency urgency;
+} chooser;
+
 /* The state of the loop that is furthest from being built. It is a failure if no program has a native form.
  */
-static wvi_loop_state request_all(const wvi_tile_program **programs, wvi_native_form *const *forms, int count,
-                                  wvi_urgency urgency) {
+static wvi_loop_state request_native(const chooser *c) {
   wvi_loop_state furthest = WVI_LOOP_FAILED;
-  for (int i = 0; i < count; i++) {
-    wvi_native_form *form = forms[i];
+  for (int i = 0; i < c->count; i++) {
+    wvi_native_form *form = c->forms[i];
     if (form->native && !wvi_native_program_serves(form->native)) {
       wvi_native_program_destroy(form->native);
       form->native = NULL;
     }
-    if (!form->native && !form->has_none) form->native = wvi_native_program_create(programs[i], LEAST_STEPS);
+    if (!form->native && !form->has_none)
+      form->native = wvi_native_program_create(c->programs[i], LEAST_STEPS);
     const wvi_loop_state state =
-        form->native ? wvi_native_program_request(form->native, urgency) : WVI_LOOP_FAILED;
+        form->native ? wvi_native_program_request(form->native, c->urgency) : WVI_LOOP_FAILED;
     form->has_none = state == WVI_LOOP_FAILED;
     if (furthest == WVI_LOOP_FAILED || state == WVI_LOOP_MISSING) furthest = state;
   }
   return furthest;
 }
 
+static wvi_loop_state request_unrolled(const chooser *c) {
+  wvi_native_loop *loop =
+      wvi_unroll(c->programs, c->count, c->unrolled) ? wvi_native_loop_of(&c->unrolled->loop) : NULL;
+  return loop ? wvi_request_loop(loop, c->urgency, &c->unrolled->function) : WVI_LOOP_FAILED;
+}
+
 static uint64_t request_number(wvi_urgency urgency) {
   return 2 * ((uint64_t)wvi_build_generation() + 1) + urgency;
 }
 
-/* Puts the native programs in place, if their loops are built. */
-static bool put_in_place(record *r, const wvi_tile_program **programs, wvi_native_form *const *forms,
-                         int count) {
-  const bool waits = wvi_jit_mode_in_use() == WVI_JIT_WAIT;
-  const wvi_urgency urgency = waits || GET(r->spent) >= HOT_NS ? WVI_COMPILE : WVI_IF_CACHED;
-  const uint64_t request = request_number(urgency);
-  if (GET(r->missed) == request) return false;
-  wvi_loop_state state = wvi_can_build() ? request_all(programs, forms, count, urgency) : WVI_LOOP_FAILED;
-  if (state == WVI_LOOP_MISSING && waits) {
-    wvi_finish_building();
-    wvi_stopwatch_restart();
-    state = request_all(programs, forms, count, urgency);
-  } else if (state == WVI_LOOP_MISSING && urgency == WVI_COMPILE) {
-    wvi_start_building();
-  }
-  if (state == WVI_LOOP_MISSING) SET(r->missed, request);
-  if (state == WVI_LOOP_FAILED && GET(r->stage) == WARMING) SET(r->stage, ALWAYS_TILED);
-  if (state != WVI_LOOP_BUILT) return false;
-  for (int i = 0; i < count; i++)
-    if (!forms[i]->has_none) programs[i] = &forms[i]->native->program;
-  wvi_stopwatch_note("native");
-  return true;
-}
-
 /* What fails here is no failure of the caller's, whose last message must stay. */
-static bool use_native(record *r, const wvi_tile_program **programs, wvi_native_form *const *forms,
-                       int count) {
+static wvi_loop_state request(const chooser *c, wvi_cpu_form form) {
+  if (form == WVI_TILED) return WVI_LOOP_BUILT;
+  const uint64_t number = request_number(c->urgency);
+  if (GET(c->record->missed[form]) == number) return WVI_LOOP_MISSING;
   char message[WVI_MESSAGE_SIZE];
   memcpy(message, wv_last_error(), strlen(wv_last_error()) + 1);
-  const bool used = put_in_place(r, programs, forms, count);
+  wvi_loop_state (*const ask)(const chooser *) = form == WVI_NATIVE ? request_native : request_unrolled;
+  wvi_loop_state state = wvi_can_build() ? ask(c) : WVI_LOOP_FAILED;
+  if (state == WVI_LOOP_MISSING && wvi_jit_mode_in_use() == WVI_JIT_WAIT) {
+    wvi_finish_building();
+    wvi_stopwatch_restart();
+    state = ask(c);
+  } else if (state == WVI_LOOP_MISSING && c->urgency == WVI_COMPILE) {
+    wvi_start_building();
+  }
+  if (state == WVI_LOOP_MISSING) SET(c->record->missed[form], number);
   if (strcmp(message, wv_last_error()) != 0) wvi_set_error("%s", message);
-  return used;
+  return state;
 }
 
-wvi_native_turn wvi_choose_forms(const wvi_tile_program **programs, wvi_native_form *const *forms,
-                                 int count) {
+static bool is_coming(const chooser *c, wvi_loop_state state) {
+  return state == WVI_LOOP_MISSING && c->urgency == WVI_COMPILE;
+}
+
+/* Starts the first trial, once there is a compiled form and no other is on its way. */
+static void end_warming(const chooser *c) {
+  const wvi_loop_state native = request(c, WVI_NATIVE), unrolled = request(c, WVI_UNROLLED);
+  if (native == WVI_LOOP_FAILED && unrolled == WVI_LOOP_FAILED) SET(c->record->stage, ALWAYS_TILED);
+  if ((native == WVI_LOOP_BUILT || unrolled == WVI_LOOP_BUILT) && !is_coming(c, native) &&
+      !is_coming(c, unrolled))
+    start_trial(c->record);
+}
+
+/* The turns go round from the native form to the tiles, past a form that the launches lack. */
+static void take_turn(const chooser *c, wvi_native_turn *turn) {
+  for (int launches = GET(c->record->launches);; launches++) {
+    const wvi_cpu_form form = (wvi_cpu_form)((launches + 1) % WVI_CPU_FORMS);
+    const wvi_loop_state state = request(c, form);
+    if (is_coming(c, state)) return;
+    if (state != WVI_LOOP_BUILT) continue;
+    SET(c->record->launches, launches);
+    turn->form = form;
+    turn->is_trial = true;
+    return;
+  }
+}
+
+wvi_native_turn wvi_choose_forms(const wvi_tile_program **programs, wvi_native_form *const *forms, int count,
+                                 wvi_unrolled *out_unrolled) {
   wvi_native_turn turn = {0};
   const wvi_jit_mode mode = wvi_jit_mode_in_use();
   if (mode == WVI_JIT_OFF) return turn;
@@ -148,26 +178,26 @@ wvi_native_turn wvi_choose_forms(const wvi_tile_program **programs, wvi_native_f
     turn.cost += wvi_program_cost(programs[i]);
   }
   record *r = record_of(key | 1);
+  const bool is_hot = mode == WVI_JIT_WAIT || GET(r->spent) >= HOT_NS;
+  const chooser c = {r, programs, forms, count, out_unrolled, is_hot ? WVI_COMPILE : WVI_IF_CACHED};
+  if (GET(r->stage) == WARMING && (is_hot || GET(r->spent) >= WARM_NS)) end_warming(&c);
   const stage now = (stage)GET(r->stage);
   if (now == ALWAYS_TILED) return turn;
-  if (now == NATIVE || now == TILED) {
+  if (now == SETTLED) {
+    const wvi_cpu_form winner = (wvi_cpu_form)GET(r->winner);
     SET(r->launches, GET(r->launches) + 1);
     if (GET(r->launches) >= GET(r->interval)) start_trial(r);
-    if (now == TILED || use_native(r, programs, forms, count)) return turn;
-  } else if (now == WARMING) {
-    turn.is_native =
-        (mode == WVI_JIT_WAIT || GET(r->spent) >= WARM_NS) && use_native(r, programs, forms, count);
-    if (turn.is_native) start_trial(r);
-    turn.is_trial = turn.is_native;
+    if (request(&c, winner) == WVI_LOOP_BUILT) turn.form = winner;
   }
-  /* In a trial, the making of a native program that is not kept counts against it. */
-  turn.record = r;
-  turn.start = wvi_now_ns();
-  if (now == TRIAL) {
-    const bool is_natives_turn = GET(r->launches) % 2 == 0;
-    turn.is_native = is_natives_turn && use_native(r, programs, forms, count);
-    turn.is_trial = turn.is_native == is_natives_turn;
+  /* Until a kernel is hot, its time counts. In a trial, so does the making of a form that is not kept. */
+  if (now != SETTLED || !is_hot) {
+    turn.record = r;
+    turn.start = wvi_now_ns();
   }
+  if (now == TRIAL) take_turn(&c, &turn);
+  for (int i = 0; turn.form == WVI_NATIVE && i < count; i++)
+    if (!forms[i]->has_none) programs[i] = &forms[i]->native->program;
+  if (turn.form != WVI_TILED) wvi_stopwatch_note(turn.form == WVI_NATIVE ? "native" : "unrolled");
   return turn;
 }
 
@@ -177,11 +207,15 @@ void wvi_note_time(const wvi_native_turn *turn) {
   const int64_t took = wvi_now_ns() - turn->start;
   SET(r->spent, GET(r->spent) + took);
   if (!turn->is_trial || GET(r->stage) != TRIAL) return;
-  SET(r->best[turn->is_native], fminf(GET(r->best[turn->is_native]), (float)took / (float)turn->cost));
+  SET(r->best[turn->form], fminf(GET(r->best[turn->form]), (float)took / (float)turn->cost));
   SET(r->trial_ns, GET(r->trial_ns) + took);
   SET(r->launches, GET(r->launches) + 1);
-  if (turn->is_native || (GET(r->launches) < TRIAL_LAUNCHES && GET(r->trial_ns) < TRIAL_NS)) return;
+  if (turn->form != WVI_TILED || (GET(r->launches) < TRIAL_LAUNCHES && GET(r->trial_ns) < TRIAL_NS)) return;
+  int winner = WVI_TILED;
+  for (int f = WVI_NATIVE; f < WVI_CPU_FORMS; f++)
+    if (GET(r->best[f]) < GET(r->best[winner])) winner = f;
   SET(r->launches, 0);
   if (GET(r->interval) < LONGEST_INTERVAL) SET(r->interval, GET(r->interval) * INTERVAL_GROWTH);
-  SET(r->stage, GET(r->best[1]) < GET(r->best[0]) ? NATIVE : TILED);
+  SET(r->winner, winner);
+  SET(r->stage, SETTLED);
 }

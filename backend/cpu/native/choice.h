@@ -1,8 +1,9 @@
-/* Chooses between the two forms of a launch, by the time that launches like it have taken. */
+/* Chooses between the forms of a launch, by the time that launches like it have taken. */
 #ifndef WEAVE_CPU_NATIVE_CHOICE_H
 #define WEAVE_CPU_NATIVE_CHOICE_H
 
 #include "backend/cpu/native/program.h"
+#include "backend/cpu/native/unrolled.h"
 
 /* In the units of a tile's cost. A smaller launch is mostly the host's time, and is never timed. */
 #define WVI_LEAST_NATIVE_COST ((size_t)1 << 14)
@@ -18,16 +19,21 @@ typedef struct {
   bool has_none;
 } wvi_native_form;
 
+typedef enum { WVI_TILED, WVI_NATIVE, WVI_UNROLLED, WVI_CPU_FORMS } wvi_cpu_form;
+
 typedef struct {
   struct wvi_kernel_record *record; /* NULL if the launch is not being timed */
   int64_t start;
   size_t cost;
-  bool is_native, is_trial;
+  wvi_cpu_form form;
+  bool is_trial;
 } wvi_native_turn;
 
 /* Before and after a run of programs that are launched as one. The first may put native programs in their
- * places. Neither can fail: whatever goes wrong leaves the tile programs. */
-wvi_native_turn wvi_choose_forms(const wvi_tile_program **programs, wvi_native_form *const *forms, int count);
+ * places, or fill in `out_unrolled`, which then runs instead. Neither can fail: whatever goes wrong leaves
+ * the tile programs. */
+wvi_native_turn wvi_choose_forms(const wvi_tile_program **programs, wvi_native_form *const *forms, int count,
+                                 wvi_unrolled *out_unrolled);
 void wvi_note_time(const wvi_native_turn *turn);
 
 #endif

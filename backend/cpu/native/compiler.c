@@ -23,8 +23,9 @@
   "-O2 -ftree-vectorize -fpeel-loops -fPIC -fno-plt -ffunction-sections -ffreestanding "                     \
   "-fno-stack-protector "                                                                                    \
   "-fno-asynchronous-unwind-tables -w -pipe -c -x c - -o " WVI_PROCESS_OUTPUT
-/* Without these, GCC leaves a function's instructions for one vector together, and their latency shows. */
-#define GCC_OPTIONS "-fschedule-insns -fsched-pressure"
+/* Without the first two, GCC leaves a function's instructions for one vector together, and their latency
+ * shows. Without the others, it turns a loop's selections into branches that it cannot vectorise. */
+#define GCC_OPTIONS "-fschedule-insns -fsched-pressure -fno-thread-jumps -fno-tree-pre"
 #define AVX2_OPTIONS "-mavx2 -mfma -mf16c"
 #define AVX512_OPTIONS AVX2_OPTIONS " -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512"
 

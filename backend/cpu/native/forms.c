@@ -1,5 +1,7 @@
 #include "backend/cpu/native/forms.h"
 
+#include <string.h>
+
 #include "backend/cpu/native/loop.h"
 
 #define LANE_BY_LANE_EFFORT 16 /* of compiling a scalar form */
@@ -133,6 +135,34 @@ bool wvi_has_native_form(const wvi_step *steps, const wvi_step *step) {
     return wvi_vector_form(steps, step) ||
            (wvi_op_in_table(step->op) && !is_complex && wvi_ops[step->op].effort <= SHORT_EFFORT);
   }
+}
+
+bool wvi_has_exact_scalar_form(const wvi_step *steps, const wvi_step *step) {
+  if (wvi_is_complex(wvi_form_type(steps, step)) || !wvi_has_native_form(steps, step)) return false;
+  switch (step->op) {
+  case WVI_OP_DIVIDE: return !wvi_is_half(step->stored);
+  case WVI_OP_SQRT:
+  case WVI_OP_RSQRT:
+  case WVI_OP_RECIPROCAL: return true;
+  default: return !wvi_op_in_table(step->op) || wvi_ops[step->op].effort <= SHORT_EFFORT;
+  }
+}
+
+int wvi_small_exponent(const wvi_launch *launch, const wvi_step *step) {
+  const wvi_step *exponent = &launch->kernel->steps[step->arg[1]];
+  if (step->op != WVI_OP_POWER || exponent->op != WVI_OP_CONSTANT) return 0;
+  for (int n = 2; n <= (wvi_is_complex(step->type) ? 2 : 4); n++) {
+    const wvi_scalar small = wvi_scalar_cast((wvi_scalar){.i32 = n}, WV_INT32, step->type);
+    if (memcmp(&launch->constants[exponent->slot], &small, wvi_dtypes[step->type].size) == 0) return n;
+  }
+  return 0;
+}
+
+wvi_step wvi_power_from_square(const wvi_step *square, int number, int exponent) {
+  return (wvi_step){.op = WVI_OP_MULTIPLY,
+                    .type = square->type,
+                    .stored = square->type,
+                    .arg = {(uint8_t)number, exponent == 3 ? square->arg[0] : (uint8_t)number}};
 }
 
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step) {

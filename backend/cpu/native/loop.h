@@ -20,15 +20,27 @@ enum {
 /* What a loop's load has in its `varies`. */
 enum { WVI_EACH_LANE, WVI_EACH_LINE, WVI_EACH_TILE };
 
+/* Where an access of an unrolled loop lies, in bytes: from its cursor, and from lane to lane. */
+typedef struct {
+  int16_t offset, stride;
+  int16_t run; /* if not 0, a load stands for so many bytes, which its store copies */
+} wvi_spot;
+
 /* All that a loop's source depends on, so its bytes are its key. The steps are those of a kernel, over one
  * tile: loads, elementwise steps, and anywhere among them stores and the starts of float32 folds. Their slots
- * number the call's operands, and those of the prefetches follow. A complex power has the exponent 2. */
+ * number the call's operands, and those of the prefetches follow. A complex power has the exponent 2.
+ *
+ * An unrolled loop (unrolled.h) has indices too, and no folds, flags or prefetches. Its slots number cursors.
+ */
 typedef struct {
   uint8_t step_count, operand_count, prefetch_count;
   uint8_t prefetch_sizes[WVI_MAX_PREFETCHES]; /* of their elements */
+  bool is_unrolled;
   wvi_step steps[WVI_MAX_STEPS];
+  wvi_spot spots[WVI_MAX_STEPS]; /* only of an unrolled loop */
 } wvi_loop_description;
 
+/* Without the spots. */
 static inline size_t wvi_description_bytes(const wvi_loop_description *loop) {
   return offsetof(wvi_loop_description, steps) + loop->step_count * sizeof *loop->steps;
 }

@@ -27,6 +27,20 @@
 
 #include "backend/cpu/native/native_fold.inc"
 
+/* GCC 12 fuses products into alternating sums and differences, whatever it is told. */
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define UNFUSED(product) __builtin_assoc_barrier(product)
+#else
+#define UNFUSED(product) (product)
+#endif
+
+/* A maximum or a minimum. Where it stays scalar, its only branch is the rare one for NaN. */
+#define EXTREME(a, beats, b)                                                                                 \
+  ({                                                                                                         \
+    const __auto_type extreme = a beats b ? a : b;                                                           \
+    a != a ? a : extreme;                                                                                    \
+  })
+
 /* A form of forms.c, on three vectors. */
 #define APPLY(form, x, y, z)                                                                                 \
   ({                                                                                                         \
@@ -59,6 +73,20 @@ INLINE void put(char *to, vector_f32 bits, bool streams) {
     stream_vector(to, bits);
   else
     store_f32(to, bits);
+}
+
+/* In whole pieces of at most a vector, of which the last may overlap the one before. `bytes` is a constant.
+ */
+INLINE void copy_run(char *to, const char *from, size_t bytes) {
+  if (bytes >= VECTOR_BYTES) {
+    UNROLLED for (size_t i = 0; i + VECTOR_BYTES < bytes; i += VECTOR_BYTES)
+        store_f32(to + i, load_f32(from + i));
+    store_f32(to + bytes - VECTOR_BYTES, load_f32(from + bytes - VECTOR_BYTES));
+    return;
+  }
+  const size_t piece = (size_t)1 << (63 - __builtin_clzll(bytes));
+  memcpy(to, from, piece);
+  memcpy(to + bytes - piece, from + bytes - piece, piece);
 }
 
 /* Stores some vectors, or as much of them as the line has room for. Inlined, it would double a compile's

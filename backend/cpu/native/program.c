@@ -13,18 +13,8 @@
 
 #define MOST_COMPILE_EFFORT 256 /* of a loop: the time and the memory of a compile grow faster than that */
 
-static bool is_two(const wvi_launch *launch, const wvi_step *step) {
-  if (step->op != WVI_OP_CONSTANT) return false;
-  const wvi_scalar two = wvi_scalar_cast((wvi_scalar){.i32 = 2}, WV_INT32, step->type);
-  return memcmp(&launch->constants[step->slot], &two, wvi_dtypes[step->type].size) == 0;
-}
-
-static bool is_second_power(const wvi_launch *launch, const wvi_step *step) {
-  return step->op == WVI_OP_POWER && is_two(launch, &launch->kernel->steps[step->arg[1]]);
-}
-
 static bool is_covered(const wvi_launch *launch, const wvi_step *step) {
-  return wvi_has_native_form(launch->kernel->steps, step) || is_second_power(launch, step);
+  return wvi_has_native_form(launch->kernel->steps, step) || wvi_small_exponent(launch, step);
 }
 
 static size_t map_tile_bytes(const wvi_launch *launch) {
@@ -185,14 +175,12 @@ static int add_elementwise(describer *d, const wvi_instruction *in) {
   wvi_step step = {.op = given->op, .type = given->type};
   step.stored = (rounds || may_be_rough) && wvi_is_half(given->stored) ? given->stored : given->type;
   step.stage = rounds && in->detail ? WVI_SHORT_NAN : 0;
-  const bool squares = given->op == WVI_OP_POWER;
-  for (int a = 0; a < (squares ? 1 : wvi_ops[given->op].arity); a++)
+  const int exponent = wvi_small_exponent(d->native->program.launch, given);
+  d->native->exponents[in->step] = (uint8_t)exponent;
+  for (int a = 0; a < (exponent ? 1 : wvi_ops[given->op].arity); a++)
     step.arg[a] = step_of(d, in->arg[a], steps[given->arg[a]].type);
-  if (squares) {
-    if (!memchr(d->native->twos, given->arg[1], (size_t)d->native->two_count))
-      d->native->twos[d->native->two_count++] = given->arg[1];
-    if (!wvi_is_complex(step.type)) step.op = WVI_OP_SQUARE;
-  }
+  if (exponent && !wvi_is_complex(step.type)) step.op = WVI_OP_SQUARE;
+  if (exponent > 2) return add_step(d, wvi_power_from_square(&step, add_step(d, step), exponent));
   if (in->link == WVI_LINK_ADD_SQUARED_DIFFERENCE) {
     const wvi_step difference = {
         .op = WVI_OP_SUBTRACT, .type = step.type, .arg = {step.arg[0], step.arg[1]}, .stored = step.type};
@@ -331,8 +319,9 @@ void wvi_native_program_destroy(wvi_native_program *native) {
 
 bool wvi_native_program_serves(const wvi_native_program *native) {
   const wvi_launch *launch = native->program.launch;
-  for (int i = 0; i < native->two_count; i++)
-    if (!is_two(launch, &launch->kernel->steps[native->twos[i]])) return false;
+  for (int i = 0; i < launch->kernel->step_count; i++)
+    if (native->exponents[i] && native->exponents[i] != wvi_small_exponent(launch, &launch->kernel->steps[i]))
+      return false;
   return true;
 }
 

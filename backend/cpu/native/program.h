@@ -11,8 +11,7 @@ typedef struct {
   wvi_native_call *calls;
   wvi_native_operand *operands;
   int call_count, operand_count;
-  uint8_t twos[WVI_MAX_STEPS]; /* the steps of the constants that it takes to be 2 */
-  int two_count;
+  uint8_t exponents[WVI_MAX_STEPS]; /* of the steps that it multiplies out; else 0 */
 } wvi_native_program;
 
 /* Gives NULL if there is no memory or no native form, or if no loop would join `least_steps` steps. It

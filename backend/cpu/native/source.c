@@ -378,17 +378,12 @@ static void write_line(writer *w) {
   write_strides(w, "whole", "width", narrow, true);
 }
 
-void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop,
-                           int number) {
+static void write_body(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop) {
   writer w = {.text = text, .loop = loop, .steps = loop->steps, .vector_bytes = (int)vector_bytes};
   const int operands = loop->operand_count + loop->prefetch_count;
   bool stays[2 * WVI_MAX_STEPS] = {false};
   choose_held_types(&w);
   choose_order(&w);
-  wvi_line(text,
-           "\nvoid " WVI_LOOP_NAME
-           "(const wvi_view *views, const wvi_native_operand *operands, size_t width, size_t height) {",
-           number);
   for (const wvi_step *step = loop->steps; step < loop->steps + loop->step_count; step++) {
     if (is_repeated(step)) stays[step->slot] = true;
     if (step->stage & WVI_MAY_STREAM)
@@ -405,5 +400,15 @@ void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_d
   write_line(&w);
   for (int n = 0; n < operands; n++)
     if (!stays[n]) wvi_line(text, "p%d += pitch%d;", n, n);
-  wvi_line(text, "}\n}");
+  wvi_line(text, "}");
+}
+
+void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop,
+                           int number) {
+  wvi_line(text,
+           "\nvoid " WVI_LOOP_NAME
+           "(const wvi_view *views, const wvi_native_operand *operands, size_t width, size_t height) {",
+           number);
+  (loop->is_unrolled ? wvi_write_unrolled_body : write_body)(text, vector_bytes, loop);
+  wvi_line(text, "}");
 }

@@ -16,4 +16,7 @@ void wvi_write_native_source(wvi_text *text, const wvi_cpu_loops *variant,
 /* Writes only one loop's function. */
 void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop, int number);
 
+/* The inside of that function, for an unrolled loop. */
+void wvi_write_unrolled_body(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop);
+
 #endif

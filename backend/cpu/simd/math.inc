@@ -76,7 +76,6 @@ INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
                               (T)(SINGLE ? (single) : (twice)), MATH(name)))
 SLEEF_FUNCTIONS(PLAIN)
 LIMITED_FUNCTIONS(LIMITED)
-BINARY_LOOP(FN(loop_pow), FN(power_lanes))
 BINARY_LOOP(FN(loop_atan2), SLEEF(atan2, u10))
 BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
 #endif
@@ -95,7 +94,7 @@ static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
 #define ADD_LIMITED(NAME, name, single, twice) ADD_PLAIN(NAME, name)
   SLEEF_FUNCTIONS(ADD_PLAIN)
   LIMITED_FUNCTIONS(ADD_LIMITED)
-  steps[WVI_OP_POWER] = FN(loop_pow);
+  steps[WVI_OP_POWER] = FN(loop_power);
   steps[WVI_OP_ARCTAN2] = FN(loop_atan2);
   steps[WVI_OP_LOGADDEXP] = FN(loop_logaddexp);
 #endif
