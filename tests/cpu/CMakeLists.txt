@@ -1,7 +1,7 @@
 add_library(cpu_test_launch STATIC launch.c)
 target_link_libraries(cpu_test_launch PUBLIC weave_internal PkgConfig::CMOCKA)
 
-foreach(name engine large math threads)
+foreach(name engine large math threads unrolled)
   add_executable(test_cpu_${name} test_${name}.c)
   target_link_libraries(test_cpu_${name} PRIVATE cpu_test_launch)
   foreach(isa baseline avx2 avx512)
