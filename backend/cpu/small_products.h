@@ -9,6 +9,7 @@
 typedef struct {
   wvi_block a, b;
   ptrdiff_t a_step, b_step; /* the elements from one matrix to the next */
+  bool b_is_padded;         /* each of its rows is whole vectors */
   char *c;
   size_t m, n, k, count;
 } wvi_small_batch;

@@ -62,6 +62,29 @@ static void batches_of_small_products(void **state) {
                   (i + i / 6 + layout) % 2 ? WV_FLOAT32 : WV_FLOAT64, layout);
 }
 
+/* Enough rows for three threads, each of which must stop writing at the end of its own. */
+static void tall_times_small(void **state) {
+  (void)state;
+  enum { ROWS = 30011 };
+  for (int64_t k = 1; k <= 8; k++)
+    for (int64_t n = 2; n <= 8; n++) {
+      const wv_dtype dtype = (k + n / 2) % 2 ? WV_FLOAT32 : WV_FLOAT64;
+      const bool turned = n % 2;
+      wv_array *a = wv_flip(s, numbers(WV_DIMS(ROWS, k), dtype, 0), WV_DIMS(0));
+      wv_array *b = turned ? wv_matrix_transpose(s, numbers(WV_DIMS(n, k), dtype, 5))
+                           : numbers(WV_DIMS(k, n), dtype, 5);
+      double *got = read_all(wv_matmul(s, a, b));
+      for (int64_t at = 0; at < ROWS * n; at++) {
+        double sum = 0;
+        for (int64_t t = 0; t < k; t++)
+          sum += value_at((ROWS - 1 - at / n) * k + t) *
+                 value_at(5 + (turned ? at % n * k + t : t * n + at % n));
+        assert_true(got[at] == sum);
+      }
+      free(got);
+    }
+}
+
 static const wv_dtype dtypes[] = {WV_INT8, WV_BFLOAT16, WV_FLOAT32, WV_FLOAT64, WV_COMPLEX128};
 
 static void pooling_of_short_rows(void **state) {
@@ -143,7 +166,9 @@ int main(void) {
   const char *wanted = getenv("WEAVE_CPU_ISA");
   if (wanted && strcmp(wanted, wvi_cpu_loops_in_use()->name) != 0) return SKIPPED;
   const struct CMUnitTest tests[] = {SCOPED_TEST(batches_of_small_products),
-                                     SCOPED_TEST(pooling_of_short_rows), SCOPED_TEST(joining_short_rows),
+                                     SCOPED_TEST(tall_times_small),
+                                     SCOPED_TEST(pooling_of_short_rows),
+                                     SCOPED_TEST(joining_short_rows),
                                      SCOPED_TEST(sums_over_pairs_of_points_store_no_pairs),
                                      SCOPED_TEST(a_stencil_of_a_stencil_is_one_kernel)};
   return cmocka_run_group_tests(tests, NULL, NULL);
