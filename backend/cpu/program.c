@@ -116,7 +116,7 @@ wv_status wvi_program_create(const wvi_launch *launch, wvi_tile_program *out_pro
   WVI_TRY(wvi_describe_operands(p));
   WVI_TRY(wvi_lower(p));
   wvi_find_last_uses(p);
-  wvi_place_results(p);
+  wvi_place_results(p, true);
   WVI_TRY(wvi_form_chains(p));
   wvi_assign_slots(p);
   return WV_OK;

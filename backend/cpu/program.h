@@ -126,7 +126,7 @@ static inline uint8_t wvi_constant_traits(const wvi_scalar *constant) {
 WVI_CHECKED wv_status wvi_describe_operands(wvi_tile_program *program);
 WVI_CHECKED wv_status wvi_lower(wvi_tile_program *program);
 void wvi_find_last_uses(wvi_tile_program *program);
-void wvi_place_results(wvi_tile_program *program);
+void wvi_place_results(wvi_tile_program *program, bool streams_ragged);
 WVI_CHECKED wv_status wvi_form_chains(wvi_tile_program *program);
 void wvi_assign_slots(wvi_tile_program *program);
 

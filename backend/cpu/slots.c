@@ -55,7 +55,14 @@ static void place_result(wvi_tile_program *p, int store, int section, bool large
   maker->streams = in->streams;
 }
 
-void wvi_place_results(wvi_tile_program *program) {
+/* Whether a tile's lines of a store are not whole cache lines, so that they can only be streamed from a slot.
+ */
+static bool is_ragged(const wvi_tile_program *p, const wvi_instruction *store) {
+  return (p->tiling.lanes.length * store->size | (size_t)p->access[store->operand].lines.stride) %
+         WVI_CACHE_LINE;
+}
+
+void wvi_place_results(wvi_tile_program *program, bool streams_ragged) {
   wvi_tile_program *p = program;
   size_t bytes = 0;
   for (int i = 0; i < p->length; i++)
@@ -64,7 +71,8 @@ void wvi_place_results(wvi_tile_program *program) {
   p->streams = bytes >= WVI_STREAMED_BYTES;
   for (int s = 0; s < p->section_count; s++)
     for (int i = p->section_start[s]; i < p->section_start[s + 1]; i++)
-      if (p->code[i].action == WVI_DO_STORE) place_result(p, i, s, p->streams);
+      if (p->code[i].action == WVI_DO_STORE)
+        place_result(p, i, s, p->streams && (streams_ragged || !is_ragged(p, &p->code[i])));
 }
 
 /* Sets the layout of one part of a slot, and returns the number of parts. */

@@ -291,7 +291,7 @@ static bool build(wvi_native_program *native, int least_steps) {
   widen_links(p);
   if (!group_links(p)) return false;
   wvi_find_last_uses(p);
-  wvi_place_results(p);
+  wvi_place_results(p, false); /* which way is quicker depends on the machine, so the trial has both */
   if (add_calls(native) < least_steps) return false;
   wvi_assign_slots(p);
   return true;
