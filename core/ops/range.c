@@ -27,8 +27,9 @@ static double room_between(double start, double stop) { return isinf(stop - star
 
 /* In wrapping arithmetic. */
 static wv_array *integer_range(wvi_call call, uint64_t first, uint64_t step, int64_t length, wv_dtype dtype) {
-  wv_array *offset = wvi_binary_as(call, WVI_OP_MULTIPLY, WV_INT64, wvi_positions(call, 1, &length),
-                                   wv_int(call.scope, (int64_t)step));
+  wv_array *offset = wvi_positions(call, 1, &length);
+  if (step != 1)
+    offset = wvi_binary_as(call, WVI_OP_MULTIPLY, WV_INT64, offset, wv_int(call.scope, (int64_t)step));
   return wvi_cast(call, wvi_binary_as(call, WVI_OP_ADD, WV_INT64, offset, wv_int(call.scope, (int64_t)first)),
                   dtype);
 }

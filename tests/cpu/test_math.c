@@ -184,33 +184,93 @@ static void power_input(size_t i, int range, double *out_base, double *out_expon
   if (i < SPECIALS * SPECIALS) return;
   const double unit = random_below(UINT32_MAX) * 0x1p-31 - 1;
   *out_exponent = i % 3 ? (double)random_below(141) - 70 : ldexp(unit, (int)random_below(12));
+  if (i % 7 == 0) *out_exponent = ((double)random_below(13) - 4) / 2;
   const double size = exp2((random_below(UINT32_MAX) * 0x1p-31 - 1) * range / fmax(fabs(*out_exponent), 1));
   *out_base = i % 16 == 0 ? specials[random_below(SPECIALS)] : random_below(4) ? size : -size;
 }
 
-static void powers_are_within_their_limit(void **state) {
+/* The launch of a binary op, whose second operand is a scalar if `scalar` is not NaN. */
+static test_launch *apply_to_pairs(wvi_op op, wv_dtype dtype,
+                                   void (*pair_at)(size_t, int, double *, double *), double scalar) {
+  test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
+  const int a = add_load(t, dtype, NULL), b = add_load(t, dtype, (int64_t[]){isnan(scalar) ? 1 : 0});
+  add_store(t, add_step(t, op, dtype, a, b, 0), dtype, NULL);
+  for (size_t i = 0; i < COUNT; i++) {
+    double given[2];
+    pair_at(i, dtype == WV_FLOAT32 ? 155 : 1080, &given[0], &given[1]);
+    if (!isnan(scalar)) given[1] = scalar;
+    for (int k = 0; k < (isnan(scalar) || !i ? 2 : 1); k++)
+      if (dtype == WV_FLOAT32)
+        ((float *)data_of(t, k))[i] = (float)given[k];
+      else
+        ((double *)data_of(t, k))[i] = given[k];
+  }
+  launch_run(t, 1);
+  return t;
+}
+
+static double element(const test_launch *t, wv_dtype dtype, int step, size_t i) {
+  return dtype == WV_FLOAT32 ? ((float *)data_of(t, step))[i] : ((double *)data_of(t, step))[i];
+}
+
+static void powers_are_within_their_limits(void **state) {
+  (void)state;
+  static const double scalars[] = {NAN, 2, 3, 0.5, -1.5, 6, -2, 2.2};
+  for (size_t n = 0; n < 2 * sizeof scalars / sizeof *scalars; n++) {
+    const wv_dtype dtype = n % 2 ? WV_FLOAT32 : WV_FLOAT64;
+    test_launch *t = apply_to_pairs(WVI_OP_POWER, dtype, power_input, scalars[n / 2]);
+    for (size_t i = 0; i < COUNT; i += n < 2 ? 1 : 7) {
+      const double a = element(t, dtype, 0, i), b = element(t, dtype, 1, n < 2 ? i : 0),
+                   got = element(t, dtype, 3, i);
+      const long double exact = powl(a, b);
+      const double limit = b == 3 || b == 4 || b == -0.5 || fabs(b) == 1.5 ? 2.5 : 1;
+      if (dtype == WV_FLOAT32 ? !(error_of((float)got, (double)exact) <= limit)
+                              : !is_within(got, exact, limit))
+        fail_msg("%a to the power %a is %a, not %La", a, b, got, exact);
+    }
+    launch_destroy(t);
+  }
+}
+
+/* Special pairs, then quotients of every size, of which many are nearly whole. */
+static void remainder_input(size_t i, int range, double *out_dividend, double *out_divisor) {
+  *out_dividend = input(i, 0), *out_divisor = input(i, 1);
+  if (i < SPECIALS * SPECIALS) return;
+  const double quotient = ldexp(random_below(UINT32_MAX) * 0x1p-31 - 1, (int)random_below(60) - 4);
+  *out_divisor =
+      ldexp(random_below(UINT32_MAX) * 0x1.000001p-31 - 1, (int)random_below(2 * (uint32_t)range) - range);
+  *out_dividend = *out_divisor * (i % 2 ? round(quotient) : quotient);
+}
+
+static void remainders_are_exact(void **state) {
   (void)state;
   for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_FLOAT64; dtype++) {
-    const bool single = dtype == WV_FLOAT32;
-    test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
-    const int a = add_load(t, dtype, NULL), b = add_load(t, dtype, NULL);
-    const int out = add_store(t, add_step(t, WVI_OP_POWER, dtype, a, b, 0), dtype, NULL);
+    test_launch *t = apply_to_pairs(WVI_OP_REMAINDER, dtype, remainder_input, NAN);
     for (size_t i = 0; i < COUNT; i++) {
-      double given[2];
-      power_input(i, single ? 155 : 1080, &given[a], &given[b]);
-      for (int k = a; k <= b; k++)
-        if (single)
-          ((float *)data_of(t, k))[i] = (float)given[k];
-        else
-          ((double *)data_of(t, k))[i] = given[k];
+      const double a = element(t, dtype, 0, i), b = element(t, dtype, 1, i), got = element(t, dtype, 3, i);
+      double exact = fmod(a, b);
+      exact = exact == 0 ? copysign(0, b) : (exact < 0) != (b < 0) ? exact + b : exact;
+      if (dtype == WV_FLOAT32) exact = (float)exact;
+      if (isnan(exact) ? !isnan(got) : got != exact || !signbit(got) != !signbit(exact))
+        fail_msg("%a modulo %a is %a, not %a", a, b, got, exact);
     }
-    launch_run(t, 1);
-#define AT(k) (single ? (double)((float *)data_of(t, k))[i] : ((double *)data_of(t, k))[i])
+    launch_destroy(t);
+  }
+}
+
+/* Where the quotient is small, a long double holds its whole part exactly. */
+static void floored_quotients_are_exact(void **state) {
+  (void)state;
+  for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_FLOAT64; dtype++) {
+    test_launch *t = apply_to_pairs(WVI_OP_FLOOR_DIVIDE, dtype, remainder_input, NAN);
     for (size_t i = 0; i < COUNT; i++) {
-      const long double exact = powl(AT(a), AT(b));
-      const double limit = AT(b) == 3 || AT(b) == 4 ? 2.5 : 1;
-      if (single ? !(error_of((float)AT(out), (double)exact) <= limit) : !is_within(AT(out), exact, limit))
-        fail_msg("%a to the power %a is %a, not %La", AT(a), AT(b), AT(out), exact);
+      const double a = element(t, dtype, 0, i), b = element(t, dtype, 1, i), got = element(t, dtype, 3, i);
+      if (!(fabs(a / b) < (dtype == WV_FLOAT32 ? 0x1p21 : 0x1p50))) continue;
+      const long double rest = fmodl(a, b);
+      long double exact = roundl((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
+      if (exact == 0) exact = copysign(0, a / b);
+      if (got != exact || !signbit(got) != !signbit(exact))
+        fail_msg("%a over %a is %a, not %La", a, b, got, exact);
     }
     launch_destroy(t);
   }
@@ -265,7 +325,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(float32_math_is_within_its_limits),
       cmocka_unit_test(float64_math_is_within_its_limits),
-      cmocka_unit_test(powers_are_within_their_limit),
+      cmocka_unit_test(powers_are_within_their_limits),
+      cmocka_unit_test(remainders_are_exact),
+      cmocka_unit_test(floored_quotients_are_exact),
       cmocka_unit_test(integers_divide_exactly_by_one_divisor_for_each_line),
       cmocka_unit_test(math_for_16_bits_is_within_its_limit),
       cmocka_unit_test(a_step_has_the_same_bits_in_a_chain_and_hoisted),

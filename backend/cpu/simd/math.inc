@@ -24,6 +24,8 @@ ALWAYS_INLINE VECTOR FN(complex_multiply)(VECTOR a, VECTOR b) {
   return FN(permute)(a, even) * b + (VECTOR)((MASK)crossed ^ FN(sign_bits)((VECTOR)real));
 }
 
+#include "backend/cpu/simd/remainder.inc"
+
 typedef struct {
   T parts[2];
 } FN(pair);
@@ -86,6 +88,7 @@ static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
   steps[WVI_OP_TANH] = FN(loop_tanh);
   steps[WVI_OP_SIGMOID] = FN(loop_sigmoid);
   steps[WVI_OP_HYPOT] = FN(loop_hypot);
+  if (WIDE) steps[WVI_OP_REMAINDER] = FN(loop_remainder), steps[WVI_OP_FLOOR_DIVIDE] = FN(loop_floor_divide);
   complex_steps[WVI_OP_ABS] = FN(loop_complex_abs);
   complex_steps[WVI_OP_MULTIPLY] = FN(loop_complex_multiply);
   complex_steps[WVI_OP_SQUARE] = FN(loop_complex_square);

@@ -35,10 +35,6 @@ ALWAYS_INLINE FN(long_number) FN(long_product)(FN(long_number) a, FN(long_number
   return (FN(long_number)){high, FN(multiply_add)(a.high, b.low, FN(multiply_add)(a.low, b.high, lost))};
 }
 
-ALWAYS_INLINE bool FN(is_small_whole)(T b) {
-  return WIDE && MATH(fabs)(b) <= LARGEST_WHOLE_EXPONENT && b != 0 && (T)(int)b == b;
-}
-
 /* By squaring, which takes a fused multiply-add to be this exact. `out_right` leaves out the lanes that come
  * too near the ends of the range. */
 ALWAYS_INLINE VECTOR FN(whole_power)(VECTOR a, int n, MASK *out_right) {
@@ -60,24 +56,48 @@ ALWAYS_INLINE VECTOR FN(whole_power)(VECTOR a, int n, MASK *out_right) {
   return (VECTOR)((MASK)(power.high + power.low) | FN(sign_bits)(power.high)); /* of a zero */
 }
 
-ALWAYS_INLINE MASK FN(is_positive)(VECTOR a) { return (MASK)(a > 0) & (MASK)(a <= FN(highest)); }
+/* Twice the exponent, if it has a way of its own; else 0. */
+ALWAYS_INLINE int FN(halves_of)(T b) {
+  const int halves = MATH(fabs)(b) <= LARGEST_WHOLE_EXPONENT ? (int)(2 * b) : 0;
+  const bool has_way =
+      (halves >= -3 && halves <= 4) || (halves % 2 == 0 && (WIDE || halves == 6 || halves == 8));
+  return has_way && (T)halves == 2 * b ? halves : 0;
+}
 
-/* For the lanes that are `left`. */
-static __attribute__((noinline)) VECTOR FN(general_power)(VECTOR a, VECTOR b, MASK left) {
+/* The exponents -1, 0.5, 1, 2, 3 and 4 have the bits of the scalar form. */
+ALWAYS_INLINE VECTOR FN(quick_power)(VECTOR a, int halves, MASK *out_right) {
+  *out_right = ~(MASK){0};
+  if (halves == 4) return a * a;
+  if (halves == 6 || halves == 8) return a * a * (halves == 6 ? a : a * a);
+  if (halves == 2 || halves == -2) return halves > 0 ? a : 1 / a;
+  if (halves % 2 == 0) return FN(whole_power)(a, halves / 2, out_right);
+  const VECTOR root = FN(root)(a);
+  *out_right = (MASK)(a > 0);
+  if (halves == 1 || halves == -1) return halves > 0 ? root : 1 / root;
+  *out_right = (MASK)(a > (T)0x1p-80) & (MASK)(a < (T)0x1p80);
+  return halves > 0 ? a * root : 1 / (a * root);
+}
+
+ALWAYS_INLINE MASK FN(can_widen)(VECTOR a, VECTOR b) {
+  return (MASK)(a > 0) & (MASK)(a <= FN(highest)) & (MASK)(FN(magnitude)(b) <= FN(highest));
+}
+
+static __attribute__((noinline)) VECTOR FN(any_power)(VECTOR a, VECTOR b) {
   VECTOR result = FN(splat)(0);
-  MASK untried = left;
+  MASK left = ~(MASK){0}, untried = left;
   for (size_t i = 0; i < LANES(T); i++) {
-    if (!untried[i] || !FN(is_small_whole)(b[i])) continue;
+    const int halves = untried[i] ? FN(halves_of)(b[i]) : 0;
+    if (!halves) continue;
     MASK right;
-    const VECTOR power = FN(whole_power)(a, (int)b[i], &right);
+    const VECTOR power = FN(quick_power)(a, halves, &right);
     right &= (MASK)(b == b[i]);
     result = FN(select)(right, power, result);
     left &= ~right, untried &= (MASK)(b != b[i]);
   }
-  const MASK ordinary = left & FN(is_positive)(a) & (MASK)(FN(magnitude)(b) <= FN(highest));
-  if (SINGLE && FN(any)(ordinary)) {
-    result = FN(select)(ordinary, FN(widened_power)(a, b), result);
-    left &= ~ordinary;
+  const MASK widens = left & FN(can_widen)(a, b);
+  if (SINGLE && FN(any)(widens)) {
+    result = FN(select)(widens, FN(widened_power)(a, b), result);
+    left &= ~widens;
   }
   const MASK vanishes = left & ((MASK)a == 0) & (MASK)(b > 0); /* +0, as after a ReLU */
   left &= ~vanishes;
@@ -85,45 +105,39 @@ static __attribute__((noinline)) VECTOR FN(general_power)(VECTOR a, VECTOR b, MA
   return FN(any)(left) ? FN(select)(left, FN(sleef_power)(a, b), result) : result;
 }
 
-/* With the special exponents of the scalar form. */
-ALWAYS_INLINE VECTOR FN(power_lanes)(VECTOR a, VECTOR b) {
-  const MASK squares = (MASK)(b == 2);
-  if (!FN(any)(~squares)) return a * a;
-  const MASK copies = (MASK)(b == 1), inverts = (MASK)(b == -1), roots = (MASK)(b == (T)0.5) & (MASK)(a > 0);
-  const MASK cubes = (MASK)(b == 3), multiplies = cubes | (MASK)(b == 4);
-  const MASK others = ~(squares | multiplies | copies | inverts | roots);
-  VECTOR result = FN(any)(others) ? FN(general_power)(a, b, others) : a;
-  if (FN(any)(inverts)) result = FN(select)(inverts, 1 / a, result);
-  if (FN(any)(roots)) result = FN(select)(roots, FN(root)(a), result);
-  result = FN(select)(multiplies, a * a * FN(select)(cubes, a, a * a), result);
-  return FN(select)(squares, a * a, FN(select)(copies, a, result));
+/* The same, and quicker where one way serves all the lanes. `halves` is that of a scalar exponent. */
+ALWAYS_INLINE VECTOR FN(power_lanes)(VECTOR a, VECTOR b, int halves) {
+  MASK right = {0};
+  if (halves) {
+    const VECTOR power = FN(quick_power)(a, halves, &right);
+    if (__builtin_expect(!FN(any)(~right), 1)) return power;
+  } else if (SINGLE) {
+    const VECTOR rounder = FN(splat)((T)0x1.8p22); /* to the nearest half */
+    right = FN(can_widen)(a, b) & (MASK)(b + rounder - rounder != b);
+    if (!FN(any)(~right)) return FN(widened_power)(a, b);
+  }
+  return FN(any_power)(a, b);
 }
 
-BINARY_LOOP(FN(loop_any_power), FN(power_lanes))
+ALWAYS_INLINE void FN(power_line)(T *to, const T *a, size_t a_mask, const T *b, size_t b_mask, size_t width,
+                                  int halves) {
+  for (size_t x = 0; x < width; x += LANES(T))
+    FN(store)(to + x, FN(power_lanes)(FN(load)(a + (x & a_mask)), FN(load)(b + (x & b_mask)), halves));
+}
 
-/* With one exponent for all, the way is chosen once. */
+/* Squares and other whole powers get loops that make no choices. */
 static void FN(loop_power)(const wvi_view *out, const wvi_view *first, const wvi_view *second,
                            const wvi_view *third, size_t width, size_t height) {
-  const T exponent = *(const T *)second->data;
-  const bool is_whole = FN(is_small_whole)(exponent);
-  const bool is_special = exponent == -1 || exponent == (T)0.5 || exponent == 1 || exponent == 2 ||
-                          exponent == 3 || exponent == 4;
-  if (second->mask || second->pitch || !first->mask || is_special ||
-      !(is_whole || (SINGLE && isfinite(exponent)))) {
-    FN(loop_any_power)(out, first, second, third, width, height);
-    return;
-  }
-  const VECTOR b = FN(splat)(exponent);
+  (void)third;
   for (size_t y = 0; y < height; y++) {
-    const T *from = (const T *)wvi_view_line(first, y);
+    const T *a = (const T *)wvi_view_line(first, y), *b = (const T *)wvi_view_line(second, y);
     T *to = (T *)wvi_view_line(out, y);
-    for (size_t x = 0; x < width; x += LANES(T)) {
-      const VECTOR a = FN(load)(from + x);
-      MASK right = FN(is_positive)(a);
-      VECTOR power = is_whole ? FN(whole_power)(a, (int)exponent, &right) : FN(widened_power)(a, b);
-      if (__builtin_expect(FN(any)(~right), 0))
-        power = FN(select)(right, power, FN(general_power)(a, b, ~right));
-      FN(store)(to + x, power);
-    }
+    const int halves = second->mask ? 0 : FN(halves_of)(*b);
+    if (halves == 4)
+      FN(power_line)(to, a, first->mask, b, 0, width, 4);
+    else if (halves % 2 == 0 && halves > 8)
+      FN(power_line)(to, a, first->mask, b, 0, width, halves);
+    else
+      FN(power_line)(to, a, first->mask, b, second->mask, width, halves);
   }
 }
