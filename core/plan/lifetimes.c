@@ -28,6 +28,7 @@ static void add_result(wvi_planner *p, int32_t source) {
 static bool find_results(wvi_planner *p) {
   for (int32_t index = p->nodes.count - 1; index >= 0; index--) {
     const wvi_listed *listed = &p->nodes.at[index];
+    WVI_PREFETCH_NODE(p->nodes, index, -1);
     if (listed->facts & WVI_IN_BODY) continue;
     if (listed->facts & WVI_STORED) {
       const wvi_value *value = &p->values.at[listed->value];

@@ -126,6 +126,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
   if (!wvi_put_readers_first(p)) return false;
   for (int32_t i = 0; i < p->nodes.count; i++) {
     const wv_array *node = p->nodes.at[i].node;
+    WVI_PREFETCH_NODE(p->nodes, i, 1);
     note_facts(&p->nodes.at[i]);
     p->graph.read_later += p->nodes.at[i].facts & WVI_READ_LATER && node->size > WVI_FEW_ELEMENTS;
     p->graph.has_checks |= node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer);

@@ -268,6 +268,7 @@ static void place(wvi_planner *p, int32_t index, wvi_request_count requests) {
 bool wvi_plan_partition(wvi_planner *p) {
   if (!WVI_RESERVE(p->uses, p->values.count)) return false;
   for (int32_t index = p->values.count - 1; index >= 0; index--) {
+    WVI_PREFETCH_NODE(p->values, index, -1);
     wvi_value *value = &p->values.at[index];
     if (value->wanted && value->kind == WVI_VALUE_VIEW) place_view(p, value);
     if (value->requests == WVI_NONE && !value->must_store && value->kind != WVI_VALUE_ROUTINE) continue;

@@ -76,6 +76,7 @@ static void claim(const wvi_planner *p, wvi_plan *plan) {
   }
   for (int32_t i = 0; i < plan->result_count; i++) wv_retain(plan->results[i].node)->busy = true;
   for (const wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+    WVI_PREFETCH_NODE(p->nodes, (int32_t)(listed - p->nodes.at), 1);
     if (listed->is_superseded) wvi_array_drop(listed->node);
     if (listed->facts & WVI_READS_INPUTS && listed->node->times_computed < UINT8_MAX)
       listed->node->times_computed++;

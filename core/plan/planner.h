@@ -288,6 +288,17 @@ static inline int32_t wvi_input_of(const wvi_planner *p, const wvi_value *value,
                                   : p->more_inputs.at[value->more_inputs + i - WVI_MAX_VALUE_INPUTS];
 }
 
+/* A pass over a graph that is too large for the caches would wait for each node in turn. So it asks for the
+ * one that it will come to later, going up or down a list of nodes or of values. */
+#define WVI_CACHED_NODES 4096
+#define WVI_PREFETCH_NODE(list, index, direction)                                                            \
+  do {                                                                                                       \
+    const int32_t later = (index) + 12 * (direction);                                                        \
+    if ((list).count > WVI_CACHED_NODES && later >= 0 && later < (list).count)                               \
+      for (size_t byte = 0; byte < sizeof(wv_array) + 64; byte += 64)                                        \
+        __builtin_prefetch((const void *)((uintptr_t)(list).at[later].node + byte));                         \
+  } while (0)
+
 /* Each returns false if the host is out of memory. */
 bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count);
 bool wvi_plan_values(wvi_planner *p);

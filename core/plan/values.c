@@ -406,6 +406,7 @@ static wvi_span *start_span(wvi_planner *p) {
 bool wvi_plan_values(wvi_planner *p) {
   if (!WVI_RESERVE(p->values, p->nodes.count) || !WVI_RESERVE(p->spans, p->nodes.count + 1)) return false;
   for (wvi_listed *listed = p->nodes.at; listed < p->nodes.at + p->nodes.count; listed++) {
+    WVI_PREFETCH_NODE(p->nodes, (int32_t)(listed - p->nodes.at), 1);
     wvi_span *span = start_span(p);
     if (listed->facts & WVI_IN_BODY) continue;
     if (!add_value_of(p, listed)) return false;
