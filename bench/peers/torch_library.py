@@ -42,7 +42,7 @@ class Torch(Library):
         # configurations is noise. Without this the timed process would inherit it.
         config: Any = importlib.import_module("torch._inductor.config")
         config.autotune_local_cache = False
-        # If its own trial of the vector instructions fails, it quietly writes scalar code, which is no fair peer.
+        # If its trial of the vector instructions fails, it quietly writes scalar code: no fair peer.
         config.cpp.vec_isa_ok = True
         self.xp.compiler.reset()  # the workloads share a wrapper, which would hit the recompile limit
         result: Function = self.xp.compile(function, dynamic=False, fullgraph=True)

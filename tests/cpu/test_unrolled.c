@@ -77,7 +77,7 @@ static double value_at(size_t i) {
                                           : number;
 }
 
-/* Gives the number of results, and whether an unrolled loop or else native code made them. */
+/* Gives the number of results. The stopwatch names the compiled form that made them, if any did. */
 static size_t evaluate(formula *f, wv_array *a, double *out, wvi_stopwatch *watch) {
   wv_scope *s = wv_scope_open("cpu");
   wv_array *y = wv_contiguous(s, f(s, a));

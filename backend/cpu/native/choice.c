@@ -16,7 +16,7 @@
 #define HOT_NS 100000000 /* and a compile */
 #define LEAST_STEPS 2    /* in a loop that could beat the ready-made ones */
 
-#define TRIAL_LAUNCHES 12
+#define TRIAL_LAUNCHES (4 * WVI_CPU_FORMS)
 #define TRIAL_NS 200000000 /* ends it sooner */
 #define FIRST_INTERVAL 16  /* launches, which grow before they are first counted */
 #define INTERVAL_GROWTH 4

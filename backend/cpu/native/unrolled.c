@@ -5,7 +5,7 @@
 
 #include "backend/cpu/native/forms.h"
 
-#define LONG_DIMENSION 32   /* is never unrolled, unless it is all that tells joined launches apart */
+#define LONG_DIMENSION 32   /* stays a loop, if all the launches have it */
 #define LEAST_LANES 8       /* of the loop that is left */
 #define LONGEST_STRIDE 1024 /* in bytes from lane to lane. Each one needs a loop of its own */
 #define STEPS_OF_A_TASK 65536
@@ -18,8 +18,8 @@ typedef struct {
   int store_count; /* they come after all the loads, which they may overwrite */
   wvi_step stores[WVI_MAX_STEPS];
   wvi_spot store_spots[WVI_MAX_STEPS];
-  uint8_t values[WVI_MAX_STEPS]
-                [WVI_SHORT_ROW]; /* for each of the kernel's steps and term, a step of the loop */
+  /* For each of the kernel's steps and each term of a row, a step of the loop. */
+  uint8_t values[WVI_MAX_STEPS][WVI_SHORT_ROW];
 } unroller;
 
 static int64_t points_from(const wvi_launch *launch, int from, int to) {
@@ -113,6 +113,7 @@ static bool is_copied(const wvi_kernel *kernel, int load) {
 }
 
 static void add_store(unroller *u, const wvi_step *given, int64_t point, uint8_t value) {
+  if (u->fails) return;
   const uint8_t type = u->out->loop.steps[value].type;
   wvi_step store = {
       .op = WVI_OP_STORE, .type = type, .arg = {value}, .stored = type == WV_FLOAT32 ? given->stored : type};
@@ -254,7 +255,7 @@ static int shared_rank(const wvi_tile_program *const *programs, int count) {
 static size_t lines_of(const wvi_unrolled *u) { return u->rank > 1 ? (size_t)u->sizes[u->rank - 2] : 1; }
 
 static void cut_into_tasks(wvi_unrolled *u, const wvi_launch *first) {
-  size_t steps = u->loop.step_count;
+  size_t steps = 1 + (size_t)u->loop.step_count;
   for (int i = 0; i < u->loop.step_count; i++) steps += (size_t)u->loop.spots[i].run / sizeof(float);
   const size_t points = STEPS_OF_A_TASK / steps, lanes = (size_t)u->sizes[u->rank - 1];
   u->width = wvi_min(lanes, wvi_align_up(points, 64));

@@ -94,8 +94,8 @@ static __attribute__((noinline)) VECTOR FN(any_power)(VECTOR a, VECTOR b) {
     result = FN(select)(right, power, result);
     left &= ~right, untried &= (MASK)(b != b[i]);
   }
-  const MASK widens = left & FN(can_widen)(a, b);
-  if (SINGLE && FN(any)(widens)) {
+  const MASK widens = SINGLE ? left & FN(can_widen)(a, b) : (MASK){0};
+  if (FN(any)(widens)) {
     result = FN(select)(widens, FN(widened_power)(a, b), result);
     left &= ~widens;
   }
