@@ -145,6 +145,7 @@ static void threads_multiply_at_once(void **state) {
 }
 
 static void a_child_and_its_parent_go_on(void **state) {
+  if (getenv("UNDER_QEMU")) skip(); /* it cannot start threads in a child of fork */
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
