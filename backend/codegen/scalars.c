@@ -16,9 +16,8 @@ void wvi_note_steps(wvi_used_ops *used, const wvi_step *steps, int count) {
     used->quick = used->quick || wvi_quick_form(step);
     if (step->op >= WVI_OP_THREEFRY && step->op <= WVI_OP_PLAIN_SIN) used->random = true;
     /* Folds of integers and of complex numbers use these too. */
-    const int op = step->op == WVI_OP_MAX   ? WVI_OP_MAXIMUM
-                   : step->op == WVI_OP_MIN ? WVI_OP_MINIMUM
-                                            : step->op;
+    const int op =
+        step->op == WVI_OP_MAX || step->op == WVI_OP_MIN ? (int)wvi_op_of_fold(step->op) : step->op;
     if (wvi_op_in_table(op)) used->ops[steps[step->arg[0]].type][op] = true;
   }
 }

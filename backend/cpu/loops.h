@@ -133,14 +133,6 @@ static inline bool wvi_is_sink(const wvi_step *step) {
   return step->op == WVI_OP_STORE || wvi_op_is_fold(step->op);
 }
 
-/* The elementwise op that a sum, a product, a maximum or a minimum repeats. */
-static inline wvi_op wvi_op_of_fold(int fold) {
-  return fold == WVI_OP_SUM    ? WVI_OP_ADD
-         : fold == WVI_OP_PROD ? WVI_OP_MULTIPLY
-         : fold == WVI_OP_MAX  ? WVI_OP_MAXIMUM
-                               : WVI_OP_MINIMUM;
-}
-
 static inline size_t wvi_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t wvi_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t wvi_divide_up(size_t a, size_t b) { return (a + b - 1) / b; }

@@ -191,6 +191,14 @@ static inline bool wvi_loads_indices(const wvi_step *step) {
 }
 static inline int wvi_kernel_rank(const wvi_kernel *k) { return k->outer_rank + k->reduced_rank; }
 
+/* The elementwise op that a sum, a product, a maximum or a minimum repeats. */
+static inline wvi_op wvi_op_of_fold(int fold) {
+  return fold == WVI_OP_SUM    ? WVI_OP_ADD
+         : fold == WVI_OP_PROD ? WVI_OP_MULTIPLY
+         : fold == WVI_OP_MAX  ? WVI_OP_MAXIMUM
+                               : WVI_OP_MINIMUM;
+}
+
 static inline size_t wvi_kernel_bytes(const wvi_kernel *k) {
   return sizeof *k + (size_t)(k->step_count + k->combiner_room) * sizeof *k->steps;
 }
