@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fine-tunes a Hugging Face folder with examples/finetune and with eager PyTorch, and compares them.
+"""Fine-tunes a Hugging Face folder with examples/finetune and with PyTorch, and compares them.
 
 The peft package loads the adapter that Weave starts from, and trains it on the same sequences. The losses
 must agree. The Python that runs this script needs torch, transformers and peft.
@@ -53,15 +53,19 @@ def run_torch(options: argparse.Namespace, folder: str) -> Run:
     model: Any = peft.PeftModel.from_pretrained(base, folder, is_trainable=True).to(tokens.device).train()
     weights = [w for w in model.parameters() if w.requires_grad]
     adam = torch.optim.AdamW(weights, options.rate, weight_decay=0)
+
+    def loss_of(inputs: Any, labels: Any) -> Any:
+        logits = model(inputs[None], use_cache=False).logits[0].float()
+        return torch.nn.functional.cross_entropy(logits, labels)
+
+    forward = torch.compile(loss_of) if options.compile else loss_of
     losses, times = [], []
     for step in range(options.steps):
         began = time.perf_counter()
         first = step % ((len(tokens) - 1) // options.length) * options.length
         inputs = tokens[first : first + options.length].clone()
         inputs[: len(start)] = torch.tensor(start)
-        logits = model(inputs[None], use_cache=False).logits[0].float()
-        loss = torch.nn.functional.cross_entropy(logits, tokens[first + 1 : first + 1 + options.length])
-        del logits
+        loss = forward(inputs, tokens[first + 1 : first + 1 + options.length].clone())
         loss.backward()
         torch.nn.utils.clip_grad_norm_(weights, 1.0)
         adam.step()
@@ -81,6 +85,7 @@ def main() -> None:
     parser.add_argument("--length", type=int, default=256)
     parser.add_argument("--rate", type=float, default=2e-4)
     parser.add_argument("--checkpoints", action="store_true")
+    parser.add_argument("--compile", action="store_true", help="give PyTorch's model and loss to torch.compile")
     parser.add_argument("--losses", action="store_true", help="print PyTorch's losses, and nothing else")
     parser.add_argument("--program", type=Path, default=ROOT / "build/release/examples/finetune")
     options = parser.parse_args()

@@ -12,11 +12,16 @@ typedef struct {
   wv_status status;
 } maker;
 
+static int64_t bytes_of(const wv_array *a) { return wv_size(a) * (int64_t)wv_dtype_size(wv_dtype_of(a)); }
+
 static wv_array *random_array(maker *m, wv_dims shape, double low, double high) {
   wv_scope *s = m->model->weights;
+  const bool quantizes = m->model->shape.is_quantized && shape.n == 2;
   wv_array *a = wv_random_uniform(s, wv_random_key(s, m->seed++), low, high, shape, m->dtype);
+  if (quantizes) a = wv_quantize(s, a, WV_Q4_K);
   if (m->status == WV_OK) m->status = wv_eval_async(&a, 1);
-  return a;
+  m->model->weight_bytes += bytes_of(a);
+  return quantizes ? wv_dequantize(s, a, WV_Q4_K, m->dtype) : a;
 }
 
 static wv_array *matrix(maker *m, int64_t outputs, int64_t inputs) {
@@ -29,6 +34,7 @@ static void fill_cache(maker *m, wv_array **slot, wv_dims shape) {
   wv_assign(slot, wv_random_uniform(s, wv_random_key(s, m->seed++), -1, 1, shape, m->dtype));
   wv_scope_close(s);
   if (m->status == WV_OK) m->status = wv_eval_async(slot, 1);
+  m->model->cache_bytes += bytes_of(*slot);
 }
 
 wv_status llama_open(llama *model, llama_shape shape, const char *device, wv_dtype dtype, int64_t capacity) {

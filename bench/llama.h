@@ -10,6 +10,7 @@ typedef struct {
   const char *name;
   int layers;
   int64_t width, heads, key_heads, hidden, vocabulary;
+  bool is_quantized; /* the matrices are blocks of Q4_K */
 } llama_shape;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
   llama_shape shape;
   wv_scope *weights;
   wv_array *embedding, *final_norm;
+  int64_t weight_bytes, cache_bytes;
   llama_layer layers[LLAMA_MAX_LAYERS];
 } llama;
 

@@ -126,7 +126,8 @@ static void a_product_with_a_vector_fuses_on_both_sides(void **state) {
 static int64_t kernels_of_a_token(int layers) {
   llama model;
   wv_array *token = NULL;
-  assert_ok(llama_open(&model, (llama_shape){"test", layers, 128, 4, 2, 256, 16}, NULL, WV_BFLOAT16, 128));
+  assert_ok(
+      llama_open(&model, (llama_shape){"test", layers, 128, 4, 2, 256, 16, false}, NULL, WV_BFLOAT16, 128));
   wv_assign(&token, VECTOR(int64_t, WV_INT64, 1));
   const int64_t before = wv_stat(NULL, WV_STAT_KERNELS_RUN);
   assert_ok(llama_decode(&model, &token, 50));

@@ -69,7 +69,7 @@ static void a_growing_cache_needs_few_plans(void **state) {
   const int count = strcmp(wv_scope_device(s), "cpu") == 0 ? TOKENS : 40;
   static float together[TOKENS][WORDS], alone[WORDS];
   llama model;
-  assert_ok(llama_open(&model, (llama_shape){"test", 2, 32, 4, 2, 48, WORDS}, NULL, WV_FLOAT32, 1024));
+  assert_ok(llama_open(&model, (llama_shape){"test", 2, 32, 4, 2, 48, WORDS, false}, NULL, WV_FLOAT32, 1024));
   wv_array *tokens = wv_random_randint(s, wv_random_key(s, 1), 0, WORDS, WV_DIMS(count), WV_INT32);
   wv_scope *step = wv_scope_open(NULL);
   assert_ok(wv_eval(&tokens, 1));
