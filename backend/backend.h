@@ -42,6 +42,12 @@ typedef struct {
    * queued as one. It has each go through its space at the same pace, so that they share the caches. */
   wv_status (*run_joined)(wvi_device *device, const wvi_launch *const *launches, int *count);
 
+  /* Optional. Between these two the thread queues a series of launches that it has queued before, and will
+   * likely queue again, so the backend may hand them over together. If `hold` gives false, there is no
+   * `submit`. If that fails, the launches are still queued. */
+  bool (*hold)(wvi_device *device, const void *series);
+  wv_status (*submit)(wvi_device *device);
+
   wvi_form form; /* which of each primitive's forms it runs */
 
   /* Optional. Waits for the queue. */

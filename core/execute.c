@@ -12,6 +12,7 @@
 #define MAX_COMPILED_BYTES (10 << 20)
 
 #define MAX_ROUNDED_SCRATCH (1 << 20)
+#define MIN_HELD_TASKS 4
 
 /* Tells each device of its launches. This only saves time, so it gives up quietly. */
 static wvi_preparation *announce(wvi_plan *plan) {
@@ -244,9 +245,23 @@ static wv_status run_tasks(wvi_plan *plan) {
   return WV_OK;
 }
 
+/* The device that holds the launches of a kept plan, or NULL. A user's function may queue work of its own
+ * behind them, so a plan with one holds none. */
+static wvi_device *hold_launches(const wvi_plan *plan) {
+  if (plan->is_new || plan->task_count < MIN_HELD_TASKS || wvi_is_profiling()) return NULL;
+  wvi_device *device = plan->order[plan->task_count / 2]->device;
+  if (!device->backend->hold) return NULL;
+  for (int32_t t = 0; t < plan->task_count; t++)
+    if (wvi_has_effects(&plan->tasks[t])) return NULL;
+  return device->backend->hold(device, plan) ? device : NULL;
+}
+
 wv_status wvi_execute(wvi_plan *plan) {
   wvi_preparation *preparations = announce(plan);
-  const wv_status status = run_tasks(plan);
+  wvi_device *holder = hold_launches(plan);
+  wv_status status = run_tasks(plan);
+  const wv_status submitted = holder ? holder->backend->submit(holder) : WV_OK;
+  if (submitted != WV_OK) status = submitted;
   end_preparations(preparations);
   if (status != WV_OK) abandon_effects(plan, status);
   return status;

@@ -68,13 +68,8 @@ static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code
   return status;
 }
 
-static wv_status launch(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
-                        const void *arguments, size_t argument_bytes) {
-  (void)function;
-  (void)blocks;
-  (void)threads;
-  (void)arguments;
-  (void)argument_bytes;
+static wv_status launch(wvi_context *context, const wvi_gpu_call *call) {
+  (void)call;
   return do_nothing(context);
 }
 

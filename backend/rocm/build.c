@@ -4,6 +4,7 @@
 #include "backend/codegen/cache.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
+#include "backend/rocm/replay.h"
 
 typedef struct {
   wvi_gpu *gpu;
@@ -23,6 +24,7 @@ static wv_status load(wvi_gpu *gpu, wvi_program *program, wvi_code *code) {
 
 void wvi_gpu_unload(wvi_gpu *gpu, void *function) {
   if (!function) return;
+  wvi_gpu_outdate_graphs(gpu);
   if (gpu->platform->unload) gpu->platform->unload(gpu->context, function);
   wvi_count(&gpu->device, WV_STAT_KERNELS_LOADED, -1);
 }

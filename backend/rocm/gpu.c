@@ -7,6 +7,7 @@
 #include "backend/rocm/kernel_utils.h"
 #include "backend/rocm/parallel.h"
 #include "backend/rocm/platform/platform.h"
+#include "backend/rocm/replay.h"
 #include "backend/rocm/routines/matmul.h"
 #include "base/activity.h"
 #include "base/float_environment.h"
@@ -50,6 +51,7 @@ static wv_status synchronize(wvi_device *device) {
   WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   wvi_context *context = gpu->context;
+  WVI_TRY(wvi_gpu_flush(gpu));
   return context->started ? gpu->platform->synchronize(context) : WV_OK;
 }
 
@@ -61,6 +63,7 @@ static void free_memory(wvi_device *device, void *memory, size_t bytes) {
   wvi_gpu *gpu = (wvi_gpu *)device;
   char message[WVI_MESSAGE_SIZE];
   (void)snprintf(message, sizeof message, "%s", wv_last_error());
+  if (wvi_gpu_flush(gpu) != WV_OK) wvi_device_lose(device, wv_last_error()); /* a held launch may need it */
   (void)synchronize(device);
   gpu->platform->free(gpu->context, memory);
   wvi_set_error("%s", message);
@@ -92,6 +95,7 @@ static wv_status copy(transfer *t) {
   WVI_DEFAULT_FLOATS;
   wvi_context *context = t->gpu->context;
   if (t->bytes == 0) return WV_OK;
+  WVI_TRY(wvi_gpu_flush(t->gpu));
   if (t->bytes < STAGED_FROM_BYTES || wvi_core_count() < 2 || atomic_exchange(&context->staging_busy, true))
     return copy_and_wait(t, t->to, t->from, t->bytes);
   if (!context->staging)
@@ -116,13 +120,19 @@ wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t
     return WVI_FAIL(WV_ERR_SHAPE,
                     "too many axes that do not merge: a kernel needs %zu bytes of arguments, and can have %d",
                     argument_bytes, WVI_MAX_ARGUMENT_BYTES);
-  return gpu->platform->launch(gpu->context, function, blocks, threads, arguments, argument_bytes);
+  return wvi_gpu_hold_or_launch(gpu, &(wvi_gpu_call){function, blocks, threads, arguments, argument_bytes});
+}
+
+wv_status wvi_gpu_within(wvi_gpu *gpu, wv_status (*function)(void *argument), void *argument) {
+  WVI_TRY(wvi_gpu_flush(gpu));
+  return gpu->platform->within(gpu->context, function, argument);
 }
 
 static wv_status stream(wvi_device *device, void **out_stream) {
   WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   WVI_TRY(wvi_gpu_start(gpu));
+  WVI_TRY(wvi_gpu_flush(gpu));
   *out_stream = ((wvi_context *)gpu->context)->stream;
   return WV_OK;
 }
@@ -131,6 +141,7 @@ static wv_status synchronize_all(wvi_device *device) {
   WVI_DEFAULT_FLOATS;
   wvi_gpu *gpu = (wvi_gpu *)device;
   WVI_TRY(wvi_gpu_start(gpu));
+  WVI_TRY(wvi_gpu_flush(gpu));
   return gpu->platform->synchronize_all(gpu->context);
 }
 
@@ -152,6 +163,8 @@ static const wvi_backend backend = {.allocate = allocate,
                                     .prepare = wvi_gpu_prepare,
                                     .run = wvi_gpu_run,
                                     .run_joined = wvi_gpu_run_joined,
+                                    .hold = wvi_gpu_hold_launches,
+                                    .submit = wvi_gpu_submit_launches,
                                     .form = WVI_GPU_FORM,
                                     .synchronize = synchronize,
                                     .check_grid = check_grid,

@@ -18,7 +18,8 @@ typedef struct {
   _Atomic(struct wvi_card_blas *) blas;      /* see routines/matmul_vendor.c */
   _Atomic(struct wvi_card_fft *) fft;        /* see routines/fft_vendor.c */
   _Atomic(struct wvi_card_solver *) solver;  /* see routines/linalg_library.c */
-  _Atomic uint64_t launches[WVI_FAMILY_COUNT];
+  _Atomic(struct wvi_replay *) replay;       /* see replay.h */
+  _Atomic uint64_t launches[WVI_FAMILY_COUNT], replays;
 } wvi_gpu;
 
 /* Tells the self-test what has run. */
@@ -43,9 +44,21 @@ WVI_CHECKED wv_status wvi_gpu_build(wvi_gpu *gpu, wvi_program *programs, size_t 
 /* The function must not be queued. Accepts NULL. */
 void wvi_gpu_unload(wvi_gpu *gpu, void *function);
 
-/* Queues a one-dimensional launch. */
+/* A one-dimensional launch. */
+typedef struct {
+  void *function;
+  uint32_t blocks, threads;
+  const void *arguments;
+  size_t argument_bytes;
+} wvi_gpu_call;
+
+/* Queues one. */
 WVI_CHECKED wv_status wvi_gpu_launch(wvi_gpu *gpu, void *function, uint32_t blocks, uint32_t threads,
                                      const void *arguments, size_t argument_bytes);
+
+/* Calls a function that may use the card's stream, with the card as the thread's current device, as a
+ * vendor's library expects. */
+WVI_CHECKED wv_status wvi_gpu_within(wvi_gpu *gpu, wv_status (*function)(void *argument), void *argument);
 
 /* The prepare and run of wvi_backend. See launch.c. */
 wvi_preparation *wvi_gpu_prepare(wvi_device *device, const wvi_launch *const *launches, size_t count);

@@ -53,6 +53,12 @@ SAME_VALUE(WVI_HIP_TEXT_BYTES, sizeof(hipDeviceProp_t){0}.gcnArchName);
 SAME_VALUE(sizeof(size_t), sizeof(hipDeviceProp_t){0}.totalGlobalMem);
 _Static_assert(sizeof(hipDeviceProp_t) <= WVI_HIP_PROPERTIES_ROOM, "room for the properties");
 #if HIP_VERSION_MAJOR >= 6
+SAME_VALUE(sizeof(wvi_hip_node), sizeof(hipKernelNodeParams));
+SAME_VALUE(offsetof(wvi_hip_node, block), offsetof(hipKernelNodeParams, blockDim));
+SAME_VALUE(offsetof(wvi_hip_node, function), offsetof(hipKernelNodeParams, func));
+SAME_VALUE(offsetof(wvi_hip_node, grid), offsetof(hipKernelNodeParams, gridDim));
+SAME_VALUE(offsetof(wvi_hip_node, parameters), offsetof(hipKernelNodeParams, kernelParams));
+#define wvi_hip_node hipKernelNodeParams
 WVI_HIP6_FUNCTIONS(SAME_FUNCTION)
 SAME_VALUE(WVI_HIP6_MEMORY_AT, offsetof(hipDeviceProp_t, totalGlobalMem));
 SAME_VALUE(WVI_HIP6_TARGET_AT, offsetof(hipDeviceProp_t, gcnArchName));

@@ -48,11 +48,11 @@ static wv_status call_module(void *argument) {
 static wv_status run(wvi_gpu *gpu, const char *what, wvi_module_function *function, void *job) {
   module_call call = {gpu, what, function, job, NULL, 0};
   WVI_TRY(wvi_gpu_start(gpu));
-  WVI_TRY(gpu->platform->within(gpu->context, call_module, &call));
+  WVI_TRY(wvi_gpu_within(gpu, call_module, &call));
   wvi_buffer *scratch;
   WVI_TRY(wvi_buffer_create(&gpu->device, call.scratch_bytes + WVI_MODULE_ALIGNMENT, &scratch));
   call.scratch = scratch->memory + -(uintptr_t)scratch->memory % WVI_MODULE_ALIGNMENT;
-  const wv_status status = gpu->platform->within(gpu->context, call_module, &call);
+  const wv_status status = wvi_gpu_within(gpu, call_module, &call);
   wvi_buffer_release(scratch);
   return status;
 }

@@ -167,16 +167,20 @@ static wv_status load(wvi_context *context, wvi_program *program, wvi_code *code
   return leave(context, previous, load_here(program, code));
 }
 
+static struct ihipModuleSymbol_t *function_of(const wvi_gpu_call *call) {
+  return ((loaded_module *)call->function)->function;
+}
+
 /* The arguments go as one buffer, the only way that every version documents. */
-static wv_status launch(wvi_context *context, void *module, uint32_t blocks, uint32_t threads,
-                        const void *arguments, size_t argument_bytes) {
+static wv_status launch(wvi_context *context, const wvi_gpu_call *call) {
   int previous;
-  void *extra[] = {WVI_HIP_ARGUMENT_BUFFER, (void *)arguments, WVI_HIP_ARGUMENT_SIZE, &argument_bytes,
+  size_t argument_bytes = call->argument_bytes;
+  void *extra[] = {WVI_HIP_ARGUMENT_BUFFER, (void *)call->arguments, WVI_HIP_ARGUMENT_SIZE, &argument_bytes,
                    WVI_HIP_ARGUMENT_END};
   WVI_TRY(enter(context, &previous));
   return leave(context, previous,
-               CALL_CARD(context, hipModuleLaunchKernel, ((loaded_module *)module)->function, blocks, 1, 1,
-                         threads, 1, 1, 0, context->stream, NULL, extra));
+               CALL_CARD(context, hipModuleLaunchKernel, function_of(call), call->blocks, 1, 1, call->threads,
+                         1, 1, 0, context->stream, NULL, extra));
 }
 
 static wv_status within(wvi_context *context, wv_status (*function)(void *argument), void *argument) {
@@ -184,6 +188,57 @@ static wv_status within(wvi_context *context, wv_status (*function)(void *argume
   WVI_TRY(enter(context, &previous));
   return leave(context, previous, function(argument));
 }
+
+static wvi_hip_node node_of(const wvi_gpu_call *call) {
+  return (wvi_hip_node){.function = function_of(call),
+                        .grid = {call->blocks, 1, 1},
+                        .block = {call->threads, 1, 1},
+                        .parameters = (void **)&call->arguments};
+}
+
+static wv_status create_graph(wvi_context *context, const wvi_gpu_call *calls, int count, wvi_graph *graph) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  struct ihipGraph *chain = NULL;
+  struct hipGraphExec *executable = NULL;
+  struct hipGraphNode *last = NULL, *added = NULL;
+  wv_status status = CALL(hipGraphCreate, &chain, 0);
+  for (int i = 0; i < count && status == WV_OK; i++) {
+    const wvi_hip_node node = node_of(&calls[i]);
+    status = CALL(hipGraphAddKernelNode, &added, chain, i ? &last : NULL, i > 0, &node);
+    graph->nodes[i] = last = added;
+  }
+  if (status == WV_OK) status = CALL(hipGraphInstantiateWithFlags, &executable, chain, 0);
+  graph->graph = chain;
+  graph->executable = executable;
+  return leave(context, previous, status);
+}
+
+static wv_status update_graph(wvi_context *context, const wvi_graph *graph, int number,
+                              const wvi_gpu_call *call) {
+  int previous;
+  const wvi_hip_node node = node_of(call);
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous,
+               CALL(hipGraphExecKernelNodeSetParams, graph->executable, graph->nodes[number], &node));
+}
+
+static wv_status launch_graph(wvi_context *context, const wvi_graph *graph) {
+  int previous;
+  WVI_TRY(enter(context, &previous));
+  return leave(context, previous, CALL(hipGraphLaunch, graph->executable, context->stream));
+}
+
+static void destroy_graph(wvi_context *context, const wvi_graph *graph) {
+  (void)context;
+  if (graph->executable) (void)hip.hipGraphExecDestroy(graph->executable);
+  if (graph->graph) (void)hip.hipGraphDestroy(graph->graph);
+}
+
+/* They are not trusted: in ROCm 6's source, an update writes the new arguments to the card's memory without
+ * the flush that follows the first ones. It also keeps the old ones until the graph is destroyed. */
+static const wvi_graph_functions graphs = {false,        1024,         create_graph,
+                                           update_graph, launch_graph, destroy_graph};
 
 static char version[32];
 static wvi_platform platform = {.version = version,
@@ -282,6 +337,7 @@ static wv_status open_runtime(void) {
   WVI_TRY(CALL(hipRuntimeGetVersion, &number));
   wvi_append(version, sizeof version, "HIP %d.%d.%d", number / 10000000, number / 100000 % 100,
              number % 100000);
+  if (number / 10000000 >= 6) platform.graphs = &graphs;
   return WV_OK;
 }
 

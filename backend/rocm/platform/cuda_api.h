@@ -9,8 +9,18 @@ struct CUctx_st;
 struct CUstream_st;
 struct CUmod_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUgraphNode_st;
 struct _nvrtcProgram;
 typedef unsigned long long wvi_cuda_address;
+
+/* CUDA_KERNEL_NODE_PARAMS_v2 */
+typedef struct {
+  struct CUfunc_st *function;
+  unsigned grid[3], block[3], shared_bytes;
+  void **parameters, **extra, *kernel, *context;
+} wvi_cuda_node;
 
 /* clang-format off */
 #define WVI_CUDA_FUNCTIONS(X)                                                                                \
@@ -39,6 +49,19 @@ typedef unsigned long long wvi_cuda_address;
   X(true, unsigned, cuModuleGetFunction, (struct CUfunc_st **, struct CUmod_st *, const char *))             \
   X(true, unsigned, cuLaunchKernel, (struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned,   \
                                      unsigned, unsigned, struct CUstream_st *, void **, void **))
+
+/* From CUDA 12 on. */
+#define WVI_CUDA_GRAPH_FUNCTIONS(X)                                                                          \
+  X(false, unsigned, cuGraphCreate, (struct CUgraph_st **, unsigned))                                        \
+  X(false, unsigned, cuGraphAddKernelNode_v2, (struct CUgraphNode_st **, struct CUgraph_st *,                \
+                                               struct CUgraphNode_st *const *, size_t, const wvi_cuda_node *))\
+  X(false, unsigned, cuGraphInstantiateWithFlags, (struct CUgraphExec_st **, struct CUgraph_st *,            \
+                                                   unsigned long long))                                      \
+  X(false, unsigned, cuGraphExecKernelNodeSetParams_v2, (struct CUgraphExec_st *, struct CUgraphNode_st *,   \
+                                                         const wvi_cuda_node *))                             \
+  X(false, unsigned, cuGraphLaunch, (struct CUgraphExec_st *, struct CUstream_st *))                         \
+  X(false, unsigned, cuGraphExecDestroy, (struct CUgraphExec_st *))                                          \
+  X(false, unsigned, cuGraphDestroy, (struct CUgraph_st *))
 
 #define WVI_NVRTC_FUNCTIONS(X)                                                                               \
   X(true, const char *, nvrtcGetErrorString, (unsigned))                                                     \

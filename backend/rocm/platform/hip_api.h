@@ -12,12 +12,24 @@ struct hipDeviceProp_t;
 struct ihipStream_t;
 struct ihipModule_t;
 struct ihipModuleSymbol_t;
+struct ihipGraph;
+struct hipGraphExec;
+struct hipGraphNode;
 struct _hiprtcProgram;
 
 typedef const char **wvi_hiprtc_strings; /* ROCm 7 adds a const */
 typedef struct {
   uint64_t handle;
 } wvi_comgr_action;
+
+/* hipKernelNodeParams */
+typedef struct {
+  uint32_t block[3];
+  void **extra, *function;
+  uint32_t grid[3];
+  void **parameters;
+  unsigned shared_bytes;
+} wvi_hip_node;
 
 /* clang-format off */
 #define WVI_HIP_FUNCTIONS(X)                                                                                 \
@@ -42,7 +54,18 @@ typedef struct {
                                             unsigned, unsigned, unsigned, unsigned, struct ihipStream_t *,   \
                                             void **, void **))
 
-#define WVI_HIP6_FUNCTIONS(X) X(false, unsigned, hipGetDevicePropertiesR0600, (struct hipDeviceProp_t *, int))
+#define WVI_HIP6_FUNCTIONS(X)                                                                                \
+  X(false, unsigned, hipGetDevicePropertiesR0600, (struct hipDeviceProp_t *, int))                           \
+  X(false, unsigned, hipGraphCreate, (struct ihipGraph **, unsigned))                                        \
+  X(false, unsigned, hipGraphAddKernelNode, (struct hipGraphNode **, struct ihipGraph *,                     \
+                                             struct hipGraphNode *const *, size_t, const wvi_hip_node *))    \
+  X(false, unsigned, hipGraphInstantiateWithFlags, (struct hipGraphExec **, struct ihipGraph *,              \
+                                                    unsigned long long))                                     \
+  X(false, unsigned, hipGraphExecKernelNodeSetParams, (struct hipGraphExec *, struct hipGraphNode *,         \
+                                                       const wvi_hip_node *))                                \
+  X(false, unsigned, hipGraphLaunch, (struct hipGraphExec *, struct ihipStream_t *))                         \
+  X(false, unsigned, hipGraphExecDestroy, (struct hipGraphExec *))                                           \
+  X(false, unsigned, hipGraphDestroy, (struct ihipGraph *))
 
 #define WVI_HIPRTC_FUNCTIONS(X)                                                                              \
   X(true, const char *, hiprtcGetErrorString, (unsigned))                                                    \

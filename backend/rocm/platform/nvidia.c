@@ -7,6 +7,7 @@
 
 typedef struct {
   WVI_CUDA_FUNCTIONS(WVI_POINTER)
+  WVI_CUDA_GRAPH_FUNCTIONS(WVI_POINTER)
 } api;
 
 typedef struct {
@@ -178,14 +179,16 @@ static void unload(wvi_context *context, void *module) {
   leave(entered && pushed, WV_OK);
 }
 
-static wv_status launch(wvi_context *context, void *module, uint32_t blocks, uint32_t threads,
-                        const void *arguments, size_t argument_bytes) {
-  (void)argument_bytes; /* the driver knows the size of the kernel's one parameter */
+static struct CUfunc_st *function_of(const wvi_gpu_call *call) {
+  return ((loaded_module *)call->function)->function;
+}
+
+static wv_status launch(wvi_context *context, const wvi_gpu_call *call) {
   bool pushed;
-  void *parameters[] = {(void *)arguments};
+  void *parameters[] = {(void *)call->arguments}; /* the driver knows its size */
   WVI_TRY(enter(context, &pushed));
-  return leave(pushed, CALL_CARD(context, cuLaunchKernel, ((loaded_module *)module)->function, blocks, 1, 1,
-                                 threads, 1, 1, 0, context->stream, parameters, NULL));
+  return leave(pushed, CALL_CARD(context, cuLaunchKernel, function_of(call), call->blocks, 1, 1,
+                                 call->threads, 1, 1, 0, context->stream, parameters, NULL));
 }
 
 static wv_status within(wvi_context *context, wv_status (*function)(void *argument), void *argument) {
@@ -193,6 +196,55 @@ static wv_status within(wvi_context *context, wv_status (*function)(void *argume
   WVI_TRY(enter(context, &pushed));
   return leave(pushed, function(argument));
 }
+
+static wvi_cuda_node node_of(const wvi_gpu_call *call) {
+  return (wvi_cuda_node){.function = function_of(call),
+                         .grid = {call->blocks, 1, 1},
+                         .block = {call->threads, 1, 1},
+                         .parameters = (void **)&call->arguments};
+}
+
+static wv_status create_graph(wvi_context *context, const wvi_gpu_call *calls, int count, wvi_graph *graph) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  struct CUgraph_st *chain = NULL;
+  struct CUgraphExec_st *executable = NULL;
+  struct CUgraphNode_st *last = NULL, *added = NULL;
+  wv_status status = CALL(cuGraphCreate, &chain, 0);
+  for (int i = 0; i < count && status == WV_OK; i++) {
+    const wvi_cuda_node node = node_of(&calls[i]);
+    status = CALL(cuGraphAddKernelNode_v2, &added, chain, i ? &last : NULL, i > 0, &node);
+    graph->nodes[i] = last = added;
+  }
+  if (status == WV_OK) status = CALL(cuGraphInstantiateWithFlags, &executable, chain, 0);
+  graph->graph = chain;
+  graph->executable = executable;
+  return leave(pushed, status);
+}
+
+static wv_status update_graph(wvi_context *context, const wvi_graph *graph, int number,
+                              const wvi_gpu_call *call) {
+  bool pushed;
+  const wvi_cuda_node node = node_of(call);
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed,
+               CALL(cuGraphExecKernelNodeSetParams_v2, graph->executable, graph->nodes[number], &node));
+}
+
+static wv_status launch_graph(wvi_context *context, const wvi_graph *graph) {
+  bool pushed;
+  WVI_TRY(enter(context, &pushed));
+  return leave(pushed, CALL(cuGraphLaunch, graph->executable, context->stream));
+}
+
+static void destroy_graph(wvi_context *context, const wvi_graph *graph) {
+  (void)context;
+  if (graph->executable) (void)cuda.cuGraphExecDestroy(graph->executable);
+  if (graph->graph) (void)cuda.cuGraphDestroy(graph->graph);
+}
+
+static const wvi_graph_functions graphs = {true,         INT_MAX,      create_graph,
+                                           update_graph, launch_graph, destroy_graph};
 
 static char version[32];
 static wvi_platform platform = {.version = version,
@@ -236,7 +288,7 @@ static wv_status describe(int device, wvi_card *card) {
 static wv_status open_driver(int *card_count) {
   static const char *const names[] = {"libcuda.so.1", NULL};
   static const wvi_search search = {.what = "the CUDA driver", .names = names};
-  static const wvi_symbol symbols[] = {WVI_CUDA_FUNCTIONS(WVI_SYMBOL)};
+  static const wvi_symbol symbols[] = {WVI_CUDA_FUNCTIONS(WVI_SYMBOL) WVI_CUDA_GRAPH_FUNCTIONS(WVI_SYMBOL)};
   WVI_TRY(wvi_library_open(&wvi_cuda_library, &search));
   WVI_TRY(wvi_library_bind(&wvi_cuda_library, symbols, sizeof symbols / sizeof *symbols, &cuda));
   if (CALL(cuInit, 0) != WV_OK || CALL(cuDeviceGetCount, card_count) != WV_OK)
@@ -246,6 +298,7 @@ static wv_status open_driver(int *card_count) {
   WVI_TRY(CALL(cuDriverGetVersion, &number));
   wvi_append(version, sizeof version, "CUDA %d.%d", number / 1000, number % 1000 / 10);
   wvi_cuda_major = number / 1000;
+  if (wvi_cuda_major >= 12) platform.graphs = &graphs;
   return wvi_nvrtc_open(&platform.compiler);
 }
 

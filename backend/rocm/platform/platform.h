@@ -5,6 +5,7 @@
 #include "backend/codegen/cache.h"
 #include "backend/rocm/gpu.h"
 #include "backend/rocm/platform/library.h"
+#include "backend/rocm/replay.h"
 
 typedef struct {
   /* All that decides the code besides the source and the target: the compiler's build and our options. */
@@ -34,11 +35,28 @@ typedef struct {
   char *staging;
 } wvi_context;
 
+/* A chain of launches, in the runtime's handles. */
+typedef struct {
+  void *graph, *executable, *nodes[WVI_BATCH_LAUNCHES];
+} wvi_graph;
+
+typedef struct {
+  bool are_trusted; /* they are used unless WEAVE_GRAPHS says otherwise */
+  int most_updates; /* of a graph, before it must be made anew; INT_MAX for no limit */
+  /* Fills a zeroed graph, which must be destroyed even if that fails. */
+  wv_status (*create)(wvi_context *context, const wvi_gpu_call *calls, int count, wvi_graph *graph);
+  /* Gives a launch another grid and other arguments. Replays that are queued keep the old ones. */
+  wv_status (*update)(wvi_context *context, const wvi_graph *graph, int number, const wvi_gpu_call *call);
+  wv_status (*launch)(wvi_context *context, const wvi_graph *graph);
+  void (*destroy)(wvi_context *context, const wvi_graph *graph);
+} wvi_graph_functions;
+
 /* Each slot leaves the calling thread's current device as it found it. */
 typedef struct wvi_platform {
   const char *version; /* of the runtime, for people */
   const wvi_compiler *compiler;
-  bool disk_cache; /* whether compiled code goes through the disk cache */
+  bool disk_cache;                   /* whether compiled code goes through the disk cache */
+  const wvi_graph_functions *graphs; /* NULL if the runtime has none that take a module's kernels */
 
   /* Creates the card's stream. It precedes the other slots, and is put off until the card is first used. */
   wv_status (*start)(wvi_context *context);
@@ -54,9 +72,8 @@ typedef struct wvi_platform {
   /* Sets program->function. To keep the code's bytes, it takes them and leaves NULL. */
   wv_status (*load)(wvi_context *context, wvi_program *program, wvi_code *code);
   void (*unload)(wvi_context *context, void *function); /* optional */
-  wv_status (*launch)(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
-                      const void *arguments, size_t argument_bytes);
-  /* Calls a function with the card as the thread's current device, as a vendor's library expects. */
+  wv_status (*launch)(wvi_context *context, const wvi_gpu_call *call);
+  /* For wvi_gpu_within. */
   wv_status (*within)(wvi_context *context, wv_status (*function)(void *argument), void *argument);
 } wvi_platform;
 

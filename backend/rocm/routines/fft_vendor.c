@@ -53,7 +53,7 @@ static wv_status execute(void *argument) {
 
 /* Whether a call of the library succeeds. */
 static bool succeeds(wv_status (*function)(void *), request *r) {
-  if (r->gpu->platform->within(r->gpu->context, function, r) == WV_OK) return true;
+  if (wvi_gpu_within(r->gpu, function, r) == WV_OK) return true;
   note_refusal(r->gpu, r->gpu->fft);
   return false;
 }
@@ -65,7 +65,7 @@ static wv_status find_plan(wvi_gpu *gpu, const wvi_fft_layout *layout, wvi_fft_p
   while (at < fft->plan_count && memcmp(&fft->plans[at].layout, layout, sizeof *layout) != 0) at++;
   if (at == MOST_PLANS) {
     WVI_TRY(wvi_device_wait(&gpu->device));
-    WVI_TRY(gpu->platform->within(gpu->context, destroy, &(request){gpu, .plan = &fft->plans[at - 1]}));
+    WVI_TRY(wvi_gpu_within(gpu, destroy, &(request){gpu, .plan = &fft->plans[at - 1]}));
     fft->plan_count = --at;
   }
   *out_plan = NULL;

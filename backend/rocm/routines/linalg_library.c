@@ -99,16 +99,15 @@ static wv_status run_batch(void *argument) {
 
 /* With the card's lock held. */
 static wv_status run_locked(request *r) {
-  const wvi_platform *platform = r->gpu->platform;
-  if (!r->card->handle) WVI_TRY(platform->within(r->gpu->context, create_handles, r));
+  if (!r->card->handle) WVI_TRY(wvi_gpu_within(r->gpu, create_handles, r));
   r->call.count = 1;
-  if (r->card->library->measure) WVI_TRY(platform->within(r->gpu->context, measure, r));
+  if (r->card->library->measure) WVI_TRY(wvi_gpu_within(r->gpu, measure, r));
   if (r->call.work_length < 0) return WVI_FAIL(WV_ERR_DEVICE, "the workspace has 2^31 elements or more");
   wvi_buffer *work = NULL;
   WVI_TRY(wvi_buffer_create(&r->gpu->device, (size_t)r->call.work_length * wvi_dtypes[r->call.dtype].size,
                             &work));
   r->call.work = work->memory;
-  const wv_status status = platform->within(r->gpu->context, run_batch, r);
+  const wv_status status = wvi_gpu_within(r->gpu, run_batch, r);
   wvi_buffer_release(work);
   return status;
 }

@@ -127,7 +127,7 @@ static wv_status run_trial(request r, wvi_buffer *buffer, char *host, verdict *o
                        .b = {.data = buffer->memory + size * M * K, .dtype = from, .row = N, .column = 1},
                        .out = buffer->memory + RESULTS_AT,
                        .dtype = to};
-  const bool ran = r.gpu->platform->within(r.gpu->context, multiply, &r) == WV_OK;
+  const bool ran = wvi_gpu_within(r.gpu, multiply, &r) == WV_OK;
   WVI_TRY(wvi_buffer_read(buffer, RESULTS_AT, host, buffer->bytes - RESULTS_AT));
   *out = ran && trial_is_right(host, to) ? RIGHT : UNFIT;
   if (ran && *out == UNFIT)
@@ -138,7 +138,7 @@ static wv_status run_trial(request r, wvi_buffer *buffer, char *host, verdict *o
 
 /* With the card's lock held. A failure that is not the library's leaves the verdict open. */
 static wv_status try_out(request *r, verdict *out) {
-  if (!r->blas->handle) WVI_TRY(r->gpu->platform->within(r->gpu->context, create_handle, r));
+  if (!r->blas->handle) WVI_TRY(wvi_gpu_within(r->gpu, create_handle, r));
   wvi_buffer *buffer = NULL;
   WVI_TRY(wvi_buffer_create(&r->gpu->device, RESULTS_AT + (size_t)RESULTS * wvi_dtypes[r->p->dtype].size,
                             &buffer));
@@ -203,7 +203,7 @@ static bool serve(wvi_gpu *gpu, const wvi_product *p) {
   pthread_mutex_lock(&r.blas->lock);
   verdict *known = &r.blas->verdicts[p->a.dtype][widens];
   wv_status status = *known == UNTRIED ? try_out(&r, known) : WV_OK;
-  if (status == WV_OK && *known == RIGHT) status = gpu->platform->within(gpu->context, multiply, &r);
+  if (status == WV_OK && *known == RIGHT) status = wvi_gpu_within(gpu, multiply, &r);
   if (status != WV_OK) note_refusal(gpu, r.blas);
   const bool done = status == WV_OK && *known == RIGHT;
   if (done) wvi_gpu_count_launch(gpu, WVI_FAMILY_BLAS);

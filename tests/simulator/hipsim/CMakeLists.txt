@@ -48,10 +48,10 @@ endfunction()
 
 # hipRTC is inside the runtime in ROCm 5.2, in both libraries in 6, and only in its own from 7.
 add_custom_target(simulator)
-hipsim_add_library(amdhip64 5 2 hip_runtime.c hip_rtc.c)
-hipsim_add_library(amdhip64 6 3 hip_runtime.c hip_rtc.c)
+hipsim_add_library(amdhip64 5 2 hip_graph.c hip_runtime.c hip_rtc.c)
+hipsim_add_library(amdhip64 6 3 hip_graph.c hip_runtime.c hip_rtc.c)
 hipsim_add_library(hiprtc 6 3 hip_rtc.c)
-hipsim_add_library(amdhip64 7 0 hip_runtime.c)
+hipsim_add_library(amdhip64 7 0 hip_graph.c hip_runtime.c)
 hipsim_add_library(hiprtc 7 0 hip_rtc.c)
 
 foreach(major 5 6 7)

@@ -73,6 +73,28 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
                                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes,
                                  hipStream_t stream, void **parameters, void **extra);
 
+typedef struct hipsim_graph *hipGraph_t, *hipGraphExec_t;
+typedef struct hipsim_node *hipGraphNode_t;
+
+typedef struct {
+  uint32_t blockDim[3];
+  void **extra, *func;
+  uint32_t gridDim[3];
+  void **kernelParams;
+  unsigned sharedMemBytes;
+} hipKernelNodeParams;
+
+hipError_t hipGraphCreate(hipGraph_t *graph, unsigned flags);
+hipError_t hipGraphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after,
+                                 size_t count, const hipKernelNodeParams *params);
+hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t graph,
+                                        unsigned long long flags);
+hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t executable, hipGraphNode_t node,
+                                           const hipKernelNodeParams *params);
+hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream);
+hipError_t hipGraphExecDestroy(hipGraphExec_t executable);
+hipError_t hipGraphDestroy(hipGraph_t graph);
+
 typedef enum {
   HIPRTC_SUCCESS = 0,
   HIPRTC_ERROR_INVALID_INPUT = 3,
