@@ -31,6 +31,8 @@
 /* No limit goes beyond this, so sums of a few sizes cannot overflow. */
 #define MOST_BYTES (INT64_C(1) << 61)
 
+#define SORTED_BUFFERS 16
+
 enum { BY_AGE, BY_CLASS };
 
 struct wvi_allocator {
@@ -102,11 +104,22 @@ static void unlink_from(wvi_buffer **newest, const wvi_buffer *buffer, int list)
   if (buffer->older[list]) buffer->older[list]->newer[list] = buffer->newer[list];
 }
 
+/* A GPU's first few go by address instead. Each step of a loop then gets the same memory, whatever the order
+ * in which the last one freed it, and so its launches can be replayed as they are. */
+static void enter_class(wvi_buffer **first, wvi_buffer *buffer) {
+  wvi_buffer *before = NULL;
+  for (int i = buffer->device->host_memory ? 0 : SORTED_BUFFERS;
+       i && *first && (uintptr_t)(*first)->memory < (uintptr_t)buffer->memory; i--)
+    before = *first, first = &before->older[BY_CLASS];
+  push_front(first, buffer, BY_CLASS);
+  buffer->newer[BY_CLASS] = before;
+}
+
 static void enter_cache(wvi_buffer *buffer) {
   struct wvi_allocator *allocator = buffer->device->allocator;
   if (!allocator->oldest) allocator->oldest = buffer;
   push_front(&allocator->newest, buffer, BY_AGE);
-  push_front(class_list(allocator, buffer->capacity), buffer, BY_CLASS);
+  enter_class(class_list(allocator, buffer->capacity), buffer);
   count_cached(buffer->device, (int64_t)buffer->capacity);
 }
 

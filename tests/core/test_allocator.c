@@ -75,8 +75,23 @@ static void a_large_buffer_wastes_under_a_hundredth(void **state) {
   }
 }
 
-static void the_latest_freed_is_reused_first(void **state) {
+static void a_card_reuses_memory_by_address_whatever_the_order_of_freeing(void **state) {
   mock *card = new_mock(MEMORY, false);
+  char *first_taken[3];
+  for (int round = 0; round < 5; round++) {
+    wvi_buffer *buffers[3];
+    for (int i = 0; i < 3; i++) buffers[i] = take(card, 100 * KIB);
+    for (int i = 0; i < 3; i++) {
+      if (round == 1) first_taken[i] = buffers[i]->memory;
+      if (round > 1) assert_ptr_equal(buffers[i]->memory, first_taken[i]);
+    }
+    for (int i = 0; i < 3; i++) wvi_buffer_release(buffers[(round % 2 ? i + round : 5 - i) % 3]);
+  }
+  assert_int_equal(card->calls, 3);
+}
+
+static void the_host_reuses_the_latest_freed_first(void **state) {
+  mock *card = new_mock(MEMORY, true);
   wvi_buffer *first = take(card, 100 * KIB), *second = take(card, 100 * KIB), *other = take(card, 50 * KIB);
   const char *older = first->memory, *newer = second->memory;
   wvi_buffer_release(first);
@@ -336,7 +351,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(threads_and_forks_share_the_cache),
       cmocka_unit_test(a_large_buffer_wastes_under_a_hundredth),
-      cmocka_unit_test(the_latest_freed_is_reused_first),
+      cmocka_unit_test(the_host_reuses_the_latest_freed_first),
+      cmocka_unit_test(a_card_reuses_memory_by_address_whatever_the_order_of_freeing),
       cmocka_unit_test(counters_follow_the_last_reference),
       cmocka_unit_test(the_oldest_leave_a_full_cache),
       cmocka_unit_test(the_cache_gives_way_before_memory_is_full),
