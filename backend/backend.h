@@ -64,8 +64,6 @@ typedef struct {
    */
   int64_t max_fused_row, max_fused_column;
 
-  /* The planner computes a stencil's value again at each shift while that adds less effort than this. */
-  int effort_of_storing;
 } wvi_backend;
 
 #define WVI_STAT_COUNT (WV_STAT_PLANS_MADE + 1)

@@ -52,7 +52,8 @@ static struct {
   size_t shares;
   _Atomic size_t next_extra; /* shares beyond one for each thread go to whoever is free */
   _Alignas(64) atomic_bool taken;
-  size_t threads; /* with the caller, who is number 0; none before the first job */
+  atomic_int expectations; /* see wvi_expect_work */
+  size_t threads;          /* with the caller, who is number 0; none before the first job */
   worker workers[MAX_THREADS];
 } pool;
 
@@ -63,6 +64,7 @@ static size_t thread_local_bytes;
 static void forget_threads(void) {
   pool.threads = 0;
   pool.taken = false;
+  pool.expectations = 0;
   thread_count = 0;
 }
 
@@ -146,6 +148,18 @@ static void do_extra_shares(void) {
     pool.work(pool.context, share);
 }
 
+void wvi_expect_work(bool more) { pool.expectations += more ? 1 : -1; }
+
+bool wvi_expects_work(void) { return pool.expectations != 0; }
+
+/* Whether an offer comes before the worker should sleep. */
+static bool await_offer(worker *self, int64_t idle_since, int64_t earned) {
+  if (spin_for(&self->offered, idle_since + LEAST_SPIN_NS + earned, true)) return true;
+  for (int64_t now; pool.expectations && (now = wvi_now_ns()) < idle_since + MOST_SPIN_NS;)
+    if (spin_for(&self->offered, now + LEAST_SPIN_NS, true)) return true;
+  return false;
+}
+
 static void *serve(void *argument) {
   worker *self = argument;
   wvi_float_environment inherited;
@@ -153,7 +167,7 @@ static void *serve(void *argument) {
   (void)pthread_setname_np(pthread_self(), "weave");
   int64_t earned = 0; /* spinning time, by work since the last sleep */
   for (int64_t idle_since = wvi_now_ns();; idle_since = wvi_now_ns()) {
-    if (!spin_for(&self->offered, idle_since + LEAST_SPIN_NS + earned, true)) {
+    if (!await_offer(self, idle_since, earned)) {
       earned = 0;
       sleep_until_raised(&self->offered);
       continue;

@@ -81,6 +81,19 @@ static wv_status run_joined(wvi_device *device, const wvi_launch *const *launche
   return WV_OK;
 }
 
+/* Nothing is held back, but the workers should not fall asleep between a series' launches. */
+static bool hold(wvi_device *device, const void *series) {
+  (void)device, (void)series;
+  wvi_expect_work(true);
+  return true;
+}
+
+static wv_status submit(wvi_device *device) {
+  (void)device;
+  wvi_expect_work(false);
+  return WV_OK;
+}
+
 wvi_device *wvi_cpu_open(void) {
   static const wvi_backend backend = {.allocate = allocate,
                                       .free = release,
@@ -88,9 +101,10 @@ wvi_device *wvi_cpu_open(void) {
                                       .download = copy,
                                       .run = run,
                                       .run_joined = run_joined,
+                                      .hold = hold,
+                                      .submit = submit,
                                       .form = WVI_CPU_FORM,
-                                      .max_fused_column = 2048,
-                                      .effort_of_storing = 64};
+                                      .max_fused_column = 2048};
   static wvi_device device = {.backend = &backend, .name = "cpu", .host_memory = true};
   device.memory_bytes =
       wvi_min((size_t)sysconf(_SC_PHYS_PAGES) * page_bytes(), wvi_control_group_memory(WVI_OWN_PROCESS));

@@ -10,6 +10,7 @@
 
 /* In the units of a tile's cost, of which a core does roughly 10^4 in a microsecond. */
 #define COST_OF_A_THREAD ((size_t)1 << 18) /* the least work that is worth waking one for */
+#define COST_OF_A_SHARE ((size_t)1 << 16)  /* the same for one that is awake */
 #define COST_OF_A_PIECE ((size_t)1 << 17)  /* the least in a piece of a shared row */
 #define ENOUGH_TASKS 256                   /* rows are shared until there are this many */
 #define PARTIAL_BYTES ((size_t)1 << 20)    /* or until their partial results take this much */
@@ -145,8 +146,9 @@ static void plan_pieces(job *j) {
   j->pieces = wvi_divide_up(t->reduced_tiles, j->piece_tiles);
 }
 
-static size_t threads_worth(const wvi_tiling *t) {
-  return t->outer_tiles * t->reduced_tiles / wvi_divide_up(COST_OF_A_THREAD, t->tile_cost);
+/* Work that is worth sharing at all goes to more threads if they are awake. */
+static size_t threads_worth(size_t cost) {
+  return cost / (cost >= 2 * COST_OF_A_THREAD && wvi_expects_work() ? COST_OF_A_SHARE : COST_OF_A_THREAD);
 }
 
 wv_status wvi_cpu_run_program(const wvi_tile_program *program, size_t threads) {
@@ -154,7 +156,8 @@ wv_status wvi_cpu_run_program(const wvi_tile_program *program, size_t threads) {
   job j = {.program = program, .worker_bytes = wvi_worker_bytes(program)};
   plan_pieces(&j);
   const size_t tasks = t->outer_tiles * j.pieces;
-  const size_t workers = wvi_max(wvi_min(wvi_min(threads, tasks), threads_worth(t)), 1);
+  const size_t workers =
+      wvi_max(wvi_min(wvi_min(threads, tasks), threads_worth(wvi_program_cost(program))), 1);
 
   char *memory =
       malloc(64 + workers * (sizeof(share) + j.worker_bytes) + (j.pieces > 1 ? tasks * j.partial_bytes : 0));
@@ -203,16 +206,16 @@ static void work_jointly(void *context, size_t number) {
 }
 
 static wv_status run_jointly(joint_job *j, size_t threads) {
-  size_t most_tiles = 1, worth = 0;
+  size_t most_tiles = 1, cost = 0;
   double points = 0;
   for (int i = 0; i < j->count; i++) {
     const wvi_tiling *t = &j->programs[i]->tiling;
     j->offsets[i + 1] = j->offsets[i] + wvi_worker_bytes(j->programs[i]);
     most_tiles = wvi_max(most_tiles, t->outer_tiles);
-    worth += threads_worth(t);
+    cost += wvi_program_cost(j->programs[i]);
     points += (double)t->outer_tiles * (double)(t->reduced_tiles * t->lanes.length * t->lines.length);
   }
-  const size_t workers = wvi_max(wvi_min(wvi_min(threads, most_tiles), worth), 1);
+  const size_t workers = wvi_max(wvi_min(wvi_min(threads, most_tiles), threads_worth(cost)), 1);
   j->rounds =
       wvi_min(wvi_max((size_t)(points / POINTS_OF_A_ROUND), workers), wvi_min(most_tiles, UINT32_MAX));
   char *memory = malloc(64 + workers * (sizeof(share) + j->offsets[j->count]));
@@ -252,10 +255,9 @@ static wv_status run_programs(joint_job *j, size_t threads) {
 static wv_status run_best_form(joint_job *j, wvi_native_form *const *forms, size_t threads) {
   wvi_unrolled unrolled;
   const wvi_native_turn turn = wvi_choose_forms(j->programs, forms, j->count, &unrolled);
-  const wv_status status =
-      turn.form == WVI_UNROLLED
-          ? wvi_cpu_run_unrolled(&unrolled, wvi_min(threads, turn.cost / COST_OF_A_THREAD))
-          : run_programs(j, threads);
+  const wv_status status = turn.form == WVI_UNROLLED
+                               ? wvi_cpu_run_unrolled(&unrolled, wvi_min(threads, threads_worth(turn.cost)))
+                               : run_programs(j, threads);
   wvi_note_time(&turn);
   return status;
 }

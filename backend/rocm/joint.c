@@ -4,8 +4,8 @@
 
 #include "backend/rocm/write/source.h"
 
-/* A card runs about so many blocks at once, and its cache holds what they touch. */
-#define ROUND_BLOCKS 512
+/* A card runs so many blocks at once, and its cache holds what they touch. */
+#define ROUND_BLOCKS 128
 
 /* Far below any limit of a grid, with room for the blocks that the last round has to spare. */
 #define MAX_PART_BLOCKS (1 << 20)

@@ -10,9 +10,9 @@ wvi_divisor wvi_divisor_for(uint32_t size) {
 
 bool wvi_fits_narrow(const wvi_launch *launch) {
   const int rank = wvi_kernel_rank(launch->kernel);
-  int64_t points = 1;
-  for (int d = 0; d < rank; d++) points *= launch->sizes[d];
-  if (points >= WVI_NARROW_LIMIT) return false;
+  int64_t rows = 1, length = 1;
+  for (int d = 0; d < rank; d++) *(d < launch->kernel->outer_rank ? &rows : &length) *= launch->sizes[d];
+  if (rows >= WVI_NARROW_LIMIT || length >= WVI_NARROW_LIMIT) return false;
   for (int i = 0; i < launch->kernel->operand_count; i++) {
     int64_t reach = 0;
     for (int d = 0; d < rank; d++) reach += llabs(launch->operands[i].strides[d]) * (launch->sizes[d] - 1);

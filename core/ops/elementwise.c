@@ -122,6 +122,10 @@ wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
   if (op == WVI_OP_NEXTAFTER) return wvi_next_after(call, dtype, a, b);
   if (wvi_is_exact_scalar(a) && wvi_is_exact_scalar(b))
     return on_scalars(call, op, wvi_promote_dtypes(a->dtype, b->dtype), (wv_array *[]){a, b}, 2);
+  /* As in NumPy. A complex power takes a thousand instructions, which every use would add to its kernel. */
+  if (op == WVI_OP_POWER && wvi_is_complex(a->dtype) && b->weak && !wvi_is_inexact(b->dtype) &&
+      b->constant.i64 == 2)
+    return map(call, WVI_OP_SQUARE, dtype, &a, 1);
   if (wvi_is_inexact(dtype) && !(wvi_is_inexact(a->dtype) && wvi_is_inexact(b->dtype))) {
     wv_array *mixed = wvi_mixed_binary(call, op, dtype, a, b);
     if (mixed) return mixed;

@@ -52,6 +52,19 @@ static wv_array *folded_product(wvi_call call, wv_array *a, wv_array *b, wv_dtyp
   return wvi_cast(call, wvi_fold(call, WVI_OP_SUM, wvi_working(dtype), terms, along_rows), dtype);
 }
 
+/* So are very many tiny sums on a GPU, where the routine would spend most of its time finding their terms.
+ * The CPU has loops for those. */
+#define TINY_SIDE 8
+#define LEAST_TINY_SUMS 65536
+
+static bool has_tiny_sums(wvi_call call, const wv_array *a, wv_dtype dtype, int rank, const int64_t *shape) {
+  /* A library makes little of a batch of small matrices, unless it has the matrix units for them. */
+  const int64_t side = rank > 2 && !wvi_is_half(dtype) ? 2 * TINY_SIDE : TINY_SIDE;
+  return !wvi_scope_device(call.scope)->host_memory && wvi_dtypes[dtype].kind == WVI_FLOAT &&
+         rank < WV_MAX_DIMS && wv_dim(a, -1) <= side && shape[rank - 1] <= side &&
+         wvi_shape_size(rank, shape) >= LEAST_TINY_SUMS;
+}
+
 /* Both have two axes or more, and fit a result of this shape. */
 static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype, int rank,
                          const int64_t *shape) {
@@ -65,6 +78,10 @@ static wv_array *product(wvi_call call, wv_array *a, wv_array *b, wv_dtype dtype
   if (shape[rank - 2] == 1 && shape[rank - 1] == 1 && is_folded(1, 1, dtype) &&
       wvi_shape_size(rank, shape) >= LEAST_FOLDED_BATCH)
     return folded_product(call, a, wv_swapaxes(call.scope, b, -1, -2), dtype, true);
+  if (has_tiny_sums(call, a, dtype, rank, shape))
+    return folded_product(call, wv_expand_dims(call.scope, a, WV_DIMS(-2)),
+                          wv_expand_dims(call.scope, wv_swapaxes(call.scope, b, -1, -2), WV_DIMS(-3)), dtype,
+                          false);
   wv_array *const inputs[] = {wvi_with_batch(call, wvi_as_factor(call, a, dtype), rank, shape),
                               wvi_with_batch(call, wvi_as_factor(call, b, dtype), rank, shape)};
   WVI_CHECK_LIST(call, inputs, 2);

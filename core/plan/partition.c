@@ -11,8 +11,10 @@
 #define MAX_COPY_EFFORT 40
 #define MAX_COPY_LOADS 2
 
-/* Or within one kernel, if it is made of so few arrays that the shifted views of a stencil hit the cache. */
+/* Or within one kernel, if it is made of so few arrays that the shifted views of a stencil hit the cache, and
+ * if computing it at each shift adds less effort than storing it takes. */
 #define MAX_STENCIL_SOURCES 3
+#define EFFORT_OF_STORING 64
 
 /* How far back to look for a kernel that reads the same arrays. */
 #define SIBLING_SEARCH 4
@@ -38,7 +40,7 @@ static void load_the_rest(wvi_planner *p, wvi_value *value) {
 
 static bool is_cheap_stencil(const wvi_value *value, wvi_request_count count) {
   return count.in_one_group == count.all && __builtin_popcount(value->sources) <= MAX_STENCIL_SOURCES &&
-         (count.copies - 1) * (value->effort + value->loads) < value->device->backend->effort_of_storing;
+         (count.copies - 1) * (value->effort + value->loads) < EFFORT_OF_STORING;
 }
 
 static bool is_worth_computing(wvi_planner *p, const wvi_value *value, wvi_request_count count) {

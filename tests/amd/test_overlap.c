@@ -32,9 +32,8 @@ static wv_status compile(const char *target, const wvi_program *program, wvi_cod
   return failing_compile && number >= failing_compile ? WVI_FAIL(WV_ERR_DEVICE, "a typing error") : WV_OK;
 }
 
-static wv_status launch(wvi_context *context, void *function, uint32_t blocks, uint32_t threads,
-                        const void *arguments, size_t argument_bytes) {
-  (void)context, (void)function, (void)blocks, (void)threads, (void)arguments, (void)argument_bytes;
+static wv_status launch(wvi_context *context, const wvi_gpu_call *call) {
+  (void)context, (void)call;
   const int number = ++launches;
   if (in_launch) in_launch(number);
   return number == failing_launch ? WVI_FAIL(WV_ERR_DEVICE, "a full queue") : WV_OK;

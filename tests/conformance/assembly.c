@@ -71,6 +71,13 @@ static void fused_blocks(case_key key) {
   for (int i = 0; i < COUNT_OF(blocks); i++) verify(twin_slice_update(ground, blocks[i], WV_DIMS(2, 1)));
 }
 
+/* So many that a GPU stores them point by point, as no run of them is aligned. */
+static void odd_rows(case_key key) {
+  twin *parts[] = {twin_input(key.dtype, WV_DIMS(2001, 33), sample_whole, DENSE),
+                   twin_input(key.dtype, WV_DIMS(2001, 36), sample_whole, DENSE)};
+  verify(twin_concatenate(parts, 2, 1));
+}
+
 void add_assembly_cases(void) {
   for (int i = 0; i < COUNT_OF(shapes); i++)
     for (int turn = 0; turn < (settings.thrifty ? 1 : DTYPE_COUNT); turn++) {
@@ -85,4 +92,5 @@ void add_assembly_cases(void) {
   add_case(FULL_ONLY, mixed_dtypes, (case_key){WV_BFLOAT16, WV_FLOAT16, 0}, "assemble/mixed/halves");
   add_case(ALSO_SMALL, fused_blocks, (case_key){WV_FLOAT32, 0, 0}, "assemble/fused/short");
   add_case(FULL_ONLY, fused_blocks, (case_key){WV_BFLOAT16, 1, 0}, "assemble/fused/long");
+  add_case(FULL_ONLY, odd_rows, (case_key){.dtype = WV_FLOAT32}, "assemble/odd_rows");
 }

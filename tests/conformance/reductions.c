@@ -208,6 +208,18 @@ static void sixteen_axes(case_key key) {
       twin_fold(FOLD_SUM, twin_map(OP_BITWISE_XOR, a, twin_transpose(a, WV_ALL_AXES)), WV_ALL_AXES, false));
 }
 
+/* The items of each set and their length: a GPU's thread takes several items, and threads or blocks share a
+ * pair. */
+static const int64_t pairs[][3] = {{70, 30, 37}, {3, 90, 256}, {5, 2, 9001}};
+
+static void all_pairs(case_key key) {
+  const int64_t *sizes = pairs[key.index];
+  twin *gaps =
+      twin_map(OP_SUBTRACT, twin_input(key.dtype, WV_DIMS(sizes[0], 1, sizes[2]), sample_whole, DENSE),
+               twin_input(key.dtype, WV_DIMS(sizes[1], sizes[2]), sample_whole, DENSE));
+  verify(twin_fold(key.index == 1 ? FOLD_ARGMAX : FOLD_SUM, gaps, WV_DIMS(2), false));
+}
+
 static void add_dtype_cases(wv_dtype dtype) {
   const char *name = dtypes[dtype].name;
   add_case(small_if(dtype % 2), every_fold, (case_key){dtype, -1, 0}, "reduce/%s/rows", name);
@@ -230,6 +242,8 @@ static void add_dtype_cases(wv_dtype dtype) {
 
 void add_reduction_cases(void) {
   for (wv_dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) add_dtype_cases(dtype);
+  for (int i = 0; i < COUNT_OF(pairs); i++)
+    add_case(FULL_ONLY, all_pairs, (case_key){i ? WV_INT32 : WV_FLOAT32, i, 0}, "reduce/all_pairs/%d", i);
   add_case(FULL_ONLY, sixteen_axes, (case_key){.dtype = WV_INT16}, "reduce/int16/sixteen_axes");
   for (int i = 0; i < COUNT_OF(families); i++)
     for (int size = 0; size < SIZE_CLASSES; size++) {

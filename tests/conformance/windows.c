@@ -46,6 +46,12 @@ static void of_a_fold(case_key key) {
   verify(twin_fold(FOLD_MAX, twin_windows(twin_windows(sums, 0, 6, 2), 0, 3, 1), WV_DIMS(1, 2), false));
 }
 
+/* So many that a GPU holds each in registers. */
+static void of_an_image(case_key key) {
+  twin *image = twin_input(key.dtype, WV_DIMS(4, 91, 93), sample_whole, DENSE);
+  verify(twin_fold(FOLD_MAX, twin_windows(twin_windows(image, 1, 3, 2), 2, 3, 2), WV_DIMS(3, 4), false));
+}
+
 void add_window_cases(void) {
   for (int i = 0; i < COUNT_OF(forms); i++)
     for (int how = DENSE; how <= PADDED; how++) {
@@ -57,4 +63,5 @@ void add_window_cases(void) {
     }
   add_case(FULL_ONLY, as_many_as_the_base, (case_key){.dtype = WV_INT32}, "windows/as_many_as_the_base");
   add_case(FULL_ONLY, of_a_fold, (case_key){.dtype = WV_INT32}, "windows/of_a_fold");
+  add_case(FULL_ONLY, of_an_image, (case_key){.dtype = WV_FLOAT32}, "windows/of_an_image");
 }

@@ -20,6 +20,9 @@
 /* Threads wait at barriers between passes, and small blocks overlap those waits best. */
 #define HELD_BLOCK 128
 
+/* With more, merging them takes a held row longer than its loads. */
+#define FEW_FOLDS 2
+
 /* From this length on, the way that a row's result is written does not matter. */
 #define LONG_ROW 512
 
@@ -64,6 +67,12 @@ static bool has_arg_fold(const wvi_kernel *kernel) {
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].op == WVI_OP_ARGMAX || kernel->steps[i].op == WVI_OP_ARGMIN) return true;
   return false;
+}
+
+static int fold_count(const wvi_kernel *kernel) {
+  int count = 0;
+  for (int i = 0; i < kernel->step_count; i++) count += wvi_op_is_fold(kernel->steps[i].op);
+  return count;
 }
 
 int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide) {
@@ -131,6 +140,29 @@ static int most_held(const wvi_launch_traits *s) {
   return (int)wvi_min_i64(s->max_elements, HELD_WORDS * 4 / wvi_max_i64(bytes, 1));
 }
 
+/* Whether a load by element goes along one outer dimension, and stays in place along another. */
+static bool reads_along(const wvi_launch_traits *s, int moving, int still) {
+  for (const wvi_operand_traits *o = s->operands; o < s->operands + s->count; o++)
+    if (o->step->op == WVI_OP_LOAD && o->step->varies & WVI_BY_ELEMENT && o->operand->strides[moving] &&
+        !o->operand->strides[still])
+      return true;
+  return false;
+}
+
+/* In a fold over all pairs of two sets, such as of distances, neighbouring threads share the items of one
+ * set, and a thread takes several of those for each item of the other. That spares most of the loads. */
+static void share_among_pairs(const wvi_launch_traits *s, wvi_variant *v) {
+  const int last = v->dim_a, other = last - 1;
+  if (other < 0 || s->points < WVI_LARGE || s->launch->kernel->pass_count > 1 ||
+      !reads_along(s, last, other) || !reads_along(s, other, last))
+    return;
+  const int most = (int)wvi_min_i64(wvi_min_i64(most_rows(s, v, STATE_BYTES), MAX_SHARING_ROWS),
+                                    s->max_elements / v->tile_b);
+  if (most < 2) return;
+  v->dim_a = (uint8_t)other;
+  v->tile_a = (uint8_t)(s->launch->sizes[other] <= most ? s->launch->sizes[other] : wvi_pow2_below(most));
+}
+
 /* Decides the tile, and whether lanes go across rows, from where the leading operand is dense. */
 static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
   const wvi_kernel *kernel = s->launch->kernel;
@@ -173,6 +205,8 @@ static void choose_tile(const wvi_launch_traits *s, wvi_variant *v) {
     /* Short runs with other rows between them. */
     v->across_rows = kernel->reduced_rank > 1 && size_b * size <= SECTOR_BYTES && stride_a &&
                      stride_a < llabs(strides[v->dim_b - 1]);
+    if (v->across_rows && size_b <= thin) v->tile_b = (uint8_t)size_b;
+    if (!v->across_rows) share_among_pairs(s, v);
   }
   /* A place in the row follows from the tile's number only if no tile before it is short. */
   if (kernel->reduced_rank > 1 && size_b % v->tile_b && has_arg_fold(kernel)) v->tile_b = 1;
@@ -244,6 +278,10 @@ static bool choose_held(const wvi_launch_traits *s, wvi_variant *v, const wvi_ge
   /* Merging across rows is costly, so there as few threads as possible share a row. */
   const int wanted = wvi_pow2_above(wvi_ceil_div(g->row_tiles, tiles_in_flight(s, v)));
   int threads_b = v->across_rows ? 1 : (int)wvi_min_i64(wvi_max_i64(wanted, lanes_along(s, v, g)), WVI_BLOCK);
+  /* Fewer threads with more tiles each merge less often, and leave fewer lanes idle. */
+  if (threads_b > s->card->wave_size && s->points / row_length(s) >= MANY_ROWS &&
+      (fold_count(s->launch->kernel) > FEW_FOLDS || g->row_tiles % threads_b))
+    threads_b = (int)wvi_max_i64(s->card->wave_size, wvi_min_i64(wanted / 4, WVI_BLOCK));
   while (bucket(s, wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= MAX_BLOCK)
     threads_b *= 2;
   if (threads_b * lanes_a > wvi_min_i64(s->card->max_threads, MAX_BLOCK)) return false;
@@ -273,6 +311,7 @@ static void choose_streamed(const wvi_launch_traits *s, wvi_variant *v, wvi_geom
     threads_b = wvi_max_i64(threads_b, lanes_along(s, v, g));
   else if (g->extents[v->dim_a] >= threads) /* as few threads share a row as will fill the card */
     threads_b = wvi_min_i64(threads_b, wvi_pow2_above(wvi_ceil_div(resident, g->outer_tiles)));
+
   threads_b = wvi_min_i64(threads_b, threads / lanes_a);
   v->family = WVI_FOLD_STREAMED;
   v->threads_b = (uint16_t)threads_b;
@@ -320,7 +359,10 @@ void wvi_choose_fold(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g
     v->split = false;
     wvi_fit_tiles(s, v, g);
     g->whole_row_tiles = g->row_tiles - (v->ragged_b && kernel->reduced_rank == 1);
-    if ((kernel->pass_count > 1 || g->row_tiles == 1) && choose_held(s, v, g)) break;
+    /* Such as a pool's, for which a loop would cost more than the loads. */
+    const bool is_window =
+        s->points >= WVI_LARGE && v->across_rows && kernel->reduced_rank > 1 && row_length(s) <= WVI_THIN;
+    if ((kernel->pass_count > 1 || g->row_tiles == 1 || is_window) && choose_held(s, v, g)) break;
     choose_streamed(s, v, g);
     if (fits_shared(s, v)) break;
     v->tile_a = (uint8_t)wvi_pow2_below(v->tile_a - 1);

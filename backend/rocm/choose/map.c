@@ -1,6 +1,11 @@
 /* The variant of a kernel without folds. */
 #include "backend/rocm/choose/traits.h"
 
+/* Of a thread that stores them one by one; more only lengthen the code. Short rows fill only parts of
+ * sectors, which should not wait long for the rest, so there it takes two. */
+#define MAX_SINGLE_POINTS 8
+#define SHORT_ROW 64
+
 static bool is_dense(const wvi_launch_traits *s, const wvi_operand_traits *o) {
   int64_t dense = 1;
   for (int d = s->rank - 1; d >= 0; dense *= s->launch->sizes[d--])
@@ -44,13 +49,10 @@ static int tile_length(const wvi_launch_traits *s) {
   return (int)wvi_min_i64(length, most);
 }
 
-void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
-  v->dim_a = (uint8_t)(s->rank - 1);
-  if (wvi_choose_transpose(s, v, g)) return;
-  v->dim_b = -1;
-  v->tile_a = (uint8_t)tile_length(s);
-  v->threads_a = WVI_BLOCK;
-  v->across_rows = true;
+/* Gives the number of tiles. */
+static int64_t cut_into_runs(const wvi_launch_traits *s, int length, wvi_variant *v, wvi_geometry *g) {
+  v->family = WVI_MAP_ROWS;
+  v->tile_a = (uint8_t)length;
   wvi_fit_tiles(s, v, g);
   int64_t tiles = g->outer_tiles;
   if (v->ragged_a && s->rank > 1) {
@@ -61,6 +63,31 @@ void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g)
     g->outer_tiles = s->points;
     tiles = wvi_ceil_div(s->points, v->tile_a);
   }
+  return tiles;
+}
+
+/* Whether elements are stored one by one, each instruction to a part of many sectors. */
+static bool scatters_stores(const wvi_launch_traits *s, const wvi_variant *v) {
+  for (int i = 0; i < s->count; i++)
+    if (s->operands[i].step->op == WVI_OP_STORE && s->operands[i].major && v->access[i].mode != WVI_ALIGNED)
+      return true;
+  return false;
+}
+
+void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
+  v->dim_a = (uint8_t)(s->rank - 1);
+  if (wvi_choose_transpose(s, v, g)) return;
+  v->dim_b = -1;
+  v->threads_a = WVI_BLOCK;
+  v->across_rows = true;
+  const int length = tile_length(s);
+  int64_t tiles = cut_into_runs(s, length, v, g);
+  /* A thread then takes as many single points, which neighbouring lanes store side by side. */
+  if (length > 1 && s->points >= WVI_LARGE && scatters_stores(s, v)) {
+    tiles = cut_into_runs(s, 1, v, g);
+    v->unroll = (uint8_t)wvi_min_i64(
+        length, s->launch->sizes[v->dim_a] < SHORT_ROW && length <= 4 ? 2 : MAX_SINGLE_POINTS);
+  }
 
   int in_flight = 0;
   for (int i = 0; i < s->count; i++)
@@ -68,8 +95,9 @@ void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g)
   /*  While there are fewer blocks than the card can run at once, more threads
    * are better than longer ones. */
   const bool full = tiles >= (int64_t)s->card->compute_units * 16 * WVI_BLOCK;
-  while (full && v->unroll < 4 && v->unroll * in_flight < WVI_BYTES_IN_FLIGHT &&
+  while (full && v->tile_a == length && v->unroll < 4 && v->unroll * in_flight < WVI_BYTES_IN_FLIGHT &&
          2 * v->unroll * v->tile_a <= s->max_elements)
     v->unroll *= 2;
+
   g->blocks = wvi_ceil_div(tiles, (int64_t)WVI_BLOCK * v->unroll);
 }

@@ -1,8 +1,9 @@
 /* Which kernel to write for a launch, and how to launch it: a pure function of the launch and the card.
  *
  * Every variant works in tiles. A thread's tile spans tile_a points of one dimension, A, and tile_b of
- * another, B; a block is threads_a by threads_b threads. With folds, A is the innermost outer dimension and B
- * the innermost reduced one. In a map A is the innermost, and only a transposing map has a B. */
+ * another, B; a block is threads_a by threads_b threads. With folds, A is the innermost outer dimension, or
+ * for all pairs the one before it, and B the innermost reduced one. In a map A is the innermost, and only a
+ * transposing map has a B. */
 #ifndef WEAVE_ROCM_VARIANT_H
 #define WEAVE_ROCM_VARIANT_H
 
