@@ -60,6 +60,10 @@ struct wvi_device;
  * kernels before it writes there, so that a failure leaves the old values. */
 typedef wv_status wvi_routine_function(struct wvi_device *device, const wvi_routine_call *call);
 
+/* The same for the first `*count` calls of a list, which it lowers to the number that it has queued as one.
+ */
+typedef wv_status wvi_joined_function(struct wvi_device *device, const wvi_routine_call *calls, int *count);
+
 typedef enum { WVI_CPU_FORM, WVI_GPU_FORM, WVI_FORM_COUNT } wvi_form;
 
 enum { WVI_OUTPUT = -1 };
@@ -68,6 +72,9 @@ enum { WVI_OUTPUT = -1 };
  * members but one form are optional. */
 typedef struct wvi_primitive {
   wvi_routine_function *forms[WVI_FORM_COUNT];
+  /* For small calls that read the same array. They have one output, and neither update it nor check indices.
+   */
+  wvi_joined_function *joined_forms[WVI_FORM_COUNT];
   const struct wvi_rules *rules; /* for the transforms: see core/transforms/rules.h */
   bool checks_indices;           /* its call has a place for a fault */
 

@@ -44,7 +44,7 @@ def time_torch(case: str, dtype: str, gpu: bool) -> tuple[float, float]:
 
 
 def main() -> None:
-    options = parser_for("attention", __doc__).parse_args()
+    options = parser_for("attention", __doc__).parse_intermixed_args()
     cases = options.cases or (CPU_CASES if options.device == "cpu" else GPU_CASES) + DECODING
     compare(options, cases, time_torch, lambda case: "decoding" if case.split("x")[3] == "1" else "prompts")
 

@@ -12,6 +12,7 @@ wv_array *layer_input(wv_scope *s, wv_dims shape, wv_dtype dtype, uint64_t seed)
 }
 
 void layer_report(const char *text, const bench_formula *alone, const bench_formula *training) {
+  bench_run_once(training), bench_run_once(alone);
   const double with_gradients = bench_time_formula(training, 0.02), without = bench_time_formula(alone, 0.02);
   printf("%-36s %12.1f us %12.1f us with gradients\n", text, 1e6 * without, 1e6 * with_gradients);
 }

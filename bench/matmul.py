@@ -31,7 +31,7 @@ def time_torch(case: str, dtype: str, gpu: bool) -> tuple[float, float]:
 
 
 def main() -> None:
-    options = parser_for("matmul", __doc__).parse_args()
+    options = parser_for("matmul", __doc__).parse_intermixed_args()
     compare(options, options.cases or CASES, time_torch, lambda case: case.split(":")[0])
 
 

@@ -53,9 +53,9 @@ static void measure(const char *device, int format, double copy_speed) {
       w.x = stored(random_rows(s, counts[i]));
       const double seconds = bench_time_formula(&(bench_formula){device, build, &w, 1}, 0.015);
       if (counts[i] == 1)
-        printf(" %7.2f %4.0f%%", 1e3 * seconds, 100 * bytes / seconds / copy_speed);
+        printf(" %7.1f %4.0f%%", 1e6 * seconds, 100 * bytes / seconds / copy_speed);
       else
-        printf(" %8.2f", 1e3 * seconds);
+        printf(" %8.1f", 1e6 * seconds);
     }
   }
   putchar('\n');
@@ -67,7 +67,7 @@ int main(int argc, char **argv) {
   if (argc != 2 || wv_scope_error(s))
     bench_fatal("%s", argc == 2 ? wv_scope_error(s) : "usage: weave-bench-quantized DEVICE");
   const bench_copy copy = bench_measure_copy(wv_scope_device(s));
-  printf("Milliseconds for rows of bfloat16 times weights of (%d, %d), on %s.\n"
+  printf("Microseconds for rows of bfloat16 times weights of (%d, %d), on %s.\n"
          "A share is the weights' bytes a second over a copy's %.1f GB/s.\n",
          OUTPUTS, INPUTS, copy.hardware, 1e-9 * copy.bytes_per_second);
   printf("%-6s %13s %8d %8d %13s %8d %8d\n", "", "1 row", 8, MANY_ROWS, "1 in 8 bits", 8, MANY_ROWS);

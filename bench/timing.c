@@ -56,6 +56,8 @@ static void formula_batch(const void *context, int64_t calls) {
   if (wv_synchronize(formula->device) != WV_OK) bench_fatal("%s", wv_last_error());
 }
 
+void bench_run_once(const bench_formula *formula) { formula_batch(formula, 1); }
+
 void bench_wait_for_native_code(const bench_formula *formula) {
   const char *mode = getenv("WEAVE_JIT");
   const bool is_prompt = mode && (strcmp(mode, "off") == 0 || strcmp(mode, "wait") == 0);

@@ -28,6 +28,9 @@ typedef struct {
 /* bench_time for calls that each build the formula, queue it and free it. Exits if one fails. */
 double bench_time_formula(const bench_formula *formula, double batch_seconds);
 
+/* Compiles its kernels, which would otherwise pass for a call that is too long to repeat. */
+void bench_run_once(const bench_formula *formula);
+
 /* Runs it for long enough that the CPU compiles its kernels in the background, and settles on their forms. */
 void bench_wait_for_native_code(const bench_formula *formula);
 

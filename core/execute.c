@@ -108,13 +108,17 @@ static void abandon_effects(const wvi_plan *plan, wv_status status) {
       task->primitive->abandon(task->params, status);
 }
 
-static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
+static wvi_routine_call call_of(const wvi_task *task, wvi_fault *fault) {
   const int input_count = wvi_operand_count(task) - task->output_count;
+  return (wvi_routine_call){task->params, task->tensors,      task->tensors + input_count,
+                            input_count,  task->output_count, fault};
+}
+
+static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
   wvi_routine_function *routine = task->primitive->forms[task->device->backend->form];
   if (!routine)
     return WVI_FAIL(WV_ERR_DEVICE, "%s: cannot run on %s", task->params->name, task->device->name);
-  wvi_routine_call call = {task->params, task->tensors,      task->tensors + input_count,
-                           input_count,  task->output_count, fault};
+  const wvi_routine_call call = call_of(task, fault);
   return wvi_has_effects(task) ? run_with_effects(task, routine, &call) : routine(task->device, &call);
 }
 
@@ -168,7 +172,11 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
 static wv_status run_batch(wvi_task_batch *batch) {
   wvi_task *first = batch->tasks[0];
   wvi_device *device = first->device;
-  if (batch->count > 1 && device->backend->run_joined) {
+  if (batch->count > 1 && first->kind == WVI_TASK_ROUTINE) {
+    wvi_routine_call calls[WVI_MAX_JOINED];
+    for (int i = 0; i < batch->count; i++) calls[i] = call_of(batch->tasks[i], NULL);
+    WVI_TRY(first->primitive->joined_forms[device->backend->form](device, calls, &batch->count));
+  } else if (batch->count > 1 && device->backend->run_joined) {
     const wvi_launch *launches[WVI_MAX_JOINED];
     for (int i = 0; i < batch->count; i++) launches[i] = &batch->tasks[i]->launch;
     WVI_TRY(device->backend->run_joined(device, launches, &batch->count));

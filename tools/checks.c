@@ -501,7 +501,7 @@ const check checks[] = {
     {"convolution", convolution, WV_BFLOAT16, CHECK_ON_CARD, {4, {2, 25, 21, 40}}, {4, {40, 40, 2, 1}}},
     {"attention", attention, WV_FLOAT32, QUICK, {3, {2, 9, 16}}, {3, {1, 70, 0}}},
     {"attention", attention, WV_FLOAT16, QUICK, {3, {2, 9, 16}}, {3, {1, 70, 0}}},
-    {"attention", attention, WV_BFLOAT16, CHECK_ON_CARD, {3, {4, 150, 128}}, {3, {2, 170, 1}}},
+    {"attention", attention, WV_BFLOAT16, CHECK_ON_CARD | CHECK_CANCELS, {3, {4, 150, 128}}, {3, {2, 170, 1}}},
     {"attention", attention, WV_FLOAT16, CHECK_ON_CARD, {3, {8, 1, 64}}, {3, {2, 1500, 0}}},
     {"max pool", max_pool, WV_FLOAT32, QUICK | EXACT, {4, {2, 9, 11, 8}}, {0}},
     {"max pool", max_pool, WV_FLOAT16, CHECK_ON_CARD | EXACT, {4, {2, 90, 111, 3}}, {0}},

@@ -21,11 +21,12 @@ typedef struct {
 
 enum {
   CHECK_QUICK = 1,
-  CHECK_EXACT = 2,   /* floats too must agree to the last bit */
-  CHECK_BLAS = 4,    /* if the card has rocBLAS or cuBLAS, that must do the work */
-  CHECK_FFT = 8,     /* likewise rocFFT or cuFFT, but without one the host's result is checked */
-  CHECK_SOLVER = 16, /* and rocSOLVER or cuSOLVER; the CPU needs LAPACK for it */
-  CHECK_ON_CARD = 32 /* --compile-only leaves it out */
+  CHECK_EXACT = 2,    /* floats too must agree to the last bit */
+  CHECK_BLAS = 4,     /* if the card has rocBLAS or cuBLAS, that must do the work */
+  CHECK_FFT = 8,      /* likewise rocFFT or cuFFT, but without one the host's result is checked */
+  CHECK_SOLVER = 16,  /* and rocSOLVER or cuSOLVER; the CPU needs LAPACK for it */
+  CHECK_ON_CARD = 32, /* --compile-only leaves it out */
+  CHECK_CANCELS = 64  /* terms that are rounded to 16 bits cancel, so errors may be four times as large */
 };
 
 struct check {

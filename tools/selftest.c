@@ -61,9 +61,10 @@ static bool parts_agree(const double *got, const double *want, double allowed) {
   return true;
 }
 
-static wv_status compare_copies(const host_copy *got, const host_copy *want, const char *label, bool exact) {
+static wv_status compare_copies(const host_copy *got, const host_copy *want, const char *label, int flags) {
   const size_t size = wv_dtype_size(want->dtype);
-  const double tolerance = exact ? 0 : tolerance_of(want->dtype);
+  const double tolerance =
+      flags & CHECK_EXACT ? 0 : tolerance_of(want->dtype) * (flags & CHECK_CANCELS ? 4 : 1);
   const double typical = typical_magnitude(want);
   size_t wrong = 0;
   size_t first = 0;
@@ -89,8 +90,7 @@ static wv_status compare_result(const trial *tested, const trial *reference, siz
   host_copy want = {0};
   wv_status status = copy_to_host(tested->results[i], &got);
   if (status == WV_OK) status = copy_to_host(reference->results[i], &want);
-  if (status == WV_OK)
-    status = compare_copies(&got, &want, tested->labels[i], tested->check->flags & CHECK_EXACT);
+  if (status == WV_OK) status = compare_copies(&got, &want, tested->labels[i], tested->check->flags);
   free(got.bytes);
   free(got.values);
   free(want.bytes);

@@ -18,7 +18,9 @@ extern const char *const wvi_fold_block_code, *const wvi_fold_combine_code, *con
 extern const char *const wvi_matmul_code, *const wvi_matmul_lines_code, *const wvi_matmul_tiles_code;
 extern const char *const wvi_matmul_panel_code, *const wvi_matmul_lanes_code, *const wvi_matmul_units_code;
 extern const char *const wvi_matrix_units_code, *const wvi_matmul_packed_panel_code;
-extern const char *const wvi_block_formats_code, *const wvi_block_encoding_code, *const wvi_packed_words_code;
+extern const char *const wvi_block_formats_code, *const wvi_block_encoding_code;
+extern const char *const wvi_packed_words_code, *const wvi_packed_values_code;
+extern const char *const wvi_unaligned_code, *const wvi_tile_core_code;
 extern const char *const wvi_packed_arguments_code, *const wvi_packed_dots_code, *const wvi_quantize_code;
 extern const char *const wvi_linalg_problem_code, *const wvi_linalg_small_code, *const wvi_linalg_steps_code;
 extern const char *const wvi_small_number_code, *const wvi_small_solve_code, *const wvi_small_orthogonal_code;

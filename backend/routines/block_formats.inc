@@ -1,5 +1,6 @@
 /* GGUF's block formats: where each part of a block lies, and how it decodes. Both backends compile this; see
- * kernel/scalar_types.inc. They define UNROLL, and load_words(to, from, count) for an even address.
+ * kernel/scalar_types.inc. They define UNROLL, and load_words(to, from, count, alignment). A card that
+ * relies on the last is given blocks that lie on block_alignment.
  *
  * A block is one *group* of 32 values, or eight, and a group is two *runs* of 16. A value is scale * code,
  * plus an offset in some formats. That product is exact in float32.
@@ -66,63 +67,84 @@ INLINE u32 high_mask(int f) { return EACH_BYTE(f == Q6_K ? 3 : 1); }
 
 INLINE u16 half_word_at(const u8 *from) { return *(const u16 *)from; }
 
-/* `count` words of a run's codes, from word `first` on, as signed bytes. */
-INLINE void read_codes(int f, const u8 *block, u32 run, u32 first, int count, u32 *codes) {
-  load_words(codes, block + low_place(f, run) + 4 * first, count);
-  if (f == Q8_0) return;
-  u32 high[4] = {0, 0, 0, 0};
-  if (f == Q5_K || f == Q6_K) load_words(high, block + high_place(f, run) + 4 * first, count);
-  const u32 fifths = f == Q5_0 || f == Q5_1 ? (u32)half_word_at(block + high_place(f, run)) >> 4 * first : 0;
-  UNROLL for (int i = 0; i < count; i++) {
-    /* The multiplication moves each of four bits to a byte of its own. */
-    const u32 above = is_k_format(f) ? high[i] >> high_shift(f, run) : (fifths >> 4 * i & 15) * 0x204081U;
-    codes[i] = (codes[i] >> low_shift(f, run) & EACH_BYTE(15)) | (above & high_mask(f)) << 4;
-    if (code_bias(f)) codes[i] = (codes[i] + EACH_BYTE(128 - code_bias(f))) ^ EACH_BYTE(128);
-  }
+INLINE u32 block_alignment(int f) { return (block_bytes(f) | 16) & -(block_bytes(f) | 16); }
+
+/* Some words of a run, and its block's scales, as they are stored. */
+typedef struct {
+  u32 low[4], high[4], scales[4];
+} stored_run;
+
+INLINE void load_scales(int f, const u8 *block, u32 run, u32 *scales) {
+  if (has_offsets(f))
+    load_words(scales, block, is_k_format(f) ? 4 : 1, block_alignment(f));
+  else
+    scales[0] = half_word_at(block + (f == Q6_K ? Q6_UNIT_PLACE : 0));
+  if (f == Q6_K) scales[1] = (u32)(i8)block[Q6_MULTIPLES_PLACE + run];
 }
 
-/* The 6-bit multiples of Q4_K and Q5_K for four groups, a byte each: those of the scales or of the offsets.
- * The last four groups keep their top two bits above the first four's multiples. */
-INLINE u32 read_multiples(const u8 *block, int of_offsets, int last_four) {
-  u32 own, nibbles;
-  load_words(&own, block + MULTIPLES_PLACE + 4 * (u32)of_offsets, 1);
-  load_words(&nibbles, block + MULTIPLES_PLACE + 8, 1);
-  return last_four ? (nibbles >> 4 * (u32)of_offsets & EACH_BYTE(15)) | (own >> 2 & EACH_BYTE(48))
-                   : own & EACH_BYTE(63);
+/* `count` words, from word `first` on, which is a multiple of that. */
+INLINE void load_run(int f, const u8 *block, u32 run, u32 first, int count, stored_run *out) {
+  load_words(out->low, block + low_place(f, run) + 4 * first, count, block_alignment(f));
+  if (f == Q5_K || f == Q6_K)
+    load_words(out->high, block + high_place(f, run) + 4 * first, count, block_alignment(f));
+  if (f == Q5_0 || f == Q5_1) out->high[0] = half_word_at(block + high_place(f, run));
+  load_scales(f, block, run, out->scales);
 }
 
-INLINE f32 run_factor(int f, const u8 *block, u32 run, int is_offset) {
-  if (f == Q6_K)
-    return f32_of_f16(half_word_at(block + Q6_UNIT_PLACE)) * (f32)(i8)block[Q6_MULTIPLES_PLACE + run];
-  const f32 unit = f32_of_f16(half_word_at(block + 2 * is_offset));
+/* Word i of those, with a byte for each code plus its bias. */
+INLINE u32 biased_codes(int f, const stored_run *stored, u32 run, u32 first, int i) {
+  if (f == Q8_0) return stored->low[i];
+  const u32 low = stored->low[i] >> low_shift(f, run) & EACH_BYTE(15);
+  if (code_bits(f) == 4) return low;
+  /* The multiplication moves each of four bits to a byte of its own. */
+  const u32 above = is_k_format(f) ? stored->high[i] >> high_shift(f, run)
+                                   : (stored->high[0] >> 4 * (first + (u32)i) & 15) * 0x204081U;
+  return low | (above & high_mask(f)) << 4;
+}
+
+/* The 6-bit multiples of Q4_K and Q5_K for four groups, a byte each: those of the scales or of the offsets,
+ * which each have a word of their own. The last four groups keep their low bits in a shared word, and their
+ * top two above the first four's multiples. */
+INLINE u32 multiples_of(u32 own, u32 shared, int of_offsets, u32 last_four) {
+  const u32 first = own & EACH_BYTE(63),
+            last = (shared >> 4 * (u32)of_offsets & EACH_BYTE(15)) | (own >> 2 & EACH_BYTE(48));
+  return last_four ? last : first;
+}
+
+INLINE f32 factor_in(int f, const u32 *scales, u32 run, int is_offset) {
+  const f32 unit = f32_of_f16((u16)(scales[0] >> 16 * is_offset));
   if (!is_k_format(f)) return unit;
-  const f32 factor = unit * (f32)(i32)(read_multiples(block, is_offset, run >= 8) >> run / 2 % 4 * 8 & 63);
+  if (f == Q6_K) return unit * (f32)(i32)scales[1];
+  const u32 multiples = multiples_of(scales[1 + is_offset], scales[3], is_offset, run & 8);
+  const f32 factor = unit * (f32)(i32)(multiples >> (run & 6) * 4 & 63);
   return is_offset ? -factor : factor;
-}
-
-INLINE f32 run_scale(int f, const u8 *block, u32 run) { return run_factor(f, block, run, 0); }
-
-INLINE f32 run_offset(int f, const u8 *block, u32 run) {
-  return has_offsets(f) ? run_factor(f, block, run, 1) : 0;
 }
 
 INLINE f32 value_of_code(int f, i8 code, f32 scale, f32 offset) {
   return has_offsets(f) ? scale * (f32)code + offset : scale * (f32)code;
 }
 
-/* Some words of a run, ready to decode. */
+/* The same words with their codes as signed bytes. */
 typedef struct {
   u32 codes[4];
   f32 scale, offset;
 } coded_run;
 
+INLINE void decode_run(int f, const stored_run *stored, u32 run, u32 first, int count, coded_run *out) {
+  UNROLL for (int i = 0; i < count; i++) {
+    const u32 biased = biased_codes(f, stored, run, first, i);
+    out->codes[i] = code_bias(f) ? (biased + EACH_BYTE(128 - code_bias(f))) ^ EACH_BYTE(128) : biased;
+  }
+  out->scale = factor_in(f, stored->scales, run, 0);
+  out->offset = has_offsets(f) ? factor_in(f, stored->scales, run, 1) : 0;
+}
+
 /* `run` counts through the blocks of a row. */
 INLINE void read_run(int f, const u8 *row, u64 run, u32 first, int count, coded_run *out) {
   const u32 runs = 2 * block_groups(f), own = (u32)(run % runs);
-  const u8 *block = row + run / runs * block_bytes(f);
-  read_codes(f, block, own, first, count, out->codes);
-  out->scale = run_scale(f, block, own);
-  out->offset = run_offset(f, block, own);
+  stored_run stored;
+  load_run(f, row + run / runs * block_bytes(f), own, first, count, &stored);
+  decode_run(f, &stored, own, first, count, out);
 }
 
 INLINE f32 value_in_run(int f, const coded_run *run, int i) {

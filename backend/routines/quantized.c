@@ -7,7 +7,7 @@ _Static_assert((int)Q8_0 == (int)WV_Q8_0 && (int)Q6_K == (int)WV_Q6_K, "the form
 wvi_block_format wvi_block_format_of(wv_quantization format) {
   static const char *const names[] = {"Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K"};
   return (wvi_block_format){names[format], GROUP_VALUES * (int64_t)block_groups((int)format),
-                            block_bytes((int)format)};
+                            block_bytes((int)format), (int)block_alignment((int)format)};
 }
 
 /* Returns the number of elements. */
@@ -24,10 +24,10 @@ static wv_status copy_densely(wvi_device *device, const wvi_tensor *t, wv_dtype 
   return wvi_copy_tensor(device, &(wvi_tensor){out->copy->memory, dtype, t->rank, t->shape, strides}, t);
 }
 
-wv_status wvi_dense_row_of(wvi_device *device, const wvi_tensor *t, wvi_dense_rows *out) {
+wv_status wvi_dense_row_of(wvi_device *device, const wvi_tensor *t, size_t alignment, wvi_dense_rows *out) {
   int64_t strides[WV_MAX_DIMS];
   *out = (wvi_dense_rows){.data = t->data, .row = row_major(t, strides)};
-  bool is_dense = (uintptr_t)t->data % 2 == 0;
+  bool is_dense = (uintptr_t)t->data % alignment == 0;
   for (int d = 0; d < t->rank; d++) is_dense &= t->shape[d] == 1 || t->strides[d] == strides[d];
   return is_dense ? WV_OK : copy_densely(device, t, t->dtype, out);
 }
@@ -49,24 +49,24 @@ wv_status wvi_dense_rows_of(wvi_device *device, const wvi_tensor *t, bool turned
   return copy_densely(device, &(wvi_tensor){t->data, t->dtype, 3, shape, strides}, dtype, out);
 }
 
-wv_status wvi_run_packed_product(wvi_device *device, const wvi_routine_call *call, wv_dtype a_dtype,
-                                 size_t a_alignment,
-                                 wv_status (*multiply)(wvi_device *, const wvi_packed_product *)) {
+wv_status wvi_packed_product_open(wvi_device *device, const wvi_routine_call *call, wv_dtype a_dtype,
+                                  const size_t alignments[2], wvi_packed_product *p) {
   const wvi_tensor *a = &call->inputs[0], *b = &call->inputs[1], *out = call->outputs;
-  wvi_packed_product p = {.batches = out->rank == 3 ? out->shape[0] : 1,
-                          .m = out->shape[out->rank - 2],
-                          .n = out->shape[out->rank - 1],
-                          .k = a->shape[a->rank - 1],
-                          .params = (const wvi_packed_product_params *)call->params,
-                          .a_is_packed = a->dtype == WV_UINT8,
-                          .a_dtype = a->dtype == WV_UINT8 ? WV_UINT8 : a_dtype,
-                          .out = out->data};
-  const wvi_block_format format = wvi_block_format_of(p.params->formats[0]);
-  if (p.a_is_packed) p.k = p.k / format.bytes * format.values;
-  wv_status status = wvi_dense_rows_of(device, a, false, p.a_dtype, p.a_is_packed ? 2 : a_alignment, &p.a);
-  if (status == WV_OK) status = wvi_dense_rows_of(device, b, p.params->b_along_k, WV_UINT8, 2, &p.b);
-  if (status == WV_OK) status = multiply(device, &p);
-  wvi_buffer_release(p.a.copy);
-  wvi_buffer_release(p.b.copy);
-  return status;
+  *p = (wvi_packed_product){.batches = out->rank == 3 ? out->shape[0] : 1,
+                            .m = out->shape[out->rank - 2],
+                            .n = out->shape[out->rank - 1],
+                            .k = a->shape[a->rank - 1],
+                            .params = (const wvi_packed_product_params *)call->params,
+                            .a_is_packed = a->dtype == WV_UINT8,
+                            .a_dtype = a->dtype == WV_UINT8 ? WV_UINT8 : a_dtype,
+                            .out = out->data};
+  const wvi_block_format format = wvi_block_format_of(p->params->formats[0]);
+  if (p->a_is_packed) p->k = p->k / format.bytes * format.values;
+  WVI_TRY(wvi_dense_rows_of(device, a, false, p->a_dtype, alignments[0], &p->a));
+  return wvi_dense_rows_of(device, b, p->params->b_along_k, WV_UINT8, alignments[1], &p->b);
+}
+
+void wvi_packed_product_close(wvi_packed_product *p) {
+  wvi_buffer_release(p->a.copy);
+  wvi_buffer_release(p->b.copy);
 }

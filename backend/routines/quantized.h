@@ -20,6 +20,7 @@
 typedef struct {
   const char *name; /* "Q4_K" */
   int64_t values, bytes;
+  int alignment; /* the largest power of two, up to 16, that divides its bytes */
 } wvi_block_format;
 
 wvi_block_format wvi_block_format_of(wv_quantization format);
@@ -48,8 +49,9 @@ typedef struct {
 WVI_CHECKED wv_status wvi_dense_rows_of(wvi_device *device, const wvi_tensor *t, bool turned, wv_dtype dtype,
                                         size_t alignment, wvi_dense_rows *out);
 
-/* Of any tensor, as one row at an even address; `row` is its length in elements. */
-WVI_CHECKED wv_status wvi_dense_row_of(wvi_device *device, const wvi_tensor *t, wvi_dense_rows *out);
+/* Of any tensor, as one row on a multiple of `alignment` bytes; `row` is its length in elements. */
+WVI_CHECKED wv_status wvi_dense_row_of(wvi_device *device, const wvi_tensor *t, size_t alignment,
+                                       wvi_dense_rows *out);
 
 /* A call of a packed product. The rows of b are its lines of blocks. */
 typedef struct {
@@ -61,14 +63,16 @@ typedef struct {
   float *out;
 } wvi_packed_product;
 
-/* Has `multiply` do a call, whose first operand, if it is not packed, it gives as `a_dtype` with aligned
- * rows. */
-WVI_CHECKED wv_status wvi_run_packed_product(wvi_device *device, const wvi_routine_call *call,
-                                             wv_dtype a_dtype, size_t a_alignment,
-                                             wv_status (*multiply)(wvi_device *, const wvi_packed_product *));
+/* Gives a first operand that is not packed as `a_dtype`, and the rows of each operand on multiples of so many
+ * bytes. The product must be closed once it is queued, and also after a failure. */
+WVI_CHECKED wv_status wvi_packed_product_open(wvi_device *device, const wvi_routine_call *call,
+                                              wv_dtype a_dtype, const size_t alignments[2],
+                                              wvi_packed_product *out);
+void wvi_packed_product_close(wvi_packed_product *p);
 
 extern const wvi_primitive wvi_quantize_primitive, wvi_dequantize_primitive, wvi_packed_product_primitive;
 wvi_routine_function wvi_cpu_quantize, wvi_cpu_dequantize, wvi_cpu_packed_product;
 wvi_routine_function wvi_gpu_quantize, wvi_gpu_dequantize, wvi_gpu_packed_product;
+wvi_joined_function wvi_gpu_packed_products;
 
 #endif

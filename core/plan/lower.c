@@ -5,9 +5,6 @@
 #include "core/dims.h"
 #include "core/plan/steps.h"
 
-/* A GPU writes this much in a fraction of the time that a launch takes. */
-#define SMALL_BYTES (256 << 10)
-
 /* A launch's dimensions, each with the group's dimension whose strides it has, or WVI_NONE if it has size 1.
  */
 typedef struct {
@@ -203,7 +200,7 @@ static bool writes_little(const wvi_launch *launch) {
       if (launch->operands[store->slot].strides[d]) own *= (double)launch->sizes[d];
     bytes += own;
   }
-  return bytes <= SMALL_BYTES;
+  return bytes <= WVI_SMALL_BYTES;
 }
 
 static bool lower_kernel(wvi_planner *p, const wvi_group *g, wvi_task *task) {

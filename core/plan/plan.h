@@ -9,6 +9,9 @@
 #include "core/pending_check.h"
 #include "core/plan/arena.h"
 
+/* The most that a small task writes. A GPU writes it in a fraction of the time that a launch takes. */
+#define WVI_SMALL_BYTES (256 << 10)
+
 /* One value in memory. */
 typedef struct {
   wvi_device *device;
@@ -49,7 +52,7 @@ typedef enum {
 /* What a task has to do with the one that runs before it. */
 typedef enum {
   WVI_UNRELATED,
-  WVI_SIBLING,   /* they are small, and read the same array */
+  WVI_SIBLING,   /* they are small, and read the same array or what sibling routines made */
   WVI_NEXT_PIECE /* they write parts of the same results, so neither is done until both are */
 } wvi_relation;
 
@@ -57,7 +60,8 @@ typedef struct {
   wvi_task_kind kind;
   wvi_relation relation;
   bool is_piece, fills_gap;
-  bool is_small; /* a kernel that writes so little that running it early costs no memory to speak of */
+  bool is_small; /* it can share a launch, and writes so little that running it early costs no memory to speak
+                    of */
   wvi_device *device;
   wvi_binding *bindings;
   wvi_constant_use *constants;
@@ -77,6 +81,7 @@ typedef struct {
       const wvi_params *params;
       wvi_tensor *tensors;
       int output_count;
+      bool joins; /* as a launch does */
     };
   };
   wvi_compiled *compiled; /* of a launch */
@@ -100,7 +105,7 @@ static inline bool wvi_is_staged(const wvi_task *task) {
 }
 
 static inline bool wvi_joins(const wvi_task *task) {
-  return task->kind == WVI_TASK_KERNEL && task->launch.joins;
+  return task->kind == WVI_TASK_KERNEL ? task->launch.joins : task->kind == WVI_TASK_ROUTINE && task->joins;
 }
 
 /* A node whose value a slot holds. It is stored if the slot is still full at the end. */

@@ -42,6 +42,8 @@ bool wvi_lower_routine(wvi_planner *p, const wvi_value *routine, wvi_task *task)
     task->bindings[count + i] = wvi_bind(&outputs[i], 0, outputs[i].node->size > 0);
     if (!describe(arena, outputs[i].node, NULL, &task->tensors[count + i])) return false;
   }
+  task->is_small =
+      task->primitive->joined_forms[task->device->backend->form] && wvi_bytes_of(outputs) <= WVI_SMALL_BYTES;
   if (updates) wvi_start_from(p, task, count, routine);
   return true;
 }

@@ -2,7 +2,8 @@
  *
  * A launch costs more than a small kernel does. So small kernels that read the same array, such as the three
  * products that make a token's query, key and value, are moved next to each other and joined. So are the
- * pieces of a group, the updates that fill one array, and an optimiser's updates of small weights. */
+ * kernels that go on from such routines, the pieces of a group, the updates that fill one array, and an
+ * optimiser's updates of small weights. */
 #include <string.h>
 
 #include "core/plan/planner.h"
@@ -41,12 +42,27 @@ static bool can_overtake(const wvi_task *task, wvi_task *const *earlier, int32_t
   return true;
 }
 
-/* Moves the siblings of the first task up behind it, and returns how many tasks are together then. */
-static int32_t gather_siblings(wvi_task **order, int32_t count) {
+static bool are_alike(const wvi_task *a, const wvi_task *b) {
+  return a->kind == b->kind && (a->kind == WVI_TASK_KERNEL || a->primitive == b->primitive);
+}
+
+static bool depends_on_any(const wvi_task *task, wvi_task *const *earlier, int32_t count) {
+  for (int32_t i = 0; i < count; i++)
+    if (depends_on(task, task->binding_count, earlier[i])) return true;
+  return false;
+}
+
+/* Moves the siblings of the first task up behind it, and returns how many tasks are together then. Before it
+ * come `parents` routines that are siblings. */
+static int32_t gather_siblings(wvi_task **order, int32_t count, int32_t parents) {
+  if (!depends_on_any(order[0], order - parents, parents)) parents = 0;
   int32_t together = 1;
   for (int32_t t = 1; t < count && t < together + LOOKAHEAD && together < MAX_SIBLINGS; t++) {
     wvi_task *task = order[t];
-    if (!task->is_small || !shares_an_array(order[0], task) || !can_overtake(task, order, t)) continue;
+    if (!task->is_small || !are_alike(order[0], task) ||
+        !(shares_an_array(order[0], task) || depends_on_any(task, order - parents, parents)) ||
+        !can_overtake(task, order, t))
+      continue;
     memmove((void *)(order + together + 1), (void *)(order + together),
             (size_t)(t - together) * sizeof(wvi_task *));
     order[together++] = task;
@@ -65,8 +81,10 @@ void wvi_plan_schedule(wvi_planner *p) {
       task->relation = piece == group ? WVI_UNRELATED : WVI_NEXT_PIECE;
     }
   }
-  for (int32_t t = 0; t < count;)
-    t += p->fuse && plan->order[t]->is_small ? gather_siblings(plan->order + t, count - t) : 1;
+  for (int32_t t = 0, together = 0; t < count; t += together) {
+    const int32_t parents = together > 1 && plan->order[t - 1]->kind == WVI_TASK_ROUTINE ? together : 0;
+    together = p->fuse && plan->order[t]->is_small ? gather_siblings(plan->order + t, count - t, parents) : 1;
+  }
 }
 
 static bool can_join(const wvi_task *task) {
@@ -104,6 +122,7 @@ void wvi_plan_joins(wvi_planner *p) {
                   repeats_update(task, order[t - 1]));
     for (int32_t i = first; joins && i < t; i++) joins = can_run_beside(task, order[i]);
     if (task->kind == WVI_TASK_KERNEL) task->launch.joins = joins;
+    if (task->kind == WVI_TASK_ROUTINE) task->joins = task->relation == WVI_SIBLING;
     if (!joins) first = t;
   }
 }

@@ -1,4 +1,4 @@
-/* Attention's kernels compile for a target. On an AMD card they need no scratch memory, load 16 bytes at
+/* Attention's kernels compile for a target. On an AMD card they touch no scratch memory, load 16 bytes at
  * once, and for 16-bit floats have matrix instructions. Some keep scalars in the lanes of a vector register.
  *
  * usage: test_attention TARGET [all] */
@@ -13,10 +13,13 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   printf("%s: %d vector registers, %d spilled, and %d scalar ones spilled\n", program->name,
          (int)code_metadata(code, ".vgpr_count"), (int)code_metadata(code, ".vgpr_spill_count"),
          (int)code_metadata(code, ".sgpr_spill_count"));
-  require(!code_metadata(code, ".private_segment_fixed_size") && !code_metadata(code, ".vgpr_spill_count"),
-          program, "spills");
+
   char *text = code_disassemble(code, gpu->card.target);
   assert_non_null(text);
+  /* The compiler may set a few bytes aside for the scalars, and then not use them. */
+  require(!code_metadata(code, ".vgpr_spill_count") && !strstr(text, "scratch_") &&
+              !strstr(text, "buffer_store"),
+          program, "spills");
   const bool is_half = strstr(program->name, "f16_");
   if (!is_half || wvi_matrix_units(&gpu->card, WV_BFLOAT16))
     require(strstr(text, "global_load_dwordx4") || strstr(text, "global_load_b128"), program,

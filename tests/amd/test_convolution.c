@@ -17,7 +17,7 @@ static wv_status inspect(void *argument, const wvi_program *program, const wvi_c
   assert_non_null(text);
   /* Without matrix units, a thread's share of a small panel of 16-bit floats is only 8 bytes. */
   const bool small_share =
-      strstr(name, "tiles") && strstr(name, "f16") && !strstr(name, "ma") && strstr(name, "d_64");
+      strstr(name, "tiles") && strstr(name, "f16") && !strstr(name, "ma") && strstr(name, "d_64x");
   if (!small_share && !strstr(name, "unaligned") && !strstr(name, "_v1"))
     require(strstr(text, "global_load_dwordx4") || strstr(text, "global_load_b128"), program,
             "has no wide loads");

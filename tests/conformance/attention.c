@@ -46,6 +46,9 @@ static const form forms[] = {
     {"bias", WV_BFLOAT16, 2, 2, 1, 21, 110, 32, 32, BIAS, CAUSAL},
     {"lowest", WV_FLOAT64, 1, 2, 2, 35, 40, 8, 8, LOWEST, 0},
     {"tiny_cotangent", WV_FLOAT16, 1, 1, 1, 40, 400, 64, 40, NO_MASK, TINY_COTANGENT},
+    /* On a GPU, blocks share the rows that see a tile of keys. */
+    {"many_rows", WV_FLOAT16, 1, 7, 1, 150, 160, 16, 24, NO_MASK, CAUSAL},
+    {"many_masked_rows", WV_FLOAT32, 1, 6, 1, 181, 20, 8, 8, SCATTERED, 0},
     {"wide", WV_BFLOAT16, 1, 2, 1, 20, 70, 128, 128, NO_MASK, CAUSAL},
     {"widest", WV_FLOAT16, 1, 1, 1, 19, 50, 256, 200, NO_MASK, CAUSAL},
     {"beyond", WV_FLOAT32, 1, 1, 1, 9, 35, 264, 320, NO_MASK, CAUSAL}};

@@ -105,6 +105,24 @@ static void large_tiles(case_key key) {
                      factor(key.dtype, WV_DIMS(batches, 40, 136), DENSE)));
 }
 
+/* On a GPU of eight compute units: blocks that share a tile, tiles of few rows and of few columns, and tiles
+ * that overlap at an odd edge. The last is shared by blocks on any card. */
+static const int64_t tiled[][3] = {
+    {40, 1100, 72}, {20, 200, 136}, {136, 72, 24}, {131, 72, 67}, {184, 1030, 184}};
+
+static void tile_shapes(case_key key) {
+  check(key.dtype, key.dtype, tiled[key.index], key.variant / 2, key.variant % 2);
+}
+
+/* So many that a GPU makes them as a fold. */
+static void tiny_sums(case_key key) {
+  verify(twin_matmul(factor(key.dtype, WV_DIMS(7283, 3, 3), DENSE),
+                     factor(key.dtype, WV_DIMS(7283, 3, 3), key.index)));
+  start_afresh();
+  verify(
+      twin_matmul(factor(key.dtype, WV_DIMS(13109, 2), DENSE), factor(key.dtype, WV_DIMS(2, 5), key.index)));
+}
+
 static void odd_layouts(case_key key) {
   const layout how = key.index, other = how == PADDED ? REVERSED : how + 1;
   for (int i = 2; i < 6; i++) check(key.dtype, key.dtype, thin[i], other, how);
@@ -224,6 +242,11 @@ void add_product_cases(void) {
   for (wv_dtype dtype = WV_BFLOAT16; dtype <= WV_FLOAT32; dtype++) {
     const char *name = dtypes[dtype].name;
     add_case(ALSO_SMALL, large_tiles, (case_key){dtype, 0, 2}, "matmul/large_tiles/%s", name);
+    for (int i = 0; i < COUNT_OF(tiled) - (dtype == WV_FLOAT32); i++)
+      add_case(small_if(i < 4), tile_shapes, (case_key){dtype, i, i == 3 ? 2 : i % 2}, "matmul/tiles/%s/%d",
+               name, i);
+    add_case(FULL_ONLY, tiny_sums, (case_key){dtype, dtype == WV_FLOAT32 ? DENSE : TRANSPOSED, 0},
+             "matmul/tiny_sums/%s", name);
     add_case(ALSO_SMALL, growing_cache, (case_key){.dtype = dtype}, "matmul/growing_cache/%s", name);
     add_case(ALSO_SMALL, special_values, (case_key){.dtype = dtype}, "matmul/special_values/%s", name);
   }

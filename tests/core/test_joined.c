@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include <string.h>
+
 #include "backend/registry.h"
 #include "bench/llama.h"
 #include "checks.h"
@@ -123,11 +125,11 @@ static void a_product_with_a_vector_fuses_on_both_sides(void **state) {
   }
 }
 
-static int64_t kernels_of_a_token(int layers) {
+static int64_t kernels_of_a_token(int layers, bool is_quantized) {
   llama model;
   wv_array *token = NULL;
-  assert_ok(
-      llama_open(&model, (llama_shape){"test", layers, 128, 4, 2, 256, 16, false}, NULL, WV_BFLOAT16, 128));
+  assert_ok(llama_open(&model, (llama_shape){"test", layers, 256, 4, 2, 256, 16, is_quantized}, NULL,
+                       WV_BFLOAT16, 128));
   wv_assign(&token, VECTOR(int64_t, WV_INT64, 1));
   const int64_t before = wv_stat(NULL, WV_STAT_KERNELS_RUN);
   assert_ok(llama_decode(&model, &token, 50));
@@ -137,8 +139,10 @@ static int64_t kernels_of_a_token(int layers) {
   return count;
 }
 
-static void a_decoder_layer_is_ten_kernels(void **state) {
-  assert_in_range(kernels_of_a_token(3) - kernels_of_a_token(2), 1, 10);
+static void a_decoder_layer_is_eight_kernels_and_quantised_nine(void **state) {
+  assert_in_range(kernels_of_a_token(3, false) - kernels_of_a_token(2, false), 1, 8);
+  if (strcmp(wv_scope_device(s), "cpu") != 0)
+    assert_in_range(kernels_of_a_token(3, true) - kernels_of_a_token(2, true), 1, 9);
 }
 
 static const wvi_backend *real_backend;
@@ -184,7 +188,7 @@ int main(void) {
                                      TEST(a_stencil_reads_through_a_pad),
                                      TEST(rows_are_folded_in_their_pieces),
                                      TEST(a_product_with_a_vector_fuses_on_both_sides),
-                                     TEST(a_decoder_layer_is_ten_kernels),
+                                     TEST(a_decoder_layer_is_eight_kernels_and_quantised_nine),
                                      TEST(a_failure_between_pieces_loses_nothing)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

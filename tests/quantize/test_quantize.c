@@ -172,8 +172,8 @@ static void check_product(wv_array *got, wv_array *a, wv_array *b, bool across) 
 /* They reach one row, few and many, odd numbers of blocks, sums that are cut, and two threads. */
 static const struct {
   int64_t m, k, n;
-} sizes[] = {{1, 96, 35},   {5, 288, 3},     {30, 160, 35}, {1, 2304, 96},
-             {2, 1312, 70}, {70, 1056, 150}, {1, 32, 1},    {13, 96, 9}};
+} sizes[] = {{1, 96, 35}, {5, 1312, 3}, {30, 160, 35}, {1, 2304, 96}, {2, 1312, 70}, {70, 1056, 150},
+             {1, 32, 1},  {13, 96, 9},  {1, 8448, 9},  {3, 2304, 70}, {16, 1280, 70}};
 
 static int64_t in_blocks(int64_t size, wv_quantization f) {
   return (size + block_of(f) - 1) / block_of(f) * block_of(f);
@@ -182,7 +182,7 @@ static int64_t in_blocks(int64_t size, wv_quantization f) {
 static void products_with_floats(void **state) {
   EACH_FORMAT(f) {
     for (size_t i = 0; i < (small ? 3 : COUNT_OF(sizes)); i++) {
-      const wv_dtype dtype = floats[i < 3 ? (f + i) % 3 : 0];
+      const wv_dtype dtype = floats[i < 3 || i > 7 ? (f + i) % 3 : 0];
       const int64_t k = in_blocks(sizes[i].k, f);
       wv_array *x = activations(WV_DIMS(sizes[i].m, k), dtype),
                *w = weights(WV_DIMS(sizes[i].n, k), f, dtype);
@@ -209,6 +209,27 @@ static void products_of_two_quantised_operands(void **state) {
       check_product(wv_inner(s, x, w), x, w, false);
     }
   }
+}
+
+/* On a GPU those of one format share a launch, and the others must not. */
+static void products_of_the_same_rows(void **state) {
+  static const int64_t columns[] = {70, 3, 33, 9};
+  for (int rounds = 0; rounds < 2; rounds++)
+    for (int mixed = 0; mixed < 2; mixed++) {
+      wv_array *x =
+          rounds ? weights(WV_DIMS(1, 512), WV_Q8_0, WV_FLOAT32) : activations(WV_DIMS(1, 512), WV_FLOAT32);
+      wv_array *w[4], *y[4];
+      for (int i = 0; i < 4; i++) {
+        w[i] = weights(WV_DIMS(columns[i], 512), mixed && i == 3 ? WV_Q6_K : WV_Q4_K, WV_FLOAT32);
+        y[i] = wv_inner(s, x, w[i]);
+      }
+      assert_ok(wv_eval(WV_ARRAYS(rounds ? wv_packed(s, x, NULL) : x)));
+      const int64_t before = wv_stat(NULL, WV_STAT_KERNELS_RUN);
+      assert_ok(wv_eval(y, 4));
+      if (strcmp(wv_scope_device(s), "cpu") != 0)
+        assert_int_equal(wv_stat(NULL, WV_STAT_KERNELS_RUN) - before, 1 + mixed);
+      for (int i = 0; i < 4; i++) check_product(y[i], x, w[i], false);
+    }
 }
 
 /* Computes a result, in less memory than its dequantised operand would take. */
@@ -434,6 +455,7 @@ int main(int argc, char **argv) {
                                      DEVICE_TEST(odd_blocks_are_encoded),
                                      DEVICE_TEST(products_with_floats),
                                      DEVICE_TEST(products_of_two_quantised_operands),
+                                     DEVICE_TEST(products_of_the_same_rows),
                                      DEVICE_TEST(every_form_of_product_reads_the_bytes),
                                      DEVICE_TEST(views_that_split_blocks_and_odd_layouts_are_right),
                                      DEVICE_TEST(known_products),

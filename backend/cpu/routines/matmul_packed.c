@@ -196,5 +196,10 @@ static wv_status multiply(wvi_device *device, const wvi_packed_product *p) {
 }
 
 wv_status wvi_cpu_packed_product(wvi_device *device, const wvi_routine_call *call) {
-  return wvi_run_packed_product(device, call, WV_FLOAT32, sizeof(float), multiply);
+  const size_t alignments[] = {call->inputs->dtype == WV_UINT8 ? 2 : sizeof(float), 2};
+  wvi_packed_product p;
+  wv_status status = wvi_packed_product_open(device, call, WV_FLOAT32, alignments, &p);
+  if (status == WV_OK) status = multiply(device, &p);
+  wvi_packed_product_close(&p);
+  return status;
 }

@@ -49,7 +49,7 @@ static void work(void *context, size_t worker) {
 
 static wv_status run(wvi_device *device, const wvi_routine_call *call, bool encodes) {
   wvi_dense_rows in;
-  const wv_status status = wvi_dense_row_of(device, call->inputs, &in);
+  const wv_status status = wvi_dense_row_of(device, call->inputs, 2, &in);
   const wv_quantization format = ((const wvi_format_params *)call->params)->format;
   const wvi_block_format block = wvi_block_format_of(format);
   void *from = (void *)in.data, *to = call->outputs->data;

@@ -15,12 +15,6 @@ ALWAYS_INLINE vector_f32 column_of(const vector_f32 *rows, i32 i) {
   return every_other(every_other(rows[0], rows[1], i % 2), every_other(rows[2], rows[3], i % 2), i / 2);
 }
 
-ALWAYS_INLINE u32 word_at(const u8 *from) {
-  u32 word;
-  load_words(&word, from, 1);
-  return word;
-}
-
 #if WIDE
 #define UNROLLED_IF_WIDE UNROLLED
 

@@ -120,6 +120,18 @@ INLINE unsigned short f16_of_f32(float a) {
   return bits;
 }
 
+#define LOADS_AT_ANY_ADDRESS 1
+
+/* A word's four unsigned bytes, each over BYTE_FACTOR. One instruction converts any of them, unless the
+ * compiler sees how the word was made. */
+#define BYTE_FACTOR 1.0F
+INLINE void floats_of_bytes(unsigned word, float *out) {
+#ifdef __AMDGCN__
+  __asm__("" : "+v"(word));
+#endif
+  UNROLL for (int i = 0; i < 4; i++) out[i] = (float)(word >> 8 * i & 255);
+}
+
 /* One instruction each, good to about one unit in the last place away from the subnormals. */
 INLINE float quick_reciprocal(float a) { return __builtin_amdgcn_rcpf(a); }
 

@@ -31,8 +31,8 @@ typedef struct {
   u32 *counters;
   f64 scale;
   extent sharing,
-      pieces[6]; /* two batch axes, the group, the run of columns, the tile, the part of the keys */
-  idx m, n, rows, width, value_width, reach, part_keys, first_block;
+      pieces[6]; /* two batch axes, the group, the run of columns, the tile, the part of the other lines */
+  idx m, n, rows, width, value_width, reach, part_lines, first_block;
 } arguments;
 
 /* A block's work. */
@@ -148,5 +148,10 @@ INLINE T from_lane(T a, u32 mask) {
 #define EACH_PAIR(r, c) EACH_OWN(r) UNROLL for (u32 c = 0; c < MET; c++)
 #define EACH_SUM(r, c) EACH_OWN(r) UNROLL for (u32 c = 0; c < SUMMED; c++)
 
-/* A bit of the word that has one for each of a thread's pairs. */
-#define PAIR_BIT(r, c) (1U << ((r)*MET + (c)))
+/* A bit of the pair_bits, which have one for each of a thread's pairs. */
+#if OWN_TILE * OTHERS / THREADS > 32
+typedef u64 pair_bits;
+#else
+typedef u32 pair_bits;
+#endif
+#define PAIR_BIT(r, c) ((pair_bits)1 << ((r)*MET + (c)))

@@ -4,6 +4,7 @@
 /* A row of a part has its sums, its largest score and its sum of weights. After the rows comes whether
  * any value was dropped. */
 #define PART_PITCH (COLUMNS + 2)
+#define MERGED (C_SIZE == 8 ? 4 : 12) /* parts whose loads are under way together */
 
 INLINE T share_of(T total) { return total != 0 ? 1 / total : 0; }
 
@@ -39,10 +40,20 @@ INLINE void merge_parts(const arguments *args, const task *t, const T *first, id
     const idx own = i / COLUMNS, column = i % COLUMNS;
     const T *row = first + own * PART_PITCH;
     T largest = -FN(highest), total = 0, low = 0, high = 0;
-    for (idx p = 0; p < parts; p++) largest = MATH(fmax)(largest, row[p * apart + COLUMNS]);
-    for (idx p = 0; p < parts; p++) {
-      const T *part = row + p * apart, factor = weight_of(part[COLUMNS] - largest);
-      total += factor * part[COLUMNS + 1], low += factor * part[column], high += factor * part[column + 1];
+    NO_UNROLL for (idx p = 0; p < parts; p += MERGED) {
+      T tops[MERGED], totals[MERGED], lows[MERGED], highs[MERGED], top = largest;
+      UNROLL for (int j = 0; j < MERGED; j++) {
+        const T *part = row + least(p + j, parts - 1) * apart;
+        tops[j] = part[COLUMNS], totals[j] = part[COLUMNS + 1], lows[j] = part[column],
+        highs[j] = part[column + 1];
+        top = MATH(fmax)(top, tops[j]);
+      }
+      const T change = weight_of(largest - top);
+      largest = top, total *= change, low *= change, high *= change;
+      UNROLL for (int j = 0; j < MERGED; j++) {
+        const T factor = weight_of(tops[j] - top);
+        if (p + j < parts) total += factor * totals[j], low += factor * lows[j], high += factor * highs[j];
+      }
     }
     const T share = share_of(total);
     if (column == 0) store_statistics(args, t, own, largest, share);
@@ -65,12 +76,12 @@ INLINE void weigh(scores *s, sums *result, T *largest, T *total) {
 }
 
 KERNEL(THREADS) NAME(const arguments args) {
-  SHARED panels lds;
+  SHARED panels stages[STAGES];
   SHARED u32 votes[THREADS / WAVE], is_last;
 
   const task t = task_of(&args);
-  const idx first = t.piece[5] * args.part_keys;
-  const idx end = first + least(args.part_keys, keys_in_reach(&args, t.first + t.count - 1) - first);
+  const idx first = t.piece[5] * args.part_lines;
+  const idx end = first + least(args.part_lines, keys_in_reach(&args, t.first + t.count - 1) - first);
   const idx seen_by_all = MASKED ? 0 : keys_in_reach(&args, t.first);
   const lines rows = lines_of(&args, &t, &args.queries, args.width, 0);
   stream keys, values;
@@ -86,23 +97,24 @@ KERNEL(THREADS) NAME(const arguments args) {
   clear_sums(&result);
   const int has_rows = WAVE_HAS(own_line(0) < t.count);
 
-  NO_UNROLL for (idx key = first; key < end; key += OTHERS) {
+  NO_UNROLL for (idx key = first, stage = 0; key < end; key += OTHERS, stage ^= STAGES - 1) {
+    panels *lds = &stages[stage];
     const int hides = key + OTHERS > seen_by_all;
-    barrier();
-    stash(&keys, &lds, 0), stash(&values, &lds, hides);
+    if (STAGES == 1) barrier();
+    stash(&keys, lds, 0), stash(&values, lds, hides);
     barrier();
     if (key + OTHERS < end) fetch(&keys, key + OTHERS), fetch(&values, key + OTHERS);
     if (!has_rows) continue;
     const idx first_met = key + first_other();
-    u32 seen = 0;
+    pair_bits seen = 0;
     if (hides) EACH_PAIR(r, c) seen |= sees(&args, sights[r], first_met + other_step(c)) * PAIR_BIT(r, c);
-    if (hides && !WAVE_HAS(seen)) continue;
+    if (hides && !WAVE_HAS(seen != 0)) continue;
     scores s;
-    multiply(&s, &queries, &keys, &lds);
+    multiply(&s, &queries, &keys, lds);
     EACH_PAIR(r, c) SCORE(&s, r, c) = SCORE_OF(SCORE(&s, r, c), &args, sights[r], first_met + other_step(c));
     if (hides) EACH_PAIR(r, c) SCORE(&s, r, c) = seen & PAIR_BIT(r, c) ? SCORE(&s, r, c) : HIDDEN;
     weigh(&s, &result, largest, total);
-    add_weighted(&result, &s, &values, &lds, &t);
+    add_weighted(&result, &s, &values, lds, &t);
   }
   finish_sums(&result);
   EACH_OWN(r) EACH_SHARER(mask) total[r] += from_lane(total[r], mask);

@@ -1,16 +1,18 @@
-/* A convolution as the tiled product of matmul_tiles.inc, with its panels and its sums. One operand is the
+/* A convolution as a product by the tiles of tile_core.inc. One operand is the
  * patches, which a block fetches straight from the image: the first, or for a filter's GRADIENT the second.
- * IN_RUNS says that a group's channels are whole aligned runs. The pieces are the part, the group, the tile's
- * row and the tile's column. */
+ * IN_RUNS says that a group's channels are whole aligned runs. The pieces are a gradient's part of the
+ * pixels, the group, the tile's row, the tile's column and a convolution's part of the terms. */
 
 /* These give the macros of matmul_panel.inc their meaning for the patches. In memory, a row of the panel is a
  * pixel's, whichever operand it is. */
 #define ALONG_K (!GRADIENT)
 #if GRADIENT
 #define PANEL_SIZE B_SIZE
+#define LINES TILE_COLUMNS
 typedef b_share patch_share;
 #else
 #define PANEL_SIZE A_SIZE
+#define LINES TILE_ROWS
 typedef a_share patch_share;
 #endif
 
@@ -43,50 +45,55 @@ INLINE void fetch_patches(patch_share *to, const window_arguments *args, const c
   }
 }
 
-KERNEL(THREADS) NAME(const window_arguments args) {
-  SHARED panel a_panel, b_panel;
+struct operands {
+  const window_arguments *args;
+  const char *image;
+  source factor;
+  idx first_pixel, first_column; /* of the patches */
+};
 
-  idx point[4];
-  elem_to_point(args.first_block + (idx)block_id(), args.pieces, 4, point);
-  const idx group = point[1], row = point[2] * TILE, column = point[3] * TILE;
+INLINE void fetch_panels(a_share *a, b_share *b, const operands *from, idx k) {
+#if GRADIENT
+  a_fetch(a, from->factor, k);
+  fetch_patches(b, from->args, from->image, from->first_pixel + k, from->first_pixel + from->factor.depth,
+                from->first_column);
+#else
+  fetch_patches(a, from->args, from->image, from->first_pixel, from->args->pixels, k);
+  b_fetch(b, from->factor, k);
+#endif
+}
+
+KERNEL(THREADS) NAME(const window_arguments args) {
+  SHARED tile_lds lds;
+  SHARED u32 is_last;
+
+  idx point[5];
+  elem_to_point(args.first_block + (idx)block_id(), args.pieces, 5, point);
+  const idx group = point[1], row = point[2] * TILE_ROWS, column = point[3] * TILE_COLUMNS;
   const char *image = args.image + (i64)(group * args.taps[AXES].size) * PANEL_SIZE;
 #if GRADIENT
-  const idx first = point[0] * args.part_pixels, depth = least(args.part_pixels, args.pixels - first);
+  const idx pixel = point[0] * args.part_pixels, first = 0,
+            end = least(args.part_pixels, args.pixels - pixel);
   const idx rows = args.outputs - row, columns = args.terms - column, pitch = args.terms;
   const idx corner = ((point[0] * args.groups + group) * args.outputs + row) * pitch + column;
-  const source factor = {args.factor +
-                             (i64)(first * args.factor_row + group * args.factor_group + row) * A_SIZE,
-                         1,
-                         args.factor_row,
-                         rows,
-                         depth,
-                         args.factor_aligned};
-#define FETCH(k)                                                                                             \
-  a_fetch(&next_a, factor, k), fetch_patches(&next_b, &args, image, first + (k), first + depth, column)
+  const char *factor =
+      args.factor + (i64)(pixel * args.factor_row + group * args.factor_group + row) * A_SIZE;
+  const operands from = {
+      &args, image, {factor, 1, args.factor_row, rows, end, args.factor_aligned}, pixel, column};
 #else
-  const idx depth = args.terms, rows = args.pixels - row, columns = args.outputs - column;
+  const idx first = point[4] * args.part_depth, end = first + least(args.part_depth, args.terms - first);
+  const idx rows = args.pixels - row, columns = args.outputs - column;
   const idx pitch = args.groups * args.outputs, corner = row * pitch + group * args.outputs + column;
-  const source factor = {args.factor +
-                             (i64)(group * args.factor_group + column * args.factor_column) * B_SIZE,
-                         args.factor_column,
-                         args.factor_row,
-                         columns,
-                         depth,
-                         args.factor_aligned};
-#define FETCH(k) fetch_patches(&next_a, &args, image, row, args.pixels, k), b_fetch(&next_b, factor, k)
+  const char *factor = args.factor + (i64)(group * args.factor_group + column * args.factor_column) * B_SIZE;
+  const operands from = {
+      &args,
+      image,
+      {factor, args.factor_column, args.factor_row, columns, args.terms, args.factor_aligned},
+      row,
+      0};
 #endif
   tile_sums sums;
-  clear_sums(&sums);
-  a_share next_a;
-  b_share next_b;
-  FETCH(0);
-  NO_UNROLL for (idx k = 0; k < depth; k += DEPTH) {
-    a_stash(&a_panel, &next_a);
-    b_stash(&b_panel, &next_b);
-    barrier();
-    if (k + DEPTH < depth) FETCH(k + DEPTH);
-    multiply_panels(&sums, &a_panel, &b_panel);
-    barrier();
-  }
-  store_sums(&sums, args.out + (i64)corner * C_SIZE, pitch, rows, columns);
+  sum_tile(&sums, &lds, &from, first, end);
+  if (add_parts(&sums, args.parts, args.counters, args.pieces[4], &is_last))
+    store_sums(&sums, &lds.strips, args.out + (i64)corner * C_SIZE, pitch, rows, columns);
 }

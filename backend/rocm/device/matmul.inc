@@ -1,8 +1,6 @@
 /* What the kernels of a matrix product share. A and B are the operands' dtypes, of A_SIZE and B_SIZE bytes,
  * and C that of the result. Sums have the type T, and KIND says how it multiplies. */
 
-#define THREADS 256
-
 /* Filled in by routines/matmul.c. */
 typedef struct {
   const char *a, *b;

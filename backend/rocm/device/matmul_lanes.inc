@@ -1,6 +1,7 @@
 /* Multiplies panels with ordinary arithmetic. The threads form a square of 16 by 16, and each has SIDE by
  * SIDE sums, in groups of four that are 64 apart. */
 
+#define TILE TILE_ROWS /* and TILE_COLUMNS */
 #define SIDE (TILE / 16)
 
 typedef struct __attribute__((aligned(16))) {
@@ -10,7 +11,11 @@ typedef struct __attribute__((aligned(16))) {
 /* The padding spreads a line of k over the banks. */
 typedef struct {
   four at[DEPTH][TILE / 4 + 1];
-} panel;
+} a_panel, b_panel;
+
+typedef char sum_strips; /* the sums go straight to memory */
+
+#define IN_TURN(row, abreast) (row)
 
 /* `count` neighbours in memory, from (major, minor) on. */
 #define STASH_RUN(p, major, minor, value, words, count)                                                      \
@@ -28,11 +33,14 @@ INLINE u32 thread_row(void) { return thread_id() / 8 % 4 + thread_id() / 64 * 4;
 
 INLINE u32 thread_column(void) { return thread_id() % 8 + thread_id() / 32 % 2 * 8; }
 
+#define SUM_COUNT (SIDE * SIDE)
+#define SUM_AT(sums, i) (sums)->at[(i) / SIDE][(i) % SIDE]
+
 INLINE void clear_sums(tile_sums *sums) {
   UNROLL for (int i = 0; i < SIDE * SIDE; i++) sums->at[i / SIDE][i % SIDE] = ZERO;
 }
 
-INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
+INLINE void multiply_panels(tile_sums *sums, const a_panel *a, const b_panel *b) {
   const u32 row = thread_row(), column = thread_column();
   UNROLL for (int k = 0; k < DEPTH; k++) {
     four down[SIDE / 4], across[SIDE / 4];
@@ -52,7 +60,7 @@ INLINE void multiply_panels(tile_sums *sums, const panel *a, const panel *b) {
 }
 
 /* The tile starts at c, and the result has `rows` by `columns` elements from there on. */
-INLINE void store_sums(const tile_sums *sums, char *c, idx pitch, idx rows, idx columns) {
+INLINE void store_sums(const tile_sums *sums, sum_strips *unused, char *c, idx pitch, idx rows, idx columns) {
   UNROLL for (int i = 0; i < SIDE; i++) {
     UNROLL for (int j = 0; j < SIDE; j += 4) {
       const idx row = (idx)thread_row() * 4 + i / 4 * 64 + i % 4, column = (idx)thread_column() * 4 + j * 16;

@@ -1,43 +1,37 @@
-/* A block makes a tile of TILE by TILE results. While it multiplies a pair of panels in LDS, the next pair is
- * on its way from memory. The pieces are the batch, the tile's row and the tile's column. */
+/* A product by the tiles of tile_core.inc. The pieces are the batch, the tile's row, the tile's column and
+ * the part of k. */
+
+struct operands {
+  source a, b;
+};
+
+INLINE void fetch_panels(a_share *a, b_share *b, const operands *from, idx k) {
+  a_fetch(a, from->a, k);
+  b_fetch(b, from->b, k);
+}
+
+/* If an operand's runs go across its lines and are not aligned, the last tile overlaps the one before it, so
+ * that they are whole. Both store the same values. */
+INLINE idx tile_start(idx number, idx lines, idx size, int overlaps) {
+  return overlaps && size >= lines ? least(number * lines, size - lines) : number * lines;
+}
 
 KERNEL(THREADS) NAME(const arguments args) {
-  SHARED panel a_panel, b_panel;
+  SHARED tile_lds lds;
+  SHARED u32 is_last;
 
-  idx point[3];
-  elem_to_point(args.first_block + (idx)block_id(), args.pieces, 3, point);
-  const idx row = point[1] * TILE, column = point[2] * TILE;
-  const source a = {BATCH_START(args, point[0], a, A_SIZE) + (i64)(row * args.a_row) * A_SIZE,
-                    args.a_row,
-                    args.a_column,
-                    args.m - row,
-                    args.k,
-                    args.a_aligned,
-                    row};
-  const source b = {BATCH_START(args, point[0], b, B_SIZE) + (i64)(column * args.b_column) * B_SIZE,
-                    args.b_column,
-                    args.b_row,
-                    args.n - column,
-                    args.k,
-                    args.b_aligned,
-                    column};
+  idx point[4];
+  elem_to_point(args.first_block + (idx)block_id(), args.pieces, 4, point);
+  const idx row = tile_start(point[1], TILE_ROWS, args.m, A_MAY_OVERLAP && !args.a_aligned);
+  const idx column = tile_start(point[2], TILE_COLUMNS, args.n, B_MAY_OVERLAP && !args.b_aligned);
+  const operands from = {{BATCH_START(args, point[0], a, A_SIZE) + (i64)(row * args.a_row) * A_SIZE,
+                          args.a_row, args.a_column, args.m - row, args.k, args.a_aligned, row},
+                         {BATCH_START(args, point[0], b, B_SIZE) + (i64)(column * args.b_column) * B_SIZE,
+                          args.b_column, args.b_row, args.n - column, args.k, args.b_aligned, column}};
+  const idx first = point[3] * args.part_depth;
   tile_sums sums;
-  clear_sums(&sums);
-  a_share next_a;
-  b_share next_b;
-  a_fetch(&next_a, a, 0);
-  b_fetch(&next_b, b, 0);
-  NO_UNROLL for (idx k = 0; k < args.k; k += DEPTH) {
-    a_stash(&a_panel, &next_a);
-    b_stash(&b_panel, &next_b);
-    barrier();
-    if (k + DEPTH < args.k) {
-      a_fetch(&next_a, a, k + DEPTH);
-      b_fetch(&next_b, b, k + DEPTH);
-    }
-    multiply_panels(&sums, &a_panel, &b_panel);
-    barrier();
-  }
-  store_sums(&sums, args.c + (i64)((point[0] * args.m + row) * args.n + column) * C_SIZE, args.n, a.lines,
-             b.lines);
+  sum_tile(&sums, &lds, &from, first, first + least(args.part_depth, args.k - first));
+  if (add_parts(&sums, args.parts, args.counters, args.pieces[3], &is_last))
+    store_sums(&sums, &lds.strips, args.c + (i64)((point[0] * args.m + row) * args.n + column) * C_SIZE,
+               args.n, from.a.lines, from.b.lines);
 }

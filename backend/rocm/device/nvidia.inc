@@ -10,6 +10,7 @@
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("unroll 1")
 
+#define __builtin_fmaf fmaf
 #define math_f32(name) name##f
 #define math_f64(name) name
 #define __builtin_huge_valf() __int_as_float(0x7f800000)
@@ -67,6 +68,16 @@ INLINE unsigned short f16_of_f32(float a) {
   unsigned short bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(a));
   return bits;
+}
+
+#define LOADS_AT_ANY_ADDRESS 0
+
+/* Converting an integer is slow, so the bytes are read as subnormal float16. */
+#define BYTE_FACTOR 16777216.0F
+INLINE void floats_of_bytes(unsigned word, float *out) {
+  UNROLL for (int i = 0; i < 2; i++) asm(
+      "{.reg .b16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}" :
+      "=f"(out[i]), "=f"(out[i + 2]) : "r"(word >> 8 * i & 0x00ff00ffU));
 }
 
 INLINE float quick_reciprocal(float a) {

@@ -1,13 +1,8 @@
 /* What block_formats.inc needs of a card, and the dot product of four signed bytes. DOT4 names the
  * instruction for that, if there is one. */
 
-/* Blocks lie at any even address. AMD's cards load 16 bytes from there at once, and NVIDIA's do not. */
-INLINE void load_words(u32 *to, const u8 *from, int count) {
-#if NEEDS_ALIGNMENT
-  load_shifted(to, (const char *)from, 4 * count, 4, 4 * count, 2);
-#else
-  __builtin_memcpy(to, (const u8 *)__builtin_assume_aligned(from, 2), 4 * (u32)count);
-#endif
+INLINE void load_words(u32 *to, const u8 *from, int count, u32 alignment) {
+  load_unaligned(to, (const char *)from, 4 * count, (int)alignment);
 }
 
 INLINE i32 dot_bytes(u32 a, u32 b, i32 sum) {

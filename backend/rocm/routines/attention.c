@@ -7,7 +7,7 @@
 #include "backend/rocm/routines/matmul.h"
 #include "backend/rocm/write/source.h"
 
-enum { THREADS = WVI_ATTENTION_THREADS, MOST_LAUNCHES = 3 };
+enum { MOST_LAUNCHES = 3 };
 
 /* Such as attention_bf16_bf16_128x64x128_mfma, or attention_grad_kv_f32_f16_64x64x64_masked. The sizes are
  * those of the own tile, the other lines and the columns. */
@@ -17,9 +17,10 @@ static wvi_expression name_of(const wvi_attention_variant *v) {
                                      [WVI_MAKES_KEYS] = "grad_k_",
                                      [WVI_MAKES_VALUES] = "grad_v_",
                                      [WVI_MAKES_KEYS | WVI_MAKES_VALUES] = "grad_kv_"};
-  return wvi_format("attention_%s%s_%s_%dx%dx%d%s%s%s", made[v->makes], wvi_storage_type(v->dtype),
+  return wvi_format("attention_%s%s_%s_%dx%dx%d%s%s%s%s", made[v->makes], wvi_storage_type(v->dtype),
                     wvi_storage_type(v->key_dtype), v->own_tile, v->others, v->columns,
-                    v->mask ? "_masked" : "", v->wide ? "_wide" : "", wvi_units_suffix(v->units));
+                    v->mask ? "_masked" : "", v->splits ? "_split" : "", v->wide ? "_wide" : "",
+                    wvi_units_suffix(v->units));
 }
 
 static void write_units(wvi_text *text, const wvi_attention_variant *v) {
@@ -44,16 +45,17 @@ static wvi_expression write_attention(wvi_text *text, const wvi_recipe *recipe, 
   wvi_line(text, "#define MASKED %s", !v->mask ? "0" : v->mask - 1 == WV_BOOL ? "'b'" : "'f'");
   wvi_line(text,
            "#define NAME %s\n#define THREADS %d\n#define OWN_TILE %d\n#define OTHERS %d\n#define COLUMNS %d",
-           name.s, THREADS, v->own_tile, v->others, v->columns);
+           name.s, v->waves * card->wave_size, v->own_tile, v->others, v->columns);
   wvi_line(text, "#define FORWARD %d\n#define OWNS_KEYS %d\n#define BY_SLOPES %d\n#define BY_WEIGHTS %d",
            forward, wvi_owns_keys(v), v->makes != WVI_MAKES_VALUES, (v->makes & WVI_MAKES_VALUES) != 0);
+  wvi_line(text, "#define STAGES %d\n#define SPLITS %d", v->stages, v->splits);
   wvi_paste(text, wvi_attention_code);
   if (v->units)
     write_units(text, v);
   else
     wvi_paste(text, wvi_attention_lanes_code);
   wvi_paste(text, wvi_attention_results_code);
-  if (forward) wvi_paste(text, wvi_arrival_code);
+  if (forward || v->splits) wvi_paste(text, wvi_arrival_code);
   wvi_paste(text, forward ? wvi_attention_forward_code : wvi_attention_backward_code);
   return name;
 }
@@ -94,31 +96,34 @@ static void pack(const wvi_attention *a, const wvi_attention_launch *l, portion 
   wvi_put_bytes(out, &a->scale, sizeof a->scale);
   wvi_put_extent(out, a->sharing);
   for (int i = 0; i < 6; i++) wvi_put_extent(out, l->pieces[i]);
-  const int64_t indices[] = {a->m,           a->n,     a->rows,      a->width,
-                             a->value_width, a->reach, l->part_keys, p.first_block};
+  const int64_t indices[] = {a->m,           a->n,     a->rows,       a->width,
+                             a->value_width, a->reach, l->part_lines, p.first_block};
   for (size_t i = 0; i < sizeof indices / sizeof *indices; i++) wvi_put_index(out, indices[i]);
   wvi_finish_arguments(out);
 }
 
 static wv_status launch(wvi_gpu *gpu, const wvi_attention *a, const wvi_attention_launch *l,
                         const wvi_loaded_kernel *kernel) {
+  const int threads = l->variant.waves * gpu->card.wave_size;
   portion p = {0};
   wvi_buffer *parts = NULL;
   if (l->pieces[5] > 1) {
     const int64_t rows = a->rows < l->variant.own_tile ? a->rows : l->variant.own_tile;
     const size_t size = wvi_dtypes[wvi_dtypes[a->dtype].compute].size;
     WVI_TRY(wvi_gpu_counters(gpu, &p.counters));
-    WVI_TRY(wvi_buffer_create(&gpu->device,
-                              (size_t)(l->blocks * (rows * (l->variant.columns + 2) + 1)) * size, &parts));
+    const wvi_attention_variant *v = &l->variant;
+    const int64_t each = v->splits ? __builtin_popcount(v->makes) * v->own_tile * v->columns + threads
+                                   : rows * (v->columns + 2) + 1;
+    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l->blocks * each) * size, &parts));
     p.parts = parts->memory;
   }
   wv_status status = WV_OK;
   for (; p.first_slab < a->slabs; p.first_slab += l->pieces[0] * l->pieces[1] * l->pieces[2])
     for (p.first_block = 0; p.first_block < l->blocks && status == WV_OK;) {
-      const uint32_t grid = wvi_grid_for(&gpu->card, l->blocks - p.first_block, THREADS);
+      const uint32_t grid = wvi_grid_for(&gpu->card, l->blocks - p.first_block, threads);
       wvi_arguments arguments;
       pack(a, l, p, &arguments);
-      status = wvi_gpu_queue(gpu, kernel, grid, THREADS, arguments.bytes, arguments.size);
+      status = wvi_gpu_queue(gpu, kernel, grid, (uint32_t)threads, arguments.bytes, arguments.size);
       p.first_block += grid;
     }
   wvi_buffer_release(parts);

@@ -5,8 +5,6 @@
 #include "backend/rocm/card.h"
 #include "backend/routines/attention.h"
 
-#define WVI_ATTENTION_THREADS 256
-
 /* What a kernel makes. The last three are gradients. */
 enum { WVI_MAKES_RESULT = 1, WVI_MAKES_QUERIES = 2, WVI_MAKES_KEYS = 4, WVI_MAKES_VALUES = 8 };
 
@@ -21,12 +19,14 @@ typedef struct {
   uint8_t own_tile, others;
   bool holds, wide;
   bool is_full; /* with matrix units: no line is shorter than `columns` */
-  uint8_t resident_blocks, unused;
+  uint8_t resident_blocks, waves, stages;
+  bool splits; /* blocks share a tile of keys; in the forward pass, whose keys grow, that is no part of the
+                  source */
 } wvi_attention_variant;
 
 typedef struct {
   wvi_attention_variant variant;
-  int64_t pieces[6], part_keys, blocks; /* for the last two axes of the batch */
+  int64_t pieces[6], part_lines, blocks; /* for the last two axes of the batch */
 } wvi_attention_launch;
 
 static inline bool wvi_owns_keys(const wvi_attention_variant *v) { return v->makes >= WVI_MAKES_KEYS; }

@@ -4,15 +4,17 @@
 #include "backend/rocm/routines/matmul.h"
 #include "base/integers.h"
 
-enum { THREADS = WVI_ATTENTION_THREADS, MOST_COLUMNS = 256 };
+enum { THREADS = 256, MOST_COLUMNS = 256 };
 
-/* Of a thread's 256 registers, what its tiles may take. With fewer than the second, two blocks fit a unit. */
-#define TILE_REGISTERS 180
+/* Of a thread's 256 registers, what its tiles may take; AMD's compiler needs more for the rest. With
+ * FEW_REGISTERS, two blocks of THREADS fit a unit. */
+#define TILE_REGISTERS(card) ((card)->nvidia ? 224 : 180)
 #define FEW_REGISTERS 96
 
-/* The keys are cut until each compute unit has so many blocks. More parts would take long to merge. */
-#define BLOCKS_PER_UNIT 2
+/* Blocks may share a tile. More parts, or shorter ones of a gradient, would take long to merge. */
 #define MOST_PARTS 64
+#define LEAST_KEY_STEPS 8
+#define KEY_ROUNDS 4
 
 #define OTHER_LDS_BYTES 2048 /* beside the panels */
 
@@ -26,31 +28,46 @@ static int product_count(const wvi_attention_variant *v) {
 }
 
 /* Sums, scores, own lines, the other lines that are on their way, and the addresses of their masks. */
-static int unit_registers(const wvi_attention_variant *v) {
+static int unit_registers(const wvi_attention_variant *v, const wvi_card *card) {
   const int elements = v->columns * result_count(v) + v->others * product_count(v);
   const int held = v->holds ? product_count(v) * v->columns / (v->units == '3' ? 1 : 2) : 0;
-  const int mask_rows = v->mask && wvi_owns_keys(v) ? v->others / 2 : 0;
-  return (v->own_tile * (elements + held) + v->others * v->columns) / THREADS + mask_rows;
+  const int mask_rows = !v->mask ? 0 : wvi_owns_keys(v) ? v->others / 2 : card->nvidia ? 24 : 0;
+  return (v->own_tile * (elements + held) + v->others * v->columns) / (v->waves * card->wave_size) +
+         mask_rows;
+}
+
+static int lds_bytes(const wvi_attention_variant *v, int stages) {
+  return stages * 4 * v->others * (v->columns + 8) + OTHER_LDS_BYTES;
 }
 
 static bool fits(const wvi_attention_variant *v, const wvi_card *card) {
-  return unit_registers(v) <= TILE_REGISTERS &&
-         4 * v->others * (v->columns + 8) + OTHER_LDS_BYTES <= card->shared_bytes;
+  return unit_registers(v, card) <= TILE_REGISTERS(card) && lds_bytes(v, 1) <= card->shared_bytes;
 }
 
 /* It gives up in turn what matters least. False if even the last is too much. */
 static bool choose_units(const wvi_attention *a, const wvi_card *card, wvi_attention_variant *v) {
-  const int strip = THREADS / card->wave_size * 16;
+  const int64_t lines = wvi_owns_keys(v) ? a->n : a->rows;
   v->columns = (uint16_t)(wvi_ceil_div(longest_line(a), 32) * 32);
   v->is_full = wvi_min_i64(a->width, a->value_width) == v->columns;
-  v->own_tile = (wvi_owns_keys(v) ? a->n : a->rows) > strip ? 128 : (uint8_t)strip;
-  v->others = v->makes == WVI_MAKES_RESULT ? 64 : 32;
+  /* Two blocks of four waves keep a unit busier than one of eight, but each fetches all the other lines.
+   * AMD's compiler runs out of registers with those, and with a backward pass that takes 64 other lines. */
+  if (v->columns <= (lines <= 64 ? 128 : card->nvidia ? 64 : 0)) v->waves = 4;
+  const uint8_t strip = (uint8_t)(16 * v->waves);
+  v->own_tile = lines > strip ? 128 : strip;
+  const uint8_t most_others = card->nvidia || v->makes == WVI_MAKES_RESULT ? 64 : 32;
+  v->others = most_others;
   v->holds = true;
   if (!fits(v, card)) v->others = 32;
-  if (!fits(v, card)) v->own_tile = (uint8_t)strip;
-  if (!fits(v, card)) v->holds = false;
+  if (!fits(v, card)) v->own_tile = strip, v->others = most_others;
+  if (!fits(v, card)) v->others = 32;
   if (!fits(v, card)) v->others = 16;
-  v->resident_blocks = unit_registers(v) <= FEW_REGISTERS && !v->mask ? 2 : 1;
+  if (!fits(v, card)) v->holds = false, v->others = 32;
+  if (!fits(v, card)) v->others = 16;
+  const bool is_small =
+      v->waves * card->wave_size < THREADS || (unit_registers(v, card) <= FEW_REGISTERS && !v->mask);
+  v->resident_blocks = is_small ? 2 : 1;
+  /* AMD's cards have all their LDS for one block, so two stages must leave room for another. */
+  v->stages = lds_bytes(v, 2) <= card->shared_bytes / (card->nvidia ? 1 : 2) ? 2 : 1;
   return fits(v, card);
 }
 
@@ -65,15 +82,17 @@ static bool choose_lanes(const wvi_attention *a, const wvi_card *card, wvi_atten
   return v->columns * result_count(v) <= MOST_COLUMNS;
 }
 
-/* The parts must fit one launch, as they share counters with all others. */
-static void cut_keys(const wvi_attention *a, const wvi_card *card, wvi_attention_launch *l) {
+/* Cuts the other lines until each compute unit has so many blocks, with `least_steps` each or more. The parts
+ * must fit one launch, as they share counters with all others. */
+static void cut(int64_t lines, int blocks_per_unit, int least_steps, const wvi_card *card,
+                wvi_attention_launch *l) {
   const int64_t wanted =
-      wvi_grid_for(card, BLOCKS_PER_UNIT * (int64_t)card->compute_units, THREADS) / l->blocks;
-  const int64_t steps = wvi_max_i64(wvi_ceil_div(a->n, l->variant.others), 1);
+      wvi_grid_for(card, blocks_per_unit * (int64_t)card->compute_units, THREADS) / l->blocks;
+  const int64_t steps = wvi_max_i64(wvi_ceil_div(lines, l->variant.others), 1);
   const int64_t parts =
-      l->blocks > WVI_GPU_COUNTERS ? 1 : wvi_min_i64(wvi_min_i64(wanted, MOST_PARTS), steps / 2);
+      l->blocks > WVI_GPU_COUNTERS ? 1 : wvi_min_i64(wvi_min_i64(wanted, MOST_PARTS), steps / least_steps);
   const int64_t part_steps = wvi_ceil_div(steps, wvi_max_i64(parts, 1));
-  l->part_keys = part_steps * l->variant.others;
+  l->part_lines = part_steps * l->variant.others;
   l->pieces[5] = wvi_ceil_div(steps, part_steps);
   l->blocks *= l->pieces[5];
 }
@@ -85,6 +104,7 @@ static bool choose(const wvi_attention *a, const wvi_card *card, int makes, wvi_
                                           .mask = a->has_mask ? (uint8_t)(a->in[WVI_IN_MASK].dtype + 1) : 0},
                               .pieces = {1, 1, a->groups, 1, 1, 1}};
   wvi_attention_variant *v = &l->variant;
+  v->waves = (uint8_t)(THREADS / card->wave_size), v->stages = 1;
   if (wvi_is_half(a->dtype) && longest_line(a) <= MOST_COLUMNS) v->units = wvi_matrix_units(card, a->dtype);
   const bool is_within_limits = (v->units ? choose_units : choose_lanes)(a, card, v);
   for (int i = 0; i < 2 && i < a->batch_rank; i++) l->pieces[1 - i] = a->batch_shape[a->batch_rank - 1 - i];
@@ -93,7 +113,12 @@ static bool choose(const wvi_attention *a, const wvi_card *card, int makes, wvi_
                               v->columns);
   l->pieces[4] = wvi_ceil_div(wvi_owns_keys(v) ? a->n : a->rows, v->own_tile);
   l->blocks = l->pieces[0] * l->pieces[1] * l->pieces[2] * l->pieces[3] * l->pieces[4];
-  if (makes == WVI_MAKES_RESULT) cut_keys(a, card, l);
+  const int resident = card->nvidia ? v->resident_blocks : 2;
+  if (makes == WVI_MAKES_RESULT) cut(a->n, resident, 1, card, l);
+  /* If it is causal, the first keys have twice the average of work, so the card needs several rounds of
+   * blocks. */
+  if (wvi_owns_keys(v)) cut(a->rows, KEY_ROUNDS * resident, LEAST_KEY_STEPS, card, l);
+  v->splits = wvi_owns_keys(v) && l->pieces[5] > 1;
   v->wide = wvi_forces_wide(card) || wvi_max_i64(wvi_max_i64(a->rows, a->n),
                                                  wvi_max_i64(l->blocks, longest_line(a))) >= WVI_NARROW_LIMIT;
   return is_within_limits;

@@ -25,20 +25,22 @@ typedef struct {
 
 typedef struct {
   conv_variant variant;
-  int64_t pieces[4], blocks;
+  int64_t pieces[5], blocks, part_depth;
+  size_t part_bytes; /* that a block hands on, if several share a tile */
   bool factor_aligned;
 } conv_launch;
 
 static int run_of(const conv_variant *v) { return v->in_runs ? 16 / wvi_dtypes[v->product.a_dtype].size : 1; }
 
-/* Such as conv_tiles_filter_bf16_bf16_2d_128_mfma, or pool_max_f32_2d_v4. */
+/* Such as conv_tiles_filter_bf16_bf16_2d_128x128_mfma, or pool_max_f32_2d_v4. */
 static wvi_expression name_of(const conv_variant *v) {
   const wvi_matmul_variant *p = &v->product;
   const char *a = wvi_storage_type(p->a_dtype), *b = wvi_storage_type(p->b_dtype);
   const char *gradient = v->op == WVI_FILTER_GRADIENT ? "filter_" : "";
-  if (p->tile)
-    return wvi_format("conv_tiles_%s%s_%s_%dd_%d%s%s", gradient, a, b, v->axes, p->tile,
-                      v->in_runs ? "" : "_unaligned", wvi_units_suffix(p->units));
+  if (p->tile.waves)
+    return wvi_format("conv_tiles_%s%s_%s_%dd_%dx%d%s%s%s", gradient, a, b, v->axes, p->tile.rows,
+                      p->tile.columns, v->in_runs ? "" : "_unaligned", p->tile.splits ? "_split" : "",
+                      wvi_units_suffix(p->units));
   if (v->op == WVI_WINDOW_MAX || v->op == WVI_WINDOW_ARGMAX)
     return wvi_format("pool_%s_%s_%dd_v%d", v->op == WVI_WINDOW_MAX ? "max" : "argmax", a, v->axes,
                       run_of(v));
@@ -53,11 +55,11 @@ static wvi_expression write_conv(wvi_text *text, const wvi_recipe *recipe, const
   wvi_write_product_parts(text, &v->product, card, name);
   wvi_line(text, "#define AXES %d", v->axes);
   wvi_paste(text, wvi_conv_patches_code);
-  if (v->product.tile)
+  if (v->product.tile.waves)
     wvi_line(text, "#define GRADIENT %d\n#define IN_RUNS %d", v->op == WVI_FILTER_GRADIENT, v->in_runs);
   else
     wvi_line(text, "#define OP '%c'\n#define RUN %d", ops[v->op], run_of(v));
-  wvi_paste(text, v->product.tile ? wvi_conv_tiles_code : wvi_conv_depthwise_code);
+  wvi_paste(text, v->product.tile.waves ? wvi_conv_tiles_code : wvi_conv_depthwise_code);
   return name;
 }
 
@@ -129,14 +131,19 @@ static void choose_tiles(const wvi_window_work *w, const wvi_card *card, conv_la
                                                apart | (p->groups > 1 ? w->factor.group : 0));
   /* A gradient fills the card by its parts. */
   const int64_t most_parts = gradient ? wvi_ceil_div(wvi_pixel_count(p), LEAST_TILED_PIXELS) : 1;
-  const bool fills = rows > 64 && columns > 64 &&
-                     reach(most_parts, p->groups * wvi_ceil_div(rows, 128) * wvi_ceil_div(columns, 128)) >=
-                         card->compute_units;
-  v->tile = fills && l->variant.in_runs && wvi_dtypes[w->dtype].compute == WV_FLOAT32 ? 128 : 64;
+  const wvi_tiles t = wvi_cut_product(
+      &(wvi_tile_question){most_parts * p->groups, rows, columns, gradient ? LEAST_TILED_PIXELS : terms_of(w),
+                           wvi_matmul_sum_dtype(w->dtype), v->units, .may_split = !gradient,
+                           .is_costly = !l->variant.in_runs},
+      card);
+  v->tile = t.shape;
   l->pieces[1] = p->groups;
-  l->pieces[2] = wvi_ceil_div(rows, v->tile);
-  l->pieces[3] = wvi_ceil_div(columns, v->tile);
-  l->blocks = l->pieces[0] * l->pieces[1] * l->pieces[2] * l->pieces[3];
+  l->pieces[2] = t.down;
+  l->pieces[3] = t.across;
+  l->pieces[4] = t.parts;
+  l->part_depth = t.part_depth;
+  l->part_bytes = t.part_bytes;
+  l->blocks = l->pieces[0] * p->groups * t.down * t.across * t.parts;
 }
 
 static conv_launch choose(const wvi_window_work *w, const wvi_card *card) {
@@ -145,7 +152,7 @@ static conv_launch choose(const wvi_window_work *w, const wvi_card *card) {
   conv_launch l = {.variant = {.product = {.batch_rank = 1, .wide = is_wide(w) || wvi_forces_wide(card)},
                                .op = (uint8_t)w->op,
                                .axes = flat ? 2 : 3},
-                   .pieces = {w->parts ? w->parts : 1}};
+                   .pieces = {w->parts ? w->parts : 1, 1, 1, 1, 1}};
   if (wvi_is_depthwise(w))
     choose_depthwise(w, &l);
   else
@@ -153,13 +160,14 @@ static conv_launch choose(const wvi_window_work *w, const wvi_card *card) {
   return l;
 }
 
-static void pack(const wvi_window_work *w, const conv_launch *l, int64_t first_block, wvi_arguments *out) {
+static void pack(const wvi_window_work *w, const conv_launch *l, void *parts, void *counters,
+                 int64_t first_block, wvi_arguments *out) {
   const wvi_patches *p = &w->patches;
   const wvi_window_axis *const end = p->axes + AXES, *const first = end - l->variant.axes;
-  const void *const pointers[] = {p->data, w->factor.data, w->out};
-  const int64_t indices[] = {p->batch_pitch,   p->groups,         w->outputs,      wvi_pixel_count(p),
-                             terms_of(w),      w->part_pixels,    w->factor.group, w->factor.row,
-                             w->factor.column, l->factor_aligned, first_block};
+  const void *const pointers[] = {p->data, w->factor.data, w->out, parts, counters};
+  const int64_t indices[] = {p->batch_pitch, p->groups,        w->outputs,        wvi_pixel_count(p),
+                             terms_of(w),    w->part_pixels,   l->part_depth,     w->factor.group,
+                             w->factor.row,  w->factor.column, l->factor_aligned, first_block};
   out->wide = l->variant.product.wide;
   out->size = 0;
   wvi_put_bytes(out, (const void *)pointers, sizeof pointers);
@@ -167,7 +175,7 @@ static void pack(const wvi_window_work *w, const conv_launch *l, int64_t first_b
   for (const wvi_window_axis *a = first; a < end; a++) wvi_put_extent(out, a->points);
   for (const wvi_window_axis *a = first; a < end; a++) wvi_put_extent(out, a->taps);
   wvi_put_extent(out, p->channels);
-  for (int i = 0; i < 4; i++) wvi_put_extent(out, l->pieces[i]);
+  for (int i = 0; i < 5; i++) wvi_put_extent(out, l->pieces[i]);
   for (const wvi_window_axis *a = first; a < end; a++) {
     const int64_t axis[] = {a->size, a->pitch, a->origin, a->stride, a->dilation};
     for (size_t i = 0; i < sizeof axis / sizeof *axis; i++) wvi_put_index(out, axis[i]);
@@ -182,14 +190,23 @@ static wv_status run(wvi_device *device, const wvi_window_work *w) {
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find(
       gpu, &(wvi_recipe){.write = write_conv, .key = &l.variant, .key_bytes = sizeof l.variant}, 1, &kernel));
-  for (int64_t first = 0; first < l.blocks;) {
-    const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks - first, THREADS);
+  uint32_t *counters = NULL;
+  wvi_buffer *parts = NULL;
+  if (l.part_bytes) {
+    WVI_TRY(wvi_gpu_counters(gpu, &counters));
+    WVI_TRY(wvi_buffer_create(device, (size_t)l.blocks * l.part_bytes, &parts));
+  }
+  const int threads = wvi_product_threads(&l.variant.product, &gpu->card);
+  wv_status status = WV_OK;
+  for (int64_t first = 0; first < l.blocks && status == WV_OK;) {
+    const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks - first, threads);
     wvi_arguments arguments;
-    pack(w, &l, first, &arguments);
-    WVI_TRY(wvi_gpu_queue(gpu, kernel, grid, THREADS, arguments.bytes, arguments.size));
+    pack(w, &l, parts ? parts->memory : NULL, counters, first, &arguments);
+    status = wvi_gpu_queue(gpu, kernel, grid, (uint32_t)threads, arguments.bytes, arguments.size);
     first += grid;
   }
-  return WV_OK;
+  wvi_buffer_release(parts);
+  return status;
 }
 
 static int64_t parts_wanted(wvi_device *device, const wvi_window_work *w) {

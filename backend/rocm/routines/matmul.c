@@ -28,23 +28,22 @@ static void pack(const wvi_matmul_launch *l, void *parts, void *counters, int64_
 }
 
 wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l) {
-  const wvi_product *p = &l->product;
+  const int threads = wvi_product_threads(&l->variant, &gpu->card);
   const wvi_recipe recipe = {.write = wvi_write_matmul, .key = &l->variant, .key_bytes = sizeof l->variant};
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
   uint32_t *counters = NULL;
   wvi_buffer *parts = NULL;
   if (l->pieces[3] > 1) {
-    const size_t size = wvi_dtypes[wvi_matmul_sum_dtype(p->dtype)].size;
     WVI_TRY(wvi_gpu_counters(gpu, &counters));
-    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)(l->blocks * l->width) * size, &parts));
+    WVI_TRY(wvi_buffer_create(&gpu->device, (size_t)l->blocks * l->part_bytes, &parts));
   }
   wv_status status = WV_OK;
   for (int64_t first = 0; first < l->blocks && status == WV_OK;) {
-    const uint32_t grid = wvi_grid_for(&gpu->card, l->blocks - first, WVI_MATMUL_THREADS);
+    const uint32_t grid = wvi_grid_for(&gpu->card, l->blocks - first, threads);
     wvi_arguments arguments;
     pack(l, parts ? parts->memory : NULL, counters, first, &arguments);
-    status = wvi_gpu_queue(gpu, kernel, grid, WVI_MATMUL_THREADS, arguments.bytes, arguments.size);
+    status = wvi_gpu_queue(gpu, kernel, grid, (uint32_t)threads, arguments.bytes, arguments.size);
     first += grid;
   }
   wvi_buffer_release(parts);

@@ -4,6 +4,7 @@
 
 #include "backend/rocm/platform/blas.h"
 #include "backend/rocm/programs.h"
+#include "backend/rocm/routines/tiling.h"
 #include "backend/routines/quantized.h"
 
 /* Queues a product with rocBLAS or cuBLAS. False, with the output undefined, if a generated kernel must do
@@ -42,14 +43,19 @@ typedef struct {
   uint8_t batch_rank;
   bool wide;
   /* Only for tiles. */
-  uint8_t tile;
+  wvi_tile_shape tile;
   char units; /* UNITS of device/matrix_units.inc, or 0 */
   bool a_along_k, b_along_k;
   /* For a packed operand, one more than its wv_quantization. Its dtype is the one that it is decoded to. */
   uint8_t a_format, b_format;
 } wvi_matmul_variant;
 
+/* Of a kernel without tiles. */
 #define WVI_MATMUL_THREADS 256
+
+static inline int wvi_product_threads(const wvi_matmul_variant *v, const wvi_card *card) {
+  return v->tile.waves ? v->tile.waves * card->wave_size : WVI_MATMUL_THREADS;
+}
 
 /* The blocks of dots or sums that a compute unit holds at once. More would have to wait their turn. */
 #define WVI_LINE_BLOCKS 3
@@ -60,6 +66,7 @@ typedef struct {
   wvi_product product; /* perhaps turned */
   int64_t c_row, c_column;
   int64_t pieces[4], part_depth, blocks;
+  size_t part_bytes; /* that a block hands on, if several share a sum */
   int lane_bits, width;
   bool a_aligned, b_aligned;
 } wvi_matmul_launch;
@@ -94,8 +101,15 @@ wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const 
 /* Defines a name as a dtype, and NAME_SIZE as its bytes. */
 void wvi_define_dtype(wvi_text *text, const char *name, int dtype);
 
-/* Adds backend/routines/block_formats.inc to a source. */
+/* Adds backend/routines/block_formats.inc to a source that has device/unaligned.inc. */
 void wvi_write_block_formats(wvi_text *text, const wvi_card *card);
+
+/* Starts the source of another quantised kernel. */
+void wvi_begin_packed_source(wvi_text *text, const wvi_card *card, wvi_expression name, int threads,
+                             bool wide);
+
+/* What the kernels need of the address of every block. */
+size_t wvi_alignment_of_blocks(wv_quantization format, const wvi_card *card);
 
 /* A format in a kernel's name: q4_k. */
 wvi_expression wvi_format_tag(wv_quantization format);

@@ -42,6 +42,7 @@ static void cut_into_parts(const wvi_card *card, int64_t groups, int64_t least, 
   l->part_depth = wvi_ceil_div(wvi_ceil_div(k, parts > 1 ? parts : 1), 16) * 16;
   l->pieces[3] = wvi_ceil_div(k, l->part_depth);
   l->blocks = groups * l->pieces[3];
+  l->part_bytes = (size_t)l->width * wvi_dtypes[wvi_matmul_sum_dtype(l->product.dtype)].size;
 }
 
 static void choose_dots(const wvi_card *card, int run, wvi_matmul_launch *l) {
@@ -108,9 +109,11 @@ static void choose_tiles(const wvi_card *card, wvi_matmul_launch *l) {
   wvi_matmul_variant *v = &l->variant;
   v->form = WVI_MATMUL_TILES;
   if (wvi_is_half(p->a.dtype) && p->a.dtype == p->b.dtype) v->units = wvi_matrix_units(card, p->a.dtype);
-  const bool fills = p->m > 64 && p->n > 64 &&
-                     p->batches * wvi_ceil_div(p->m, 128) * wvi_ceil_div(p->n, 128) >= card->compute_units;
-  v->tile = fills && wvi_dtypes[p->dtype].compute == WV_FLOAT32 ? 128 : 64;
+  const wvi_tiles t =
+      wvi_cut_product(&(wvi_tile_question){p->batches, p->m, p->n, p->k, wvi_matmul_sum_dtype(p->dtype),
+                                           v->units, .is_packed = v->b_format != 0, .may_split = true},
+                      card);
+  v->tile = t.shape;
   v->a_along_k = p->a.column == 1 || (p->a.row != 1 && llabs(p->a.column) <= llabs(p->a.row));
   v->b_along_k = p->b.column != 1 && (p->b.row == 1 || llabs(p->b.row) < llabs(p->b.column));
   l->a_aligned = v->a_along_k ? has_aligned_lines(p, &p->a, p->a.column, p->a.row)
@@ -118,14 +121,21 @@ static void choose_tiles(const wvi_card *card, wvi_matmul_launch *l) {
   l->b_aligned = v->b_along_k ? has_aligned_lines(p, &p->b, p->b.row, p->b.column)
                               : has_aligned_lines(p, &p->b, p->b.column, p->b.row);
   l->pieces[0] = p->batches;
-  l->pieces[1] = wvi_ceil_div(p->m, v->tile);
-  l->pieces[2] = wvi_ceil_div(p->n, v->tile);
-  l->blocks = l->pieces[0] * l->pieces[1] * l->pieces[2];
+  l->pieces[1] = t.down;
+  l->pieces[2] = t.across;
+  l->pieces[3] = t.parts;
+  l->part_depth = t.part_depth;
+  l->part_bytes = t.part_bytes;
+  l->blocks = p->batches * t.down * t.across * t.parts;
 }
 
 static void choose_by(void (*choose)(const wvi_card *, wvi_matmul_launch *), const wvi_product *p,
-                      const wvi_card *card, wvi_matmul_launch *out) {
-  *out = (wvi_matmul_launch){.product = *p, .c_row = p->n, .c_column = 1, .pieces = {1, 1, 1, 1}};
+                      int b_format, const wvi_card *card, wvi_matmul_launch *out) {
+  *out = (wvi_matmul_launch){.variant.b_format = (uint8_t)b_format,
+                             .product = *p,
+                             .c_row = p->n,
+                             .c_column = 1,
+                             .pieces = {1, 1, 1, 1}};
   choose(card, out);
   wvi_matmul_variant *v = &out->variant;
   v->a_dtype = (uint8_t)out->product.a.dtype;
@@ -139,13 +149,12 @@ void wvi_choose_matmul(const wvi_product *p, const wvi_card *card, wvi_matmul_la
   /* Tiles would be mostly empty, or leave most of the card idle. */
   const bool thin = p->m <= FEW || p->n <= FEW || p->m * p->n <= 256;
   const bool small = p->batches * p->m * p->n <= (int64_t)card->compute_units * THREADS;
-  choose_by(thin || small ? choose_lines : choose_tiles, p, card, out);
+  choose_by(thin || small ? choose_lines : choose_tiles, p, 0, card, out);
 }
 
 void wvi_choose_packed_tiles(const wvi_product *p, const wvi_packed_product *packed, const wvi_card *card,
                              wvi_matmul_launch *out) {
-  choose_by(choose_tiles, p, card, out);
+  choose_by(choose_tiles, p, (int)packed->params->formats[1] + 1, card, out);
   out->variant.a_format = packed->a_is_packed ? (uint8_t)(packed->params->formats[0] + 1) : 0;
-  out->variant.b_format = (uint8_t)(packed->params->formats[1] + 1);
   out->variant.b_along_k = packed->params->b_along_k;
 }

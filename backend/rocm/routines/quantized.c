@@ -1,5 +1,5 @@
-/* The quantised routines on a GPU. See device/quantize.inc and device/packed_dots.inc; a product of many rows
- * is a tiled one of matmul.h. */
+/* Quantising and dequantising on a GPU, and the source that all quantised kernels share. See
+ * device/quantize.inc. */
 #include "backend/routines/quantized.h"
 
 #include "backend/rocm/device/packed_arguments.inc"
@@ -11,10 +11,7 @@
 enum {
   THREADS = 256,
   ENCODING_THREADS = 64, /* whose groups take 20 KB of LDS */
-  GROUP_VALUES = 32,
-  FEW_ROWS = 16, /* beyond these, tiles are full enough */
-  TILE_ROWS = 4, /* of a thread's results, unless there is only one row */
-  TILE_SIZE = 4  /* a thread's results */
+  GROUP_VALUES = 32
 };
 
 wvi_expression wvi_format_tag(wv_quantization format) {
@@ -33,13 +30,21 @@ static int dot_instruction(const wvi_card *card) {
 }
 
 void wvi_write_block_formats(wvi_text *text, const wvi_card *card) {
-  wvi_line(text, "#define NEEDS_ALIGNMENT %d\n#define DOT4 %d", card->nvidia, dot_instruction(card));
+  wvi_line(text, "#define DOT4 %d", dot_instruction(card));
   wvi_paste(text, wvi_packed_words_code);
   wvi_paste(text, wvi_block_formats_code);
+  wvi_paste(text, wvi_packed_values_code);
 }
 
-static void begin(wvi_text *text, const wvi_card *card, wvi_expression name, int threads) {
-  wvi_write_utils(text, card, true);
+size_t wvi_alignment_of_blocks(wv_quantization format, const wvi_card *card) {
+  return card->nvidia ? (size_t)wvi_block_format_of(format).alignment : 2;
+}
+
+void wvi_begin_packed_source(wvi_text *text, const wvi_card *card, wvi_expression name, int threads,
+                             bool wide) {
+  wvi_write_utils(text, card, wide);
+
+  wvi_paste(text, wvi_unaligned_code);
   wvi_write_block_formats(text, card);
   wvi_paste(text, wvi_packed_arguments_code);
   wvi_line(text, "#define NAME %s\n#define THREADS %d", name.s, threads);
@@ -53,7 +58,7 @@ static wvi_expression write_conversion(wvi_text *text, const wvi_recipe *recipe,
   const conversion_key *key = recipe->key;
   const wvi_expression name = wvi_format("%squantize_%s_%s", key->encodes ? "" : "de",
                                          wvi_format_tag(key->format).s, wvi_storage_type(key->dtype));
-  begin(text, card, name, key->encodes ? ENCODING_THREADS : THREADS);
+  wvi_begin_packed_source(text, card, name, key->encodes ? ENCODING_THREADS : THREADS, true);
   wvi_line(text, "#define ENCODES %d\n#define FORMAT %d", key->encodes, key->format);
   wvi_define_dtype(text, "V", key->dtype);
   if (key->encodes) wvi_paste(text, wvi_block_encoding_code);
@@ -69,7 +74,8 @@ static wv_status convert(wvi_device *device, const wvi_routine_call *call, bool 
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
   wvi_dense_rows in;
-  wv_status status = wvi_dense_row_of(device, call->inputs, &in);
+  wv_status status = wvi_dense_row_of(device, call->inputs,
+                                      encodes ? 2 : wvi_alignment_of_blocks(key.format, &gpu->card), &in);
   const wvi_block_format block = wvi_block_format_of(key.format);
   const int64_t groups = (encodes ? in.row : in.row / block.bytes * block.values) / GROUP_VALUES;
   const int threads = encodes ? ENCODING_THREADS : THREADS;
@@ -88,92 +94,4 @@ wv_status wvi_gpu_quantize(wvi_device *device, const wvi_routine_call *call) {
 
 wv_status wvi_gpu_dequantize(wvi_device *device, const wvi_routine_call *call) {
   return convert(device, call, false);
-}
-
-typedef struct {
-  uint8_t a_dtype, a_format, b_format, rows;
-} dots_key;
-
-static wvi_expression write_dots(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
-  const dots_key *key = recipe->key;
-  const bool integers = key->a_dtype == WV_UINT8;
-  const wvi_expression name =
-      wvi_format("packed_%s_%s_%s_%d", integers ? "integer_dots" : "dots",
-                 integers ? wvi_format_tag(key->a_format).s : wvi_storage_type(key->a_dtype),
-                 wvi_format_tag(key->b_format).s, key->rows);
-  begin(text, card, name, THREADS);
-  wvi_line(text, "#define T f32\n#define B_FORMAT %d", key->b_format);
-  wvi_line(text, "#define ROWS %d\n#define COLUMNS %d", key->rows, TILE_SIZE / key->rows);
-  if (!card->nvidia) wvi_paste(text, wvi_amd_math_code);
-  if (integers)
-    wvi_line(text, "#define A_FORMAT %d", key->a_format);
-  else
-    wvi_define_dtype(text, "A", key->a_dtype);
-  wvi_paste(text, wvi_packed_dots_code);
-  return name;
-}
-
-static wv_status by_dots(wvi_device *device, const wvi_packed_product *p) {
-  wvi_gpu *gpu = (wvi_gpu *)device;
-  const dots_key key = {(uint8_t)p->a_dtype, p->a_is_packed ? (uint8_t)p->params->formats[0] : 0,
-                        (uint8_t)p->params->formats[1], p->m > 1 ? TILE_ROWS : 1};
-  const wvi_recipe recipe = {.write = write_dots, .key = &key, .key_bytes = sizeof key};
-  const wvi_loaded_kernel *kernel = NULL;
-  WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
-  packed_dots_arguments arguments = {.a = p->a.data,
-                                     .b = p->b.data,
-                                     .c = p->out,
-                                     .a_batch = p->a.batch,
-                                     .a_row = p->a.row,
-                                     .b_batch = p->b.batch,
-                                     .b_column = p->b.row,
-                                     .m = p->m,
-                                     .n = p->n,
-                                     .groups = p->k / GROUP_VALUES,
-                                     .row_blocks = wvi_ceil_div(p->m, key.rows)};
-  /* A wave to a line, unless that is too short for one. */
-  while (2 << arguments.lane_bits <= gpu->card.wave_size && 1 << arguments.lane_bits < arguments.groups)
-    arguments.lane_bits++;
-  arguments.column_blocks =
-      wvi_ceil_div(p->n, (int64_t)(THREADS >> arguments.lane_bits) * (TILE_SIZE / key.rows));
-  for (const int64_t blocks = p->batches * arguments.row_blocks * arguments.column_blocks;
-       arguments.first_block < blocks;) {
-    const uint32_t grid = wvi_grid_for(&gpu->card, blocks - arguments.first_block, THREADS);
-    WVI_TRY(wvi_gpu_queue(gpu, kernel, grid, THREADS, &arguments, sizeof arguments));
-    arguments.first_block += grid;
-  }
-  return WV_OK;
-}
-
-static wv_status by_tiles(wvi_device *device, const wvi_packed_product *p) {
-  const wvi_packed_product_params *params = p->params;
-  const int64_t a_size = wvi_dtypes[p->a_dtype].size;
-  const wvi_product product = {.m = p->m,
-                               .n = p->n,
-                               .k = p->k,
-                               .batches = p->batches,
-                               .batch_rank = 1,
-                               .batch_shape = {p->batches},
-                               .a = {p->a.data,
-                                     p->a_is_packed ? params->dtype : p->a_dtype,
-                                     p->a.row / a_size,
-                                     1,
-                                     {p->a.batch / a_size}},
-                               .b = {p->b.data,
-                                     params->dtype,
-                                     params->b_along_k ? 1 : p->b.row,
-                                     params->b_along_k ? p->b.row : 0,
-                                     {p->b.batch}},
-                               .out = (char *)p->out,
-                               .dtype = WV_FLOAT32};
-  wvi_matmul_launch launch;
-  wvi_choose_packed_tiles(&product, p, &((wvi_gpu *)device)->card, &launch);
-  return wvi_launch_matmul((wvi_gpu *)device, &launch);
-}
-
-wv_status wvi_gpu_packed_product(wvi_device *device, const wvi_routine_call *call) {
-  const wvi_tensor *a = &call->inputs[0];
-  const bool is_thin = ((const wvi_packed_product_params *)call->params)->b_along_k &&
-                       a->shape[a->rank - 2] <= FEW_ROWS && a->shape[a->rank - 1] < INT32_MAX;
-  return wvi_run_packed_product(device, call, a->dtype, is_thin ? 16 : 1, is_thin ? by_dots : by_tiles);
 }
