@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(weave VERSION 0.1.0 LANGUAGES C
+project(weave VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Lazy arrays that run fused on AMD GPUs and on the CPU")
 
 option(WEAVE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

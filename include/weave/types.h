@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define WV_VERSION_MAJOR 0
-#define WV_VERSION_MINOR 1
+#define WV_VERSION_MINOR 2
 #define WV_VERSION_PATCH 0
 
 /* clang-format off */
@@ -71,7 +71,7 @@ typedef struct {
 /* A slice bound left out, like Python's None. */
 #define WV_NONE INT64_MIN
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 const char *wv_version(void);
 
 /* NumPy's name, such as "float32"; "invalid" for a value outside the enum. */
