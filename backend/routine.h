@@ -44,13 +44,23 @@ static inline wvi_params *wvi_params_retain(wvi_params *params) {
 /* Accepts NULL. */
 void wvi_params_release(wvi_params *params);
 
+/* A map that runs right after a routine and loads its output. The routine may run it on each result that it
+ * has in registers, in place of storing that. The map overwrites none of the routine's inputs. */
+typedef struct {
+  const wvi_launch *launch;
+  int operand;       /* the only one that loads the output */
+  bool keeps_output; /* later work reads that too */
+  bool taken;        /* the routine sets this if it has queued the map */
+} wvi_store_program;
+
 /* One call of a routine. Each output is row-major, aligned to 64 bytes, and overlaps no other tensor. Some,
  * but not all, may be empty. */
 typedef struct {
   const wvi_params *params;
   const wvi_tensor *inputs, *outputs;
   int input_count, output_count;
-  wvi_fault *fault; /* NULL unless its primitive checks indices */
+  wvi_fault *fault;         /* NULL unless its primitive checks indices */
+  wvi_store_program *store; /* or NULL */
 } wvi_routine_call;
 
 struct wvi_device;
@@ -75,8 +85,9 @@ typedef struct wvi_primitive {
   /* For small calls that read the same array. They have one output, and neither update it nor check indices.
    */
   wvi_joined_function *joined_forms[WVI_FORM_COUNT];
-  const struct wvi_rules *rules; /* for the transforms: see core/transforms/rules.h */
-  bool checks_indices;           /* its call has a place for a fault */
+  bool takes_store_program[WVI_FORM_COUNT]; /* the same holds for such a routine */
+  const struct wvi_rules *rules;            /* for the transforms: see core/transforms/rules.h */
+  bool checks_indices;                      /* its call has a place for a fault */
 
   /* If not 0, a call has only so many of the node's inputs. The others are constants that stand for arrays
    * which the routine does not read, but which the transforms must know of. */

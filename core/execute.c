@@ -110,8 +110,8 @@ static void abandon_effects(const wvi_plan *plan, wv_status status) {
 
 static wvi_routine_call call_of(const wvi_task *task, wvi_fault *fault) {
   const int input_count = wvi_operand_count(task) - task->output_count;
-  return (wvi_routine_call){task->params, task->tensors,      task->tensors + input_count,
-                            input_count,  task->output_count, fault};
+  return (wvi_routine_call){
+      task->params, task->tensors, task->tensors + input_count, input_count, task->output_count, fault, NULL};
 }
 
 static wv_status run_routine(const wvi_task *task, wvi_fault *fault) {
@@ -169,10 +169,23 @@ static wv_status run_task(const wvi_slot *slots, wvi_task *task) {
   return wvi_is_staged(task) ? run_staged(task) : queue_checked(task);
 }
 
+/* A routine, and the map after it if the routine takes that as its store program. */
+static wv_status run_with_store(wvi_task_batch *batch) {
+  const wvi_task *routine = batch->tasks[0], *map = batch->tasks[1];
+  wvi_store_program store = {&map->launch, map->as_store.operand, map->as_store.keeps_output, false};
+  wvi_routine_call call = call_of(routine, NULL);
+  call.store = &store;
+  WVI_TRY(routine->primitive->forms[routine->device->backend->form](routine->device, &call));
+  batch->count = 1 + store.taken;
+  return WV_OK;
+}
+
 static wv_status run_batch(wvi_task_batch *batch) {
   wvi_task *first = batch->tasks[0];
   wvi_device *device = first->device;
-  if (batch->count > 1 && first->kind == WVI_TASK_ROUTINE) {
+  if (batch->count > 1 && batch->tasks[1]->as_store.is_offered) {
+    WVI_TRY(run_with_store(batch));
+  } else if (batch->count > 1 && first->kind == WVI_TASK_ROUTINE) {
     wvi_routine_call calls[WVI_MAX_JOINED];
     for (int i = 0; i < batch->count; i++) calls[i] = call_of(batch->tasks[i], NULL);
     WVI_TRY(first->primitive->joined_forms[device->backend->form](device, calls, &batch->count));
@@ -236,7 +249,8 @@ static wv_status run_tasks(wvi_plan *plan) {
   const bool profiles = wvi_is_profiling();
   for (int32_t done = 0, queued = 0, bound = 0; queued < plan->task_count;) {
     wv_status status = WV_OK;
-    while (status == WV_OK && bound < plan->task_count && (bound == queued || wvi_joins(order[bound])))
+    while (status == WV_OK && bound < plan->task_count &&
+           (bound == queued || wvi_joins(order[bound]) || order[bound]->as_store.is_offered))
       status = bind(plan, order[bound++], compiled_bytes < MAX_COMPILED_BYTES);
     wvi_task_batch batch = {plan->slots, order + queued, bound - queued};
     if (status == WV_OK) status = profiles ? wvi_profile(run_batch, &batch) : run_batch(&batch);

@@ -255,7 +255,6 @@ static void distinct(trial *t) {
   add_result(t, "unique", wv_unique(t->scope, wv_square(t->scope, input(t, COARSE)), NULL, NULL, NULL));
 }
 
-/* The check's shape is (m, k, n). With an axis of 0, the second operand is a transposed view. */
 /* As `product`, with the weights quantised along their rows in the format that is the first of the axes. If
  * the second is 1, so is the other operand, in 8 bits; if it is 2, the rows lie across k. */
 static void quantized_product(trial *t) {
@@ -274,6 +273,7 @@ static void quantized_product(trial *t) {
   add_result(t, "matmul", across ? wv_matmul(s, a, b) : wv_inner(s, a, b));
 }
 
+/* The check's shape is (m, k, n). With an axis of 0, the second operand is a transposed view. */
 static void product(trial *t) {
   wv_scope *s = t->scope;
   const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
@@ -336,6 +336,15 @@ static void strided_product(trial *t) {
   const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
   wv_array *a = wv_slice(s, random_array(t, WV_DIMS(m, 2 * k), COARSE), 1, 0, WV_NONE, 2);
   add_result(t, "matmul", wv_matmul(s, a, random_array(t, WV_DIMS(k, n), COARSE)));
+}
+
+/* The tiles run the bias and the activation as their store program. */
+static void dense_layer(trial *t) {
+  wv_scope *s = t->scope;
+  const int64_t m = t->check->shape.at[0], k = t->check->shape.at[1], n = t->check->shape.at[2];
+  wv_array *a = wv_slice(s, random_array(t, WV_DIMS(m, 2 * k), COARSE), 1, 0, WV_NONE, 2);
+  wv_array *bias = random_array(t, WV_DIMS(n), COARSE);
+  add_result(t, "relu", wv_relu(s, wv_add(s, wv_matmul(s, a, random_array(t, WV_DIMS(k, n), COARSE)), bias)));
 }
 
 /* Well-conditioned matrices of the check's shape, whose singular values are far apart. */
@@ -479,6 +488,8 @@ const check checks[] = {
     {"tiled product", product, WV_FLOAT16, QUICK, {3, {330, 40, 270}}, {1, {0}}},
     {"tiled product", product, WV_BFLOAT16, 0, {3, {330, 72, 270}}, {0}},
     {"tiled product", strided_product, WV_BFLOAT16, 0, {3, {2400, 40, 2200}}, {0}},
+    {"product with a bias", dense_layer, WV_FLOAT32, EXACT, {3, {330, 40, 264}}, {0}},
+    {"product with a bias", dense_layer, WV_BFLOAT16, 0, {3, {330, 40, 264}}, {0}},
     {"library product", product, WV_FLOAT16, BLAS, {3, {264, 136, 256}}, {1, {0}}},
     {"library product", product, WV_BFLOAT16, QUICK | BLAS, {3, {264, 136, 256}}, {0}},
     {"library product", product, WV_FLOAT32, BLAS | EXACT, {3, {264, 136, 256}}, {0}},

@@ -10,7 +10,7 @@ target_sources(weave_objects PRIVATE routines/compact.c routines/search.c)
 add_subdirectory(module)
 target_sources(weave_objects PRIVATE routines/custom_kernel.c)
 target_sources(weave_objects PRIVATE routines/matmul.c routines/matmul_choose.c routines/matmul_vendor.c
-                                     routines/matmul_write.c routines/matmul_packed.c routines/quantized.c routines/tiling.c)
+                                     routines/matmul_write.c routines/matmul_packed.c routines/quantized.c routines/tile_store.c routines/tiling.c)
 target_sources(weave_objects PRIVATE routines/linalg.c routines/linalg_kernels.c routines/linalg_library.c)
 add_subdirectory(platform)
 target_sources(weave_objects PRIVATE routines/fft.c routines/fft_vendor.c)

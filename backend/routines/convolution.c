@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
   wvi_device *device;
   const wvi_window_backend *backend;
+  wvi_store_program *store;
 } runner;
 
 static operand operand_of(const wvi_tensor *t) {
@@ -181,7 +182,8 @@ static wv_status convolve(runner r, const operand *image, operand filter, const 
                           .patches = patches_of(image, features->shape + SPACE, filter.shape + TAPS, g),
                           .outputs = features->shape[CHANNEL],
                           .out = features->data,
-                          .dtype = features->dtype};
+                          .dtype = features->dtype,
+                          .store = r.store};
   wv_status status = take_filter(r.device, &filter, &work);
   if (status == WV_OK) status = r.backend->run(r.device, &work);
   wvi_buffer_release(filter.scratch);
@@ -297,7 +299,7 @@ static wv_status filter_gradient(runner r, operand *image, const operand *filter
 wv_status wvi_run_conv(wvi_device *device, const wvi_routine_call *call, const wvi_window_backend *backend) {
   const wvi_conv_params *params = (const wvi_conv_params *)call->params;
   const wvi_conv_geometry *g = &params->geometry;
-  const runner r = {device, backend};
+  const runner r = {device, backend, params->result == WVI_FEATURES ? call->store : NULL};
   operand all[3], *image = &all[WVI_IMAGE], *filter = &all[WVI_FILTER], *features = &all[WVI_FEATURES];
   all[params->result] = operand_of(call->outputs);
   for (int i = 0; i < 2; i++) all[wvi_input_role(params->result, i)] = operand_of(&call->inputs[i]);

@@ -95,6 +95,7 @@ typedef struct {
   int64_t parts, part_pixels; /* a filter's gradient sums so many runs of pixels apart */
   char *out;
   wv_dtype dtype;
+  wvi_store_program *store; /* or NULL; only to convolve */
 } wvi_window_work;
 
 static inline bool wvi_is_depthwise(const wvi_window_work *w) {

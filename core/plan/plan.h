@@ -84,6 +84,11 @@ typedef struct {
       bool joins; /* as a launch does */
     };
   };
+  /* Whether the routine before a kernel may run it as its store program. The rest is as in that struct. */
+  struct {
+    bool is_offered, keeps_output;
+    uint8_t operand;
+  } as_store;
   wvi_compiled *compiled; /* of a launch */
   bool has_run;
   wvi_check *checks; /* a kernel's gathers, or a routine that checks indices */

@@ -3,7 +3,7 @@
  * A launch costs more than a small kernel does. So small kernels that read the same array, such as the three
  * products that make a token's query, key and value, are moved next to each other and joined. So are the
  * kernels that go on from such routines, the pieces of a group, the updates that fill one array, and an
- * optimiser's updates of small weights. */
+ * optimiser's updates of small weights. A map after a product may run inside that product's kernel. */
 #include <string.h>
 
 #include "core/plan/planner.h"
@@ -113,6 +113,28 @@ static bool can_run_beside(const wvi_task *task, const wvi_task *earlier) {
   return !depends_on(task, wvi_operand_count(task), earlier);
 }
 
+/* Offers a map to the routine before it, if it loads that one's output once and spoils none of its inputs. */
+static void offer_as_store(const wvi_plan *plan, int32_t t) {
+  wvi_task *task = plan->order[t];
+  const wvi_task *routine = plan->order[t - 1];
+  if (routine->kind != WVI_TASK_ROUTINE || routine->joins ||
+      !routine->primitive->takes_store_program[routine->device->backend->form] || !can_join(task) ||
+      task->is_piece || task->launch.kernel->reduced_rank)
+    return;
+  const int32_t output = routine->bindings[routine->binding_count - 1].slot;
+  int loads = 0;
+  for (int b = 0; b < task->binding_count; b++) {
+    const wvi_binding *binding = &task->bindings[b];
+    if (binding->overwrites != WVI_NONE && reads(routine, binding->overwrites)) return;
+    if (binding->slot != output) continue;
+    if (b >= wvi_operand_count(task)) return;
+    loads++;
+    task->as_store.operand = (uint8_t)b;
+  }
+  task->as_store.is_offered = loads == 1;
+  task->as_store.keeps_output = plan->slots[output].kept || plan->slots[output].last_task != t;
+}
+
 void wvi_plan_joins(wvi_planner *p) {
   wvi_task **order = p->plan->order;
   for (int32_t t = 0, first = 0; t < p->plan->task_count; t++) {
@@ -124,5 +146,7 @@ void wvi_plan_joins(wvi_planner *p) {
     if (task->kind == WVI_TASK_KERNEL) task->launch.joins = joins;
     if (task->kind == WVI_TASK_ROUTINE) task->joins = task->relation == WVI_SIBLING;
     if (!joins) first = t;
+    task->as_store.is_offered = false;
+    if (t > 0 && p->fuse) offer_as_store(p->plan, t);
   }
 }

@@ -125,6 +125,7 @@ static wv_array *pool_vmap(const wvi_batching *b) {
 
 const wvi_primitive wvi_conv_primitive = {
     .forms = {wvi_cpu_conv, wvi_gpu_conv},
+    .takes_store_program[WVI_GPU_FORM] = true,
     .rules = &(const wvi_rules){.vjp = vjp, .jvp = jvp, .vmap = conv_vmap},
 };
 

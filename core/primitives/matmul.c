@@ -49,5 +49,6 @@ static wv_array *vmap(const wvi_batching *b) {
 
 const wvi_primitive wvi_matmul_primitive = {
     .forms = {wvi_cpu_matmul, wvi_gpu_matmul},
+    .takes_store_program[WVI_GPU_FORM] = true,
     .rules = &(const wvi_rules){.vjp = vjp, .jvp = jvp, .vmap = vmap},
 };

@@ -1,10 +1,15 @@
 /* The variant of a kernel without folds. */
+#include <string.h>
+
 #include "backend/rocm/choose/traits.h"
 
 /* Of a thread that stores them one by one; more only lengthen the code. Short rows fill only parts of
  * sectors, which should not wait long for the rest, so there it takes two. */
 #define MAX_SINGLE_POINTS 8
 #define SHORT_ROW 64
+
+/* A product's kernel holds several copies of its store program, so that must be short enough to unroll. */
+#define LEAST_UNROLLED_STORE 16
 
 static bool is_dense(const wvi_launch_traits *s, const wvi_operand_traits *o) {
   int64_t dense = 1;
@@ -100,4 +105,25 @@ void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g)
     v->unroll *= 2;
 
   g->blocks = wvi_ceil_div(tiles, (int64_t)WVI_BLOCK * v->unroll);
+}
+
+bool wvi_choose_store_program(const wvi_launch *launch, int operand, int run, const wvi_card *card,
+                              wvi_variant *v, wvi_geometry *g) {
+  wvi_launch_traits s;
+  wvi_find_traits(launch, card, &s);
+  const int inner = s.rank - 1;
+  if (!wvi_fits_narrow(launch) || !is_dense(&s, &s.operands[operand]) || launch->sizes[inner] % run ||
+      s.max_elements < LEAST_UNROLLED_STORE)
+    return false;
+  memset(v, 0, wvi_variant_bytes(launch->kernel));
+  v->dim_a = (uint8_t)inner;
+  v->dim_b = -1;
+  v->tile_b = v->unroll = 1;
+  v->threads_a = v->threads_b = 1;
+  *g = (wvi_geometry){.splits = 1};
+  cut_into_runs(&s, run, v, g);
+  for (int i = 0; i < s.count; i++)
+    if (s.operands[i].major && launch->operands[i].strides[inner] && v->access[i].mode == WVI_EACH)
+      return false;
+  return true;
 }

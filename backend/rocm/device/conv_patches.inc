@@ -15,6 +15,9 @@ typedef struct {
   idx batch_pitch, groups, outputs, pixels, terms, part_pixels, part_depth;
   idx factor_group, factor_row, factor_column, factor_aligned;
   idx first_block; /* more blocks than a grid can have take several launches */
+#if STORE_PROGRAM
+  store_arguments store;
+#endif
 } window_arguments;
 
 /* An element of a group's patches. The rest means nothing unless it is inside the image. */

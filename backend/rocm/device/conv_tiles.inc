@@ -94,6 +94,7 @@ KERNEL(THREADS) NAME(const window_arguments args) {
 #endif
   tile_sums sums;
   sum_tile(&sums, &lds, &from, first, end);
-  if (add_parts(&sums, args.parts, args.counters, args.pieces[4], &is_last))
-    store_sums(&sums, &lds.strips, args.out + (i64)corner * C_SIZE, pitch, rows, columns);
+  if (!add_parts(&sums, args.parts, args.counters, args.pieces[4], &is_last)) return;
+  const destination to = DESTINATION(args, args.out, corner, pitch, rows, columns);
+  store_sums(&sums, &lds.strips, &to);
 }

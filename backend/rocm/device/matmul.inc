@@ -13,6 +13,9 @@ typedef struct {
   idx first_block; /* more blocks than a grid can have take several launches */
   idx lane_bits;
   idx a_aligned, b_aligned; /* whether the operand's dense lines all start on 16 bytes */
+#if STORE_PROGRAM
+  store_arguments store;
+#endif
 } arguments;
 
 #define BATCH_START(args, batch_number, operand, size)                                                       \
@@ -62,3 +65,32 @@ typedef struct {
   idx line_step, k_step, lines, depth, aligned;
   idx first_line; /* for one that is packed across k, whose `start` is that of its matrix */
 } source;
+
+/* Where a tile goes. It starts at element `corner` of the result, which has `rows` by `columns` from there
+ * on. */
+typedef struct {
+  char *result;
+  idx corner, pitch, rows, columns;
+#if STORE_PROGRAM
+  const store_arguments *store;
+#define DESTINATION(args, ...)                                                                               \
+  { __VA_ARGS__, &(args).store }
+#else
+#define DESTINATION(args, ...)                                                                               \
+  { __VA_ARGS__ }
+#endif
+} destination;
+
+INLINE char *address_in(const destination *to, idx row, idx column) {
+  return to->result + (i64)to->corner * C_SIZE + (i64)(row * to->pitch + column) * C_SIZE;
+}
+
+/* Hands an aligned run of results, as they would lie in memory, to the store program if there is one. */
+INLINE void store_run(const destination *to, idx row, idx column, const u32 *words, int run) {
+  const int bytes = run * C_SIZE;
+  if (KEEPS_RESULT)
+    store_aligned(address_in(to, row, column), words, bytes, bytes < 16 ? bytes : 16, bytes, C_SIZE);
+#if STORE_PROGRAM
+  store_program(*to->store, (idx)((u32)(to->corner + row * to->pitch + column) / (u32)run), words);
+#endif
+}

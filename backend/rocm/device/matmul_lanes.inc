@@ -59,20 +59,19 @@ INLINE void multiply_panels(tile_sums *sums, const a_panel *a, const b_panel *b)
   }
 }
 
-/* The tile starts at c, and the result has `rows` by `columns` elements from there on. */
-INLINE void store_sums(const tile_sums *sums, sum_strips *unused, char *c, idx pitch, idx rows, idx columns) {
+INLINE void store_sums(const tile_sums *sums, sum_strips *unused, const destination *to) {
   UNROLL for (int i = 0; i < SIDE; i++) {
     UNROLL for (int j = 0; j < SIDE; j += 4) {
       const idx row = (idx)thread_row() * 4 + i / 4 * 64 + i % 4, column = (idx)thread_column() * 4 + j * 16;
-      if (row >= rows || column >= columns) continue;
+      if (row >= to->rows || column >= to->columns) continue;
       u32 words[C_SIZE];
       UNROLL for (int w = 0; w < C_SIZE; w++) words[w] = JOIN(word_, C)(sums->at[i] + j, w);
-      char *to = c + (i64)(row * pitch + column) * C_SIZE;
-      if ((pitch | columns) % 4 == 0)
-        store_aligned(to, words, 4 * C_SIZE, C_SIZE < 4 ? 4 * C_SIZE : 16, 4 * C_SIZE, C_SIZE);
+      if (STORE_PROGRAM || (to->pitch | to->columns) % 4 == 0)
+        store_run(to, row, column, words, 4);
       else
         UNROLL for (int e = 0; e < 4; e++) {
-          if (column + e < columns) store_element(to + e * C_SIZE, words, e, C_SIZE);
+          if (column + e < to->columns)
+            store_element(address_in(to, row, column) + e * C_SIZE, words, e, C_SIZE);
         }
     }
   }

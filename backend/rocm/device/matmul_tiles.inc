@@ -31,7 +31,8 @@ KERNEL(THREADS) NAME(const arguments args) {
   const idx first = point[3] * args.part_depth;
   tile_sums sums;
   sum_tile(&sums, &lds, &from, first, first + least(args.part_depth, args.k - first));
-  if (add_parts(&sums, args.parts, args.counters, args.pieces[3], &is_last))
-    store_sums(&sums, &lds.strips, args.c + (i64)((point[0] * args.m + row) * args.n + column) * C_SIZE,
-               args.n, from.a.lines, from.b.lines);
+  if (!add_parts(&sums, args.parts, args.counters, args.pieces[3], &is_last)) return;
+  const destination to = DESTINATION(args, args.c, (point[0] * args.m + row) * args.n + column, args.n,
+                                     from.a.lines, from.b.lines);
+  store_sums(&sums, &lds.strips, &to);
 }

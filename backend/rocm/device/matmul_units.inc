@@ -76,24 +76,24 @@ typedef struct __attribute__((aligned(16))) {
 } sum_strips;
 
 /* Neighbouring threads store neighbouring runs of `run` elements. */
-INLINE void store_strips(const sum_strips *strips, u32 number, char *c, idx pitch, idx rows, idx columns,
-                         u32 run) {
+INLINE void store_strips(const sum_strips *strips, u32 number, const destination *to, u32 run) {
   for (u32 at = thread_id() * run; at < 16 * WAVES_DOWN * TILE_COLUMNS; at += THREADS * run) {
     const u32 line = at / TILE_COLUMNS, column = at % TILE_COLUMNS;
     const idx row = line_in(A_ALONG_K, line / 16 * DOWN + number, line % 16);
-    if (row >= rows || (idx)column >= columns) continue;
+    if (row >= to->rows || (idx)column >= to->columns) continue;
     u32 sums[8], words[4];
     T values[8];
     load_aligned(sums, (const char *)&strips->at[line][column], 4 * (int)run, run < 4 ? 4 : 16, 4 * (int)run);
     UNROLL for (u32 e = 0; e < 8; e++) values[e] = e < run ? get_f32(sums, e) : 0;
     UNROLL for (u32 w = 0; w < (run * C_SIZE + 3) / 4; w++) words[w] = JOIN(word_, C)(values, w);
-    store_chunk(c + (i64)(row * pitch + (idx)column) * C_SIZE, words, (int)run * C_SIZE);
+    store_run(to, row, (idx)column, words, (int)run);
   }
 }
 
-/* The tile starts at c, and the result has `rows` by `columns` elements from there on. */
-INLINE void store_sums(const tile_sums *sums, sum_strips *strips, char *c, idx pitch, idx rows, idx columns) {
-  const int is_aligned = ((u64)c | (u64)(pitch | least(columns, TILE_COLUMNS)) * C_SIZE) % 16 == 0;
+INLINE void store_sums(const tile_sums *sums, sum_strips *strips, const destination *to) {
+  const int is_aligned =
+      STORE_PROGRAM ||
+      ((u64)address_in(to, 0, 0) | (u64)(to->pitch | least(to->columns, TILE_COLUMNS)) * C_SIZE) % 16 == 0;
   UNROLL for (u32 i = 0; i < DOWN; i++) {
     barrier();
     UNROLL for (u32 j = 0; j < ACROSS; j++) {
@@ -103,8 +103,8 @@ INLINE void store_sums(const tile_sums *sums, sum_strips *strips, char *c, idx p
     }
     barrier();
     if (is_aligned)
-      store_strips(strips, i, c, pitch, rows, columns, 16 / C_SIZE);
+      store_strips(strips, i, to, 16 / C_SIZE);
     else
-      store_strips(strips, i, c, pitch, rows, columns, 1);
+      store_strips(strips, i, to, 1);
   }
 }

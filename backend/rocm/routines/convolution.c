@@ -5,7 +5,7 @@
 
 #include "backend/rocm/device_code.h"
 #include "backend/rocm/kernel_utils.h"
-#include "backend/rocm/routines/matmul.h"
+#include "backend/rocm/routines/tile_store.h"
 
 enum { THREADS = WVI_MATMUL_THREADS, AXES = WVI_SPATIAL_AXES };
 
@@ -33,14 +33,15 @@ typedef struct {
 static int run_of(const conv_variant *v) { return v->in_runs ? 16 / wvi_dtypes[v->product.a_dtype].size : 1; }
 
 /* Such as conv_tiles_filter_bf16_bf16_2d_128x128_mfma, or pool_max_f32_2d_v4. */
-static wvi_expression name_of(const conv_variant *v) {
+static wvi_expression name_of(const wvi_recipe *recipe) {
+  const conv_variant *v = recipe->key;
   const wvi_matmul_variant *p = &v->product;
   const char *a = wvi_storage_type(p->a_dtype), *b = wvi_storage_type(p->b_dtype);
   const char *gradient = v->op == WVI_FILTER_GRADIENT ? "filter_" : "";
   if (p->tile.waves)
-    return wvi_format("conv_tiles_%s%s_%s_%dd_%dx%d%s%s%s", gradient, a, b, v->axes, p->tile.rows,
+    return wvi_format("conv_tiles_%s%s_%s_%dd_%dx%d%s%s%s%s", gradient, a, b, v->axes, p->tile.rows,
                       p->tile.columns, v->in_runs ? "" : "_unaligned", p->tile.splits ? "_split" : "",
-                      wvi_units_suffix(p->units));
+                      wvi_tile_store_suffix(recipe), wvi_units_suffix(p->units));
   if (v->op == WVI_WINDOW_MAX || v->op == WVI_WINDOW_ARGMAX)
     return wvi_format("pool_%s_%s_%dd_v%d", v->op == WVI_WINDOW_MAX ? "max" : "argmax", a, v->axes,
                       run_of(v));
@@ -51,8 +52,8 @@ static wvi_expression write_conv(wvi_text *text, const wvi_recipe *recipe, const
   static const char ops[] = {
       [WVI_CONVOLVE] = 'c', [WVI_FILTER_GRADIENT] = 'g', [WVI_WINDOW_MAX] = 'm', [WVI_WINDOW_ARGMAX] = 'a'};
   const conv_variant *v = recipe->key;
-  const wvi_expression name = name_of(v);
-  wvi_write_product_parts(text, &v->product, card, name);
+  const wvi_expression name = name_of(recipe);
+  wvi_write_product_parts(text, recipe, &v->product, card, name);
   wvi_line(text, "#define AXES %d", v->axes);
   wvi_paste(text, wvi_conv_patches_code);
   if (v->product.tile.waves)
@@ -187,9 +188,13 @@ static void pack(const wvi_window_work *w, const conv_launch *l, void *parts, vo
 static wv_status run(wvi_device *device, const wvi_window_work *w) {
   wvi_gpu *gpu = (wvi_gpu *)device;
   const conv_launch l = choose(w, &gpu->card);
+  const int64_t size = wvi_pixel_count(&w->patches) * w->patches.groups * w->outputs;
+  wvi_tile_store store;
+  wvi_choose_tile_store(w->store, &(wvi_tile_output){&l.variant.product, w->out, size, w->outputs, l.blocks},
+                        &gpu->card, &store);
+  const wvi_recipe recipe = {write_conv, &l.variant, &store.key, sizeof l.variant, store.key_bytes};
   const wvi_loaded_kernel *kernel = NULL;
-  WVI_TRY(wvi_gpu_find(
-      gpu, &(wvi_recipe){.write = write_conv, .key = &l.variant, .key_bytes = sizeof l.variant}, 1, &kernel));
+  WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
   uint32_t *counters = NULL;
   wvi_buffer *parts = NULL;
   if (l.part_bytes) {
@@ -202,6 +207,7 @@ static wv_status run(wvi_device *device, const wvi_window_work *w) {
     const uint32_t grid = wvi_grid_for(&gpu->card, l.blocks - first, threads);
     wvi_arguments arguments;
     pack(w, &l, parts ? parts->memory : NULL, counters, first, &arguments);
+    wvi_put_tile_store(&arguments, &store);
     status = wvi_gpu_queue(gpu, kernel, grid, (uint32_t)threads, arguments.bytes, arguments.size);
     first += grid;
   }

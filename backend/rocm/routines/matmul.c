@@ -2,6 +2,7 @@
 
 #include "backend/buffer.h"
 #include "backend/rocm/kernel_utils.h"
+#include "backend/rocm/routines/tile_store.h"
 
 static void put_batch(wvi_arguments *arguments, const wvi_matmul_launch *l, const wvi_matrices *of) {
   for (int i = l->product.batch_rank - l->variant.batch_rank; i < l->product.batch_rank; i++)
@@ -27,9 +28,21 @@ static void pack(const wvi_matmul_launch *l, void *parts, void *counters, int64_
   wvi_finish_arguments(out);
 }
 
-wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l) {
+/* Whether some results are stored twice, as `tile_start` in matmul_tiles.inc has it. */
+static bool has_overlapping_tiles(const wvi_matmul_launch *l) {
+  const wvi_matmul_variant *v = &l->variant;
+  return v->units && ((!v->a_along_k && !v->a_format && !l->a_aligned) ||
+                      (!v->b_along_k && !v->b_format && !l->b_aligned));
+}
+
+wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l, wvi_store_program *program) {
+  const wvi_product *p = &l->product;
+  wvi_tile_store store;
+  wvi_choose_tile_store(has_overlapping_tiles(l) ? NULL : program,
+                        &(wvi_tile_output){&l->variant, p->out, p->batches * p->m * p->n, p->n, l->blocks},
+                        &gpu->card, &store);
   const int threads = wvi_product_threads(&l->variant, &gpu->card);
-  const wvi_recipe recipe = {.write = wvi_write_matmul, .key = &l->variant, .key_bytes = sizeof l->variant};
+  const wvi_recipe recipe = {wvi_write_matmul, &l->variant, &store.key, sizeof l->variant, store.key_bytes};
   const wvi_loaded_kernel *kernel = NULL;
   WVI_TRY(wvi_gpu_find(gpu, &recipe, 1, &kernel));
   uint32_t *counters = NULL;
@@ -43,6 +56,7 @@ wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l) {
     const uint32_t grid = wvi_grid_for(&gpu->card, l->blocks - first, threads);
     wvi_arguments arguments;
     pack(l, parts ? parts->memory : NULL, counters, first, &arguments);
+    wvi_put_tile_store(&arguments, &store);
     status = wvi_gpu_queue(gpu, kernel, grid, (uint32_t)threads, arguments.bytes, arguments.size);
     first += grid;
   }
@@ -57,5 +71,5 @@ wv_status wvi_gpu_matmul(wvi_device *device, const wvi_routine_call *call) {
   if (wvi_vendor_multiplies(gpu, &p)) return WV_OK;
   wvi_matmul_launch l;
   wvi_choose_matmul(&p, &gpu->card, &l);
-  return wvi_launch_matmul(gpu, &l);
+  return wvi_launch_matmul(gpu, &l, call->store);
 }

@@ -78,7 +78,8 @@ void wvi_choose_matmul(const wvi_product *p, const wvi_card *card, wvi_matmul_la
 void wvi_choose_packed_tiles(const wvi_product *p, const wvi_packed_product *packed, const wvi_card *card,
                              wvi_matmul_launch *out);
 
-WVI_CHECKED wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l);
+/* `program` may be NULL. */
+WVI_CHECKED wv_status wvi_launch_matmul(wvi_gpu *gpu, const wvi_matmul_launch *l, wvi_store_program *program);
 
 /* Whether the card's target starts so. */
 bool wvi_target_is(const wvi_card *card, const char *start);
@@ -92,8 +93,8 @@ static inline wv_dtype wvi_matmul_sum_dtype(wv_dtype dtype) {
 
 /* All of a product's source but its kernel: the dtypes, the arithmetic and, for tiles, the panels and sums.
  */
-void wvi_write_product_parts(wvi_text *text, const wvi_matmul_variant *v, const wvi_card *card,
-                             wvi_expression name);
+void wvi_write_product_parts(wvi_text *text, const wvi_recipe *recipe, const wvi_matmul_variant *v,
+                             const wvi_card *card, wvi_expression name);
 
 /* The `write` of a recipe whose key is a wvi_matmul_variant. */
 wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card);

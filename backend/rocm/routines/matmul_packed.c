@@ -109,7 +109,7 @@ static wv_status by_dots(wvi_gpu *gpu, const wvi_packed_product *products, int c
   return WV_OK;
 }
 
-static wv_status by_tiles(wvi_gpu *gpu, const wvi_packed_product *p) {
+static wv_status by_tiles(wvi_gpu *gpu, const wvi_packed_product *p, wvi_store_program *program) {
   const wvi_packed_product_params *params = p->params;
   const int64_t a_size = wvi_dtypes[p->a_dtype].size;
   const wvi_product product = {.m = p->m,
@@ -132,7 +132,7 @@ static wv_status by_tiles(wvi_gpu *gpu, const wvi_packed_product *p) {
                                .dtype = WV_FLOAT32};
   wvi_matmul_launch launch;
   wvi_choose_packed_tiles(&product, p, &gpu->card, &launch);
-  return wvi_launch_matmul(gpu, &launch);
+  return wvi_launch_matmul(gpu, &launch, program);
 }
 
 static const wvi_packed_product_params *params_of(const wvi_routine_call *call) {
@@ -180,7 +180,7 @@ wv_status wvi_gpu_packed_products(wvi_device *device, const wvi_routine_call *ca
   int opened = 0;
   for (; opened < taken && status == WV_OK; opened++)
     status = wvi_packed_product_open(device, calls + opened, a_dtype, alignments, products + opened);
-  if (status == WV_OK) status = thin ? by_dots(gpu, products, taken) : by_tiles(gpu, products);
+  if (status == WV_OK) status = thin ? by_dots(gpu, products, taken) : by_tiles(gpu, products, calls->store);
   while (opened) wvi_packed_product_close(&products[--opened]);
   return status;
 }

@@ -1,7 +1,7 @@
 /* The source of a generated matmul kernel. */
 #include "backend/rocm/device_code.h"
 #include "backend/rocm/kernel_utils.h"
-#include "backend/rocm/routines/matmul.h"
+#include "backend/rocm/routines/tile_store.h"
 #include "backend/rocm/write/source.h"
 
 static wvi_expression operand_tag(int dtype, int format) {
@@ -9,14 +9,16 @@ static wvi_expression operand_tag(int dtype, int format) {
 }
 
 /* Such as matmul_tiles_bf16_bf16_128x128_nt_mfma, or packed_tiles_f32_q4_k_64x64_nt_split. */
-static wvi_expression name_of(const wvi_matmul_variant *v) {
+static wvi_expression name_of(const wvi_recipe *recipe) {
+  const wvi_matmul_variant *v = recipe->key;
   static const char *const forms[] = {"dots", "sums", "tiles"};
   const wvi_expression name =
       wvi_format("%s_%s_%s_%s", v->b_format ? "packed" : "matmul", forms[v->form],
                  operand_tag(v->a_dtype, v->a_format).s, operand_tag(v->b_dtype, v->b_format).s);
   if (v->form != WVI_MATMUL_TILES) return name;
-  return wvi_format("%s_%dx%d_%c%c%s%s", name.s, v->tile.rows, v->tile.columns, v->a_along_k ? 'n' : 't',
-                    v->b_along_k ? 't' : 'n', v->tile.splits ? "_split" : "", wvi_units_suffix(v->units));
+  return wvi_format("%s_%dx%d_%c%c%s%s%s", name.s, v->tile.rows, v->tile.columns, v->a_along_k ? 'n' : 't',
+                    v->b_along_k ? 't' : 'n', v->tile.splits ? "_split" : "", wvi_tile_store_suffix(recipe),
+                    wvi_units_suffix(v->units));
 }
 
 void wvi_define_dtype(wvi_text *text, const char *name, int dtype) {
@@ -70,13 +72,13 @@ static void write_tiles(wvi_text *text, const wvi_matmul_variant *v) {
   wvi_paste(text, wvi_tile_core_code);
 }
 
-void wvi_write_product_parts(wvi_text *text, const wvi_matmul_variant *v, const wvi_card *card,
-                             wvi_expression name) {
+void wvi_write_product_parts(wvi_text *text, const wvi_recipe *recipe, const wvi_matmul_variant *v,
+                             const wvi_card *card, wvi_expression name) {
   if (v->units) wvi_paste(text, WVI_OPTIMIZE_FULLY);
   wvi_line(text, "#define RESIDENT_BLOCKS %d",
            v->form == WVI_MATMUL_TILES ? v->tile.resident_blocks : WVI_LINE_BLOCKS);
   wvi_write_utils(text, card, v->wide);
-
+  wvi_write_tile_store(text, recipe, card);
   wvi_paste(text, wvi_unaligned_code);
   write_arithmetic(text, card, v->dtype);
   wvi_define_dtype(text, "A", v->a_format ? WV_UINT8 : v->a_dtype);
@@ -94,8 +96,8 @@ void wvi_write_product_parts(wvi_text *text, const wvi_matmul_variant *v, const 
 
 wvi_expression wvi_write_matmul(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
   const wvi_matmul_variant *v = recipe->key;
-  const wvi_expression name = name_of(v);
-  wvi_write_product_parts(text, v, card, name);
+  const wvi_expression name = name_of(recipe);
+  wvi_write_product_parts(text, recipe, v, card, name);
   if (v->form == WVI_MATMUL_TILES) {
     wvi_paste(text, wvi_matmul_tiles_code);
   } else {

@@ -9,6 +9,11 @@ static void locate_in_rows(const wvi_writer *w) {
   wvi_line(w->text, "t[k].b = 1;");
 }
 
+static void locate_given(const wvi_writer *w) {
+  wvi_line(w->text, "t[k].real = t[k].b = 1;\nelem_to_point(number, args.extents, RANK, t[k].point);");
+  wvi_write_tile_edge(w, "t[k]", 'a', false);
+}
+
 /* A tile has `left` points before its row ends, and goes on at `next`: after the last row, at the first. */
 static void locate_flat(const wvi_writer *w) {
   wvi_line(w->text, "first[k] = ((block * %d + k) * THREADS + (idx)thread_id()) * TILE_A;", w->v->unroll);
@@ -94,6 +99,8 @@ static void write_loads(const wvi_writer *w) {
   wvi_write_tile_loop(w, v->unroll);
   if (v->family == WVI_MAP_BOXED)
     locate_in_box(w, 'a', 'b');
+  else if (w->given)
+    locate_given(w);
   else
     (v->family == WVI_MAP_ROWS   ? locate_in_rows
      : v->family == WVI_MAP_FLAT ? locate_flat
@@ -102,7 +109,10 @@ static void write_loads(const wvi_writer *w) {
     const wvi_step *step = &w->kernel->steps[i];
     const int size = wvi_dtypes[step->stored].size;
     if (!wvi_op_reads(step->op)) continue;
-    if (v->access[step->slot].staged)
+    if (step == w->given)
+      wvi_line(w->text, "UNROLL for (int i = 0; i < %d; i++) x%d[k][0][i] = given[i];",
+               wvi_words_for(v->tile_a, step->stored), i);
+    else if (v->access[step->slot].staged)
       wvi_line(w->text, "load_chunk(x%d[k][0], (char *)box + cell * %d, %d);", i, size, size);
     else
       wvi_write_load(w, i);

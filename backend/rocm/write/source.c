@@ -32,7 +32,7 @@ wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
 }
 
 void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card) {
-  const wvi_writer w = {text, kernel, v, card, 0};
+  const wvi_writer w = {text, kernel, v, card, 0, NULL};
   const int threads = wvi_block_threads(v);
   wvi_write_utils(text, card, v->wide);
   wvi_write_ops(text, &(wvi_source_part){kernel, v}, 1, card);
@@ -53,19 +53,23 @@ void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_varian
 }
 
 /* A part is a function. Macros give it its own copies of the names that depend on its variant. */
-static void write_part(wvi_text *text, const wvi_source_part *part, int number, const wvi_card *card) {
+static void write_part(wvi_text *text, const wvi_source_part *part, int number, const wvi_step *given,
+                       const wvi_card *card) {
   static const char *const renamed[] = {"thread_a", "thread_b", "tile", "copy_out", "arguments"};
   static const char *const macros[] = {"RANK",        "TILE_A", "TILE_B",  "THREADS_A", "THREADS_B",
                                        "ACROSS_ROWS", "SPLIT",  "THREADS", "FOR_A",     "FOR_B"};
   const size_t names = sizeof renamed / sizeof *renamed;
-  const wvi_writer w = {text, part->kernel, part->variant, card, 1000 * number};
+  const wvi_writer w = {text, part->kernel, part->variant, card, 1000 * number, given};
   for (size_t i = 0; i < names; i++) wvi_line(text, "#define %s %s_%d", renamed[i], renamed[i], number);
   wvi_write_prelude(&w);
   wvi_declare_arguments(text, part->kernel, part->variant);
-  wvi_line(
-      text,
-      "\nINLINE void part_%d(const arguments args, const idx block) {\nif (block >= args.blocks) return;",
-      number);
+  if (given)
+    wvi_line(text, "\nINLINE void store_program(const arguments args, const idx number, const u32 *given) {");
+  else
+    wvi_line(
+        text,
+        "\nINLINE void part_%d(const arguments args, const idx block) {\nif (block >= args.blocks) return;",
+        number);
   (part->kernel->reduced_rank ? wvi_write_fold : wvi_write_map)(&w);
   wvi_line(text, "}");
   for (size_t i = 0; i < names; i++) wvi_line(text, "#undef %s", renamed[i]);
@@ -78,7 +82,7 @@ wvi_expression wvi_write_joint_source(wvi_text *text, const wvi_source_part *par
       wvi_format("joint%d_%s", count, wvi_kernel_name(parts->kernel, parts->variant).s);
   wvi_write_utils(text, card, false);
   wvi_write_ops(text, parts, count, card);
-  for (int i = 0; i < count; i++) write_part(text, &parts[i], i, card);
+  for (int i = 0; i < count; i++) write_part(text, &parts[i], i, NULL, card);
   wvi_line(text, "typedef struct {\nu32 ends[%d];", places);
   for (int i = 0; i < count; i++) wvi_line(text, "arguments_%d of_%d;", i, i);
   wvi_line(text, "} joint;\n\nKERNEL(%d) %s(joint all) {", wvi_block_threads(parts->variant), name.s);
@@ -93,4 +97,12 @@ wvi_expression wvi_write_joint_source(wvi_text *text, const wvi_source_part *par
   }
   wvi_line(text, "}");
   return name;
+}
+
+void wvi_write_store_program(wvi_text *text, const wvi_source_part *map, int operand, const wvi_card *card) {
+  const wvi_step *given = map->kernel->steps;
+  while (given->op != WVI_OP_LOAD || given->slot != operand) given++;
+  wvi_write_ops(text, map, 1, card);
+  write_part(text, map, 0, given, card);
+  wvi_line(text, "typedef arguments_0 store_arguments;");
 }

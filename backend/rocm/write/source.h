@@ -19,6 +19,10 @@ typedef struct {
 wvi_expression wvi_write_joint_source(wvi_text *text, const wvi_source_part *parts, int count, int places,
                                       const wvi_card *card);
 
+/* For a variant of wvi_choose_store_program: the struct `store_arguments`, and the function
+ * `store_program(arguments, number, words)`, which is given the run with that number of `operand`. */
+void wvi_write_store_program(wvi_text *text, const wvi_source_part *map, int operand, const wvi_card *card);
+
 /* What every kernel starts with: the platform's builtins, the scalar types and kernel_utils. */
 void wvi_write_utils(wvi_text *text, const wvi_card *card, bool wide);
 

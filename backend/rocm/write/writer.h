@@ -17,6 +17,7 @@ typedef struct {
   const wvi_card *card;
   int first_fold; /* is added to a step's number to name its fold, which keeps the parts of a joint kernel
                      apart */
+  const wvi_step *given; /* in a store program, the load whose words are in `given`; its tile is `number` */
 } wvi_writer;
 
 /* prelude.c: the helpers and ops of the types that some kernels use; and one kernel's tile and folds. */
