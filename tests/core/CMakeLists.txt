@@ -33,8 +33,9 @@ add_executable(test_store_programs test_store_programs.c)
 target_link_libraries(test_store_programs PRIVATE test_core_checks)
 add_test(NAME core.store_programs.gpu COMMAND test_store_programs)
 set_tests_properties(core.store_programs.gpu PROPERTIES ENVIRONMENT "WEAVE_DEVICE=gpu;WEAVE_BLAS=off" SKIP_RETURN_CODE 77 LABELS gpu)
-weave_add_simulated_test(NAME core.store_programs.wave64 COMMAND test_store_programs SETTINGS WEAVE_BLAS=off)
-weave_add_simulated_test(NAME core.store_programs.wave32 COMMAND test_store_programs CARDS gfx1100 SETTINGS WEAVE_BLAS=off)
+# One compute unit takes the large tiles. Many take small ones, and share long sums.
+weave_add_simulated_test(NAME core.store_programs.wave64 COMMAND test_store_programs SETTINGS WEAVE_BLAS=off HIPSIM_UNITS=1)
+weave_add_simulated_test(NAME core.store_programs.wave32 COMMAND test_store_programs CARDS gfx1100 SETTINGS WEAVE_BLAS=off HIPSIM_UNITS=64)
 
 add_executable(test_numpy test_numpy.c)
 target_link_libraries(test_numpy PRIVATE test_core_checks)

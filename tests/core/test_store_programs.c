@@ -214,8 +214,8 @@ static void a_quantised_product_takes_a_program(void **state) {
   FOR_EACH_DTYPE {
     wv_array *bytes = wv_from_host(s, blocks, WV_DIMS(N, sizeof *blocks), WV_UINT8);
     wv_array *p = wv_inner(s, matrix(1, M, VALUES, *dtype), wv_dequantize(s, bytes, WV_Q8_0, *dtype));
-    evaluate(1, WV_ARRAYS(wv_add(s, p, matrix(4, M, N, *dtype))));
-    EXPECT(M, N, sums[i * N + j] + element(4, i, j));
+    evaluate(1, WV_ARRAYS(wv_add(s, p, matrix(3, 1, N, *dtype))));
+    EXPECT(M, N, sums[i * N + j] + element(3, 0, j));
   }
 }
 

@@ -107,8 +107,8 @@ void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g)
   g->blocks = wvi_ceil_div(tiles, (int64_t)WVI_BLOCK * v->unroll);
 }
 
-bool wvi_choose_store_program(const wvi_launch *launch, int operand, int run, const wvi_card *card,
-                              wvi_variant *v, wvi_geometry *g) {
+bool wvi_choose_store_program(const wvi_launch *launch, int operand, int run, bool may_wait,
+                              const wvi_card *card, wvi_variant *v, wvi_geometry *g) {
   wvi_launch_traits s;
   wvi_find_traits(launch, card, &s);
   const int inner = s.rank - 1;
@@ -122,8 +122,12 @@ bool wvi_choose_store_program(const wvi_launch *launch, int operand, int run, co
   v->threads_a = v->threads_b = 1;
   *g = (wvi_geometry){.splits = 1};
   cut_into_runs(&s, run, v, g);
-  for (int i = 0; i < s.count; i++)
-    if (s.operands[i].major && launch->operands[i].strides[inner] && v->access[i].mode == WVI_EACH)
+  for (int i = 0; i < s.count; i++) {
+    const wvi_operand_traits *o = &s.operands[i];
+    if (!o->major || i == operand) continue;
+    if ((o->operand->strides[inner] && v->access[i].mode == WVI_EACH) ||
+        (wvi_op_reads(o->step->op) && !may_wait))
       return false;
+  }
   return true;
 }

@@ -91,9 +91,10 @@ void wvi_choose_variant(const wvi_launch *launch, const wvi_card *card, wvi_vari
                         wvi_geometry *geometry);
 
 /* The variant of a map as a store program: a thread is given `run` neighbouring elements of the dense array
- * that `operand` loads, and does those points. False if the map would be slow that way. */
-bool wvi_choose_store_program(const wvi_launch *launch, int operand, int run, const wvi_card *card,
-                              wvi_variant *variant, wvi_geometry *geometry);
+ * that `operand` loads, and does those points. False if the map would be slow that way, or if it loads
+ * another large array and the thread cannot wait for that. */
+bool wvi_choose_store_program(const wvi_launch *launch, int operand, int run, bool may_wait,
+                              const wvi_card *card, wvi_variant *variant, wvi_geometry *geometry);
 
 /* The bytes of a fold's state on the device, at most. The first part of a combiner's counts for all. */
 int wvi_fold_state_bytes(const wvi_kernel *kernel, const wvi_step *fold, bool wide);

@@ -5,6 +5,8 @@
 #include "backend/rocm/arguments.h"
 #include "backend/rocm/write/source.h"
 
+enum { FEW_RUNS = 4, MANY_ROUNDS = 3 };
+
 /* The results that a thread stores at once: see `store_sums` in matmul_units.inc and matmul_lanes.inc. */
 static int run_of(const wvi_matmul_variant *v) { return v->units ? 16 / wvi_dtypes[v->dtype].size : 4; }
 
@@ -27,6 +29,15 @@ static bool can_run_programs(const wvi_tile_output *output, const wvi_card *card
          wvi_grid_for(card, output->blocks, wvi_product_threads(v, card)) == output->blocks;
 }
 
+/* A thread waits for memory at each run for which a program loads something. Beside the matrix units' short
+ * sums, that costs more than a kernel of its own, unless the runs are few or other blocks fill the time. */
+static bool hides_waits(const wvi_tile_output *output, const wvi_card *card) {
+  const wvi_matmul_variant *v = output->variant;
+  const int runs = v->tile.rows * v->tile.columns / (wvi_product_threads(v, card) * run_of(v));
+  const int64_t rounds = output->blocks / ((int64_t)v->tile.resident_blocks * card->compute_units);
+  return !v->units || runs <= FEW_RUNS || (runs <= 2 * FEW_RUNS && rounds >= MANY_ROUNDS);
+}
+
 void wvi_choose_tile_store(wvi_store_program *program, const wvi_tile_output *output, const wvi_card *card,
                            wvi_tile_store *out) {
   out->key_bytes = 0;
@@ -34,8 +45,8 @@ void wvi_choose_tile_store(wvi_store_program *program, const wvi_tile_output *ou
   const wvi_launch *launch = program->launch;
   wvi_geometry geometry;
   memset(&out->key, 0, sizeof out->key);
-  if (!wvi_choose_store_program(launch, program->operand, run_of(output->variant), card, &out->key.variant,
-                                &geometry))
+  if (!wvi_choose_store_program(launch, program->operand, run_of(output->variant), hides_waits(output, card),
+                                card, &out->key.variant, &geometry))
     return;
   wvi_pack_arguments(launch, &out->key.variant, &geometry, 0, &out->arguments);
   if (WVI_TILE_ARGUMENT_BYTES + out->arguments.size > WVI_MAX_ARGUMENT_BYTES) return;
