@@ -33,6 +33,7 @@ static json_t *settings(void) {
                                          "WEAVE_DEBUG=",
                                          "WEAVE_DEVICE=",
                                          "WEAVE_FFT=",
+                                         "WEAVE_GRAPHS=",
                                          "WEAVE_FUSION=",
                                          "WEAVE_HIP_LIBRARY=",
                                          "WEAVE_HIPRTC_LIBRARY=",

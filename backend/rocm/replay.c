@@ -43,8 +43,7 @@ static wvi_replay *replay_of(wvi_gpu *gpu) {
   if (known) return known;
   wvi_replay *made = calloc(1, sizeof *made);
   if (!made) return NULL;
-  const char *setting = wvi_setting("WEAVE_GRAPHS");
-  made->is_off = setting ? strcmp(setting, "on") != 0 : !gpu->platform->graphs->are_trusted;
+  made->is_off = !wvi_is_switched_on("WEAVE_GRAPHS", gpu->platform->graphs->are_trusted);
   pthread_mutex_init(&made->lock, NULL);
   if (atomic_compare_exchange_strong(&gpu->replay, &known, made)) return made;
   free(made);

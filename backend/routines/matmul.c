@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend/kernel/dtype.h"
+#include "base/settings.h"
 
 static void read_matrices(const wvi_tensor *t, wvi_matrices *out) {
   out->data = t->data;
@@ -78,7 +79,4 @@ const char *wvi_matrix_at(const wvi_product *p, const wvi_matrices *of, int64_t 
   return of->data + offset * wvi_dtypes[of->dtype].size;
 }
 
-bool wvi_blas_wanted(void) {
-  const char *setting = getenv("WEAVE_BLAS");
-  return !setting || strcmp(setting, "off") != 0;
-}
+bool wvi_blas_wanted(void) { return wvi_is_switched_on("WEAVE_BLAS", true); }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/settings.h"
 #include "core/lock.h"
 #include "core/plan/cache.h"
 #include "core/plan/refit.h"
@@ -115,8 +116,7 @@ static wvi_plan *refit_or_make(wvi_planner *p) {
 }
 
 static wvi_planner *start(void) {
-  const char *fusion = getenv("WEAVE_FUSION");
-  planner.fuse = !fusion || strcmp(fusion, "off") != 0;
+  planner.fuse = wvi_is_switched_on("WEAVE_FUSION", true);
   return &planner;
 }
 

@@ -36,4 +36,6 @@ if(TARGET weave-doctor AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)
   add_test(NAME doctor.failing_compiler COMMAND weave-doctor)
   set_tests_properties(doctor.failing_compiler PROPERTIES ENVIRONMENT "WEAVE_JIT=wait;WEAVE_JIT_COMPILER=false"
                        PASS_REGULAR_EXPRESSION "the tile engine, not native code: [^\n]*false failed with status 1")
+  add_test(NAME doctor.jit_switched_off COMMAND weave-doctor)
+  set_tests_properties(doctor.jit_switched_off PROPERTIES ENVIRONMENT WEAVE_JIT=False PASS_REGULAR_EXPRESSION "WEAVE_JIT is off")
 endif()

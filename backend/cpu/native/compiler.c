@@ -34,9 +34,9 @@ wvi_jit_mode wvi_jit_mode_in_use(void) {
   if (!known) {
     const char *wanted = getenv("WEAVE_JIT");
     if (!wanted) wanted = "";
-    known = 1 + (strcmp(wanted, "off") == 0    ? WVI_JIT_OFF
-                 : strcmp(wanted, "wait") == 0 ? WVI_JIT_WAIT
-                                               : WVI_JIT_BACKGROUND);
+    known = 1 + (!wvi_is_switched_on("WEAVE_JIT", true) ? WVI_JIT_OFF
+                 : strcmp(wanted, "wait") == 0          ? WVI_JIT_WAIT
+                                                        : WVI_JIT_BACKGROUND);
   }
   return (wvi_jit_mode)(known - 1);
 }

@@ -8,6 +8,7 @@
 #include "backend/buffer.h"
 #include "backend/rocm/programs.h"
 #include "backend/rocm/routines/fft.h"
+#include "base/settings.h"
 
 /* A plan takes a millisecond or more to make, and holds tables on the card. */
 #define MOST_PLANS 32
@@ -154,9 +155,8 @@ static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
 /* With `loading` held. */
 static wv_status load_library(const wvi_gpu *gpu, const wvi_vendor_fft **out_library) {
-  const char *setting = getenv("WEAVE_FFT");
   *out_library = gpu->card.nvidia ? &wvi_cufft : &wvi_rocfft;
-  if (setting && strcmp(setting, "off") == 0) return WVI_FAIL(WV_ERR_DEVICE, "WEAVE_FFT is off");
+  if (!wvi_is_switched_on("WEAVE_FFT", true)) return WVI_FAIL(WV_ERR_DEVICE, "WEAVE_FFT is off");
   if (!gpu->platform->within) return WVI_FAIL(WV_ERR_DEVICE, "%s has no runtime", gpu->device.name);
   return (*out_library)->load(gpu);
 }
