@@ -1,3 +1,14 @@
+# A part of Weave's build, or a project of its own on an installed Weave.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  cmake_minimum_required(VERSION 3.21)
+  project(weave_examples C)
+  find_package(weave REQUIRED OPTIONAL_COMPONENTS mpi)
+  find_path(WEAVE_JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+  find_library(WEAVE_JANSSON_LIBRARY jansson REQUIRED)
+  add_compile_definitions(_GNU_SOURCE)
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 foreach(example custom_kernel plan hello kmeans statistics train_mlp)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE weave::weave)

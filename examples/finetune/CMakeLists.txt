@@ -1,7 +1,6 @@
 add_executable(finetune main.c corpus.c run.c)
 target_link_libraries(finetune PRIVATE llama_model)
 target_compile_options(finetune PRIVATE ${WEAVE_SOURCE_WARNINGS})
-set_target_properties(finetune PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 if(TARGET weave::mpi)
   target_link_libraries(finetune PRIVATE weave::mpi)
   target_compile_definitions(finetune PRIVATE WITH_MPI)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs the build, moves the prefix, and uses it by find_package, from C and C++, and by pkg-config.
+# Installs the build, moves the prefix, and uses it by find_package, from C, from C++ and for the examples, and by
+# pkg-config.
 # shellcheck source=tests/package/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -11,4 +12,7 @@ for project in c cxx; do
   check_project $project -DCMAKE_PREFIX_PATH="$work/moved"
   grep -F "weave_DIR:PATH=$work/moved/" "$work/$project/CMakeCache.txt"
 done
+"$CMAKE" -S "$source_folder/examples" -B "$work/examples" -DCMAKE_PREFIX_PATH="$work/moved" >/dev/null
+"$CMAKE" --build "$work/examples" >"$work/log" || { cat "$work/log" && false; }
+check_kmeans "$work/examples/kmeans" shared
 check_pkg_config "$work/moved/$LIBDIR"
