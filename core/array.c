@@ -10,6 +10,9 @@
 #include "core/readers.h"
 #include "core/summaries.h"
 
+/* Nodes of one device are counted and freed together, while they are still in the cache. */
+#define BURIED_AT_ONCE 64
+
 static const char no_array[] = "the array is NULL";
 
 wv_array wvi_no_memory_array = {.rank = 1, .error = {WV_ERR_MEMORY, "out of host memory"}};
@@ -44,6 +47,8 @@ static void drop(wv_array *a, uint64_t reference, wv_array **dead) {
 
 /* Needs no lock: no planner can reach a node that nothing refers to. */
 static void bury(wv_array *dead) {
+  wv_array *buried = NULL;
+  int count = 0;
   while (dead) {
     wv_array *a = dead;
     dead = a->next_dead;
@@ -56,8 +61,13 @@ static void bury(wv_array *dead) {
     if (buffer) wvi_buffer_release(buffer);
     if (a->pending) wvi_pending_release(a->pending);
     if (a->lineage) wvi_lineage_leave(a);
-    if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -1);
-    wvi_node_free(a);
+    a->next_dead = buried;
+    buried = a;
+    count++;
+    if (dead && dead->device == a->device && count < BURIED_AT_ONCE) continue;
+    if (a->device) wvi_count(a->device, WV_STAT_NODES_LIVE, -count);
+    wvi_nodes_free(buried);
+    buried = NULL, count = 0;
   }
 }
 

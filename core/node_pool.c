@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Nodes of up to this many words share one size: views of three axes, and elementwise ops of four. */
 #define POOLED_WORDS 12
@@ -21,6 +22,7 @@
 
 typedef struct {
   wv_array *first;
+  uint64_t serial; /* of the thread's newest node */
   int count;
   bool registered; /* to be emptied when the thread ends */
 } pool;
@@ -36,33 +38,41 @@ static void empty(void *argument) {
     p->first = a->next_dead;
     free(a);
   }
-  *p = (pool){0};
+  *p = (pool){.serial = p->serial};
 }
 
 __attribute__((constructor)) static void make_key(void) { has_key = pthread_key_create(&key, empty) == 0; }
 
-wv_array *wvi_node_allocate(size_t words) {
+wv_array *wvi_node_allocate(size_t words, uint64_t serial) {
   const bool pooled = MAX_KEPT && words <= POOLED_WORDS;
   pool *p = &own;
   wv_array *a = p->first;
+  serial = p->serial = (serial > p->serial ? serial : p->serial) + 1;
   if (pooled && a) {
     p->first = a->next_dead;
     p->count--;
-    return a;
+  } else if (!(a = malloc(sizeof *a + (pooled ? POOLED_WORDS : words) * sizeof *a->dims))) {
+    return NULL;
   }
-  a = malloc(sizeof *a + (pooled ? POOLED_WORDS : words) * sizeof *a->dims);
-  if (a) a->pooled = pooled;
+  /* In halves, which compilers turn into a few wide stores and not into a slow string instruction. */
+  memset((void *)a, 0, sizeof *a / 2);
+  memset((char *)a + sizeof *a / 2, 0, sizeof *a / 2);
+  a->pooled = pooled;
+  a->serial = serial;
   return a;
 }
 
-void wvi_node_free(wv_array *a) {
+void wvi_nodes_free(wv_array *first) {
   pool *p = &own;
   if (!p->registered) p->registered = has_key && pthread_setspecific(key, p) == 0;
-  if (!a->pooled || !p->registered || p->count == MAX_KEPT) {
-    free(a);
-    return;
+  for (wv_array *a = first, *next; a; a = next) {
+    next = a->next_dead;
+    if (!a->pooled || !p->registered || p->count == MAX_KEPT) {
+      free(a);
+      continue;
+    }
+    a->next_dead = p->first;
+    p->first = a;
+    p->count++;
   }
-  a->next_dead = p->first;
-  p->first = a;
-  p->count++;
 }

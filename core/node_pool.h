@@ -5,11 +5,11 @@
 
 #include "core/array.h"
 
-/* Room for a node with so many words after its struct; NULL if the host has no memory. Only `pooled` is set.
- */
-wv_array *wvi_node_allocate(size_t words);
+/* A node with room for so many words after its struct; NULL if the host has no memory. The struct is zeroed
+ * but for `pooled` and `serial`, which is above the one given. */
+wv_array *wvi_node_allocate(size_t words, uint64_t serial);
 
-/* Takes any node from the above, or from malloc with `pooled` false. */
-void wvi_node_free(wv_array *a);
+/* Takes a list, linked by `next_dead`, of nodes from the above or from malloc with `pooled` false. */
+void wvi_nodes_free(wv_array *first);
 
 #endif

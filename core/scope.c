@@ -265,42 +265,22 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
   /* A view or an output has room for the links of readers.h, and a leaf for the input of undo.h. */
   const int dims = 2 * rank + strides,
             links = kind == WVI_NODE_VIEW || kind == WVI_NODE_OUTPUT ? 3 : input_count + !input_count;
-  wv_array *a = make_room(s) ? wvi_node_allocate((size_t)dims + (size_t)links) : NULL;
+  uint64_t serial = 0;
+  for (int i = 0; i < input_count; i++)
+    if (inputs[i]->serial > serial) serial = inputs[i]->serial;
+  wv_array *a = make_room(s) ? wvi_node_allocate((size_t)dims + (size_t)links, serial) : NULL;
   if (!a) return report(s, &wvi_no_memory_array);
   atomic_init(&a->references, 1);
   atomic_init(&a->scopes, 1);
-  atomic_init(&a->assigned, 0);
-  atomic_init(&a->buffer, NULL);
   a->kind = (uint8_t)kind;
   a->op = WVI_OP_CAST;
   a->dtype = a->operand_dtype = (uint8_t)dtype;
   a->rank = (uint8_t)rank;
-  a->weak = a->unrounded = a->low_precision = a->busy = a->has_params = a->adopted = a->in_body = false;
   a->training = s->differentiates ? WVI_GRADIENT : WVI_UNTRAINED;
   atomic_init(&a->birth, s->number);
-  static _Thread_local uint64_t serial;
-  atomic_init(&a->caching, WVI_NEVER_CACHED);
-  atomic_init(&a->is_watched, false);
-  atomic_init(&a->has_emptied, false);
-  atomic_init(&a->is_noted, false);
-  atomic_init(&a->is_findable, false);
-  atomic_init(&a->precedes_cut, false);
-  atomic_init(&a->feeds_gradient, false);
-  a->times_computed = 0;
-  a->was_passed_over = a->is_left_behind = a->is_restored = a->is_overwritten = a->watches = a->is_known =
-      false;
-  atomic_init(&a->first_reader, NULL);
-  memset(&a->lazy, 0, sizeof a->lazy);
-  a->serial = serial;
-  a->lineage = NULL;
-  a->member = a->offer = 0;
-  a->flags = a->output_count = a->output_number = 0;
-  atomic_init(&a->pending, NULL);
   a->inputs = (wv_array **)(a->dims + dims);
   a->input_count = (uint8_t)input_count;
-  a->offset = a->place = 0;
   a->device = s->device;
-  a->constant = (wvi_scalar){{0, 0}};
   uint64_t size = 1; /* unsigned, since the sizes before an empty axis may be any */
   for (int d = 0; d < rank; d++) size *= (uint64_t)(a->dims[d] = shape[d]);
   a->size = (int64_t)size;
@@ -310,9 +290,7 @@ wv_array *wvi_node(wv_scope *s, wvi_node_kind kind, wv_dtype dtype, int rank, co
     if (inputs[i]->training && !a->training) a->training = (uint8_t)training_from(inputs, input_count);
     if (s->differentiates) atomic_store_explicit(&inputs[i]->feeds_gradient, true, memory_order_relaxed);
     adopt_if_newer(s, inputs[i]);
-    if (inputs[i]->serial > a->serial) a->serial = inputs[i]->serial;
   }
-  serial = ++a->serial;
   wvi_count(s->device, WV_STAT_NODES_LIVE, 1);
   return s->owned[s->count++] = a;
 }
