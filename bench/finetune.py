@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("--length", type=int, default=256)
     parser.add_argument("--rate", type=float, default=2e-4)
     parser.add_argument("--checkpoints", action="store_true")
-    parser.add_argument("--compile", action="store_true", help="give PyTorch's model and loss to torch.compile")
+    parser.add_argument("--compile", action="store_true", help="run PyTorch's side by torch.compile")
     parser.add_argument("--losses", action="store_true", help="print PyTorch's losses, and nothing else")
     parser.add_argument("--program", type=Path, default=ROOT / "build/release/examples/finetune")
     options = parser.parse_args()

@@ -32,7 +32,8 @@ static void measure(const char *device, wv_dtype dtype, const char *text) {
   const char *at = strchr(text, ':');
   for (char *end; at && *at && count < SIZES; at = end) sizes[count++] = strtoll(at + 1, &end, 10);
   layer l = {.is_inner = is_kind(text, "inner:")};
-  if (count < SIZES || *at || !(l.is_inner || is_kind(text, "matmul:") || is_kind(text, "linear_gelu:")))
+  if (count < SIZES || !at || *at ||
+      !(l.is_inner || is_kind(text, "matmul:") || is_kind(text, "linear_gelu:")))
     bench_fatal("%s is not a case", text);
 
   wv_scope *s = wv_scope_open(device);

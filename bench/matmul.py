@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times matrix products in Weave and in PyTorch. With WEAVE_BLAS=off, a GPU's are Weave's own kernels.
 
-linear_gelu is gelu(x @ w + b) + residual, which PyTorch compiles. The Python that runs this script needs torch.
+linear_gelu is gelu(x @ w + b) + residual, which PyTorch compiles.
+The Python that runs this script needs torch.
 """
 
 import importlib
@@ -22,7 +23,8 @@ def time_torch(case: str, dtype: str, gpu: bool) -> tuple[float, float]:
     def normal(*shape: int) -> Any:
         return torch.randn(shape, dtype=getattr(torch, dtype), device="cuda" if gpu else "cpu")
 
-    x, w = normal(m, k).requires_grad_(), (normal(n, k).T if kind == "inner" else normal(k, n)).requires_grad_()
+    x = normal(m, k).requires_grad_()
+    w = (normal(n, k).T if kind == "inner" else normal(k, n)).requires_grad_()
     if kind != "linear_gelu":
         return time_in_torch(lambda: x @ w, [x, w], gpu)
     bias, residual = normal(n), normal(m, n)

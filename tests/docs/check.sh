@@ -48,7 +48,7 @@ check_code() {
       fail "$(basename "$file") does not run"
     fi
   done
-  diff examples/hello.c "$work"/README_*.c || fail "the README's program is not examples/hello.c"
+  diff examples/hello.c "$(grep -l 'int main' "$work"/README_*.c)" || fail "the README's program is not examples/hello.c"
 }
 
 check_names() {
