@@ -128,7 +128,7 @@ bool wvi_plan_order(wvi_planner *p, wv_array *const *arrays, size_t count) {
     const wv_array *node = p->nodes.at[i].node;
     WVI_PREFETCH_NODE(p->nodes, i, 1);
     note_facts(&p->nodes.at[i]);
-        if (p->nodes.at[i].facts & WVI_READ_LATER && node->size > WVI_FEW_ELEMENTS) p->graph.read_later++;
+    if (p->nodes.at[i].facts & WVI_READ_LATER && node->size > WVI_FEW_ELEMENTS) p->graph.read_later++;
     if (node->pending || (node->flags & WVI_CHECKS_INDICES && !node->buffer)) p->graph.has_checks = true;
   }
   wvi_pass_over_old_steps(p);
