@@ -70,3 +70,15 @@ void wvi_packed_product_close(wvi_packed_product *p) {
   wvi_buffer_release(p->a.copy);
   wvi_buffer_release(p->b.copy);
 }
+
+bool wvi_packed_products_share_rows(const wvi_routine_call *first, const wvi_routine_call *second) {
+  const wvi_packed_product_params *own = (const wvi_packed_product_params *)first->params,
+                                  *others = (const wvi_packed_product_params *)second->params;
+  const wvi_tensor *a = first->inputs, *other = second->inputs;
+  bool is_same = a->data == other->data && a->dtype == other->dtype && a->rank == other->rank &&
+                 own->b_along_k && others->b_along_k && own->formats[1] == others->formats[1] &&
+                 (a->dtype != WV_UINT8 || own->formats[0] == others->formats[0]);
+  for (int d = 0; is_same && d < a->rank; d++)
+    is_same = a->shape[d] == other->shape[d] && a->strides[d] == other->strides[d];
+  return is_same;
+}

@@ -70,9 +70,12 @@ WVI_CHECKED wv_status wvi_packed_product_open(wvi_device *device, const wvi_rout
                                               wvi_packed_product *out);
 void wvi_packed_product_close(wvi_packed_product *p);
 
+/* Whether two calls multiply the same rows by weights of one format, whose blocks lie along the sums. */
+bool wvi_packed_products_share_rows(const wvi_routine_call *first, const wvi_routine_call *second);
+
 extern const wvi_primitive wvi_quantize_primitive, wvi_dequantize_primitive, wvi_packed_product_primitive;
 wvi_routine_function wvi_cpu_quantize, wvi_cpu_dequantize, wvi_cpu_packed_product;
 wvi_routine_function wvi_gpu_quantize, wvi_gpu_dequantize, wvi_gpu_packed_product;
-wvi_joined_function wvi_gpu_packed_products;
+wvi_joined_function wvi_cpu_packed_products, wvi_gpu_packed_products;
 
 #endif

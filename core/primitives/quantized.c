@@ -58,7 +58,7 @@ static wv_array *product_vmap(const wvi_batching *b) {
 
 const wvi_primitive wvi_packed_product_primitive = {
     .forms = {wvi_cpu_packed_product, wvi_gpu_packed_product},
-    .joined_forms[WVI_GPU_FORM] = wvi_gpu_packed_products,
+    .joined_forms = {wvi_cpu_packed_products, wvi_gpu_packed_products},
     .takes_store_program[WVI_GPU_FORM] = true,
     .rules = &(const wvi_rules){.vjp = product_vjp, .vmap = product_vmap},
     .read_inputs = 2,

@@ -141,8 +141,7 @@ static int64_t kernels_of_a_token(int layers, bool is_quantized) {
 
 static void a_decoder_layer_is_eight_kernels_and_quantised_nine(void **state) {
   assert_in_range(kernels_of_a_token(3, false) - kernels_of_a_token(2, false), 1, 8);
-  if (strcmp(wv_scope_device(s), "cpu") != 0)
-    assert_in_range(kernels_of_a_token(3, true) - kernels_of_a_token(2, true), 1, 9);
+  assert_in_range(kernels_of_a_token(3, true) - kernels_of_a_token(2, true), 1, 9);
 }
 
 static const wvi_backend *real_backend;

@@ -211,7 +211,7 @@ static void products_of_two_quantised_operands(void **state) {
   }
 }
 
-/* On a GPU those of one format share a launch, and the others must not. */
+/* Those of one format share a launch, and the others must not. */
 static void products_of_the_same_rows(void **state) {
   static const int64_t columns[] = {70, 3, 33, 9};
   for (int rounds = 0; rounds < 2; rounds++)

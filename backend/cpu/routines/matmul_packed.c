@@ -1,4 +1,5 @@
-/* Packed products on the CPU. Each worker has a share of the result's columns.
+/* Packed products on the CPU. Each worker has a share of the result's columns, or of the results' if several
+ * products have the same rows.
  *
  * Few rows are staged once, and meet the blocks as those lie. For many, a strip of b at a time is unpacked
  * into panels: of codes if the rows are packed too, and else of floats, for an ordinary product. */
@@ -16,13 +17,15 @@
 #define PANEL_STRIP 128      /* columns; a multiple of every panel's width, and half a block of a K format */
 #define PANEL_ROWS 8         /* of a b that is packed along its rows, decoded at a time */
 #define STAGING_VALUES 32768 /* repay a thread */
+#define LEAST_COLUMNS 16     /* of a share: a run of a block, and a cache line of the result */
+#define MOST_PRODUCTS 4
 
 typedef struct {
-  const wvi_packed_product *p;
+  const wvi_packed_product *p; /* they differ only in their b and their results */
+  int count;
   const wvi_cpu_loops *loops;
   const wvi_packed_loops *packed; /* of b */
-  size_t workers, share;          /* of the columns of all the batch, each matrix's rounded up to `pitch` */
-  size_t pitch;
+  size_t workers, share; /* of the columns of all the batch, each matrix's rounded up to LEAST_COLUMNS */
   char *room;
   size_t room_bytes; /* of each worker, or of each staged row */
   bool second;       /* the term of a packed a */
@@ -73,8 +76,8 @@ static void stage(void *context, size_t worker) {
   }
 }
 
-static void by_staged_rows(const job *j, size_t batch, size_t column, size_t columns) {
-  const wvi_packed_product *p = j->p;
+static void by_staged_rows(const job *j, const wvi_packed_product *p, size_t batch, size_t column,
+                           size_t columns) {
   const wvi_block_format block = wvi_block_format_of(p->params->formats[1]);
   const size_t m = (size_t)p->m, k = (size_t)p->k;
   const size_t depth = m > 1 ? DOTS_DEPTH : k, strip = m > 1 ? DOTS_STRIP : columns;
@@ -160,25 +163,32 @@ static bool stages_rows(const wvi_packed_product *p) {
   return p->a_is_packed || (p->params->b_along_k && p->m < FEW_ROWS);
 }
 
+static size_t pitch_of(const wvi_packed_product *p) { return wvi_align_up((size_t)p->n, LEAST_COLUMNS); }
+
 static void work(void *context, size_t worker) {
   const job *j = context;
-  const size_t n = (size_t)j->p->n, end = wvi_min((worker + 1) * j->share, (size_t)j->p->batches * j->pitch);
-  for (size_t at = worker * j->share; at < end; at += j->pitch - at % j->pitch) {
-    const size_t batch = at / j->pitch, column = at % j->pitch, columns = wvi_min(n - column, end - at);
-    if (stages_rows(j->p))
-      by_staged_rows(j, batch, column, columns);
-    else
-      by_float_panels(j, batch, column, columns, j->room + worker * j->room_bytes);
+  size_t first = worker * j->share, end = first + j->share; /* from the start of `p` */
+  for (const wvi_packed_product *p = j->p; p < j->p + j->count; p++) {
+    const size_t pitch = pitch_of(p), all = (size_t)p->batches * pitch;
+    for (size_t at = first; at < wvi_min(end, all); at += pitch - at % pitch) {
+      const size_t batch = at / pitch, column = at % pitch,
+                   columns = wvi_min((size_t)p->n - column, end - at);
+      if (stages_rows(p))
+        by_staged_rows(j, p, batch, column, columns);
+      else
+        by_float_panels(j, batch, column, columns, j->room + worker * j->room_bytes);
+    }
+    first -= wvi_min(first, all), end -= wvi_min(end, all);
   }
 }
 
-static wv_status multiply(wvi_device *device, const wvi_packed_product *p) {
-  enum { LEAST_COLUMNS = 16 }; /* a run of a block, and a cache line of the result */
-  job j = {.p = p, .loops = wvi_cpu_loops_in_use(), .pitch = wvi_align_up((size_t)p->n, LEAST_COLUMNS)};
+static wv_status multiply(wvi_device *device, const wvi_packed_product *p, int count) {
+  job j = {.p = p, .count = count, .loops = wvi_cpu_loops_in_use()};
   j.packed = &j.loops->packed[p->params->formats[1]];
-  const wvi_product sizes = {.m = p->m, .n = p->n, .k = p->k, .batches = p->batches};
-  const size_t all = (size_t)p->batches * j.pitch,
-               threads = wvi_min(wvi_product_threads(&sizes), wvi_thread_count());
+  wvi_product sizes = {.m = p->m, .k = p->k, .batches = p->batches};
+  size_t all = 0;
+  for (int i = 0; i < count; i++) sizes.n += p[i].n, all += (size_t)p[i].batches * pitch_of(p + i);
+  const size_t threads = wvi_min(wvi_product_threads(&sizes), wvi_thread_count());
   j.share = wvi_align_up(wvi_divide_up(all, threads), LEAST_COLUMNS);
   j.workers = wvi_divide_up(all, j.share);
   j.room_bytes = stages_rows(p) ? wvi_align_up(staged_bytes(p, (size_t)p->k), 64)
@@ -195,11 +205,21 @@ static wv_status multiply(wvi_device *device, const wvi_packed_product *p) {
   return WV_OK;
 }
 
-wv_status wvi_cpu_packed_product(wvi_device *device, const wvi_routine_call *call) {
-  const size_t alignments[] = {call->inputs->dtype == WV_UINT8 ? 2 : sizeof(float), 2};
-  wvi_packed_product p;
-  wv_status status = wvi_packed_product_open(device, call, WV_FLOAT32, alignments, &p);
-  if (status == WV_OK) status = multiply(device, &p);
-  wvi_packed_product_close(&p);
+wv_status wvi_cpu_packed_products(wvi_device *device, const wvi_routine_call *calls, int *count) {
+  const size_t alignments[] = {calls->inputs->dtype == WV_UINT8 ? 2 : sizeof(float), 2};
+  wvi_packed_product products[MOST_PRODUCTS];
+  wv_status status = wvi_packed_product_open(device, calls, WV_FLOAT32, alignments, products);
+  int opened = 1;
+  for (; status == WV_OK && opened < *count && opened < MOST_PRODUCTS && stages_rows(products) &&
+         wvi_packed_products_share_rows(calls, calls + opened);
+       opened++)
+    status = wvi_packed_product_open(device, calls + opened, WV_FLOAT32, alignments, products + opened);
+  *count = opened;
+  if (status == WV_OK) status = multiply(device, products, opened);
+  while (opened) wvi_packed_product_close(&products[--opened]);
   return status;
+}
+
+wv_status wvi_cpu_packed_product(wvi_device *device, const wvi_routine_call *call) {
+  return wvi_cpu_packed_products(device, call, &(int){1});
 }

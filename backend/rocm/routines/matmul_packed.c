@@ -150,23 +150,12 @@ static bool is_thin(const wvi_routine_call *call, const wvi_card *card) {
          a->shape[a->rank - 1] < INT32_MAX / 4 && results < INT32_MAX / (2 * MOST_MATRICES);
 }
 
-static bool can_share_launch(const wvi_routine_call *first, const wvi_routine_call *next,
-                             const wvi_card *card) {
-  const wvi_tensor *a = first->inputs, *other = next->inputs;
-  bool is_same = a->data == other->data && a->dtype == other->dtype && a->rank == other->rank &&
-                 params_of(first)->formats[1] == params_of(next)->formats[1] &&
-                 (a->dtype != WV_UINT8 || params_of(first)->formats[0] == params_of(next)->formats[0]);
-  for (int d = 0; is_same && d < a->rank; d++)
-    is_same = a->shape[d] == other->shape[d] && a->strides[d] == other->strides[d];
-  return is_same && is_thin(next, card);
-}
-
 wv_status wvi_gpu_packed_products(wvi_device *device, const wvi_routine_call *calls, int *count) {
   wvi_gpu *gpu = (wvi_gpu *)device;
   const bool thin = is_thin(calls, &gpu->card);
   int taken = 1;
   while (thin && taken < *count && taken < MOST_MATRICES &&
-         can_share_launch(calls, calls + taken, &gpu->card))
+         wvi_packed_products_share_rows(calls, calls + taken) && is_thin(calls + taken, &gpu->card))
     taken++;
   *count = taken;
   const wv_quantization *formats = params_of(calls)->formats;
