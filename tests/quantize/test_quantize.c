@@ -226,8 +226,7 @@ static void products_of_the_same_rows(void **state) {
       assert_ok(wv_eval(WV_ARRAYS(rounds ? wv_packed(s, x, NULL) : x)));
       const int64_t before = wv_stat(NULL, WV_STAT_KERNELS_RUN);
       assert_ok(wv_eval(y, 4));
-      if (strcmp(wv_scope_device(s), "cpu") != 0)
-        assert_int_equal(wv_stat(NULL, WV_STAT_KERNELS_RUN) - before, 1 + mixed);
+      assert_int_equal(wv_stat(NULL, WV_STAT_KERNELS_RUN) - before, 1 + mixed);
       for (int i = 0; i < 4; i++) check_product(y[i], x, w[i], false);
     }
 }
