@@ -52,7 +52,8 @@ static void compile_layer(const int64_t *layer, int axes, wv_dtype dtype) {
     assert_ok(wv_jvp(s, results, 1, &x, &x, 1, results + 1));
   assert_ok(wv_eval(results, layer[2] ? 3 : 2));
   if (layer[2] == layer[1] && layer[3] == 1) /* with a store program */
-    assert_ok(wv_eval(WV_ARRAYS(wv_relu(s, wv_add(s, wv_conv(s, x, w, one, one, one, 1), x)))));
+    assert_ok(
+        wv_eval(WV_ARRAYS(wv_relu(s, wv_add(s, wv_conv(s, results[1], w, one, one, one, 1), results[0])))));
   assert_ok(wv_scope_close(s));
 }
 
