@@ -46,7 +46,7 @@ static void compile(wv_dtype dtype, int64_t queries, int64_t width, int mask_kin
 }
 
 TEST(every_kind_of_kernel_is_sound) {
-  static const int64_t widths[] = {128, 64, 256, 80, 32, 160, 192};
+  static const int64_t widths[] = {128, 64, 256, 80, 32, 160, 192, 224};
   for (size_t i = 0; i < (all ? sizeof widths / sizeof *widths : 1); i++)
     for (int mask_kind = 0; mask_kind < (all ? 3 : 1); mask_kind++)
       for (wv_dtype dtype = WV_FLOAT16; dtype <= WV_FLOAT64; dtype++)

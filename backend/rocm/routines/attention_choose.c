@@ -10,6 +10,7 @@ enum { THREADS = 256, MOST_COLUMNS = 256 };
  * FEW_REGISTERS, two blocks of THREADS fit a unit. */
 #define TILE_REGISTERS(card) ((card)->nvidia ? 224 : 180)
 #define FEW_REGISTERS 96
+#define RDNA_RESERVE 36 /* for the gradients of wide heads, its compiler needs more still */
 
 /* Blocks may share a tile. More parts, or shorter ones of a gradient, would take long to merge. */
 #define MOST_PARTS 64
@@ -41,7 +42,11 @@ static int lds_bytes(const wvi_attention_variant *v, int stages) {
 }
 
 static bool fits(const wvi_attention_variant *v, const wvi_card *card) {
-  return unit_registers(v, card) <= TILE_REGISTERS(card) && lds_bytes(v, 1) <= card->shared_bytes;
+  const bool is_wide_gradient = v->makes != WVI_MAKES_RESULT && v->columns > 128;
+  const int reserve = is_wide_gradient && !card->nvidia && card->wave_size == 32 ? RDNA_RESERVE : 0;
+  /* For CDNA, the compiler puts the scaled sums of float16 in scratch memory if a step is this short. */
+  if (is_wide_gradient && v->units == 'm' && v->dtype == WV_FLOAT16 && v->others == 16) return false;
+  return unit_registers(v, card) + reserve <= TILE_REGISTERS(card) && lds_bytes(v, 1) <= card->shared_bytes;
 }
 
 /* It gives up in turn what matters least. False if even the last is too much. */
