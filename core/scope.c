@@ -163,8 +163,9 @@ void wvi_scope_trim(wv_scope *s, size_t first, wv_array *const *results, size_t 
   for (size_t i = 0; i < count; i++) wvi_release(results[i]);
 }
 
+/* Asked without the lock, so it must not look at the inputs, which another thread may be cutting. */
 static bool may_be_summary(const wv_array *a) {
-  return wvi_handles(a) > 1 && !a->buffer && a->input_count && !(a->assigned & WVI_IS_SUCCESSOR);
+  return wvi_handles(a) > 1 && !a->buffer && a->kind > WVI_NODE_RANGE && !(a->assigned & WVI_IS_SUCCESSOR);
 }
 
 /* Lets go of the arrays. Those that are stored and live on may have to be cut from their inputs, which is

@@ -19,6 +19,14 @@ foreach(name floats process size threads)
   add_on_both_devices(${name} test_reliability_${name})
 endforeach()
 
+add_reliability_program(threads_random)
+add_test(NAME reliability.threads.random COMMAND test_reliability_threads_random)
+set_tests_properties(reliability.threads.random PROPERTIES ENVIRONMENT WEAVE_DEVICE=cpu)
+
+add_reliability_program(threads_overwriting)
+target_link_options(test_reliability_threads_overwriting PRIVATE LINKER:--wrap=wvi_make_undoable,--wrap=wvi_execute)
+add_test(NAME reliability.threads.overwriting COMMAND test_reliability_threads_overwriting)
+
 add_reliability_program(guest)
 target_link_options(test_reliability_guest PRIVATE LINKER:--wrap=wvi_control_group_cores)
 add_test(NAME reliability.guest COMMAND test_reliability_guest)
