@@ -122,7 +122,11 @@ static void *run_a_loop(void *argument) {
 }
 
 static void threads_go_on_from_each_others_arrays(void) {
-  for (int i = 0; i < MAILBOXES; i++) *(mailboxes[i] = malloc(sizeof(known))) = zeros();
+  for (int i = 0; i < MAILBOXES; i++) {
+    known *first = malloc(sizeof *first);
+    *first = zeros();
+    mailboxes[i] = first;
+  }
   pthread_t threads[THREADS];
   unsigned seeds[THREADS];
   for (int i = 0; i < THREADS; i++) {
