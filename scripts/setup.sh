@@ -60,7 +60,7 @@ install_lapack() {
 }
 
 require_for_build() {
-  require "${CC:-cc}=gcc" stdio.h=libc6-dev cmake=cmake ninja=ninja-build sleef.h=libsleef-dev \
+  require "${CC:-cc}=gcc" stdio.h=libc6-dev cmake=cmake ninja=ninja-build \
     dlpack/dlpack.h=libdlpack-dev jansson.h=libjansson-dev zip.h=libzip-dev \
     zlib.h=zlib1g-dev libdeflate.h=libdeflate-dev "$@"
 }

@@ -1,5 +1,3 @@
-weave_require(SLEEF sleef.h sleef libsleef-dev)
-
 target_sources(weave_objects PRIVATE chain.c combine.c combine_chain.c combine_rows.c
                                      device.c direct.c dot.c engine.c gather_tile.c loops.c lower.c pack.c program.c slots.c tiling.c
                                      worker.c)

@@ -91,7 +91,7 @@ static void weak_scalars(case_key key) {
 
 /* The constants that invite a short cut, such as x * 0, x + 0, x / 3 or the power 0.5. */
 static void tempting_scalars(case_key key) {
-  static const double values[] = {0, 1, 2, 3, 7, 64, -1, -2, -0.0, 0.5, -0.5, 0.1, INFINITY, NAN};
+  static const double values[] = {0, 1, 2, 3, 7, 64, -1, -2, -0.0, 0.5, -0.5, 1.5, 0.1, INFINITY, NAN};
   static const op_id tempted[] = {OP_ADD,   OP_SUBTRACT,     OP_MULTIPLY,  OP_DIVIDE,
                                   OP_POWER, OP_FLOOR_DIVIDE, OP_REMAINDER, OP_MAXIMUM};
   const bool inexact = is_inexact(key.dtype);

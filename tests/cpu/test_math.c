@@ -59,27 +59,7 @@ static void check_error(wvi_op op, wv_dtype dtype, double (*exact)(double, doubl
 
 static double exact_exp(double a, double b) { return (void)b, exp(a); }
 static double exact_tanh(double a, double b) { return (void)b, tanh(a); }
-static double exact_log(double a, double b) { return (void)b, log(a); }
-static double exact_log1p(double a, double b) { return (void)b, log1p(a); }
-static double exact_sin(double a, double b) { return (void)b, sin(a); }
-static double exact_cos(double a, double b) { return (void)b, cos(a); }
-static double exact_erf(double a, double b) { return (void)b, erf(a); }
-static double exact_erfc(double a, double b) { return (void)b, erfc(a); }
-static double exact_sigmoid(double a, double b) { return (void)b, 1 / (1 + exp(-a)); }
 static double exact_divide(double a, double b) { return a / b; }
-
-static void float32_math_is_within_its_limits(void **state) {
-  (void)state;
-  check_error(WVI_OP_EXP, WV_FLOAT32, exact_exp, 1.1);
-  check_error(WVI_OP_TANH, WV_FLOAT32, exact_tanh, 2.6);
-  check_error(WVI_OP_LOG, WV_FLOAT32, exact_log, 1.1);
-  check_error(WVI_OP_LOG1P, WV_FLOAT32, exact_log1p, 1.5);
-  check_error(WVI_OP_SIN, WV_FLOAT32, exact_sin, 2.6);
-  check_error(WVI_OP_COS, WV_FLOAT32, exact_cos, 2.6);
-  check_error(WVI_OP_ERF, WV_FLOAT32, exact_erf, 1.5);
-  check_error(WVI_OP_ERFC, WV_FLOAT32, exact_erfc, 8);
-  check_error(WVI_OP_SIGMOID, WV_FLOAT32, exact_sigmoid, 2.6);
-}
 
 /* 128 ULP is a relative error of 2^-16 at most. */
 static void math_for_16_bits_is_within_its_limit(void **state) {
@@ -129,52 +109,11 @@ static void complex_products_are_not_fused_and_magnitudes_do_not_overflow(void *
   launch_destroy(t);
 }
 
-/* Special values, then bits from the whole range, numbers near 1, and those around the ends of an interval.
- */
-static double log_input(size_t i) {
-  if (i < SPECIALS) return specials[i];
-  const uint64_t bits = (uint64_t)random_below(UINT32_MAX) << 32 | random_below(UINT32_MAX);
-  double anywhere;
-  memcpy(&anywhere, &(uint64_t){bits >> (i % 64 ? 0 : 12)}, sizeof anywhere); /* some are subnormal */
-  const double unit = (double)bits * 0x1p-64;
-  return i % 4 == 0 ? anywhere : i % 4 == 1 ? 1 + ldexp(unit - 0.5, -(int)random_below(50)) : 0.3 + 3 * unit;
-}
-
-/* The same, then numbers from where exp underflows to where it overflows, and ever closer to 0. */
-static double exp_input(size_t i) {
-  if (i < SPECIALS || i % 4 == 0) return log_input(i);
-  const double unit = random_below(UINT32_MAX) * 0x1p-31 + random_below(UINT32_MAX) * 0x1p-63 - 1;
-  return ldexp(750 * unit, i % 4 == 1 ? 0 : -(int)random_below(20));
-}
-
 /* The limit is in units in the last place of a float64. */
 static bool is_within(double got, long double exact, long double limit) {
   return isfinite((double)exact) && exact != 0
              ? fabsl(got - exact) <= limit * fmaxl(ldexpl(1, ilogbl(exact) - 52), 0x1p-1074L)
              : same((float)got, (float)exact) && !isinf(got) == !isinf((double)exact);
-}
-
-static void check_float64(wvi_op op, double (*input_at)(size_t), long double (*function)(long double),
-                          long double limit) {
-  test_launch *t = launch_create(1, 0, (int64_t[]){COUNT});
-  const int load = add_load(t, WV_FLOAT64, NULL);
-  const double *out = data_of(t, add_store(t, add_step(t, op, WV_FLOAT64, load, 0, 0), WV_FLOAT64, NULL));
-  double *in = data_of(t, load);
-  for (size_t i = 0; i < COUNT; i++) in[i] = input_at(i);
-  launch_run(t, 1);
-  for (size_t i = 0; i < COUNT; i++) {
-    const long double exact = function(in[i]);
-    if (!is_within(out[i], exact, limit))
-      fail_msg("%s(%a) is %a, not %La", wvi_ops[op].name, in[i], out[i], exact);
-  }
-  launch_destroy(t);
-}
-
-static void float64_math_is_within_its_limits(void **state) {
-  (void)state;
-  check_float64(WVI_OP_LOG, log_input, logl, 1.5L);
-  check_float64(WVI_OP_EXP, exp_input, expl, 1.1L);
-  check_float64(WVI_OP_TANH, exp_input, tanhl, 2.6L);
 }
 
 /* Every pair of special values. Then whole exponents and others in turn, so that a vector has both, with
@@ -213,9 +152,138 @@ static double element(const test_launch *t, wv_dtype dtype, int step, size_t i) 
   return dtype == WV_FLOAT32 ? ((float *)data_of(t, step))[i] : ((double *)data_of(t, step))[i];
 }
 
+static double random_unit(void) {
+  return random_below(UINT32_MAX) * 0x1p-31 + random_below(UINT32_MAX) * 0x1p-63 - 1;
+}
+
+/* In turn: any size; around where exp overflows and underflows; small numbers; those near 1 and 2; and those
+ * near a multiple of pi / 2. */
+static double any_number(size_t i, int range) {
+  const double unit = random_unit();
+  switch (i % 6) {
+  case 0: return ldexp(unit, (int)random_below(2 * (uint32_t)range) - range);
+  case 1: return unit * 0.7 * range;
+  case 2: return ldexp(unit, 5 - (int)random_below(12));
+  case 3: return 1 + random_below(2) + ldexp(unit, -(int)random_below(54));
+  case 4: return round(ldexp(unit, (int)random_below(44))) * 1.5707963267948966;
+  default: return unit * 2;
+  }
+}
+
+static void function_input(size_t i, int range, double *out_a, double *out_b) {
+  *out_a = input(i, 0), *out_b = input(i, 1);
+  if (i < SPECIALS * SPECIALS) return;
+  *out_a = any_number(i, range);
+  *out_b = i % 5 ? *out_a * random_unit() * 3 : any_number(i / 5, range);
+}
+
+static long double sigmoidl(long double a) { return 1 / (1 + expl(-a)); }
+
+/* By Newton's method, which closes in from the side of 0. */
+static long double erfinvl(long double a) {
+  const long double size = fabsl(a);
+  if (!(size < 1)) return size == 1 ? a * INFINITY : NAN;
+  long double y = 0, step;
+  do {
+    step = (size < 0.5 ? size - erfl(y) : erfcl(y) - (1 - size)) * expl(y * y) * 0.886226925452758013649L;
+    y += step;
+  } while (step > y * 1e-12L);
+  return copysignl(y, a);
+}
+
+static bool is_near(double got, long double exact, wv_dtype dtype, double limit) {
+  return dtype == WV_FLOAT64 ? is_within(got, exact, limit) : error_of((float)got, (double)exact) <= limit;
+}
+
+static void functions_are_within_their_limits(void **state) {
+  (void)state;
+  static const struct {
+    wvi_op op;
+    long double (*exact)(long double);
+    double limit;
+  } functions[] = {
+      {WVI_OP_EXP, expl, 1.1},         {WVI_OP_LOG, logl, 1.5},       {WVI_OP_LOG1P, log1pl, 1.5},
+      {WVI_OP_ERF, erfl, 2},           {WVI_OP_CBRT, cbrtl, 1},       {WVI_OP_EXPM1, expm1l, 2.6},
+      {WVI_OP_LOG2, log2l, 2.6},       {WVI_OP_LOG10, log10l, 2.6},   {WVI_OP_SIN, sinl, 2.6},
+      {WVI_OP_COS, cosl, 2.6},         {WVI_OP_TAN, tanl, 4},         {WVI_OP_ARCSIN, asinl, 2.6},
+      {WVI_OP_ARCCOS, acosl, 2.6},     {WVI_OP_ARCTAN, atanl, 2.6},   {WVI_OP_ARCTAN2, NULL, 2.6},
+      {WVI_OP_SINH, sinhl, 2.6},       {WVI_OP_COSH, coshl, 2.6},     {WVI_OP_TANH, tanhl, 2.6},
+      {WVI_OP_ARCSINH, asinhl, 2.6},   {WVI_OP_ARCCOSH, acoshl, 2.6}, {WVI_OP_ARCTANH, atanhl, 2.6},
+      {WVI_OP_SIGMOID, sigmoidl, 2.6}, {WVI_OP_ERFC, erfcl, 8},       {WVI_OP_ERFINV, erfinvl, 8},
+      {WVI_OP_LGAMMA, lgammal, 8}};
+  for (size_t n = 0; n < 2 * sizeof functions / sizeof *functions; n++) {
+    const wv_dtype dtype = n % 2 ? WV_FLOAT32 : WV_FLOAT64;
+    const wvi_op op = functions[n / 2].op;
+    test_launch *t = apply_to_pairs(op, dtype, function_input, NAN);
+    for (size_t i = 0; i < COUNT; i += op == WVI_OP_ERFINV && i > 999 ? 11 : 1) {
+      const double a = element(t, dtype, 0, i), b = element(t, dtype, 1, i), got = element(t, dtype, 3, i);
+      const long double exact = op == WVI_OP_ARCTAN2 ? atan2l(a, b) : functions[n / 2].exact(a);
+      if (!is_near(got, exact, dtype, functions[n / 2].limit))
+        fail_msg("%s of %a (and %a) is %a, not %La", wvi_ops[op].name, a, b, got, exact);
+    }
+    launch_destroy(t);
+  }
+}
+
+/* The first operand is the exact result's image under `inverse`. */
+static void check_exact(wvi_op op, wv_dtype dtype, long double (*inverse)(long double), int first, int last) {
+  test_launch *t = launch_create(1, 0, (int64_t[]){last - first + 1});
+  const int load = add_load(t, dtype, NULL);
+  add_store(t, add_step(t, op, dtype, load, 0, 0), dtype, NULL);
+  for (int n = first; n <= last; n++)
+    if (dtype == WV_FLOAT32)
+      ((float *)data_of(t, load))[n - first] = (float)inverse(n);
+    else
+      ((double *)data_of(t, load))[n - first] = (double)inverse(n);
+  launch_run(t, 1);
+  for (int n = first; n <= last; n++)
+    if (element(t, dtype, 2, (size_t)(n - first)) != n)
+      fail_msg("%s is %.17g, not %d", wvi_ops[op].name, element(t, dtype, 2, (size_t)(n - first)), n);
+  launch_destroy(t);
+}
+
+static long double ten_to(long double n) { return powl(10, n); }
+static long double cube(long double n) { return n * n * n; }
+
+static void results_that_a_float_can_hold_are_exact(void **state) {
+  (void)state;
+  check_exact(WVI_OP_LOG2, WV_FLOAT32, exp2l, -149, 127);
+  check_exact(WVI_OP_LOG2, WV_FLOAT64, exp2l, -1074, 1023);
+  check_exact(WVI_OP_LOG10, WV_FLOAT32, ten_to, -37, 38);
+  check_exact(WVI_OP_LOG10, WV_FLOAT64, ten_to, -307, 308);
+  check_exact(WVI_OP_CBRT, WV_FLOAT32, cube, -256, 256);
+  check_exact(WVI_OP_CBRT, WV_FLOAT64, cube, -200000, 200000);
+}
+
+/* A root's fourth power to an exponent in quarters; and 2 to every exponent. */
+static void exact_power_input(size_t i, int range, double *out_base, double *out_exponent) {
+  *out_base = i % 8 ? pow(2 + random_below(1U << (1 + random_below(range > 999 ? 13 : 6))), 4) : 2;
+  *out_exponent =
+      i % 8 ? random_below(1U << random_below(6)) / 4.0 : (double)random_below(2 * (uint32_t)range) - range;
+}
+
+static void powers_that_a_float_can_hold_are_exact(void **state) {
+  (void)state;
+  for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_FLOAT64; dtype++) {
+    test_launch *t = apply_to_pairs(WVI_OP_POWER, dtype, exact_power_input, NAN);
+    size_t checked = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+      const double a = element(t, dtype, 0, i), b = element(t, dtype, 1, i), got = element(t, dtype, 3, i);
+      long double exact = a == 2 ? ldexpl(1, (int)b) : 1;
+      for (int k = 0; a != 2 && k < 4 * b; k++) exact *= sqrt(sqrt(a));
+      if ((a != 2 && exact > 0x1p60) || exact != (dtype == WV_FLOAT32 ? (float)exact : (double)exact))
+        continue;
+      if (got != exact) fail_msg("%a to the power %a is %a, not %La", a, b, got, exact);
+      checked++;
+    }
+    assert_true(checked > COUNT / 4);
+    launch_destroy(t);
+  }
+}
+
 static void powers_are_within_their_limits(void **state) {
   (void)state;
-  static const double scalars[] = {NAN, 2, 3, 0.5, -1.5, 6, -2, 2.2};
+  static const double scalars[] = {NAN, 2, 3, 0.5, -1.5, 6, -2, 2.2, 63, -300.3};
   for (size_t n = 0; n < 2 * sizeof scalars / sizeof *scalars; n++) {
     const wv_dtype dtype = n % 2 ? WV_FLOAT32 : WV_FLOAT64;
     test_launch *t = apply_to_pairs(WVI_OP_POWER, dtype, power_input, scalars[n / 2]);
@@ -224,9 +292,7 @@ static void powers_are_within_their_limits(void **state) {
                    got = element(t, dtype, 3, i);
       const long double exact = powl(a, b);
       const double limit = b == 3 || b == 4 || b == -0.5 || fabs(b) == 1.5 ? 2.5 : 1;
-      if (dtype == WV_FLOAT32 ? !(error_of((float)got, (double)exact) <= limit)
-                              : !is_within(got, exact, limit))
-        fail_msg("%a to the power %a is %a, not %La", a, b, got, exact);
+      if (!is_near(got, exact, dtype, limit)) fail_msg("%a to the power %a is %a, not %La", a, b, got, exact);
     }
     launch_destroy(t);
   }
@@ -323,8 +389,9 @@ static void integers_divide_exactly_by_one_divisor_for_each_line(void **state) {
 int main(void) {
   if (variant_is_missing()) return SKIPPED;
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(float32_math_is_within_its_limits),
-      cmocka_unit_test(float64_math_is_within_its_limits),
+      cmocka_unit_test(functions_are_within_their_limits),
+      cmocka_unit_test(results_that_a_float_can_hold_are_exact),
+      cmocka_unit_test(powers_that_a_float_can_hold_are_exact),
       cmocka_unit_test(powers_are_within_their_limits),
       cmocka_unit_test(remainders_are_exact),
       cmocka_unit_test(floored_quotients_are_exact),

@@ -291,7 +291,7 @@ static void slower_native_code_is_dropped(void) {
 static void a_kept_program_follows_its_exponent(void) {
   use_compiler(COMPILES);
   is_native_at_once();
-  for (int i = 0; i < 40; i++) (void)evaluate(1, i % 10 < 5 ? 2 : 3);
+  for (int i = 0; i < 40; i++) (void)evaluate(1, (const int[]){2, 3, 5, 6}[i / 5 % 4]);
 }
 
 /* No value of its loop is narrower than a float, but the cast takes its mask as bytes. */
@@ -374,7 +374,7 @@ static void a_damaged_object_is_linked_or_refused(void) {
   const atomic_bool stop = false;
   wvi_code object, image;
   assert_ok(wvi_try_native_code(&real));
-  assert_ok(wvi_compile_c(&real, "double log(double); double f(double x) { return log(x + 0.1) * 3; }", 60000,
+  assert_ok(wvi_compile_c(&real, "double tan(double); double f(double x) { return tan(x + 0.1) * 3; }", 60000,
                           &stop, &object, &(bool){false}));
   assert_ok(wvi_link_image(&object, "f", &image));
   free(image.bytes);

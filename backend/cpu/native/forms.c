@@ -1,12 +1,13 @@
 #include "backend/cpu/native/forms.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "backend/cpu/native/loop.h"
 
 #define LANE_BY_LANE_EFFORT 16 /* of compiling a scalar form */
 #define MASK_EFFORT 3          /* a mask may have to change its width */
 #define SHORT_EFFORT 3         /* an op of no more calls no function */
+#define LONG_EFFORT 24         /* and one of no less is slow to compile */
 
 static const char *scalar_form(int op, wv_dtype type) { return wvi_ops[op].forms[wvi_dtypes[type].kind]; }
 
@@ -21,11 +22,6 @@ static const char *float32_form(const wvi_step *step) {
   case WVI_OP_EXP: return low_precision ? "exp_anywhere(a, true)" : NULL;
   case WVI_OP_TANH: return low_precision ? "low_precision_tanh(a)" : NULL;
   case WVI_OP_DIVIDE: return low_precision ? "low_precision_divide(a, b)" : NULL;
-  case WVI_OP_SIN: return "sine_lanes(a, false)";
-  case WVI_OP_COS: return "sine_lanes(a, true)";
-  case WVI_OP_LOG1P: return "log1p_lanes(a)";
-  case WVI_OP_ERF: return "erf_lanes(a)";
-  case WVI_OP_ERFC: return "erfc_lanes(a)";
   default: return NULL;
   }
 }
@@ -48,11 +44,11 @@ static const char *float_form(int op, wv_dtype type) {
   case WVI_OP_MAXIMUM: return "FN(maximum)(a, b)";
   case WVI_OP_MINIMUM: return "FN(minimum)(a, b)";
   case WVI_OP_FMA: return "FN(multiply_add)(a, b, c)";
-  case WVI_OP_EXP: return "FN(exp_lanes)(a)";
-  case WVI_OP_LOG: return "FN(log_lanes)(a)";
-  case WVI_OP_TANH: return "FN(tanh_lanes)(a)";
-  case WVI_OP_SIGMOID: return "FN(sigmoid_lanes)(a)";
-  case WVI_OP_HYPOT: return "FN(hypot_lanes)(a, b)";
+  case WVI_OP_POWER: return "FN(power_lanes)(a, b, FN(halves_of)((T)c / 2))";
+#define MATH_FUNCTION(NAME, name, arity)                                                                     \
+  case WVI_OP_##NAME:                                                                                        \
+    return (arity) == 1 ? "FN(" #name "_lanes)(a)" : "FN(" #name "_lanes)(a, b)";
+#include "backend/cpu/simd/math.def"
   default: return NULL;
   }
 }
@@ -125,7 +121,9 @@ const char *wvi_vector_form(const wvi_step *steps, const wvi_step *step) {
 bool wvi_has_native_form(const wvi_step *steps, const wvi_step *step) {
   const bool is_complex = wvi_is_complex(wvi_form_type(steps, step));
   switch (step->op) {
-  case WVI_OP_POWER: return false;
+  case WVI_OP_POWER: /* a ready-made loop is quicker at a scalar exponent that it has to load */
+    return wvi_is_inexact(step->type) && !is_complex &&
+           (steps[step->arg[1]].op == WVI_OP_CONSTANT || steps[step->arg[1]].varies);
   case WVI_OP_WHERE:
   case WVI_OP_CAST:
   case WVI_OP_CAST_ODD:
@@ -148,14 +146,17 @@ bool wvi_has_exact_scalar_form(const wvi_step *steps, const wvi_step *step) {
   }
 }
 
-int wvi_small_exponent(const wvi_launch *launch, const wvi_step *step) {
+int wvi_exponent_halves(const wvi_launch *launch, const wvi_step *step) {
   const wvi_step *exponent = &launch->kernel->steps[step->arg[1]];
   if (step->op != WVI_OP_POWER || exponent->op != WVI_OP_CONSTANT) return 0;
-  for (int n = 2; n <= (wvi_is_complex(step->type) ? 2 : 4); n++) {
-    const wvi_scalar small = wvi_scalar_cast((wvi_scalar){.i32 = n}, WV_INT32, step->type);
-    if (memcmp(&launch->constants[exponent->slot], &small, wvi_dtypes[step->type].size) == 0) return n;
-  }
-  return 0;
+  const wvi_scalar value = wvi_scalar_cast(launch->constants[exponent->slot], exponent->type, WV_COMPLEX128);
+  const double twice = 2 * value.c128[0];
+  return value.c128[1] == 0 && fabs(twice) <= INT8_MAX && (int)twice == twice ? (int)twice : 0;
+}
+
+int wvi_small_exponent(const wvi_launch *launch, const wvi_step *step) {
+  const int halves = wvi_exponent_halves(launch, step);
+  return halves == 4 || ((halves == 6 || halves == 8) && !wvi_is_complex(step->type)) ? halves / 2 : 0;
 }
 
 wvi_step wvi_power_from_square(const wvi_step *square, int number, int exponent) {
@@ -166,7 +167,8 @@ wvi_step wvi_power_from_square(const wvi_step *square, int number, int exponent)
 }
 
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step) {
-  if (step->op < WVI_OP_CONSTANT && step->op != WVI_OP_POWER && !wvi_vector_form(steps, step))
-    return LANE_BY_LANE_EFFORT;
+  if (step->op < WVI_OP_CONSTANT && !wvi_vector_form(steps, step)) return LANE_BY_LANE_EFFORT;
+  if (wvi_op_in_table(step->op) && !wvi_is_complex(step->type) && wvi_ops[step->op].effort >= LONG_EFFORT)
+    return wvi_ops[step->op].effort / 8;
   return step->type == WV_BOOL ? MASK_EFFORT : 1;
 }

@@ -17,10 +17,11 @@
 static const struct {
   const char *name;
   void (*address)(void);
-} imports[] = {IMPORT(memcpy), IMPORT(memset), IMPORT(hypot),  IMPORT(hypotf), IMPORT(log),
-               IMPORT(sinf),   IMPORT(cosf),   IMPORT(floor),  IMPORT(floorf), IMPORT(ceil),
+} imports[] = {IMPORT(memcpy), IMPORT(memset), IMPORT(hypot),  IMPORT(hypotf), IMPORT(pow),
+               IMPORT(powf),   IMPORT(sin),    IMPORT(sinf),   IMPORT(cos),    IMPORT(cosf),
+               IMPORT(tan),    IMPORT(tanf),   IMPORT(floor),  IMPORT(floorf), IMPORT(ceil),
                IMPORT(ceilf),  IMPORT(trunc),  IMPORT(truncf), IMPORT(rint),   IMPORT(rintf)};
-enum { IMPORTS = sizeof imports / sizeof *imports, ENTRY = 128 };
+enum { IMPORTS = sizeof imports / sizeof *imports, ENTRY = 192 };
 _Static_assert(IMPORTS * sizeof(void *) <= ENTRY, "the table comes before the function");
 
 typedef struct {

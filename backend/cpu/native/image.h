@@ -10,7 +10,7 @@
 #include "base/error.h"
 
 /* Changes whenever an older image would be misread. */
-#define WVI_IMAGE_FORMAT "image 1"
+#define WVI_IMAGE_FORMAT "image 2"
 
 /* Links a function of an x86-64 ELF object with all that it refers to. The object may be any bytes. */
 WVI_CHECKED wv_status wvi_link_image(const wvi_code *object, const char *function, wvi_code *out_image);

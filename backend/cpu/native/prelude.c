@@ -9,7 +9,8 @@
 extern const char *const wvi_native_start_code, *const wvi_native_types_code, *const wvi_native_fold_code;
 extern const char *const wvi_native_integer_code, *const wvi_native_complex_code, *const wvi_view_code;
 extern const char *const wvi_vector_code, *const wvi_vector_float_code;
-extern const char *const wvi_math_code, *const wvi_math_float_code;
+extern const char *const wvi_math_code, *const wvi_math_float_code, *const wvi_math_angles_code;
+extern const char *const wvi_math_exp_code, *const wvi_math_log_code, *const wvi_math_power_code;
 
 static const struct {
   const char *line;
@@ -19,6 +20,10 @@ static const struct {
                 {"#include \"backend/cpu/simd/vector_float.inc\"", &wvi_vector_float_code},
                 {"#include \"backend/cpu/simd/math.h\"", &wvi_math_code},
                 {"#include \"backend/cpu/simd/math_float.inc\"", &wvi_math_float_code},
+                {"#include \"backend/cpu/simd/math_angles.inc\"", &wvi_math_angles_code},
+                {"#include \"backend/cpu/simd/math_exp.inc\"", &wvi_math_exp_code},
+                {"#include \"backend/cpu/simd/math_log.inc\"", &wvi_math_log_code},
+                {"#include \"backend/cpu/simd/math_power.inc\"", &wvi_math_power_code},
                 {"#include \"backend/cpu/native/native_integer.inc\"", &wvi_native_integer_code},
                 {"#include \"backend/cpu/native/native_complex.inc\"", &wvi_native_complex_code},
                 {"#include \"backend/cpu/native/native_fold.inc\"", &wvi_native_fold_code}};

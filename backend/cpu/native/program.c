@@ -176,7 +176,7 @@ static int add_elementwise(describer *d, const wvi_instruction *in) {
   step.stored = (rounds || may_be_rough) && wvi_is_half(given->stored) ? given->stored : given->type;
   step.stage = rounds && in->detail ? WVI_SHORT_NAN : 0;
   const int exponent = wvi_small_exponent(d->native->program.launch, given);
-  d->native->exponents[in->step] = (uint8_t)exponent;
+  if (!exponent) step.slot = (uint8_t)d->native->halves[in->step];
   for (int a = 0; a < (exponent ? 1 : wvi_ops[given->op].arity); a++)
     step.arg[a] = step_of(d, in->arg[a], steps[given->arg[a]].type);
   if (exponent && !wvi_is_complex(step.type)) step.op = WVI_OP_SQUARE;
@@ -255,8 +255,10 @@ static int end_of_run(const wvi_tile_program *p, int start, int limit) {
   int end = start;
   for (int effort = 0;
        end < limit && effort < MOST_COMPILE_EFFORT && class_of(&p->code[end]) == class_of(&p->code[start]);
-       end++)
-    effort += wvi_compile_effort(steps, &steps[p->code[end].step]);
+       end++) {
+    const wvi_step *step = &steps[p->code[end].step];
+    effort += wvi_small_exponent(p->launch, step) ? 1 : wvi_compile_effort(steps, step);
+  }
   return end;
 }
 
@@ -304,6 +306,9 @@ wvi_native_program *wvi_native_program_create(const wvi_tile_program *tiled, int
   native->program.launch = tiled->launch;
   native->program.loops = tiled->loops;
   native->program.tiling = tiled->tiling;
+  const wvi_kernel *kernel = tiled->launch->kernel;
+  for (int i = 0; i < kernel->step_count; i++)
+    native->halves[i] = (int8_t)wvi_exponent_halves(tiled->launch, &kernel->steps[i]);
   if (build(native, least_steps)) return native;
   wvi_native_program_destroy(native);
   return NULL;
@@ -320,8 +325,7 @@ void wvi_native_program_destroy(wvi_native_program *native) {
 bool wvi_native_program_serves(const wvi_native_program *native) {
   const wvi_launch *launch = native->program.launch;
   for (int i = 0; i < launch->kernel->step_count; i++)
-    if (native->exponents[i] && native->exponents[i] != wvi_small_exponent(launch, &launch->kernel->steps[i]))
-      return false;
+    if (native->halves[i] != wvi_exponent_halves(launch, &launch->kernel->steps[i])) return false;
   return true;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
   wvi_native_call *calls;
   wvi_native_operand *operands;
   int call_count, operand_count;
-  uint8_t exponents[WVI_MAX_STEPS]; /* of the steps that it multiplies out; else 0 */
+  int8_t halves[WVI_MAX_STEPS]; /* what wvi_exponent_halves gave for each step when it was made */
 } wvi_native_program;
 
 /* Gives NULL if there is no memory or no native form, or if no loop would join `least_steps` steps. It

@@ -1,9 +1,7 @@
 /* The math loops of one floating-point type T. See math.c. */
 
-#define SINGLE (sizeof(T) == sizeof(f32))
-#define UNARY_LOOP(name, function)                                                                           \
-  BLOCK_LOOP(name, T, T, T, T, LANES(T), FN(store)(to, function(FN(load)(a))))
-#define BINARY_LOOP(name, function)                                                                          \
+#define LOOP_OF_1(name, function) BLOCK_LOOP(name, T, T, T, T, LANES(T), FN(store)(to, function(FN(load)(a))))
+#define LOOP_OF_2(name, function)                                                                            \
   BLOCK_LOOP(name, T, T, T, T, LANES(T), FN(store)(to, function(FN(load)(a), FN(load)(b))))
 
 /* The sums are taken within 16-byte parts, where shuffles are cheap, and then put in order. */
@@ -25,16 +23,16 @@ ALWAYS_INLINE VECTOR FN(complex_multiply)(VECTOR a, VECTOR b) {
 }
 
 #include "backend/cpu/simd/remainder.inc"
+#include "backend/cpu/simd/special.inc"
 
 typedef struct {
   T parts[2];
 } FN(pair);
 
-UNARY_LOOP(FN(loop_exp), FN(exp_lanes))
-UNARY_LOOP(FN(loop_log), FN(log_lanes))
-UNARY_LOOP(FN(loop_tanh), FN(tanh_lanes))
-UNARY_LOOP(FN(loop_sigmoid), FN(sigmoid_lanes))
-BINARY_LOOP(FN(loop_hypot), FN(hypot_lanes))
+#define MATH_FUNCTION(NAME, name, arity) LOOP_OF_##arity(FN(loop_##name), FN(name##_lanes))
+#include "backend/cpu/simd/math.def"
+LOOP_OF_1(FN(loop_erfinv), FN(erfinv_lanes))
+LOOP_OF_1(FN(loop_lgamma), FN(lgamma_lanes))
 BLOCK_LOOP(FN(loop_complex_abs), T, FN(pair), T, T, LANES(T), FN(complex_abs)(to, a->parts))
 
 BLOCK_LOOP(FN(loop_complex_multiply), FN(pair), FN(pair), FN(pair), T, LANES(T) / 2,
@@ -42,65 +40,43 @@ BLOCK_LOOP(FN(loop_complex_multiply), FN(pair), FN(pair), FN(pair), T, LANES(T) 
 BLOCK_LOOP(FN(loop_complex_square), FN(pair), FN(pair), T, T, LANES(T) / 2,
            FN(store)(to, FN(complex_multiply)(FN(load)(a), FN(load)(a))))
 
-#ifdef SLEEF
-/* Some of SLEEF's functions overflow early, so lanes beyond a limit go to the C library. */
-ALWAYS_INLINE void FN(within_limit)(T *to, VECTOR a, VECTOR result, T limit, T (*function)(T)) {
-  const MASK beyond = (MASK)(FN(magnitude)(a) > limit);
-  FN(store)(to, result);
-  if (!FN(any)(beyond)) return;
-  for (size_t i = 0; i < LANES(T); i++)
-    if (beyond[i]) to[i] = function(a[i]);
+/* An operand whose mask is 0 is read once, so that what depends on it alone stays out of the loop. */
+ALWAYS_INLINE void FN(power_line)(T *to, const T *a, size_t a_mask, const T *b, size_t b_mask, size_t width,
+                                  int halves) {
+  const VECTOR base = FN(load)(a), exponent = FN(load)(b);
+  for (size_t x = 0; x < width; x += LANES(T)) FN(store)
+  (to + x, FN(power_lanes)(a_mask ? FN(load)(a + x) : base, b_mask ? FN(load)(b + x) : exponent, halves));
 }
 
-#include "backend/cpu/simd/power.inc"
-
-INLINE VECTOR FN(logaddexp_lanes)(VECTOR a, VECTOR b) {
-  const VECTOR gap = FN(select)((MASK)(a == b), FN(splat)(0), FN(magnitude)(a - b));
-  return FN(larger)(a, b) + SLEEF(log1p, u10)(FN(exp_lanes)(-gap));
+/* Squares, higher whole powers and a scalar base get loops that make fewer choices. */
+static void FN(loop_power)(const wvi_view *out, const wvi_view *first, const wvi_view *second,
+                           const wvi_view *third, size_t width, size_t height) {
+  (void)third;
+  for (size_t y = 0; y < height; y++) {
+    const T *a = (const T *)wvi_view_line(first, y), *b = (const T *)wvi_view_line(second, y);
+    T *to = (T *)wvi_view_line(out, y);
+    const int halves = second->mask ? 0 : FN(halves_of)(*b);
+    if (halves == 4)
+      FN(power_line)(to, a, first->mask, b, 0, width, 4);
+    else if (!first->mask && !halves)
+      FN(power_line)(to, a, 0, b, second->mask, width, 0);
+    else if (first->mask && halves % 2 == 0 && halves > 8)
+      FN(power_line)(to, a, 1, b, 0, width, halves);
+    else
+      FN(power_line)(to, a, first->mask, b, second->mask, width, halves);
+  }
 }
-
-#define SLEEF_FUNCTIONS(X)                                                                                   \
-  X(EXPM1, expm1)                                                                                            \
-  X(CBRT, cbrt)                                                                                              \
-  X(LOG2, log2)                                                                                              \
-  X(LOG10, log10)                                                                                            \
-  X(SIN, sin)                                                                                                \
-  X(COS, cos)                                                                                                \
-  X(TAN, tan) X(ARCSIN, asin) X(ARCCOS, acos) X(ARCTAN, atan) X(ARCTANH, atanh) X(ERF, erf)
-#define LIMITED_FUNCTIONS(X)                                                                                 \
-  X(LOG1P, log1p, 1e37, 1e306)                                                                               \
-  X(SINH, sinh, 88, 709) X(COSH, cosh, 88, 709) X(ARCSINH, asinh, 1e18, 1e153) X(ARCCOSH, acosh, 1e18, 1e153)
-
-#define PLAIN(NAME, name) UNARY_LOOP(FN(loop_##name), SLEEF(name, u10))
-#define LIMITED(NAME, name, single, twice)                                                                   \
-  BLOCK_LOOP(FN(loop_##name), T, T, T, T, LANES(T),                                                          \
-             FN(within_limit)(to, FN(load)(a), SLEEF(name, u10)(FN(load)(a)),                                \
-                              (T)(SINGLE ? (single) : (twice)), MATH(name)))
-SLEEF_FUNCTIONS(PLAIN)
-LIMITED_FUNCTIONS(LIMITED)
-BINARY_LOOP(FN(loop_atan2), SLEEF(atan2, u10))
-BINARY_LOOP(FN(loop_logaddexp), FN(logaddexp_lanes))
-#endif
 
 static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
-  steps[WVI_OP_EXP] = FN(loop_exp);
-  steps[WVI_OP_LOG] = FN(loop_log);
-  steps[WVI_OP_TANH] = FN(loop_tanh);
-  steps[WVI_OP_SIGMOID] = FN(loop_sigmoid);
-  steps[WVI_OP_HYPOT] = FN(loop_hypot);
+#define MATH_FUNCTION(NAME, name, arity) steps[WVI_OP_##NAME] = FN(loop_##name);
+#include "backend/cpu/simd/math.def"
+  steps[WVI_OP_ERFINV] = FN(loop_erfinv);
+  steps[WVI_OP_LGAMMA] = FN(loop_lgamma);
+  steps[WVI_OP_POWER] = FN(loop_power);
   if (WIDE) steps[WVI_OP_REMAINDER] = FN(loop_remainder), steps[WVI_OP_FLOOR_DIVIDE] = FN(loop_floor_divide);
   complex_steps[WVI_OP_ABS] = FN(loop_complex_abs);
   complex_steps[WVI_OP_MULTIPLY] = FN(loop_complex_multiply);
   complex_steps[WVI_OP_SQUARE] = FN(loop_complex_square);
-#ifdef SLEEF
-#define ADD_PLAIN(NAME, name) steps[WVI_OP_##NAME] = FN(loop_##name);
-#define ADD_LIMITED(NAME, name, single, twice) ADD_PLAIN(NAME, name)
-  SLEEF_FUNCTIONS(ADD_PLAIN)
-  LIMITED_FUNCTIONS(ADD_LIMITED)
-  steps[WVI_OP_POWER] = FN(loop_power);
-  steps[WVI_OP_ARCTAN2] = FN(loop_atan2);
-  steps[WVI_OP_LOGADDEXP] = FN(loop_logaddexp);
-#endif
 }
 
 #undef T

@@ -1,15 +1,12 @@
 /* remainder and floor_divide in one floating-point type T, with the bits of their scalar forms. They need a
  * fused multiply-add. */
 
-/* Adding it to a number of less than half its size rounds that to a whole one. */
-#define TO_WHOLE ((T)(SINGLE ? 0x1.8p23 : 0x1.8p52))
-
 /* C's fmod, in the lanes of `out_right`. There the rounded quotient is at most one too far from zero, and the
  * rest is exact. */
 ALWAYS_INLINE VECTOR FN(truncated_rest)(VECTOR a, VECTOR b, MASK *out_right) {
   const VECTOR size = FN(magnitude)(b), quotient = FN(magnitude)(a) / size;
-  *out_right = (MASK)(quotient < TO_WHOLE / 16) & (MASK)(size <= FN(highest));
-  const VECTOR nearest = quotient + TO_WHOLE - TO_WHOLE;
+  *out_right = (MASK)(quotient < TO_NEAREST_WHOLE / 16) & (MASK)(size <= FN(highest));
+  const VECTOR nearest = quotient + TO_NEAREST_WHOLE - TO_NEAREST_WHOLE;
   const VECTOR whole = FN(select)((MASK)(nearest > quotient), nearest - 1, nearest);
   const VECTOR rest = FN(multiply_add)(-whole, size, FN(magnitude)(a));
   return (VECTOR)((MASK)FN(select)((MASK)(rest < 0), rest + size, rest) | FN(sign_bits)(a));
@@ -19,7 +16,7 @@ ALWAYS_INLINE void FN(store_floored)(T *to, VECTOR a, VECTOR b, bool divides) {
   MASK right;
   const VECTOR rest = FN(truncated_rest)(a, b, &right);
   const MASK wraps = ((MASK)(rest < 0) ^ (MASK)(b < 0)) & (MASK)(rest != 0);
-  const VECTOR whole = (a - rest) / b + TO_WHOLE - TO_WHOLE;
+  const VECTOR whole = (a - rest) / b + TO_NEAREST_WHOLE - TO_NEAREST_WHOLE;
   const VECTOR result = divides ? FN(select)(wraps, whole - 1, whole) : FN(select)(wraps, rest + b, rest);
   const MASK sign = divides ? FN(sign_bits)(a) ^ FN(sign_bits)(b) : FN(sign_bits)(b);
   FN(store)(to, FN(select)((MASK)(result == 0), (VECTOR)sign, result));
