@@ -134,6 +134,55 @@ static void find_batch(tile *t, const batch *b) {
 
 static bool moves(const wvi_spacing *spacing) { return spacing->table || spacing->stride; }
 
+/* Single elements need no offsets: each is copied as its index is read. False if an index is negative or out
+ * of range. */
+ALWAYS_INLINE bool pick_as(const tile *t, const batch *b, char *to, const char *table, size_t size,
+                           wv_dtype dtype) {
+  const uint64_t limit = (uint64_t)t->axis->axis_size;
+  const ptrdiff_t apart = b->in_indices.stride;
+  const char *indices = b->indices;
+  const size_t count = b->count;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; i++, indices += apart) {
+    const uint64_t index = index_at(indices, dtype);
+    if (__builtin_expect(index >= limit, 0)) return false;
+    memcpy(to + i * size, table + index * size, size);
+  }
+  return true;
+}
+
+ALWAYS_INLINE bool pick_by(const tile *t, const batch *b, char *to, const char *table, wv_dtype dtype) {
+  switch (t->size) {
+  case 1: return pick_as(t, b, to, table, 1, dtype);
+  case 2: return pick_as(t, b, to, table, 2, dtype);
+  case 4: return pick_as(t, b, to, table, 4, dtype);
+  case 8: return pick_as(t, b, to, table, 8, dtype);
+  default: return false;
+  }
+}
+
+/* Gathers a tile from a dense axis, if its indices are evenly spaced and of a common type. */
+static bool pick_elements(const tile *t) {
+  const wvi_tile_access *of_table = t->of_table, *of_indices = t->of_indices;
+  if (t->axis->axis_stride != 1 || moves(&of_table->lanes) || of_indices->lanes.table) return false;
+  bool picked = true;
+  for (size_t y = 0; picked && y < t->height; y++) {
+    const batch b = {.indices = t->indices + wvi_offset_at(&of_indices->lines, y),
+                     .in_indices = of_indices->lanes,
+                     .count = t->width};
+    const char *table = t->table + wvi_offset_at(&of_table->lines, y);
+    char *to = wvi_view_line(t->out, y);
+    switch (of_table->indices->stored) {
+    case WV_UINT8: picked = pick_by(t, &b, to, table, WV_UINT8); break;
+    case WV_INT32: picked = pick_by(t, &b, to, table, WV_INT32); break;
+    case WV_UINT32: picked = pick_by(t, &b, to, table, WV_UINT32); break;
+    case WV_INT64: picked = pick_by(t, &b, to, table, WV_INT64); break;
+    default: return false;
+    }
+  }
+  return picked;
+}
+
 /* Each line is a run. A lone one of whole vectors is read where it lies. */
 static void gather_lines(tile *t, size_t granule) {
   _Static_assert(WVI_MAX_TILE_HEIGHT <= BATCH, "a tile's lines are one batch");
@@ -209,7 +258,7 @@ void wvi_gather_tile(wvi_worker *worker, int instruction) {
   else if (access->run == 1 && t.height > LEAST_TURNED && !moves(&t.of_indices->lines) &&
            !access->lines.table && access->lines.stride == in->size)
     gather_lanes(&t, p->loops->moves[__builtin_ctz(in->size)]);
-  else
+  else if (access->run != 1 || !pick_elements(&t))
     gather_runs(&t, access->run, stretch >= LEAST_STRETCH ? stretch : 0);
   if (t.bad) report(&t, &p->launch->faults[t.axis->number]);
 }
