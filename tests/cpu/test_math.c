@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "backend/cpu/native/program.h"
 #include "launch.h"
 
 #define COUNT 300007
@@ -386,6 +387,24 @@ static void integers_divide_exactly_by_one_divisor_for_each_line(void **state) {
   }
 }
 
+/* As one loop, this takes the compiler so long that it would be given up as hung. */
+static void a_long_run_of_functions_is_several_native_loops(void **state) {
+  (void)state;
+  test_launch *t = launch_create(1, 0, (int64_t[]){4096});
+  int value = add_load(t, WV_FLOAT64, NULL);
+  for (int i = 0; i < 200; i++)
+    value = add_step(t, i % 2 ? WVI_OP_TANH : WVI_OP_ERF, WV_FLOAT64, value, 0, 0);
+  add_store(t, value, WV_FLOAT64, NULL);
+  wvi_tile_program tiled;
+  assert_int_equal(wvi_program_create(&t->launch, &tiled), WV_OK);
+  wvi_native_program *native = wvi_native_program_create(&tiled, 2);
+  assert_non_null(native);
+  assert_in_range(native->call_count, 10, 40);
+  wvi_native_program_destroy(native);
+  wvi_program_destroy(&tiled);
+  launch_destroy(t);
+}
+
 int main(void) {
   if (variant_is_missing()) return SKIPPED;
   const struct CMUnitTest tests[] = {
@@ -393,6 +412,7 @@ int main(void) {
       cmocka_unit_test(results_that_a_float_can_hold_are_exact),
       cmocka_unit_test(powers_that_a_float_can_hold_are_exact),
       cmocka_unit_test(powers_are_within_their_limits),
+      cmocka_unit_test(a_long_run_of_functions_is_several_native_loops),
       cmocka_unit_test(remainders_are_exact),
       cmocka_unit_test(floored_quotients_are_exact),
       cmocka_unit_test(integers_divide_exactly_by_one_divisor_for_each_line),

@@ -7,7 +7,7 @@
 #define LANE_BY_LANE_EFFORT 16 /* of compiling a scalar form */
 #define MASK_EFFORT 3          /* a mask may have to change its width */
 #define SHORT_EFFORT 3         /* an op of no more calls no function */
-#define LONG_EFFORT 24         /* and one of no less is slow to compile */
+#define LONG_EFFORT 10         /* and one of no less has a polynomial, which is inlined */
 
 static const char *scalar_form(int op, wv_dtype type) { return wvi_ops[op].forms[wvi_dtypes[type].kind]; }
 
@@ -169,6 +169,6 @@ wvi_step wvi_power_from_square(const wvi_step *square, int number, int exponent)
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step) {
   if (step->op < WVI_OP_CONSTANT && !wvi_vector_form(steps, step)) return LANE_BY_LANE_EFFORT;
   if (wvi_op_in_table(step->op) && !wvi_is_complex(step->type) && wvi_ops[step->op].effort >= LONG_EFFORT)
-    return wvi_ops[step->op].effort / 8;
+    return wvi_ops[step->op].effort / (step->type == WV_FLOAT64 ? 1 : 2);
   return step->type == WV_BOOL ? MASK_EFFORT : 1;
 }

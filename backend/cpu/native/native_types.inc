@@ -53,6 +53,12 @@
 INLINE vector_i8 load_b8(const void *from) { return (vector_i8)(load_i8(from) != 0); }
 INLINE vector_i8 splat_b8(b8 a) { return splat_i8(a ? -1 : 0); }
 
+/* NaN gives 0. */
+INLINE vector_f32 saturate(vector_f32 a, f32 low, f32 high) {
+  if (low) a = (vector_f32)((mask_f32)a & ~is_nan_f32(a));
+  return smaller_f32(larger_f32(a, splat_f32(low)), splat_f32(high));
+}
+
 INLINE vector_f32 narrow_bf16_numbers(vector_f32 a) {
   return (vector_f32)(nearest_bf16_numbers(a) & 0xffff0000);
 }

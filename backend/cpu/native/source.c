@@ -10,7 +10,8 @@
 #include "backend/codegen/scalars.h"
 #include "backend/cpu/native/forms.h"
 
-#define SHORT_LOOP 48 /* steps, which can be written eight times over without a long compile */
+#define SHORT_LOOP 48         /* steps, which can be written eight times over without a long compile */
+#define SHORT_LOOP_EFFORT 128 /* and the most that wvi_compile_effort may give for them */
 
 typedef struct {
   wvi_text *text;
@@ -132,6 +133,23 @@ static void write_scalar_form(const writer *w, int index) {
                      wvi_elementwise_expression(w->steps, step, names).s);
 }
 
+static bool casts_to_short_integer(const writer *w, const wvi_step *step) {
+  return step->op == WVI_OP_CAST && w->steps[step->arg[0]].type == WV_FLOAT32 && step->type != WV_BOOL &&
+         lane_bytes(step->type) <= 2;
+}
+
+/* A compiler does not find a vector's maximum and minimum in the scalar form. */
+static void write_saturating_cast(const writer *w, int index) {
+  const wvi_step *step = &w->steps[index];
+  const value given = value_of(w, step->arg[0]);
+  value clamped = {.type = WV_FLOAT32};
+  (void)snprintf(clamped.name, sizeof clamped.name, "v%da", index);
+  for (int k = 0; k < w->lanes / lanes_of(w, WV_FLOAT32); k++)
+    wvi_line(w->text, "const vector_f32 %s = saturate(%s, lowest_%s, highest_%s);", vector_at(clamped, k).s,
+             vector_at(given, k).s, tag(step->type), tag(step->type));
+  write_lane_by_lane(w, value_of(w, index), &clamped, (wv_dtype[]){WV_FLOAT32, step->type}, 1, "(i32)a[i]");
+}
+
 static bool divides_by_one_value(const writer *w, const wvi_step *step) {
   return step->op == WVI_OP_DIVIDE && wvi_is_half(step->stored) && is_repeated(&w->steps[step->arg[1]]);
 }
@@ -242,6 +260,8 @@ static void write_strides(writer *w, const char *from, const char *to, int lanes
       (step->op == WVI_OP_STORE ? write_store : write_fold)(w, i);
     } else if (vector_form(w, step)) {
       write_vector_form(w, i, vector_form(w, step));
+    } else if (casts_to_short_integer(w, step)) {
+      write_saturating_cast(w, i);
     } else {
       write_scalar_form(w, i);
     }
@@ -348,7 +368,11 @@ static int most_alive(const writer *w) {
 /* Of the widest type, in a wide stride. A few spills cost less than waiting for each step. */
 static int vectors_in_stride(const writer *w) {
   const int alive = most_alive(w);
-  return alive <= 4 && w->loop->step_count <= SHORT_LOOP ? 8 : alive <= 8 ? 4 : 2;
+  int effort = 0;
+  for (int i = 0; i < w->loop->step_count; i++) effort += wvi_compile_effort(w->steps, &w->steps[i]);
+  return alive <= 4 && w->loop->step_count <= SHORT_LOOP && effort <= SHORT_LOOP_EFFORT ? 8
+         : alive <= 8                                                                   ? 4
+                                                                                        : 2;
 }
 
 /* The narrowest lanes that a step passes through. Stores and scalar forms take a bool as a byte. */
