@@ -60,7 +60,28 @@ static void check_error(wvi_op op, wv_dtype dtype, double (*exact)(double, doubl
 
 static double exact_exp(double a, double b) { return (void)b, exp(a); }
 static double exact_tanh(double a, double b) { return (void)b, tanh(a); }
+static double exact_log(double a, double b) { return (void)b, log(a); }
+static double exact_log1p(double a, double b) { return (void)b, log1p(a); }
+static double exact_sin(double a, double b) { return (void)b, sin(a); }
+static double exact_cos(double a, double b) { return (void)b, cos(a); }
+static double exact_erf(double a, double b) { return (void)b, erf(a); }
+static double exact_erfc(double a, double b) { return (void)b, erfc(a); }
+static double exact_sigmoid(double a, double b) { return (void)b, 1 / (1 + exp(-a)); }
 static double exact_divide(double a, double b) { return a / b; }
+
+/* Over evenly spaced bit patterns. `log` and `erf` have tighter limits than in float64. */
+static void float32_math_is_within_its_limits(void **state) {
+  (void)state;
+  check_error(WVI_OP_EXP, WV_FLOAT32, exact_exp, 1.1);
+  check_error(WVI_OP_TANH, WV_FLOAT32, exact_tanh, 2.6);
+  check_error(WVI_OP_LOG, WV_FLOAT32, exact_log, 1.1);
+  check_error(WVI_OP_LOG1P, WV_FLOAT32, exact_log1p, 1.5);
+  check_error(WVI_OP_SIN, WV_FLOAT32, exact_sin, 2.6);
+  check_error(WVI_OP_COS, WV_FLOAT32, exact_cos, 2.6);
+  check_error(WVI_OP_ERF, WV_FLOAT32, exact_erf, 1.5);
+  check_error(WVI_OP_ERFC, WV_FLOAT32, exact_erfc, 8);
+  check_error(WVI_OP_SIGMOID, WV_FLOAT32, exact_sigmoid, 2.6);
+}
 
 /* 128 ULP is a relative error of 2^-16 at most. */
 static void math_for_16_bits_is_within_its_limit(void **state) {
@@ -408,6 +429,7 @@ static void a_long_run_of_functions_is_several_native_loops(void **state) {
 int main(void) {
   if (variant_is_missing()) return SKIPPED;
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(float32_math_is_within_its_limits),
       cmocka_unit_test(functions_are_within_their_limits),
       cmocka_unit_test(results_that_a_float_can_hold_are_exact),
       cmocka_unit_test(powers_that_a_float_can_hold_are_exact),
