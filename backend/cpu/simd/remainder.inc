@@ -9,7 +9,7 @@ ALWAYS_INLINE VECTOR FN(truncated_rest)(VECTOR a, VECTOR b, MASK *out_right) {
   const VECTOR nearest = quotient + TO_NEAREST_WHOLE - TO_NEAREST_WHOLE;
   const VECTOR whole = FN(select)((MASK)(nearest > quotient), nearest - 1, nearest);
   const VECTOR rest = FN(multiply_add)(-whole, size, FN(magnitude)(a));
-  return (VECTOR)((MASK)FN(select)((MASK)(rest < 0), rest + size, rest) | FN(sign_bits)(a));
+  return FN(with_sign_of)(FN(select)((MASK)(rest < 0), rest + size, rest), a);
 }
 
 ALWAYS_INLINE void FN(store_floored)(T *to, VECTOR a, VECTOR b, bool divides) {
