@@ -3,23 +3,20 @@
 /* Written without a comparison to zero, which compilers warn about when T is unsigned. */
 INLINE int FN(is_negative)(T a) { return a < 1 && a != 0; }
 
-/* What follows tests 0 and -1 without branching. ROCm 6.3 miscompiled such branches where floor_divide and
- * remainder shared an int16 divisor: every negative divisor left a remainder of 0. */
-INLINE int FN(is_minus_one)(T a) { return FN(is_negative)(a) & (a == (T)-1); }
-
-/* 1 in place of 0, and of -1, by which the lowest value would trap. */
-INLINE T FN(safe_divisor)(T b) { return (T)((b == 0) | FN(is_minus_one)(b) ? 1 : b); }
-
+/* Division works on unsigned magnitudes, where the complement of a quotient is the floor of its negation.
+ * What depends on b alone is done once for a scalar divisor. Nothing branches: ROCm 6.3 miscompiled branches
+ * where floor_divide and remainder shared an int16 divisor, so that every negative one left a remainder of 0.
+ */
 INLINE T FN(floor_divide)(T a, T b) {
-  T divisor = FN(safe_divisor)(b);
-  T quotient = (T)(a / divisor - (T)((a % divisor != 0) & (FN(is_negative)(a) != FN(is_negative)(b))));
-  T factor = (T)(divisor == b ? 1 : b);
-  return (T)((U)quotient * (U)factor);
+  const U turns = (U)FN(is_negative)(b), is_below = (U)(a < (T)turns);
+  const U divisor = (turns ? 0 - (U)b : (U)b) | (U)(b == 0), size = ((U)a - turns) ^ (0 - is_below);
+  /* For numbers of 16 bits, a 32-bit reciprocal is exact. */
+  const U quotient = sizeof(T) <= 2 ? (U)((u64)(size + 1) * (0xffffffffU / divisor) >> 32) : size / divisor;
+  return (T)((quotient ^ (0 - (is_below ^ turns))) & (0 - (U)(b != 0)));
 }
 
 INLINE T FN(remainder)(T a, T b) {
-  T rest = (T)(a % FN(safe_divisor)(b));
-  return (T)(rest != 0 && FN(is_negative)(rest) != FN(is_negative)(b) ? rest + b : rest);
+  return (T)(((U)a - (U)FN(floor_divide)(a, b) * (U)b) & (0 - (U)(b != 0)));
 }
 
 INLINE T FN(power)(T a, T b) {
