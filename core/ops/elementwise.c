@@ -7,6 +7,9 @@
 #include "core/ops/promote.h"
 #include "core/ops/unrounded.h"
 
+/* Multiplying out a power n errs by |n| + 1 ULP at most, which must stay within the limit of any power. */
+#define LARGEST_SMALL_EXPONENT 12
+
 static wv_dtype operand_dtype_of(wvi_op op, wv_dtype promoted) {
   switch (wvi_ops[op].operands) {
   case WVI_FLOATING: return wvi_floating(promoted);
@@ -108,6 +111,16 @@ __attribute__((cold)) static wv_array *refuse_pair(wvi_call call, const wv_array
                     wv_dtype_name(a->dtype), wv_dtype_name(b->dtype), wv_dtype_name(wvi_promote(a, b)));
 }
 
+/* An exponent that takes only a few products, or 0. */
+static int8_t small_exponent(const wv_array *b, wv_dtype dtype) {
+  if (!wvi_is_exact_scalar(b)) return 0;
+  /* As in NumPy, only an integer 2 makes a complex square, which has other signs of zero than a power. */
+  if (wvi_is_complex(dtype)) return !wvi_is_inexact(b->dtype) && b->constant.i64 == 2 ? 2 : 0;
+  const double n = wvi_scalar_cast(b->constant, wvi_constant_dtype(b), WV_FLOAT64).f64;
+  const double least = wvi_is_inexact(dtype) ? -LARGEST_SMALL_EXPONENT : 1;
+  return (int8_t)(isgreaterequal(n, least) && n <= LARGEST_SMALL_EXPONENT && n == floor(n) ? n : 0);
+}
+
 wv_array *wvi_unary(wvi_call call, wvi_op op, wv_array *a) {
   WVI_CHECK_INPUTS(call, a);
   const wv_dtype dtype = operand_dtype_of(op, a->dtype);
@@ -122,10 +135,6 @@ wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
   if (op == WVI_OP_NEXTAFTER) return wvi_next_after(call, dtype, a, b);
   if (wvi_is_exact_scalar(a) && wvi_is_exact_scalar(b))
     return on_scalars(call, op, wvi_promote_dtypes(a->dtype, b->dtype), (wv_array *[]){a, b}, 2);
-  /* As in NumPy. A complex power takes a thousand instructions, which every use would add to its kernel. */
-  if (op == WVI_OP_POWER && wvi_is_complex(a->dtype) && b->weak && !wvi_is_inexact(b->dtype) &&
-      b->constant.i64 == 2)
-    return map(call, WVI_OP_SQUARE, dtype, &a, 1);
   if (wvi_is_inexact(dtype) && !(wvi_is_inexact(a->dtype) && wvi_is_inexact(b->dtype))) {
     wv_array *mixed = wvi_mixed_binary(call, op, dtype, a, b);
     if (mixed) return mixed;
@@ -136,7 +145,9 @@ wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
     /* Only a negative number misses uint64, and rounding to float64 keeps every sign. */
     dtype = dtype == WV_UINT64 ? WV_FLOAT64 : WV_INT64;
   }
-  return map(call, op, dtype, (wv_array *[]){a, b}, 2);
+  wv_array *out = map(call, op, dtype, (wv_array *[]){a, b}, 2);
+  if (op == WVI_OP_POWER && !wvi_is_error(out)) out->exponent = small_exponent(b, dtype);
+  return out;
 }
 
 wv_array *wvi_unary_as(wvi_call call, wvi_op op, wv_dtype operand_dtype, wv_array *a) {

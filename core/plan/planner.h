@@ -75,6 +75,19 @@ static inline bool wvi_only_moves(const wvi_value *value) {
   return value->kind == WVI_VALUE_VIEW || value->kind == WVI_VALUE_UPDATE;
 }
 
+/* The exponent of a power that takes several products, or a reciprocal; else 0. It has one input. */
+static inline int wvi_exponent_of(const wvi_value *value) {
+  return value->kind == WVI_VALUE_MAP && value->op == WVI_OP_POWER ? value->node->exponent : 0;
+}
+
+/* The most steps that a value takes, with its rounding but without its inputs and their casts. */
+static inline int wvi_steps_of(const wvi_value *value) {
+  const int exponent = wvi_exponent_of(value);
+  const unsigned bits = (unsigned)(exponent < 0 ? -exponent : exponent);
+  const int steps = exponent ? 30 - __builtin_clz(bits) + __builtin_popcount(bits) + (exponent < 0) : 1;
+  return steps + wvi_is_half((wv_dtype)value->node->dtype);
+}
+
 /* A gather is a routine, unless the partition makes it a step of the kernel that reads it. */
 static inline bool wvi_is_gather(const wv_array *node) {
   return node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->load_axis;

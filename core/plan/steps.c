@@ -82,6 +82,28 @@ static bool emit_partial_sum(const wvi_planner *p, wvi_step_list *out, wvi_use *
   return contract(out, &out->steps[use->step], 0, &p->values.at[sum->in[0]]);
 }
 
+static uint8_t emit_pair(wvi_step_list *out, wvi_op op, uint8_t a, uint8_t b) {
+  const uint8_t step = emit(out, op, (wv_dtype)out->steps[a].type, a);
+  out->steps[step].arg[1] = b;
+  return step;
+}
+
+/* By squaring. A negative power takes the reciprocal of its root, since the positive power may overflow where
+ * it is only subnormal. */
+static uint8_t emit_power(wvi_step_list *out, uint8_t base, int exponent) {
+  const wv_dtype type = (wv_dtype)out->steps[base].type;
+  if (exponent == -1) return emit(out, WVI_OP_RECIPROCAL, type, base);
+  const int bits = exponent < 0 ? -exponent : exponent;
+  uint8_t power = base;
+  for (int bit = 30 - __builtin_clz((unsigned)bits); bit >= 0; bit--) {
+    const bool inverts = exponent < 0 && bit == 0;
+    if (inverts) power = emit(out, WVI_OP_RECIPROCAL, type, power);
+    power = emit(out, WVI_OP_SQUARE, type, power);
+    if (bits >> bit & 1) power = emit_pair(out, inverts ? WVI_OP_DIVIDE : WVI_OP_MULTIPLY, power, base);
+  }
+  return power;
+}
+
 /* The first of a fold's parts emits the steps of them all. */
 static uint8_t emit_part(const wvi_planner *p, wvi_step_list *out, const wvi_use *use) {
   const wvi_value *value = &p->values.at[use->value];
@@ -119,6 +141,9 @@ static bool emit_use(const wvi_planner *p, wvi_step_list *out, wvi_use *use) {
     use->step = emit_constant(out, value->node, dtype);
   } else if (value->kind == WVI_VALUE_RANGE) {
     use->step = emit_operand(out, WVI_OP_INDEX, dtype, 0, use);
+  } else if (wvi_exponent_of(value)) {
+    use->step = emit_power(out, emit_input(p, out, use, 0), wvi_exponent_of(value));
+    exact = !wvi_is_half(dtype);
   } else if (!wvi_only_moves(value)) {
     uint8_t args[WVI_MAX_INPUTS] = {0};
     for (int i = 0; i < value->input_count && i < WVI_MAX_INPUTS; i++) args[i] = emit_input(p, out, use, i);

@@ -48,8 +48,7 @@ static bool is_constant_input(const wvi_planner *p, const wvi_value *value, int 
 static int words_of(wv_dtype dtype) { return dtype == WV_COMPLEX128 ? 2 : 1; }
 
 wvi_cost wvi_cost_of(const wvi_planner *p, const wvi_value *value) {
-  wvi_cost c = {.operands = value->kind == WVI_VALUE_RANGE ? 0 : -1,
-                .steps = wvi_is_half(value->node->dtype)};
+  wvi_cost c = {.operands = value->kind == WVI_VALUE_RANGE ? 0 : -1, .steps = wvi_steps_of(value) - 1};
   if (value->kind == WVI_VALUE_CONSTANT) c.constant_words = words_of(value->node->dtype);
   for (int i = 0; i < value->input_count; i++) {
     if (is_constant_input(p, value, i)) {

@@ -66,7 +66,6 @@ static const char *complex_form(int op, wv_dtype type) {
   case WVI_OP_MULTIPLY: return "FN(multiply_lanes)(a, b)";
   case WVI_OP_DIVIDE: return "FN(divide_lanes)(a, b)";
   case WVI_OP_SQUARE: return "FN(multiply_lanes)(a, a)";
-  case WVI_OP_POWER: return "FN(second_power_lanes)(a)";
   case WVI_OP_ABS: return "REAL_FN(hypot_lanes)(a.re, a.im)";
   default: return NULL;
   }
@@ -152,18 +151,6 @@ int wvi_exponent_halves(const wvi_launch *launch, const wvi_step *step) {
   const wvi_scalar value = wvi_scalar_cast(launch->constants[exponent->slot], exponent->type, WV_COMPLEX128);
   const double twice = 2 * value.c128[0];
   return value.c128[1] == 0 && fabs(twice) <= INT8_MAX && (int)twice == twice ? (int)twice : 0;
-}
-
-int wvi_small_exponent(const wvi_launch *launch, const wvi_step *step) {
-  const int halves = wvi_exponent_halves(launch, step);
-  return halves == 4 || ((halves == 6 || halves == 8) && !wvi_is_complex(step->type)) ? halves / 2 : 0;
-}
-
-wvi_step wvi_power_from_square(const wvi_step *square, int number, int exponent) {
-  return (wvi_step){.op = WVI_OP_MULTIPLY,
-                    .type = square->type,
-                    .stored = square->type,
-                    .arg = {(uint8_t)number, exponent == 3 ? square->arg[0] : (uint8_t)number}};
 }
 
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step) {

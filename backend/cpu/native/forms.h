@@ -22,13 +22,6 @@ bool wvi_has_exact_scalar_form(const wvi_step *steps, const wvi_step *step);
  * 0. A loop is compiled for that exponent, which a real power's form takes as c. */
 int wvi_exponent_halves(const wvi_launch *launch, const wvi_step *step);
 
-/* The exponent, if a step is a power that this launch's constants make a product: 2, or for real numbers 3
- * or 4. Else 0. */
-int wvi_small_exponent(const wvi_launch *launch, const wvi_step *step);
-
-/* The step that makes a third or a fourth power of the square that is step `number`. */
-wvi_step wvi_power_from_square(const wvi_step *square, int number, int exponent);
-
 /* Roughly how long a step takes to compile, in steps of plain arithmetic. */
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step);
 

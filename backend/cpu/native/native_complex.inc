@@ -38,12 +38,4 @@ INLINE VECTOR FN(divide_lanes)(VECTOR a, VECTOR b) {
   return (VECTOR){above.re / below, above.im / below};
 }
 
-/* As the square, except that a power of zero has no negative part. */
-INLINE VECTOR FN(second_power_lanes)(VECTOR a) {
-  const VECTOR square = FN(multiply_lanes)(a, a);
-  const REAL_FN(mask) is_zero =
-      (REAL_FN(mask))((REAL_FN(vector))((REAL_FN(mask))a.re | (REAL_FN(mask))a.im) == 0);
-  return (VECTOR){square.re, (REAL_FN(vector))((REAL_FN(mask))square.im & ~is_zero)};
-}
-
 #undef T

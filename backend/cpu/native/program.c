@@ -13,14 +13,10 @@
 
 #define MOST_COMPILE_EFFORT 256 /* of a loop: the time and the memory of a compile grow faster than that */
 
-static bool is_covered(const wvi_launch *launch, const wvi_step *step) {
-  return wvi_has_native_form(launch->kernel->steps, step) || wvi_small_exponent(launch, step);
-}
-
 static size_t map_tile_bytes(const wvi_launch *launch) {
   const wvi_kernel *kernel = launch->kernel;
   for (const wvi_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++)
-    if (step->op < WVI_OP_CONSTANT && step->varies && !is_covered(launch, step))
+    if (step->op < WVI_OP_CONSTANT && step->varies && !wvi_has_native_form(kernel->steps, step))
       return TILE_BYTES_OF_SEVERAL_LOOPS;
   return TILE_BYTES_OF_ONE_LOOP;
 }
@@ -43,7 +39,7 @@ static void widen_links(wvi_tile_program *p) {
   for (wvi_instruction *in = p->code; in < p->code + p->length; in++) {
     const wvi_step *step = &p->launch->kernel->steps[in->step];
     if (in->action != WVI_DO_LOOP || !(in->shape & WVI_BY_LANE) || step->op >= WVI_OP_CONSTANT ||
-        !is_covered(p->launch, step))
+        !wvi_has_native_form(p->launch->kernel->steps, step))
       continue;
     in->action = WVI_DO_LINK;
     in->link = WVI_LINK_STEP;
@@ -175,12 +171,9 @@ static int add_elementwise(describer *d, const wvi_instruction *in) {
   wvi_step step = {.op = given->op, .type = given->type};
   step.stored = (rounds || may_be_rough) && wvi_is_half(given->stored) ? given->stored : given->type;
   step.stage = rounds && in->detail ? WVI_SHORT_NAN : 0;
-  const int exponent = wvi_small_exponent(d->native->program.launch, given);
-  if (!exponent) step.slot = (uint8_t)d->native->halves[in->step];
-  for (int a = 0; a < (exponent ? 1 : wvi_ops[given->op].arity); a++)
+  step.slot = (uint8_t)d->native->halves[in->step];
+  for (int a = 0; a < wvi_ops[given->op].arity; a++)
     step.arg[a] = step_of(d, in->arg[a], steps[given->arg[a]].type);
-  if (exponent && !wvi_is_complex(step.type)) step.op = WVI_OP_SQUARE;
-  if (exponent > 2) return add_step(d, wvi_power_from_square(&step, add_step(d, step), exponent));
   if (in->link == WVI_LINK_ADD_SQUARED_DIFFERENCE) {
     const wvi_step difference = {
         .op = WVI_OP_SUBTRACT, .type = step.type, .arg = {step.arg[0], step.arg[1]}, .stored = step.type};
@@ -255,10 +248,8 @@ static int end_of_run(const wvi_tile_program *p, int start, int limit) {
   int end = start;
   for (int effort = 0;
        end < limit && effort < MOST_COMPILE_EFFORT && class_of(&p->code[end]) == class_of(&p->code[start]);
-       end++) {
-    const wvi_step *step = &steps[p->code[end].step];
-    effort += wvi_small_exponent(p->launch, step) ? 1 : wvi_compile_effort(steps, step);
-  }
+       end++)
+    effort += wvi_compile_effort(steps, &steps[p->code[end].step]);
   return end;
 }
 

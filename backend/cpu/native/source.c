@@ -50,11 +50,7 @@ static bool folds_along(const wvi_step *step) {
   return wvi_op_is_fold(step->op) && !(step->stage & WVI_ACROSS);
 }
 
-static int arity_of(const wvi_step *step) {
-  return step->op == WVI_OP_POWER && wvi_is_complex(step->type) ? 1
-         : step->stage & WVI_SCALED                             ? 2
-                                                                : wvi_ops[step->op].arity;
-}
+static int arity_of(const wvi_step *step) { return step->stage & WVI_SCALED ? 2 : wvi_ops[step->op].arity; }
 
 static bool casts_a_mask(const writer *w, const wvi_step *step) {
   return step->op == WVI_OP_CAST && w->steps[step->arg[0]].type == WV_BOOL && step->type != WV_BOOL &&

@@ -151,13 +151,11 @@ static uint8_t add_fold(unroller *u, int index) {
 }
 
 static uint8_t add_elementwise(unroller *u, const wvi_step *given, int64_t term) {
-  wvi_step step = {.op = given->op == WVI_OP_POWER ? WVI_OP_SQUARE : given->op,
+  wvi_step step = {.op = given->op,
                    .type = given->type,
                    .stored = given->op == WVI_OP_NARROW ? given->stored : given->type};
   for (int a = 0; a < wvi_ops[step.op].arity; a++) step.arg[a] = value_of(u, given->arg[a], term);
-  const uint8_t number = add_step(u, step, (wvi_spot){0});
-  const int exponent = wvi_small_exponent(u->launch, given);
-  return exponent > 2 ? add_step(u, wvi_power_from_square(&step, number, exponent), (wvi_spot){0}) : number;
+  return add_step(u, step, (wvi_spot){0});
 }
 
 static void add_row(unroller *u, int64_t row) {
@@ -235,9 +233,7 @@ static bool can_unroll(const wvi_tile_program *p) {
     return false;
   for (const wvi_step *step = kernel->steps; step < kernel->steps + kernel->step_count; step++) {
     if (wvi_is_complex(step->type) || step->op == WVI_OP_GATHER || step->op > WVI_OP_MIN) return false;
-    if (step->op < WVI_OP_CONSTANT && !wvi_has_exact_scalar_form(kernel->steps, step) &&
-        !wvi_small_exponent(launch, step))
-      return false;
+    if (step->op < WVI_OP_CONSTANT && !wvi_has_exact_scalar_form(kernel->steps, step)) return false;
   }
   return true;
 }
