@@ -21,7 +21,7 @@ typedef struct {
 } wvi_tensor;
 
 /* The start of a struct of parameters, which does not change once a node has it. No plan depends on it,
- * but through its primitive's `load_axis`. */
+ * but through its primitive's `load_axis` and `scan_step`. */
 typedef struct wvi_params {
   _Atomic int references;
   const struct wvi_primitive *primitive; /* set by the node of a routine */
@@ -96,6 +96,8 @@ typedef struct wvi_primitive {
   /* For one that reads its first input at the indices in its second: the axis. A kernel may then do that
    * itself, as a step. */
   int (*load_axis)(const wvi_params *params);
+  /* Likewise for a scan: the step that does it, if the input has this rank; or WVI_OP_COUNT if none does. */
+  wvi_op (*scan_step)(const wvi_params *params, int rank);
 
   /* For one with effects, which runs on the host. Its result is always stored, and it runs only once every
    * index check behind it has passed. Otherwise this is called, with the reason in the thread's message. */

@@ -96,7 +96,7 @@ struct wv_array {
   uint8_t rank;
   bool low_precision; /* a float32 EXP or SUM_EXP on the way to a 16-bit result, which needs no more accuracy
                  than that */
-  int8_t exponent;    /* of a power that is multiplied out, and so does not read its second input; else 0 */
+  int8_t halves;      /* twice the exponent of a power that is multiplied out, and does not read it; else 0 */
   bool pooled;        /* see node_pool.h */
   bool weak;          /* a scalar that takes the dtype of the other operand, within its kind */
   bool unrounded;     /* its elements stand for wider numbers; see ops/unrounded.h */

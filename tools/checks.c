@@ -158,6 +158,12 @@ static void rolled(trial *t) {
   add_result(t, "roll", wv_subtract(s, wv_roll(s, wv_roll(s, x, 5, 0), -1, 1), x));
 }
 
+/* Its last axis is the array and its negative, in turn. */
+static void stacked(trial *t) {
+  wv_array *x = input(t, COARSE);
+  add_result(t, "stack", wv_stack(t->scope, WV_ARRAYS(x, wv_negative(t->scope, x)), -1));
+}
+
 static void ranges(trial *t) {
   const int64_t *sizes = t->check->shape.at;
   add_result(t, "arange", wv_arange(t->scope, -7, (double)sizes[1], 1, t->check->dtype));
@@ -426,6 +432,8 @@ const check checks[] = {
     {"transposed map", transposed_map, WV_FLOAT32, QUICK | EXACT, {3, {3, 150, 151}}, {3, {2, 1, 0}}},
     {"transposed map", transposed_map, WV_COMPLEX128, EXACT, {2, {301, 203}}, {2, {1, 0}}},
     {"misaligned map", misaligned_map, WV_INT16, QUICK | EXACT, {1, {10001}}, {0}},
+    {"misaligned map", misaligned_map, WV_FLOAT32, QUICK | EXACT, {2, {70, 1001}}, {0}},
+    {"interleaved map", stacked, WV_INT8, QUICK | EXACT, {1, {(1 << 19) + 3}}, {0}},
     {"joined maps", rolled, WV_FLOAT32, QUICK | EXACT, {2, {37, 300}}, {0}},
     {"ranges", ranges, WV_FLOAT32, EXACT, {2, {33, 1001}}, {0}},
 
@@ -461,7 +469,8 @@ const check checks[] = {
     {"indexing", indexing, WV_FLOAT32, QUICK | EXACT, {2, {3001, 20}}, {0}},
     {"indexing", exclusive_scatter, WV_INT32, QUICK | EXACT, {2, {301, 20}}, {0}},
 
-    {"row scan", scans, WV_FLOAT32, QUICK | EXACT, {2, {37, 300}}, {1, {1}}},
+    {"fused scan", scans, WV_FLOAT32, QUICK | EXACT, {2, {9, 1300}}, {1, {1}}},
+    {"row scan", scans, WV_INT32, QUICK | EXACT, {2, {37, 300}}, {1, {1}}},
     {"row scan", scans, WV_FLOAT32, QUICK | EXACT, {1, {40003}}, {1, {0}}},
     {"row scan", scans, WV_FLOAT64, EXACT, {1, {5000011}}, {1, {0}}},
     {"row scan", scans, WV_INT32, QUICK | EXACT, {1, {40003}}, {1, {0}}},

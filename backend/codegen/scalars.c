@@ -56,6 +56,7 @@ wvi_expression wvi_cast_expression(wv_dtype from, wv_dtype to, const char *a) {
   const wvi_expression re = wvi_format(complex ? "%s.re" : "%s", a),
                        im = complex ? wvi_format("%s.im", a) : wvi_format("0");
   if (to == WV_BOOL) return wvi_format("%s != 0 || %s != 0", re.s, im.s);
+  if (from == WV_BOOL && !wvi_is_complex(to)) return wvi_format("(%s ? (%s)1 : (%s)0)", a, type, type);
   if (wvi_is_complex(to)) return wvi_format("make_%s((%s)%s, (%s)%s)", type, real, re.s, real, im.s);
   if (wvi_is_inexact(from) && !wvi_is_inexact(to))
     return wvi_format("from_%s_%s(%s)", wvi_compute_type(wvi_dtypes[from].real), type, re.s);

@@ -39,7 +39,7 @@ static wvi_direction direction_of(const wvi_launch *launch, const wvi_step *sum,
 
 wvi_direction wvi_dot_direction(const wvi_launch *launch) {
   const wvi_kernel *kernel = launch->kernel;
-  if (kernel->pass_count != 1) return WVI_NO_FOLDS;
+  if (kernel->pass_count != 1 || wvi_kernel_scans(kernel)) return WVI_NO_FOLDS;
   wvi_direction common = WVI_NO_FOLDS;
   uint8_t moves[WVI_MAX_STEPS];
   bool in_dot[WVI_MAX_STEPS] = {false};

@@ -254,6 +254,7 @@ static void place_steps(lowering *l) {
       arg->uses++;
       arg->copied &= step->op == WVI_OP_STORE && step->stored == l->steps[step->arg[a]].stored;
     }
+    if (wvi_op_is_scan(step->op)) state->shape |= WVI_BY_LANE;
     if (wvi_op_has_operand(step->op)) {
       state->shape = p->access[step->slot].shape;
       fixed &= same_in_all_tiles(p, p->launch->operands[step->slot].strides);

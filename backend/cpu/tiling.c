@@ -12,7 +12,7 @@
 #define DOT_LINE_BYTES 32768  /* of the vector or the sums that a matrix's lines are read against, in L1 */
 #define DOT_EFFORT 2
 #define DOT_LINES 1024 /* at most, which bounds the error of a sum across them */
-#define DOT_TILES 8    /* at least, for threads to share, unless that makes them very short */
+#define DOT_TILES 32   /* at least, for threads to share, unless that makes them very short */
 #define FEW_LANES 8    /* a shorter dimension shares its lines with the next */
 
 typedef struct {
@@ -313,6 +313,15 @@ static void tile_dots(chooser *c, bool along) {
          wvi_min(wvi_max(share, along ? 2 * FEW_LANES : WVI_MAX_TILE_HEIGHT), DOT_LINES), 4);
 }
 
+/* A scan's loop needs whole rows. */
+static void tile_scans(chooser *c) {
+  const int outer = c->launch->kernel->outer_rank;
+  c->tiling->direction = WVI_FOLD_ALONG;
+  c->budget *= 2;
+  extend(c, &c->tiling->lanes, outer, size_of(c, outer), 1);
+  fill_lines(c, outer - 1, 0, 1);
+}
+
 static void tile_folds(chooser *c) {
   const int outer = c->launch->kernel->outer_rank;
   const int64_t *strides = largest_load(c, WVI_BY_ELEMENT, NULL);
@@ -358,6 +367,8 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, size_t nat
   t->dots = t->direction != WVI_NO_FOLDS;
   if (t->dots)
     tile_dots(&c, t->direction == WVI_FOLD_ALONG);
+  else if (wvi_kernel_scans(kernel))
+    tile_scans(&c);
   else if (kernel->reduced_rank)
     tile_folds(&c);
   else

@@ -23,6 +23,10 @@ const wvi_op_info wvi_ops[WVI_OP_COUNT] = {
     [WVI_OP_CAST] = {.name = "cast", .arity = 1, .effort = 1, .rounded = true},
     [WVI_OP_CAST_ODD] = {.name = "cast_odd", .arity = 1, .effort = 8, .rounded = true},
     [WVI_OP_NARROW] = {.name = "narrow", .arity = 1, .effort = 2},
+    [WVI_OP_CUMSUM] = {.name = "cumsum", .arity = 1, .effort = 6, .rounded = true},
+    [WVI_OP_CUMPROD] = {.name = "cumprod", .arity = 1, .effort = 6, .rounded = true},
+    [WVI_OP_CUMMAX] = {.name = "cummax", .arity = 1, .effort = 6, .rounded = true},
+    [WVI_OP_CUMMIN] = {.name = "cummin", .arity = 1, .effort = 6, .rounded = true},
     [WVI_OP_CONSTANT] = {.name = "constant"},
     [WVI_OP_INDEX] = {.name = "index", .effort = 1},
     [WVI_OP_LOAD] = {.name = "load", .effort = 1},
@@ -50,6 +54,12 @@ wvi_launch wvi_as_if_gathered(const wvi_launch *launch, wvi_operand room[WVI_MAX
   wvi_launch gathered = *launch;
   gathered.operands = room;
   return gathered;
+}
+
+bool wvi_kernel_scans(const wvi_kernel *kernel) {
+  for (int i = 0; kernel->reduced_rank && i < kernel->step_count; i++)
+    if (wvi_op_is_scan(kernel->steps[i].op)) return true;
+  return false;
 }
 
 void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]) {

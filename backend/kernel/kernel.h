@@ -23,6 +23,7 @@
 /* The planner uses a fold's result at the elements of its row only if the row is at most this long, so a
  * kernel of several passes never needs to share a row between blocks or threads. */
 #define WVI_MAX_FUSED_ROW 65536
+#define WVI_MAX_SCANNED_ROW 4096
 
 typedef enum {
 /* The rows of elementwise.def. Their arguments have one type, which selects the form. */
@@ -43,6 +44,14 @@ typedef enum {
   WVI_OP_CAST,     /* to the step's type, as wv_astype does */
   WVI_OP_CAST_ODD, /* float64, int64 or uint64 to float32, rounding to odd: see scalar_convert.inc */
   WVI_OP_NARROW,   /* float32, rounded to the nearest value of `stored`: float16 or bfloat16 */
+
+  /* Inclusive scans of a along its row, in float32 or float64. They vary by element, even if a does not. The
+   * row is one dimension, of WVI_MAX_SCANNED_ROW at most. The order of the folds is the backend's choice, but
+   * must depend on nothing except the type, that length and the device. */
+  WVI_OP_CUMSUM,
+  WVI_OP_CUMPROD,
+  WVI_OP_CUMMAX,
+  WVI_OP_CUMMIN,
 
   WVI_OP_CONSTANT, /* constants[slot] */
   WVI_OP_INDEX,    /* the int64 that operands[slot] gives as a location: first + strides . point */
@@ -89,9 +98,9 @@ typedef struct {
 
 /* Stores come last. Every other step is used by a later one. */
 typedef struct {
-  uint8_t outer_rank; /* at least 1 */
-  uint8_t
-      reduced_rank; /* at least 1 if and only if there are folds; the two add up to WVI_MAX_RANK at most */
+  uint8_t outer_rank;   /* at least 1 */
+  uint8_t reduced_rank; /* at least 1 if and only if there are folds or scans; the two add up to WVI_MAX_RANK
+                           at most */
   uint8_t operand_count;
   uint8_t constant_count;
   uint8_t pass_count; /* the stages that go over a row's elements; 0 for a map */
@@ -184,6 +193,7 @@ extern const wvi_op_info wvi_ops[WVI_OP_COUNT];
 
 static inline bool wvi_op_in_table(int op) { return op < WVI_OP_WHERE; }
 static inline bool wvi_op_is_fold(int op) { return op >= WVI_OP_SUM; }
+static inline bool wvi_op_is_scan(int op) { return op >= WVI_OP_CUMSUM && op <= WVI_OP_CUMMIN; }
 static inline bool wvi_op_has_operand(int op) { return op >= WVI_OP_INDEX && op <= WVI_OP_STORE; }
 static inline bool wvi_op_reads(int op) { return op == WVI_OP_LOAD || op == WVI_OP_GATHER; }
 static inline bool wvi_loads_indices(const wvi_step *step) {
@@ -212,6 +222,8 @@ static inline wv_dtype wvi_operand_dtype(wvi_op op, wv_dtype operands, int i) {
 /* The launch as it would be if its gathers' results were stored: they have their `result_strides`, and their
  * indices have none. It is only for choosing how to go through the space. Its operands are in `room`. */
 wvi_launch wvi_as_if_gathered(const wvi_launch *launch, wvi_operand room[WVI_MAX_OPERANDS]);
+
+bool wvi_kernel_scans(const wvi_kernel *kernel);
 
 /* Marks the steps by element that a pass must compute: those behind its folds and its stores. */
 void wvi_kernel_pass(const wvi_kernel *kernel, int pass, bool needed[WVI_MAX_STEPS]);

@@ -9,16 +9,12 @@ INLINE T FN(expm1)(T a) { return MATH(copysign)(MATH(expm1)(a), a); }
 
 INLINE T FN(log1p)(T a) { return MATH(copysign)(MATH(log1p)(a), a); }
 
-/* The commonest exponents are quick, and -1, 0.5, 1 and 2 correctly rounded. */
+/* The commonest exponents are correctly rounded. */
 INLINE T FN(power)(T a, T b) {
   if (b == 2) return a * a;
-  if (b == 3 || b == 4) return a * a * (b == 3 ? a : a * a);
   if (b == 1) return a;
   if (b == -1) return 1 / a;
-  if (b == (T)0.5 && a > 0) return MATH(sqrt)(a);
-  if ((b != (T)-0.5 && MATH(fabs)(b) != (T)1.5) || !(a > (T)0x1p-80 && a < (T)0x1p80)) return MATH(pow)(a, b);
-  const T size = MATH(sqrt)(a) * (b == (T)-0.5 ? 1 : a);
-  return b < 0 ? 1 / size : size;
+  return b == (T)0.5 && a > 0 ? MATH(sqrt)(a) : MATH(pow)(a, b);
 }
 
 INLINE T FN(sigmoid)(T a) {

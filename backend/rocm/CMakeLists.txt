@@ -1,7 +1,7 @@
 target_sources(weave_objects PRIVATE
-  arguments.c build.c families.c gpu.c kernel_table.c kernel_utils.c choice.c joint.c launch.c parallel.c prefetch.c programs.c
+  arguments.c build.c families.c gpu.c kernel_table.c kernel_utils.c choice.c joint.c launch.c merge.c parallel.c prefetch.c programs.c
   replay.c
-  choose/fold.c choose/map.c choose/traits.c choose/transpose.c choose/variant.c
+  choose/fold.c choose/interleave.c choose/map.c choose/spread.c choose/traits.c choose/transpose.c choose/variant.c
   write/access.c write/combiner.c write/fold.c write/map.c write/prelude.c write/source.c write/steps.c)
 target_sources(weave_objects PRIVATE routines/gather.c routines/index_launch.c routines/scatter.c
                                      routines/scatter_sorted.c routines/scatter_source.c)

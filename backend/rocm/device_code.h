@@ -13,7 +13,8 @@ extern const char *const wvi_attention_results_code, *const wvi_attention_forwar
 extern const char *const wvi_attention_backward_code;
 extern const char *const wvi_fft_symmetric_code;
 extern const char *const wvi_block_code, *const wvi_quick_math_code;
-extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code;
+extern const char *const wvi_fold_plain_code, *const wvi_fold_arg_code, *const wvi_fold_sum_exp_code,
+                                                                            *const wvi_scan_step_code;
 extern const char *const wvi_fold_block_code, *const wvi_fold_combine_code, *const wvi_arrival_code;
 extern const char *const wvi_matmul_code, *const wvi_matmul_lines_code, *const wvi_matmul_tiles_code;
 extern const char *const wvi_matmul_panel_code, *const wvi_matmul_lanes_code, *const wvi_matmul_units_code;

@@ -2,6 +2,7 @@
  * queue it. */
 #include "backend/buffer.h"
 #include "backend/rocm/joint.h"
+#include "backend/rocm/merge.h"
 #include "backend/rocm/prefetch.h"
 #include "backend/rocm/write/source.h"
 
@@ -10,7 +11,9 @@ _Static_assert(WVI_MAX_SPLIT_BLOCKS *WVI_PLACES_PER_BLOCK <= WVI_GPU_COUNTERS, "
 /* The launches that one kernel runs. */
 typedef struct {
   const wvi_launch *const *launches;
-  int count;
+  int count, taken; /* its parts; and the launches that they stand for, which are more if they were merged */
+  wvi_merged_launch merged;
+  const wvi_launch *only;
   wvi_choice *choices[WVI_MAX_JOINT_PARTS + 1], spares[WVI_MAX_JOINT_PARTS + 1];
   wvi_joint_key key;
 } selection;
@@ -20,12 +23,16 @@ static const wvi_choice *const *parts_of(const selection *s) { return (const wvi
 /* Takes the first launch, and those after it that can share its kernel. */
 static void select_launches(selection *s, const wvi_launch *const *launches, size_t count,
                             const wvi_card *card) {
+  const int merged = wvi_merge_launches(launches, count, &s->merged);
+  s->only = &s->merged.launch;
+  if (merged > 1) launches = &s->only, count = 1;
   s->launches = launches;
   s->choices[0] = wvi_choice_for(launches[0], card, s->spares);
   for (s->count = 1; (size_t)s->count < count && launches[s->count]->joins; s->count++) {
     s->choices[s->count] = wvi_choice_for(launches[s->count], card, &s->spares[s->count]);
     if (!wvi_joint_takes(parts_of(s), s->count, s->choices[s->count], card)) break;
   }
+  s->taken = merged > 1 ? merged : s->count;
 }
 
 static wvi_expression write_kernel(wvi_text *text, const wvi_recipe *recipe, const wvi_card *card) {
@@ -49,11 +56,15 @@ typedef struct {
 
 static bool next_recipe(void *argument, wvi_recipe *out) {
   announcement *a = argument;
-  if (!a->count) return false;
-  select_launches(&a->selection, a->launches, a->count, a->card);
-  a->launches += a->selection.count;
-  a->count -= (size_t)a->selection.count;
-  *out = recipe_for(&a->selection);
+  selection *s = &a->selection;
+  /* What merged launches share is not known until they have their addresses. */
+  do {
+    if (!a->count) return false;
+    select_launches(s, a->launches, a->count, a->card);
+    a->launches += s->taken;
+    a->count -= (size_t)s->taken;
+  } while (s->taken != s->count);
+  *out = recipe_for(s);
   return true;
 }
 
@@ -105,12 +116,12 @@ wv_status wvi_gpu_run_joined(wvi_device *device, const wvi_launch *const *launch
   wvi_gpu *gpu = (wvi_gpu *)device;
   selection s;
   select_launches(&s, launches, (size_t)*count, &gpu->card);
-  *count = s.count;
+  *count = s.taken;
   const wvi_loaded_kernel *loaded = NULL;
   WVI_TRY(find_kernel(gpu, &s, &loaded));
 
   const wvi_choice *first = s.choices[0];
-  const wvi_kernel *kernel = launches[0]->kernel;
+  const wvi_kernel *kernel = s.launches[0]->kernel;
   wvi_buffer *parts = NULL;
   wvi_scratch scratch = {NULL, NULL};
   if (first->variant.split)
@@ -118,7 +129,7 @@ wv_status wvi_gpu_run_joined(wvi_device *device, const wvi_launch *const *launch
         gpu, (size_t)(first->geometry.blocks * wvi_part_bytes(kernel, &first->variant, kernel->step_count)),
         &parts, &scratch));
   for (int i = 0; i < s.count; i++)
-    wvi_fill_arguments(launches[i], &s.choices[i]->variant, scratch, &s.choices[i]->arguments);
+    wvi_fill_arguments(s.launches[i], &s.choices[i]->variant, scratch, &s.choices[i]->arguments);
   wvi_arguments joint;
   const uint32_t grid = s.count > 1 ? wvi_pack_joint(parts_of(&s), s.count, &joint) : first->grid;
   const wvi_arguments *arguments = s.count > 1 ? &joint : &first->arguments;

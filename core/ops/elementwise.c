@@ -7,7 +7,8 @@
 #include "core/ops/promote.h"
 #include "core/ops/unrounded.h"
 
-/* Multiplying out a power n errs by |n| + 1 ULP at most, which must stay within the limit of any power. */
+/* Multiplying out a whole power n errs by |n| + 1 ULP at most, which must stay within the limit of any power.
+ */
 #define LARGEST_SMALL_EXPONENT 12
 
 static wv_dtype operand_dtype_of(wvi_op op, wv_dtype promoted) {
@@ -111,14 +112,15 @@ __attribute__((cold)) static wv_array *refuse_pair(wvi_call call, const wv_array
                     wv_dtype_name(a->dtype), wv_dtype_name(b->dtype), wv_dtype_name(wvi_promote(a, b)));
 }
 
-/* An exponent that takes only a few products, or 0. */
-static int8_t small_exponent(const wv_array *b, wv_dtype dtype) {
+/* Twice an exponent that takes only a few products and a square root, or 0. */
+static int8_t halves_of(const wv_array *b, wv_dtype dtype) {
   if (!wvi_is_exact_scalar(b)) return 0;
   /* As in NumPy, only an integer 2 makes a complex square, which has other signs of zero than a power. */
-  if (wvi_is_complex(dtype)) return !wvi_is_inexact(b->dtype) && b->constant.i64 == 2 ? 2 : 0;
+  if (wvi_is_complex(dtype)) return !wvi_is_inexact(b->dtype) && b->constant.i64 == 2 ? 4 : 0;
   const double n = wvi_scalar_cast(b->constant, wvi_constant_dtype(b), WV_FLOAT64).f64;
   const double least = wvi_is_inexact(dtype) ? -LARGEST_SMALL_EXPONENT : 1;
-  return (int8_t)(isgreaterequal(n, least) && n <= LARGEST_SMALL_EXPONENT && n == floor(n) ? n : 0);
+  const bool is_whole = isgreaterequal(n, least) && n <= LARGEST_SMALL_EXPONENT && n == (int)n;
+  return (int8_t)(is_whole || fabs(n) == 0.5 || fabs(n) == 1.5 ? 2 * n : 0);
 }
 
 wv_array *wvi_unary(wvi_call call, wvi_op op, wv_array *a) {
@@ -146,7 +148,7 @@ wv_array *wvi_binary(wvi_call call, wvi_op op, wv_array *a, wv_array *b) {
     dtype = dtype == WV_UINT64 ? WV_FLOAT64 : WV_INT64;
   }
   wv_array *out = map(call, op, dtype, (wv_array *[]){a, b}, 2);
-  if (op == WVI_OP_POWER && !wvi_is_error(out)) out->exponent = small_exponent(b, dtype);
+  if (op == WVI_OP_POWER && !wvi_is_error(out)) out->halves = halves_of(b, dtype);
   return out;
 }
 

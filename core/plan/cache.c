@@ -53,9 +53,10 @@ static uint64_t *put_form(uint64_t *key, const wvi_listed *listed, bool on_other
   }
   if (listed->facts & WVI_STORED) return key;
   if (node->kind == WVI_NODE_FOLD) *key++ = node->axes;
-  if (node->kind == WVI_NODE_MAP && node->op == WVI_OP_POWER) *key++ = (uint8_t)node->exponent;
+  if (node->kind == WVI_NODE_MAP && node->op == WVI_OP_POWER) *key++ = (uint8_t)node->halves;
   if (node->kind == WVI_NODE_ROUTINE) *key++ = (uintptr_t)wvi_descriptor_of(node);
   if (wvi_is_gather(node)) *key++ = (uint64_t)wvi_gather_axis(node);
+  if (node->kind == WVI_NODE_ROUTINE && wvi_descriptor_of(node)->scan_step) *key++ = wvi_scan_step(node);
   return wvi_combines(node) ? put_combiner(key, wvi_combiner_of(wvi_node_folding(node))) : key;
 }
 

@@ -22,6 +22,9 @@
  */
 #define MAX_READS_OF_BLOCKS 4
 
+/* Shorter rows would not fill a vector. The routine scans them side by side. */
+#define MIN_SCANNED_ROW 16
+
 static const wv_array *input_of(const wvi_planner *p, const wvi_value *value, int i) {
   return p->values.at[value->in[i]].node;
 }
@@ -186,6 +189,10 @@ static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
   if (asked->question == WVI_SHOWS_LITTLE_OF_BASE)
     return wvi_is_small_part(value->node, input_of(p, value, 0));
   if (asked->question == WVI_SHOWS_ALL_OF_BASE) return value->node->size >= input_of(p, value, 0)->size;
+  if (asked->question == WVI_SUITS_A_STEP) {
+    const int64_t length = wvi_shape(value->node)[value->node->rank - 1];
+    return length >= MIN_SCANNED_ROW && length <= WVI_MAX_SCANNED_ROW;
+  }
   wvi_group *g = &p->groups.at[asked->group];
   const int32_t map = asked->place;
   switch ((wvi_question)asked->question) {
@@ -204,6 +211,7 @@ static int32_t answer(wvi_planner *p, const wvi_guard *asked) {
   case WVI_CUT_AT_SEAM: return cut_at_seam(p, value, map);
   case WVI_MAP_TO_BLOCK: return map_to_block(p, value, map);
   case WVI_CAN_GATHER: return can_gather(p, g, value, map);
+  case WVI_GOES_ALONG_SCAN: return wvi_map_along_scan(p, map, value);
   case WVI_CAN_FOLD: return wvi_map_can_fold(p, map, value, asked->detail);
   case WVI_IS_WASTEFUL: return is_wasteful(p, g, value, map, asked->detail);
   default: return covers(p, g, value, map);

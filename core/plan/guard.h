@@ -16,6 +16,7 @@ typedef enum {
   /* About a value alone. */
   WVI_SHOWS_LITTLE_OF_BASE, /* wvi_is_small_part of a view */
   WVI_SHOWS_ALL_OF_BASE,    /* whether a view has as many elements as its base, or more */
+  WVI_SUITS_A_STEP,         /* whether a scan's rows have a length at which a kernel does well to scan them */
 
   /* About a group. */
   WVI_START_SPACE,      /* gives it a point for each element of the value, in one dimension */
@@ -36,12 +37,13 @@ typedef enum {
                        */
   WVI_CUT_AT_SEAM, /* for one that is across: gives the next group the points beyond a seam, and copies of the
                       maps */
-  WVI_MAP_TO_BLOCK, /* for one that is inside: to the update's values */
-  WVI_CAN_GATHER,   /* whether it visits each element of a gather once, by point or by row */
-  WVI_CAN_FOLD,     /* whether the group can compute a fold there; `detail` is the use's `in_row` */
-  WVI_IS_WASTEFUL,  /* whether it repeats the value's work so often that storing it first is better; likewise
-                     */
-  WVI_COVERS        /* whether it visits each element once for each point, or once for each row */
+  WVI_MAP_TO_BLOCK,    /* for one that is inside: to the update's values */
+  WVI_CAN_GATHER,      /* whether it visits each element of a gather once, by point or by row */
+  WVI_GOES_ALONG_SCAN, /* wvi_map_along_scan, which may split the space and reduce a dimension */
+  WVI_CAN_FOLD,        /* whether the group can compute a fold there; `detail` is the use's `in_row` */
+  WVI_IS_WASTEFUL, /* whether it repeats the value's work so often that storing it first is better; likewise
+                    */
+  WVI_COVERS       /* whether it visits each element once for each point, or once for each row */
 } wvi_question;
 
 typedef enum { WVI_INSIDE, WVI_OUTSIDE, WVI_ACROSS } wvi_side;

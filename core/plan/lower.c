@@ -17,7 +17,8 @@ static const wvi_affine *map_of(const wvi_planner *p, const wvi_use *use) { retu
 
 /* The use whose memory an operand is: for a gather, that of its table. */
 static const wvi_use *in_memory(const wvi_planner *p, const wvi_use *use) {
-  const bool gathers = use->computed && p->values.at[use->value].kind == WVI_VALUE_ROUTINE;
+  const bool gathers = use->computed && p->values.at[use->value].kind == WVI_VALUE_ROUTINE &&
+                       wvi_is_gather(p->values.at[use->value].node);
   return gathers ? &p->uses.at[use->in[0]] : use;
 }
 
@@ -106,6 +107,7 @@ static void find_stages(wvi_kernel *kernel, const wvi_operand *operands) {
       step->varies |= arg->varies;
       if (arg->stage > step->stage) step->stage = arg->stage;
     }
+    if (wvi_op_is_scan(step->op)) step->varies |= WVI_BY_ELEMENT;
     if (step->op < WVI_OP_INDEX) continue;
     int passes = 0;
     if (step->op == WVI_OP_COMBINE) wait_for_parts(kernel, step);

@@ -231,6 +231,19 @@ static bool gather_in_passing(wvi_planner *p, int32_t index) {
   return true;
 }
 
+/* Makes a scan a step of the one kernel that needs it, or else of a kernel that also computes its input. */
+static void place_scan(wvi_planner *p, int32_t index, wvi_request_count requests) {
+  wvi_value *scan = &p->values.at[index];
+  const wvi_cost c = wvi_cost_of(p, scan);
+  if (!scan->must_store && requests.all == 1 && wvi_can_compute(p, &p->uses.at[scan->requests], c, 1, 0)) {
+    wvi_compute(p, scan->requests, c);
+    return;
+  }
+  scan->must_store = true;
+  (void)wvi_value_slot(p, scan);
+  store_alone(p, index);
+}
+
 static void place(wvi_planner *p, int32_t index, wvi_request_count requests) {
   wvi_value *value = &p->values.at[index];
   if (value->kind == WVI_VALUE_VIEW) save_if_read_late(p, value);
@@ -242,7 +255,13 @@ static void place(wvi_planner *p, int32_t index, wvi_request_count requests) {
   case WVI_VALUE_COPY:
   case WVI_VALUE_UPDATE: add_root_group(p, index); break;
   case WVI_VALUE_ROUTINE:
-    if (!value->must_store && p->fuse && requests.all == 1 && gather_in_passing(p, index)) return;
+    if (p->fuse && wvi_is_row_scan(value->node) && wvi_ask(p, WVI_SUITS_A_STEP, index, WVI_NONE, 0)) {
+      place_scan(p, index, requests);
+      break;
+    }
+    if (!value->must_store && p->fuse && requests.all == 1 && wvi_is_gather(value->node) &&
+        gather_in_passing(p, index))
+      return;
     value->must_store = !value->node->output_count;
     if (value->must_store) (void)wvi_value_slot(p, value);
     add_root_group(p, index);

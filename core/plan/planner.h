@@ -75,16 +75,20 @@ static inline bool wvi_only_moves(const wvi_value *value) {
   return value->kind == WVI_VALUE_VIEW || value->kind == WVI_VALUE_UPDATE;
 }
 
-/* The exponent of a power that takes several products, or a reciprocal; else 0. It has one input. */
-static inline int wvi_exponent_of(const wvi_value *value) {
-  return value->kind == WVI_VALUE_MAP && value->op == WVI_OP_POWER ? value->node->exponent : 0;
+/* Twice the exponent of a power that is multiplied out, and so has one input; else 0. */
+static inline int wvi_halves_of(const wvi_value *value) {
+  return value->kind == WVI_VALUE_MAP && value->op == WVI_OP_POWER ? value->node->halves : 0;
 }
+
+#define WVI_HALF_POWER_STEPS 7
 
 /* The most steps that a value takes, with its rounding but without its inputs and their casts. */
 static inline int wvi_steps_of(const wvi_value *value) {
-  const int exponent = wvi_exponent_of(value);
-  const unsigned bits = (unsigned)(exponent < 0 ? -exponent : exponent);
-  const int steps = exponent ? 30 - __builtin_clz(bits) + __builtin_popcount(bits) + (exponent < 0) : 1;
+  const int halves = wvi_halves_of(value);
+  const unsigned bits = (unsigned)(halves < 0 ? -halves : halves) / 2;
+  const int steps = !halves      ? 1
+                    : halves & 1 ? WVI_HALF_POWER_STEPS
+                                 : 30 - __builtin_clz(bits) + __builtin_popcount(bits) + (halves < 0);
   return steps + wvi_is_half((wv_dtype)value->node->dtype);
 }
 
@@ -96,6 +100,16 @@ static inline bool wvi_is_gather(const wv_array *node) {
 static inline int wvi_gather_axis(const wv_array *node) {
   return wvi_descriptor_of(node)->load_axis(node->params);
 }
+
+/* So is a scan of real floats along their last axis. This is its step, or WVI_OP_COUNT. */
+static inline wvi_op wvi_scan_step(const wv_array *node) {
+  if (node->kind != WVI_NODE_ROUTINE || !wvi_descriptor_of(node)->scan_step || node->input_count != 1 ||
+      wvi_dtypes[node->dtype].kind != WVI_FLOAT || node->inputs[0]->dtype != node->dtype)
+    return WVI_OP_COUNT;
+  return wvi_descriptor_of(node)->scan_step(node->params, node->rank);
+}
+
+static inline bool wvi_is_row_scan(const wv_array *node) { return wvi_scan_step(node) != WVI_OP_COUNT; }
 
 /* Upper bounds on what a kernel needs, in which a use not yet decided counts as a load. */
 typedef struct {
@@ -119,6 +133,7 @@ typedef struct {
   int32_t first_piece, next_piece, piece_count;
   int32_t requests, copies, most_copies; /* wvi_count_requests' own */
   bool gathers;
+  bool scans; /* its one reduced dimension, which must stay whole */
 } wvi_group;
 
 /* Whether a kernel of this rank still holds the group with so much more. */

@@ -3,6 +3,7 @@
 void wvi_space_start(wvi_group *g, int64_t points) {
   g->rank = points > 1;
   g->reduced = 0;
+  g->scans = false;
   g->sizes[0] = g->points = points;
   g->row_length = 1;
   g->maps = WVI_NONE;
@@ -36,7 +37,8 @@ int32_t wvi_map_counting(wvi_planner *p, int32_t group, uint32_t dims) {
 }
 
 static bool split_space(wvi_planner *p, wvi_group *g, wvi_split split) {
-  if (!split.inner || !wvi_group_fits(g, g->rank + 1, 0, 0, 0)) return false;
+  if (!split.inner || !wvi_group_fits(g, g->rank + 1, 0, 0, 0) || (g->scans && g->reduced >> split.dim & 1))
+    return false;
   for (int32_t m = g->maps; m != WVI_NONE; m = p->maps.at[m].next) {
     int64_t *strides = p->maps.at[m].to.strides;
     for (int d = g->rank; d > split.dim; d--) strides[d] = strides[d - 1];
@@ -79,6 +81,7 @@ void wvi_space_cut(wvi_planner *p, int32_t group, int32_t piece, int dim, int64_
   wvi_group *g = &p->groups.at[group], *rest = &p->groups.at[piece];
   rest->rank = g->rank;
   rest->reduced = g->reduced;
+  rest->scans = g->scans;
   rest->points = g->points;
   rest->row_length = g->row_length;
   for (int d = 0; d < g->rank; d++) rest->sizes[d] = g->sizes[d];
@@ -178,6 +181,34 @@ int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_value *fold) {
   wvi_affine to = p->maps.at[to_row].to;
   for (int d = 0; d < g->rank; d++) to.strides[d] += p->maps.at[in_row].to.strides[d];
   return intern(p, group, &to);
+}
+
+bool wvi_map_along_scan(wvi_planner *p, int32_t map, const wvi_value *scan) {
+  wvi_group *g = &p->groups.at[p->maps.at[map].group];
+  const wv_array *node = scan->node;
+  const int64_t length = wvi_shape(node)[node->rank - 1];
+  int64_t repeats = 1;
+  if (wvi_map_still_dims(p, map, &repeats) || g->points > node->size) return false;
+  wvi_layout layout;
+  wvi_affine place;
+  wvi_layout_start(&layout, 0);
+  wvi_layout_add(&layout, node->size / length, 0);
+  wvi_layout_add(&layout, length, 1);
+  if (!wvi_follow_map(p, map, &layout, &place)) return false;
+  uint32_t along = 0;
+  for (int d = 0; d < g->rank; d++) {
+    if (place.strides[d] && (place.strides[d] != 1 || g->sizes[d] != length)) return false;
+    along |= (uint32_t)place.strides[d] << d;
+  }
+  if (!along || (g->reduced && g->reduced != along)) return false;
+  if (!g->reduced) {
+    /* A space without outer dimensions gets one of size 1. */
+    if (!wvi_group_fits(g, g->rank + (g->rank == 1), 1, 0, 0)) return false;
+    g->reduced = along;
+    g->row_length = length;
+    g->fold_axes = 1U << (node->rank - 1);
+  }
+  return g->scans = true;
 }
 
 int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_value *fold, int64_t term) {

@@ -32,4 +32,8 @@ int32_t wvi_map_into_fold(wvi_planner *p, int32_t map, const wvi_value *fold);
 /* The map to element `term` of each of a fold's rows, where `map` asks for its results; or WVI_NONE. */
 int32_t wvi_map_to_term(wvi_planner *p, int32_t map, const wvi_value *fold, int64_t term);
 
+/* Whether a map goes along whole rows of a scan, in order and once each. If so, they become the group's rows.
+ */
+bool wvi_map_along_scan(wvi_planner *p, int32_t map, const wvi_value *scan);
+
 #endif

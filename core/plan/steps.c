@@ -90,7 +90,7 @@ static uint8_t emit_pair(wvi_step_list *out, wvi_op op, uint8_t a, uint8_t b) {
 
 /* By squaring. A negative power takes the reciprocal of its root, since the positive power may overflow where
  * it is only subnormal. */
-static uint8_t emit_power(wvi_step_list *out, uint8_t base, int exponent) {
+static uint8_t emit_whole_power(wvi_step_list *out, uint8_t base, int exponent) {
   const wv_dtype type = (wv_dtype)out->steps[base].type;
   if (exponent == -1) return emit(out, WVI_OP_RECIPROCAL, type, base);
   const int bits = exponent < 0 ? -exponent : exponent;
@@ -102,6 +102,20 @@ static uint8_t emit_power(wvi_step_list *out, uint8_t base, int exponent) {
     if (bits >> bit & 1) power = emit_pair(out, inverts ? WVI_OP_DIVIDE : WVI_OP_MULTIPLY, power, base);
   }
   return power;
+}
+
+/* The exponent is -1.5, -0.5, 0.5 or 1.5. Unlike a root, a power drops the sign of -0 and of -infinity. */
+static uint8_t emit_half_power(wvi_step_list *out, uint8_t given, int halves) {
+  const wv_dtype type = (wv_dtype)out->steps[given].type;
+  const uint8_t is_infinite = emit(out, WVI_OP_ISINF, WV_BOOL, given),
+                size = emit(out, WVI_OP_ABS, type, given);
+  const uint8_t base = emit(out, WVI_OP_WHERE, type, is_infinite);
+  out->steps[base].arg[1] = size;
+  out->steps[base].arg[2] = given;
+  uint8_t power = emit(out, halves > 0 ? WVI_OP_SQRT : WVI_OP_RSQRT, type, base);
+  if (halves == 3) power = emit_pair(out, WVI_OP_MULTIPLY, power, base);
+  if (halves == -3) power = emit_whole_power(out, power, 3);
+  return emit(out, WVI_OP_ABS, type, power);
 }
 
 /* The first of a fold's parts emits the steps of them all. */
@@ -128,6 +142,9 @@ static bool emit_use(const wvi_planner *p, wvi_step_list *out, wvi_use *use) {
   bool exact = true, contracted = false;
   if (!use->computed) {
     use->step = emit_operand(out, WVI_OP_LOAD, dtype, 0, use);
+  } else if (value->kind == WVI_VALUE_ROUTINE && wvi_is_row_scan(value->node)) {
+    use->step = emit(out, wvi_scan_step(value->node), dtype, emit_input(p, out, use, 0));
+    if (wvi_is_half(dtype)) use->step = emit(out, WVI_OP_NARROW, dtype, use->step);
   } else if (value->kind == WVI_VALUE_ROUTINE) {
     const wv_dtype indices = (wv_dtype)p->values.at[value->in[1]].node->dtype;
     const uint8_t index = emit_operand(out, WVI_OP_LOAD, indices, 0, &p->uses.at[use->in[1]]);
@@ -141,8 +158,10 @@ static bool emit_use(const wvi_planner *p, wvi_step_list *out, wvi_use *use) {
     use->step = emit_constant(out, value->node, dtype);
   } else if (value->kind == WVI_VALUE_RANGE) {
     use->step = emit_operand(out, WVI_OP_INDEX, dtype, 0, use);
-  } else if (wvi_exponent_of(value)) {
-    use->step = emit_power(out, emit_input(p, out, use, 0), wvi_exponent_of(value));
+  } else if (wvi_halves_of(value)) {
+    const uint8_t base = emit_input(p, out, use, 0);
+    const int halves = wvi_halves_of(value);
+    use->step = halves & 1 ? emit_half_power(out, base, halves) : emit_whole_power(out, base, halves / 2);
     exact = !wvi_is_half(dtype);
   } else if (!wvi_only_moves(value)) {
     uint8_t args[WVI_MAX_INPUTS] = {0};

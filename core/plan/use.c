@@ -83,6 +83,17 @@ static wvi_cost with_combiner(const wvi_planner *p, const wvi_use *use, wvi_cost
   return c;
 }
 
+/* A scan may add a dimension, so for now it pays what it is about to be charged. */
+static bool can_scan(wvi_planner *p, const wvi_use *use, wvi_cost c, int extra) {
+  wvi_budget *budget = &p->groups.at[wvi_group_of(p, use)].budget;
+  budget->operand_count += extra;
+  budget->constant_words += c.constant_words;
+  const bool can = wvi_ask(p, WVI_GOES_ALONG_SCAN, use->value, use->map, 0);
+  budget->operand_count -= extra;
+  budget->constant_words -= c.constant_words;
+  return can;
+}
+
 bool wvi_can_compute(wvi_planner *p, wvi_use *use, wvi_cost c, int copies, int extra) {
   const wvi_value *value = &p->values.at[use->value];
   const wvi_group *g = &p->groups.at[wvi_group_of(p, use)];
@@ -100,6 +111,7 @@ bool wvi_can_compute(wvi_planner *p, wvi_use *use, wvi_cost c, int copies, int e
   if (!wvi_group_fits(g, g->rank, operands + extra, copies * c.constant_words,
                       copies * (c.steps + requests) + extra))
     return false;
+  if (value->kind == WVI_VALUE_ROUTINE) return can_scan(p, use, c, extra);
   if (value->kind != WVI_VALUE_FOLD) return true;
 
   if (!wvi_ask(p, WVI_CAN_FOLD, use->value, use->map, use->in_row)) return false;
@@ -142,7 +154,7 @@ void wvi_compute(wvi_planner *p, int32_t index, wvi_cost c) {
   g->budget.constant_words += c.constant_words;
   g->budget.step_count += c.steps;
   use->computed = true;
-  const bool in_row = use->in_row || value->kind == WVI_VALUE_FOLD;
+  const bool in_row = use->in_row || value->kind == WVI_VALUE_FOLD || value->kind == WVI_VALUE_ROUTINE;
   for (int i = 0; i < value->input_count; i++)
     if (use->in[i] != WVI_NONE) use->in[i] = request(p, value->in[i], use->in[i], in_row, use->term);
   wvi_settle(p, index);

@@ -40,8 +40,8 @@ static bool are_twins(const wvi_value *a, const wvi_value *b) {
   return a->op == b->op && a->kind == b->kind && a->kind < WVI_VALUE_UPDATE && a->in[0] == b->in[0] &&
          a->in[1] == b->in[1] && a->in[2] == b->in[2] && a->operand_dtype == b->operand_dtype &&
          a->device == b->device && a->first == b->first && x->dtype == y->dtype &&
-         x->low_precision == y->low_precision && wvi_exponent_of(a) == wvi_exponent_of(b) &&
-         x->rank == y->rank && same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
+         x->low_precision == y->low_precision && wvi_halves_of(a) == wvi_halves_of(b) && x->rank == y->rank &&
+         same_list(wvi_shape(x), wvi_shape(y), x->rank) &&
          (a->kind != WVI_VALUE_FOLD || (x->axes == y->axes && a->op != WVI_OP_COMBINE)) &&
          (a->kind != WVI_VALUE_VIEW ||
           (a->barrier == b->barrier && same_list(a->strides, b->strides, x->rank)));
@@ -49,14 +49,18 @@ static bool are_twins(const wvi_value *a, const wvi_value *b) {
 
 static uint8_t add_saturating(int a, int b) { return (uint8_t)(a + b < UINT8_MAX ? a + b : UINT8_MAX); }
 
+static uint8_t effort_of(const wvi_value *map) {
+  const int halves = wvi_halves_of(map);
+  if (!halves) return wvi_ops[map->op].effort;
+  return (uint8_t)(wvi_steps_of(map) + (halves < 0) * wvi_ops[WVI_OP_RECIPROCAL].effort +
+                   (halves & 1) * wvi_ops[WVI_OP_SQRT].effort);
+}
+
 /* Works out what a value inherits from its inputs, and what it demands of them. */
 static void connect(wvi_planner *p, wvi_value *value) {
   const bool computes = value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_FOLD;
   const bool inherits = value->kind == WVI_VALUE_MAP || value->kind == WVI_VALUE_VIEW;
-  const int exponent = wvi_exponent_of(value);
-  value->effort = value->kind == WVI_VALUE_MAP ? wvi_ops[value->op].effort : 0;
-  if (exponent)
-    value->effort = (uint8_t)(wvi_steps_of(value) + (exponent < 0) * wvi_ops[WVI_OP_DIVIDE].effort);
+  value->effort = value->kind == WVI_VALUE_MAP ? effort_of(value) : 0;
   value->loads = !inherits;
   value->length = (uint8_t)wvi_steps_of(value);
   if (value->kind == WVI_VALUE_FOLD) value->fold = index_of(p, value);
@@ -260,9 +264,8 @@ static wvi_value *add_computed(wvi_planner *p, wv_array *node, wvi_value *const 
   wvi_value *value = add(p, folds ? WVI_VALUE_FOLD : WVI_VALUE_MAP, node, node->device);
   value->op = trivial ? WVI_OP_CAST : node->op;
   value->operand_dtype = trivial ? node->dtype : node->operand_dtype;
-  value->input_count = node->exponent ? 1 : node->input_count;
-  if (node->exponent == 1 || node->exponent == 2)
-    value->op = node->exponent == 1 ? WVI_OP_CAST : WVI_OP_SQUARE;
+  value->input_count = node->halves ? 1 : node->input_count;
+  if (node->halves == 2 || node->halves == 4) value->op = node->halves == 2 ? WVI_OP_CAST : WVI_OP_SQUARE;
   for (int i = 0; i < value->input_count; i++) value->in[i] = index_of(p, inputs[i]);
   return value;
 }
@@ -299,7 +302,7 @@ static wvi_value *add_writer(wvi_planner *p, wvi_value_kind kind, wv_array *node
     p->differs |= p->remade && *input != index_of(p, inputs[i]);
     *input = index_of(p, inputs[i]);
   }
-  const bool may_fuse = (wvi_is_gather(node) || node->flags & WVI_FILLS_GAP) &&
+  const bool may_fuse = (wvi_is_gather(node) || wvi_is_row_scan(node) || node->flags & WVI_FILLS_GAP) &&
                         !(p->nodes.at[node->place].facts & WVI_READ_LATER);
   value->must_store = !node->output_count && !may_fuse;
   if (kind != WVI_VALUE_UPDATE) return value;

@@ -81,8 +81,21 @@ static int decomposed_parts(const wvi_params *base) {
   return params->primitive == WVI_OP_COMBINE ? wvi_combiner_of(&params->folding)->parts : 0;
 }
 
+static wvi_op scan_step(const wvi_params *base, int rank) {
+  const wvi_scan_params *params = (const wvi_scan_params *)base;
+  if (params->axis != rank - 1 || params->reverse || !params->inclusive) return WVI_OP_COUNT;
+  switch (params->primitive) {
+  case WVI_OP_ADD: return WVI_OP_CUMSUM;
+  case WVI_OP_MULTIPLY: return WVI_OP_CUMPROD;
+  case WVI_OP_MAXIMUM: return WVI_OP_CUMMAX;
+  case WVI_OP_MINIMUM: return WVI_OP_CUMMIN;
+  default: return WVI_OP_COUNT;
+  }
+}
+
 const wvi_primitive wvi_scan_primitive = {
     .forms = {wvi_cpu_scan, wvi_gpu_scan},
+    .scan_step = scan_step,
     .rules = &(const wvi_rules){.vjp = vjp,
                                 .jvp = jvp,
                                 .vmap = vmap,

@@ -142,9 +142,9 @@ static wv_array *power_slope(const wvi_pullback *p, int which) {
   const wvi_call call = p->call;
   wv_array *a = A, *b = B, *is_zero = OP2(EQUAL, a, NUM(0));
   if (which == 1) return MUL(Y, OP1(LOG, WHERE(OP2(LOGICAL_OR, is_zero, OP2(EQUAL, Y, NUM(0))), NUM(1), a)));
-  if (Y->exponent > 1) {
+  if (Y->halves > 3) {
     wv_array *product = OP2(POWER, a, SUB(b, NUM(1)));
-    if (!wvi_is_error(product)) product->exponent = (int8_t)(Y->exponent - 1);
+    if (!wvi_is_error(product)) product->halves = (int8_t)(Y->halves - 2);
     return MUL(b, product);
   }
   wv_array *base = WHERE(OP2(LOGICAL_AND, is_zero, OP2(EQUAL, b, NUM(0))), NUM(1), a);
@@ -218,7 +218,7 @@ wv_array *wvi_map_rule(const wvi_pullback *p, int which) {
     wide.out = p->input_count == 1 ? wvi_unary(call, Y->op, in[0]) : wvi_binary(call, Y->op, in[0], in[1]);
     wide.cotangent = wvi_cast(call, p->cotangent, WV_FLOAT32);
     WVI_CHECK_INPUTS(call, wide.out, wide.cotangent);
-    wide.out->exponent = Y->exponent;
+    wide.out->halves = Y->halves;
     wide.out->low_precision = Y->op == WVI_OP_TANH || Y->op == WVI_OP_SIGMOID;
   }
   return p->input_count == 1 ? unary_rule(&wide) : rule_of_several(&wide, which);

@@ -42,7 +42,7 @@ wv_array *wvi_rebuild(wvi_call call, wv_array *node, wv_array *const *in, int co
   out->op = node->op;
   out->operand_dtype = node->operand_dtype;
   out->low_precision = node->low_precision;
-  out->exponent = node->exponent;
+  out->halves = node->halves;
   out->flags = node->flags;
   /* The earlier blocks of a concatenation may have been stored as one array, after a failure. */
   if (wvi_fills_gap(node) && count > 1 && !wvi_fills_gap(in[1])) out->flags &= (uint8_t)~WVI_FILLS_GAP;

@@ -2,7 +2,7 @@ add_executable(conformance main.c twin.c twin_assembly.c twin_ops.c twin_views.c
                assembly.c creation.c einsum.c elementwise.c formulas.c graphs.c halves.c index_rules.c known_faults.c
                large.c large_products.c module.c nn.c operators.c products.c random.c reductions.c rows.c scans.c
                scatter.c scatter_operators.c sort.c sort_large.c take.c types.c views.c)
-target_sources(conformance PRIVATE attention.c convolutions.c native.c selections.c tiled.c windows.c)
+target_sources(conformance PRIVATE attention.c convolutions.c native.c selections.c tiled.c stencils.c windows.c)
 target_link_libraries(conformance PRIVATE test_operators test_reference PkgConfig::CMOCKA Threads::Threads)
 
 # trace.c sees the calls of random programs through the linker.

@@ -44,6 +44,7 @@ void add_scan_cases(void);
 void add_row_cases(void);
 void add_view_cases(void);
 void add_window_cases(void);
+void add_stencil_cases(void);
 void add_assembly_cases(void);
 void add_random_cases(void);
 void add_take_cases(void);

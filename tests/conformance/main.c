@@ -242,6 +242,7 @@ static void fill_table(void) {
   add_half_cases();
   add_view_cases();
   add_window_cases();
+  add_stencil_cases();
   add_assembly_cases();
   add_random_cases();
   add_take_cases();

@@ -46,7 +46,7 @@ twin *random_scan(const graph *g, twin *a, int axis, bool *out_trusted) {
   const int which = (int)random_between(0, 3);
   *out_trusted = true;
   return twin_scan(which == SCAN_PROD && is_inexact(a->dtype) ? SCAN_SUM : which, a, axis,
-                   (int)random_between(0, 3));
+                   one_in(2) ? 0 : (int)random_between(1, 3));
 }
 
 static bool is_above(number a, number b) {

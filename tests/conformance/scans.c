@@ -129,6 +129,33 @@ static void of_views(case_key key) {
   expect(twin_scan(0, twin_input(key.dtype, deep, sample_moderate, TRANSPOSED), 7, REVERSE));
 }
 
+/* Rows of these lengths are scanned within the kernels around them. */
+static const int64_t fused_lengths[] = {16, 100, 252, 1025, 4096};
+
+/* On whole numbers, every order of the sums gives the same. */
+static twin *exact_scan(int which, twin *a) {
+  twin *scanned = twin_scan(which, a, a->shape.n - 1, 0);
+  for (int64_t i = 0; i < scanned->size; i++) scanned->at[i].slack = 0;
+  return scanned;
+}
+
+static void fused(case_key key) {
+  const int64_t length = fused_lengths[key.index];
+  twin *a = twin_input(key.dtype, WV_DIMS(3, 7, length), sample_whole, (layout)key.variant);
+  twin *sums = exact_scan(SCAN_SUM, twin_map(OP_SUBTRACT, a, twin_fold(FOLD_MAX, a, WV_DIMS(2), true)));
+  verify(twin_fold(FOLD_MIN, twin_map(OP_SUBTRACT, a, exact_scan(SCAN_MIN, sums)), WV_DIMS(2), false));
+  verify(twin_map(OP_MINIMUM, exact_scan(SCAN_SUM, a), exact_scan(SCAN_MAX, twin_flip(a, 2))));
+  if (settings.thrifty && key.index != 1) return;
+  /* Readers that cannot take it in: across its rows, against their order, and of a part of them. */
+  verify(twin_fold(FOLD_MAX, exact_scan(SCAN_SUM, a), WV_DIMS(1), false));
+  verify(twin_map(OP_NEGATIVE, twin_flip(exact_scan(SCAN_MAX, a), 2), NULL));
+  verify(twin_map(OP_NEGATIVE, twin_slice(exact_scan(SCAN_SUM, a), 2, 1, length, 1), NULL));
+  /* Inputs that are the same along a row, in every row, and in rows that a view cuts up. */
+  verify(exact_scan(SCAN_SUM, twin_broadcast(twin_slice(a, 2, 0, 1, 1), a->shape)));
+  verify(exact_scan(SCAN_SUM, twin_broadcast(twin_slice(a, 1, 0, 1, 1), a->shape)));
+  verify(exact_scan(SCAN_SUM, twin_reshape(twin_slice(a, 2, 0, 15, 1), WV_DIMS(3, 105))));
+}
+
 static void check_counts(const char *what, wv_array *array, int64_t period, int64_t repeats) {
   const int64_t size = wv_size(array);
   int64_t *got = scratch(size, sizeof *got), i = 0;
@@ -204,6 +231,11 @@ static void large(case_key key) {
 }
 
 void add_scan_cases(void) {
+  for (int i = 0; i < 2 * COUNT_OF(fused_lengths); i += 1 + settings.thrifty) {
+    const case_key key = {i % 4 == 1 || i % 4 == 2 ? WV_FLOAT64 : WV_FLOAT32, i / 2, i % (PADDED + 1)};
+    add_case(small_if(i % 4 == 2), fused, key, "scan/fused/%d/%s", (int)fused_lengths[key.index],
+             dtypes[key.dtype].name);
+  }
   add_case(ALSO_SMALL, known_faults, (case_key){WV_FLOAT32, 0, 0}, "scan/known_faults");
   for (int i = 0; i < COUNT_OF(shapes); i++) {
     add_case(shapes[i].reach, of_shape, (case_key){WV_FLOAT32, i, 0}, "scan/shape/%s", shapes[i].name);

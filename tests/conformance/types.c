@@ -1,4 +1,6 @@
 /* Casts, promotion, and weak scalars. */
+#include <stdlib.h>
+
 #include "tests/conformance/twin.h"
 
 void check_casts(twin *a) {
@@ -107,15 +109,16 @@ static void tempting_scalars(case_key key) {
   }
 }
 
-/* Small whole powers are multiplied out. These bases lead to every size of result, the subnormals too. */
-static void whole_powers(case_key key) {
+/* Small powers are multiplied out. These bases lead to every size of result, the subnormals too. */
+static void small_powers(case_key key) {
   enum { BASES = 400 };
   const real reach = log2l(dtypes[key.dtype].highest) + 60;
-  for (int n = -13; n <= 13; n++) {
+  for (int halves = -26; halves <= 26; halves += abs(halves) < 6 || halves == -6 ? 1 : 2) {
+    const real n = halves / 2.0L;
     number bases[BASES];
     for (int i = 0; i < BASES; i++)
-      bases[i] = (i % 3 ? 1 : -1) * exp2l(reach * (2 * i - BASES + 0.3L) / BASES / (n ? n : 1));
-    twin *exponent = twin_weak(KIND_INTEGER, n);
+      bases[i] = (i % 3 ? 1 : -1) * exp2l(reach * (2 * i - BASES + 0.3L) / BASES / (halves ? n : 1));
+    twin *exponent = twin_weak(halves % 2 ? KIND_FLOAT : KIND_INTEGER, n);
     expect(twin_map(OP_POWER, twin_listed(key.dtype, WV_DIMS(BASES), bases), exponent));
     expect(twin_map(OP_POWER, twin_specials(key.dtype), exponent));
   }
@@ -164,7 +167,7 @@ void add_type_cases(void) {
     if (dtype != WV_BOOL && (!settings.thrifty || dtype % 4 == 3))
       add_case(small_if(dtype == WV_FLOAT32), tempting_scalars, key, "weak/%s/constants", name);
     if (dtypes[dtype].kind == KIND_FLOAT && (!settings.thrifty || dtype == WV_FLOAT32))
-      add_case(small_if(dtype == WV_FLOAT32), whole_powers, key, "weak/%s/powers", name);
+      add_case(small_if(dtype == WV_FLOAT32), small_powers, key, "weak/%s/powers", name);
     if (dtypes[dtype].kind == KIND_INTEGER && dtype != WV_INT64 && (!settings.thrifty || dtype % 7 == 1))
       add_case(some, scalars_out_of_range, key, "weak/%s/out_of_range", name);
   }

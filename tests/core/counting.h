@@ -18,4 +18,6 @@ static inline int64_t kernels_for(wv_array *const *arrays, size_t count) {
   return counter(WV_STAT_KERNELS_RUN) - before;
 }
 
+#define assert_kernels(count, ...) assert_int_equal(kernels_for(WV_ARRAYS(__VA_ARGS__)), count)
+
 #endif

@@ -4,7 +4,6 @@
 
 #define FLOATS(...) VECTOR(float, WV_FLOAT32, __VA_ARGS__)
 #define IDS(...) VECTOR(int32_t, WV_INT32, __VA_ARGS__)
-#define assert_kernels(count, ...) assert_int_equal(kernels_for(WV_ARRAYS(__VA_ARGS__)), count)
 
 static void assert_fault(wv_array *a, const char *message) {
   assert_int_equal(wv_eval(&a, 1), WV_ERR_INDEX);

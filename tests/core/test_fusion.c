@@ -7,7 +7,6 @@
 #include "bench/workloads.h"
 #include "counting.h"
 
-#define assert_kernels(count, ...) assert_int_equal(kernels_for(WV_ARRAYS(__VA_ARGS__)), count)
 
 static void each_memory_bound_workload_is_one_kernel(void **state) {
   int checked = 0;

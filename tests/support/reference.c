@@ -65,6 +65,7 @@ typedef struct {
   int64_t point[WVI_MAX_RANK];
   number values[WVI_MAX_STEPS];
   wvi_scalar loaded[WVI_MAX_STEPS]; /* a plain copy keeps the bits of a NaN */
+  number totals[WVI_MAX_STEPS];     /* of each scan so far, not rounded */
   number *rows[WVI_MAX_STEPS];      /* what each fold has been given */
 } machine;
 
@@ -119,6 +120,17 @@ static real unit_scale(real a, int limit) {
   return ldexpl(1, -exponent);
 }
 
+static void scan(machine *m, int index) {
+  static const op_id folds[] = {OP_ADD, OP_MULTIPLY, OP_MAXIMUM, OP_MINIMUM};
+  const wvi_step *step = &m->steps[index];
+  const number a = m->values[step->arg[0]], before = m->totals[index];
+  m->totals[index] = !m->point[m->launch->kernel->outer_rank] ? a
+                     : step->op == WVI_OP_CUMSUM
+                         ? creall(before) + creall(a)
+                         : oracle_map(folds[step->op - WVI_OP_CUMSUM], step->type, before, a).value;
+  m->values[index] = rounded(step->type, m->totals[index]);
+}
+
 static void execute(machine *m, int index) {
   const wvi_step *step = &m->steps[index], *first = &m->steps[step->arg[0]];
   const number a = m->values[step->arg[0]], c = m->values[step->arg[2]];
@@ -146,6 +158,10 @@ static void execute(machine *m, int index) {
   case WVI_OP_LOAD:
     *out = number_load(step->stored, memcpy(&m->loaded[index], address(m, step), size));
     break;
+  case WVI_OP_CUMSUM:
+  case WVI_OP_CUMPROD:
+  case WVI_OP_CUMMAX:
+  case WVI_OP_CUMMIN: scan(m, index); break;
   case WVI_OP_GATHER: gather(m, index); break;
   case WVI_OP_STORE:
     if (wvi_op_reads(first->op) && first->stored == step->stored)

@@ -47,6 +47,10 @@ static bool types_fit(const wvi_step *steps, const wvi_step *step) {
   case WVI_OP_MIN: return a == type;
   case WVI_OP_ARGMAX:
   case WVI_OP_ARGMIN: return type == WV_INT64;
+  case WVI_OP_CUMSUM:
+  case WVI_OP_CUMPROD:
+  case WVI_OP_CUMMAX:
+  case WVI_OP_CUMMIN:
   case WVI_OP_SUM_EXP: return is_real_float(type) && a == type;
   default: return table_types_fit(step, a, b);
   }
@@ -64,6 +68,7 @@ static const char *timing_fault(const wvi_kernel *k, const wvi_step *step, int v
     REQUIRE(by_element || !(varies & WVI_BY_ELEMENT), "a store by row is given a value of the row");
     REQUIRE(step->stage >= stage, "a store comes no earlier than its value");
   } else {
+    if (wvi_op_is_scan(step->op)) varies |= WVI_BY_ELEMENT;
     REQUIRE(step->varies == varies || wvi_op_has_operand(step->op), "a step varies as its arguments do");
     REQUIRE(step->stage == stage, "a step's stage is the first that can use it");
   }
@@ -139,7 +144,7 @@ const char *kernel_fault(const wvi_kernel *kernel, int *step) {
     const wvi_step *s = &kernel->steps[*step];
     const char *fault = step_fault(kernel, *step, used);
     if (fault) return fault;
-    folds += wvi_op_is_fold(s->op);
+    folds += wvi_op_is_fold(s->op) || wvi_op_is_scan(s->op);
     used[*step] = s->op == WVI_OP_COMBINE;
     if (used[*step] && !wvi_step_part(s)) words += wvi_combiner_words(wvi_step_combiner(kernel, s, NULL));
     if (s->op == WVI_OP_CONSTANT) words += (dtypes[s->type].size + 7) / 8;
@@ -152,7 +157,8 @@ const char *kernel_fault(const wvi_kernel *kernel, int *step) {
   *step = -1;
   REQUIRE(kernel->step_count > 0, "a kernel has a store");
   REQUIRE(kernel->outer_rank >= 1 && rank <= WVI_MAX_RANK, "the ranks are in range");
-  REQUIRE(!folds == !kernel->reduced_rank, "there are reduced dimensions if and only if there are folds");
+  REQUIRE(!folds == !kernel->reduced_rank,
+          "there are reduced dimensions if and only if there are folds or scans");
   REQUIRE(passes == kernel->pass_count, "pass_count is the number of passes");
   REQUIRE(kernel->operand_count <= WVI_MAX_OPERANDS && words <= WVI_MAX_ARGUMENT_WORDS, "the arguments fit");
   return slot_fault(kernel, step);
@@ -312,6 +318,8 @@ static const char *space_fault(const wvi_launch *launch) {
     if (d >= k->outer_rank) length *= launch->sizes[d];
   }
   REQUIRE(k->pass_count <= 1 || length <= WVI_MAX_FUSED_ROW, "a row of several passes is short");
+  REQUIRE(!wvi_kernel_scans(k) || (k->reduced_rank == 1 && length <= WVI_MAX_SCANNED_ROW),
+          "a scanned row is one short dimension");
   wvi_operand operands[WVI_MAX_OPERANDS];
   const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
   REQUIRE(ordered(&gathered), "dimensions are in the order of the strides");

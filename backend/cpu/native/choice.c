@@ -94,10 +94,6 @@ static wvi_loop_state request_native(const chooser *c) {
   wvi_loop_state furthest = WVI_LOOP_FAILED;
   for (int i = 0; i < c->count; i++) {
     wvi_native_form *form = c->forms[i];
-    if (form->native && !wvi_native_program_serves(form->native)) {
-      wvi_native_program_destroy(form->native);
-      form->native = NULL;
-    }
     if (!form->native && !form->has_none)
       form->native = wvi_native_program_create(c->programs[i], LEAST_STEPS);
     const wvi_loop_state state =

@@ -1,7 +1,5 @@
 #include "backend/cpu/native/forms.h"
 
-#include <math.h>
-
 #include "backend/cpu/native/loop.h"
 
 #define LANE_BY_LANE_EFFORT 16 /* of compiling a scalar form */
@@ -44,7 +42,7 @@ static const char *float_form(int op, wv_dtype type) {
   case WVI_OP_MAXIMUM: return "FN(maximum)(a, b)";
   case WVI_OP_MINIMUM: return "FN(minimum)(a, b)";
   case WVI_OP_FMA: return "FN(multiply_add)(a, b, c)";
-  case WVI_OP_POWER: return "FN(power_lanes)(a, b, FN(halves_of)((T)c / 2))";
+  case WVI_OP_POWER: return "FN(power_lanes)(a, b, 0)";
 #define MATH_FUNCTION(NAME, name, arity)                                                                     \
   case WVI_OP_##NAME:                                                                                        \
     return (arity) == 1 ? "FN(" #name "_lanes)(a)" : "FN(" #name "_lanes)(a, b)";
@@ -143,14 +141,6 @@ bool wvi_has_exact_scalar_form(const wvi_step *steps, const wvi_step *step) {
   case WVI_OP_RECIPROCAL: return true;
   default: return !wvi_op_in_table(step->op) || wvi_ops[step->op].effort <= SHORT_EFFORT;
   }
-}
-
-int wvi_exponent_halves(const wvi_launch *launch, const wvi_step *step) {
-  const wvi_step *exponent = &launch->kernel->steps[step->arg[1]];
-  if (step->op != WVI_OP_POWER || exponent->op != WVI_OP_CONSTANT) return 0;
-  const wvi_scalar value = wvi_scalar_cast(launch->constants[exponent->slot], exponent->type, WV_COMPLEX128);
-  const double twice = 2 * value.c128[0];
-  return value.c128[1] == 0 && fabs(twice) <= INT8_MAX && (int)twice == twice ? (int)twice : 0;
 }
 
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step) {

@@ -18,10 +18,6 @@ bool wvi_has_native_form(const wvi_step *steps, const wvi_step *step);
 /* Whether a real step's scalar form, as a GPU has it, gives those bits too. */
 bool wvi_has_exact_scalar_form(const wvi_step *steps, const wvi_step *step);
 
-/* Twice the exponent, if a step is a power and this launch's constants make that a small whole number. Else
- * 0. A loop is compiled for that exponent, which a real power's form takes as c. */
-int wvi_exponent_halves(const wvi_launch *launch, const wvi_step *step);
-
 /* Roughly how long a step takes to compile, in steps of plain arithmetic. */
 int wvi_compile_effort(const wvi_step *steps, const wvi_step *step);
 

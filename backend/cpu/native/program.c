@@ -171,7 +171,6 @@ static int add_elementwise(describer *d, const wvi_instruction *in) {
   wvi_step step = {.op = given->op, .type = given->type};
   step.stored = (rounds || may_be_rough) && wvi_is_half(given->stored) ? given->stored : given->type;
   step.stage = rounds && in->detail ? WVI_SHORT_NAN : 0;
-  step.slot = (uint8_t)d->native->halves[in->step];
   for (int a = 0; a < wvi_ops[given->op].arity; a++)
     step.arg[a] = step_of(d, in->arg[a], steps[given->arg[a]].type);
   if (in->link == WVI_LINK_ADD_SQUARED_DIFFERENCE) {
@@ -297,9 +296,6 @@ wvi_native_program *wvi_native_program_create(const wvi_tile_program *tiled, int
   native->program.launch = tiled->launch;
   native->program.loops = tiled->loops;
   native->program.tiling = tiled->tiling;
-  const wvi_kernel *kernel = tiled->launch->kernel;
-  for (int i = 0; i < kernel->step_count; i++)
-    native->halves[i] = (int8_t)wvi_exponent_halves(tiled->launch, &kernel->steps[i]);
   if (build(native, least_steps)) return native;
   wvi_native_program_destroy(native);
   return NULL;
@@ -311,13 +307,6 @@ void wvi_native_program_destroy(wvi_native_program *native) {
   free(native->calls);
   free(native->operands);
   free(native);
-}
-
-bool wvi_native_program_serves(const wvi_native_program *native) {
-  const wvi_launch *launch = native->program.launch;
-  for (int i = 0; i < launch->kernel->step_count; i++)
-    if (native->halves[i] != wvi_exponent_halves(launch, &launch->kernel->steps[i])) return false;
-  return true;
 }
 
 wvi_loop_state wvi_native_program_request(wvi_native_program *native, wvi_urgency urgency) {

@@ -11,16 +11,12 @@ typedef struct {
   wvi_native_call *calls;
   wvi_native_operand *operands;
   int call_count, operand_count;
-  int8_t halves[WVI_MAX_STEPS]; /* what wvi_exponent_halves gave for each step when it was made */
 } wvi_native_program;
 
 /* Gives NULL if there is no memory or no native form, or if no loop would join `least_steps` steps. It
  * borrows the tile program's launch. */
 wvi_native_program *wvi_native_program_create(const wvi_tile_program *tiled, int least_steps);
 void wvi_native_program_destroy(wvi_native_program *native);
-
-/* Whether the launch's constants are still what the program takes them to be. */
-bool wvi_native_program_serves(const wvi_native_program *native);
 
 /* Asks for the loops that it lacks, and gives the state of the one that is furthest from being built. */
 wvi_loop_state wvi_native_program_request(wvi_native_program *native, wvi_urgency urgency);

@@ -165,7 +165,6 @@ static void write_vector_form(const writer *w, int index, const char *form) {
       if (w->steps[step->arg[a]].type == WV_BOOL)
         given[a] = wvi_format("(vector_%s)%s", tag(mask), given[a].s);
     }
-    if (step->op == WVI_OP_POWER) given[2] = wvi_format("%d", (int8_t)step->slot);
     if (divides_by_one_value(w, step)) given[2] = wvi_format("reciprocal%d", index);
     wvi_line(w->text, "const vector_%s %s = (vector_%s)APPLY((%s), %s, %s, %s);", tag(result.type),
              vector_at(result, k).s, tag(result.type), form, given[0].s, given[1].s, given[2].s);

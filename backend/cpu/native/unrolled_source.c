@@ -13,8 +13,6 @@ static wvi_expression expression_of(const wvi_loop_description *loop, const wvi_
     const char *half = wvi_storage_type(step->stored);
     return wvi_format("f32_of_%s(%s_of_f32(%s))", half, half, args[0].s);
   }
-  if (step->op == WVI_OP_CAST && loop->steps[step->arg[0]].type == WV_BOOL)
-    return wvi_format("%s ? 1 : 0", args[0].s);
   if ((step->op == WVI_OP_MAXIMUM || step->op == WVI_OP_MINIMUM) && wvi_is_inexact(step->type))
     return wvi_format("EXTREME(%s, %c, %s)", args[0].s, step->op == WVI_OP_MAXIMUM ? '>' : '<', args[1].s);
   if (step->op == WVI_OP_FMA && !fuses) return wvi_format("%s * %s + %s", args[0].s, args[1].s, args[2].s);

@@ -23,6 +23,7 @@ ALWAYS_INLINE VECTOR FN(complex_multiply)(VECTOR a, VECTOR b) {
 }
 
 #include "backend/cpu/simd/remainder.inc"
+#include "backend/cpu/simd/scan_lines.inc"
 #include "backend/cpu/simd/special.inc"
 
 typedef struct {
@@ -70,6 +71,7 @@ static void FN(loop_power)(const wvi_view *out, const wvi_view *first, const wvi
 static void FN(add_math)(wvi_loop **steps, wvi_loop **complex_steps) {
 #define MATH_FUNCTION(NAME, name, arity) steps[WVI_OP_##NAME] = FN(loop_##name);
 #include "backend/cpu/simd/math.def"
+  FN(add_scans)(steps);
   steps[WVI_OP_ERFINV] = FN(loop_erfinv);
   steps[WVI_OP_LGAMMA] = FN(loop_lgamma);
   steps[WVI_OP_POWER] = FN(loop_power);

@@ -91,7 +91,7 @@ ALWAYS_INLINE int FN(halves_of)(T b) {
   return has_way && (T)halves == 2 * b ? halves : 0;
 }
 
-/* The exponents -1, 0.5, 1, 2, 3 and 4 have the bits of the scalar form. */
+/* The exponents -1, 0.5, 1 and 2 have the bits of the scalar form. */
 ALWAYS_INLINE VECTOR FN(quick_power)(VECTOR a, int halves, MASK *out_right) {
   *out_right = ~(MASK){0};
   if (halves == 4) return a * a;

@@ -63,6 +63,9 @@
 #define FEW_TILES 4
 #define MANY_TILES 16
 
+/* The elements of a row that a thread scans by itself. */
+#define SCANNED_TILE 4
+
 static bool has_arg_fold(const wvi_kernel *kernel) {
   for (int i = 0; i < kernel->step_count; i++)
     if (kernel->steps[i].op == WVI_OP_ARGMAX || kernel->steps[i].op == WVI_OP_ARGMIN) return true;
@@ -92,6 +95,7 @@ int wvi_shared_bytes(const wvi_kernel *kernel, const wvi_variant *v, int wave_si
     const wvi_step *step = &kernel->steps[i];
     if (wvi_op_is_fold(step->op))
       bytes = wvi_max_i64(bytes, (int64_t)states * wvi_fold_state_bytes(kernel, step, v->wide));
+    if (wvi_op_is_scan(step->op)) bytes = wvi_max_i64(bytes, (int64_t)states * wvi_dtypes[step->type].size);
     if (step->op == WVI_OP_STORE && v->access[step->slot].staged)
       bytes = wvi_max_i64(bytes, (int64_t)threads * v->tile_a * v->tile_b * wvi_dtypes[step->stored].size);
   }
@@ -272,6 +276,18 @@ static void stage_stores(const wvi_launch_traits *s, wvi_variant *v) {
   }
 }
 
+/* Every thread of a row repeats the row's own steps and merges. This gives a row fewer threads until their
+ * elements outweigh that, as long as there are enough rows to fill the card. */
+static int spare_row_work(const wvi_launch_traits *s, const wvi_variant *v, const wvi_geometry *g,
+                          int threads_b) {
+  const int64_t resident = (int64_t)s->card->compute_units * THREADS_PER_UNIT;
+  while (threads_b * tile_bytes(s, v) > 2 * SECTOR_BYTES && threads_b > 1 &&
+         g->outer_tiles * threads_b >= 4 * resident &&
+         row_length(s) * s->effort < 2 * (int64_t)threads_b * s->row_effort)
+    threads_b /= 2;
+  return threads_b;
+}
+
 static bool choose_held(const wvi_launch_traits *s, wvi_variant *v, const wvi_geometry *g) {
   const int lanes_a = v->across_rows ? lanes_across(s, v, g) : 1;
   const int most_tiles = (int)wvi_max_i64(1, most_held(s) / (v->tile_a * v->tile_b));
@@ -282,6 +298,7 @@ static bool choose_held(const wvi_launch_traits *s, wvi_variant *v, const wvi_ge
   if (threads_b > s->card->wave_size && s->points / row_length(s) >= MANY_ROWS &&
       (fold_count(s->launch->kernel) > FEW_FOLDS || g->row_tiles % threads_b))
     threads_b = (int)wvi_max_i64(s->card->wave_size, wvi_min_i64(wanted / 4, WVI_BLOCK));
+  if (!v->across_rows) threads_b = spare_row_work(s, v, g, threads_b);
   while (bucket(s, wvi_ceil_div(g->row_tiles, threads_b)) > most_tiles && threads_b <= MAX_BLOCK)
     threads_b *= 2;
   if (threads_b * lanes_a > wvi_min_i64(s->card->max_threads, MAX_BLOCK)) return false;
@@ -348,10 +365,28 @@ static bool choose_slight(const wvi_launch_traits *s, wvi_variant *v, wvi_geomet
   return true;
 }
 
+/* The tile and the threads of a row fix the order of a scan, so they follow from its length alone. */
+static void choose_scanning(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
+  v->tile_b = SCANNED_TILE;
+  wvi_fit_tiles(s, v, g);
+  g->whole_row_tiles = g->row_tiles;
+  const int threads = (int)wvi_min_i64(wvi_pow2_above(wvi_ceil_div(g->row_tiles, FEW_TILES)), WVI_BLOCK);
+  v->family = WVI_FOLD_HELD;
+  v->threads_b = (uint16_t)wvi_max_i64(threads, FEW_TILES);
+  v->threads_a = (uint16_t)wvi_max_i64(1, HELD_BLOCK / v->threads_b);
+  v->unroll = (uint8_t)wvi_ceil_div(g->row_tiles, v->threads_b);
+  v->spare = g->row_tiles % v->threads_b != 0;
+  g->blocks = wvi_ceil_div(g->outer_tiles, v->threads_a);
+}
+
 void wvi_choose_fold(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   const wvi_kernel *kernel = s->launch->kernel;
   v->dim_a = (uint8_t)(kernel->outer_rank - 1);
   v->dim_b = (int8_t)(s->rank - 1);
+  if (wvi_kernel_scans(kernel)) {
+    choose_scanning(s, v, g);
+    return;
+  }
   if (choose_slight(s, v, g)) return;
   choose_tile(s, v);
   for (;;) {

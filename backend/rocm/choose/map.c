@@ -8,6 +8,10 @@
 #define MAX_SINGLE_POINTS 8
 #define SHORT_ROW 64
 
+/* The awkwardness at which single elements do better than runs; and in a small launch, compile sooner. */
+#define TOO_AWKWARD 8
+#define TOO_AWKWARD_TO_COMPILE 18
+
 /* A product's kernel holds several copies of its store program, so that must be short enough to unroll. */
 #define LEAST_UNROLLED_STORE 16
 
@@ -79,16 +83,35 @@ static bool scatters_stores(const wvi_launch_traits *s, const wvi_variant *v) {
   return false;
 }
 
+/* How much of the work of runs would go into putting them together, from 0 up. An operand of 4 bytes or more
+ * has less to gain from runs. */
+static int awkwardness(const wvi_launch_traits *s, const wvi_variant *v) {
+  int total = 0;
+  for (int i = 0; i < s->count; i++) {
+    const wvi_operand_traits *o = &s->operands[i];
+    const bool is_whole =
+        v->access[i].mode == WVI_ALIGNED && v->access[i].chunk == wvi_chunk_for((int64_t)v->tile_a * o->size);
+    if (o->size && o->operand->strides[v->dim_a] && !is_whole)
+      total += (o->major ? 2 : 1) * (o->size >= 4 ? 3 : 1);
+  }
+  return total;
+}
+
 void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   v->dim_a = (uint8_t)(s->rank - 1);
   if (wvi_choose_transpose(s, v, g)) return;
   v->dim_b = -1;
   v->threads_a = WVI_BLOCK;
   v->across_rows = true;
+  if (wvi_choose_interleaved(s, v, g)) return;
   const int length = tile_length(s);
   int64_t tiles = cut_into_runs(s, length, v, g);
+  const int awkward = length > 1 ? awkwardness(s, v) : 0;
+  const bool scatters = length > 1 && scatters_stores(s, v);
+  if (s->points >= WVI_LARGE && (awkward >= TOO_AWKWARD || scatters) && wvi_choose_spread(s, v, g)) return;
+  if (s->points < WVI_LARGE && awkward >= TOO_AWKWARD_TO_COMPILE) tiles = cut_into_runs(s, 1, v, g);
   /* A thread then takes as many single points, which neighbouring lanes store side by side. */
-  if (length > 1 && s->points >= WVI_LARGE && scatters_stores(s, v)) {
+  if (s->points >= WVI_LARGE && scatters) {
     tiles = cut_into_runs(s, 1, v, g);
     v->unroll = (uint8_t)wvi_min_i64(
         length, s->launch->sizes[v->dim_a] < SHORT_ROW && length <= 4 ? 2 : MAX_SINGLE_POINTS);

@@ -8,6 +8,9 @@
 #define MAX_UNROLLED_EFFORT 2048
 #define MAX_UNROLLED_ELEMENTS 64
 
+/* Merging a fold's states across a wave takes as long as folding so many elements. */
+#define MERGE_EFFORT 10
+
 /* As device/memory.inc has it. */
 #define MAX_SHIFTED_BYTES 128
 
@@ -29,10 +32,13 @@ void wvi_find_traits(const wvi_launch *launch, const wvi_card *card, wvi_launch_
   for (int d = 0; d < s->rank; d++) s->points *= launch->sizes[d];
 
   int effort = 1;
+  s->row_effort = 0;
   for (int i = 0; i < kernel->step_count; i++) {
     const wvi_step *step = &kernel->steps[i];
     const bool by_element = !kernel->reduced_rank || step->varies & WVI_BY_ELEMENT;
     if (by_element || wvi_op_is_fold(step->op)) effort += effort_of(kernel->steps, step);
+    if (!by_element)
+      s->row_effort += effort_of(kernel->steps, step) * (wvi_op_is_fold(step->op) ? MERGE_EFFORT : 1);
     if (!wvi_op_has_operand(step->op)) continue;
     wvi_operand_traits *o = &s->operands[step->slot];
     *o = (wvi_operand_traits){.operand = &launch->operands[step->slot],
@@ -46,6 +52,7 @@ void wvi_find_traits(const wvi_launch *launch, const wvi_card *card, wvi_launch_
   }
   for (const wvi_combiner *c = NULL; (c = wvi_next_combiner(kernel, c));)
     for (int i = 2 * c->parts; i < c->step_count; i++) effort += effort_of(c->steps, &c->steps[i]);
+  s->effort = effort;
   s->max_elements = (int)wvi_max_i64(1, wvi_min_i64(MAX_UNROLLED_EFFORT / effort, MAX_UNROLLED_ELEMENTS));
 }
 

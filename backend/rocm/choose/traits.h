@@ -29,6 +29,8 @@ typedef struct {
   const wvi_card *card;
   int rank, count;
   int64_t points;
+  int effort;                       /* of a point, in the units of elementwise.def */
+  int row_effort;                   /* and of a row, with one merge of each fold */
   int max_elements;                 /* that a thread may unroll, for the sake of code size and compile time */
   const wvi_operand_traits *leader; /* the operand that moves the most; with folds, of those by element */
   wvi_operand_traits operands[WVI_MAX_OPERANDS];
@@ -70,6 +72,10 @@ void wvi_fit_tiles(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g);
 
 /* Chooses a transposing or a boxed map if the operands' orders differ enough, and returns whether it did. */
 bool wvi_choose_transpose(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g);
+
+/* Each chooses its kind of map if the launch suits that, and returns whether it did. */
+bool wvi_choose_spread(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g);
+bool wvi_choose_interleaved(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g);
 
 /* In a flat map, the access to an operand that is not dense. `may_run` says whether a row's elements lie
  * where its strides say. */

@@ -6,6 +6,10 @@
  */
 #define AMPLE_GRID 65536
 
+/* A launch with fewer points, or less work for each, waits for memory however it is compiled. */
+#define THOROUGH_POINTS (1 << 20)
+#define THOROUGH_EFFORT 14
+
 static void choose(const wvi_launch_traits *s, bool wide, wvi_variant *v, wvi_geometry *g) {
   memset(v, 0, wvi_variant_bytes(s->launch->kernel));
   v->wide = wide;
@@ -13,6 +17,7 @@ static void choose(const wvi_launch_traits *s, bool wide, wvi_variant *v, wvi_ge
   v->threads_a = v->threads_b = 1;
   g->splits = g->whole_row_tiles = 1;
   (s->launch->kernel->reduced_rank ? wvi_choose_fold : wvi_choose_map)(s, v, g);
+  v->thorough = s->points >= THOROUGH_POINTS && s->effort >= THOROUGH_EFFORT;
 }
 
 int wvi_block_threads(const wvi_variant *v) {
@@ -26,7 +31,8 @@ static wvi_access table_access(const wvi_launch_traits *s, const wvi_variant *v,
   if (v->family == WVI_MAP_FLAT) return wvi_carried_access(s, v, table, !indices[v->dim_a]);
   const bool along_b = v->tile_b > 1 && strides[v->dim_b] == 1 && !indices[v->dim_b];
   const int dim = along_b ? v->dim_b : v->dim_a, length = along_b ? v->tile_b : v->tile_a;
-  wvi_access access = wvi_run_access(s, table, 1U << dim, strides[dim] == 1 && !indices[dim] ? length : 1);
+  const bool runs = strides[dim] == 1 && !indices[dim] && v->family != WVI_MAP_SPREAD;
+  wvi_access access = wvi_run_access(s, table, 1U << dim, runs ? length : 1);
   access.along_b = along_b && access.mode != WVI_EACH;
   access.staged = v->access[gather->slot].staged;
   return access;

@@ -2,8 +2,8 @@
  *
  * Every variant works in tiles. A thread's tile spans tile_a points of one dimension, A, and tile_b of
  * another, B; a block is threads_a by threads_b threads. With folds, A is the innermost outer dimension, or
- * for all pairs the one before it, and B the innermost reduced one. In a map A is the innermost, and only a
- * transposing map has a B. */
+ * for all pairs the one before it, and B the innermost reduced one. In a map A is the innermost, unless
+ * spread.c finds that too short, and only a transposing map has a B. */
 #ifndef WEAVE_ROCM_VARIANT_H
 #define WEAVE_ROCM_VARIANT_H
 
@@ -12,6 +12,7 @@
 typedef enum {
   WVI_MAP_ROWS,       /* tiles follow one another along A */
   WVI_MAP_FLAT,       /* the same through all the points, since A's size is no multiple of the tile */
+  WVI_MAP_SPREAD,     /* a tile's points lie a wave apart along A, and count down from its `point` */
   WVI_MAP_TRANSPOSED, /* some operands are dense along A and some along B; tiles turn in registers */
   WVI_MAP_BOXED,      /* the same where runs are too short for that: a block turns a box of points in LDS */
   WVI_FOLD_HELD,      /* a row is loaded once, and stays in registers for every pass */
@@ -29,13 +30,15 @@ typedef enum {
 } wvi_access_mode;
 
 typedef struct {
-  uint32_t moving;  /* the dimensions with a stride */
-  uint16_t chunk;   /* the bytes of each access to a run */
-  int16_t unit_dim; /* a dimension whose stride is known to be 1, or -1 */
-  uint8_t mode;     /* wvi_access_mode */
-  uint8_t along_b;  /* whether a run goes along B, or else A */
-  uint8_t packed;   /* whether the runs of a tile follow one another, and so are one */
-  uint8_t staged;   /* whether it passes through LDS: the load that a box turns, or a store of short rows */
+  uint32_t moving;   /* the dimensions with a stride */
+  uint16_t chunk;    /* the bytes of each access to a run */
+  int16_t unit_dim;  /* a dimension whose stride is known to be 1, or -1 */
+  uint8_t mode;      /* wvi_access_mode */
+  uint8_t along_b;   /* whether a run goes along B, or else A */
+  uint8_t packed;    /* whether the runs of a tile follow one another, and so are one */
+  uint8_t staged;    /* whether it passes through LDS: the load that a box turns, or a store of short rows */
+  uint8_t turn;      /* of a store among those that interleave */
+  uint8_t unused[3]; /* take the place of padding */
 } wvi_access;
 
 /* With the kernel, this decides the source. It has no padding, so that its bytes can be a key. */
@@ -59,7 +62,8 @@ typedef struct {
     uint8_t thin_first_a, thin_first_b; /* whether lanes go along the thin dimension before A, and before B */
     uint16_t pitch;                     /* in LDS, from one point of B to the next */
   } box;
-  uint16_t unused; /* takes the place of padding */
+  uint8_t interleaved; /* 0, or the number of stores if they take turns in one run */
+  uint8_t thorough;    /* whether it is worth the compiler's best, which takes a tenth longer */
   wvi_access access[WVI_MAX_OPERANDS];
 } wvi_variant;
 

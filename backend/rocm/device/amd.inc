@@ -138,6 +138,8 @@ INLINE float quick_reciprocal(float a) { return __builtin_amdgcn_rcpf(a); }
 IMPORT float __ocml_native_exp2_f32(float);
 INLINE float quick_exp2(float a) { return __ocml_native_exp2_f32(a); }
 
+INLINE float rounded_divide(float a, float b) { return a / b; }
+
 /* The larger and the smaller number, or NaN if either is. The order of the two does not matter. */
 INLINE float max_or_nan(float a, float b) {
   return __builtin_isunordered(a, b) ? __builtin_nanf("") : __builtin_fmaxf(a, b);

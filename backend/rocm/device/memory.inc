@@ -79,6 +79,11 @@ INLINE void load_element(u32 *w, int i, const char *from, int size) {
   put_element(w, i, one, size);
 }
 
+INLINE void copy_element(u32 *w, int i, const u32 *from, int place, int size) {
+  const u32 one = from[place * size / 4] >> place * size % 4 * 8 & (size == 1 ? 0xffU : 0xffffU);
+  put_element(w, i, size < 4 ? &one : from + place * size / 4, size);
+}
+
 INLINE void store_element(char *to, const u32 *w, int i, int size) {
   u32 one = w[i * size / 4] >> i * size % 4 * 8;
   store_chunk(to, size < 4 ? &one : w + i * size / 4, size);

@@ -85,6 +85,16 @@ INLINE float quick_reciprocal(float a) {
   return a;
 }
 
+/* The steps of the card's own division, which calls a long routine for extreme operands and also for a
+ * dividend of 0. Here that stays on the quick way, and the reciprocal of a scalar is taken once. */
+INLINE float rounded_divide(float a, float b) {
+  const float rough = quick_reciprocal(b), reciprocal = fmaf(rough, fmaf(-b, rough, 1.0F), rough);
+  const float first = a * reciprocal, quotient = fmaf(fmaf(-b, first, a), reciprocal, first);
+  const bool is_tiny = 2 * __float_as_uint(a) - 1 < 2 * __float_as_uint(0x1p-60F);
+  if (is_tiny | !(fabsf(b) < 0x1p60F) | !(fabsf(quotient) < 0x1p120F)) return a / b;
+  return copysignf(quotient, first);
+}
+
 INLINE float quick_exp2(float a) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
   return a;

@@ -78,6 +78,8 @@ static wvi_expression line_loc(const wvi_writer *w, const lines *l) {
   const wvi_variant *v = w->v;
   if (v->family == WVI_MAP_FLAT) return wvi_format(l->access->moving ? "first[k]" : "0");
   wvi_expression loc = loc_of(w, l, "t[k].point");
+  if (l->lines_a > 1 && v->family == WVI_MAP_SPREAD)
+    return wvi_format("(i64)(%s) - (i64)a * WAVE * %s", loc.s, stride_of(w, l, v->dim_a).s);
   if (l->lines_a > 1)
     loc = wvi_format("%s + %s * %s", loc.s, v->ragged_a ? "least(a, t[k].a - 1)" : "a",
                      stride_of(w, l, v->dim_a).s);
@@ -237,13 +239,37 @@ static void write_staged_store(const wvi_writer *w, const lines *l) {
            l->index, bytes, l->size, l->size);
 }
 
+static void write_words(const wvi_writer *w, const lines *l, const char *name) {
+  wvi_line(w->text, "const u32 %s[] = {", name);
+  for (int i = 0; i < l->words; i++)
+    wvi_line(w->text, "word_%s(y%d[k][%s], %d),", wvi_storage_type(l->step->stored), l->index, line_of(l), i);
+  wvi_line(w->text, "};");
+}
+
+/* All the kernel's stores, as one run from the place of the lowest. */
+static void write_interleaved_stores(const wvi_writer *w, const lines *lowest) {
+  const int count = w->v->interleaved, size = lowest->size, bytes = count * lowest->length * size;
+  wvi_line(w->text, "u32 run[%d];", bytes / 4);
+  for (int i = w->kernel->step_count - count; i < w->kernel->step_count; i++) {
+    const lines l = lines_of(w, i);
+    write_words(w, &l, wvi_format("turn%d", l.access->turn).s);
+  }
+  wvi_line(w->text, "FOR_A {");
+  for (int turn = 0; turn < count; turn++)
+    wvi_line(w->text, "copy_element(run, a * %d + %d, turn%d, a, %d);", count, turn, turn, size);
+  wvi_line(w->text, "}\nstore_aligned(%s, run, %d, %d, t[k].a * %d, %d);",
+           address(lowest, line_loc(w, lowest)).s, bytes, lowest->access->chunk, count * size, size);
+}
+
 void wvi_write_store(const wvi_writer *w, int index) {
   const lines l = lines_of(w, index);
   const int bytes = l.length * l.size, chunk = l.access->chunk;
-  wvi_line(w->text, "%s\nconst u32 words[] = {", for_each_line(&l));
-  for (int i = 0; i < l.words; i++)
-    wvi_line(w->text, "word_%s(y%d[k][%s], %d),", wvi_storage_type(l.step->stored), index, line_of(&l), i);
-  wvi_line(w->text, "};");
+  if (w->v->interleaved) {
+    if (!l.access->turn) write_interleaved_stores(w, &l);
+    return;
+  }
+  wvi_line(w->text, "%s", for_each_line(&l));
+  write_words(w, &l, "words");
   if (l.lines_a > 1 && w->v->ragged_a) wvi_line(w->text, "if (a < t[k].a)");
   if (l.lines_b > 1 && w->v->ragged_b) wvi_line(w->text, "if (b < t[k].b)");
   if (l.access->staged)

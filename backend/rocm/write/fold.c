@@ -78,6 +78,7 @@ static wvi_expression expression_of(const folder *f, int index, int pass) {
   const wvi_step *step = &f->w->kernel->steps[index];
   wvi_expression args[3] = {{""}, {""}, {""}};
   for (int a = 0; a < wvi_ops[step->op].arity; a++) args[a] = value_of(f, step->arg[a], pass);
+  if (wvi_op_is_scan(step->op)) return wvi_format("z%d[b]", index);
   return step->op == WVI_OP_STORE ? args[0] : wvi_step_expression(f->w, index, args);
 }
 
@@ -172,6 +173,28 @@ static wvi_expression element_of(const folder *f, int fold, int pass, const char
              : value;
 }
 
+static void write_value(const folder *f, int index, int pass) {
+  wvi_line(f->w->text, "const %s v%d = %s;", wvi_compute_type(f->w->kernel->steps[index].type), index,
+           expression_of(f, index, pass).s);
+}
+
+/* Declares z<index>, the scan at the points of the tile, after the steps that lead to it. */
+static void write_scan(const folder *f, int index, int pass, const bool *fresh) {
+  const wvi_writer *w = f->w;
+  const wvi_step *steps = w->kernel->steps;
+  bool leads[WVI_MAX_STEPS] = {false};
+  leads[steps[index].arg[0]] = true;
+  for (int i = index - 1; i >= 0; i--)
+    for (int a = 0; leads[i] && fresh[i] && !wvi_op_is_scan(steps[i].op) && a < wvi_ops[steps[i].op].arity;
+         a++)
+      leads[steps[i].arg[a]] = true;
+  wvi_line(w->text, "%s z%d[TILE_B];\nFOR_B {", wvi_compute_type(steps[index].type), index);
+  for (int i = 0; i < index; i++)
+    if (leads[i] && fresh[i]) write_value(f, i, pass);
+  wvi_line(w->text, "z%d[b] = %s;\n}", index, value_of(f, steps[index].arg[0], pass).s);
+  wvi_line(w->text, "scan%d_next(z%d, &done%d, shared);", name_of(f, index), index, index);
+}
+
 static void write_element_steps(const folder *f, int pass, const bool *fresh, stretch s) {
   const wvi_writer *w = f->w;
   const char *exists = s.ragged ? "t[k].real & (b < t[k].b)" : s.spare ? "t[k].real" : NULL;
@@ -185,7 +208,7 @@ static void write_element_steps(const folder *f, int pass, const bool *fresh, st
     else if (fresh[i] && step->op == WVI_OP_STORE)
       wvi_line(w->text, "%s = %s;", wvi_operand_element(w, i).s, expression_of(f, i, pass).s);
     else if (fresh[i])
-      wvi_line(w->text, "const %s v%d = %s;", wvi_compute_type(step->type), i, expression_of(f, i, pass).s);
+      write_value(f, i, pass);
     if (fresh[i] && f->kept[i] && !wvi_op_reads(step->op)) wvi_line(w->text, "h%d[k][a][b] = v%d;", i, i);
   }
   wvi_line(w->text, "}");
@@ -209,6 +232,8 @@ static void write_stretch(const folder *f, int pass, stretch s) {
     if (fresh[i] && wvi_op_has_operand(step->op)) wvi_declare_operand(w, i, s.tiles);
     if (fresh[i] && f->kept[i] && !wvi_op_reads(step->op))
       wvi_line(w->text, "%s h%d[%d][TILE_A][TILE_B];", wvi_compute_type(step->type), i, s.tiles);
+    if (fresh[i] && wvi_op_is_scan(step->op))
+      wvi_line(w->text, "%s done%d = scan%d_start();", wvi_compute_type(step->type), i, name_of(f, i));
     if (has_state(step, pass) && combines(f, i))
       wvi_line(w->text, "fold%d_state e%d[TILE_A][%d * TILE_B];", name_of(f, i), i, s.tiles);
     else if (has_state(step, pass))
@@ -222,6 +247,8 @@ static void write_stretch(const folder *f, int pass, stretch s) {
   wvi_line(w->text, "}");
   wvi_write_tile_loop(w, s.tiles);
   write_loads(f, fresh, false);
+  for (int i = 0; i < kernel->step_count; i++)
+    if (fresh[i] && wvi_op_is_scan(kernel->steps[i].op)) write_scan(f, i, pass, fresh);
   write_element_steps(f, pass, fresh, s);
   for (int i = 0; i < kernel->step_count; i++) {
     if (!fresh[i] || kernel->steps[i].op != WVI_OP_STORE) continue;

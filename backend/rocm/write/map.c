@@ -9,6 +9,18 @@ static void locate_in_rows(const wvi_writer *w) {
   wvi_line(w->text, "t[k].b = 1;");
 }
 
+/* The points that a row's last stretch has in common with the one before are not among the tile's `a`. */
+static void locate_spread(const wvi_writer *w) {
+  wvi_line(w->text,
+           "const idx number = block * THREADS + (idx)thread_id();\nt[k].real = number < args.outer_tiles;");
+  wvi_line(w->text, "elem_to_point(t[k].real ? number : 0, args.extents, RANK, t[k].point);");
+  wvi_line(
+      w->text,
+      "const idx lane = t[k].point[RANK - 1] & (WAVE - 1), start = (t[k].point[RANK - 1] - lane) * TILE_A;");
+  wvi_line(w->text, "t[k].point[RANK - 1] = least(start + WAVE * TILE_A, args.size_a) - WAVE + lane;");
+  wvi_line(w->text, "t[k].a = (int)((u32)(t[k].point[RANK - 1] + WAVE - start) / WAVE);\nt[k].b = 1;");
+}
+
 static void locate_given(const wvi_writer *w) {
   wvi_line(w->text, "t[k].real = t[k].b = 1;\nelem_to_point(number, args.extents, RANK, t[k].point);");
   wvi_write_tile_edge(w, "t[k]", 'a', false);
@@ -102,9 +114,10 @@ static void write_loads(const wvi_writer *w) {
   else if (w->given)
     locate_given(w);
   else
-    (v->family == WVI_MAP_ROWS   ? locate_in_rows
-     : v->family == WVI_MAP_FLAT ? locate_flat
-                                 : locate_transposed)(w);
+    (v->family == WVI_MAP_ROWS     ? locate_in_rows
+     : v->family == WVI_MAP_FLAT   ? locate_flat
+     : v->family == WVI_MAP_SPREAD ? locate_spread
+                                   : locate_transposed)(w);
   for (int i = 0; i < w->kernel->step_count; i++) {
     const wvi_step *step = &w->kernel->steps[i];
     const int size = wvi_dtypes[step->stored].size;

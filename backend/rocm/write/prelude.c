@@ -102,6 +102,21 @@ static void write_combining_fold(const wvi_writer *w, int index) {
   wvi_line(w->text, "#undef F");
 }
 
+static void write_scan(const wvi_writer *w, int index) {
+  static const char *const forms[][2] = {{"(a) + (b)", "(T)-0.0"},
+                                         {"(a) * (b)", "1"},
+                                         {"((a) > (b)) | ((a) != (a)) ? (a) : (b)", "-FN(infinity)"},
+                                         {"((a) < (b)) | ((a) != (a)) ? (a) : (b)", "FN(infinity)"}};
+  const wvi_step *step = &w->kernel->steps[index];
+  const char *const *form = forms[step->op - WVI_OP_CUMSUM];
+  wvi_line(w->text, "#define T %s\n#define F(name) scan%d_##name", wvi_compute_type(step->type),
+           w->first_fold + index);
+  wvi_line(w->text, "#define COMBINE(a, b) (%s)\n#define IDENTITY %s", form[0], form[1]);
+  wvi_line(w->text, "INLINE T F(start)(void) { return IDENTITY; }");
+  wvi_paste(w->text, wvi_scan_step_code);
+  wvi_line(w->text, "#undef F\n#undef T");
+}
+
 void wvi_write_ops(wvi_text *text, const wvi_source_part *parts, int count, const wvi_card *card) {
   wvi_used_ops used = {0};
   bool gathers = false;
@@ -125,6 +140,8 @@ void wvi_write_prelude(const wvi_writer *w) {
   wvi_line(w->text, "#define ACROSS_ROWS %d\n#define SPLIT %d", v->across_rows, v->split);
   wvi_paste(w->text, wvi_block_code);
   if (v->split) wvi_paste(w->text, wvi_arrival_code);
+  for (int i = 0; i < kernel->step_count; i++)
+    if (wvi_op_is_scan(kernel->steps[i].op)) write_scan(w, i);
   for (int i = 0; i < kernel->step_count; i++)
     if (wvi_op_is_fold(kernel->steps[i].op) && !wvi_step_part(&kernel->steps[i]))
       (kernel->steps[i].op == WVI_OP_COMBINE ? write_combining_fold : write_fold)(w, i);

@@ -1,3 +1,4 @@
+#include "backend/rocm/gpu.h"
 #include "backend/rocm/write/writer.h"
 
 /* The first two ops that say most about a kernel: its folds, or else its costliest steps. */
@@ -6,7 +7,7 @@ static wvi_expression describe_ops(const wvi_kernel *kernel) {
   int efforts[2] = {0, 0};
   for (int i = 0; i < kernel->step_count; i++) {
     const int op = kernel->steps[i].op;
-    const bool telling = kernel->reduced_rank ? wvi_op_is_fold(op) : op <= WVI_OP_CAST;
+    const bool telling = kernel->reduced_rank ? wvi_op_is_fold(op) || wvi_op_is_scan(op) : op <= WVI_OP_CAST;
     const int effort = !telling ? 0 : kernel->reduced_rank ? 1 : wvi_ops[op].effort;
     const int weaker = efforts[1] < efforts[0];
     if (effort <= efforts[weaker] || wvi_ops[op].name == names[1 - weaker]) continue;
@@ -17,10 +18,12 @@ static wvi_expression describe_ops(const wvi_kernel *kernel) {
 }
 
 wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
-  static const char *const maps[] = {"map", "map_flat", "map_transposed", "map_boxed"};
-  const char *family = v->family < WVI_FOLD_HELD ? maps[v->family]
-                       : kernel->pass_count > 1  ? (v->across_rows ? "fused_cols" : "fused_rows")
-                                                 : (v->across_rows ? "reduce_cols" : "reduce_rows");
+  static const char *const maps[] = {"map", "map_flat", "map_spread", "map_transposed", "map_boxed"};
+  const char *family = v->interleaved              ? "map_interleaved"
+                       : v->family < WVI_FOLD_HELD ? maps[v->family]
+                       : wvi_kernel_scans(kernel)  ? "fused_scan"
+                       : kernel->pass_count > 1    ? (v->across_rows ? "fused_cols" : "fused_rows")
+                                                   : (v->across_rows ? "reduce_cols" : "reduce_rows");
   int input = kernel->steps[kernel->step_count - 1].stored;
   for (int i = kernel->step_count - 1; i >= 0; i--)
     if (wvi_op_reads(kernel->steps[i].op) && !wvi_loads_indices(&kernel->steps[i]))
@@ -34,6 +37,7 @@ wvi_expression wvi_kernel_name(const wvi_kernel *kernel, const wvi_variant *v) {
 void wvi_write_source(wvi_text *text, const wvi_kernel *kernel, const wvi_variant *v, const wvi_card *card) {
   const wvi_writer w = {text, kernel, v, card, 0, NULL};
   const int threads = wvi_block_threads(v);
+  if (v->thorough) wvi_paste(text, WVI_OPTIMIZE_FULLY);
   wvi_write_utils(text, card, v->wide);
   wvi_write_ops(text, &(wvi_source_part){kernel, v}, 1, card);
   wvi_write_prelude(&w);
@@ -80,6 +84,9 @@ wvi_expression wvi_write_joint_source(wvi_text *text, const wvi_source_part *par
                                       const wvi_card *card) {
   const wvi_expression name =
       wvi_format("joint%d_%s", count, wvi_kernel_name(parts->kernel, parts->variant).s);
+  bool thorough = false;
+  for (int i = 0; i < count; i++) thorough |= parts[i].variant->thorough;
+  if (thorough) wvi_paste(text, WVI_OPTIMIZE_FULLY);
   wvi_write_utils(text, card, false);
   wvi_write_ops(text, parts, count, card);
   for (int i = 0; i < count; i++) write_part(text, &parts[i], i, NULL, card);

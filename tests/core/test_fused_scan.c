@@ -1,0 +1,50 @@
+/* When a scan is a step of the kernels around it. Runs on the default device. */
+#include "counting.h"
+
+static wv_array *running_sum(wv_array *a) { return wv_cumsum(s, a, -1, false, true); }
+
+static void a_scan_of_rows_joins_what_comes_before_and_after(void **state) {
+  wv_array *x = stored(WV_DIMS(50, 252), WV_FLOAT32), *half = stored(WV_DIMS(50, 252), WV_BFLOAT16);
+  assert_kernels(1, wv_mean(s, wv_exp(s, running_sum(wv_negative(s, x))), WV_DIMS(1), false));
+  assert_kernels(1, running_sum(wv_divide(s, x, wv_sum(s, x, WV_DIMS(1), true))));
+  assert_kernels(1, wv_max(s, wv_subtract(s, wv_cummax(s, half, 1, false, true), half), WV_DIMS(1), false));
+  assert_kernels(2, wv_sum(s, running_sum(wv_negative(s, x)), WV_DIMS(0), false));
+}
+
+/* All have one form but for the kind of scan, and some lengths are beyond what a step takes. */
+static void the_kind_and_the_length_belong_to_a_plan(void **state) {
+  static const int64_t lengths[] = {20, 21, 15, 4096, 4097, 22};
+  for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+    wv_array *x = stored(WV_DIMS(2, lengths[i]), WV_FLOAT64);
+    const double n = (double)lengths[i], all = n * (n + 1) / 2;
+    assert_values(wv_sum(s, wv_cumsum(s, x, 1, false, true), WV_DIMS(1), false), all, all);
+    assert_values(wv_sum(s, wv_cumsum(s, x, 1, false, false), WV_DIMS(1), false), all - n, all - n);
+    assert_values(wv_sum(s, wv_cumsum(s, x, 0, false, true), WV_DIMS(1), false), n, 2 * n);
+    assert_values(wv_sum(s, wv_cumprod(s, x, 1, false, true), WV_DIMS(1), false), n, n);
+  }
+}
+
+static void its_bits_do_not_depend_on_its_reader(void **state) {
+  wv_array *x = wv_random_normal(s, wv_random_key(s, 1), WV_DIMS(9, 1500), WV_FLOAT32);
+  assert_ok(wv_eval(&x, 1));
+  wv_array *alone = running_sum(x);
+  assert_ok(wv_eval(&alone, 1));
+  assert_values(wv_max(s, wv_count_nonzero(s, wv_subtract(s, running_sum(x), alone), WV_DIMS(1), false),
+                       WV_ALL_AXES, false),
+                0);
+}
+
+/* 257 is the first whole number that bfloat16 lacks. */
+static void a_half_is_scanned_in_float32_and_then_rounded(void **state) {
+  wv_array *sums = wv_astype(s, running_sum(stored(WV_DIMS(1, 300), WV_BFLOAT16)), WV_FLOAT32);
+  assert_values(wv_sum(s, wv_equal(s, sums, wv_float(s, 257)), WV_DIMS(1), false), 0);
+  assert_values(wv_max(s, sums, WV_DIMS(1), false), 300);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {DEVICE_TEST(a_scan_of_rows_joins_what_comes_before_and_after),
+                                     DEVICE_TEST(the_kind_and_the_length_belong_to_a_plan),
+                                     DEVICE_TEST(its_bits_do_not_depend_on_its_reader),
+                                     DEVICE_TEST(a_half_is_scanned_in_float32_and_then_rounded)};
+  return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;
+}
