@@ -313,8 +313,7 @@ static void powers_are_within_their_limits(void **state) {
       const double a = element(t, dtype, 0, i), b = element(t, dtype, 1, n < 2 ? i : 0),
                    got = element(t, dtype, 3, i);
       const long double exact = powl(a, b);
-      const double limit = b == 3 || b == 4 || b == -0.5 || fabs(b) == 1.5 ? 2.5 : 1;
-      if (!is_near(got, exact, dtype, limit)) fail_msg("%a to the power %a is %a, not %La", a, b, got, exact);
+      if (!is_near(got, exact, dtype, 1)) fail_msg("%a to the power %a is %a, not %La", a, b, got, exact);
     }
     launch_destroy(t);
   }

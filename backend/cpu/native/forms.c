@@ -42,7 +42,7 @@ static const char *float_form(int op, wv_dtype type) {
   case WVI_OP_MAXIMUM: return "FN(maximum)(a, b)";
   case WVI_OP_MINIMUM: return "FN(minimum)(a, b)";
   case WVI_OP_FMA: return "FN(multiply_add)(a, b, c)";
-  case WVI_OP_POWER: return "FN(power_lanes)(a, b, 0)";
+  case WVI_OP_POWER: return "FN(power_lanes)(a, b)";
 #define MATH_FUNCTION(NAME, name, arity)                                                                     \
   case WVI_OP_##NAME:                                                                                        \
     return (arity) == 1 ? "FN(" #name "_lanes)(a)" : "FN(" #name "_lanes)(a, b)";
@@ -118,9 +118,6 @@ const char *wvi_vector_form(const wvi_step *steps, const wvi_step *step) {
 bool wvi_has_native_form(const wvi_step *steps, const wvi_step *step) {
   const bool is_complex = wvi_is_complex(wvi_form_type(steps, step));
   switch (step->op) {
-  case WVI_OP_POWER: /* a ready-made loop is quicker at a scalar exponent that it has to load */
-    return wvi_is_inexact(step->type) && !is_complex &&
-           (steps[step->arg[1]].op == WVI_OP_CONSTANT || steps[step->arg[1]].varies);
   case WVI_OP_WHERE:
   case WVI_OP_CAST:
   case WVI_OP_CAST_ODD:

@@ -41,30 +41,22 @@ BLOCK_LOOP(FN(loop_complex_multiply), FN(pair), FN(pair), FN(pair), T, LANES(T) 
 BLOCK_LOOP(FN(loop_complex_square), FN(pair), FN(pair), T, T, LANES(T) / 2,
            FN(store)(to, FN(complex_multiply)(FN(load)(a), FN(load)(a))))
 
-/* An operand whose mask is 0 is read once, so that what depends on it alone stays out of the loop. */
-ALWAYS_INLINE void FN(power_line)(T *to, const T *a, size_t a_mask, const T *b, size_t b_mask, size_t width,
-                                  int halves) {
-  const VECTOR base = FN(load)(a), exponent = FN(load)(b);
-  for (size_t x = 0; x < width; x += LANES(T)) FN(store)
-  (to + x, FN(power_lanes)(a_mask ? FN(load)(a + x) : base, b_mask ? FN(load)(b + x) : exponent, halves));
-}
+LOOP_OF_2(FN(loop_any_power), FN(power_lanes))
 
-/* Squares, higher whole powers and a scalar base get loops that make fewer choices. */
+/* A base that is the same along each line has its logarithm taken once. */
 static void FN(loop_power)(const wvi_view *out, const wvi_view *first, const wvi_view *second,
                            const wvi_view *third, size_t width, size_t height) {
-  (void)third;
+  if (first->mask) {
+    FN(loop_any_power)(out, first, second, third, width, height);
+    return;
+  }
+  const size_t mask = second->mask;
   for (size_t y = 0; y < height; y++) {
-    const T *a = (const T *)wvi_view_line(first, y), *b = (const T *)wvi_view_line(second, y);
+    const VECTOR base = FN(load)(wvi_view_line(first, y));
+    const T *exponents = (const T *)wvi_view_line(second, y);
     T *to = (T *)wvi_view_line(out, y);
-    const int halves = second->mask ? 0 : FN(halves_of)(*b);
-    if (halves == 4)
-      FN(power_line)(to, a, first->mask, b, 0, width, 4);
-    else if (!first->mask && !halves)
-      FN(power_line)(to, a, 0, b, second->mask, width, 0);
-    else if (first->mask && halves % 2 == 0 && halves > 8)
-      FN(power_line)(to, a, 1, b, 0, width, halves);
-    else
-      FN(power_line)(to, a, first->mask, b, second->mask, width, halves);
+    for (size_t x = 0; x < width; x += LANES(T))
+      FN(store)(to + x, FN(power_lanes)(base, FN(load)(exponents + (x & mask))));
   }
 }
 

@@ -1,8 +1,4 @@
-/* Powers in one floating-point type T. See math.h. Each lane takes the quickest way that suits its own a and
- * b.
- */
-
-#define LARGEST_WHOLE_EXPONENT 63
+/* Powers in one floating-point type T. See math.h. */
 
 /* A number and what its rounding lost. Products of these take a fused multiply-add. */
 typedef struct {
@@ -63,77 +59,36 @@ ALWAYS_INLINE VECTOR FN(general_power)(VECTOR a, VECTOR b, MASK *out_right) {
   return FN(select)(vanishes, a, FN(scale_anywhere)(start.high + rest, rounded));
 }
 
-/* By squaring, for |n| >= 2. `out_right` leaves out the lanes that come too near the ends of the range. */
-ALWAYS_INLINE VECTOR FN(whole_power)(VECTOR a, int n, MASK *out_right) {
-  FN(long_number) power = FN(exact_product)(a, a);
-  const unsigned bits = (unsigned)(n < 0 ? -n : n);
-  for (int bit = 30 - __builtin_clz(bits); bit >= 0; bit--) {
-    if (bits >> bit & 1) power = FN(long_multiple)(power, a);
-    if (bit) power = FN(long_product)(power, power);
-  }
-  const T least = BY_TYPE(0x1p-96, 0x1p-960);
-  const VECTOR size = FN(magnitude)(power.high);
-  *out_right = (MASK)(size > least) & (MASK)(size < 1 / least);
-  if (n < 0) {
-    const VECTOR r = 1 / power.high;
-    const VECTOR error = FN(multiply_add)(-power.low, r, FN(horner)(-power.high, r, 1));
-    return FN(multiply_add)(r, error, r);
-  }
-  *out_right |= (MASK)(a == 0);
-  return FN(with_sign_of)(power.high + power.low, power.high);
+/* The exponents whose powers are correctly rounded. */
+ALWAYS_INLINE MASK FN(is_plain_exponent)(VECTOR b) {
+  return (MASK)(FN(magnitude)(b) == 1) | (MASK)(b == 2) | (MASK)(b == (T)0.5);
 }
 
-/* Twice the exponent, if it has a way of its own; else 0. */
-ALWAYS_INLINE int FN(halves_of)(T b) {
-  const int halves = MATH(fabs)(b) <= LARGEST_WHOLE_EXPONENT ? (int)(2 * b) : 0;
-  const bool has_way =
-      (halves >= -3 && halves <= 4) || (halves % 2 == 0 && (WIDE || halves == 6 || halves == 8));
-  return has_way && (T)halves == 2 * b ? halves : 0;
-}
-
-/* The exponents -1, 0.5, 1 and 2 have the bits of the scalar form. */
-ALWAYS_INLINE VECTOR FN(quick_power)(VECTOR a, int halves, MASK *out_right) {
-  *out_right = ~(MASK){0};
-  if (halves == 4) return a * a;
-  if (halves == 6 || halves == 8) return a * a * (halves == 6 ? a : a * a);
-  if (halves == 2 || halves == -2) return halves > 0 ? a : 1 / a;
-  if (halves % 2 == 0) return FN(whole_power)(a, halves / 2, out_right);
-  const VECTOR root = FN(root)(a);
-  *out_right = (MASK)(a > 0);
-  if (halves == 1 || halves == -1) return halves > 0 ? root : 1 / root;
-  *out_right = (MASK)(a > (T)0x1p-80) & (MASK)(a < (T)0x1p80);
-  return halves > 0 ? a * root : 1 / (a * root);
-}
-
-OUT_OF_LINE VECTOR FN(any_power)(VECTOR a, VECTOR b) {
-  VECTOR result = FN(splat)(NAN);
-  const MASK fractional =
-      (MASK)(FN(magnitude)(b) < 1 << 20) & (MASK)(b + TO_NEAREST_WHOLE - TO_NEAREST_WHOLE != b);
-  MASK right, left = ~(fractional & FN(is_positive_normal)(-a)), untried = left;
-  for (size_t i = 0; i < LANES(T); i++) {
-    const int halves = untried[i] ? FN(halves_of)(b[i]) : 0;
-    if (!halves) continue;
-    const VECTOR power = FN(quick_power)(a, halves, &right);
-    right &= (MASK)(b == b[i]);
-    result = FN(select)(right, power, result);
-    left &= ~right, untried &= (MASK)(b != b[i]);
+/* Takes the general power of |a|, with the lanes where that is right, and sees to signs and to all the rest.
+ */
+OUT_OF_LINE VECTOR FN(finish_power)(VECTOR a, VECTOR b, VECTOR power, MASK right) {
+  const VECTOR rounded = b + TO_NEAREST_WHOLE;
+  const MASK is_whole = (MASK)(rounded - TO_NEAREST_WHOLE == b), is_odd = is_whole & -((MASK)rounded & 1);
+  power = (VECTOR)((MASK)power | (FN(sign_bits)(a) & is_odd));
+  power = FN(select)((MASK)(a < 0) & ~is_whole, FN(splat)(NAN), power);
+  right &= (MASK)(FN(magnitude)(b) < 1 << 20) | (MASK)(a > 0);
+  const MASK is_plain = FN(is_plain_exponent)(b);
+  if (FN(any)(is_plain)) {
+    const VECTOR plain = FN(select)(
+        (MASK)(b > 1), a * a, FN(select)((MASK)(b < 0), 1 / a, FN(select)((MASK)(b < 1), FN(root)(a), a)));
+    power = FN(select)(is_plain, plain, power);
+    right = (right & ~is_plain) | (is_plain & (is_whole | (MASK)(a > 0)));
   }
-  if (WIDE && FN(any)(left)) {
-    const VECTOR power = FN(general_power)(a, b, &right);
-    result = FN(select)(left & right, power, result);
-    left &= ~right;
-  }
-  if (!FN(any)(left)) return result;
+  if (!FN(any)(~right)) return power;
   for (size_t i = 0; i < LANES(T); i++)
-    if (left[i]) result[i] = MATH(pow)(a[i], b[i]);
-  return result;
+    if (!right[i]) power[i] = MATH(pow)(a[i], b[i]);
+  return power;
 }
 
-/* The same, and quicker where one way serves all the lanes. `halves` is that of a scalar exponent. */
-ALWAYS_INLINE VECTOR FN(power_lanes)(VECTOR a, VECTOR b, int halves) {
-  if (!halves && !WIDE) return FN(any_power)(a, b);
-  MASK right;
-  const VECTOR power = halves ? FN(quick_power)(a, halves, &right) : FN(general_power)(a, b, &right);
-  if (!halves) right &= (MASK)(b + TO_NEAREST_WHOLE / 2 - TO_NEAREST_WHOLE / 2 != b);
-  return __builtin_expect(FN(any)(~right), 0) ? FN(any_power)(a, b) : power;
+/* The general way needs a fused multiply-add. */
+ALWAYS_INLINE VECTOR FN(power_lanes)(VECTOR a, VECTOR b) {
+  MASK right = {0};
+  const VECTOR power = WIDE ? FN(general_power)(FN(magnitude)(a), b, &right) : a;
+  const MASK is_unusual = ~right | ((MASK)a < 0) | FN(is_plain_exponent)(b);
+  return __builtin_expect(FN(any)(is_unusual), 0) ? FN(finish_power)(a, b, power, right) : power;
 }
