@@ -7,8 +7,9 @@
 #define SHORT_LINE 2048 /* bytes */
 
 /* Whether chains of float64 have it too. */
-static bool is_arithmetic(wvi_link_kind kind) {
-  return (kind >= WVI_LINK_NEGATIVE && kind <= WVI_LINK_SQRT) || kind >= WVI_LINK_ADD;
+static bool is_common(wvi_link_kind kind) {
+  return (kind >= WVI_LINK_SUM_ALONG && kind <= WVI_LINK_MIN_ACROSS) ||
+         (kind >= WVI_LINK_NEGATIVE && kind <= WVI_LINK_SQRT) || kind >= WVI_LINK_ADD;
 }
 
 static wvi_link_kind float32_link(const wvi_step *step) {
@@ -38,7 +39,7 @@ static wvi_link_kind float32_link(const wvi_step *step) {
 
 wvi_link_kind wvi_link_of(const wvi_step *step) {
   const wvi_link_kind kind = float32_link(step);
-  return step->type == WV_FLOAT32 || (step->type == WV_FLOAT64 && is_arithmetic(kind)) ? kind : WVI_LINK_NONE;
+  return step->type == WV_FLOAT32 || (step->type == WV_FLOAT64 && is_common(kind)) ? kind : WVI_LINK_NONE;
 }
 
 wvi_link_kind wvi_reversed_link(wvi_link_kind kind) {

@@ -124,14 +124,14 @@ static int prepare_fold(lowering *l, const wvi_step *step) {
   const int value = value_of(l, source->paired ? term->arg[0] : step->arg[0]);
   const wvi_instruction *in = at(l, value);
   if (!(in->shape & WVI_BY_LANE)) return emit(l, WVI_DO_SPREAD, in->shape | WVI_BY_LANE, in->size, value);
-  const bool has_chain = in->link || source->paired || l->program->tiling.bands > 1;
+  const bool has_chain = in->link || source->paired || source->uses > 1 || l->program->tiling.bands > 1;
   if (in->shape != WVI_FULL || !wvi_link_of(step) || !has_chain) return value;
-  const int start = emit(l, WVI_DO_LOOP, WVI_FULL, sizeof(float), value);
+  const int start = emit(l, WVI_DO_LOOP, WVI_FULL, in->size, value);
   at(l, start)->step = (uint8_t)(step - l->steps);
   if (source->paired) at(l, start)->arg[1] = value_of(l, term->arg[1]);
   make_link(l, start, wvi_link_of(step) + (l->program->tiling.direction == WVI_FOLD_ACROSS));
   at(l, start)->detail =
-      l->program->tiling.lanes.length * sizeof(float) > LONG_LINE * l->program->loops->vector_bytes ? 8 : 1;
+      l->program->tiling.lanes.length * in->size > LONG_LINE * l->program->loops->vector_bytes ? 8 : 1;
   return start;
 }
 
@@ -231,7 +231,7 @@ static bool has_short_nan(const lowering *l, int index) {
   const wvi_step *step = &l->program->given->kernel->steps[index];
   if (step->type != WV_FLOAT32) return false;
   if (step->op == WVI_OP_CONSTANT)
-    return wvi_constant_traits(&l->program->launch->constants[step->slot]) != WVI_IS_NAN;
+    return !(wvi_constant_traits(&l->program->launch->constants[step->slot]) & WVI_IS_NAN);
   if (wvi_op_reads(step->op) || step->op == WVI_OP_NARROW) return step->stored == WV_BFLOAT16;
   for (int a = 0; a < wvi_ops[step->op].arity; a++)
     if (!l->state[step->arg[a]].short_nan) return false;
@@ -278,7 +278,8 @@ static void place_steps(lowering *l) {
 static bool scales_by_power_of_two(const lowering *l, const wvi_step *step) {
   const wvi_step *factor = &l->steps[step->arg[1]];
   return wvi_link_of(step) == WVI_LINK_MULTIPLY && factor->op == WVI_OP_CONSTANT &&
-         wvi_constant_traits(&l->program->launch->constants[factor->slot]) == WVI_IS_POWER_OF_TWO;
+         wvi_constant_traits(&l->program->launch->constants[factor->slot]) &
+             (step->type == WV_FLOAT32 ? WVI_IS_POWER_OF_TWO : WVI_IS_LONG_POWER_OF_TWO);
 }
 
 static void pair_steps(lowering *l) {

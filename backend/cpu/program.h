@@ -114,12 +114,15 @@ void wvi_program_destroy(wvi_tile_program *program);
 /* The host memory that it takes beside its own struct. */
 size_t wvi_program_bytes(const wvi_tile_program *program);
 
-/* All that a program depends on of a float32 constant's value. */
-enum { WVI_IS_NAN = 1, WVI_IS_POWER_OF_TWO = 2 };
+/* All that a program depends on of a constant's value: the first two if it is float32, the last if float64.
+ */
+enum { WVI_IS_NAN = 1, WVI_IS_POWER_OF_TWO = 2, WVI_IS_LONG_POWER_OF_TWO = 4 };
 static inline uint8_t wvi_constant_traits(const wvi_scalar *constant) {
-  const uint32_t bits = constant->u32;
+  const uint32_t bits = constant->u32, long_exponent = (uint32_t)(constant->u64 >> 52);
   if ((bits & 0x7fffffff) > 0x7f800000) return WVI_IS_NAN;
-  return bits > 0 && bits < 0x7f800000 && !(bits & 0x7fffff) ? WVI_IS_POWER_OF_TWO : 0;
+  if (!bits)
+    return !(constant->u64 << 12) && long_exponent && long_exponent < 0x7ff ? WVI_IS_LONG_POWER_OF_TWO : 0;
+  return bits < 0x7f800000 && !(bits & 0x7fffff) ? WVI_IS_POWER_OF_TWO : 0;
 }
 
 /* The parts of wvi_program_create, in order. The first takes a program that has its launch and its tiling. */

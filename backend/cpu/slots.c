@@ -88,7 +88,7 @@ static size_t lay_out(const wvi_tile_program *p, wvi_instruction *in) {
   const bool spread =
       (in->action == WVI_DO_SPREAD && in->shape == WVI_BY_LINE) || wvi_starts_fold(in, WVI_FOLD_ALONG);
   size_t lanes = spread || !in->shape ? 1 : in->shape & WVI_BY_LANE ? t->lanes.length : t->lines.length;
-  if (wvi_starts_fold(in, WVI_FOLD_ALONG)) lanes = in->detail * p->loops->vector_bytes / sizeof(float);
+  if (wvi_starts_fold(in, WVI_FOLD_ALONG)) lanes = in->detail * p->loops->vector_bytes / in->size;
   const size_t line_bytes = wvi_align_up(lanes, t->granule) * in->size;
   const bool has_lines = (in->shape == WVI_FULL && !wvi_starts_fold(in, WVI_FOLD_ACROSS)) || spread;
   in->pitch = has_lines ? (int)line_bytes : 0;

@@ -238,8 +238,9 @@ static void tile_across(chooser *c, bool columns) {
   if (columns || length >= short_side(c)) {
     /* Every tile's results are merged, so it should be tall. */
     const bool light = set_budget(c, outer - 1) != SEPARATE_LOOPS;
-    if (c->tiling->bands == 1) c->budget *= light ? 8 : 2;
-    lines = wvi_min(length, light ? 32 : 8);
+    c->tiling->bands = 1;
+    c->budget = TILE_BYTES / c->widest * (light ? 32 : 16);
+    lines = wvi_min(length, 32);
     width = wvi_min(c->budget / lines, 4096);
     /* Only lanes can share the work of several passes. */
     if (c->launch->kernel->pass_count > 1) width = wvi_min(width, wvi_max(product(c, 0, outer) / 4, 64));
@@ -256,7 +257,6 @@ static void tile_across(chooser *c, bool columns) {
     return;
   }
   /* A small window lies whole in each tile, so that its terms are taken in turn. */
-  c->tiling->bands = 1;
   for (int dim = rank - 1; dim >= outer; dim--) extend(c, &c->tiling->lines, dim, length, 1);
 }
 

@@ -247,7 +247,7 @@ static void fold(const wvi_worker *w, const wvi_instruction *in) {
                         .out = level_of(w, in, depth(w))};
   const wvi_instruction *source = &p->code[in->arg[0]];
   if (wvi_starts_fold(source, WVI_FOLD_ALONG))
-    call.width = source->detail * p->loops->vector_bytes / sizeof(float);
+    call.width = source->detail * p->loops->vector_bytes / source->size;
   if (wvi_starts_fold(source, WVI_FOLD_ACROSS)) call.height = 1;
   for (int d = kernel->outer_rank; d < wvi_kernel_rank(kernel); d++)
     call.place = call.place * p->launch->sizes[d] + (int64_t)(w->tile[d] * p->tiling.extent[d]);

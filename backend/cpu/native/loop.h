@@ -27,8 +27,8 @@ typedef struct {
 } wvi_spot;
 
 /* All that a loop's source depends on, so its bytes are its key. The steps are those of a kernel, over one
- * tile: loads, elementwise steps, and anywhere among them stores and the starts of float32 folds. Their slots
- * number the call's operands, and those of the prefetches follow.
+ * tile: loads, elementwise steps, and anywhere among them stores and the starts of folds of floats. Their
+ * slots number the call's operands, and those of the prefetches follow.
  *
  * An unrolled loop (unrolled.h) has indices too, and no folds, flags or prefetches. Its slots number cursors.
  */

@@ -25,6 +25,11 @@
 #define T c128
 #include "backend/cpu/native/native_complex.inc"
 
+typedef enum { FOLD_sum, FOLD_max, FOLD_min } fold_kind;
+
+#define T f32
+#include "backend/cpu/native/native_fold.inc"
+#define T f64
 #include "backend/cpu/native/native_fold.inc"
 
 /* GCC 12 fuses products into alternating sums and differences, whatever it is told. */

@@ -110,7 +110,7 @@ typedef struct {
   wvi_native_program *native;
   const wvi_instruction *code;
   int *steps_of; /* each instruction's step in this description, or NONE */
-  int computed;  /* steps that do more than move a value */
+  int computed;  /* steps that do more than move a value; a fold counts twice */
   bool overflows;
   wvi_loop_description loop;
 } describer;
@@ -155,10 +155,11 @@ static void add_store(describer *d, int i, uint8_t source, uint8_t stored) {
 static void add_fold(describer *d, int i) {
   static const uint8_t ops[] = {WVI_OP_SUM, WVI_OP_MAX, WVI_OP_MIN};
   const wvi_instruction *in = &d->code[i];
-  wvi_step fold = {.op = ops[(in->link - WVI_LINK_SUM_ALONG) / 2], .type = WV_FLOAT32, .stored = WV_FLOAT32};
-  fold.arg[0] = step_of(d, in->arg[0], WV_FLOAT32);
+  const uint8_t type = wvi_is_float64_link(in) ? WV_FLOAT64 : WV_FLOAT32;
+  wvi_step fold = {.op = ops[(in->link - WVI_LINK_SUM_ALONG) / 2], .type = type, .stored = type};
+  fold.arg[0] = step_of(d, in->arg[0], type);
   fold.stage = wvi_starts_fold(in, WVI_FOLD_ACROSS) ? WVI_ACROSS : in->detail > 1 ? WVI_LONG_LINE : 0;
-  if (in->arg[1] != i) fold.arg[1] = step_of(d, in->arg[1], WV_FLOAT32), fold.stage |= WVI_SCALED;
+  if (in->arg[1] != i) fold.arg[1] = step_of(d, in->arg[1], type), fold.stage |= WVI_SCALED;
   add_access(d, fold, i);
 }
 
@@ -185,7 +186,7 @@ static void describe_link(describer *d, int i) {
   const wvi_instruction *in = &d->code[i];
   const bool is_bf16 = in->link == WVI_LINK_LOAD_BF16 || in->link == WVI_LINK_STORE_BF16;
   const uint8_t half = is_bf16 ? WV_BFLOAT16 : WV_FLOAT16;
-  d->computed += in->link != WVI_LINK_STORE;
+  d->computed += (in->link != WVI_LINK_STORE) + starts_fold(in);
   if (in->link == WVI_LINK_STORE) {
     const uint8_t type = wvi_is_float64_link(in) ? WV_FLOAT64 : WV_FLOAT32;
     add_store(d, i, step_of(d, in->arg[0], type), type);
@@ -242,13 +243,18 @@ static int add_call(wvi_native_program *native, int *steps_of, int start, int en
   return call->loop ? d.computed : NONE;
 }
 
+/* A run ends before a fold along the lines whose blocks have another length than an earlier one's. */
 static int end_of_run(const wvi_tile_program *p, int start, int limit) {
   const wvi_step *steps = p->launch->kernel->steps;
   int end = start;
-  for (int effort = 0;
+  for (int effort = 0, fold_size = 0;
        end < limit && effort < MOST_COMPILE_EFFORT && class_of(&p->code[end]) == class_of(&p->code[start]);
-       end++)
-    effort += wvi_compile_effort(steps, &steps[p->code[end].step]);
+       end++) {
+    const wvi_instruction *in = &p->code[end];
+    if (wvi_starts_fold(in, WVI_FOLD_ALONG) && fold_size && in->size != fold_size) break;
+    if (wvi_starts_fold(in, WVI_FOLD_ALONG)) fold_size = in->size;
+    effort += wvi_compile_effort(steps, &steps[in->step]);
+  }
   return end;
 }
 

@@ -12,6 +12,7 @@
 
 #define SHORT_LOOP 48         /* steps, which can be written eight times over without a long compile */
 #define SHORT_LOOP_EFFORT 128 /* and the most that wvi_compile_effort may give for them */
+#define COLUMN_PREFETCH 512   /* bytes ahead in each line, as the hardware follows too few lines at once */
 
 typedef struct {
   wvi_text *text;
@@ -215,35 +216,37 @@ static void write_store(const writer *w, int index) {
 
 static int results_of(const wvi_step *fold) { return fold->stage & WVI_LONG_LINE ? WVI_BLOCK_VECTORS : 1; }
 
+static bool folds_across(const wvi_step *step) {
+  return wvi_op_is_fold(step->op) && step->stage & WVI_ACROSS;
+}
+
 static void write_fold(const writer *w, int index) {
   const wvi_step *step = &w->steps[index];
-  const char *kind = wvi_ops[step->op].name;
+  const char *kind = wvi_ops[step->op].name, *type = tag(step->type);
   const value terms = value_of(w, step->arg[0]), scale = value_of(w, step->arg[1]);
   const bool scaled = step->stage & WVI_SCALED;
-  const int lanes = lanes_of(w, WV_FLOAT32);
+  const int lanes = lanes_of(w, step->type);
   for (int k = 0; k < w->lanes / lanes; k++) {
     const wvi_expression a = vector_at(terms, k), b = vector_at(terms, k + 1);
-    const wvi_expression across = wvi_format("p%d + (x + %d) * 4", step->slot, k * lanes);
-    if (!folds_along(step) && scaled)
-      wvi_line(w->text, "take_scaled_across(%s, %s, %s, !y);", across.s, a.s, scale.name);
-    else if (!folds_along(step))
-      wvi_line(w->text, "take_across(FOLD_%s, %s, %s, !y);", kind, across.s, a.s);
+    if (folds_across(step) && scaled)
+      wvi_line(w->text, "v%d_%d = multiply_add_%s(%s, %s, v%d_%d);", index, k, type, a.s, scale.name, index,
+               k);
+    else if (folds_across(step))
+      wvi_line(w->text, "v%d_%d = combine_%s(FOLD_%s, v%d_%d, %s);", index, k, type, kind, index, k, a.s);
     else if (w->is_narrow)
-      wvi_line(w->text, "take_end(FOLD_%s, &end%d, %s%s%s, (ptrdiff_t)(width - x) - %d);", kind, index, a.s,
-               scaled ? " * " : "", scaled ? scale.name : "", k * lanes);
+      wvi_line(w->text, "take_end_%s(FOLD_%s, &end%d, %s%s%s, (ptrdiff_t)(width - x) - %d);", type, kind,
+               index, a.s, scaled ? " * " : "", scaled ? scale.name : "", k * lanes);
     else if (k % 2 == 0 && scaled)
-      wvi_line(w->text, "take_pair(FOLD_sum, &block%d, multiply_add_f32(%s, %s, %s * %s));", index, a.s,
-               scale.name, b.s, scale.name);
+      wvi_line(w->text, "take_pair_%s(FOLD_sum, &block%d, multiply_add_%s(%s, %s, %s * %s));", type, index,
+               type, a.s, scale.name, b.s, scale.name);
     else if (k % 2 == 0)
-      wvi_line(w->text, "take_pair(FOLD_%s, &block%d, combine(FOLD_%s, %s, %s));", kind, index, kind, a.s,
-               b.s);
+      wvi_line(w->text, "take_pair_%s(FOLD_%s, &block%d, combine_%s(FOLD_%s, %s, %s));", type, kind, index,
+               type, kind, a.s, b.s);
   }
 }
 
-static void write_strides(writer *w, const char *from, const char *to, int lanes, bool is_narrow) {
+static void write_steps(const writer *w) {
   const wvi_loop_description *loop = w->loop;
-  w->lanes = lanes, w->is_narrow = is_narrow;
-  wvi_line(w->text, "for (size_t x = %s; x < %s; x += %d) {", from, to, lanes);
   for (int i = 0, slot = loop->operand_count; i < loop->prefetch_count; i++, slot++)
     write_prefetch(w, slot, loop->prefetch_sizes[i], wvi_format("ahead%d", slot).s, 2);
   for (int n = 0; n < loop->step_count; n++) {
@@ -261,33 +264,44 @@ static void write_strides(writer *w, const char *from, const char *to, int lanes
       write_scalar_form(w, i);
     }
   }
+}
+
+static void open_strides(writer *w, const char *from, const char *to, int lanes, bool is_narrow) {
+  w->lanes = lanes, w->is_narrow = is_narrow;
+  wvi_line(w->text, "for (size_t x = %s; x < %s; x += %d) {", from, to, lanes);
+}
+
+static void write_strides(writer *w, const char *from, const char *to, int lanes, bool is_narrow) {
+  open_strides(w, from, to, lanes, is_narrow);
+  write_steps(w);
   wvi_line(w->text, "}");
 }
 
-/* A line with folds along it goes block by block, after its end. */
-static void write_folded_line(writer *w, int wide, int narrow) {
+/* A line with folds along it goes block by block, after its end. Its folds have one type. */
+static void write_folded_line(writer *w, const char *type, int wide, int narrow) {
   const int count = w->loop->step_count;
-  wvi_line(w->text, "const size_t whole = width - width %% BLOCK_LANES;");
+  wvi_line(w->text, "const size_t whole = width - width %% BLOCK_LANES(%s);", type);
   for (int i = 0; i < count; i++) {
     if (!folds_along(&w->steps[i])) continue;
-    wvi_line(w->text, "vector_f32 results%d[%d], end%d = identity_of(FOLD_%s);", i, results_of(&w->steps[i]),
-             i, wvi_ops[w->steps[i].op].name);
+    wvi_line(w->text, "vector_%s results%d[%d], end%d = identity_of_%s(FOLD_%s);", type, i,
+             results_of(&w->steps[i]), i, type, wvi_ops[w->steps[i].op].name);
     wvi_line(w->text, "UNROLLED for (int k = 0; k < %d; k++) results%d[k] = end%d;", results_of(&w->steps[i]),
              i, i);
   }
   write_strides(w, "whole", "width", narrow, true);
   for (int i = 0; i < count; i++)
     if (folds_along(&w->steps[i]))
-      wvi_line(w->text, "*result_at(results%d, %d, whole) = end%d;", i, results_of(&w->steps[i]), i);
-  wvi_line(w->text, "for (size_t start = 0; start < whole; start += BLOCK_LANES) {");
+      wvi_line(w->text, "*result_at_%s(results%d, %d, whole) = end%d;", type, i, results_of(&w->steps[i]), i);
+  wvi_line(w->text, "for (size_t start = 0; start < whole; start += BLOCK_LANES(%s)) {", type);
   for (int i = 0; i < count; i++)
     if (folds_along(&w->steps[i]))
-      wvi_line(w->text, "block_fold block%d = empty_block(FOLD_%s);", i, wvi_ops[w->steps[i].op].name);
-  write_strides(w, "start", "start + BLOCK_LANES", wide, false);
+      wvi_line(w->text, "block_fold_%s block%d;\nblock%d.next = block%d.other = no_terms_%s(FOLD_%s);", type,
+               i, i, i, type, wvi_ops[w->steps[i].op].name);
+  write_strides(w, "start", wvi_format("start + BLOCK_LANES(%s)", type).s, wide, false);
   for (int i = 0; i < count; i++)
     if (folds_along(&w->steps[i]))
-      wvi_line(w->text, "take_block(FOLD_%s, result_at(results%d, %d, start), block%d);",
-               wvi_ops[w->steps[i].op].name, i, results_of(&w->steps[i]), i);
+      wvi_line(w->text, "take_block_%s(FOLD_%s, result_at_%s(results%d, %d, start), block%d);", type,
+               wvi_ops[w->steps[i].op].name, type, i, results_of(&w->steps[i]), i);
   wvi_line(w->text, "}");
   for (int i = 0; i < count; i++)
     if (folds_along(&w->steps[i]))
@@ -378,51 +392,87 @@ static int least_bytes(const writer *w, int index) {
   return is_scalar && w->steps[step->arg[0]].type == WV_BOOL ? 1 : lane_bytes(w->held[index]);
 }
 
-static void write_line(writer *w) {
-  int narrowest = 8, widest = 1;
-  bool has_fold_along = false;
+/* Opens the loop over a tile's lines. */
+static void open_lines(const writer *w) {
+  const wvi_loop_description *loop = w->loop;
+  bool stays[2 * WVI_MAX_STEPS] = {false};
+  for (const wvi_step *step = loop->steps; step < loop->steps + loop->step_count; step++)
+    if (is_repeated(step)) stays[step->slot] = true;
+  wvi_line(w->text, "for (size_t y = 0; y < height; y++) {");
+  for (int n = 0; n < loop->operand_count + loop->prefetch_count; n++)
+    if (!stays[n]) wvi_line(w->text, "char *const p%d = first%d + (ptrdiff_t)y * pitch%d;", n, n, n);
+  write_repeated(w, WVI_EACH_LINE);
+}
+
+/* With folds across the lines, each stride goes down the whole tile, and keeps their results in registers. */
+static void write_columns(writer *w, const char *from, const char *to, int lanes, bool is_narrow) {
+  const wvi_step *steps = w->steps;
+  open_strides(w, from, to, lanes, is_narrow);
+  for (int i = 0; i < w->loop->step_count; i++)
+    for (int k = 0; folds_across(&steps[i]) && k < lanes / lanes_of(w, steps[i].type); k++)
+      wvi_line(w->text, "vector_%s v%d_%d = no_terms_%s(FOLD_%s);", tag(steps[i].type), i, k,
+               tag(steps[i].type), wvi_ops[steps[i].op].name);
+  open_lines(w);
+  for (const wvi_step *step = steps; step < steps + w->loop->step_count; step++)
+    if (step->op == WVI_OP_LOAD && !is_repeated(step) && !wvi_is_half(step->stored))
+      write_prefetch(w, step->slot, wvi_dtypes[step->stored].size, wvi_format("%d", COLUMN_PREFETCH).s, 3);
+  write_steps(w);
+  wvi_line(w->text, "}");
+  for (int i = 0; i < w->loop->step_count; i++)
+    for (int k = 0; folds_across(&steps[i]) && k < lanes / lanes_of(w, steps[i].type); k++)
+      wvi_line(w->text, "store_%s(p%d + x * %d + %d, v%d_%d);", tag(steps[i].type), steps[i].slot,
+               lane_bytes(steps[i].type), k * w->vector_bytes, i, k);
+  wvi_line(w->text, "}");
+}
+
+static void write_tile(writer *w) {
+  int narrowest = 8, widest = 1, across = 0;
+  const wvi_step *along = NULL;
   for (int i = 0; i < w->loop->step_count; i++) {
     const wvi_step *step = &w->steps[i];
     const int bytes = lane_bytes(w->held[i]), least = least_bytes(w, i);
     if (least < narrowest) narrowest = least;
     if (bytes > widest) widest = bytes;
-    has_fold_along |= folds_along(step);
+    if (folds_along(step)) along = step;
+    across += folds_across(step);
   }
-  const int narrow = w->vector_bytes / narrowest, pair = 2 * lanes_of(w, WV_FLOAT32);
-  int wide = vectors_in_stride(w) * w->vector_bytes / widest;
+  int vectors = vectors_in_stride(w);
+  while (vectors > 1 && vectors * across > (w->vector_bytes == 64 ? 16 : 8))
+    vectors /= 2; /* half of the registers */
+  const int narrow = w->vector_bytes / narrowest;
+  int wide = vectors * w->vector_bytes / widest;
   if (wide < narrow) wide = narrow;
-  if (has_fold_along) {
-    write_folded_line(w, wide < pair ? pair : wide, narrow);
+  if (!along) wvi_line(w->text, "const size_t whole = width - width %% %d;", wide);
+  if (across) {
+    write_columns(w, "whole", "width", narrow, true);
+    write_columns(w, "0", "whole", wide, false);
     return;
   }
-  wvi_line(w->text, "const size_t whole = width - width %% %d;", wide);
-  write_strides(w, "0", "whole", wide, false);
-  write_strides(w, "whole", "width", narrow, true);
+  open_lines(w);
+  if (along) {
+    const int pair = 2 * lanes_of(w, along->type);
+    write_folded_line(w, tag(along->type), wide < pair ? pair : wide, narrow);
+  } else {
+    write_strides(w, "0", "whole", wide, false);
+    write_strides(w, "whole", "width", narrow, true);
+  }
+  wvi_line(w->text, "}");
 }
 
 static void write_body(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop) {
   writer w = {.text = text, .loop = loop, .steps = loop->steps, .vector_bytes = (int)vector_bytes};
-  const int operands = loop->operand_count + loop->prefetch_count;
-  bool stays[2 * WVI_MAX_STEPS] = {false};
   choose_held_types(&w);
   choose_order(&w);
-  for (const wvi_step *step = loop->steps; step < loop->steps + loop->step_count; step++) {
-    if (is_repeated(step)) stays[step->slot] = true;
+  for (const wvi_step *step = loop->steps; step < loop->steps + loop->step_count; step++)
     if (step->stage & WVI_MAY_STREAM)
       wvi_line(text, "const bool streams%d = views[operands[%d].view].streams;", step->slot, step->slot);
-  }
-  for (int n = 0; n < operands; n++) {
-    wvi_line(text, "char *p%d = views[operands[%d].view].data;", n, n);
-    if (!stays[n]) wvi_line(text, "const ptrdiff_t pitch%d = views[operands[%d].view].pitch;", n, n);
+  for (int n = 0; n < loop->operand_count + loop->prefetch_count; n++) {
+    wvi_line(text, "char *const first%d = views[operands[%d].view].data, *const p%d = first%d;", n, n, n, n);
+    wvi_line(text, "const ptrdiff_t pitch%d = views[operands[%d].view].pitch;", n, n);
     if (n >= loop->operand_count) wvi_line(text, "const ptrdiff_t ahead%d = operands[%d].ahead;", n, n);
   }
   write_repeated(&w, WVI_EACH_TILE);
-  wvi_line(text, "for (size_t y = 0; y < height; y++) {");
-  write_repeated(&w, WVI_EACH_LINE);
-  write_line(&w);
-  for (int n = 0; n < operands; n++)
-    if (!stays[n]) wvi_line(text, "p%d += pitch%d;", n, n);
-  wvi_line(text, "}");
+  write_tile(&w);
 }
 
 void wvi_write_native_loop(wvi_text *text, size_t vector_bytes, const wvi_loop_description *loop,

@@ -126,11 +126,12 @@ int64_t wvi_take_rows(wvi_index_space *space) {
 /* The rows ahead whose first line is asked for. A long row's other lines follow by the CPU's own guess. */
 enum { ROWS_AHEAD = 8 };
 
-ALWAYS_INLINE void move_as(const wvi_index_space *space, const wvi_index_batch *batch, size_t bytes,
-                           bool to_table, bool rows) {
+ALWAYS_INLINE void move_as(const wvi_index_space *space, const wvi_index_batch *batch, size_t start,
+                           size_t bytes, bool to_table, bool rows) {
   const int64_t size = wvi_dtypes[space->dtypes[WVI_TABLE]].size, count = batch->count;
   const int64_t step = space->dims[space->rank - 1].strides[WVI_VALUES] * size;
-  char *table = space->data[WVI_TABLE], *values = space->data[WVI_VALUES] + batch->starts[WVI_VALUES] * size;
+  char *table = space->data[WVI_TABLE] + start,
+       *values = space->data[WVI_VALUES] + batch->starts[WVI_VALUES] * size + start;
   for (int64_t i = 0; i < count; i++) {
     char *element = table + batch->places[i] * size, *value = values + i * step;
     if (rows && i + ROWS_AHEAD < count) __builtin_prefetch(table + batch->places[i + ROWS_AHEAD] * size);
@@ -138,15 +139,22 @@ ALWAYS_INLINE void move_as(const wvi_index_space *space, const wvi_index_batch *
   }
 }
 
+/* A row of up to twice `piece` bytes is two moves, which may overlap. */
+ALWAYS_INLINE void move_short(const wvi_index_space *space, const wvi_index_batch *batch, size_t bytes,
+                              size_t piece, bool to_table) {
+  move_as(space, batch, 0, piece, to_table, false);
+  if (bytes > piece) move_as(space, batch, bytes - piece, piece, to_table, false);
+}
+
 ALWAYS_INLINE void move(const wvi_index_space *space, const wvi_index_batch *batch, size_t bytes,
                         bool to_table) {
-  switch (bytes) {
-  case 1: move_as(space, batch, 1, to_table, false); break;
-  case 2: move_as(space, batch, 2, to_table, false); break;
-  case 4: move_as(space, batch, 4, to_table, false); break;
-  case 8: move_as(space, batch, 8, to_table, false); break;
-  case 16: move_as(space, batch, 16, to_table, false); break;
-  default: move_as(space, batch, bytes, to_table, true);
+  switch (63 - __builtin_clzll(bytes)) {
+  case 0: move_as(space, batch, 0, 1, to_table, false); break;
+  case 1: move_short(space, batch, bytes, 2, to_table); break;
+  case 2: move_short(space, batch, bytes, 4, to_table); break;
+  case 3: move_short(space, batch, bytes, 8, to_table); break;
+  case 4: move_short(space, batch, bytes, 16, to_table); break;
+  default: move_as(space, batch, 0, bytes, to_table, true);
   }
 }
 

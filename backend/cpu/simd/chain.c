@@ -4,12 +4,7 @@
 #define T f32
 #include "backend/cpu/simd/chain_parts.inc"
 
-/* NaN is rare, so one test for a whole block lets the rounding ignore it. */
-ALWAYS_INLINE bool has_nan(const vector_f32 *x, size_t vectors) {
-  mask_f32 found = {0};
-  EACH_PAIR(k) found |= either_nan_f32(x[k], x[k + 1]);
-  return __builtin_expect(any_f32(found), 0);
-}
+#include "backend/cpu/simd/chain_folds.inc"
 
 ALWAYS_INLINE bool nan_needs_care(const wvi_bound_link *link, const vector_f32 *x, size_t vectors) {
   return !link->detail && has_nan(x, vectors);
@@ -57,80 +52,6 @@ ALWAYS_INLINE void divide_at_low_precision(vector_f32 *x, size_t vectors, operan
     EACH(k) x[k] *= reciprocal;
   } else {
     EACH(k) x[k] = low_precision_divide(x[k], vector_of(p, k));
-  }
-}
-
-ALWAYS_INLINE vector_f32 identity_of(fold_kind kind) {
-  return splat_f32(kind == SUM ? 0 : kind == MAX ? -INFINITY : INFINITY);
-}
-
-/* A long line's blocks take turns between several results, to keep a sum accurate. */
-ALWAYS_INLINE void add_to_line(place at, const wvi_bound_link *link, fold_kind kind, vector_f32 block) {
-  f32 *results = (f32 *)link->operands[0].line;
-  const size_t lane = link->x + at.x, count = (size_t)link->detail;
-  f32 *to = results + (lane / (WVI_BLOCK_VECTORS * WIDTH) & (count - 1)) * WIDTH;
-  if (__builtin_expect(lane == at.first_x, 0))
-    for (size_t i = 0; i < count; i++) store_f32(results + i * WIDTH, identity_of(kind));
-  store_f32(to, combine(kind, load_f32(to), block, true));
-}
-
-/* Whether a block is what is left of its line after the whole ones. */
-ALWAYS_INLINE bool is_end(place at, const wvi_bound_link *link, size_t vectors) {
-  return vectors < WVI_BLOCK_VECTORS || __builtin_expect(link->x + at.x + vectors * WIDTH > at.tile_width, 0);
-}
-
-/* Native loops fold in this same order: see native/native_fold.inc. */
-ALWAYS_INLINE void fold_along(place at, const wvi_bound_link *link, fold_kind kind, const vector_f32 *x,
-                              size_t vectors) {
-  const vector_f32 identity = identity_of(kind);
-  const size_t lane = link->x + at.x;
-  vector_f32 all;
-  if (is_end(at, link, vectors) || (kind != SUM && has_nan(x, vectors))) {
-    const mask_f32 lanes = lane_numbers_f32() + (i32)lane - (i32)at.tile_width;
-    all = identity;
-    EACH(k)
-    all = combine(kind, all, select_f32((mask_f32)(lanes + (i32)(k * WIDTH) < 0), x[k], identity), true);
-  } else {
-    vector_f32 pairs[WVI_BLOCK_VECTORS / 2];
-    EACH_PAIR(k) pairs[k / 2] = combine(kind, x[k], x[k + 1], false);
-    UNROLLED for (size_t k = 2; k < vectors / 2; k++) pairs[k % 2] =
-        combine(kind, pairs[k % 2], pairs[k], false);
-    all = combine(kind, pairs[0], pairs[1], false);
-  }
-  add_to_line(at, link, kind, all);
-}
-
-ALWAYS_INLINE void fold_across(place at, const wvi_bound_link *link, fold_kind kind, const vector_f32 *x,
-                               size_t vectors) {
-  f32 *to = (f32 *)link->operands[0].line + at.x;
-  if (link->y + at.y) {
-    EACH(k) store_f32(to + k * WIDTH, combine(kind, load_f32(to + k * WIDTH), x[k], true));
-  } else {
-    EACH(k) store_f32(to + k * WIDTH, x[k]);
-  }
-}
-
-/* The products are exact, so fusing them changes no bits. */
-ALWAYS_INLINE void scaled_sum_along(place at, const wvi_bound_link *link, const vector_f32 *x,
-                                    vector_f32 scale, size_t vectors) {
-  vector_f32 terms[WVI_BLOCK_VECTORS];
-  if (is_end(at, link, vectors)) {
-    EACH(k) terms[k] = x[k] * scale;
-    fold_along(at, link, SUM, terms, vectors);
-    return;
-  }
-  EACH_PAIR(k) terms[k / 2] = multiply_add_f32(x[k], scale, x[k + 1] * scale);
-  UNROLLED for (size_t k = 2; k < vectors / 2; k++) terms[k % 2] += terms[k];
-  add_to_line(at, link, SUM, terms[0] + terms[1]);
-}
-
-ALWAYS_INLINE void scaled_sum_across(place at, const wvi_bound_link *link, const vector_f32 *x,
-                                     vector_f32 scale, size_t vectors) {
-  f32 *to = (f32 *)link->operands[0].line + at.x;
-  if (link->y + at.y) {
-    EACH(k) store_f32(to + k * WIDTH, multiply_add_f32(x[k], scale, load_f32(to + k * WIDTH)));
-  } else {
-    EACH(k) store_f32(to + k * WIDTH, x[k] * scale);
   }
 }
 

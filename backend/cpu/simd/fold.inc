@@ -3,6 +3,7 @@
  *   COMBINE(a, b)  and its IDENTITY
  *   PART, RESULT   the types that it accumulates in and gives, if they are not T
  *   COLUMN_PART    what it accumulates in across the lines, if that is not PART
+ *   OWN_ALONG      if it defines FOLD(along) itself
  *   OWN_LINE       if it has defined FOLD(line) itself
  *   EXCEEDS(a, b)  for an extreme, whose place is then found too
  *   PICK(a, b)     for an extreme of floats, the same as COMBINE on vectors that have no NaN */
@@ -85,6 +86,7 @@ INLINE PART FOLD(line)(const T *line, size_t width) {
 
 #endif
 
+#ifndef OWN_ALONG
 /* A long line of floats goes in parts, so that no lane takes many steps. */
 INLINE void FOLD(along)(const wvi_fold_call *call) {
   const size_t width = call->width, part = KIND >= KIND_FLOAT ? 128 * LANES(T) : WVI_MAX_TILE_WIDTH;
@@ -96,6 +98,8 @@ INLINE void FOLD(along)(const wvi_fold_call *call) {
     ((RESULT *)call->out.result)[y] = CONVERT(RESULT, total);
   }
 }
+
+#endif
 
 /* Folds one vector's lanes, or those of two side by side. */
 ALWAYS_INLINE void FOLD(columns)(RESULT *results, const char *line, ptrdiff_t pitch, size_t height,
@@ -189,3 +193,4 @@ INLINE void FOLD(place_merge)(wvi_partial into, wvi_partial later, size_t rows) 
 #undef PICK
 #undef COLUMN_PART
 #undef OWN_LINE
+#undef OWN_ALONG

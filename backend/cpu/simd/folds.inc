@@ -61,6 +61,11 @@ INLINE size_t FN(find)(const T *line, T wanted) {
 #define RESULT T
 #define COMBINE FN(op_add)
 #define IDENTITY NUMBER(0, 0)
+#if KIND == KIND_FLOAT
+#define OWN_LINE
+#define OWN_ALONG
+#include "backend/cpu/simd/sum_lines.inc"
+#endif
 #else
 /* Within a tile, narrow integers are summed in fewer bits. */
 #define PART __typeof__(__builtin_choose_expr(sizeof(T) < 4, (i32)0, (u64)0))
