@@ -154,3 +154,11 @@ wv_status wv_status_of(const wv_array *a) {
 const char *wv_error(const wv_array *a) {
   return is_sound(a) ? wvi_pending_fault(a->pending) : a ? a->error.message : no_array;
 }
+
+bool wvi_fuses_rows(const wvi_device *device, const wv_array *a, uint32_t axes, int64_t length) {
+  if (a->size <= WVI_MAX_FUSED_ROW) return true;
+  int last = a->rank - 1;
+  while (wvi_shape(a)[last] == 1) last--;
+  const int64_t limit = axes >> last & 1 ? device->backend->max_fused_row : device->backend->max_fused_column;
+  return length <= (limit ? limit : WVI_MAX_FUSED_ROW);
+}

@@ -184,6 +184,9 @@ static inline bool wvi_is_cached(const wv_array *a) {
 
 static inline bool wvi_is_in_slot(const wv_array *a) { return a->assigned & WVI_SLOT_COUNT; }
 
+/* Whether a kernel may use the folds of an array at the elements of their rows, which have this length. */
+bool wvi_fuses_rows(const wvi_device *device, const wv_array *a, uint32_t axes, int64_t length);
+
 /* An array of so many takes little more memory than the nodes of a step do. */
 #define WVI_FEW_ELEMENTS 256
 

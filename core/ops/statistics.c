@@ -9,6 +9,9 @@
 /* float32 has this many bits below the smallest bfloat16. */
 #define SPARE_BITS 16
 
+/* float64 has 29 bits more than float32, of which a sum may lose a few. */
+#define LONGEST_ONE_PASS (1 << 26)
+
 static wv_array *sum_of(wvi_call call, wv_array *a, wvi_reduction over) {
   return wvi_fold(call, WVI_OP_SUM, wv_dtype_of(a), a, over);
 }
@@ -111,9 +114,29 @@ static wv_array *square_root(wvi_call call, wv_array *variance) {
   return OP1(SQRT, WHERE(OP2(EQUAL, variance, NUM(0)), NUM(0), variance));
 }
 
+/* For rows that no kernel could hold between two passes, of floats that float64 has room to square. Distances
+ * from a row's first element cancel by no more than a factor of its length, which float64 can spare too. */
+static bool takes_one_pass(wvi_call call, const wv_array *a, wvi_reduction over) {
+  return wvi_dtypes[a->dtype].compute == WV_FLOAT32 && over.count <= LONGEST_ONE_PASS &&
+         !wvi_fuses_rows(wvi_scope_device(call.scope), a, over.mask, over.count);
+}
+
+static wv_array *squares_in_one_pass(wvi_call call, wv_array *a, wvi_reduction over) {
+  wvi_region firsts;
+  wvi_whole_region(a, &firsts);
+  for (int axis = 0; axis < a->rank; axis++)
+    if (over.mask >> axis & 1) firsts.shape[axis] = 1;
+  wv_array *distances =
+      wvi_binary_as(call, WVI_OP_SUBTRACT, WV_FLOAT64, a, wvi_as_constant(wvi_view(call, a, &firsts)));
+  wv_array *excess = DIV(OP1(SQUARE, sum_of(call, distances, over)), NUM((double)over.count));
+  return SUB(sum_of(call, OP1(SQUARE, distances), over), excess);
+}
+
 static wv_array *real_spread(wvi_call call, wv_array *a, wvi_reduction over, int ddof, bool root) {
   WVI_CHECK_INPUTS(call, a);
-  const wvi_scaled_rows rows = wvi_scale_rows(call, a, over, true, 0);
+  const wvi_scaled_rows rows = takes_one_pass(call, a, over)
+                                   ? (wvi_scaled_rows){.squares = squares_in_one_pass(call, a, over)}
+                                   : wvi_scale_rows(call, a, over, true, 0);
   wv_array *freedom = NUM(over.count > ddof ? (double)over.count - ddof : 0);
   wv_array *variance = DIV(rows.squares, freedom);
   if (!rows.scale) return root ? square_root(call, variance) : variance;

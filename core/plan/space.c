@@ -113,15 +113,6 @@ static const wv_array *input_of(const wvi_planner *p, const wvi_value *fold) {
   return p->values.at[fold->in[0]].node;
 }
 
-/* Whether a fold's result may be used at the elements of its row in the same kernel. */
-static bool row_is_short(const wv_array *input, const wv_array *fold) {
-  int last = input->rank - 1;
-  while (wvi_shape(input)[last] == 1) last--;
-  const wvi_backend *backend = fold->device->backend;
-  const int64_t limit = fold->axes >> last & 1 ? backend->max_fused_row : backend->max_fused_column;
-  return input->size <= WVI_MAX_FUSED_ROW || input->size / fold->size <= (limit ? limit : WVI_MAX_FUSED_ROW);
-}
-
 bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_value *fold, bool in_row) {
   const wvi_group *g = &p->groups.at[p->maps.at[map].group];
   const wv_array *input = input_of(p, fold);
@@ -129,7 +120,7 @@ bool wvi_map_can_fold(const wvi_planner *p, int32_t map, const wvi_value *fold, 
   const uint32_t still = wvi_map_still_dims(p, map, &repeats);
   if (!g->reduced && !still) return true;
   if ((g->reduced && still != g->reduced) || repeats != input->size / fold->node->size) return false;
-  return (g->reduced && !in_row) || row_is_short(input, fold->node);
+  return (g->reduced && !in_row) || wvi_fuses_rows(fold->node->device, input, fold->node->axes, repeats);
 }
 
 /* From the row-major positions of some of an array's axes to those of the whole array. */

@@ -7,7 +7,6 @@
 #include "bench/workloads.h"
 #include "counting.h"
 
-
 static void each_memory_bound_workload_is_one_kernel(void **state) {
   int checked = 0;
   for (size_t i = 0; i < BENCH_WORKLOADS; i++) {
@@ -32,6 +31,12 @@ static void composite_reductions_are_one_kernel(void **state) {
     assert_kernels(1, wv_logsumexp(s, x, WV_DIMS(axis), false));
     assert_kernels(1, wv_std(s, x, WV_DIMS(axis), false, 1));
   }
+}
+
+static void a_long_variance_reads_its_input_once(void **state) {
+  wv_array *x = stored(WV_DIMS(3000, 40), WV_FLOAT32);
+  assert_kernels(1, wv_mean(s, x, WV_DIMS(0), false), wv_var(s, x, WV_DIMS(0), false, 0));
+  assert_kernels(1, wv_std(s, x, WV_ALL_AXES, false, 1));
 }
 
 static void a_long_softmax_reads_its_input_twice(void **state) {
@@ -146,6 +151,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       DEVICE_TEST(each_memory_bound_workload_is_one_kernel),
       DEVICE_TEST(composite_reductions_are_one_kernel),
+      DEVICE_TEST(a_long_variance_reads_its_input_once),
       DEVICE_TEST(a_long_softmax_reads_its_input_twice),
       DEVICE_TEST(views_and_constants_take_no_kernel_of_their_own),
       DEVICE_TEST(results_of_one_input_share_a_kernel),

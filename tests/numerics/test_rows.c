@@ -57,16 +57,22 @@ static wv_array *pulled_back(wv_array *y, wv_array *cotangent, wv_array *x) {
   return g;
 }
 
+/* The same rows, or else columns that repeat them, and are too long for a kernel to hold. */
+static wv_array *spread_of(wv_array *rows, bool root, bool is_long) {
+  return (root ? wv_std : wv_var)(s, is_long ? wv_tile(s, wv_swapaxes(s, rows, 0, 1), WV_DIMS(4, 1)) : rows,
+                                  WV_DIMS(!is_long), false, 0);
+}
+
 static void means_and_spreads(void **state) {
   FOR_EACH_FLOAT(dtype) {
     wv_array *x = edge_rows(dtype);
-    wv_array *results[] = {wv_mean(s, x, WV_DIMS(1), false), wv_var(s, x, WV_DIMS(1), false, 0),
-                           wv_std(s, x, WV_DIMS(1), false, 0)};
-    for (int which = 0; which < 3; which++) {
+    wv_array *results[] = {wv_mean(s, x, WV_DIMS(1), false), spread_of(x, false, false),
+                           spread_of(x, true, false), spread_of(x, false, true), spread_of(x, true, true)};
+    for (int which = 0; which < 5; which++) {
       const double *got = elements_of(results[which]);
       for (int row = 0; row < wv_dim(x, 0); row++) {
         const moments m = moments_of(values[row]);
-        const real wanted = which == 0 ? m.first + m.offset : which == 1 ? m.variance : sqrtl(m.variance);
+        const real wanted = which == 0 ? m.first + m.offset : which % 2 ? m.variance : sqrtl(m.variance);
         judge(which ? "spread" : "mean", dtype, row, got[row], wanted,
               ulps(40, which ? wanted : m.magnitude, dtype));
       }
@@ -77,8 +83,9 @@ static void means_and_spreads(void **state) {
 static void gradients_of_spreads(void **state) {
   FOR_EACH_FLOAT(dtype) {
     wv_array *x = edge_rows(dtype);
-    for (int root = 0; root < 2; root++) {
-      wv_array *y = (root ? wv_std : wv_var)(s, x, WV_DIMS(1), false, 0);
+    for (int form = 0; form < (dtype == WV_FLOAT32 ? 4 : 2); form++) {
+      const bool root = form % 2;
+      wv_array *y = spread_of(x, root, form >= 2);
       const double *got = elements_of(pulled_back(y, wv_ones_like(s, y), x));
       for (int row = 0; row < wv_dim(x, 0); row++) {
         const moments m = moments_of(values[row]);
