@@ -425,7 +425,7 @@ const check checks[] = {
     {"flat map", flat_map, WV_FLOAT32, QUICK | EXACT, {1, {40003}}, {0}},
     {"flat map", flat_map, WV_UINT8, EXACT, {1, {1500007}}, {0}},
     {"broadcast map", broadcast_map, WV_BFLOAT16, QUICK | EXACT, {2, {37, 512}}, {1, {0}}},
-    {"broadcast map", broadcast_map, WV_FLOAT16, EXACT, {4, {6, 5, 31, 127}}, {2, {1, 3}}},
+    {"broadcast map", broadcast_map, WV_FLOAT16, QUICK | EXACT, {4, {6, 5, 31, 127}}, {2, {1, 3}}},
     {"strided map", strided_map, WV_INT32, QUICK | EXACT, {3, {7, 11, 200}}, {0}},
     {"transposed map", transposed_map, WV_FLOAT32, QUICK | EXACT, {2, {132, 200}}, {2, {1, 0}}},
     {"transposed map", transposed_map, WV_BFLOAT16, EXACT, {4, {5, 64, 28, 28}}, {4, {0, 2, 3, 1}}},

@@ -368,9 +368,11 @@ static bool choose_slight(const wvi_launch_traits *s, wvi_variant *v, wvi_geomet
 /* The tile and the threads of a row fix the order of a scan, so they follow from its length alone. */
 static void choose_scanning(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g) {
   v->tile_b = SCANNED_TILE;
+  while (row_length(s) % v->tile_b) v->tile_b /= 2; /* so that rows start with whole tiles */
   wvi_fit_tiles(s, v, g);
   g->whole_row_tiles = g->row_tiles;
-  const int threads = (int)wvi_min_i64(wvi_pow2_above(wvi_ceil_div(g->row_tiles, FEW_TILES)), WVI_BLOCK);
+  const int threads = (int)wvi_min_i64(
+      wvi_pow2_above(wvi_ceil_div(g->row_tiles, v->tile_b > 1 ? FEW_TILES : MAX_UNROLL)), WVI_BLOCK);
   v->family = WVI_FOLD_HELD;
   v->threads_b = (uint16_t)wvi_max_i64(threads, FEW_TILES);
   v->threads_a = (uint16_t)wvi_max_i64(1, HELD_BLOCK / v->threads_b);

@@ -10,7 +10,6 @@
 
 /* The awkwardness at which single elements do better than runs; and in a small launch, compile sooner. */
 #define TOO_AWKWARD 8
-#define TOO_AWKWARD_TO_COMPILE 18
 
 /* A product's kernel holds several copies of its store program, so that must be short enough to unroll. */
 #define LEAST_UNROLLED_STORE 16
@@ -106,10 +105,10 @@ void wvi_choose_map(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry *g)
   if (wvi_choose_interleaved(s, v, g)) return;
   const int length = tile_length(s);
   int64_t tiles = cut_into_runs(s, length, v, g);
-  const int awkward = length > 1 ? awkwardness(s, v) : 0;
-  const bool scatters = length > 1 && scatters_stores(s, v);
-  if (s->points >= WVI_LARGE && (awkward >= TOO_AWKWARD || scatters) && wvi_choose_spread(s, v, g)) return;
-  if (s->points < WVI_LARGE && awkward >= TOO_AWKWARD_TO_COMPILE) tiles = cut_into_runs(s, 1, v, g);
+  const bool is_awkward = length > 1 && awkwardness(s, v) >= TOO_AWKWARD,
+             scatters = length > 1 && scatters_stores(s, v);
+  if (s->points >= WVI_LARGE && (is_awkward || scatters) && wvi_choose_spread(s, v, g)) return;
+  if (s->points < WVI_LARGE && is_awkward) tiles = cut_into_runs(s, 1, v, g);
   /* A thread then takes as many single points, which neighbouring lanes store side by side. */
   if (s->points >= WVI_LARGE && scatters) {
     tiles = cut_into_runs(s, 1, v, g);

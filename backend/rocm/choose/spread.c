@@ -22,7 +22,12 @@ static bool spread_along_rows(const wvi_launch_traits *s, int64_t most, wvi_vari
   v->ragged_a = row % (length * wave) != 0;
   for (int i = 0; i < s->count; i++) v->access[i] = wvi_run_access(s, &s->operands[i], 0, 1);
   g->extents[v->dim_a] = stretches * wave;
-  g->outer_tiles = s->points / row * stretches * wave;
+  const int64_t rows = s->points / row, waves = WVI_BLOCK / wave;
+  g->outer_tiles = rows * stretches * wave;
+  /* Neighbouring rows of a stencil read the same memory, which one block then finds in its own cache. */
+  v->stacked = rows >= 8 * waves;
+  if (v->stacked) g->splits = stretches;
+  g->blocks = v->stacked ? wvi_ceil_div(rows, waves) * stretches : wvi_ceil_div(g->outer_tiles, WVI_BLOCK);
   return true;
 }
 
@@ -34,6 +39,7 @@ static bool spread_across_rows(const wvi_launch_traits *s, int64_t most, wvi_var
   v->dim_a--;
   v->tile_a = (uint8_t)wvi_pow2_below(most);
   wvi_fit_tiles(s, v, g);
+  g->blocks = wvi_ceil_div(g->outer_tiles, WVI_BLOCK);
   return true;
 }
 
@@ -44,7 +50,5 @@ bool wvi_choose_spread(const wvi_launch_traits *s, wvi_variant *v, wvi_geometry 
       words += wvi_words_for(1, o->step->stored);
   const int64_t most =
       wvi_min_i64(wvi_min_i64(MOST_POINTS, s->max_elements), MOST_LOADED_WORDS / wvi_max_i64(words, 1));
-  if (most < 2 || !(spread_along_rows(s, most, v, g) || spread_across_rows(s, most, v, g))) return false;
-  g->blocks = wvi_ceil_div(g->outer_tiles, WVI_BLOCK);
-  return true;
+  return most >= 2 && (spread_along_rows(s, most, v, g) || spread_across_rows(s, most, v, g));
 }

@@ -8,7 +8,7 @@
 
 /* A launch with fewer points, or less work for each, waits for memory however it is compiled. */
 #define THOROUGH_POINTS (1 << 20)
-#define THOROUGH_EFFORT 14
+#define THOROUGH_EFFORT 7
 
 static void choose(const wvi_launch_traits *s, bool wide, wvi_variant *v, wvi_geometry *g) {
   memset(v, 0, wvi_variant_bytes(s->launch->kernel));

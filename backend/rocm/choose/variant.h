@@ -63,7 +63,9 @@ typedef struct {
     uint16_t pitch;                     /* in LDS, from one point of B to the next */
   } box;
   uint8_t interleaved; /* 0, or the number of stores if they take turns in one run */
-  uint8_t thorough;    /* whether it is worth the compiler's best, which takes a tenth longer */
+  uint8_t stacked;  /* whether the waves of a spread map's block lie in neighbouring rows, and not in one */
+  uint8_t unused;   /* takes the place of padding */
+  uint8_t thorough; /* whether it is worth the compiler's best, which takes a tenth longer */
   wvi_access access[WVI_MAX_OPERANDS];
 } wvi_variant;
 
@@ -82,7 +84,7 @@ typedef struct {
   int64_t outer_tiles;           /* in a flat map, the points */
   int64_t row_tiles;
   int64_t whole_row_tiles; /* those that the loop without checks may take */
-  int64_t splits;          /* blocks for each row */
+  int64_t splits;          /* blocks for each row; in a stacked map, for each few rows */
   int64_t blocks;          /* of work; the grid may be smaller */
 } wvi_geometry;
 

@@ -11,8 +11,16 @@ static void locate_in_rows(const wvi_writer *w) {
 
 /* The points that a row's last stretch has in common with the one before are not among the tile's `a`. */
 static void locate_spread(const wvi_writer *w) {
-  wvi_line(w->text,
-           "const idx number = block * THREADS + (idx)thread_id();\nt[k].real = number < args.outer_tiles;");
+  if (w->v->stacked) {
+    wvi_line(w->text,
+             "const idx stack = quotient(block, args.splits), stretch = block - stack * args.splits.size;");
+    wvi_line(w->text, "const idx row = stack * (THREADS / WAVE) + (idx)(thread_id() / WAVE);");
+    wvi_line(w->text,
+             "const idx number = (row * args.splits.size + stretch) * WAVE + (idx)(thread_id() %% WAVE);");
+  } else {
+    wvi_line(w->text, "const idx number = block * THREADS + (idx)thread_id();");
+  }
+  wvi_line(w->text, "t[k].real = number < args.outer_tiles;");
   wvi_line(w->text, "elem_to_point(t[k].real ? number : 0, args.extents, RANK, t[k].point);");
   wvi_line(
       w->text,
