@@ -114,6 +114,7 @@ __attribute__((cold)) static wv_array *refuse_pair(wvi_call call, const wv_array
 
 /* Twice an exponent that takes only a few products and a square root, or 0. */
 static int8_t halves_of(const wv_array *b, wv_dtype dtype) {
+  WVI_DEFAULT_FLOATS;
   if (!wvi_is_exact_scalar(b)) return 0;
   /* As in NumPy, only an integer 2 makes a complex square, which has other signs of zero than a power. */
   if (wvi_is_complex(dtype)) return !wvi_is_inexact(b->dtype) && b->constant.i64 == 2 ? 4 : 0;
