@@ -73,10 +73,12 @@ static int64_t peak_of_attention(int64_t tokens) {
   return counter(WV_STAT_BYTES_PEAK) - before;
 }
 
-/* The scores would take four times as much. */
+/* The scores would take four times as much. A real card needs tokens enough to fill it: fewer are split into
+ * parts, whose scratch memory follows the card's size. */
 static void the_memory_of_attention_is_linear(void **state) {
-  const int64_t shorter = peak_of_attention(192);
-  assert_in_range(peak_of_attention(384), shorter, 2 * shorter);
+  const bool is_real_card = strcmp(wv_scope_device(s), "cpu") != 0 && !getenv("HIPSIM_CACHE");
+  const int64_t tokens = is_real_card ? 32768 : 192, shorter = peak_of_attention(tokens);
+  assert_in_range(peak_of_attention(2 * tokens), shorter, 2 * shorter);
 }
 
 static void a_custom_kernel_has_no_rule(void **state) {

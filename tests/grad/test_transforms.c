@@ -98,7 +98,10 @@ static void kernels_do_not_grow_with_the_batch(void **state) {
   int64_t peak = 0;
   const int64_t few = kernels_of_gradients_for_each(50, &peak);
   assert_in_range(few, 1, 10);
-  assert_int_equal(kernels_of_gradients_for_each(500, &peak), few);
+  /* On a large card, only the larger batch has tiles enough for its products to take in the steps after them.
+   */
+  const bool is_cpu = strcmp(wv_scope_device(s), "cpu") == 0;
+  assert_in_range(kernels_of_gradients_for_each(500, &peak), is_cpu ? few : few - 2, few);
   assert_in_range(peak, 1, 1.3 * 500 * 4 * (64 * 96 + 96 * 10));
 }
 
