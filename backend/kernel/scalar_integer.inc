@@ -3,6 +3,15 @@
 /* Written without a comparison to zero, which compilers warn about when T is unsigned. */
 INLINE int FN(is_negative)(T a) { return a < 1 && a != 0; }
 
+INLINE U FN(quotient)(U a, U b) {
+#ifdef __AMDGCN__
+  /* Hides where a came from. ROCm 6.3 takes an unsigned number whose top bits are all ones for a small one,
+   * and drops those bits. */
+  __asm__("" : "+v"(a));
+#endif
+  return a / b;
+}
+
 /* Division works on unsigned magnitudes, where the complement of a quotient is the floor of its negation.
  * What depends on b alone is done once for a scalar divisor. Nothing branches: ROCm 6.3 miscompiled branches
  * where floor_divide and remainder shared an int16 divisor, so that every negative one left a remainder of 0.
@@ -11,7 +20,8 @@ INLINE T FN(floor_divide)(T a, T b) {
   const U turns = (U)FN(is_negative)(b), is_below = (U)(a < (T)turns);
   const U divisor = (turns ? 0 - (U)b : (U)b) | (U)(b == 0), size = ((U)a - turns) ^ (0 - is_below);
   /* For numbers of 16 bits, a 32-bit reciprocal is exact. */
-  const U quotient = sizeof(T) <= 2 ? (U)((u64)(size + 1) * (0xffffffffU / divisor) >> 32) : size / divisor;
+  const U quotient = sizeof(T) <= 2 ? (U)((u64)(size + 1) * FN(quotient)(0xffffffffU, divisor) >> 32)
+                                    : FN(quotient)(size, divisor);
   return (T)((quotient ^ (0 - (is_below ^ turns))) & (0 - (U)(b != 0)));
 }
 

@@ -74,6 +74,17 @@ static void widened_negation(case_key key) {
   expect(twin_astype(a, WV_INT64));
 }
 
+/* A negative number that a kernel widens to an unsigned type is large, though few of its bits differ. */
+static void widened_division(case_key key) {
+  twin *a = twin_astype(VECTOR(WV_INT8, -1, -128, 127, -45, -3), key.dtype);
+  twin *divisors[] = {VECTOR(WV_UINT8, 1, 3, 127, 255, 7), VECTOR(WV_INT8, 2, -1, -128, -46, 5)};
+  for (int i = 0; i < COUNT_OF(divisors); i++) {
+    expect(twin_map(OP_FLOOR_DIVIDE, a, twin_astype(divisors[i], key.dtype)));
+    expect(twin_map(OP_REMAINDER, twin_astype(VECTOR(WV_INT16, -1, -32768, 32767, -45, -3), key.dtype),
+                    twin_astype(divisors[i], key.dtype)));
+  }
+}
+
 static void elementwise(case_key key) {
   (void)key;
   wv_scope *s = scope;
@@ -231,6 +242,9 @@ void add_known_fault_cases(void) {
   add_case(ALSO_SMALL, elementwise, none, "known/elementwise");
   for (wv_dtype dtype = WV_INT8; dtype <= WV_INT32; dtype++)
     add_case(ALSO_SMALL, widened_negation, (case_key){.dtype = dtype}, "known/widened_negation/%s",
+             dtypes[dtype].name);
+  for (wv_dtype dtype = WV_UINT32; dtype <= WV_UINT64; dtype++)
+    add_case(ALSO_SMALL, widened_division, (case_key){.dtype = dtype}, "known/widened_division/%s",
              dtypes[dtype].name);
   add_case(FULL_ONLY, capped_grid, none, "known/capped_grid");
   add_case(ALSO_SMALL, deep_graph, none, "known/deep_graph");
