@@ -63,7 +63,7 @@ void bench_wait_for_native_code(const bench_formula *formula) {
   const bool is_prompt = mode && (strcmp(mode, "off") == 0 || strcmp(mode, "wait") == 0);
   const double start = bench_now();
   /* A slow formula is likely to be a long one, which takes longer to compile. */
-  for (int calls = 0; bench_now() - start < (is_prompt ? 0.1 : calls < 50 ? 5 : 1.5); calls++)
+  for (int calls = 0; bench_now() - start < (is_prompt ? 0.1 : calls < 500 ? 8 : 1.5); calls++)
     formula_batch(formula, 1);
 }
 
