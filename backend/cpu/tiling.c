@@ -20,7 +20,7 @@ typedef struct {
   wvi_tiling *tiling;
   size_t widest; /* element size */
   size_t budget; /* elements in a tile */
-  size_t native_bytes;
+  size_t native_bytes, vector_bytes;
 } chooser;
 
 static size_t size_of(const chooser *c, int dim) { return (size_t)c->launch->sizes[dim]; }
@@ -177,7 +177,8 @@ static footprint set_budget(chooser *c, int lane_dim) {
   for (int i = 0; i < kernel->operand_count; i++) streams += wvi_footprint(c->launch, i) == points;
   if (!streams || streams > 3) return needs;
   c->budget = BANDED_TILE;
-  c->tiling->bands = streams == 1 ? 8 : 2;
+  /* With AVX-512, Zen 5 reads a lone array up to twice as fast in order as in bands. */
+  c->tiling->bands = streams > 1 ? 2 : c->vector_bytes == 64 ? 1 : 8;
   return needs;
 }
 
@@ -362,7 +363,7 @@ void wvi_choose_tiling(const wvi_launch *launch, size_t vector_bytes, size_t nat
   for (int d = 0; d < rank; d++) t->extent[d] = 1;
   wvi_operand operands[WVI_MAX_OPERANDS];
   const wvi_launch gathered = wvi_as_if_gathered(launch, operands);
-  chooser c = {&gathered, t, widest, TILE_BYTES / widest, native_bytes};
+  chooser c = {&gathered, t, widest, TILE_BYTES / widest, native_bytes, vector_bytes};
   t->direction = wvi_dot_direction(launch);
   t->dots = t->direction != WVI_NO_FOLDS;
   if (t->dots)
