@@ -12,10 +12,10 @@ _Static_assert(WVI_MAX_SPLIT_BLOCKS *WVI_PLACES_PER_BLOCK <= WVI_GPU_COUNTERS, "
 typedef struct {
   const wvi_launch *const *launches;
   int count, taken; /* its parts; and the launches that they stand for, which are more if they were merged */
-  wvi_merged_launch merged;
   const wvi_launch *only;
   wvi_choice *choices[WVI_MAX_JOINT_PARTS + 1], spares[WVI_MAX_JOINT_PARTS + 1];
   wvi_joint_key key;
+  wvi_merged_launch merged;
 } selection;
 
 static const wvi_choice *const *parts_of(const selection *s) { return (const wvi_choice *const *)s->choices; }

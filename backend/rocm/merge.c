@@ -102,9 +102,9 @@ int wvi_merge_launches(const wvi_launch *const *launches, size_t count, wvi_merg
       .kernel = m.kernel, .sizes = first->sizes, .operands = out->operands, .constants = out->constants};
   for (int i = 0; i < taken; i++)
     if (!append(&m, launches[i])) return 1;
-  for (int i = 0; i < taken; i++) {
+  for (int i = 0; i < m.store_count; i++) {
     out->operands[m.stores[i].slot = m.kernel->operand_count++] = *m.targets[i];
     m.kernel->steps[m.kernel->step_count++] = m.stores[i];
   }
-  return m.shares_load || m.targets[0]->strides[rank - 1] == taken ? taken : 1;
+  return m.shares_load || out->operands[m.stores[0].slot].strides[rank - 1] == taken ? taken : 1;
 }

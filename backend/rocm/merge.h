@@ -8,12 +8,12 @@
 /* It points into itself and into the launches, and holds their addresses, so it serves one run. */
 typedef struct {
   wvi_launch launch;
+  wvi_operand operands[WVI_MAX_OPERANDS];
+  wvi_scalar constants[WVI_MAX_ARGUMENT_WORDS];
   union {
     wvi_kernel kernel;
     char room[sizeof(wvi_kernel) + WVI_MAX_STEPS * sizeof(wvi_step)];
   } description;
-  wvi_operand operands[WVI_MAX_OPERANDS];
-  wvi_scalar constants[WVI_MAX_ARGUMENT_WORDS];
 } wvi_merged_launch;
 
 /* Merges the first launch with those after it that suit, and returns how many they are in all. If that is 1,

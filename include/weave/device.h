@@ -27,7 +27,7 @@ wv_status wv_synchronize(const char *device);
 
 typedef enum {
   WV_STAT_KERNELS_RUN,      /* launches of fused kernels; a sort, a scan or the like counts as one */
-  WV_STAT_KERNELS_COMPILED, /* kernels that this process compiled; one found in a cache does not count */
+  WV_STAT_KERNELS_COMPILED, /* GPU kernels that this process compiled, not those found in a cache */
   WV_STAT_BYTES_ACTIVE,     /* memory that arrays and running evaluations hold */
   WV_STAT_BYTES_PEAK,       /* the most that was active, since the start or wv_reset_peak */
   WV_STAT_BYTES_CACHED,     /* memory kept for reuse */

@@ -1,4 +1,6 @@
 /* When a scan is a step of the kernels around it. Runs on the default device. */
+#include <math.h>
+
 #include "counting.h"
 
 static wv_array *running_sum(wv_array *a) { return wv_cumsum(s, a, -1, false, true); }
@@ -41,9 +43,25 @@ static void a_half_is_scanned_in_float32_and_then_rounded(void **state) {
   assert_values(wv_max(s, sums, WV_DIMS(1), false), 300);
 }
 
+/* Equal terms round the same way each time, so a long chain of additions would drift. */
+static void a_long_row_does_not_drift(void **state) {
+  enum { LENGTH = 4096 };
+  static float sums[LENGTH];
+  for (int tenths = 1; tenths < 10; tenths++) {
+    const float term = (float)tenths / 10;
+    wv_array *terms = wv_multiply(s, stored(WV_DIMS(LENGTH), WV_FLOAT32), wv_float(s, term));
+    assert_ok(wv_read(running_sum(terms), sums, LENGTH, WV_FLOAT32));
+    for (int i = 0; i < LENGTH; i++) {
+      const double exact = (double)term * (i + 1);
+      assert_true(fabs(sums[i] - exact) <= ldexp(6, ilogb(exact) - 23));
+    }
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {DEVICE_TEST(a_scan_of_rows_joins_what_comes_before_and_after),
                                      DEVICE_TEST(the_kind_and_the_length_belong_to_a_plan),
+                                     DEVICE_TEST(a_long_row_does_not_drift),
                                      DEVICE_TEST(its_bits_do_not_depend_on_its_reader),
                                      DEVICE_TEST(a_half_is_scanned_in_float32_and_then_rounded)};
   return wv_device_available(NULL) ? cmocka_run_group_tests(tests, NULL, NULL) : SKIPPED;

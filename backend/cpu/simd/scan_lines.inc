@@ -7,21 +7,41 @@ ALWAYS_INLINE VECTOR FN(scan_op)(wvi_op op, VECTOR a, VECTOR b) {
                                 : FN(minimum)(a, b);
 }
 
-/* Each vector is scanned by itself, in doubling steps, and then takes the total of those before it. */
+/* Scans a run of a row after the total `before`, and returns the run's own total. Each vector is scanned by
+ * itself, in doubling steps, and then takes the total of those before it. */
+ALWAYS_INLINE VECTOR FN(scan_run)(wvi_op op, T identity, VECTOR before, T *to, const T *from, size_t mask,
+                                  size_t start, size_t end) {
+  const MASK lane = FN(lane_numbers)();
+  VECTOR total = FN(splat)(identity);
+  for (size_t x = start; x < end; x += LANES(T)) {
+    VECTOR own = FN(load)(from + (x & mask));
+    UNROLLED for (int round = 0; round < __builtin_ctzll(LANES(T)); round++) own =
+        FN(scan_op)(op, FN(pick)(FN(splat)(identity), own, lane + (int8_t)(LANES(T) - (1U << round))), own);
+    FN(store)(to + x, FN(scan_op)(op, before, FN(scan_op)(op, total, own)));
+    total = FN(scan_op)(op, total, FN(splat)(own[LANES(T) - 1]));
+  }
+  return total;
+}
+
+/* The totals of the runs are merged in pairs, as a binary counter carries, so a sum's error grows with the
+ * logarithm of the length. Other scans have one run: a product would gain nothing, and a part could overflow.
+ */
 ALWAYS_INLINE void FN(scan_lines)(wvi_op op, T identity, const wvi_view *out, const wvi_view *in,
                                   size_t width, size_t height) {
-  const MASK lane = FN(lane_numbers)();
+  const size_t run = op == WVI_OP_CUMSUM ? 8 * LANES(T) : width;
+  VECTOR totals[32], prefixes[33]; /* of each unmerged stretch; and of all that lies before it */
+  prefixes[0] = FN(splat)(identity);
   for (size_t y = 0; y < height; y++) {
     const T *from = (const T *)wvi_view_line(in, y);
     T *to = (T *)wvi_view_line(out, y);
-    const size_t mask = in->mask;
-    VECTOR before = FN(splat)(identity);
-    for (size_t x = 0; x < width; x += LANES(T)) {
-      VECTOR own = FN(load)(from + (x & mask));
-      UNROLLED for (int round = 0; round < __builtin_ctzll(LANES(T)); round++) own =
-          FN(scan_op)(op, FN(pick)(FN(splat)(identity), own, lane + (int8_t)(LANES(T) - (1U << round))), own);
-      FN(store)(to + x, FN(scan_op)(op, before, own));
-      before = FN(scan_op)(op, before, FN(splat)(own[LANES(T) - 1]));
+    for (size_t x = 0, count = 0; x < width; x += run) {
+      VECTOR total =
+          FN(scan_run)(op, identity, prefixes[count], to, from, in->mask, x, wvi_min(x + run, width));
+      for (size_t runs = x / run; runs & 1 && count; runs >>= 1)
+        total = FN(scan_op)(op, totals[--count], total);
+      totals[count] = total;
+      prefixes[count + 1] = FN(scan_op)(op, prefixes[count], total);
+      count++;
     }
   }
 }
