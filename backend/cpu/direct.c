@@ -161,9 +161,9 @@ static void run_line(line *l, size_t stretch) {
 }
 
 static bool is_plain(const wvi_kernel *kernel, const wvi_step *step) {
-  if (step->op < WVI_OP_LOAD) return true;
+  if (step->op < WVI_OP_LOAD) return !wvi_op_is_scan(step->op); /* a scan needs its whole row at once */
   if (wvi_op_is_fold(step->op)) return kernel->steps[step->arg[0]].varies & WVI_BY_ELEMENT;
-  return step->op != WVI_OP_GATHER && !wvi_op_is_scan(step->op) && !wvi_is_half(step->stored) &&
+  return step->op != WVI_OP_GATHER && !wvi_is_half(step->stored) &&
          !(step->op == WVI_OP_STORE && step->varies & WVI_BY_ELEMENT);
 }
 

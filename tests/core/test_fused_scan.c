@@ -43,6 +43,19 @@ static void a_half_is_scanned_in_float32_and_then_rounded(void **state) {
   assert_values(wv_max(s, sums, WV_DIMS(1), false), 300);
 }
 
+/* The CPU runs a short fold of one row in stretches, and a scan must not start again in each. */
+static void a_lone_row_is_scanned_whole(void **state) {
+  static const int64_t lengths[] = {16, 37, 200, 1000, 2049, 4096};
+  for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+    for (wv_dtype dtype = WV_FLOAT32; dtype <= WV_FLOAT64; dtype++) {
+      wv_array *x = stored(WV_DIMS(lengths[i]), dtype);
+      const double n = (double)lengths[i];
+      assert_values(wv_max(s, running_sum(x), WV_ALL_AXES, false), n);
+      assert_values(wv_sum(s, running_sum(wv_square(s, x)), WV_ALL_AXES, false), n * (n + 1) / 2);
+    }
+  }
+}
+
 /* Equal terms round the same way each time, so a long chain of additions would drift. */
 static void a_long_row_does_not_drift(void **state) {
   enum { LENGTH = 4096 };
@@ -61,6 +74,7 @@ static void a_long_row_does_not_drift(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {DEVICE_TEST(a_scan_of_rows_joins_what_comes_before_and_after),
                                      DEVICE_TEST(the_kind_and_the_length_belong_to_a_plan),
+                                     DEVICE_TEST(a_lone_row_is_scanned_whole),
                                      DEVICE_TEST(a_long_row_does_not_drift),
                                      DEVICE_TEST(its_bits_do_not_depend_on_its_reader),
                                      DEVICE_TEST(a_half_is_scanned_in_float32_and_then_rounded)};
